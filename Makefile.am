@@ -1,0 +1,41 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -I$(srcdir) -include config.h -DPREFIX='"$(prefix)"' -DBINDIR='"$(bindir)"' \
+	-DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
+AM_CFLAGS = -std=gnu17 -Wall -Wextra $(ZSTD_CFLAGS) $(TOOLS_CFLAGS) $(OPENMP_CFLAGS)
+
+# profile-hpc is on the path from launch to the program's main, so it links libbase alone.
+# It hands every command but those of the launch to profile-hpc-tools.
+bin_PROGRAMS = profile-hpc
+pkglibexec_PROGRAMS = profile-hpc-tools
+noinst_LIBRARIES = libbase.a libtools.a
+
+libbase_a_SOURCES =
+libtools_a_SOURCES =
+profile_hpc_SOURCES =
+profile_hpc_tools_SOURCES =
+tools_libraries = libtools.a libbase.a $(TOOLS_LIBS) $(ZSTD_LIBS) $(IBERTY_LIBS) $(ZYDIS_LIBS) -lm
+
+AM_LDFLAGS = -Wl,--as-needed
+profile_hpc_LDADD = libbase.a $(ZSTD_LIBS)
+profile_hpc_tools_LDADD = $(tools_libraries)
+
+# A unit test is a cmocka program in check_PROGRAMS and TESTS.
+LDADD = $(tools_libraries) -lcmocka
+check_PROGRAMS =
+TESTS =
+EXTRA_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs
+
+include common/Makefile.inc
+include common/formats.inc
+include collector/Makefile.inc
+include spank/Makefile.inc
+include pipeline/supervisor/Makefile.inc
+include struct/Makefile.inc
+include prof/Makefile.inc
+include view/Makefile.inc
+include view/exchange/Makefile.inc
+include etc/Makefile.inc

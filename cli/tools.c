@@ -1,0 +1,38 @@
+/* profile-hpc-tools: the commands that need more than libc. */
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "common/failure.h"
+#include "common/text.h"
+
+static int end_help(int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    command_list();
+    puts("\n`profile-hpc COMMAND --help` tells more; that of `run` also explains SPEC.");
+    return EXIT_SUCCESS;
+}
+COMMAND("--help", end_help, NULL);
+
+int main(int argc, char **argv)
+{
+    /* Numbers stay in the C locale, as other programs read them. */
+    setlocale(LC_CTYPE, "");
+    /* libdw would otherwise ask these servers for debug files. */
+    unsetenv("DEBUGINFOD_URLS");
+
+    const char *name = argc > 1 ? argv[1] : "--help";
+    const struct command *command = command_find(name);
+    if (command)
+        return command->run(argc - 1, argv + 1);
+
+    struct nearest_word nearest = {.typed = name};
+    nearest_word_offer(&nearest, "run");
+    for (const struct command *const *at = commands_begin; at < commands_end; at++)
+        if ((*at)->summary)
+            nearest_word_offer(&nearest, (*at)->name);
+    say("unknown command '%s'; the nearest is '%s', and --help lists all", name, nearest.best);
+    return EXIT_USAGE;
+}

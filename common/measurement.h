@@ -1,0 +1,65 @@
+/* The words that the arena, the node file and the database share. */
+#pragma once
+
+#include <stdint.h>
+
+/* A context is a node of a call tree. In a time line the root means "not running". */
+enum { ROOT_CONTEXT = 0 };
+
+/* A frame is a module and an address in it, as its ELF file counts addresses. A caller's address is
+ * its return address less one, so that it lies inside the call instruction. The frames of
+ * NAMED_MODULE have no address: theirs is the number of a name. */
+enum { NAMED_MODULE = 0 };
+
+/* The children of the root, and only they, are entries. */
+enum named_frame {
+    FRAME_MAIN_THREAD = 1, /* entry */
+    FRAME_THREAD,          /* entry */
+    FRAME_PARTIAL,         /* entry: unwinding stopped short */
+    FRAME_TOO_DEEP,        /* entry: only the innermost frames were kept */
+    FRAME_NOT_SAMPLED,     /* measured, but no sample says where */
+    FRAME_NO_ROOM,         /* the rest of the path did not fit in the tree */
+    FRAME_UNKNOWN_CODE,    /* generated code, or an address in no module */
+    NAMED_FRAME_END,
+};
+
+static inline const char *named_frame_name(enum named_frame frame)
+{
+    static const char *const names[NAMED_FRAME_END] = {
+        [FRAME_MAIN_THREAD] = "main thread",       [FRAME_THREAD] = "thread",
+        [FRAME_PARTIAL] = "partial call path",     [FRAME_TOO_DEEP] = "deep call path",
+        [FRAME_NOT_SAMPLED] = "<not sampled>",     [FRAME_NO_ROOM] = "<tree full>",
+        [FRAME_UNKNOWN_CODE] = "<generated code>",
+    };
+    return names[frame];
+}
+
+/* Values are whole numbers of these, so that sums are exact and do not depend on their order. */
+enum metric_unit { UNIT_NANOSECONDS, UNIT_EVENTS, UNIT_BYTES };
+
+struct metric {
+    const char *name;      /* what was measured: "CPUTIME" */
+    const char *asked_for; /* what the user named: "CYCLES", where CPU time stands in for it */
+    enum metric_unit unit;
+    uint64_t period;    /* in its unit, or 0 */
+    uint32_t frequency; /* in Hz, or 0. Neither is set for what is counted and not sampled. */
+};
+
+/* A stream is whatever has values and a time line of its own. */
+enum stream_kind {
+    STREAM_THREAD,
+    STREAM_SHORT_THREADS, /* all threads of a process that ended before their first sample */
+};
+
+/* What was measured at one context itself. */
+struct value {
+    uint32_t context;
+    uint32_t metric;
+    uint64_t amount;
+};
+
+/* The stream was in `context` from the point before, or from its start, until `time`. */
+struct point {
+    uint64_t time; /* nanoseconds */
+    uint32_t context;
+};

@@ -1,0 +1,22 @@
+/* The files of a result, whether it is a directory or an archive. Safe on several threads. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct result;
+
+struct result *result_open(const char *path, GError **error);
+void result_close(struct result *result);
+typedef struct result Result;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_close)
+
+const char *result_path(const struct result *result);
+bool result_is_archive(const struct result *result);
+bool result_has(const struct result *result, const char *name);
+
+/* One file, by its name in layout.h. It is mapped, so only what is touched is read. */
+GBytes *result_read(struct result *result, const char *name, GError **error);
+
+/* The names, sorted, of the files in one of its folders, with the folder's name before them. */
+GPtrArray *result_list(const struct result *result, const char *folder);

@@ -1,0 +1,47 @@
+/* Binary analysis: from addresses in a binary to functions, inlined calls, loops and lines. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "common/scope.h"
+
+#define NO_SCOPE UINT32_MAX
+
+/* The scopes of one binary, as a forest of functions. It depends on the binary and the addresses
+ * alone, never on the number of threads. */
+struct structure;
+
+struct binary_request {
+    const char *path; /* where it ran from */
+    const char *id; /* as in nodefile.h. A file with another id is never used. NULL accepts any. */
+    const char *copy;          /* a kept copy, or NULL */
+    const uint64_t *addresses; /* sorted, without repeats; NULL asks for the whole binary */
+    size_t address_count;
+
+    /* The answer. A binary that is gone, changed or damaged still gets one, with names such as
+     * "libfoo.so+0x1a80", and a sentence in `warning`. The caller frees both. */
+    struct structure *structure;
+    char *warning;
+};
+
+/* Answers all requests, on OpenMP's threads. */
+void structure_analyse(struct binary_request *requests, size_t count);
+void structure_free(struct structure *structure);
+
+const char *structure_id(const struct structure *structure);
+uint32_t structure_scope_count(const struct structure *structure);
+const struct scope *structure_scope(const struct structure *structure, uint32_t scope);
+/* A lower number, or NO_SCOPE for a function. */
+uint32_t structure_parent(const struct structure *structure, uint32_t scope);
+/* The innermost scope at an address. NO_SCOPE only for an address that was not asked for. */
+uint32_t structure_find(const struct structure *structure, uint64_t address);
+
+/* One file holds any number of structures. Loading returns an array that owns them. */
+bool structures_save(struct structure *const *structures, size_t count, const char *path,
+                     GError **error);
+GPtrArray *structures_load(GBytes *file, const char *name, GError **error);
+
+/* Where a scope's source file is now, or NULL. `source_map` is "OLD=NEW[:OLD=NEW]..." or NULL,
+ * and `binary` the path of the binary that names the file. The caller frees the path. */
+char *source_locate(const char *file, const char *binary, const char *source_map);
