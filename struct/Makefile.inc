@@ -1,0 +1,1 @@
+libbase_a_SOURCES += common/binary_id.c common/binary_id.h
