@@ -1,6 +1,7 @@
 #include "common/binary_id.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
