@@ -51,9 +51,9 @@ struct arena_plan {
 
 /* A part of the file that is handed out from its start. */
 struct arena_region {
-    uint64_t size;
     _Atomic uint64_t used;
-    _Atomic uint64_t backed; /* touching the file beyond this could raise SIGBUS */
+    _Atomic uint64_t
+        backed; /* never below `used`; touching the file beyond it could raise SIGBUS */
 };
 
 struct arena_header {
@@ -192,13 +192,12 @@ static inline uint64_t arena_frame(uint32_t module, uint64_t address)
 struct arena {
     struct arena_header *header;
     struct arena_window {
-        char *_Atomic base;
-        _Atomic size_t size;
-        atomic_flag growing;
+        char *_Atomic mapping; /* its start, plus the logarithm of its size */
+        uint64_t limit;        /* the region's size, where the program cannot reach it */
     } heap, tree;
 };
 
-/* Makes an empty, open file an arena of at most `size` bytes (1 MiB to 4 GiB), and maps it. */
+/* Makes an empty, open file an arena of at most `size` bytes (64 KiB to 4 GiB), and maps it. */
 bool arena_create(struct arena *arena, int file, uint64_t size, const struct arena_plan *plan);
 /* Both return false with errno set. The caller closes the file. */
 bool arena_open(struct arena *arena, int file);

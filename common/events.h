@@ -40,6 +40,12 @@ bool event_name_is_valid(const char *word);
 bool event_parse(struct event *event, const char *text, uint32_t highest_rate,
                  struct failure *failure);
 
+bool event_counts_time(const struct event *event);
+
+/* Asks this node whether the event can be sampled, and turns a PAPI name into the perf event that
+ * it stands for. The failure is the cause alone, to follow a colon. */
+bool event_probe(struct event *event, struct failure *failure);
+
 /* Asks this node about each event. One that does not work is replaced by its stand-in or removed,
  * and `tell` gets a sentence about it. At least one event is left. Returns how many. */
 size_t events_resolve(struct event *events, size_t count, void (*tell)(const char *, void *),

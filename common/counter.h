@@ -1,0 +1,62 @@
+/* How perf events and timers are set up, shared by the collector and the probe that goes before it.
+ * Safe in a signal handler. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/events.h"
+
+/* What read() gives, and what follows a sample's header in the ring. */
+struct counter_reading {
+    uint64_t count, time_enabled, time_running;
+};
+
+/* Opens a perf event on the calling thread.
+ *
+ * It overflows in user mode only, even where the kernel could be counted: a signal raised inside
+ * a system call would cut that call short. */
+static inline int counter_open(const struct event *event)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = event->perf_type,
+        .config = event->perf_config,
+        .config1 = event->perf_config1,
+        .config2 = event->perf_config2,
+        .freq = event->frequency != 0,
+        .sample_period = event->frequency ? event->frequency : event->period,
+        .sample_type = PERF_SAMPLE_READ,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+    return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The time between two samples of an event that counts time. */
+static inline uint64_t timer_period(const struct event *event)
+{
+    return event->frequency ? SECOND / event->frequency : event->period;
+}
+
+static inline uint64_t kernel_tick(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return clock_from_timespec(tick);
+}
+
+/* CPU-time timers fire on the kernel's tick, which makes them nearly free, but limits their rate.
+ * Where that would lose more than a fifth of the samples, this perf event paces them. */
+static inline bool cpu_clock_needs_pacer(const struct event *event, struct event *pacer)
+{
+    *pacer = (struct event){.source = SOURCE_PERF,
+                            .perf_type = PERF_TYPE_SOFTWARE,
+                            .perf_config = PERF_COUNT_SW_TASK_CLOCK,
+                            .period = timer_period(event)};
+    return event->source == SOURCE_CPU_CLOCK && pacer->period * 5 < kernel_tick() * 4;
+}
