@@ -1,0 +1,2 @@
+libbase_a_SOURCES += common/settings.c common/settings.h common/settings_options.c \
+	common/settings_table.c common/settings_table.h common/settings_value.c

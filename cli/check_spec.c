@@ -1,0 +1,16 @@
+/* check-spec [SPEC]: the plugin runs this at submission. */
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "common/settings.h"
+
+static int check_spec(int argc, char **argv)
+{
+    struct settings settings;
+    struct failure failure;
+    if (settings_load(&settings, argc > 1 ? argv[1] : NULL, &failure))
+        return EXIT_SUCCESS;
+    say("%s", failure.message);
+    return EXIT_USAGE;
+}
+COMMAND("check-spec", check_spec, NULL);

@@ -1,0 +1,81 @@
+/* Settings. One table defines each, and drives SPEC, the options of `run`, the configuration
+ * files, --help, the manual pages and completion. Needs libc alone.
+ *
+ * Values come in layers, each over the one before: the defaults, the site's file, the user's file,
+ * and then a SPEC or options. After a failure the settings are not to be used. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "common/events.h"
+#include "common/failure.h"
+
+enum { MOST_SETTINGS = 32, SETTING_TEXT_SIZE = PATH_MAX };
+
+enum reduce_place { REDUCE_AUTO, REDUCE_HERE, REDUCE_STEP, REDUCE_JOB };
+enum automatic_export { EXPORT_NOTHING, EXPORT_HPCTOOLKIT };
+enum setting_layer { LAYER_DEFAULT, LAYER_SITE, LAYER_USER, LAYER_COMMAND };
+
+/* Holds no pointers, so it can be copied. A list is its items, each followed by '\n'. */
+struct settings {
+    struct event events[MOST_EVENTS]; /* event_list, parsed; at least one */
+    size_t event_count;
+    char event_list[SETTING_TEXT_SIZE];
+    bool trace, off, paused, measure_only;
+    uint64_t delay_ns;
+    uint64_t duration_ns;        /* 0 for no limit */
+    char out[SETTING_TEXT_SIZE]; /* the result's own directory, or "" */
+    char
+        out_dir[SETTING_TEXT_SIZE]; /* else the directory to make it in, or "" for that of launch */
+    char local_dir[SETTING_TEXT_SIZE];
+    uint64_t local_size; /* in bytes, for each node */
+    enum reduce_place reduce;
+    enum automatic_export export;
+    char source_map[SETTING_TEXT_SIZE]; /* a list of OLD=NEW */
+    bool copy_sources, cache_binaries;  /* both false unless allow_copies */
+    char exclude[SETTING_TEXT_SIZE];    /* a list of patterns; see settings_exemption */
+
+    /* Only the site's file sets these. */
+    bool enabled;
+    uint64_t highest_rate;
+    bool allow_copies; /* false forbids every copy of a source or a binary */
+    bool allow_steps;  /* false forbids a new step for the reduction */
+    bool allow_jobs;   /* false forbids a dependent job for it */
+
+    struct setting_origin {
+        enum setting_layer layer;
+        unsigned line;        /* in a configuration file */
+    } origins[MOST_SETTINGS]; /* in the order of setting_table */
+};
+
+/* The effective settings: the defaults, the configuration files, and then `spec`, a comma-separated
+ * list of events and settings in which a backslash protects the next character. A `spec` that is
+ * NULL, "" or "(null)", as Slurm passes a bare option, changes nothing. */
+bool settings_load(struct settings *settings, const char *spec, struct failure *failure);
+
+/* Applies the options of `run` to loaded settings. Returns the index of the first operand (argc if
+ * there is none), or one of these. */
+enum { OPTIONS_FAILED = -1, OPTIONS_ASK_HELP = -2, OPTIONS_ASK_EVENTS = -3 };
+int settings_apply_options(struct settings *settings, int argc, char **argv,
+                           struct failure *failure);
+
+/* Sets one setting as SPEC would; `value` is NULL for a bare flag. A list gets one more item. */
+bool settings_set(struct settings *settings, const char *name, const char *value,
+                  struct failure *failure);
+
+/* A SPEC from which settings_load gives these settings again, even where the user's file cannot
+ * be read. It names the events and all that the user set. To be freed; NULL without memory. */
+char *settings_to_spec(const struct settings *settings);
+
+/* NULL if `program` is to be profiled, and else the reason: a sentence, or "" for `off`, which
+ * needs no word. With a NULL `program`, asks about the whole step. */
+const char *settings_exemption(const struct settings *settings, const char *program);
+
+/* Copies the next item of a list and moves `*list` past it. False at the end. */
+bool settings_next_item(const char **list, char item[SETTING_TEXT_SIZE]);
+
+/* Prints the options and explains SPEC, for `run --help`. */
+void settings_print_help(FILE *stream);
