@@ -5,22 +5,17 @@
 #include "common/settings_table.h"
 
 /* -e takes a list as well, since people carry the habit over from SPEC. */
-static bool set(struct settings *settings, const char *name, char *value, struct failure *failure)
-{
-    if (!value || setting_find(name) != setting_find("events"))
-        return settings_set(settings, name, value, failure);
-    for (char *event; (event = strsep(&value, ", "));)
-        if (!settings_set(settings, name, event, failure))
-            return false;
-    return true;
-}
-
 static bool apply(struct settings *settings, const char *name, const char *value,
                   struct failure *failure)
 {
-    char copy[SETTING_TEXT_SIZE + 1];
-    snprintf(copy, sizeof copy, "%s", value ? value : "");
-    return set(settings, name, value ? copy : NULL, failure);
+    if (!value || setting_find(name) != setting_find("events"))
+        return settings_set(settings, name, value, failure);
+    char list[SETTING_TEXT_SIZE + 1], *rest = list;
+    snprintf(list, sizeof list, "%s", value);
+    for (char *event; (event = strsep(&rest, ", "));)
+        if (!settings_set(settings, name, event, failure))
+            return false;
+    return true;
 }
 
 static bool apply_long(struct settings *settings, char **argv, struct failure *failure)
