@@ -52,7 +52,7 @@ const struct setting setting_table[] = {
      .help = "With no, the reduction never starts a step of its own"},
     {"allow-jobs", .type = SETTING_FLAG, REACH_SITE, AT(allow_jobs), .initial = "yes",
      .help = "With no, the reduction never submits a dependent job"},
-    {NULL},
+    {0},
 };
 
 _Static_assert(sizeof setting_table / sizeof *setting_table <= MOST_SETTINGS, "too many settings");

@@ -1,0 +1,137 @@
+# What the bats files share. They test the installed profile-hpc that is first on PATH.
+# shellcheck shell=bash disable=SC2034
+bats_require_minimum_version 1.5.0
+
+SOURCE=$(realpath "${BASH_SOURCE[0]%/*}/..")
+PREFIX=$(realpath "$(dirname "$(command -v profile-hpc)")/..")
+PLUGIN=$PREFIX/lib/slurm/profile-hpc.so
+PROGRAMS=$BATS_FILE_TMPDIR/programs # where `compile` puts them
+CLUSTER=$BATS_FILE_TMPDIR/cluster   # has log/NODE.log, and each node's /dev/shm as NODE/shm/
+MELT=/usr/share/lammps/examples/melt/in.melt
+
+# Databases that HPCToolkit wrote. They are other people's data, and so not in this repository.
+: "${HPCTOOLKIT_SAMPLES:=$SOURCE/../shared/hpctoolkit-v4/samples}"
+
+# Under root, jobs run as another user, as they do on a real cluster.
+if ((EUID == 0)); then : "${TEST_USER:=nobody}"; else TEST_USER=$(id -un); fi
+
+# Nothing of the caller's Slurm, configuration or debuginfod servers may reach a test.
+unset "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!SRUN_@}" "${!PMIX_@}" "${!PMI_@}"
+export SLURM_CONF=$CLUSTER/slurm.conf DEBUGINFOD_URLS=
+export XDG_CONFIG_HOME=$BATS_FILE_TMPDIR/config XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_mpi_yield_when_idle=1
+export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
+umask 022
+chmod a+x "$BATS_RUN_TMPDIR"
+
+# Changes to an empty directory that any user can write: the test's own, or in setup_file the file's.
+enter_scratch() {
+    local scratch=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/scratch
+    mkdir -p "$scratch"
+    chmod a+rx "${scratch%/*}" "${scratch%/*/*}" "$BATS_FILE_TMPDIR"
+    chmod 1777 "$scratch"
+    cd "$scratch" || return
+}
+
+# A file that has its own setup calls enter_scratch itself.
+setup() {
+    enter_scratch
+}
+
+# compile TOPIC/NAME.EXT [FLAG]...: builds that file of tests/programs as $PROGRAMS/NAME, with
+# -O2 -g. Use `CC=mpicc compile ...` for MPI, and `-o FILE` for another name.
+compile() {
+    local name=${1##*/} compiler=${CC:-cc} output
+    case $name in
+    *.cc | *.cpp) compiler=${CXX:-c++} ;;
+    *.f90 | *.f) compiler=${FC:-gfortran} ;;
+    esac
+    [[ " $* " == *" -o "* ]] || output=$PROGRAMS/${name%.*}
+    mkdir -p "$PROGRAMS"
+    "$compiler" -O2 -g -pthread ${output:+-o "$output"} "$SOURCE/tests/programs/$1" "${@:2}"
+}
+
+# require COMMAND...: skips the test unless all are installed.
+require() {
+    local command
+    for command; do
+        command -v "$command" >/dev/null || skip "$command is not installed"
+    done
+}
+
+require_root() {
+    ((EUID == 0)) || skip "needs root, to be another user"
+}
+
+require_samples() {
+    [[ -d $HPCTOOLKIT_SAMPLES ]] || skip "HPCTOOLKIT_SAMPLES names no folder of HPCToolkit's databases"
+}
+
+# Sets `become` to the words that run a command as $TEST_USER, who gets a home of their own.
+become_user() {
+    local home=$BATS_FILE_TMPDIR/home-$TEST_USER
+    install -d -o "$TEST_USER" "$home"
+    become=(env HOME="$home" XDG_CACHE_HOME="$home/.cache" USER="$TEST_USER" LOGNAME="$TEST_USER")
+    ((EUID != 0)) ||
+        become+=(setpriv --reuid="$TEST_USER" --regid="$(id -g "$TEST_USER")" --clear-groups)
+}
+
+# as_user COMMAND...: without privileges. `TEST_USER=daemon as_user ...` is a second user.
+as_user() {
+    local become
+    become_user
+    "${become[@]}" "$@"
+}
+
+# on_loopback COMMAND...: for mpirun and servers outside the cluster.
+on_loopback() {
+    "$SOURCE/scripts/loopback" "$@"
+}
+
+# For setup_file and teardown_file. scripts/cluster lists the variables that shape the cluster.
+start_cluster() {
+    CLUSTER_PLUGSTACK=${CLUSTER_PLUGSTACK-optional $PLUGIN} "$SOURCE/scripts/cluster" start "$CLUSTER"
+}
+
+stop_cluster() {
+    "$SOURCE/scripts/cluster" stop "$CLUSTER"
+}
+
+# on_cluster COMMAND...: on the login node, as $TEST_USER. A command that hangs ends with 124.
+on_cluster() {
+    local become
+    become_user
+    "$SOURCE/scripts/cluster" run "$CLUSTER" timeout -k 10 "${TIME_LIMIT:-120}" "${become[@]}" "$@"
+}
+
+# eventually COMMAND...: repeats it until it succeeds, for up to a minute.
+eventually() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "timed out: $*" || return
+        sleep 0.05
+    done
+}
+
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() {
+    [[ $1 == "$2" ]] || fail "expected: $2" "     got: $1"
+}
+
+# assert_contains TEXT PART
+assert_contains() {
+    [[ $1 == *"$2"* ]] || fail "expected to find: $2" "in: $1"
+}
+
+# assert_near ACTUAL EXPECTED PERCENT
+assert_near() {
+    awk -v got="$1" -v want="$2" -v percent="$3" \
+        'BEGIN { exit !(got != "" && (got - want) ^ 2 <= (want * percent / 100) ^ 2) }' ||
+        fail "expected $2 within $3%, got '$1'"
+}
