@@ -16,6 +16,12 @@
 /* A file's kind and a block's type are four letters. */
 #define FOURCC(a, b, c, d) ((uint32_t)(a) | (uint32_t)(b) << 8 | (c) << 16 | (uint32_t)(d) << 24)
 
+/* A payload is at most this large, and at most this many times its size in the file. */
+enum { BLOCK_MOST_SIZE = 1 << 30, BLOCK_MOST_RATIO = 256 };
+
+/* Begins the name of a file that is being written, or whose writer was killed. */
+#define TEMPORARY_PREFIX ".writing-"
+
 /* Compresses and frames a block onto the end of `out`. Safe on several threads at once. */
 void block_encode(struct buffer *out, uint32_t type, uint64_t key, const void *data, size_t size);
 
@@ -54,7 +60,7 @@ bool block_file_open(struct block_file *file, const void *data, size_t size, uin
                      const char *name, struct failure *failure);
 void block_file_close(struct block_file *file);
 
-/* The blocks of one type, or of one type and key. NULL if there are none. */
+/* The blocks of one type, or of one type and key. NULL if there are none. `count` may be NULL. */
 const struct block *block_file_all(const struct block_file *file, uint32_t type, size_t *count);
 const struct block *block_file_find(const struct block_file *file, uint32_t type, uint64_t key,
                                     size_t *count);
@@ -62,3 +68,6 @@ const struct block *block_file_find(const struct block_file *file, uint32_t type
 /* Checks and decompresses a block, replacing what `payload` held. */
 bool block_file_read(const struct block_file *file, const struct block *block,
                      struct buffer *payload, struct failure *failure);
+/* Fails with the message for a block that is missing, or whose payload cannot be right. */
+bool block_file_invalid(const struct block_file *file, uint32_t type, uint64_t key,
+                        struct failure *failure);

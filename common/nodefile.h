@@ -9,13 +9,11 @@
 #include "common/blockfile.h"
 #include "common/measurement.h"
 
-/* The most that one node file holds. Ids of modules and names are below these too. */
 enum {
     NODE_MOST_METRICS = 1 << 12,
-    NODE_MOST_MODULES = 1 << 16,
-    NODE_MOST_NAMES = 1 << 24,
-    NODE_MOST_CONTEXTS = 1 << 26,
-    NODE_MOST_RECORDS = 1 << 22, /* tasks, processes, streams or notes */
+    NODE_MOST_CONTEXTS = 1 << 28,
+    NODE_MOST_UNUSED_IDS = 1 << 16, /* of modules, and of names */
+    NODE_FIRST_NAME = 32,           /* lower ids are kept for enum named_frame */
 };
 
 struct node_info {

@@ -32,13 +32,14 @@ void node_writer_info(struct node_writer *writer, const struct node_info *info,
 
 /* The id is the `module` of its contexts, from 1. */
 void node_writer_module(struct node_writer *writer, uint32_t id, const struct node_module *module);
-/* The id is the address of its contexts, from NAMED_FRAME_END. Readers know the names below it. */
+/* The id is the address of its contexts, from NODE_FIRST_NAME. */
 void node_writer_name(struct node_writer *writer, uint32_t id, const struct node_name *name);
 /* Put each note once in a file. */
 void node_writer_note(struct node_writer *writer, const char *text);
 
 /* For what still runs, put an `end` of 0: it is read as the end of the stream's process, of the
- * process's task, or last_seen, and so the record need not be put again only because time passed. */
+ * process's task, or last_seen, and so the record need not be put again only because time passed.
+ */
 void node_writer_task(struct node_writer *writer, uint32_t id, const struct node_task *task);
 void node_writer_process(struct node_writer *writer, uint32_t id,
                          const struct node_process *process);
@@ -61,8 +62,8 @@ void node_writer_values(struct node_writer *writer, uint32_t stream, const struc
 /* Adds to the stream's trace. */
 void node_writer_trace(struct node_writer *writer, uint32_t stream, const struct point *points,
                        size_t count);
-/* Replaces the stream's thinned time line. It costs nothing while it is as long as the trace, if it
- * is put right after the trace. */
+/* Replaces the stream's thinned time line. Put it after the trace: it costs nothing while it has
+ * as many points as that. */
 void node_writer_timeline(struct node_writer *writer, uint32_t stream, const struct point *points,
                           size_t count);
 
