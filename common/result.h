@@ -6,11 +6,13 @@
 
 struct result;
 
+/* Also takes the path of a file at the top of a result directory, such as its manifest. */
 struct result *result_open(const char *path, GError **error);
 void result_close(struct result *result);
 typedef struct result Result;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_close)
 
+/* Of the directory or the archive, without a slash at its end. */
 const char *result_path(const struct result *result);
 bool result_is_archive(const struct result *result);
 bool result_has(const struct result *result, const char *name);
@@ -18,5 +20,9 @@ bool result_has(const struct result *result, const char *name);
 /* One file, by its name in layout.h. It is mapped, so only what is touched is read. */
 GBytes *result_read(struct result *result, const char *name, GError **error);
 
-/* The names, sorted, of the files in one of its folders, with the folder's name before them. */
+/* The names, sorted, of the files in one of its folders, with the folder's name before them.
+ * Hidden files are left out. The array owns the names. */
 GPtrArray *result_list(const struct result *result, const char *folder);
+
+/* Maps any regular file. */
+GBytes *file_map(const char *path, GError **error);

@@ -1,0 +1,201 @@
+#include "common/result.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "common/layout.h"
+#include "common/zip.h"
+
+struct result {
+    char *path;
+    /* The rest is NULL for a directory. */
+    GBytes *archive;
+    GArray *members;
+    GHashTable *by_name; /* the members, by their names in the result */
+};
+
+GBytes *file_map(const char *path, GError **error)
+{
+    /* Opening a FIFO would otherwise wait for ever. */
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) {
+        error_set(error, "cannot read %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    struct stat status;
+    bool regular = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
+    g_autoptr(GMappedFile) mapped = regular ? g_mapped_file_new_from_fd(file, false, NULL) : NULL;
+    if (!mapped)
+        error_set(error, "cannot read %s: %s", path,
+                  regular ? g_strerror(errno) : "it is not a regular file");
+    close(file);
+    return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+}
+
+/* The length of the folder's name, with its slash, if this file marks that folder as a result. */
+static ssize_t marked_folder(const char *name)
+{
+    const char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
+    return g_str_equal(base, RESULT_MANIFEST) || g_str_equal(base, RESULT_RUN_KEY) ? base - name
+                                                                                   : -1;
+}
+
+/* Whoever repacked the archive may have put the result at its top, or deeper down. */
+static char *find_top_folder(const struct result *result, GError **error)
+{
+    g_autofree char *top = NULL;
+    for (guint i = 0; i < result->members->len; i++) {
+        const char *name = g_array_index(result->members, struct zip_member, i).name;
+        ssize_t length = marked_folder(name);
+        if (length < 0)
+            continue;
+        g_autofree char *folder = g_strndup(name, length);
+        if (top && !g_str_equal(top, folder)) {
+            error_set(error, "%s holds more than one result ('%s' and '%s'); unzip it and name one",
+                      result->path, top, folder);
+            return NULL;
+        }
+        if (!top)
+            top = g_steal_pointer(&folder);
+    }
+    if (!top)
+        error_set(error, "%s is a zip archive, but holds no result of profile-hpc", result->path);
+    return g_steal_pointer(&top);
+}
+
+static bool open_archive(struct result *result, GError **error)
+{
+    result->archive = file_map(result->path, error);
+    result->members = result->archive ? zip_list(result->archive, result->path, error) : NULL;
+    g_autofree char *top = result->members ? find_top_folder(result, error) : NULL;
+    if (!top)
+        return false;
+    result->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < result->members->len; i++) {
+        struct zip_member *member = &g_array_index(result->members, struct zip_member, i);
+        if (g_str_has_prefix(member->name, top) &&
+            !g_hash_table_insert(result->by_name, member->name + strlen(top), member))
+            return error_set(error, "%s is refused: it holds '%s' twice", result->path,
+                             member->name);
+    }
+    return true;
+}
+
+static bool check_directory(const struct result *result, GError **error)
+{
+    if (result_has(result, RESULT_MANIFEST) || result_has(result, RESULT_RUN_KEY) ||
+        result_has(result, RESULT_NODES))
+        return true;
+    if (access(result->path, R_OK | X_OK) != 0)
+        return error_set(error, "cannot read %s: %s", result->path, g_strerror(errno));
+    if (result_has(result, "meta.db"))
+        return error_set(error, "%s is HPCToolkit's database; `profile-hpc import` converts it",
+                         result->path);
+    return error_set(error, "%s is not a result of profile-hpc: it has no %s and no %s/",
+                     result->path, RESULT_MANIFEST, RESULT_NODES);
+}
+
+static char *path_as_meant(const char *typed)
+{
+    static const char *const top_files[] = {
+        RESULT_MANIFEST,  RESULT_DATABASE, RESULT_PAGE, RESULT_SUMMARY,
+        RESULT_STRUCTURE, RESULT_SOURCES,  NULL};
+    size_t length = strlen(typed);
+    while (length > 1 && typed[length - 1] == '/')
+        length--;
+    g_autofree char *path = g_strndup(typed, length);
+    g_autofree char *base = g_path_get_basename(path);
+    if (g_strv_contains(top_files, base) && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return g_path_get_dirname(path);
+    return g_steal_pointer(&path);
+}
+
+struct result *result_open(const char *path, GError **error)
+{
+    g_autoptr(Result) result = g_new0(struct result, 1);
+    result->path = path_as_meant(path);
+    bool opened = g_file_test(result->path, G_FILE_TEST_IS_DIR) ? check_directory(result, error)
+                                                                : open_archive(result, error);
+    return opened ? g_steal_pointer(&result) : NULL;
+}
+
+void result_close(struct result *result)
+{
+    if (!result)
+        return;
+    g_clear_pointer(&result->by_name, g_hash_table_unref);
+    g_clear_pointer(&result->members, g_array_unref);
+    g_clear_pointer(&result->archive, g_bytes_unref);
+    g_free(result->path);
+    g_free(result);
+}
+
+const char *result_path(const struct result *result)
+{
+    return result->path;
+}
+
+bool result_is_archive(const struct result *result)
+{
+    return result->archive;
+}
+
+bool result_has(const struct result *result, const char *name)
+{
+    if (result->archive)
+        return g_hash_table_contains(result->by_name, name);
+    g_autofree char *path = g_build_filename(result->path, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+GBytes *result_read(struct result *result, const char *name, GError **error)
+{
+    if (!result->archive) {
+        g_autofree char *path = g_build_filename(result->path, name, NULL);
+        return file_map(path, error);
+    }
+    const struct zip_member *member = g_hash_table_lookup(result->by_name, name);
+    if (!member) {
+        error_set(error, "%s holds no %s", result->path, name);
+        return NULL;
+    }
+    /* A block file has checksums of its own, so it can do without the CRC over all of it. */
+    if (member->stored && g_str_has_suffix(name, BLOCK_FILE_SUFFIX))
+        return g_bytes_new_from_bytes(result->archive, member->offset, member->size);
+    return zip_extract(result->archive, member, result->path, error);
+}
+
+static int compare_names(gconstpointer left, gconstpointer right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void add_name(GPtrArray *names, const char *folder, const char *base)
+{
+    if (*base != '.' && !strchr(base, '/'))
+        g_ptr_array_add(names, g_strconcat(folder, "/", base, NULL));
+}
+
+GPtrArray *result_list(const struct result *result, const char *folder)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    if (result->archive) {
+        g_autofree char *prefix = g_strconcat(folder, "/", NULL);
+        GHashTableIter members;
+        g_hash_table_iter_init(&members, result->by_name);
+        for (gpointer name; g_hash_table_iter_next(&members, &name, NULL);)
+            if (g_str_has_prefix(name, prefix))
+                add_name(names, folder, (const char *)name + strlen(prefix));
+    } else {
+        g_autofree char *path = g_build_filename(result->path, folder, NULL);
+        g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+        for (const char *base; directory && (base = g_dir_read_name(directory));)
+            add_name(names, folder, base);
+    }
+    g_ptr_array_sort(names, compare_names);
+    return names;
+}
