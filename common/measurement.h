@@ -43,12 +43,20 @@ struct metric {
     enum metric_unit unit;
     uint64_t period;    /* in its unit, or 0 */
     uint32_t frequency; /* in Hz, or 0. Neither is set for what is counted and not sampled. */
+    double scale;       /* what one stored count is worth in its unit; 0 means 1 */
 };
+
+/* What one stored count is worth in seconds, events or bytes. */
+static inline double metric_step(const struct metric *metric)
+{
+    return (metric->scale > 0 ? metric->scale : 1) * (metric->unit == UNIT_NANOSECONDS ? 1e-9 : 1);
+}
 
 /* A stream is whatever has values and a time line of its own. */
 enum stream_kind {
     STREAM_THREAD,
     STREAM_SHORT_THREADS, /* all threads of a process that ended before their first sample */
+    STREAM_GPU,           /* a queue of work on a GPU */
 };
 
 /* What was measured at one context itself. */

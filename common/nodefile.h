@@ -8,6 +8,7 @@
 
 #include "common/blockfile.h"
 #include "common/measurement.h"
+#include "common/scope.h"
 
 enum {
     NODE_MOST_METRICS = 1 << 12,
@@ -15,6 +16,8 @@ enum {
     NODE_MOST_UNUSED_IDS = 1 << 16, /* of modules, and of names */
     NODE_FIRST_NAME = 32,           /* lower ids are kept for enum named_frame */
 };
+
+#define NODE_MOST_SCALE 1e100
 
 struct node_info {
     const char *name;
@@ -44,6 +47,9 @@ struct node_module {
 struct node_name {
     const char *name, *file;
     uint32_t line;
+    enum scope_kind kind; /* 0 is written as a function; a child of the root is an entry anyway */
+    uint32_t module;      /* NAMED_MODULE if it has none */
+    uint64_t address;
 };
 
 /* A parent comes before its children. An unused id has NAMED_MODULE, address 0 and the root for a

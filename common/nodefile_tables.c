@@ -108,14 +108,17 @@ static bool parse_names(struct node_file *file, const struct rows *all)
     if (!tables->name_count || !tables->names)
         return false;
     for (uint32_t id = 0; id < tables->name_count; id++)
-        tables->names[id] =
-            (struct node_name){id && id < NAMED_FRAME_END ? named_frame_name(id) : "", "", 0};
+        tables->names[id] = (struct node_name){.name = "", .file = "", .kind = SCOPE_FUNCTION};
     for (size_t i = 0; i < rows->count; i++) {
         struct row *row = &rows->at[i];
         struct node_name *name = &tables->names[row->id];
         name->name = cursor_string(&row->record);
         name->file = cursor_string(&row->record);
         name->line = cursor_varint(&row->record);
+        uint64_t kind = cursor_varint(&row->record);
+        name->kind = kind > SCOPE_FUNCTION && kind <= SCOPE_LINE ? kind : SCOPE_FUNCTION;
+        name->module = cursor_below(&row->record, tables->module_count);
+        name->address = cursor_varint(&row->record);
     }
     return true;
 }
@@ -161,7 +164,7 @@ static void parse_stream(struct node_stream *stream, struct cursor *record, uint
 {
     take_span(record, &stream->start, &stream->end, tables->processes[stream->process].end);
     uint64_t kind = cursor_varint(record);
-    stream->kind = kind <= STREAM_SHORT_THREADS ? kind : STREAM_THREAD;
+    stream->kind = kind <= STREAM_GPU ? kind : STREAM_THREAD;
     stream->number = cursor_varint(record);
     stream->thread_count = cursor_varint(record);
     stream->name = cursor_string(record);
@@ -261,7 +264,8 @@ static bool parse_metric(struct cursor record, struct metric *metric)
     metric->unit = unit <= UNIT_BYTES ? unit : UNIT_EVENTS;
     metric->period = cursor_varint(&record);
     metric->frequency = cursor_varint(&record);
-    return !record.failed;
+    metric->scale = cursor_double(&record);
+    return !record.failed && metric->scale >= 0 && metric->scale <= NODE_MOST_SCALE;
 }
 
 /* What the blocks of contexts could hold. Callers size their arrays by the count. */

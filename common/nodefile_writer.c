@@ -55,7 +55,7 @@ struct node_writer *node_writer_create(const char *path, struct failure *failure
         node_writer_free(writer);
         return NULL;
     }
-    /* For readers that are older than some of these. */
+    /* The file names these too, as a reader may be older than some of them. */
     for (enum named_frame frame = FRAME_MAIN_THREAD; frame < NAMED_FRAME_END; frame++)
         node_writer_name(writer, frame, &(struct node_name){.name = named_frame_name(frame)});
     return writer;
@@ -103,6 +103,7 @@ void node_writer_info(struct node_writer *writer, const struct node_info *info,
         buffer_put_varint(record, metrics[i].unit);
         buffer_put_varint(record, metrics[i].period);
         buffer_put_varint(record, metrics[i].frequency);
+        buffer_put_double(record, metrics[i].scale);
         buffer_put_record(&writer->info, record);
     }
 }
@@ -119,6 +120,9 @@ void node_writer_name(struct node_writer *writer, uint32_t id, const struct node
     buffer_put_string(&writer->record, name->name);
     buffer_put_string(&writer->record, name->file);
     buffer_put_varint(&writer->record, name->line);
+    buffer_put_varint(&writer->record, name->kind == SCOPE_ROOT ? SCOPE_FUNCTION : name->kind);
+    buffer_put_varint(&writer->record, name->module);
+    buffer_put_varint(&writer->record, name->address);
     put_row(writer, TABLE_NAMES, id);
 }
 
