@@ -27,7 +27,7 @@ TESTS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs
+EXTRA_DIST = LICENSE README.md docs examples scripts
 
 include common/Makefile.inc
 include common/formats.inc

@@ -1,0 +1,54 @@
+# What demo, test and lint share. They build from a copy of the tree in a temporary directory,
+# since an unprivileged user may not reach the clone, and Automake cannot bear a space in its path.
+# The link `build` in the clone leads there, so that the next build has less to do.
+# shellcheck shell=bash
+CLONE=$(realpath "${BASH_SOURCE[0]%/*}/..")
+
+find_work() {
+    if [[ -z ${WORK:-} && -L $CLONE/build && -O $CLONE/build/ ]]; then
+        WORK=$(realpath "$CLONE/build")
+    elif [[ -z ${WORK:-} ]]; then
+        WORK=$(mktemp -d /tmp/profile-hpc.XXXXXX)
+        [[ -d $CLONE/build && ! -L $CLONE/build ]] || ln -sfn "$WORK" "$CLONE/build" || true
+    fi
+    chmod a+rx "$WORK"
+}
+
+# Prints the tree's files, whether it is a clone or an unpacked release.
+list_files() {
+    (cd "$CLONE" && { git ls-files --cached --others --exclude-standard 2>/dev/null ||
+        find . -type f -printf '%P\n'; })
+}
+
+# quietly LOG COMMAND...: shows the output only if the command fails.
+quietly() {
+    "${@:2}" >"$WORK/$1.log" 2>&1 || {
+        tail -n 60 "$WORK/$1.log" >&2
+        return 1
+    }
+}
+
+# configure_in NAME [OPTION]...
+configure_in() {
+    mkdir -p "$WORK/$1"
+    quietly "$1" env -C "$WORK/$1" "$WORK/source/configure" --prefix="$WORK/prefix" "${@:2}"
+}
+
+configure_copy() {
+    umask 022
+    find_work
+    rm -rf "$WORK/source"
+    mkdir "$WORK/source"
+    list_files | tar -C "$CLONE" -c --ignore-failed-read --mode=a+rX -T - |
+        tar -C "$WORK/source" -x --no-same-owner
+    quietly autoreconf autoreconf -fi "$WORK/source"
+    configure_in build "$@"
+}
+
+# Builds and installs, and puts that installation first on PATH.
+install_copy() {
+    echo "Building profile-hpc" >&2
+    configure_copy "$@"
+    quietly make make -C "$WORK/build" -j"$(nproc)" install
+    export PATH=$WORK/prefix/bin:$PATH PROFILE_HPC_ROOT=$WORK/prefix DEBUGINFOD_URLS=
+}
