@@ -74,7 +74,7 @@ static void sort_by_byte(const struct value *from, struct value *to, size_t coun
         to[--places[value_key(&from[i]) >> shift & 0xff]] = from[i];
 }
 
-void values_settle(struct buffer *values)
+static void sort_values(struct buffer *values, unsigned key_bits)
 {
     size_t count = values->size / sizeof(struct value);
     if (count < 2 || !buffer_reserve(values, values->size))
@@ -83,7 +83,7 @@ void values_settle(struct buffer *values)
     uint64_t varying = 0;
     for (size_t i = 1; i < count; i++)
         varying |= value_key(&all[i]) ^ value_key(&all[0]);
-    for (unsigned shift = 0; shift < 64; shift += 8) {
+    for (unsigned shift = 0; shift < key_bits; shift += 8) {
         if (varying >> shift & 0xff) {
             struct value *from = sorted;
             sort_by_byte(from, spare, count, shift);
@@ -91,10 +91,23 @@ void values_settle(struct buffer *values)
             spare = from;
         }
     }
-    size_t kept = 0;
+    if (sorted != all)
+        memcpy(all, sorted, values->size);
+}
+
+void values_sort_by_context(struct buffer *values)
+{
+    sort_values(values, 32);
+}
+
+void values_settle(struct buffer *values)
+{
+    sort_values(values, 64);
+    struct value *all = (struct value *)values->data;
+    size_t count = values->size / sizeof *all, kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (i + 1 == count || value_key(&sorted[i]) != value_key(&sorted[i + 1]))
-            all[kept++] = sorted[i];
+        if (i + 1 == count || value_key(&all[i]) != value_key(&all[i + 1]))
+            all[kept++] = all[i];
     values->size = kept * sizeof *all;
 }
 

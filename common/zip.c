@@ -62,8 +62,6 @@ static bool add_member(GArray *members, struct zip_member member, struct archive
         return error_set(error, "%s is refused: '%s' leads out of the archive", path, written);
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return true;
-    if (archive_entry_filetype(entry) != AE_IFREG)
-        return error_set(error, "%s is refused: '%s' is a link or a special file", path, written);
     if (archive_entry_is_encrypted(entry))
         return error_set(error, "%s is encrypted; unzip it first", path);
     member.name = g_steal_pointer(&name);
@@ -103,12 +101,17 @@ GArray *zip_list(GBytes *archive, const char *path, GError **error)
     uint64_t allowance = SIZE_ALLOWANCE + (uint64_t)size * MOST_RATIO;
     struct archive_entry *entry;
     for (int status; (status = archive_read_next_header(reader, &entry)) != ARCHIVE_EOF;) {
-        struct zip_member member = {.offset = archive_filter_bytes(reader, 0),
-                                    .size = archive_entry_size(entry)};
+        struct zip_member member = {.offset = archive_filter_bytes(reader, 0)};
+        if (status >= ARCHIVE_WARN && archive_entry_filetype(entry) != AE_IFREG &&
+            archive_entry_filetype(entry) != AE_IFDIR) {
+            error_set(error, "%s is refused: it holds a link or a special file", path);
+            return NULL;
+        }
         if (status < ARCHIVE_WARN || member.offset > size || !locate(&member, data)) {
             set_damaged(error, path, reader);
             return NULL;
         }
+        member.size = archive_entry_size(entry);
         if (!add_member(members, member, entry, path, error))
             return NULL;
         /* A member also costs its header, or a small archive could list one without end. */
