@@ -29,13 +29,21 @@ struct binary_request {
 void structure_analyse(struct binary_request *requests, size_t count);
 void structure_free(struct structure *structure);
 
+/* The request's id if it had one, even where the binary was gone. */
 const char *structure_id(const struct structure *structure);
+/* As the request's `warning`, or NULL. It is saved with the structure. */
+const char *structure_warning(const struct structure *structure);
 uint32_t structure_scope_count(const struct structure *structure);
 const struct scope *structure_scope(const struct structure *structure, uint32_t scope);
 /* A lower number, or NO_SCOPE for a function. */
 uint32_t structure_parent(const struct structure *structure, uint32_t scope);
 /* The innermost scope at an address. NO_SCOPE only for an address that was not asked for. */
 uint32_t structure_find(const struct structure *structure, uint64_t address);
+
+/* Sets facts[i] to those of the one instruction that starts at the request's i-th address: all
+ * zero if there is none. Fails if the binary is gone or changed. */
+bool instruction_facts(const struct binary_request *request, struct loop_facts *facts,
+                       GError **error);
 
 /* One file holds any number of structures. Loading returns an array that owns them. */
 bool structures_save(struct structure *const *structures, size_t count, const char *path,

@@ -1,0 +1,23 @@
+/* A hash table from three words to a number. It is asked several times for each instruction, where
+ * GHashTable would allocate every key. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+struct key {
+    uint32_t owner, line;
+    const void *first, *second;
+};
+
+/* Starts as {0}. */
+struct key_table {
+    struct key_slot *slots;
+    size_t capacity, count;
+};
+
+void key_table_free(struct key_table *table);
+/* UINT32_MAX if the key is not there. */
+uint32_t key_table_get(const struct key_table *table, struct key key);
+/* Returns the value, which must not be UINT32_MAX. */
+uint32_t key_table_set(struct key_table *table, struct key key, uint32_t value);

@@ -1,0 +1,267 @@
+#include "struct/source_loops.h"
+
+#include "struct/key_table.h"
+#include "struct/loops.h"
+
+enum { WIDTHS = 6 }; /* scalar, then 64 to 1024 bits */
+
+/* What is gathered about a machine loop, from the instructions that are in no loop inside it. */
+struct version {
+    struct place head;
+    uint32_t source_loop;
+    uint32_t first, end; /* its instructions in survey.members */
+    struct loop_facts facts;
+    bool is_kernel; /* it holds neither calls nor loops */
+};
+
+struct survey {
+    const struct code *code;
+    const struct origins *origins;
+    const struct machine_loops *machine;
+    struct version *versions;
+    uint32_t *members;
+    bool *does_work; /* for each instruction in a loop: it computes, or touches memory */
+};
+
+static void group_instructions(struct survey *survey)
+{
+    const uint32_t *innermost = survey->machine->innermost;
+    for (uint32_t i = 0; i < survey->code->count; i++)
+        if (innermost[i] != NONE)
+            survey->versions[innermost[i]].end++;
+    for (uint32_t loop = 0, used = 0; loop < survey->machine->count; loop++) {
+        struct version *version = &survey->versions[loop];
+        uint32_t size = version->end;
+        *version =
+            (struct version){.head.call = NONE, .first = used, .end = used, .is_kernel = true};
+        used += size;
+    }
+    for (uint32_t i = 0; i < survey->code->count; i++)
+        if (innermost[i] != NONE)
+            survey->members[survey->versions[innermost[i]].end++] = i;
+}
+
+static unsigned heaviest(const uint32_t weights[WIDTHS])
+{
+    unsigned best = 0;
+    for (unsigned width = 1; width < WIDTHS; width++)
+        if (weights[width] && weights[width] >= weights[best])
+            best = width;
+    return best ? 32 << best : 0;
+}
+
+/* A loop's width is the one at which it does most of its arithmetic, or else moves most of its
+ * data. */
+static void count_facts(struct survey *survey, struct version *version)
+{
+    const struct binary *binary = survey->code->binary;
+    struct loop_facts *sum = &version->facts;
+    uint32_t flop[WIDTHS] = {0}, bytes[WIDTHS] = {0}, packed[WIDTHS] = {0};
+    for (uint32_t member = version->first; member < version->end; member++) {
+        uint32_t i = survey->members[member];
+        const struct instruction *instruction = &survey->code->instructions[i];
+        struct loop_facts facts = binary->isa->facts(binary_bytes(binary, instruction->address));
+        sum->instructions += facts.instructions;
+        sum->flop += facts.flop;
+        sum->divisions += facts.divisions;
+        sum->loads += facts.loads;
+        sum->stores += facts.stores;
+        sum->bytes_loaded += facts.bytes_loaded;
+        sum->bytes_stored += facts.bytes_stored;
+
+        unsigned width =
+            facts.vector_bits >= 64 ? MIN(g_bit_storage(facts.vector_bits / 64), WIDTHS - 1) : 0;
+        flop[width] += facts.flop;
+        bytes[width] += facts.bytes_loaded + facts.bytes_stored;
+        packed[width] += width > 0;
+        survey->does_work[i] = facts.flop || facts.loads || facts.stores;
+        version->is_kernel &= instruction->flow != FLOW_CALL;
+    }
+    sum->vector_bits = heaviest(sum->flop ? flop : sum->loads || sum->stores ? bytes : packed);
+}
+
+static void widen_call(const struct origins *origins, uint32_t *call, uint32_t other)
+{
+    *call = *call == NONE ? other : origins_common_call(origins, *call, other);
+}
+
+static bool holds_most(const struct survey *survey, const struct version *version, uint32_t call)
+{
+    uint32_t inside = 0;
+    for (uint32_t member = version->first; member < version->end; member++) {
+        struct place place = survey->origins->places[survey->members[member]];
+        inside += origins_lift(survey->origins, &place, call);
+    }
+    return 2 * inside > version->end - version->first;
+}
+
+/* A loop was written in the innermost call that holds its branches, its calls, the loops inside it
+ * and most of the rest. Not all: compilers move the odd instruction into a loop from outside. */
+static void find_call(const struct survey *survey, struct version *version)
+{
+    const struct origins *origins = survey->origins;
+    uint32_t *call = &version->head.call;
+    for (uint32_t member = version->first; member < version->end; member++) {
+        uint32_t i = survey->members[member];
+        if (origins->places[i].line &&
+            (survey->machine->controls[i] || survey->code->instructions[i].flow == FLOW_CALL))
+            widen_call(origins, call, origins->places[i].call);
+    }
+    if (*call == NONE)
+        *call = version->first < version->end
+                    ? origins->places[survey->members[version->first]].call
+                    : 0;
+    while (*call != 0 && !holds_most(survey, version, *call))
+        *call = origins_call(origins, *call)->site.call;
+}
+
+/* The head is the topmost line among the branches that control the loop, or failing those among
+ * all its instructions. Lines from another file than the function's come last. */
+static void find_line(const struct survey *survey, struct version *version)
+{
+    const struct definition *function = &origins_call(survey->origins, version->head.call)->callee;
+    uint64_t best = UINT64_MAX;
+    for (uint32_t member = version->first; member < version->end; member++) {
+        uint32_t i = survey->members[member];
+        struct place place = survey->origins->places[i];
+        if (!origins_lift(survey->origins, &place, version->head.call) || !place.line)
+            continue;
+        bool is_foreign = place.file != function->file || place.line < function->line;
+        uint64_t rank =
+            (uint64_t)(2 * !survey->machine->controls[i] + is_foreign) << 32 | place.line;
+        if (rank < best) {
+            best = rank;
+            version->head = place;
+        }
+    }
+}
+
+static void survey_versions(struct survey *survey)
+{
+    group_instructions(survey);
+    for (uint32_t loop = survey->machine->count; loop-- > 0;) {
+        struct version *version = &survey->versions[loop];
+        count_facts(survey, version);
+        find_call(survey, version);
+        find_line(survey, version);
+        uint32_t parent = survey->machine->loops[loop].parent;
+        if (parent != NONE) {
+            widen_call(survey->origins, &survey->versions[parent].head.call, version->head.call);
+            survey->versions[parent].is_kernel = false;
+        }
+    }
+}
+
+static struct key key_of(struct place place)
+{
+    return (struct key){place.call, place.line, place.file, NULL};
+}
+
+static bool is_wider(const struct loop_facts *a, const struct loop_facts *b)
+{
+    if (a->vector_bits != b->vector_bits)
+        return a->vector_bits > b->vector_bits;
+    return a->flop != b->flop ? a->flop > b->flop : a->instructions > b->instructions;
+}
+
+static bool encloses(const struct source_loops *found, uint32_t outer, uint32_t inner)
+{
+    while (inner != NONE && inner != outer)
+        inner = found->loops[inner].parent;
+    return inner == outer;
+}
+
+/* A version can stand further out than its loop does, as in an iteration that was peeled off the
+ * loop around it. So the deepest of the versions' parents is the parent. */
+static void merge_versions(struct survey *survey, struct source_loops *found)
+{
+    __attribute__((cleanup(key_table_free))) struct key_table known = {0};
+    for (uint32_t i = 0; i < survey->machine->count; i++) {
+        const struct machine_loop *machine = &survey->machine->loops[i];
+        struct version *version = &survey->versions[i];
+        uint32_t parent =
+            machine->parent == NONE ? NONE : survey->versions[machine->parent].source_loop;
+        struct source_loop own = {version->head, parent,
+                                  survey->code->instructions[machine->head].address,
+                                  version->facts};
+
+        uint32_t index = version->head.line ? key_table_get(&known, key_of(version->head)) : NONE;
+        if (index == NONE) {
+            index = key_table_set(&known, key_of(version->head), found->count++);
+            found->loops[index] = own;
+        }
+        version->source_loop = index;
+        struct source_loop *loop = &found->loops[index];
+        if (encloses(found, loop->parent, parent) && !encloses(found, index, parent))
+            loop->parent = parent;
+        if (is_wider(&own.facts, &loop->facts)) {
+            loop->facts = own.facts;
+            loop->address = own.address;
+        }
+    }
+}
+
+static void list_kernel_lines(const struct survey *survey, struct key_table *lines)
+{
+    for (const struct version *version = survey->versions;
+         version < survey->versions + survey->machine->count; version++)
+        for (uint32_t member = version->first; version->is_kernel && member < version->end;
+             member++) {
+            uint32_t i = survey->members[member];
+            struct place place = survey->origins->places[i];
+            if (survey->does_work[i] && version->head.line &&
+                origins_lift(survey->origins, &place, version->head.call) &&
+                place.file == version->head.file && place.line >= version->head.line)
+                key_table_set(lines, key_of(place), version->source_loop);
+        }
+}
+
+/* The first and last few iterations of a vector or unrolled loop are often straight code. It is
+ * known by its lines, which are those of the loop's body. */
+static void adopt_peeled_code(const struct survey *survey, struct source_loops *found)
+{
+    __attribute__((cleanup(key_table_free))) struct key_table lines = {0};
+    list_kernel_lines(survey, &lines);
+    for (uint32_t i = 0; lines.count && i < survey->code->count; i++) {
+        if (survey->code->instructions[i].flow == FLOW_CALL ||
+            survey->code->instructions[i].flow == FLOW_FATAL_CALL)
+            continue;
+        for (struct place place = survey->origins->places[i];;
+             place = origins_call(survey->origins, place.call)->site) {
+            uint32_t loop = key_table_get(&lines, key_of(place));
+            if (loop != NONE && encloses(found, found->innermost[i], loop))
+                found->innermost[i] = loop;
+            if (place.call == 0)
+                break;
+        }
+    }
+}
+
+struct source_loops source_loops_find(struct code *code, const struct origins *origins)
+{
+    struct source_loops found = {0};
+    AUTO_MACHINE_LOOPS machine = machine_loops_find(code);
+    if (machine.count == 0)
+        return found;
+
+    g_autofree struct version *versions = g_new0(struct version, machine.count);
+    g_autofree uint32_t *members = g_new(uint32_t, code->count);
+    g_autofree bool *does_work = g_new(bool, code->count);
+    struct survey survey = {code, origins, &machine, versions, members, does_work};
+    survey_versions(&survey);
+
+    found.loops = g_new0(struct source_loop, machine.count);
+    merge_versions(&survey, &found);
+    found.innermost = g_new(uint32_t, code->count);
+    for (uint32_t i = 0; i < code->count; i++)
+        found.innermost[i] =
+            machine.innermost[i] == NONE ? NONE : versions[machine.innermost[i]].source_loop;
+    adopt_peeled_code(&survey, &found);
+    return found;
+}
+
+void source_loops_free(struct source_loops *loops)
+{
+    g_free(loops->loops);
+    g_free(loops->innermost);
+}
