@@ -1,0 +1,106 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/open.h"
+#include "cli/options.h"
+#include "common/error.h"
+#include "view/query.h"
+#include "view/write.h"
+
+enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
+
+static unsigned terminal_width(void)
+{
+    struct winsize size;
+    const char *columns = getenv("COLUMNS");
+    guint64 width = 120;
+    if (!(columns && g_ascii_string_to_unsigned(columns, 10, 1, 10000, &width, NULL)) &&
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+        width = size.ws_col;
+    return MAX(width, 40);
+}
+
+static const struct table *find_table(const struct answer *answer, const char *name, GError **error)
+{
+    g_autofree const char **names = g_new0(const char *, answer->tables->len + 1);
+    for (guint i = 0; i < answer->tables->len; i++)
+        names[i] = ((struct table *)answer->tables->pdata[i])->name;
+    int index = name ? choose_word(name, names, "table", error) : 0;
+    return index < 0 ? NULL : answer->tables->pdata[index];
+}
+
+static bool print_report(const char *path, const struct query *query, enum format format,
+                         const char *table_name, GError **error)
+{
+    g_autoptr(Database) db = command_open_result(path, error);
+    g_autoptr(Profile) profile = db ? profile_new(db) : NULL;
+    g_autoptr(Answer) answer = db ? query_answer(profile, query, error) : NULL;
+    const struct table *table = answer ? find_table(answer, table_name, error) : NULL;
+    if (!table)
+        return false;
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, (void *)table);
+    const struct answer *shown = table_name ? &(struct answer){.tables = one} : answer;
+
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (format == FORMAT_CSV)
+        write_csv(out, table);
+    else if (format == FORMAT_JSON)
+        write_json(out, shown);
+    else
+        write_text(out, shown, terminal_width());
+    if (fwrite(out->str, 1, out->len, stdout) != out->len || fflush(stdout) != 0)
+        return error_set(error, "cannot write the report: %s", g_strerror(errno));
+    return true;
+}
+
+static char *list_views(void)
+{
+    GString *list = g_string_new("What to show:");
+    for (const struct view *view = views; view < views + view_count; view++)
+        if (view->help)
+            g_string_append_printf(list, "\n%*s%-11s%s", 8, "", view->name, view->help);
+    return g_string_free(list, FALSE);
+}
+
+static int report(int argc, char **argv)
+{
+    static const char *const formats[] = {"text", "csv", "json", NULL};
+    g_autofree char *format_name = NULL, *table_name = NULL, *view_help = list_views();
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(values, (int)parameter_count);
+    g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    for (size_t i = 0; i < parameter_count && parameters[i].placeholder; i++) {
+        GOptionEntry entry = {.long_name = parameters[i].name,
+                              .arg = G_OPTION_ARG_FILENAME,
+                              .arg_data = &values->pdata[i],
+                              .description = parameters[i].help ? parameters[i].help : view_help,
+                              .arg_description = parameters[i].placeholder};
+        g_array_append_val(entries, entry);
+    }
+    const GOptionEntry own[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, "text (default), csv or json",
+         "FORMAT"},
+        {"table", 0, 0, G_OPTION_ARG_FILENAME, &table_name,
+         "Show one table of the summary, by its name in JSON", "NAME"}};
+    g_array_append_vals(entries, own, G_N_ELEMENTS(own));
+    char **operands = options_parse(argc, argv, (GOptionEntry *)entries->data, "RESULT", 1);
+
+    g_autoptr(GError) error = NULL;
+    int format = format_name ? choose_word(format_name, formats, "format", &error) : FORMAT_TEXT;
+    struct query query = {.audience = format == FORMAT_TEXT ? FOR_TERMINAL : FOR_SCRIPT};
+    for (size_t i = 0; i < parameter_count && !error; i++)
+        if (values->pdata[i])
+            query_set(&query, parameters[i].name, values->pdata[i], &error);
+    if (error || !query_check(&query, &error)) {
+        command_failed(error);
+        return EXIT_USAGE;
+    }
+    return print_report(operands[0], &query, format, table_name, &error) ? EXIT_SUCCESS
+                                                                         : command_failed(error);
+}
+COMMAND("report", report, "Print a result's summary, or another view, as text, CSV or JSON");

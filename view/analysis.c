@@ -1,0 +1,162 @@
+#include "view/analysis.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "view/calls.h"
+
+static void read_clocks(struct analysis *analysis)
+{
+    const struct database *db = analysis->request->db;
+    analysis->has_clocks = has_clocks(db);
+    for (uint32_t i = 0; analysis->has_clocks && i < db->stream_count; i++) {
+        const struct db_stream *stream = &db->streams[i];
+        if (stream->number == 0)
+            clocks_add(&analysis->main_clocks, stream);
+        if (stream->number == 0 || !stream_is_idle(db, stream))
+            clocks_add(&analysis->clocks, stream);
+    }
+}
+
+/* Idle threads sleep in the same few places on every node, so a few nodes tell where. */
+static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, uint64_t *self,
+                                  GError **error)
+{
+    enum { MOST_NODES = 8 };
+    struct database *db = analysis->request->db;
+    const uint64_t *totals = database_stream_totals(db, metric, error);
+    if (!totals)
+        return false;
+    g_autoptr(GArray) examples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    double all = 0, in_examples = 0;
+    for (uint32_t i = 0; i < db->stream_count; i++) {
+        if (db->streams[i].is_main_thread || !stream_is_idle(db, &db->streams[i]))
+            continue;
+        analysis->idle_threads++;
+        all += (double)totals[i];
+        void *node = GUINT_TO_POINTER(db->ranks[db->streams[i].rank].node);
+        if (g_hash_table_size(nodes) < MOST_NODES)
+            g_hash_table_add(nodes, node);
+        if (g_hash_table_contains(nodes, node)) {
+            g_array_append_val(examples, i);
+            in_examples += (double)totals[i];
+        }
+    }
+    analysis->idle_seconds = metric_value(db, metric, all);
+    analysis->idle_estimated = examples->len < analysis->idle_threads;
+    if (in_examples == 0)
+        return true;
+    g_autofree uint64_t *idle = streams_self(db, metric, examples, error);
+    for (uint32_t context = 0; idle && context < db->context_count; context++) {
+        double scaled = round((double)idle[context] * (all / in_examples));
+        self[context] = scaled < (double)self[context] ? self[context] - (uint64_t)scaled : 0;
+    }
+    return idle != NULL;
+}
+
+static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metric, GError **error)
+{
+    const struct profile *profile = analysis->request->profile;
+    struct database *db = profile->db;
+    const uint64_t *measured = database_self(db, metric, error);
+    if (!measured)
+        return NULL;
+    g_autofree uint64_t *self = g_new(uint64_t, db->context_count);
+    memcpy(self, measured, db->context_count * sizeof *self);
+    if (is_wall_clock(db, metric) && analysis->has_clocks &&
+        !subtract_idle_threads(analysis, metric, self, error))
+        return NULL;
+    for (uint32_t context = db->context_count; --context;)
+        if (profile->activity[db->parent[context]] == ACTIVITY_MPI) {
+            self[db->parent[context]] += self[context];
+            self[context] = 0;
+        }
+    return amounts_from_self(profile, metric, g_steal_pointer(&self));
+}
+
+static void divide_time(struct analysis *analysis, uint64_t measured_total)
+{
+    const struct profile *profile = analysis->request->profile;
+    const struct amounts *time = analysis->time;
+    const struct database *db = profile->db;
+    analysis->seconds_per_amount = seconds_per_amount(db, time->metric, measured_total);
+    analysis->seconds_per_sample = (double)measured_total * analysis->seconds_per_amount /
+                                   (double)MAX(db->metrics[time->metric].samples, 1);
+    uint64_t sums[ACTIVITY_COUNT] = {0};
+    for (uint32_t context = 0; context < db->context_count; context++)
+        sums[profile->activity[context]] += time->self[context];
+    for (int i = 0; i < ACTIVITY_COUNT; i++)
+        analysis->sampled[i] = (double)sums[i] * analysis->seconds_per_amount;
+
+    double sampled = (double)time->total * analysis->seconds_per_amount;
+    if (!is_wall_clock(db, time->metric)) {
+        double missed = analysis->clocks.user + analysis->clocks.system - sampled;
+        /* Less is within the error of the clocks. */
+        analysis->unsampled_cpu = missed > 0.01 * sampled + 0.02 ? missed : 0;
+        analysis->unsampled_blocked = analysis->clocks.blocked;
+    }
+    analysis->all_seconds = sampled + analysis->unsampled_cpu + analysis->unsampled_blocked;
+}
+
+static uint32_t main_thread_context(const struct database *db)
+{
+    FOR_EACH_CHILD(entry, db, ROOT_CONTEXT)
+        if (strcmp(scope_at(db, entry)->scope.name, named_frame_name(FRAME_MAIN_THREAD)) == 0)
+            return entry;
+    return ROOT_CONTEXT;
+}
+
+static bool weigh_ranks(struct analysis *analysis, GError **error)
+{
+    struct database *db = analysis->request->db;
+    struct balance *balance = &analysis->balance;
+    balance->main_thread = main_thread_context(db);
+    balance->useful = g_new0(double, db->rank_count);
+    balance->in_mpi = g_new0(double, db->rank_count);
+    g_autofree double *set_up = g_new0(double, db->rank_count);
+    g_autofree uint64_t *totals = g_new(uint64_t, db->rank_count);
+    if (!database_rank_row(db, analysis->time->metric, balance->main_thread, totals, error) ||
+        !mpi_by_rank(analysis->request, analysis->time, balance->main_thread, balance->in_mpi,
+                     set_up, error))
+        return false;
+    for (uint32_t rank = 0; rank < db->rank_count; rank++) {
+        double running = MAX((double)totals[rank] - set_up[rank], 0) * analysis->seconds_per_amount;
+        balance->in_mpi[rank] = MIN(balance->in_mpi[rank] * analysis->seconds_per_amount, running);
+        balance->useful[rank] = running - balance->in_mpi[rank];
+        balance->mean_useful += balance->useful[rank] / db->rank_count;
+        balance->run_time = MAX(balance->run_time, running);
+        if (balance->useful[rank] > balance->useful[balance->slowest])
+            balance->slowest = rank;
+    }
+    balance->most_useful = balance->useful[balance->slowest];
+    return true;
+}
+
+bool analyse(struct analysis *analysis, const struct request *request, GError **error)
+{
+    struct database *db = request->db;
+    analysis->request = request;
+    read_clocks(analysis);
+    analysis->first = summary_amounts(analysis, request->metric, error);
+    int metric = metric_type(db, request->metric) == CELL_SECONDS ? (int)request->metric
+                                                                  : time_metric(db);
+    if (!analysis->first || metric < 0)
+        return analysis->first != NULL;
+    analysis->time = (uint32_t)metric == request->metric ? analysis->first
+                                                         : summary_amounts(analysis, metric, error);
+    if (!analysis->time)
+        return false;
+    uint64_t idle = (uint64_t)(analysis->idle_seconds / metric_value(db, metric, 1));
+    divide_time(analysis, analysis->time->total + idle);
+    return db->rank_count < 2 || weigh_ranks(analysis, error);
+}
+
+void analysis_clear(struct analysis *analysis)
+{
+    if (analysis->time != analysis->first)
+        g_clear_pointer(&analysis->time, amounts_release);
+    g_clear_pointer(&analysis->first, amounts_release);
+    g_free(analysis->balance.useful);
+    g_free(analysis->balance.in_mpi);
+}

@@ -1,0 +1,49 @@
+/* What the summary, the headline and the findings know of a run. It comes from the database alone,
+ * except that idle threads are looked up in a few node files. */
+#pragma once
+
+#include "view/clocks.h"
+#include "view/query.h"
+
+/* The POP metrics, of each rank's main thread between MPI_Init and MPI_Finalize. Useful time is time
+ * outside MPI. Load balance is its mean over its maximum, communication efficiency is that maximum
+ * over the run time, and parallel efficiency is their product. */
+struct balance {
+    double *useful, *in_mpi; /* seconds, for each rank; NULL with fewer than two ranks */
+    double mean_useful, most_useful, run_time;
+    uint32_t slowest;     /* the index of the rank with the most useful time */
+    uint32_t main_thread; /* the context */
+};
+
+struct analysis {
+    const struct request *request;
+    /* Both leave idle threads out, and charge what happens inside MPI to the call. */
+    struct amounts *first; /* the request's metric */
+    struct amounts *time;  /* the time metric; NULL if there is none */
+    double seconds_per_amount, seconds_per_sample;
+
+    uint32_t idle_threads; /* those set aside, which happens only under a wall clock */
+    double idle_seconds;
+    bool idle_estimated;
+
+    bool has_clocks;
+    struct clocks clocks;      /* of all threads that were not idle */
+    struct clocks main_clocks; /* of each rank's thread 0 */
+
+    /* These seconds divide the time of those threads. */
+    double sampled[ACTIVITY_COUNT];
+    double unsampled_cpu, unsampled_blocked, all_seconds;
+
+    struct balance balance;
+};
+
+bool analyse(struct analysis *analysis, const struct request *request, GError **error);
+void analysis_clear(struct analysis *analysis);
+#define AUTO_ANALYSIS __attribute__((cleanup(analysis_clear))) struct analysis
+
+/* The scope that best says where the computation is: the hottest function, or a loop that is most
+ * of it. The root's if nothing was sampled outside MPI. */
+uint32_t hot_spot(const struct analysis *analysis);
+
+/* See view_headline. */
+const char *headline(const struct analysis *analysis);

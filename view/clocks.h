@@ -1,0 +1,24 @@
+/* What the threads' own clocks say, which is true whatever was sampled. */
+#pragma once
+
+#include "common/database.h"
+
+/* In seconds. Blocked is the rest of the wall time: asleep, or waiting for a device or a core. */
+struct clocks {
+    double wall, user, system, blocked;
+};
+
+/* An imported result has none. */
+bool has_clocks(const struct database *db);
+void clocks_add(struct clocks *sum, const struct db_stream *stream);
+
+/* Whether it used no more CPU time than being sampled takes. */
+bool stream_is_idle(const struct database *db, const struct db_stream *stream);
+
+/* The first metric that measures time or cycles; -1 if none does. */
+int time_metric(const struct database *db);
+bool is_wall_clock(const struct database *db, uint32_t metric);
+
+/* What one count of the time metric is worth, given its total. Cycles are counted in user mode, so
+ * together they are worth the user time. */
+double seconds_per_amount(const struct database *db, uint32_t metric, uint64_t total);

@@ -1,0 +1,224 @@
+#include "view/columns.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/error.h"
+#include "view/words.h"
+
+const char *scope_location(const struct request *request, uint32_t scope)
+{
+    const struct db_scope *at = &request->db->scopes[scope];
+    if (!*at->scope.file)
+        return base_name(request->db->modules[at->module].path);
+    if (!at->scope.line)
+        return base_name(at->scope.file);
+    return answer_format(request->answer, "%s:%u", base_name(at->scope.file), at->scope.line);
+}
+
+const char *scope_name(const struct request *request, uint32_t scope)
+{
+    const struct scope *at = &request->db->scopes[scope].scope;
+    if (at->kind == SCOPE_LINE)
+        return scope_location(request, scope);
+    if (at->kind != SCOPE_LOOP)
+        return at->name;
+    if (!*at->file || !at->line)
+        return answer_format(request->answer, "loop at 0x%" PRIx64, at->address);
+    return answer_format(request->answer, "loop at %s:%u", base_name(at->file), at->line);
+}
+
+static const char *label_of(const struct request *request, const char *name)
+{
+    char *shorter = shortened_name(name);
+    return shorter ? answer_keep(request->answer, shorter) : name;
+}
+
+const char *scope_label(const struct request *request, uint32_t scope)
+{
+    return label_of(request, scope_name(request, scope));
+}
+
+const char *scope_phrase(const struct request *request, uint32_t scope)
+{
+    const struct db_scope *at = &request->db->scopes[scope];
+    if (at->scope.kind != SCOPE_LOOP)
+        return scope_label(request, scope);
+    if (!at->scope.line)
+        return answer_format(request->answer, "a loop in %s", scope_label(request, at->function));
+    return answer_format(request->answer, "the %s in %s", scope_name(request, scope),
+                         scope_label(request, at->function));
+}
+
+bool scope_matches(const struct database *db, uint32_t scope, const char *search)
+{
+    const struct db_scope *at = &db->scopes[scope];
+    if (is_frame(at->scope.kind))
+        return strcasestr(at->scope.name, search) != NULL;
+    return at->scope.kind == SCOPE_LOOP &&
+           (strcasestr(base_name(at->scope.file), search) ||
+            strcasestr(db->scopes[at->function].scope.name, search));
+}
+
+void place_columns(struct table *table, const char *title)
+{
+    TABLE_COLUMNS(table, COLUMN("kind", NULL, CELL_TEXT), COLUMN("name", NULL, CELL_TEXT),
+                  COLUMN("function", NULL, CELL_TEXT), COLUMN("file", NULL, CELL_TEXT),
+                  COLUMN("line", NULL, CELL_INTEGER), COLUMN("module", NULL, CELL_TEXT),
+                  INTERNAL_COLUMN("label", title, CELL_TEXT));
+}
+
+void place_cells(struct table *table, const struct request *request, uint32_t scope)
+{
+    static const char *const kinds[] = {
+        [SCOPE_ROOT] = "root",     [SCOPE_ENTRY] = "entry", [SCOPE_FUNCTION] = "function",
+        [SCOPE_INLINE] = "inline", [SCOPE_LOOP] = "loop",   [SCOPE_LINE] = "line"};
+    const struct db_scope *at = &request->db->scopes[scope];
+    const char *name = scope_name(request, scope), *label = label_of(request, name);
+    enum audience audience = request->query.audience;
+    bool repeats_name = audience == FOR_VIEWER && is_frame(at->scope.kind);
+    table_text(table, kinds[at->scope.kind]);
+    table_text(table, name);
+    table_text(table, repeats_name ? "" : request->db->scopes[at->function].scope.name);
+    table_text(table, at->scope.file);
+    table_number(table, at->scope.line ? (double)at->scope.line : NAN);
+    table_text(table, request->db->modules[at->module].path);
+    if (audience == FOR_TERMINAL && at->scope.kind == SCOPE_INLINE)
+        label = answer_format(request->answer, "%s [inlined]", label);
+    table_text(table, audience == FOR_VIEWER && label == name ? "" : label);
+}
+
+bool metrics_get(struct metrics *metrics, const struct request *request, GError **error)
+{
+    const struct query *query = &request->query;
+    metrics->amounts = g_ptr_array_new_with_free_func((GDestroyNotify)amounts_release);
+    metrics->from_time_line = query->selection.to > 0;
+    if (metrics->from_time_line && request->metric)
+        return error_set(error, "the time line holds only the first event, %s",
+                         request->db->metrics[0].metric.name);
+    uint32_t count = query->metric || metrics->from_time_line ? 1 : request->db->metric_count;
+    for (uint32_t i = 0; i < count; i++) {
+        struct amounts *amounts =
+            amounts_get(request->profile, request->metric + i, &query->selection, error);
+        if (!amounts)
+            return false;
+        g_ptr_array_add(metrics->amounts, amounts);
+    }
+    return true;
+}
+
+void metrics_clear(struct metrics *metrics)
+{
+    g_clear_pointer(&metrics->amounts, g_ptr_array_unref);
+}
+
+static double shown_value(const struct request *request, const struct metrics *metrics,
+                          size_t index, uint64_t amount)
+{
+    return metrics->from_time_line
+               ? seconds_of((double)amount)
+               : metric_value(request->db, metrics_at(metrics, index)->metric, (double)amount);
+}
+
+void cost_columns(struct table *table, const struct request *request, const struct metrics *metrics)
+{
+    static const char *const names[] = {"inclusive", "exclusive"};
+    static const char *const titles[] = {"Inclusive", "Exclusive"};
+    static const char *const short_titles[] = {"incl.", "excl."};
+    for (guint i = 0; i < metrics->amounts->len; i++) {
+        const struct amounts *amounts = metrics_at(metrics, i);
+        const char *event = request->db->metrics[amounts->metric].metric.name;
+        for (int side = 0; side < 2; side++) {
+            struct column column = {
+                .name = i ? answer_format(request->answer, "%s_%s", event, names[side])
+                          : names[side],
+                .title = request->db->metric_count == 1 || metrics->from_time_line
+                             ? titles[side]
+                             : answer_format(request->answer, "%s %s", event, short_titles[side]),
+                .type = metrics->from_time_line ? CELL_SECONDS
+                                                : metric_type(request->db, amounts->metric),
+                .whole = whole_of(shown_value(request, metrics, i, amounts->total))};
+            table_columns(table, &column, 1);
+        }
+    }
+}
+
+void cost_cells(struct table *table, const struct request *request, const struct metrics *metrics,
+                size_t index, struct cost cost)
+{
+    table_number(table, shown_value(request, metrics, index, cost.inclusive));
+    table_number(table, shown_value(request, metrics, index, cost.exclusive));
+}
+
+void scope_cost_cells(struct table *table, const struct request *request,
+                      const struct metrics *metrics, uint32_t scope)
+{
+    for (guint i = 0; i < metrics->amounts->len; i++)
+        cost_cells(table, request, metrics, i, metrics_at(metrics, i)->of_scope[scope]);
+}
+
+uint32_t heaviest_instance(const struct profile *profile, const struct amounts *amounts,
+                           uint32_t scope)
+{
+    uint32_t best = ROOT_CONTEXT;
+    for (uint32_t i = profile->first_instance[scope]; i < profile->first_instance[scope + 1]; i++) {
+        uint32_t context = profile->instances[i];
+        if (!best || amounts->of_context[context].exclusive > amounts->of_context[best].exclusive)
+            best = context;
+    }
+    return best;
+}
+
+struct weighed_scope {
+    uint64_t weight;
+    uint32_t scope;
+};
+
+static int heavier_first(const void *a, const void *b)
+{
+    const struct weighed_scope *x = a, *y = b;
+    if (x->weight != y->weight)
+        return x->weight > y->weight ? -1 : 1;
+    return x->scope < y->scope ? -1 : 1;
+}
+
+GArray *heaviest_scopes(const struct request *request, const struct amounts *amounts,
+                        unsigned kinds, bool by_inclusive, struct table *table)
+{
+    const struct database *db = request->db;
+    const struct query *query = &request->query;
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct weighed_scope));
+    size_t count = 0;
+    for (uint32_t scope = 0; scope < db->scope_count; scope++) {
+        struct cost cost = amounts->of_scope[scope];
+        if (!cost.inclusive || !(kinds >> db->scopes[scope].scope.kind & 1) ||
+            (query->search && !scope_matches(db, scope, query->search)))
+            continue;
+        count++;
+        struct weighed_scope entry = {by_inclusive ? cost.inclusive : cost.exclusive, scope};
+        if ((double)entry.weight >= floor(query->threshold / 100 * (double)amounts->total))
+            g_array_append_val(found, entry);
+    }
+    g_array_sort(found, heavier_first);
+    GArray *scopes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (guint i = 0; i < found->len && i + 1 <= query->limit; i++)
+        g_array_append_val(scopes, g_array_index(found, struct weighed_scope, i).scope);
+    if (table)
+        note_left_out(request, table, count - scopes->len);
+    return scopes;
+}
+
+int sorts_by_inclusive(const struct query *query, bool by_default, GError **error)
+{
+    static const char *const orders[] = {"exclusive", "inclusive", NULL};
+    return query->sort ? choose_word(query->sort, orders, "order", error) : by_default;
+}
+
+void note_left_out(const struct request *request, struct table *table, size_t count)
+{
+    if (count)
+        table->note = answer_format(
+            request->answer, "%s left out%s.", count_of(count, "more row").text,
+            request->query.audience == FOR_VIEWER ? "" : "; see --threshold and --limit");
+}

@@ -1,0 +1,23 @@
+/* What the summary says in plain words. A new finding is a file in findings/, its line here and its
+ * row in findings.c. */
+#pragma once
+
+#include "view/analysis.h"
+
+/* Its text belongs to the request's answer. */
+struct finding {
+    const char *text, *evidence; /* left NULL if there is nothing to say */
+    double share;                /* of the run's time that it is about */
+    uint32_t context;            /* where to look; the root if nowhere in particular */
+};
+
+typedef bool finder(const struct analysis *analysis, struct finding *finding, GError **error);
+
+finder find_imbalance, find_communication, find_openmp_waiting, find_io, find_blocked,
+    find_system_time, find_hot_spot;
+
+/* Problems come before notes, and the larger before the smaller. */
+bool add_findings_table(const struct analysis *analysis, GError **error);
+
+/* Whether so many seconds out of `whole` are more than the sampling could make up by chance. */
+bool beyond_noise(const struct analysis *analysis, double seconds, double whole);

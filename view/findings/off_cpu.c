@@ -1,0 +1,63 @@
+/* Time that the clocks show, and that samples of the CPU may not. */
+#include "view/calls.h"
+#include "view/findings.h"
+#include "view/words.h"
+
+/* Starting MPI alone sleeps for some tenths of a second. */
+static const double least_seconds = 0.5;
+
+static const char *where_blocked(const struct analysis *analysis, struct finding *finding)
+{
+    const struct request *request = analysis->request;
+    if (!analysis->time || !is_wall_clock(request->db, analysis->time->metric))
+        return "They slept, or waited for a device or a free core. These samples do not see "
+               "where; those of the event REALTIME do.";
+    g_autoptr(GArray) sites = call_sites(request, analysis->time, ACTIVITY_BLOCKED, true);
+    const struct call_site *site = (struct call_site *)sites->data;
+    if (!sites->len ||
+        (double)site->amount * analysis->seconds_per_amount < analysis->main_clocks.blocked / 4)
+        return "They waited inside other calls, or for a free core.";
+    finding->context = site->context;
+    return answer_format(request->answer, "The longest wait is in %s.", call_phrase(request, site));
+}
+
+bool find_blocked(const struct analysis *analysis, struct finding *finding, GError **error)
+{
+    (void)error;
+    const struct clocks *clocks = &analysis->main_clocks;
+    uint32_t ranks = analysis->request->db->rank_count;
+    if (!analysis->has_clocks || clocks->blocked < least_seconds * ranks)
+        return true;
+    struct answer *answer = analysis->request->answer;
+    finding->share = clocks->blocked / clocks->wall;
+    finding->text = answer_format(answer, "The main threads are blocked for %.0f%% of the run.",
+                                  100 * finding->share);
+    finding->evidence = answer_format(answer, "On average they were off the CPU for %s of %s. %s",
+                                      in_words(clocks->blocked / ranks, CELL_SECONDS).text,
+                                      in_words(clocks->wall / ranks, CELL_SECONDS).text,
+                                      where_blocked(analysis, finding));
+    return true;
+}
+
+bool find_system_time(const struct analysis *analysis, struct finding *finding, GError **error)
+{
+    (void)error;
+    const struct clocks *clocks = &analysis->clocks;
+    /* Waiting in MPI or OpenMP yields the CPU in a loop, and I/O is a finding of its own. */
+    double explained = analysis->sampled[ACTIVITY_MPI] + analysis->sampled[ACTIVITY_OPENMP] +
+                       analysis->sampled[ACTIVITY_IO];
+    if (!analysis->has_clocks ||
+        clocks->system - explained < least_seconds * analysis->request->db->rank_count)
+        return true;
+    struct answer *answer = analysis->request->answer;
+    finding->share = clocks->system / clocks->wall;
+    finding->text = answer_format(answer, "Threads spend %.0f%% of their time in the kernel.",
+                                  100 * finding->share);
+    finding->evidence = answer_format(
+        answer, "System time is %s and user time %s. Page faults and system calls cause it.%s",
+        in_words(clocks->system, CELL_SECONDS).text, in_words(clocks->user, CELL_SECONDS).text,
+        analysis->unsampled_cpu > clocks->system / 2
+            ? " These samples are of user mode only; those of the event CPUTIME show where."
+            : "");
+    return true;
+}

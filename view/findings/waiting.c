@@ -1,0 +1,66 @@
+/* Time that goes into MPI, the OpenMP runtime or I/O rather than into the program's own work. */
+#include "view/calls.h"
+#include "view/findings.h"
+#include "view/words.h"
+
+/* Points the finding at the activity's heaviest call site, and returns a sentence about that. */
+static const char *blame_call(const struct analysis *analysis, enum activity activity,
+                              struct finding *finding)
+{
+    g_autoptr(GArray) sites = call_sites(analysis->request, analysis->time, activity, true);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct call_site *site = &g_array_index(sites, struct call_site, i);
+        if (is_mpi_set_up(site->call))
+            continue;
+        finding->context = site->context;
+        return answer_format(
+            analysis->request->answer, "The largest part, %s over all threads, is in %s.",
+            in_words((double)site->amount * analysis->seconds_per_amount, CELL_SECONDS).text,
+            call_phrase(analysis->request, site));
+    }
+    return "";
+}
+
+bool find_communication(const struct analysis *analysis, struct finding *finding, GError **error)
+{
+    (void)error;
+    const struct balance *balance = &analysis->balance;
+    double lost = balance->run_time - balance->most_useful;
+    if (!balance->useful || !beyond_noise(analysis, lost, balance->run_time))
+        return true;
+    struct answer *answer = analysis->request->answer;
+    finding->share = lost / balance->run_time;
+    finding->text = answer_format(
+        answer, "Communication costs %.0f%% of the run: even the busiest rank waits in MPI.",
+        100 * finding->share);
+    finding->evidence = answer_format(answer, "No rank works for more than %s of %s. %s",
+                                      in_words(balance->most_useful, CELL_SECONDS).text,
+                                      in_words(balance->run_time, CELL_SECONDS).text,
+                                      blame_call(analysis, ACTIVITY_MPI, finding));
+    return true;
+}
+
+static bool find_activity(const struct analysis *analysis, enum activity activity,
+                          const char *doing, struct finding *finding)
+{
+    if (!beyond_noise(analysis, analysis->sampled[activity], analysis->all_seconds))
+        return true;
+    finding->share = analysis->sampled[activity] / analysis->all_seconds;
+    finding->text = answer_format(analysis->request->answer, "Threads spend %.0f%% of their time %s.",
+                                  100 * finding->share, doing);
+    finding->evidence = blame_call(analysis, activity, finding);
+    return true;
+}
+
+bool find_openmp_waiting(const struct analysis *analysis, struct finding *finding, GError **error)
+{
+    (void)error;
+    return find_activity(analysis, ACTIVITY_OPENMP,
+                         "in the OpenMP runtime, waiting for work or for each other", finding);
+}
+
+bool find_io(const struct analysis *analysis, struct finding *finding, GError **error)
+{
+    (void)error;
+    return find_activity(analysis, ACTIVITY_IO, "reading and writing", finding);
+}

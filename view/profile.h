@@ -1,0 +1,63 @@
+/* A database with what the views derive from it. Safe on several threads. */
+#pragma once
+
+#include "common/database.h"
+#include "view/activity.h"
+#include "view/table.h"
+
+struct profile {
+    struct database *db;
+
+    /* Scope s has the contexts instances[first_instance[s]] up to those of s + 1, in preorder. */
+    uint32_t *first_instance, *instances;
+    uint8_t *activity; /* enum activity, for each context */
+
+    GMutex lock;
+    GQueue recent_amounts;
+};
+
+/* The database must outlive it. */
+struct profile *profile_new(struct database *db);
+void profile_free(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+#define FOR_EACH_CHILD(child, db, context)                                                         \
+    for (uint32_t child = (context) + 1; child < (db)->subtree_end[context];                       \
+         child = (db)->subtree_end[child])
+
+static inline const struct db_scope *scope_at(const struct database *db, uint32_t context)
+{
+    return &db->scopes[db->scope_of[context]];
+}
+
+static inline enum scope_kind kind_at(const struct database *db, uint32_t context)
+{
+    return scope_at(db, context)->scope.kind;
+}
+
+/* A frame is what a call path is made of: anything but a loop or a line. */
+static inline bool is_frame(enum scope_kind kind)
+{
+    return kind != SCOPE_LOOP && kind != SCOPE_LINE;
+}
+
+/* The context itself if it is a frame, else the one around it. */
+static inline uint32_t frame_of(const struct database *db, uint32_t context)
+{
+    while (context != ROOT_CONTEXT && !is_frame(kind_at(db, context)))
+        context = db->parent[context];
+    return context;
+}
+
+static inline double seconds_of(double nanoseconds)
+{
+    return nanoseconds / 1e9;
+}
+
+enum cell_type metric_type(const struct database *db, uint32_t metric);
+/* An amount as it is shown: in seconds, or as it was counted. */
+double metric_value(const struct database *db, uint32_t metric, double amount);
+
+/* "" if the manifest has no such text. */
+const char *manifest_text(const struct database *db, const char *key);

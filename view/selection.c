@@ -1,0 +1,115 @@
+#include "view/selection.h"
+
+#include <string.h>
+
+#include "common/error.h"
+
+struct range {
+    guint64 first, last;
+};
+
+static bool parse_range(char *text, struct range *range)
+{
+    char *dash = strchr(text, '-');
+    if (dash)
+        *dash = 0;
+    const char *first = g_strstrip(text), *last = dash ? g_strstrip(dash + 1) : first;
+    return g_ascii_string_to_unsigned(first, 10, 0, UINT32_MAX, &range->first, NULL) &&
+           g_ascii_string_to_unsigned(last, 10, range->first, UINT32_MAX, &range->last, NULL);
+}
+
+static GArray *parse_list(const char *list, const char *what, GError **error)
+{
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+    g_auto(GStrv) parts = g_strsplit(list ? list : "0-4294967295", ",", -1);
+    for (char **part = parts; *part; part++) {
+        struct range range;
+        if (!parse_range(*part, &range)) {
+            error_set(error, "'%s' is no list of %s; write one as 0-3,8", list, what);
+            return NULL;
+        }
+        g_array_append_val(ranges, range);
+    }
+    return g_steal_pointer(&ranges);
+}
+
+static bool list_has(const GArray *ranges, uint32_t number)
+{
+    for (guint i = 0; i < ranges->len; i++) {
+        struct range range = g_array_index(ranges, struct range, i);
+        if (range.first <= number && number <= range.last)
+            return true;
+    }
+    return false;
+}
+
+GArray *selection_streams(const struct database *db, const struct selection *selection,
+                          GError **error)
+{
+    g_autoptr(GArray) ranks = parse_list(selection->ranks, "ranks", error);
+    g_autoptr(GArray) threads = ranks ? parse_list(selection->threads, "threads", error) : NULL;
+    if (!threads)
+        return NULL;
+    g_autoptr(GArray) streams = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t i = 0; i < db->stream_count; i++)
+        if (list_has(ranks, db->ranks[db->streams[i].rank].rank) &&
+            list_has(threads, db->streams[i].number))
+            g_array_append_val(streams, i);
+    if (streams->len || selection_has_all_streams(selection))
+        return g_steal_pointer(&streams);
+    error_set(error, "nothing was measured on thread %s of rank %s; the view 'threads' lists all",
+              selection->threads ? selection->threads : "0 or any other",
+              selection->ranks ? selection->ranks : "0 or any other");
+    return NULL;
+}
+
+struct visits {
+    struct database *db;
+    const GArray *streams;
+    stream_visitor *visit;
+    void *data;
+    uint32_t *first_on_node, *next_on_node; /* positions; the list's length ends a chain */
+};
+
+static bool visit_node(const struct visits *visits, uint32_t node, GError **error)
+{
+    g_autoptr(NodeReader) reader = node_reader_open(visits->db, node, error);
+    AUTO_BUFFER scratch = {0};
+    bool ok = reader != NULL;
+    for (uint32_t position = visits->first_on_node[node]; ok && position < visits->streams->len;
+         position = visits->next_on_node[position]) {
+        struct stream_visit visit = {reader, g_array_index(visits->streams, uint32_t, position),
+                                     position, &scratch};
+        ok = visits->visit(&visit, visits->data, error);
+    }
+    return ok;
+}
+
+bool visit_streams(struct database *db, const GArray *streams, stream_visitor *visit, void *data,
+                   GError **error)
+{
+    g_autofree uint32_t *first = g_new(uint32_t, db->node_count);
+    g_autofree uint32_t *next = g_new(uint32_t, streams->len);
+    for (uint32_t node = 0; node < db->node_count; node++)
+        first[node] = streams->len;
+    for (uint32_t position = streams->len; position--;) {
+        uint32_t node = db->ranks[db->streams[g_array_index(streams, uint32_t, position)].rank].node;
+        next[position] = first[node];
+        first[node] = position;
+    }
+
+    const struct visits visits = {db, streams, visit, data, first, next};
+    GError *first_error = NULL;
+#pragma omp parallel for schedule(dynamic) if (db->node_count > 1)
+    for (uint32_t node = 0; node < db->node_count; node++) {
+        GError *failure = NULL;
+        if (first[node] == streams->len || g_atomic_pointer_get(&first_error))
+            continue;
+        if (!visit_node(&visits, node, &failure) &&
+            !g_atomic_pointer_compare_and_exchange(&first_error, NULL, failure))
+            g_error_free(failure);
+    }
+    if (first_error)
+        g_propagate_error(error, first_error);
+    return !first_error;
+}

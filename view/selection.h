@@ -1,0 +1,35 @@
+/* A part of a run, and the way through the streams in it. */
+#pragma once
+
+#include "common/database.h"
+
+struct selection {
+    const char *ranks, *threads; /* lists such as "0-3,8"; NULL for all */
+    double from, to;             /* seconds; all of the run unless `to` is set */
+};
+
+static inline bool selection_has_all_streams(const struct selection *selection)
+{
+    return !selection->ranks && !selection->threads;
+}
+
+static inline bool selection_is_everything(const struct selection *selection)
+{
+    return selection_has_all_streams(selection) && !selection->to;
+}
+
+/* The indexes of its streams, as uint32_t in order. Fails on a bad list, or if there are none. */
+GArray *selection_streams(const struct database *db, const struct selection *selection,
+                          GError **error);
+
+/* Calls `visit` for each of the streams, given as above, opening each node's file once.
+ * The nodes are visited on several threads, each of which has a `scratch` of its own. */
+struct stream_visit {
+    struct node_reader *reader;
+    uint32_t stream;
+    uint32_t position; /* in the list */
+    struct buffer *scratch;
+};
+typedef bool stream_visitor(const struct stream_visit *visit, void *data, GError **error);
+bool visit_streams(struct database *db, const GArray *streams, stream_visitor *visit, void *data,
+                   GError **error);

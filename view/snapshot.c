@@ -1,0 +1,40 @@
+#include "view/snapshot.h"
+
+#include "common/text.h"
+#include "view/query.h"
+#include "view/write.h"
+
+char *view_headline(struct database *db, GError **error)
+{
+    g_autoptr(Profile) profile = profile_new(db);
+    g_autoptr(Answer) answer = query_answer(profile, &(struct query){0}, error);
+    if (!answer)
+        return NULL;
+    const struct table *job = answer->tables->pdata[0];
+    char *line = g_strdup(table_cell(job, 0, table_find_column(job, "headline")).text);
+    text_disarm(line);
+    return line;
+}
+
+char *view_summary_text(struct database *db, GError **error)
+{
+    enum { WIDTH = 100 };
+    g_autoptr(Profile) profile = profile_new(db);
+    g_autoptr(Answer) answer = query_answer(profile, &(struct query){0}, error);
+    if (!answer)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    write_text(text, answer, WIDTH);
+    return g_string_free(text, FALSE);
+}
+
+GBytes *view_page(struct database *db, bool with_sources, GError **error)
+{
+    (void)with_sources;
+    g_autofree char *summary = view_summary_text(db, error);
+    if (!summary)
+        return NULL;
+    char *page = g_markup_printf_escaped(
+        "<!doctype html><meta charset=utf-8><title>profile-hpc</title><pre>%s</pre>\n", summary);
+    return g_bytes_new_take(page, strlen(page));
+}

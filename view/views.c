@@ -1,0 +1,17 @@
+#include "view/views.h"
+
+const struct view views[] = {
+    {"summary", "Summary", view_summary, "The job, where its time went, and why (default)", NULL},
+    {"top-down", "Top-down", view_top_down, "Cost by call path, loop and line", NULL},
+    {"bottom-up", "Bottom-up", view_bottom_up, "Each function's cost by its callers", NULL},
+    {"flat", "Flat", view_flat, "Each function's cost; its loops and lines with --depth", NULL},
+    {"timeline", "Time line", view_timeline, NULL, NULL},
+    {"loops", "Loops", view_loops, "The hot loops, and what one iteration does", has_loops},
+    {"mpi", "MPI", view_mpi, "Time in MPI by call and call site", has_mpi},
+    {"ranks", "Ranks", view_ranks, "Each rank's cost, clocks, memory and ending", NULL},
+    {"threads", "Threads", view_threads, "Each thread's cost and clocks", NULL},
+    {"source", NULL, view_source, "The cost of each line of --file", NULL},
+    {"spread", NULL, view_spread, NULL, NULL},
+    {"about", NULL, view_about, NULL, NULL},
+};
+const size_t view_count = G_N_ELEMENTS(views);

@@ -1,0 +1,28 @@
+/* What the viewer needs to know before it asks anything else. */
+#include "view/views.h"
+
+bool view_about(struct request *request, GError **error)
+{
+    (void)error;
+    const struct database *db = request->db;
+    struct table *run = answer_table(request->answer, "run", NULL, TABLE_RECORD);
+    record_text(run, COLUMN("program", NULL, CELL_TEXT), manifest_text(db, "program"));
+    record_number(run, COLUMN("seconds", NULL, CELL_SECONDS), seconds_of((double)db->duration));
+    record_number(run, COLUMN("ranks", NULL, CELL_INTEGER), db->rank_count);
+    record_number(run, COLUMN("threads", NULL, CELL_INTEGER), db->stream_count);
+    record_number(run, COLUMN("traced", NULL, CELL_INTEGER), db->traced);
+
+    struct table *metrics = answer_table(request->answer, "metrics", NULL, TABLE_DRAWING);
+    TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT));
+    for (uint32_t i = 0; i < db->metric_count; i++)
+        table_text(metrics, db->metrics[i].metric.name);
+
+    struct table *tabs = answer_table(request->answer, "tabs", NULL, TABLE_DRAWING);
+    TABLE_COLUMNS(tabs, COLUMN("view", NULL, CELL_TEXT), COLUMN("title", NULL, CELL_TEXT));
+    for (const struct view *view = views; view < views + view_count; view++)
+        if (view_has_tab(view, request->profile)) {
+            table_text(tabs, view->name);
+            table_text(tabs, view->tab);
+        }
+    return true;
+}

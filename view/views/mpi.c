@@ -1,0 +1,81 @@
+/* Time in MPI, by call and call site. */
+#include <math.h>
+#include <string.h>
+
+#include "view/calls.h"
+#include "view/clocks.h"
+#include "view/columns.h"
+#include "view/views.h"
+
+bool has_mpi(const struct profile *profile)
+{
+    return memchr(profile->activity, ACTIVITY_MPI, profile->db->context_count) != NULL;
+}
+
+static void add_site(struct table *table, const struct request *request,
+                     const struct call_site *site, double seconds)
+{
+    const struct db_scope *at = &request->db->scopes[site->scope];
+    bool has_line = at->scope.kind == SCOPE_LINE && at->scope.line;
+    table_text(table, site->call);
+    /* Samples do not count calls or bytes. */
+    for (int i = 0; i < 3; i++)
+        table_number(table, NAN);
+    table_number(table, seconds);
+    table_text(table, request->db->scopes[at->function].scope.name);
+    table_text(table, at->scope.file);
+    table_number(table, has_line ? (double)at->scope.line : NAN);
+    table_text(table, answer_format(request->answer, "%s%s%s", scope_label(request, at->function),
+                                    has_line ? " at " : "",
+                                    has_line ? scope_location(request, site->scope) : ""));
+    table_number(table, site->context);
+}
+
+static void add_sites(struct table *table, const struct request *request,
+                      const struct amounts *amounts, double scale)
+{
+    const struct query *query = &request->query;
+    g_autoptr(GArray) sites = call_sites(request, amounts, ACTIVITY_MPI, true);
+    size_t left_out = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct call_site *site = &g_array_index(sites, struct call_site, i);
+        if (query->search && !strcasestr(site->call, query->search))
+            continue;
+        if ((double)table_row_count(table) + 1 <= query->limit &&
+            100 * (double)site->amount >= query->threshold * (double)amounts->total)
+            add_site(table, request, site, (double)site->amount * scale);
+        else
+            left_out++;
+    }
+    note_left_out(request, table, left_out);
+    if (!sites->len)
+        table->note = "No sample fell inside MPI.";
+}
+
+bool view_mpi(struct request *request, GError **error)
+{
+    struct database *db = request->db;
+    const struct selection *selection = &request->query.selection;
+    int metric = request->query.metric && metric_type(db, request->metric) == CELL_SECONDS
+                     ? (int)request->metric
+                     : time_metric(db);
+    g_autoptr(Amounts) amounts = amounts_get(request->profile, MAX(metric, 0), selection, error);
+    const uint64_t *inclusive = amounts ? database_inclusive(db, amounts->metric, error) : NULL;
+    if (!inclusive)
+        return false;
+    double scale = selection->to ? seconds_of(1)
+                                 : seconds_per_amount(db, amounts->metric, inclusive[ROOT_CONTEXT]);
+    struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
+    TABLE_COLUMNS(
+        table, COLUMN("call", "Call", CELL_TEXT), COLUMN("calls", "Calls", CELL_COUNT),
+        COLUMN("bytes_sent", "Sent", CELL_BYTES), COLUMN("bytes_received", "Received", CELL_BYTES),
+        SHARE_COLUMN("seconds", "Time", CELL_SECONDS, whole_of((double)amounts->total * scale)),
+        COLUMN("function", NULL, CELL_TEXT), COLUMN("file", NULL, CELL_TEXT),
+        COLUMN("line", NULL, CELL_INTEGER), INTERNAL_COLUMN("label", "Called from", CELL_TEXT),
+        INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+    if (metric < 0 && !selection->to)
+        table->note = "No event of this run measures time or cycles.";
+    else
+        add_sites(table, request, amounts, scale);
+    return true;
+}

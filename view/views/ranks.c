@@ -1,0 +1,169 @@
+/* A row for each rank, or for each thread. */
+#include <math.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "common/error.h"
+#include "view/calls.h"
+#include "view/clocks.h"
+#include "view/columns.h"
+#include "view/views.h"
+
+struct listing {
+    const struct request *request;
+    struct table *table;
+    const uint64_t *totals;
+    bool has_clocks;
+};
+
+static GArray *start_listing(struct listing *listing, struct request *request, GError **error)
+{
+    if (request->query.selection.to) {
+        error_set(error, "this view is of the whole run, and takes no interval");
+        return NULL;
+    }
+    *listing = (struct listing){request, answer_table(request->answer, "rows", NULL, TABLE_ROWS),
+                                database_stream_totals(request->db, request->metric, error),
+                                has_clocks(request->db)};
+    return listing->totals ? selection_streams(request->db, &request->query.selection, error)
+                           : NULL;
+}
+
+static void total_column(const struct listing *listing, const GArray *streams)
+{
+    const struct request *request = listing->request;
+    double total = 0;
+    for (guint i = 0; i < streams->len; i++)
+        total += (double)listing->totals[g_array_index(streams, uint32_t, i)];
+    TABLE_COLUMNS(listing->table,
+                  SHARE_COLUMN("total", request->db->metrics[request->metric].metric.name,
+                               metric_type(request->db, request->metric),
+                               whole_of(metric_value(request->db, request->metric, total))));
+}
+
+static void clock_columns(struct table *table)
+{
+    TABLE_COLUMNS(table, COLUMN("wall", "Wall", CELL_SECONDS), COLUMN("user", "User", CELL_SECONDS),
+                  COLUMN("system", "System", CELL_SECONDS),
+                  COLUMN("blocked", "Blocked", CELL_SECONDS));
+}
+
+static void clock_cells(const struct listing *listing, struct clocks clocks)
+{
+    table_number(listing->table, clocks.wall);
+    table_number(listing->table, listing->has_clocks ? clocks.user : NAN);
+    table_number(listing->table, listing->has_clocks ? clocks.system : NAN);
+    table_number(listing->table, listing->has_clocks ? clocks.blocked : NAN);
+}
+
+static const char *rank_ending(struct answer *answer, const struct db_rank *rank)
+{
+    if (!rank->ended)
+        return "unknown";
+    if (WIFSIGNALED(rank->wait_status))
+        return answer_format(answer, "signal %d", WTERMSIG(rank->wait_status));
+    return answer_format(answer, "exit %d", WEXITSTATUS(rank->wait_status));
+}
+
+/* Wall and blocked time are its first thread's; user and system time are of all. */
+static void add_rank(const struct listing *listing, const uint32_t *streams, size_t count,
+                     double in_mpi)
+{
+    const struct request *request = listing->request;
+    const struct database *db = request->db;
+    const struct db_rank *rank = &db->ranks[db->streams[streams[0]].rank];
+    struct clocks all = {0}, first = {0};
+    double total = 0, threads = 0;
+    clocks_add(&first, &db->streams[streams[0]]);
+    for (size_t i = 0; i < count; i++) {
+        clocks_add(&all, &db->streams[streams[i]]);
+        total += (double)listing->totals[streams[i]];
+        threads += MAX(db->streams[streams[i]].thread_count, 1);
+    }
+    table_number(listing->table, rank->rank);
+    table_text(listing->table, db->nodes[rank->node].name);
+    table_number(listing->table, threads);
+    table_number(listing->table, metric_value(db, request->metric, total));
+    table_number(listing->table, metric_value(db, request->metric, in_mpi));
+    clock_cells(listing, (struct clocks){first.wall, all.user, all.system, first.blocked});
+    table_number(listing->table, rank->peak_memory ? (double)rank->peak_memory : NAN);
+    table_text(listing->table, rank->binding);
+    table_text(listing->table, rank_ending(request->answer, rank));
+}
+
+/* NAN where it is not known. */
+static double *rank_mpi_amounts(const struct request *request, GError **error)
+{
+    g_autofree double *in_mpi = g_new0(double, request->db->rank_count + 1);
+    if (request->query.selection.threads || !has_mpi(request->profile)) {
+        for (uint32_t rank = 0; rank < request->db->rank_count; rank++)
+            in_mpi[rank] = NAN;
+        return g_steal_pointer(&in_mpi);
+    }
+    g_autoptr(Amounts) all =
+        amounts_get(request->profile, request->metric, &(struct selection){0}, error);
+    return all && mpi_by_rank(request, all, ROOT_CONTEXT, in_mpi, in_mpi, error)
+               ? g_steal_pointer(&in_mpi)
+               : NULL;
+}
+
+bool view_ranks(struct request *request, GError **error)
+{
+    const struct database *db = request->db;
+    struct listing listing;
+    g_autoptr(GArray) list = start_listing(&listing, request, error);
+    g_autofree double *in_mpi = list ? rank_mpi_amounts(request, error) : NULL;
+    if (!in_mpi)
+        return false;
+    TABLE_COLUMNS(listing.table, COLUMN("rank", "Rank", CELL_INTEGER),
+                  COLUMN("node", "Node", CELL_TEXT), COLUMN("threads", "Threads", CELL_INTEGER));
+    total_column(&listing, list);
+    TABLE_COLUMNS(listing.table, COLUMN("mpi", "In MPI", metric_type(db, request->metric)));
+    clock_columns(listing.table);
+    TABLE_COLUMNS(listing.table, COLUMN("peak_memory", "Memory", CELL_BYTES),
+                  COLUMN("binding", "CPUs", CELL_TEXT), COLUMN("ending", "Ending", CELL_TEXT));
+
+    const uint32_t *streams = (uint32_t *)list->data;
+    size_t left_out = 0;
+    for (guint first = 0, end = 0; first < list->len; first = end) {
+        uint32_t rank = db->streams[streams[first]].rank;
+        while (end < list->len && db->streams[streams[end]].rank == rank)
+            end++;
+        if ((double)table_row_count(listing.table) + 1 <= request->query.limit)
+            add_rank(&listing, streams + first, end - first, in_mpi[rank]);
+        else
+            left_out++;
+    }
+    note_left_out(request, listing.table, left_out);
+    return true;
+}
+
+bool view_threads(struct request *request, GError **error)
+{
+    const struct database *db = request->db;
+    struct listing listing;
+    g_autoptr(GArray) list = start_listing(&listing, request, error);
+    if (!list)
+        return false;
+    struct table *table = listing.table;
+    TABLE_COLUMNS(table, COLUMN("rank", "Rank", CELL_INTEGER),
+                  COLUMN("thread", "Thread", CELL_INTEGER), COLUMN("name", "Name", CELL_TEXT),
+                  COLUMN("program", NULL, CELL_TEXT), COLUMN("pid", "Process", CELL_INTEGER));
+    total_column(&listing, list);
+    clock_columns(table);
+    for (guint i = 0; i < list->len && i + 1 <= request->query.limit; i++) {
+        uint32_t index = g_array_index(list, uint32_t, i);
+        const struct db_stream *stream = &db->streams[index];
+        struct clocks clocks = {0};
+        clocks_add(&clocks, stream);
+        table_number(table, db->ranks[stream->rank].rank);
+        table_number(table, stream->number);
+        table_text(table, stream->name);
+        table_text(table, stream->program);
+        table_number(table, stream->pid);
+        table_number(table, metric_value(db, request->metric, (double)listing.totals[index]));
+        clock_cells(&listing, clocks);
+    }
+    note_left_out(request, table, list->len - table_row_count(table));
+    return true;
+}

@@ -1,0 +1,123 @@
+/* A source file, with the cost of each line. */
+#include <string.h>
+
+#include "common/error.h"
+#include "view/tree.h"
+#include "view/views.h"
+
+/* By its whole path, else by an ending that only one file has. 0 after an error. */
+static uint32_t find_file(const struct database *db, const char *name, GError **error)
+{
+    if (!name) {
+        error_set(error, "the source view needs --file, such as --file solve.c");
+        return 0;
+    }
+    g_autofree char *ending = g_strconcat("/", name, NULL);
+    uint32_t found = 0, other = 0;
+    for (uint32_t file = 1; file < db->file_count; file++) {
+        if (strcmp(db->files[file], name) == 0)
+            return file;
+        if (g_str_has_suffix(db->files[file], ending))
+            *(found ? &other : &found) = file;
+    }
+    if (other)
+        error_set(error, "'%s' could be %s or %s; give more of its path", name, db->files[found],
+                  db->files[other]);
+    else if (!found)
+        error_set(error, "no sample fell in a file called '%s'", name);
+    return other ? 0 : found;
+}
+
+struct line_context {
+    uint32_t line, context;
+};
+
+static int by_line_then_preorder(const void *a, const void *b)
+{
+    const struct line_context *x = a, *y = b;
+    if (x->line != y->line)
+        return x->line < y->line ? -1 : 1;
+    return (x->context > y->context) - (x->context < y->context);
+}
+
+/* A line has several scopes where it was inlined into several binaries or instantiated often. */
+static GArray *line_contexts(const struct profile *profile, uint32_t file)
+{
+    const struct database *db = profile->db;
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct line_context));
+    for (uint32_t scope = 0; scope < db->scope_count; scope++) {
+        const struct db_scope *at = &db->scopes[scope];
+        if (at->file != file || at->scope.kind != SCOPE_LINE || !at->scope.line)
+            continue;
+        for (uint32_t i = profile->first_instance[scope]; i < profile->first_instance[scope + 1];
+             i++) {
+            struct line_context entry = {at->scope.line, profile->instances[i]};
+            g_array_append_val(found, entry);
+        }
+    }
+    g_array_sort(found, by_line_then_preorder);
+    return found;
+}
+
+/* Takes the next line off the text; NULL at its end. */
+static const char *take_line(struct answer *answer, struct cursor *text)
+{
+    enum { LONGEST_LINE = 1000 };
+    if (!cursor_left(text))
+        return NULL;
+    const char *line = (const char *)text->at, *end = memchr(line, '\n', cursor_left(text));
+    size_t length = end ? (size_t)(end - line) : cursor_left(text);
+    cursor_take(text, length + (end != NULL));
+    length -= length && line[length - 1] == '\r';
+    return answer_keep(answer, g_utf8_make_valid(line, (gssize)MIN(length, LONGEST_LINE)));
+}
+
+static void add_lines(struct table *table, const struct request *request,
+                      const struct metrics *metrics, const GArray *contexts, struct cursor text)
+{
+    const struct line_context *next = (struct line_context *)contexts->data;
+    size_t left = contexts->len;
+    for (uint32_t line = 1; cursor_left(&text) || left; line++) {
+        const char *content = take_line(request->answer, &text);
+        if (!content)
+            line = next->line;
+        size_t count = 0;
+        while (count < left && next[count].line == line)
+            count++;
+        table_number(table, line);
+        for (guint metric = 0; metric < metrics->amounts->len; metric++) {
+            struct cost_sum sum = {0};
+            for (size_t i = 0; i < count; i++)
+                cost_sum_add(&sum, request->db, metrics_at(metrics, metric), next[i].context);
+            cost_cells(table, request, metrics, metric, sum.cost);
+        }
+        bool for_terminal = request->query.audience == FOR_TERMINAL;
+        table_text(table, content);
+        table_text(table, for_terminal ? content : "");
+        next = count ? next + count : next;
+        left -= count;
+    }
+}
+
+bool view_source(struct request *request, GError **error)
+{
+    struct database *db = request->db;
+    uint32_t file = find_file(db, request->query.file, error);
+    AUTO_METRICS metrics = {0};
+    if (!file || !metrics_get(&metrics, request, error))
+        return false;
+    bool has_text = database_has_source(db, file);
+    g_autoptr(GBytes) text = has_text ? database_source(db, file, error) : g_bytes_new(NULL, 0);
+    if (!text)
+        return false;
+    struct table *table = answer_table(request->answer, "rows", db->files[file], TABLE_ROWS);
+    TABLE_COLUMNS(table, COLUMN("line", "Line", CELL_INTEGER));
+    cost_columns(table, request, &metrics);
+    TABLE_COLUMNS(table, COLUMN("text", NULL, CELL_TEXT), INTERNAL_COLUMN("label", "", CELL_TEXT));
+    g_autoptr(GArray) contexts = line_contexts(request->profile, file);
+    add_lines(table, request, &metrics, contexts,
+              cursor_over(g_bytes_get_data(text, NULL), g_bytes_get_size(text)));
+    if (!has_text)
+        table->note = "The result holds no copy of this file.";
+    return true;
+}

@@ -1,0 +1,135 @@
+/* One page on the job. */
+#include "common/error.h"
+#include "view/columns.h"
+#include "view/findings.h"
+#include "view/job.h"
+#include "view/views.h"
+
+enum { HOT_FUNCTIONS = 10, HOT_LOOPS = 5, MOST_BARS = 256 };
+
+static void add_part(struct table *table, const char *name, double seconds, const char *remark)
+{
+    if (seconds <= 0)
+        return;
+    table_text(table, name);
+    table_number(table, seconds);
+    table_text(table, remark);
+}
+
+static void add_time_table(const struct analysis *analysis)
+{
+    struct table *table =
+        answer_table(analysis->request->answer, "time", "How the threads' time divides", TABLE_ROWS);
+    TABLE_COLUMNS(table, COLUMN("activity", "Activity", CELL_TEXT),
+                  SHARE_COLUMN("seconds", "Time", CELL_SECONDS, whole_of(analysis->all_seconds)),
+                  INTERNAL_COLUMN("label", "", CELL_TEXT));
+    for (int i = 0; i < ACTIVITY_BLOCKED; i++)
+        add_part(table, activity_names[i], analysis->sampled[i], "");
+    add_part(table, "system", analysis->unsampled_cpu, "CPU time that was not sampled");
+    add_part(table, activity_names[ACTIVITY_BLOCKED],
+             analysis->sampled[ACTIVITY_BLOCKED] + analysis->unsampled_blocked,
+             analysis->unsampled_blocked > 0 ? "by the clocks, not sampled" : "");
+}
+
+static void add_balance_table(const struct analysis *analysis)
+{
+    const struct database *db = analysis->request->db;
+    const struct balance *balance = &analysis->balance;
+    struct table *table =
+        answer_table(analysis->request->answer, "balance", "Balance over ranks", TABLE_RECORD);
+    record_number(table, COLUMN("parallel_efficiency", "Parallel efficiency", CELL_FRACTION),
+                  balance->mean_useful / balance->run_time);
+    record_number(table, COLUMN("load_balance", "Load balance", CELL_FRACTION),
+                  balance->mean_useful / balance->most_useful);
+    record_number(table,
+                  COLUMN("communication_efficiency", "Communication efficiency", CELL_FRACTION),
+                  balance->most_useful / balance->run_time);
+    record_number(table, COLUMN("slowest_rank", "Busiest rank", CELL_INTEGER),
+                  db->ranks[balance->slowest].rank);
+    if (!is_wall_clock(db, analysis->time->metric) &&
+        analysis->main_clocks.blocked > 0.1 * analysis->main_clocks.wall)
+        table->note = "These are of CPU time, and leave the blocked time out.";
+}
+
+/* A bar for several ranks shows the busiest, so that no slow rank is averaged away. */
+static void add_rank_bars(const struct analysis *analysis)
+{
+    const struct database *db = analysis->request->db;
+    const struct balance *balance = &analysis->balance;
+    struct table *table = answer_table(analysis->request->answer, "bars", NULL, TABLE_DRAWING);
+    TABLE_COLUMNS(table, COLUMN("rank", NULL, CELL_INTEGER), COLUMN("useful", NULL, CELL_SECONDS),
+                  COLUMN("mpi", NULL, CELL_SECONDS));
+    uint32_t step = (db->rank_count + MOST_BARS - 1) / MOST_BARS;
+    for (uint32_t first = 0; first < db->rank_count; first += step) {
+        uint32_t busiest = first;
+        for (uint32_t rank = first; rank < MIN(first + step, db->rank_count); rank++)
+            busiest = balance->useful[rank] > balance->useful[busiest] ? rank : busiest;
+        table_number(table, db->ranks[busiest].rank);
+        table_number(table, balance->useful[busiest]);
+        table_number(table, balance->in_mpi[busiest]);
+    }
+    if (step > 1)
+        table->note = answer_format(analysis->request->answer,
+                                    "Each bar is the busiest of %u ranks.", step);
+}
+
+static void add_functions_table(const struct request *request, const struct metrics *metrics)
+{
+    const struct amounts *amounts = metrics_at(metrics, 0);
+    struct table *table =
+        answer_table(request->answer, "functions", "Hottest functions", TABLE_ROWS);
+    place_columns(table, "Function");
+    cost_columns(table, request, metrics);
+    TABLE_COLUMNS(table, INTERNAL_COLUMN("location", "Where", CELL_TEXT),
+                  INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+    g_autoptr(GArray) scopes =
+        heaviest_scopes(request, amounts, 1 << SCOPE_FUNCTION | 1 << SCOPE_INLINE, false, NULL);
+    for (guint i = 0; i < scopes->len; i++) {
+        uint32_t scope = g_array_index(scopes, uint32_t, i);
+        if (!amounts->of_scope[scope].exclusive)
+            break;
+        place_cells(table, request, scope);
+        scope_cost_cells(table, request, metrics, scope);
+        table_text(table, scope_location(request, scope));
+        table_number(table, heaviest_instance(request->profile, amounts, scope));
+    }
+    if (has_mpi(request->profile))
+        table->note = "Here, whatever happens inside an MPI call counts as the call's own.";
+}
+
+static void add_hot_tables(const struct analysis *analysis)
+{
+    struct request brief = *analysis->request;
+    g_autoptr(GPtrArray) first = g_ptr_array_new();
+    g_ptr_array_add(first, analysis->first);
+    const struct metrics metrics = {.amounts = first};
+    brief.query.threshold = MAX(brief.query.threshold, 0.5);
+    brief.query.limit = HOT_FUNCTIONS;
+    add_functions_table(&brief, &metrics);
+    brief.query.limit = HOT_LOOPS;
+    struct table *loops = answer_table(brief.answer, "loops", "Hottest loops", TABLE_ROWS);
+    add_loops_table(&brief, &metrics, true, loops);
+}
+
+bool view_summary(struct request *request, GError **error)
+{
+    if (!selection_is_everything(&request->query.selection))
+        return error_set(error, "the summary is of the whole run; to choose ranks, threads or "
+                                "times, take another view, such as --view flat");
+    AUTO_ANALYSIS analysis = {0};
+    if (!analyse(&analysis, request, error))
+        return false;
+    add_job_table(&analysis);
+    add_warnings_table(&analysis);
+    if (!add_findings_table(&analysis, error))
+        return false;
+    if (analysis.time)
+        add_time_table(&analysis);
+    if (analysis.balance.most_useful > 0) {
+        add_balance_table(&analysis);
+        if (request->query.audience == FOR_VIEWER)
+            add_rank_bars(&analysis);
+    }
+    add_hot_tables(&analysis);
+    return add_events_table(request, error);
+}

@@ -1,0 +1,140 @@
+/* The time line at the resolution of a screen: for some threads, the frame at each column's middle,
+ * and the tree of those frames. */
+#include "view/clocks.h"
+#include "view/columns.h"
+#include "view/views.h"
+#include "view/write.h"
+
+enum { DEFAULT_WIDTH = 1024, MOST_LANES = 2048, MOST_CELLS = 1 << 22 };
+
+struct raster {
+    const struct database *db;
+    double from, step; /* nanoseconds */
+    size_t width;
+    uint32_t *cells; /* lane by lane */
+};
+
+static bool draw_lane(const struct stream_visit *visit, void *data, GError **error)
+{
+    const struct raster *raster = data;
+    if (!node_reader_points(visit->reader, visit->stream, true, visit->scratch, error))
+        return false;
+    const struct point *points = (const struct point *)visit->scratch->data;
+    size_t count = visit->scratch->size / sizeof *points, next = 0;
+    uint32_t *cells = raster->cells + visit->position * raster->width;
+    for (size_t x = 0; x < raster->width; x++) {
+        double time = raster->from + ((double)x + 0.5) * raster->step;
+        while (next < count && (double)points[next].time < time)
+            next++;
+        if (next < count && time >= (double)raster->db->streams[visit->stream].start)
+            cells[x] = frame_of(raster->db, points[next].context);
+    }
+    return true;
+}
+
+/* Leaves out idle helpers unless threads were chosen, and then takes lanes evenly from the rest.
+ * Returns how many there were to take from. */
+static guint choose_lanes(const struct request *request, GArray *streams, size_t width)
+{
+    const struct database *db = request->db;
+    uint32_t *list = (uint32_t *)streams->data;
+    bool hides_idle = !request->query.selection.threads && has_clocks(db);
+    guint count = 0;
+    for (guint i = 0; i < streams->len; i++) {
+        const struct db_stream *stream = &db->streams[list[i]];
+        if (stream->kind != STREAM_SHORT_THREADS &&
+            !(hides_idle && !stream->is_main_thread && stream_is_idle(db, stream)))
+            list[count++] = list[i];
+    }
+    guint lanes = (guint)MIN(MIN(count, request->query.limit), MIN(MOST_LANES, MOST_CELLS / width));
+    for (guint lane = 0; lane < lanes; lane++)
+        list[lane] = list[(uint64_t)lane * count / lanes];
+    g_array_set_size(streams, lanes);
+    return count;
+}
+
+/* Numbers the frames in the raster and their callers from 1, in preorder. */
+static uint32_t *add_frames(const struct request *request, const struct raster *raster, size_t lanes)
+{
+    const struct database *db = request->db;
+    uint32_t *numbers = g_new0(uint32_t, db->context_count);
+    for (size_t i = 0; i < lanes * raster->width; i++)
+        for (uint32_t at = raster->cells[i]; at && !numbers[at]; at = frame_of(db, db->parent[at]))
+            numbers[at] = 1;
+
+    struct table *frames = answer_table(request->answer, "frames", NULL, TABLE_DRAWING);
+    TABLE_COLUMNS(frames, COLUMN("context", NULL, CELL_INTEGER),
+                  COLUMN("parent", NULL, CELL_INTEGER), COLUMN("function", NULL, CELL_INTEGER),
+                  COLUMN("activity", NULL, CELL_INTEGER));
+    struct table *functions = answer_table(request->answer, "functions", NULL, TABLE_DRAWING);
+    place_columns(functions, NULL);
+    g_autofree uint32_t *function_numbers = g_new0(uint32_t, db->scope_count);
+    uint32_t frame_count = 0, function_count = 0;
+    for (uint32_t context = 1; context < db->context_count; context++) {
+        if (!numbers[context])
+            continue;
+        numbers[context] = ++frame_count;
+        uint32_t scope = db->scope_of[context];
+        if (!function_numbers[scope]) {
+            function_numbers[scope] = ++function_count;
+            place_cells(functions, request, scope);
+        }
+        table_number(frames, context);
+        table_number(frames, numbers[frame_of(db, db->parent[context])]);
+        table_number(frames, function_numbers[scope] - 1);
+        table_number(frames, request->profile->activity[context]);
+    }
+    return numbers;
+}
+
+/* Pairs of a length and a frame's number; 0 is "not running". */
+static const char *lane_runs(struct answer *answer, const uint32_t *cells, size_t width,
+                             const uint32_t *numbers)
+{
+    GString *runs = g_string_sized_new(width * 4);
+    for (size_t x = 0, end = 0; x < width; x = end) {
+        while (end < width && cells[end] == cells[x])
+            end++;
+        g_string_append(runs, x ? " " : "");
+        write_decimal(runs, (double)(end - x), 0);
+        g_string_append_c(runs, ' ');
+        write_decimal(runs, numbers[cells[x]], 0);
+    }
+    return answer_keep(answer, g_string_free(runs, FALSE));
+}
+
+bool view_timeline(struct request *request, GError **error)
+{
+    struct database *db = request->db;
+    const struct selection *selection = &request->query.selection;
+    g_autoptr(GArray) streams = selection_streams(db, selection, error);
+    if (!streams)
+        return false;
+    size_t width = request->query.width >= 1 ? (size_t)request->query.width : DEFAULT_WIDTH;
+    guint selected = streams->len, available = choose_lanes(request, streams, width);
+    double to = selection->to ? selection->to : seconds_of((double)db->duration);
+    g_autofree uint32_t *cells = g_new0(uint32_t, streams->len * width + 1);
+    struct raster raster = {db, selection->from * 1e9, (to - selection->from) * 1e9 / (double)width,
+                            width, cells};
+    if (!visit_streams(db, streams, draw_lane, &raster, error))
+        return false;
+
+    struct table *window = answer_table(request->answer, "window", NULL, TABLE_RECORD);
+    record_number(window, COLUMN("from", NULL, CELL_SECONDS), selection->from);
+    record_number(window, COLUMN("to", NULL, CELL_SECONDS), to);
+    record_number(window, COLUMN("width", NULL, CELL_INTEGER), (double)width);
+    record_number(window, COLUMN("threads", NULL, CELL_INTEGER), available);
+    record_number(window, COLUMN("idle_threads", NULL, CELL_INTEGER), selected - available);
+
+    g_autofree uint32_t *numbers = add_frames(request, &raster, streams->len);
+    struct table *lanes = answer_table(request->answer, "lanes", NULL, TABLE_DRAWING);
+    TABLE_COLUMNS(lanes, COLUMN("rank", NULL, CELL_INTEGER), COLUMN("thread", NULL, CELL_INTEGER),
+                  COLUMN("runs", NULL, CELL_TEXT));
+    for (guint lane = 0; lane < streams->len; lane++) {
+        const struct db_stream *stream = &db->streams[g_array_index(streams, uint32_t, lane)];
+        table_number(lanes, db->ranks[stream->rank].rank);
+        table_number(lanes, stream->number);
+        table_text(lanes, lane_runs(request->answer, cells + lane * width, width, numbers));
+    }
+    return true;
+}
