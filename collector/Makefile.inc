@@ -1,0 +1,49 @@
+collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
+	collector/arch/ppc64le.h collector/arch/x86_64.h collector/cfi.c collector/cfi.h \
+	collector/exec.c collector/gate.c collector/gate.h collector/libc.c collector/libc.h \
+	collector/lock.c collector/lock.h collector/memory.c collector/memory.h collector/modules.c \
+	collector/modules.h collector/process.c collector/process.h collector/rules.c \
+	collector/rules.h collector/sample.c collector/sample.h collector/signals.c \
+	collector/signals.h collector/source.c collector/source.h collector/stream.c \
+	collector/stream.h collector/thread.c collector/thread.h collector/tree.c collector/tree.h \
+	collector/wait.c collector/wait.h collector/walk.c collector/walk.h collector/wrap.h \
+	common/arena.c common/events_shield.c
+
+# Any other model of thread-local storage may call malloc, from the signal handler.
+collector_flags = -ftls-model=initial-exec -std=gnu17 -Wall -Wextra -fvisibility=hidden -fno-strict-aliasing \
+	-fasynchronous-unwind-tables $(UNWIND_CFLAGS)
+collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
+
+pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la
+libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/wrap.c
+libprofile_hpc_la_CFLAGS = $(collector_flags)
+libprofile_hpc_la_LDFLAGS = $(collector_link_flags)
+libprofile_hpc_la_LIBADD = -ldl -lpthread
+
+libprofile_hpc_shield_la_SOURCES = collector/shield.c collector/wrap.c
+libprofile_hpc_shield_la_CFLAGS = $(collector_flags)
+libprofile_hpc_shield_la_LDFLAGS = $(collector_link_flags)
+libprofile_hpc_shield_la_LIBADD = -ldl
+
+include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90
+
+# For static executables: the same code, which the linker's --wrap puts in the way of the calls.
+collectordir = $(pkglibdir)
+collector_LIBRARIES = libprofile-hpc-static.a
+libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c
+libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -DSTATIC_COLLECTOR
+collector_DATA = static-link-options
+CLEANFILES += static-link-options
+static-link-options: libprofile-hpc-static.a
+	$(AM_V_GEN){ $(NM) libprofile-hpc-static.a | sed -n 's/.* T __wrap_/-Wl,--wrap=/p' && \
+	echo -Wl,--eh-frame-hdr,--whole-archive -lprofile-hpc-static -Wl,--no-whole-archive \
+		-lunwind-generic -llzma -pthread; } >$@
+
+if HAVE_PAPI
+pkglibexec_PROGRAMS += profile-hpc-papi
+profile_hpc_papi_SOURCES = collector/papi.c
+profile_hpc_papi_CFLAGS = $(AM_CFLAGS) $(PAPI_CFLAGS)
+profile_hpc_papi_LDADD = $(PAPI_LIBS) -ldl
+endif
+
+profile_hpc_tools_SOURCES += cli/events.c cli/link.c

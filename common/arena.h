@@ -88,8 +88,9 @@ struct arena_process {
      * pid, the collector did not get into that program. */
     _Atomic arena_offset successor;
     uint64_t start;
-    _Atomic uint64_t end;         /* 0 while it runs, and if it was killed */
-    _Atomic uint64_t peak_memory; /* resident bytes */
+    _Atomic uint64_t end;                            /* 0 while it runs, and if it was killed */
+    uint64_t user_time_at_exec, system_time_at_exec; /* the successor's thread clocks start here */
+    _Atomic uint64_t peak_memory;                    /* resident bytes */
 };
 
 struct arena_stream {

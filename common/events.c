@@ -62,15 +62,6 @@ bool event_name_is_valid(const char *word)
     return find_name(word) || is_preset(word) || strstr(word, "::");
 }
 
-bool event_counts_time(const struct event *event)
-{
-    if (event->source != SOURCE_PERF)
-        return event->source != SOURCE_PAPI;
-    return event->perf_type == PERF_TYPE_SOFTWARE &&
-           (event->perf_config == PERF_COUNT_SW_CPU_CLOCK ||
-            event->perf_config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static bool parse_name(struct event *event, struct failure *failure)
 {
     const struct event_name *known = find_name(event->name);

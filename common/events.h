@@ -1,6 +1,7 @@
 /* The events that can be sampled: their names, and whether they work on this node. */
 #pragma once
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,7 +41,14 @@ bool event_name_is_valid(const char *word);
 bool event_parse(struct event *event, const char *text, uint32_t highest_rate,
                  struct failure *failure);
 
-bool event_counts_time(const struct event *event);
+static inline bool event_counts_time(const struct event *event)
+{
+    if (event->source != SOURCE_PERF)
+        return event->source != SOURCE_PAPI;
+    return event->perf_type == PERF_TYPE_SOFTWARE &&
+           (event->perf_config == PERF_COUNT_SW_CPU_CLOCK ||
+            event->perf_config == PERF_COUNT_SW_TASK_CLOCK);
+}
 
 /* Asks this node whether the event can be sampled, and turns a PAPI name into the perf event that
  * it stands for. The failure is the cause alone, to follow a colon. */

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "common/counter.h"
@@ -168,22 +167,4 @@ size_t events_resolve(struct event *events, size_t count, void (*tell)(const cha
         events[kept++] = event;
     }
     return kept;
-}
-
-/* Since these releases, a CPU-time timer fires on the way back from a system call, not inside. */
-static bool cpu_timers_spare_system_calls(void)
-{
-    struct utsname system;
-    uname(&system);
-    if (strcmp(system.machine, "x86_64") == 0)
-        return strverscmp(system.release, "5.10") >= 0;
-    return strcmp(system.machine, "aarch64") == 0 && strverscmp(system.release, "5.16") >= 0;
-}
-
-bool events_need_shield(const struct event *events, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (events[i].source == SOURCE_WALL_CLOCK)
-            return true;
-    return has_cpu_time(events, count) && !cpu_timers_spare_system_calls();
 }

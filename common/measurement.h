@@ -20,6 +20,7 @@ enum named_frame {
     FRAME_NOT_SAMPLED,     /* measured, but no sample says where */
     FRAME_NO_ROOM,         /* the rest of the path did not fit in the tree */
     FRAME_UNKNOWN_CODE,    /* generated code, or an address in no module */
+    FRAME_LOADING,         /* from exec until the collector starts */
     NAMED_FRAME_END,
 };
 
@@ -29,7 +30,7 @@ static inline const char *named_frame_name(enum named_frame frame)
         [FRAME_MAIN_THREAD] = "main thread",       [FRAME_THREAD] = "thread",
         [FRAME_PARTIAL] = "partial call path",     [FRAME_TOO_DEEP] = "deep call path",
         [FRAME_NOT_SAMPLED] = "<not sampled>",     [FRAME_NO_ROOM] = "<tree full>",
-        [FRAME_UNKNOWN_CODE] = "<generated code>",
+        [FRAME_UNKNOWN_CODE] = "<generated code>", [FRAME_LOADING] = "<program start>",
     };
     return names[frame];
 }

@@ -1,0 +1,51 @@
+/* What is particular to a processor. Each file in arch/ defines:
+ *
+ *   REGISTER_COUNT, REGISTER_SP, REGISTER_PC   positions in struct registers
+ *   KEPT_REGISTERS     the two callee-saved registers that a frame may be based on, as libunwind
+ *                      numbers them, the frame pointer first
+ *   arch_register      the position of one of libunwind's registers, or -1
+ *   arch_interrupted   the registers in a signal's context
+ *   arch_here          the registers at this point of the calling function
+ *   arch_call_on_stack calls a function on another stack
+ *   arch_is_sigreturn  whether this code returns from a signal handler
+ *   arch_signal_context where the context lies, given the stack pointer at that code
+ *   arch_guess_caller  the n-th guess at the caller of a frame that has no usable unwind rule
+ *   arch_call_target   whether a call precedes a return address, and where it leads if that is
+ * known
+ */
+#pragma once
+
+#include <libunwind.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#include "collector/memory.h"
+
+struct guess {
+    uint64_t pc, sp;
+};
+
+#if defined(__x86_64__)
+#include "collector/arch/x86_64.h"
+#elif defined(__aarch64__)
+#include "collector/arch/aarch64.h"
+#elif defined(__powerpc64__) && _CALL_ELF == 2
+#include "collector/arch/ppc64le.h"
+#else
+#error "the collector runs on x86-64, AArch64 and ppc64le"
+#endif
+
+/* Only x86-64 leaves the return from a signal handler to whoever installs it. */
+#ifndef ARCH_MORE_CODE
+#define ARCH_MORE_CODE ""
+#define arch_set_restorer(flags, restorer) ((void)0)
+#endif
+
+enum { KEPT_REGISTER_COUNT = 2 };
+
+/* The extra position holds the caller's stack pointer while a rule is applied. */
+enum { REGISTER_CALLER_SP = REGISTER_COUNT };
+struct registers {
+    uint64_t value[REGISTER_COUNT + 1];
+};

@@ -1,0 +1,69 @@
+/* AArch64. See arch.h. */
+#pragma once
+
+enum { REGISTER_SP = UNW_AARCH64_SP, REGISTER_PC = UNW_AARCH64_PC, REGISTER_COUNT };
+static const int KEPT_REGISTERS[] = {UNW_AARCH64_X29, UNW_AARCH64_X19};
+
+static inline int arch_register(int number)
+{
+    return number < REGISTER_COUNT ? number : -1;
+}
+
+static inline void arch_interrupted(uint64_t *registers, const ucontext_t *context)
+{
+    for (int i = 0; i <= UNW_AARCH64_X30; i++)
+        registers[i] = context->uc_mcontext.regs[i];
+    registers[REGISTER_SP] = context->uc_mcontext.sp;
+    registers[REGISTER_PC] = context->uc_mcontext.pc;
+}
+
+__attribute__((always_inline)) static inline void arch_here(uint64_t *registers)
+{
+    __asm__ volatile("str x29, %2; str x19, %3; str x30, %4; mov %1, sp; adr %0, ."
+                     : "=&r"(registers[REGISTER_PC]), "=&r"(registers[REGISTER_SP]),
+                       "=m"(registers[UNW_AARCH64_X29]), "=m"(registers[UNW_AARCH64_X19]),
+                       "=m"(registers[UNW_AARCH64_X30]));
+}
+
+void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
+#define ARCH_CALL_ON_STACK_BODY                                                                    \
+    "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8\n"  \
+    "mov x29, sp; .cfi_def_cfa_register 29\n"                                                      \
+    "mov sp, x2; blr x1; mov sp, x29; ldp x29, x30, [sp], 16\n"                                    \
+    ".cfi_def_cfa 31, 0; .cfi_restore 29; .cfi_restore 30; ret\n"
+
+static inline bool arch_is_sigreturn(struct memory *memory, uint64_t address)
+{
+    uint64_t code; /* mov x8, #139; svc #0 */
+    return memory_word(memory, address, &code) && code == 0xd4000001d2801168;
+}
+
+static inline uint64_t arch_signal_context(uint64_t sp)
+{
+    return sp + sizeof(siginfo_t);
+}
+
+/* The return address is in the link register or in the frame record; the frame's size is unknown.
+ */
+static inline bool arch_guess_caller(struct memory *memory, const uint64_t *registers, unsigned n,
+                                     struct guess *guess)
+{
+    enum { MOST_SIZES = 24 };
+    uint64_t record = registers[UNW_AARCH64_X29];
+    if (n < MOST_SIZES) {
+        *guess = (struct guess){registers[UNW_AARCH64_X30], registers[REGISTER_SP] + 16ULL * n};
+        return true;
+    }
+    guess->sp = record + 16ULL * (n - MOST_SIZES + 1);
+    return n < 2 * MOST_SIZES && memory_word(memory, record + 8, &guess->pc);
+}
+
+static inline bool arch_call_target(struct memory *memory, uint64_t return_address,
+                                    uint64_t *target)
+{
+    enum { BL = 0x25, BLR = 0xd63f0 };
+    uint64_t before;
+    *target = 0;
+    return memory_word(memory, return_address - 8, &before) &&
+           (before >> 58 == BL || before >> 44 == BLR);
+}

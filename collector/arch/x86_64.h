@@ -1,0 +1,87 @@
+/* x86-64. See arch.h. */
+#pragma once
+
+enum { REGISTER_SP = UNW_X86_64_RSP, REGISTER_PC = UNW_X86_64_RIP, REGISTER_COUNT };
+static const int KEPT_REGISTERS[] = {UNW_X86_64_RBP, UNW_X86_64_RBX};
+
+static inline int arch_register(int number)
+{
+    return number < REGISTER_COUNT ? number : -1;
+}
+
+static inline void arch_interrupted(uint64_t *registers, const ucontext_t *context)
+{
+    static const uint8_t place[REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+#pragma GCC unroll 17
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers[i] = context->uc_mcontext.gregs[place[i]];
+}
+
+__attribute__((always_inline)) static inline void arch_here(uint64_t *registers)
+{
+    __asm__ volatile("mov %%rbp, %1; mov %%rbx, %2; mov %%rsp, %3; lea 0(%%rip), %0"
+                     : "=a"(registers[REGISTER_PC]), "=m"(registers[UNW_X86_64_RBP]),
+                       "=m"(registers[UNW_X86_64_RBX]), "=m"(registers[REGISTER_SP]));
+}
+
+void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
+#define ARCH_CALL_ON_STACK_BODY                                                                    \
+    "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16\n"                                    \
+    "mov %rsp, %rbp; .cfi_def_cfa_register rbp\n"                                                  \
+    "mov %rdx, %rsp; call *%rsi; leave; .cfi_def_cfa rsp, 8; ret\n"
+
+/* Unwinders know this code by its bytes, and look for it only where no unwind entry precedes it. */
+void arch_restorer(void);
+#define ARCH_MORE_CODE                                                                             \
+    "nop; .globl arch_restorer; .hidden arch_restorer; arch_restorer: movq $15, %rax; syscall\n"
+
+static inline void arch_set_restorer(unsigned long *flags, void (**restorer)(void))
+{
+    enum { HAS_RESTORER = 0x04000000 };
+    *flags |= HAS_RESTORER;
+    *restorer = arch_restorer;
+}
+
+static inline bool arch_is_sigreturn(struct memory *memory, uint64_t address)
+{
+    uint64_t code; /* mov $15, %rax; syscall */
+    return memory_word(memory, address, &code) && code == 0x0f0000000fc0c748;
+}
+
+static inline uint64_t arch_signal_context(uint64_t sp)
+{
+    return sp;
+}
+
+/* Any word on the stack may be the return address. Assembly kernels keep large buffers there. */
+static inline bool arch_guess_caller(struct memory *memory, const uint64_t *registers, unsigned n,
+                                     struct guess *guess)
+{
+    enum { MOST_WORDS = 16384 };
+    guess->sp = (registers[REGISTER_SP] & -8ULL) + 8ULL * (n + 1);
+    return n < MOST_WORDS && memory_word(memory, guess->sp - 8, &guess->pc);
+}
+
+static inline bool arch_call_target(struct memory *memory, uint64_t return_address,
+                                    uint64_t *target)
+{
+    enum { CALL_DIRECT = 0xe8, GROUP_5 = 0xff, CALL_INDIRECT = 2, JUMP_THROUGH_SLOT = 0x25ff };
+    uint64_t before, stub;
+    *target = 0;
+    if (!memory_word(memory, return_address - 8, &before))
+        return false;
+    if ((uint8_t)(before >> 24) == CALL_DIRECT) {
+        *target = return_address + (int32_t)(before >> 32);
+        if (memory_word(memory, *target, &stub) && (uint16_t)stub == JUMP_THROUGH_SLOT)
+            memory_word(memory, *target + 6 + (int32_t)(stub >> 16), target);
+        return true;
+    }
+    for (int length = 2; length <= 7; length++) {
+        uint64_t code = before >> 8 * (8 - length);
+        if ((uint8_t)code == GROUP_5 && (code >> 11 & 7) == CALL_INDIRECT)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,58 @@
+#include "collector/gate.h"
+
+#include <sys/param.h>
+
+#include "collector/process.h"
+#include "collector/profile-hpc.h"
+#include "collector/wrap.h"
+
+static uint64_t window_start, window_end;
+
+/* Twice a time, plus 1 unless paused. While paused that time is the gate's clock; otherwise it is
+ * how far that clock lies behind the arena's. One word, so that a handler never sees half of it. */
+static _Atomic uint64_t state;
+
+static uint64_t within_window(uint64_t now)
+{
+    return MIN(MAX(now, window_start), window_end);
+}
+
+void gate_start(uint64_t task_start)
+{
+    window_start = process.plan.delay ? task_start + process.plan.delay : 0;
+    window_end = process.plan.duration ? task_start + process.plan.delay + process.plan.duration
+                                       : UINT64_MAX;
+    state = process.plan.paused ? 0 : 2 * window_start + 1;
+}
+
+bool gate_is_open(uint64_t now)
+{
+    return state & 1 && now >= window_start && now < window_end;
+}
+
+uint64_t gate_open_time(uint64_t now)
+{
+    uint64_t seen = state, time = seen / 2;
+    return seen & 1 ? MAX(within_window(now), time) - time : time;
+}
+
+static void set_paused(bool paused)
+{
+    uint64_t seen = state, changed;
+    do {
+        if (!(seen & 1) == paused)
+            return;
+        uint64_t now = MAX(within_window(arena_now(&process.arena)), seen / 2);
+        changed = 2 * (now - seen / 2) + !paused;
+    } while (!atomic_compare_exchange_weak(&state, &seen, changed));
+}
+
+/* The program asks through confstr, so that it needs no library of ours. See profile-hpc.h. */
+WRAPPER(size_t, confstr, (int name, char *buffer, size_t size))
+{
+    if (name != PROFILE_HPC_START && name != PROFILE_HPC_STOP)
+        return REAL(confstr)(name, buffer, size);
+    if (process_start())
+        set_paused(name == PROFILE_HPC_STOP);
+    return 0;
+}

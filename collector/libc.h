@@ -1,0 +1,11 @@
+/* The C library as the collector needs it: past every other tool's wrappers. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Some address in the C library's code. */
+uint64_t libc_address(void);
+
+/* Zeroed private pages, or NULL. They cost memory only once they are touched. */
+void *pages_map(size_t size);

@@ -1,0 +1,42 @@
+/* Sanitizers, I/O profilers and allocators wrap the functions below, and their wrappers are not
+ * safe in a signal handler. Inside the collector these hidden definitions take precedence, and lead
+ * straight to the C library's own. No header may declare them here. */
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
+#include "collector/libc.h"
+
+#define BOUND_FUNCTIONS(X)                                                                         \
+    X(clock_getres)                                                                                \
+    X(clock_gettime) X(lseek) X(madvise) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset)        \
+        X(mmap) X(mremap) X(pread) X(strcmp) X(strlen) X(strncmp) X(strrchr) X(strtoull)           \
+            X(syscall)
+
+/* All their arguments and results travel in integer registers. */
+typedef long any_function(long, ...);
+
+#define DECLARE(name) static any_function *own_##name;
+BOUND_FUNCTIONS(DECLARE)
+
+/* The first call comes before any handler is installed. */
+static void bind_all(void)
+{
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+#define BIND(name) own_##name = (any_function *)dlsym(libc, #name);
+    BOUND_FUNCTIONS(BIND)
+}
+
+#define DEFINE(name)                                                                               \
+    long bound_##name(long a, long b, long c, long d, long e, long f, long g) __asm__(#name);      \
+    long bound_##name(long a, long b, long c, long d, long e, long f, long g)                      \
+    {                                                                                              \
+        if (!own_##name)                                                                           \
+            bind_all();                                                                            \
+        return own_##name(a, b, c, d, e, f, g);                                                    \
+    }
+BOUND_FUNCTIONS(DEFINE)
+
+uint64_t libc_address(void)
+{
+    return (uint64_t)own_syscall;
+}

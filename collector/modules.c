@@ -1,0 +1,249 @@
+#include "collector/modules.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "collector/libc.h"
+#include "collector/process.h"
+#include "common/clock.h"
+
+enum { MOST_MODULES = 8192, MOST_SEGMENTS = 64, TEXT_SIZE = 4 * PATH_MAX };
+
+static struct table {
+    char text[TEXT_SIZE];
+    struct module modules[MOST_MODULES];
+    char paths[MOST_MODULES * 128];
+} * table;
+static size_t module_count, paths_size;
+static atomic_bool in_doubt;
+
+struct mapping {
+    uint64_t start, end, offset, device, inode;
+    bool executable;
+    char *path;
+};
+
+static struct mapping parse_mapping(char *line)
+{
+    struct mapping mapping;
+    mapping.start = strtoull(line, &line, 16);
+    mapping.end = strtoull(line + 1, &line, 16);
+    mapping.executable = line[3] == 'x';
+    mapping.offset = strtoull(line + 5, &line, 16);
+    uint64_t major = strtoull(line, &line, 16);
+    mapping.device = makedev(major, strtoull(line + 1, &line, 16));
+    mapping.inode = strtoull(line, &line, 10);
+    while (*line == ' ')
+        line++;
+    mapping.path = line;
+    return mapping;
+}
+
+static const char *keep_path(const char *path)
+{
+    static const char deleted[] = " (deleted)";
+    size_t length = strlen(path), mark = sizeof deleted - 1;
+    if (length > mark && strcmp(path + length - mark, deleted) == 0)
+        length -= mark;
+    if (length >= sizeof table->paths - paths_size)
+        return "";
+    char *kept = memcpy(table->paths + paths_size, path, length);
+    kept[length] = 0;
+    paths_size += length + 1;
+    return kept;
+}
+
+/* `first` is the latest mapping of the start of a file, where its ELF header lies. */
+static void add_mapping(const struct mapping *mapping, struct mapping *first)
+{
+    bool is_file = mapping->inode || strcmp(mapping->path, "[vdso]") == 0;
+    /* A small library can have several segments in its first page. */
+    bool continues_first = mapping->inode == first->inode && mapping->device == first->device;
+    if (is_file && mapping->offset == 0 && !(continues_first && mapping->start == first->end))
+        *first = *mapping;
+    if (!mapping->executable || module_count == MOST_MODULES)
+        return;
+    bool has_header = is_file && mapping->inode == first->inode && mapping->device == first->device;
+    table->modules[module_count++] = (struct module){
+        .start = mapping->start,
+        .end = mapping->end,
+        .header = has_header ? first->start : 0,
+        .device = mapping->device,
+        .inode = mapping->inode,
+        .path = keep_path(mapping->path),
+    };
+}
+
+bool modules_scan(void)
+{
+    table = table ? table : pages_map(sizeof *table);
+    /* /proc/self is empty once the main thread has ended. */
+    long file = table ? syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    in_doubt = false;
+    module_count = paths_size = 0;
+    struct mapping first = {0};
+    long held = 0, got;
+    while ((got = syscall(SYS_read, file, table->text + held, TEXT_SIZE - held)) > 0) {
+        char *line = table->text, *end = line + held + got, *newline;
+        for (; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
+            *newline = 0;
+            struct mapping mapping = parse_mapping(line);
+            add_mapping(&mapping, &first);
+        }
+        held = end - line;
+        memmove(table->text, line, held);
+    }
+    syscall(SYS_close, file);
+    return true;
+}
+
+void modules_doubt(void)
+{
+    in_doubt = true;
+}
+
+static struct module *search(uint64_t address)
+{
+    size_t low = 0, high = module_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (address >= table->modules[middle].end)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < module_count && address >= table->modules[low].start ? &table->modules[low] : NULL;
+}
+
+bool modules_contain(uint64_t address)
+{
+    return search(address);
+}
+
+static void find_build_id(struct memory *memory, struct module *module, const Elf64_Phdr *segment)
+{
+    uint64_t at = module->bias + segment->p_vaddr, end = at + segment->p_memsz;
+    uint64_t alignment = segment->p_align == 8 ? 8 : 4;
+    struct {
+        Elf64_Nhdr head;
+        char owner[4];
+    } note;
+    while (at + sizeof note <= end && memory_read(memory, at, &note, sizeof note)) {
+        uint64_t content = at + roundup(sizeof note.head + note.head.n_namesz, alignment);
+        if (note.head.n_type == NT_GNU_BUILD_ID && memcmp(note.owner, "GNU", 4) == 0 &&
+            memory_word(memory, content, &module->build_id_start)) {
+            module->build_id = content;
+            module->build_id_size = note.head.n_descsz;
+            return;
+        }
+        at = content + roundup(note.head.n_descsz, alignment);
+    }
+}
+
+static bool describe(struct memory *memory, struct module *module)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[MOST_SEGMENTS];
+    if (!memory_read(memory, module->header, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MOST_SEGMENTS ||
+        !memory_read(memory, module->header + header.e_phoff, segments,
+                     header.e_phnum * sizeof *segments))
+        return false;
+    for (int i = header.e_phnum - 1; i >= 0; i--)
+        if (segments[i].p_type == PT_LOAD)
+            module->bias = module->header - (segments[i].p_vaddr - segments[i].p_offset);
+    for (int i = 0; i < header.e_phnum; i++) {
+        if (segments[i].p_type == PT_GNU_EH_FRAME)
+            module->unwind_header = module->bias + segments[i].p_vaddr;
+        if (segments[i].p_type == PT_NOTE)
+            find_build_id(memory, module, &segments[i]);
+    }
+    const char *name = strrchr(module->path, '/');
+    module->is_ours = name && strncmp(name + 1, OUR_LIBRARIES, sizeof OUR_LIBRARIES - 1) == 0;
+    return true;
+}
+
+/* The loader also unloads libraries by itself, so the build id is checked at every use. */
+static bool is_still_there(struct memory *memory, const struct module *module)
+{
+    uint64_t start;
+    if (!module->build_id)
+        return !in_doubt;
+    return memory_word(memory, module->build_id, &start) && start == module->build_id_start;
+}
+
+/* Scans that find nothing get a hundredth of the time, after a small allowance. */
+static struct module *scan_for(uint64_t address, bool is_certain)
+{
+    enum { RATION = 100 };
+    static uint64_t paid_until;
+    uint64_t start = clock_read(CLOCK_MONOTONIC);
+    if ((!is_certain && paid_until > start + RATION * (5 * MILLISECOND)) || !modules_scan())
+        return NULL;
+    struct module *module = search(address);
+    if (!module)
+        paid_until = MAX(paid_until, start) + RATION * (clock_read(CLOCK_MONOTONIC) - start);
+    return module;
+}
+
+const struct module *modules_find(struct memory *memory, uint64_t address, bool is_certain)
+{
+    struct module *module = search(address);
+    bool is_stale = module && (module->described ? !is_still_there(memory, module) : in_doubt);
+    if (!module || is_stale)
+        module = scan_for(address, is_certain || is_stale);
+    if (module && !module->described && !describe(memory, module))
+        module->header = 0;
+    if (module)
+        module->described = true;
+    return module;
+}
+
+static uint32_t list_in_arena(const struct module *module)
+{
+    struct arena *arena = &process.arena;
+    struct memory memory = {0};
+    struct arena_module wanted = {
+        .pid = process.pid, .device = module->device, .inode = module->inode};
+    uint32_t id_size = MIN(module->build_id_size, sizeof wanted.build_id);
+    if (id_size && memory_read(&memory, module->build_id, wanted.build_id, id_size))
+        wanted.build_id_size = id_size;
+
+    struct arena_module *listed;
+    struct arena_walk walk = arena_walk(&arena->header->modules);
+    while ((listed = arena_next(arena, &walk, sizeof *listed)))
+        if (listed->device == wanted.device && listed->inode == wanted.inode &&
+            memcmp(listed->build_id, wanted.build_id, sizeof wanted.build_id) == 0)
+            return listed->link.id;
+
+    size_t path_size = strlen(module->path) + 1;
+    arena_offset offset = arena_allocate(arena, sizeof wanted + path_size);
+    listed = arena_at(arena, offset, sizeof wanted + path_size);
+    if (!listed)
+        return NAMED_MODULE;
+    *listed = wanted;
+    memcpy(listed->path, module->path, path_size);
+    arena_publish(arena, &arena->header->modules, offset);
+    return listed->link.id;
+}
+
+uint64_t modules_frame(const struct module *module, uint64_t address)
+{
+    if (!module->header)
+        return arena_frame(NAMED_MODULE, FRAME_UNKNOWN_CODE);
+    struct module *listed = &table->modules[module - table->modules];
+    if (listed->id == NAMED_MODULE)
+        listed->id = list_in_arena(module);
+    if (listed->id == NAMED_MODULE || listed->id >> (64 - ARENA_ADDRESS_BITS))
+        return arena_frame(NAMED_MODULE, FRAME_NO_ROOM);
+    return arena_frame(listed->id, address - module->bias);
+}

@@ -1,0 +1,38 @@
+/* The collector's state for the whole process, and its start and end. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/arena.h"
+
+/* How the names of the collector and its companions begin. */
+#define OUR_LIBRARIES "libprofile-hpc"
+
+extern struct process {
+    bool is_sampled;
+    bool needs_shield;
+    pid_t pid;
+    uint32_t timeline_event; /* the one whose samples make the time line */
+    uint64_t page_size, tick;
+    struct arena arena;
+    arena_offset task, offset;
+    struct arena_process *record;
+    struct arena_plan plan; /* a copy, which the other processes on the node cannot damage */
+} process;
+
+/* Starts the collector unless it has been, and tells whether this process is sampled. */
+bool process_start(void);
+
+/* False in the child of vfork or of a bare clone, which has its parent's state and no right to it.
+ */
+bool process_is_ours(void);
+
+/* Whether the calling thread is inside fork. */
+bool process_is_forking(void);
+
+/* Brings the arena up to date, because the program exits or execs. Signals must be blocked. */
+void process_settle(void);
+
+/* A sentence for the user, which must be a constant. Safe in a signal handler. */
+void process_note(const char *text);
+void process_note_full(void);

@@ -1,0 +1,84 @@
+#include "collector/rules.h"
+
+#include "collector/cfi.h"
+#include "collector/libc.h"
+#include "collector/modules.h"
+#include "collector/process.h"
+#include "collector/wrap.h"
+
+struct lock rules_lock;
+struct cached_rule *rule_cache;
+_Atomic uint64_t rule_generation;
+
+bool rules_start(void)
+{
+    rule_cache = pages_map(sizeof *rule_cache << RULE_CACHE_BITS);
+    if (!rule_cache || !modules_scan()) {
+        process_note("a process was not profiled: it could not read /proc, or had no memory left");
+        return false;
+    }
+    if (!cfi_start())
+        process_note("call paths are partial: libunwind could not be loaded where the program ran");
+    return true;
+}
+
+void rules_forget(void)
+{
+    modules_doubt();
+    rule_generation += 1ULL << GENERATION_SHIFT;
+}
+
+static void cache_rule(uint64_t address, uint64_t generation, const struct rule *rule)
+{
+    static unsigned next_victim;
+    struct cached_rule *set = rule_cache_set(address),
+                       *slot = &set[next_victim++ % RULE_CACHE_WAYS];
+    for (int way = RULE_CACHE_WAYS - 1; way >= 0; way--)
+        if (!set[way].key || (set[way].key ^ generation) >> GENERATION_SHIFT)
+            slot = &set[way];
+    atomic_store_explicit(&slot->key, 0, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    slot->rule = *rule;
+    atomic_store_explicit(&slot->key, address ^ generation, memory_order_release);
+}
+
+static void derive(struct memory *memory, const struct module *module, uint64_t address,
+                   struct rule *rule)
+{
+    /* A return address is looked up one byte early. */
+    if (arch_is_sigreturn(memory, address + 1) || arch_is_sigreturn(memory, address)) {
+        rule->kind = RULE_SIGNAL;
+        return;
+    }
+    cfi_derive(memory, module, address, rule);
+    rule->frame = module->is_ours ? 0 : modules_frame(module, address);
+}
+
+void rule_work_out(struct memory *memory, uint64_t address, bool is_certain, struct rule *rule)
+{
+    *rule = (struct rule){.kind = RULE_BUSY};
+    if (!lock_take(&rules_lock))
+        return;
+    uint64_t generation = rule_generation;
+    const struct module *module = modules_find(memory, address, is_certain);
+    if (module)
+        derive(memory, module, address, rule);
+    else if (is_certain)
+        *rule = (struct rule){arena_frame(NAMED_MODULE, FRAME_UNKNOWN_CODE), .kind = RULE_MISSING};
+    else
+        rule->kind = RULE_NOT_CODE;
+    if (module)
+        cache_rule(address, generation, rule);
+    lock_release(&rules_lock);
+}
+
+#ifndef STATIC_COLLECTOR
+/* dlopen is not wrapped: it looks at its caller to find the RUNPATH. */
+WRAPPER(int, dlclose, (void *library))
+{
+    rules_forget();
+    int status = REAL(dlclose)(library);
+    rules_forget();
+    return status;
+}
+#endif

@@ -1,0 +1,159 @@
+#include "collector/sample.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "collector/gate.h"
+#include "collector/process.h"
+#include "collector/rules.h"
+
+static void append_frame(struct path *path, uint64_t address)
+{
+    struct rule rule;
+    rule_find(&(struct memory){0}, address, true, &rule);
+    if (rule.frame)
+        path->frames[path->depth++] = rule.frame;
+}
+
+uint32_t sample_context_of_path(struct thread *thread, uint64_t outermost)
+{
+    if (outermost)
+        append_frame(&thread->path, outermost);
+    enum named_frame entry = thread->stack.is_main ? FRAME_MAIN_THREAD : FRAME_THREAD;
+    if (thread->path.end != PATH_WHOLE)
+        entry = thread->path.end == PATH_TOO_DEEP ? FRAME_TOO_DEEP : FRAME_PARTIAL;
+    if (entry == FRAME_TOO_DEEP)
+        process_note("some call paths are deeper than 1,000 frames; their innermost were kept");
+    return tree_add_path(&thread->trail, arena_frame(NAMED_MODULE, entry), &thread->path);
+}
+
+struct call {
+    struct thread *thread;
+    const void *callee;
+    uint64_t caller_sp;
+    struct registers registers;
+    uint32_t context;
+};
+
+static void locate_call(void *data)
+{
+    struct call *call = data;
+    struct thread *thread = call->thread;
+    thread->path.depth = 0;
+    append_frame(&thread->path, (uint64_t)call->callee);
+    stack_walk(&thread->stack, &call->registers, call->caller_sp, &thread->path);
+    call->context = sample_context_of_path(thread, 0);
+}
+
+uint32_t sample_context_of_call(struct thread *thread, const void *callee, uint64_t caller_sp)
+{
+    struct call call = {.thread = thread, .callee = callee, .caller_sp = caller_sp};
+    arch_here(call.registers.value);
+    sample_call_on_work_stack(thread, locate_call, &call);
+    return call.context;
+}
+
+struct sample {
+    struct thread *thread;
+    const ucontext_t *interrupted;
+    int timer; /* the number of the event whose timer fired, or -1 */
+    uint64_t now;
+    uint32_t context;
+};
+
+static uint32_t locate(struct sample *sample)
+{
+    struct thread *thread = sample->thread;
+    if (thread->is_ending_wait && thread->stream.record->resting_context)
+        return thread->stream.record->resting_context;
+    struct registers registers;
+    arch_interrupted(registers.value, sample->interrupted);
+    thread->path.depth = 0;
+    stack_walk(&thread->stack, &registers, 0, &thread->path);
+    return sample_context_of_path(thread, 0);
+}
+
+static void add_points(const struct sample *sample, const struct source *source,
+                       uint64_t running_time)
+{
+    struct thread *thread = sample->thread;
+    uint64_t end = source->event->source == SOURCE_WALL_CLOCK ? source->charged : sample->now;
+    uint64_t elapsed = end - MIN(thread->last_point, end);
+    /* A gap no longer than a tick may be only the coarseness of the CPU clock. */
+    if (elapsed > running_time + MAX(running_time / 2, process.tick))
+        stream_add_point(&thread->stream, (struct point){end - running_time, ROOT_CONTEXT});
+    stream_add_point(&thread->stream, (struct point){end, sample->context});
+    thread->last_point = end;
+}
+
+/* A long wait may have begun or ended while the gate was shut; only its open part counts. */
+static uint64_t gated_wall_time(const struct sample *sample, const struct source *source,
+                                uint64_t amount)
+{
+    struct thread *thread = sample->thread;
+    uint64_t before = thread->open_time;
+    thread->open_time = gate_open_time(source->charged);
+    thread->stream.record->wall_charged = source->charged;
+    if (amount > 2 * source->period)
+        return MIN(amount, thread->open_time - MIN(before, thread->open_time));
+    return gate_is_open(sample->now) ? amount : 0;
+}
+
+static void charge(struct sample *sample, uint32_t event)
+{
+    struct thread *thread = sample->thread;
+    struct source *source = &thread->sources[event];
+    struct arena_stream *record = thread->stream.record;
+    struct weight weight = source_weigh(source, sample->timer == (int)event, sample->now);
+    bool is_wall_clock = source->event->source == SOURCE_WALL_CLOCK;
+    if (is_wall_clock && weight.amount)
+        weight.amount = weight.running_time = gated_wall_time(sample, source, weight.amount);
+    if (!weight.amount || !(is_wall_clock || gate_is_open(sample->now)))
+        return;
+
+    if (!sample->context)
+        thread->last_context = sample->context = locate(sample);
+    if (!stream_add(&thread->stream, sample->context, event, weight.amount)) {
+        counter_add(&record->lost_samples, 1 + weight.lost_samples);
+        return;
+    }
+    /* A shielded call holds back all the expiries of a wait, and they arrive as one. */
+    counter_add(&record->samples[event],
+                is_wall_clock ? MAX(weight.amount / source->period, 1) : 1);
+    counter_add(&record->lost_samples, weight.lost_samples);
+    counter_add(&record->partial_samples,
+                thread->path.end == PATH_PARTIAL || thread->path.end == PATH_BUSY);
+    if (event == process.timeline_event)
+        add_points(sample, source, weight.running_time);
+}
+
+static void take(void *data)
+{
+    struct sample *sample = data;
+    struct thread *thread = sample->thread;
+    int saved_errno = errno;
+    sample->now = arena_now(&process.arena);
+    if (sample->now >= thread->ignore_until) {
+        for (uint32_t event = 0; event < process.plan.event_count; event++)
+            charge(sample, event);
+        if (sample->now - thread->times_read_at > 50 * MILLISECOND) {
+            thread->times_read_at = sample->now;
+            thread_read_times(thread);
+        }
+        uint64_t end = arena_now(&process.arena), spent = end - sample->now;
+        if (spent > SECOND / HIGHEST_RATE / 2)
+            thread->ignore_until = end + MIN(spent, 2 * MILLISECOND);
+    }
+    errno = saved_errno;
+}
+
+void sample_on_signal(const siginfo_t *information, const ucontext_t *context)
+{
+    struct sample sample = {
+        .thread = current_thread,
+        .interrupted = context,
+        .timer = information->si_code == SI_TIMER ? information->si_value.sival_int : -1,
+    };
+    if (sample.thread)
+        sample_call_on_work_stack(sample.thread, take, &sample);
+}

@@ -1,0 +1,40 @@
+/* The sampling signal.
+ *
+ * It is one of the two that glibc keeps for itself. The library refuses to let a program block,
+ * catch, ignore or wait for those, so nothing that a program does with signals touches sampling,
+ * and sampling touches none of its signals. glibc uses this one to make all threads follow a
+ * setuid; it sends it with tgkill, and we pass those on. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { CANCEL_SIGNAL = 32, SAMPLING_SIGNAL = 33 };
+
+typedef uint64_t signal_mask;
+static const signal_mask SAMPLING_MASK = 1ULL << (SAMPLING_SIGNAL - 1), ALL_SIGNALS = UINT64_MAX;
+
+/* Changes the calling thread's mask as sigprocmask does, and returns the old one. */
+signal_mask signals_mask(int how, signal_mask mask);
+
+struct kernel_sigaction {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    signal_mask mask;
+};
+struct kernel_sigaction signal_action(int number);
+void signal_set_action(int number, const struct kernel_sigaction *action);
+
+/* Installs the handler. glibc puts its own there when the first thread is created, so this must be
+ * called again after anything that may have done so. */
+void signals_claim(void);
+
+/* Gives the calling thread an alternate signal stack, unless the program has a usable one. */
+struct thread;
+void signal_stack_install(struct thread *thread);
+void signal_stack_remove(struct thread *thread);
+
+/* Whether a thread is waiting for all others to take glibc's signal, so that none may block it. */
+bool signals_must_pass(void);

@@ -1,0 +1,210 @@
+#include "collector/source.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "collector/process.h"
+#include "collector/signals.h"
+
+static void start_timer(struct source *source, int number, clockid_t clock, uint64_t first,
+                        uint64_t period)
+{
+    struct sigevent delivery = {.sigev_notify = SIGEV_THREAD_ID,
+                                .sigev_signo = SAMPLING_SIGNAL,
+                                .sigev_value.sival_int = number};
+    delivery._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+    struct itimerspec times = {clock_to_timespec(period), clock_to_timespec(first)};
+    source->has_timer = syscall(SYS_timer_create, clock, &delivery, &source->timer) == 0;
+    if (source->has_timer)
+        syscall(SYS_timer_settime, source->timer, TIMER_ABSTIME, &times, NULL);
+    else
+        process_note("some threads were not sampled: they could get no timer (see ulimit -i)");
+}
+
+static size_t ring_size(void)
+{
+    return 2 * process.page_size;
+}
+
+static void start_counter(struct source *source, const struct event *event)
+{
+    int file = counter_open(event);
+    long ring = file < 0 ? -1
+                         : syscall(SYS_mmap, NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED,
+                                   file, 0);
+    if (ring != -1) {
+        struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
+        source->ring = (struct perf_event_mmap_page *)ring;
+        source->reading = (struct counter_reading){0};
+        syscall(SYS_fcntl, file, F_SETOWN_EX, &owner);
+        syscall(SYS_fcntl, file, F_SETSIG, SAMPLING_SIGNAL);
+        syscall(SYS_fcntl, file, F_SETFL, O_ASYNC);
+        syscall(SYS_ioctl, file, PERF_EVENT_IOC_ENABLE, 0);
+    } else if (source->event->source == SOURCE_PERF) {
+        process_note(file < 0 ? "some threads were not sampled: they could open no perf event"
+                              : "some threads were not sampled: their perf events are past the "
+                                "limit on locked memory (see ulimit -l)");
+    }
+    if (file >= 0)
+        syscall(SYS_close, file);
+}
+
+/* Threads that start together must not all be sampled at the same point of their lives. */
+static uint64_t random_phase(uint64_t period)
+{
+    return 1 + (clock_read(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15 >> 16) % period;
+}
+
+void source_start(struct source *source, int number)
+{
+    const struct event *event = source->event;
+    if (event->source == SOURCE_PERF) {
+        source->period = event->period;
+        start_counter(source, event);
+        return;
+    }
+    uint64_t period = source->period = timer_period(event);
+    if (event->source == SOURCE_WALL_CLOCK) {
+        uint64_t next = roundup(arena_now(&process.arena) + 1, period);
+        start_timer(source, number, CLOCK_MONOTONIC, process.arena.header->origin_monotonic + next,
+                    period);
+        return;
+    }
+    struct event pacer;
+    if (cpu_clock_needs_pacer(event, &pacer))
+        start_counter(source, &pacer);
+    source->all_ticks = clock_read(cpu_clock_of(0, TICKS_ALL));
+    source->user_ticks = clock_read(cpu_clock_of(0, TICKS_USER));
+    start_timer(source, number, CLOCK_THREAD_CPUTIME_ID,
+                clock_read(CLOCK_THREAD_CPUTIME_ID) + random_phase(period), period);
+}
+
+void source_stop(struct source *source)
+{
+    if (source->has_timer)
+        syscall(SYS_timer_delete, source->timer);
+    if (source->ring)
+        syscall(SYS_munmap, source->ring, ring_size());
+    source->has_timer = false;
+    source->ring = NULL;
+}
+
+/* Empties the ring, and returns how many samples it held, lost ones included. */
+static uint64_t drain_ring(struct source *source, struct counter_reading *latest)
+{
+    struct perf_event_mmap_page *ring = source->ring;
+    if (!ring)
+        return 0;
+    const uint64_t *words = (const uint64_t *)((char *)ring + process.page_size);
+    uint64_t mask = process.page_size / sizeof *words - 1, samples = 0;
+    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t at = ring->data_tail / sizeof *words; at < head / sizeof *words;) {
+        struct perf_event_header header;
+        __builtin_memcpy(&header, &words[at & mask], sizeof header);
+        if (header.type == PERF_RECORD_SAMPLE) {
+            *latest = (struct counter_reading){words[(at + 1) & mask], words[(at + 2) & mask],
+                                               words[(at + 3) & mask]};
+            samples++;
+        } else if (header.type == PERF_RECORD_LOST) {
+            samples += words[(at + 2) & mask];
+        }
+        at += MAX(header.size / sizeof *words, 1);
+    }
+    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+    return samples;
+}
+
+/* A hardware counter with a small period would leave the program no time to run. */
+static void keep_to_highest_rate(struct source *source)
+{
+    enum { BURST = 1024 };
+    if (source->event->frequency || source->event->perf_type == PERF_TYPE_SOFTWARE ||
+        ++source->burst_length < BURST)
+        return;
+    uint64_t rate = BURST * SECOND / (source->reading.time_enabled - source->burst_start + 1);
+    if (rate > 2 * HIGHEST_RATE) {
+        struct event slower = *source->event;
+        slower.period = source->period *= 2 * rate / HIGHEST_RATE;
+        source_stop(source);
+        start_counter(source, &slower);
+        process_note("an event's period was raised, to stay near 10,000 samples a second");
+    }
+    source->burst_start = source->reading.time_enabled;
+    source->burst_length = 0;
+}
+
+static struct weight weigh_counter(struct source *source)
+{
+    struct counter_reading before = source->reading, *after = &source->reading;
+    uint64_t samples = drain_ring(source, after);
+    if (!samples)
+        return (struct weight){0};
+    struct weight weight = {after->count - before.count, after->time_enabled - before.time_enabled,
+                            samples - 1};
+    /* The kernel shares the counters out in turns when there are too few. */
+    uint64_t counted_time = after->time_running - before.time_running;
+    if (counted_time && counted_time < weight.running_time)
+        weight.amount = (unsigned __int128)weight.amount * weight.running_time / counted_time;
+    keep_to_highest_rate(source);
+    return weight;
+}
+
+/* A signal waits for the end of a system call, so the time since the last sample would give that
+ * call too much. The ticks that hit the thread, or the pacer's beats, are a fair estimate. The
+ * exact clock keeps the sum of the estimates from running ahead of it, or far behind. */
+static struct weight weigh_cpu_time(struct source *source, bool timer_fired)
+{
+    struct counter_reading ignored;
+    uint64_t estimate = drain_ring(source, &ignored) * source->period;
+    if (timer_fired) {
+        uint64_t all = clock_read(cpu_clock_of(0, TICKS_ALL));
+        /* The pacer cannot fire in the kernel; that time alone is left to the ticks. */
+        uint64_t user = source->ring ? clock_read(cpu_clock_of(0, TICKS_USER)) : source->user_ticks;
+        uint64_t ticks = all - source->all_ticks, paced = user - source->user_ticks;
+        estimate += all ? ticks - MIN(paced, ticks) : UINT64_MAX / 2;
+        source->all_ticks = all;
+        source->user_ticks = user;
+    }
+    if (!estimate)
+        return (struct weight){0};
+    uint64_t owed = clock_read(CLOCK_THREAD_CPUTIME_ID) - source->charged;
+    uint64_t slack = process.tick * (source->ring ? 4 : 1);
+    uint64_t amount = MAX(MIN(estimate, owed), owed - MIN(slack, owed));
+    source->charged += amount;
+    return (struct weight){amount, amount, 0};
+}
+
+/* Time is charged up to the timer's last expiry, not up to now: a signal that a shielded call has
+ * held back would otherwise give that call too much. */
+static struct weight weigh_wall_time(struct source *source, uint64_t now)
+{
+    uint64_t expiry = now - now % source->period;
+    uint64_t amount = expiry - MIN(source->charged, expiry);
+    source->charged += amount;
+    return (struct weight){amount, amount, 0};
+}
+
+struct weight source_weigh(struct source *source, bool timer_fired, uint64_t now)
+{
+    switch (source->event->source) {
+    case SOURCE_CPU_CLOCK:
+        return weigh_cpu_time(source, timer_fired);
+    case SOURCE_WALL_CLOCK:
+        return timer_fired ? weigh_wall_time(source, now) : (struct weight){0};
+    default:
+        return weigh_counter(source);
+    }
+}
+
+uint64_t source_settle(struct source *source, uint64_t now)
+{
+    if (source->event->source == SOURCE_PERF)
+        return 0;
+    uint64_t clock =
+        source->event->source == SOURCE_CPU_CLOCK ? clock_read(CLOCK_THREAD_CPUTIME_ID) : now;
+    uint64_t amount = clock - MIN(source->charged, clock);
+    source->charged += amount;
+    return amount;
+}

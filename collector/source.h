@@ -1,0 +1,48 @@
+/* One event on one thread: what raises the sampling signal, and how much each sample weighs.
+ *
+ * A source keeps no descriptor. A perf event lives on through its mapped ring alone, so the program
+ * can neither see it nor close it. All of this is safe in a signal handler. */
+#pragma once
+
+#include <signal.h>
+
+#include "common/counter.h"
+
+struct source {
+    const struct event *event;
+    bool has_timer;
+    int timer;
+    uint64_t period;  /* of an event that counts time; of a perf event, once it has been raised */
+    uint64_t charged; /* how far its clock has been accounted for */
+
+    /* The thread's time as the kernel's ticks have seen it. */
+    uint64_t user_ticks, all_ticks;
+
+    struct perf_event_mmap_page *ring;
+    struct counter_reading reading;
+    uint64_t burst_start, burst_length;
+};
+
+struct weight {
+    uint64_t amount;
+    uint64_t running_time; /* how long the thread ran for it */
+    uint64_t lost_samples;
+};
+
+/* Starts it on the calling thread. A timer's signal carries `number`. `charged` must be set. */
+void source_start(struct source *source, int number);
+void source_stop(struct source *source);
+
+/* What has happened since the last sample, given that the source's timer has or has not fired. */
+struct weight source_weigh(struct source *source, bool timer_fired, uint64_t now);
+/* The rest of an event that has a clock, as the thread ends. */
+uint64_t source_settle(struct source *source, uint64_t now);
+
+enum cpu_clock { TICKS_ALL, TICKS_USER, EXACT_CPU_TIME };
+
+/* The kernel's name for a thread's CPU clock; thread 0 is the calling one. */
+static inline clockid_t cpu_clock_of(pid_t thread, enum cpu_clock clock)
+{
+    enum { OF_A_THREAD = 4 };
+    return (clockid_t)(~(unsigned)thread << 3 | OF_A_THREAD | clock);
+}

@@ -1,0 +1,30 @@
+/* Writes one stream's values and time line into the arena. One thread uses it at a time. */
+#pragma once
+
+#include "common/arena.h"
+
+struct stream {
+    struct arena_stream *record;
+    struct arena_values *values;
+    struct arena_points *timeline, *trace;
+    uint32_t value_capacity, timeline_capacity,
+        trace_capacity; /* the arena's may be scribbled on */
+    uint32_t timeline_count;
+    uint64_t grain; /* the time line says where the thread was at each multiple of this */
+};
+
+/* Starts a stream, in its old record if that was given up. False if there is no room. */
+bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, uint64_t start);
+/* Marks a stream without values as unused, so that the next thread can have its record. */
+void stream_give_up(struct stream *stream);
+
+/* False if there was no room. */
+bool stream_add(struct stream *stream, uint32_t context, uint32_t metric, uint64_t amount);
+void stream_add_point(struct stream *stream, struct point point);
+
+/* Only one thread writes a stream, so this needs no locked instruction. */
+static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_release);
+}

@@ -1,0 +1,293 @@
+#include "collector/thread.h"
+
+#include <pthread.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <threads.h>
+
+#include "collector/gate.h"
+#include "collector/libc.h"
+#include "collector/process.h"
+#include "collector/rules.h"
+#include "collector/sample.h"
+#include "collector/signals.h"
+#include "collector/wrap.h"
+
+__thread struct thread *current_thread;
+struct thread *_Atomic all_threads;
+
+static pthread_key_t exit_key;
+static _Atomic uint32_t last_number;
+
+/* Guards the two below. */
+static struct lock threads_lock;
+static struct thread *unused_threads;
+static struct stream short_threads;
+
+static struct thread *thread_claim(void)
+{
+    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    lock_take(&threads_lock);
+    struct thread *thread = unused_threads;
+    if (thread) {
+        unused_threads = thread->next_unused;
+    } else if ((thread = pages_map(sizeof *thread))) {
+        thread->next = all_threads;
+        all_threads = thread;
+    }
+    lock_release(&threads_lock);
+    signals_mask(SIG_SETMASK, mask);
+    return thread;
+}
+
+static void thread_release(struct thread *thread)
+{
+    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    lock_take(&threads_lock);
+    thread->id = 0;
+    thread->next_unused = unused_threads;
+    unused_threads = thread;
+    lock_release(&threads_lock);
+    signals_mask(SIG_SETMASK, mask);
+}
+
+void thread_start_sources(struct thread *thread)
+{
+    for (uint32_t i = 0; i < process.plan.event_count; i++)
+        source_start(&thread->sources[i], (int)i);
+}
+
+void thread_stop_sources(struct thread *thread)
+{
+    for (uint32_t i = 0; i < process.plan.event_count; i++)
+        source_stop(&thread->sources[i]);
+}
+
+/* Makes this the calling thread, all but starting its sources. */
+static bool thread_adopt(struct thread *thread, uint64_t start)
+{
+    if (!stream_open(&thread->stream, STREAM_THREAD, thread->number, start))
+        return false;
+    for (uint32_t i = 0; i < process.plan.event_count; i++) {
+        const struct event *event = &process.plan.events[i];
+        thread->sources[i] =
+            (struct source){.event = event,
+                            .charged = event->source == SOURCE_WALL_CLOCK
+                                           ? start
+                                           : thread->user_time_before + thread->system_time_before};
+    }
+    thread->last_point = start;
+    thread->open_time = gate_open_time(start);
+    thread->times_read_at = thread->ignore_until = thread->last_context = thread->trail.depth = 0;
+    thread->has_waited = false;
+    thread->is_ending_wait = false;
+    thread->id = (pid_t)syscall(SYS_gettid);
+    syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
+    return true;
+}
+
+void thread_read_times(struct thread *thread)
+{
+    struct arena_stream *record = thread->stream.record;
+    uint64_t exact = clock_read(cpu_clock_of(thread->id, EXACT_CPU_TIME));
+    uint64_t user_ticks = clock_read(cpu_clock_of(thread->id, TICKS_USER));
+    uint64_t all_ticks = clock_read(cpu_clock_of(thread->id, TICKS_ALL));
+    if (!exact)
+        return;
+    uint64_t system =
+        all_ticks ? (unsigned __int128)exact * (all_ticks - user_ticks) / all_ticks : 0;
+    uint64_t total = exact - MIN(thread->user_time_before + thread->system_time_before, exact);
+    system = MIN(system - MIN(thread->system_time_before, system), total);
+    record->user_time = total - system;
+    record->system_time = system;
+    record->changes++;
+
+    struct rusage usage;
+    if (thread == current_thread && syscall(SYS_getrusage, RUSAGE_THREAD, &usage) == 0) {
+        process.record->peak_memory = usage.ru_maxrss * UINT64_C(1024);
+        syscall(SYS_prctl, PR_GET_NAME, record->name);
+    }
+}
+
+/* Where time belongs that no sample has placed: under the thread's own function. */
+static uint32_t unplaced_context(struct thread *thread, enum named_frame frame)
+{
+    thread->path.end = PATH_WHOLE;
+    thread->path.depth = 0;
+    thread->path.frames[thread->path.depth++] = arena_frame(NAMED_MODULE, frame);
+    return sample_context_of_path(thread, (uint64_t)thread->routine);
+}
+
+static void settle_into(struct thread *thread, struct stream *stream, enum named_frame frame)
+{
+    uint64_t now = arena_now(&process.arena);
+    for (uint32_t i = 0; i < process.plan.event_count; i++) {
+        struct source *source = &thread->sources[i];
+        uint64_t amount = source_settle(source, now);
+        if (source->event->source == SOURCE_WALL_CLOCK)
+            thread->stream.record->wall_charged = now;
+        if (!amount || !gate_is_open(now))
+            continue;
+        bool follows_a_sample = thread->last_context && amount < source->period + 5 * process.tick;
+        uint32_t context =
+            follows_a_sample ? thread->last_context : unplaced_context(thread, frame);
+        stream_add(stream, context, i, amount);
+    }
+    thread->stream.record->resting_context = ROOT_CONTEXT;
+}
+
+static void settle_on_work_stack(void *thread)
+{
+    settle_into(thread, &((struct thread *)thread)->stream, FRAME_NOT_SAMPLED);
+}
+
+void thread_settle(struct thread *thread)
+{
+    thread_read_times(thread);
+    sample_call_on_work_stack(thread, settle_on_work_stack, thread);
+}
+
+/* A short thread without samples gets no stream of its own, but its time still counts. */
+static void fold_into_short_threads(void *data)
+{
+    struct thread *thread = data;
+    struct arena_stream *own = thread->stream.record;
+    lock_take(&threads_lock);
+    if (short_threads.record || stream_open(&short_threads, STREAM_SHORT_THREADS, 0, own->start)) {
+        struct arena_stream *all = short_threads.record;
+        settle_into(thread, &short_threads, FRAME_NOT_SAMPLED);
+        all->user_time += own->user_time;
+        all->system_time += own->system_time;
+        all->end = arena_now(&process.arena);
+        all->thread_count++;
+        all->changes++;
+        stream_give_up(&thread->stream);
+    }
+    lock_release(&threads_lock);
+}
+
+static void thread_end(void *data)
+{
+    struct thread *thread = data;
+    if (!process_is_ours())
+        return;
+    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    thread_stop_sources(thread);
+    struct arena_stream *record = thread->stream.record;
+    bool is_short = arena_now(&process.arena) - record->start < 100 * MILLISECOND;
+    if (thread->number && is_short && !thread->stream.values) {
+        thread_read_times(thread);
+        sample_call_on_work_stack(thread, fold_into_short_threads, thread);
+    } else {
+        thread_settle(thread);
+    }
+    record->end = arena_now(&process.arena);
+    record->changes++;
+    signal_stack_remove(thread);
+    current_thread = NULL;
+    thread_release(thread);
+    signals_mask(SIG_SETMASK, mask);
+}
+
+static void thread_begin(struct thread *thread)
+{
+    current_thread = thread;
+    pthread_setspecific(exit_key, thread);
+    signal_stack_install(thread);
+    signals_claim();
+    thread_start_sources(thread);
+    signals_mask(SIG_UNBLOCK, SAMPLING_MASK);
+}
+
+void thread_start_first(uint64_t start, uint64_t user_time_before, uint64_t system_time_before)
+{
+    extern void *const initial_stack_pointer __asm__("__libc_stack_end");
+    struct thread *thread = thread_claim();
+    if (!thread || pthread_key_create(&exit_key, thread_end) != 0)
+        return;
+    thread->user_time_before = user_time_before;
+    thread->system_time_before = system_time_before;
+    stack_start(&thread->stack, (uint64_t)initial_stack_pointer, true);
+    if (!thread_adopt(thread, start))
+        return;
+    settle_into(thread, &thread->stream, FRAME_LOADING);
+    thread_read_times(thread);
+    thread_begin(thread);
+}
+
+void thread_restart_after_fork(uint64_t now)
+{
+    threads_lock = (struct lock){0};
+    short_threads = (struct stream){0};
+    unused_threads = NULL;
+    last_number = 0;
+    struct thread *thread = all_threads = current_thread;
+    if (!thread)
+        return;
+    thread->next = NULL;
+    thread->number = 0;
+    thread->user_time_before = thread->system_time_before = 0;
+    thread->stream = (struct stream){0};
+    if (thread_adopt(thread, now)) {
+        thread_start_sources(thread);
+    } else {
+        all_threads = current_thread = NULL;
+        pthread_setspecific(exit_key, NULL);
+        signal_stack_remove(thread);
+    }
+}
+
+/* The routine is a tail call, so that the program's own backtraces do not change. */
+static void *run_thread(void *data)
+{
+    struct thread *thread = data;
+    void *(*routine)(void *) = thread->routine;
+    void *argument = thread->argument;
+    thread->user_time_before = thread->system_time_before = 0;
+    stack_start(&thread->stack, (uint64_t)__builtin_dwarf_cfa(), false);
+    if (thread_adopt(thread, arena_now(&process.arena)))
+        thread_begin(thread);
+    else
+        thread_release(thread);
+    return routine(argument);
+}
+
+/* Libraries start threads in their constructors, which may run before the collector's. */
+static struct thread *thread_prepare(void *(*routine)(void *), void *argument)
+{
+    struct thread *thread = process_start() && process_is_ours() ? thread_claim() : NULL;
+    if (thread) {
+        thread->routine = routine;
+        thread->argument = argument;
+        thread->number = ++last_number;
+    }
+    return thread;
+}
+
+static int thread_created(struct thread *thread, int status)
+{
+    if (status != 0)
+        thread_release(thread);
+    signals_claim();
+    return status;
+}
+
+WRAPPER(int, pthread_create,
+        (pthread_t * id, const pthread_attr_t *attributes, void *(*routine)(void *),
+         void *argument))
+{
+    struct thread *thread = thread_prepare(routine, argument);
+    if (!thread)
+        return REAL(pthread_create)(id, attributes, routine, argument);
+    return thread_created(thread, REAL(pthread_create)(id, attributes, run_thread, thread));
+}
+
+/* The two kinds of routine differ only in how much of the result register counts. */
+WRAPPER(int, thrd_create, (thrd_t * id, void *(*routine)(void *), void *argument))
+{
+    struct thread *thread = thread_prepare(routine, argument);
+    if (!thread)
+        return REAL(thrd_create)(id, routine, argument);
+    return thread_created(thread, REAL(thrd_create)(id, run_thread, thread));
+}

@@ -1,0 +1,234 @@
+#include "collector/walk.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#include "collector/libc.h"
+#include "collector/modules.h"
+#include "collector/rules.h"
+#include "common/arena.h"
+
+/* Return addresses may carry a signature in their upper bits. */
+static const uint64_t ADDRESS_MASK = (1ULL << ARENA_ADDRESS_BITS) - 1;
+
+struct walk {
+    struct stack *stack;
+    struct path *path;
+    struct memory memory;
+    uint64_t skip_below;
+    bool used_frame_pointer;
+};
+
+struct position {
+    struct registers *registers;
+    bool is_exact; /* the program counter is not a return address */
+};
+
+void stack_start(struct stack *stack, uint64_t base, bool is_main)
+{
+    *stack = (struct stack){.base = base, .readable = base & -PROBE_STEP, .is_main = is_main};
+}
+
+/* The stack is probed once as it grows, so that most reads need no system call. */
+static struct memory stack_memory(struct stack *stack, uint64_t sp)
+{
+    enum { MOST_PROBES = 64 };
+    bool is_near = sp < stack->readable && stack->readable - sp < MOST_PROBES * PROBE_STEP;
+    while (is_near && !stack->floor && sp < stack->readable) {
+        if (memory_page_is_readable(stack->readable - PROBE_STEP))
+            stack->readable -= PROBE_STEP;
+        else
+            stack->floor = stack->readable - PROBE_STEP;
+    }
+    if (sp < stack->readable || sp > stack->base)
+        return (struct memory){0};
+    return (struct memory){.stack = sp, .stack_size = stack->base - sp};
+}
+
+static inline bool follow(struct memory *memory, const uint64_t *registers, struct recipe recipe,
+                          uint64_t *result)
+{
+    *result = registers[recipe.base] + recipe.offset;
+    if (!recipe.load)
+        return true;
+    if (!memory_word(memory, *result, result))
+        return false;
+    *result += recipe.addend;
+    return true;
+}
+
+static bool leave_signal_handler(struct walk *walk, struct position *position)
+{
+    uint64_t *registers = position->registers->value;
+    uint64_t context = arch_signal_context(registers[REGISTER_SP]);
+    size_t size = offsetof(ucontext_t, uc_mcontext) + 64 * sizeof *registers;
+    if (!memory_is_readable(&walk->memory, context, size))
+        return false;
+    arch_interrupted(registers, (const ucontext_t *)context);
+    position->is_exact = true;
+    return true;
+}
+
+/* The loader's entry code has no unwind information, and runs at the very top of the stack. */
+static bool is_at_base(const struct stack *stack, uint64_t sp)
+{
+    enum { SLACK = 16 };
+    return stack->is_main ? sp + SLACK - stack->base <= 2 * SLACK : sp == stack->base;
+}
+
+/* Follows the rules while they lead to code. If the path ends as partial, the position is that of
+ * the last frame found. */
+static enum path_end follow_rules(struct walk *walk, struct position *position)
+{
+    uint64_t *registers = position->registers->value;
+    struct path *path = walk->path;
+    struct rule rule;
+    rule_find(&walk->memory, registers[REGISTER_PC] - !position->is_exact, position->is_exact,
+              &rule);
+    for (unsigned steps = 0; rule.kind != RULE_BUSY; steps++) {
+        uint64_t sp = registers[REGISTER_SP], pc, caller_sp, kept[KEPT_REGISTER_COUNT];
+        if (path->depth == DEEPEST_PATH || steps == 2 * DEEPEST_PATH)
+            return PATH_TOO_DEEP;
+        if (rule.frame && sp >= walk->skip_below) {
+            path->frames[path->depth++] = rule.frame;
+            walk->skip_below = 0;
+        }
+        if (rule.kind == RULE_SIGNAL && leave_signal_handler(walk, position)) {
+            rule_find(&walk->memory, registers[REGISTER_PC], false, &rule);
+            continue;
+        }
+        if (rule.kind != RULE_STEP)
+            return rule.kind == RULE_OUTERMOST || is_at_base(walk->stack, sp) ? PATH_WHOLE
+                                                                              : PATH_PARTIAL;
+
+        walk->used_frame_pointer |= rule.sp.base == KEPT_REGISTERS[0];
+        if (!follow(&walk->memory, registers, rule.sp, &caller_sp))
+            return PATH_PARTIAL;
+        if (caller_sp == walk->stack->base && !walk->stack->is_main)
+            return PATH_WHOLE;
+        registers[REGISTER_CALLER_SP] = caller_sp;
+        if (!follow(&walk->memory, registers, rule.pc, &pc) ||
+            (caller_sp == sp && !position->is_exact))
+            return PATH_PARTIAL;
+        for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
+            follow(&walk->memory, registers, rule.kept[i], &kept[i]);
+
+        pc &= ADDRESS_MASK;
+        if (position->is_exact || pc != registers[REGISTER_PC])
+            rule_find(&walk->memory, pc - 1, false, &rule);
+        if (rule.kind == RULE_NOT_CODE)
+            return !pc && walk->stack->base - sp < PROBE_STEP / 8 ? PATH_WHOLE : PATH_PARTIAL;
+        registers[REGISTER_PC] = pc;
+        registers[REGISTER_SP] = caller_sp;
+        for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
+            registers[KEPT_REGISTERS[i]] = kept[i];
+        position->is_exact = false;
+    }
+    return PATH_BUSY;
+}
+
+/* A guess counts only if the rules lead from it all the way to the start of the thread. */
+static enum path_end try_guess(struct walk *walk, const struct registers *from, struct guess guess)
+{
+    enum { SAVED_WORDS = 8 };
+    unsigned depth = walk->path->depth;
+    uint64_t frame_pointer = from->value[KEPT_REGISTERS[0]];
+    for (int word = 2; word < 2 + SAVED_WORDS; word++) {
+        struct registers registers = *from;
+        registers.value[REGISTER_PC] = guess.pc;
+        registers.value[REGISTER_SP] = guess.sp;
+        registers.value[KEPT_REGISTERS[0]] = frame_pointer;
+        walk->used_frame_pointer = false;
+        enum path_end end = follow_rules(walk, &(struct position){.registers = &registers});
+        if (end != PATH_PARTIAL)
+            return end;
+        walk->path->depth = depth;
+        /* The code may have saved the frame pointer beside its return address, and reused it. */
+        if (!walk->used_frame_pointer ||
+            !memory_word(&walk->memory, guess.sp - word * sizeof guess.sp, &frame_pointer))
+            break;
+    }
+    return PATH_PARTIAL;
+}
+
+/* Advances `number` to the next guess that is the return address of a call. */
+static bool next_guess(struct walk *walk, const struct registers *from, unsigned *number,
+                       struct guess *guess, uint64_t *call_target)
+{
+    if (!lock_take(&rules_lock))
+        return false;
+    bool found = false;
+    while (!found && arch_guess_caller(&walk->memory, from->value, *number, guess)) {
+        guess->pc &= ADDRESS_MASK;
+        found =
+            modules_contain(guess->pc) && arch_call_target(&walk->memory, guess->pc, call_target);
+        *number += !found;
+    }
+    lock_release(&rules_lock);
+    return found;
+}
+
+/* Old return addresses litter the stack. One whose call leads to another module is surely old. */
+static bool may_have_called(struct walk *walk, uint64_t call_target, uint64_t frame)
+{
+    struct rule rule;
+    if (!call_target)
+        return true;
+    rule_find(&walk->memory, call_target, false, &rule);
+    return rule.frame >> ARENA_ADDRESS_BITS == frame >> ARENA_ADDRESS_BITS;
+}
+
+static enum path_end guess_the_rest(struct walk *walk, const struct registers *from)
+{
+    enum { MOST_TRIES = 64 };
+    struct stack *stack = walk->stack;
+    struct guess guess;
+    unsigned number = 0;
+    if (stack->guessed_sp == from->value[REGISTER_SP] &&
+        arch_guess_caller(&walk->memory, from->value, stack->guess_number, &guess) &&
+        guess.pc == stack->guess.pc)
+        number = stack->guess_number;
+
+    uint64_t call_target,
+        callee = walk->path->depth ? walk->path->frames[walk->path->depth - 1] : 0;
+    for (int tries = 0; tries < MOST_TRIES && next_guess(walk, from, &number, &guess, &call_target);
+         tries++, number++) {
+        if (!may_have_called(walk, call_target, callee))
+            continue;
+        enum path_end end = try_guess(walk, from, guess);
+        if (end != PATH_PARTIAL) {
+            stack->guessed_sp = from->value[REGISTER_SP];
+            stack->guess_number = number;
+            stack->guess = guess;
+            return end;
+        }
+    }
+    return PATH_PARTIAL;
+}
+
+/* The entry point and the C library's two frames above main tell nobody anything. */
+static void drop_start_up_frames(struct walk *walk)
+{
+    struct path *path = walk->path;
+    path->depth -= path->depth > 1;
+#ifndef STATIC_COLLECTOR
+    struct rule libc;
+    rule_find(&walk->memory, libc_address(), true, &libc);
+    for (int i = 0; i < 2 && path->depth > 1; i++)
+        path->depth -= (path->frames[path->depth - 1] ^ libc.frame) >> ARENA_ADDRESS_BITS == 0;
+#endif
+}
+
+void stack_walk(struct stack *stack, struct registers *registers, uint64_t skip_below,
+                struct path *path)
+{
+    struct walk walk = {.stack = stack,
+                        .path = path,
+                        .memory = stack_memory(stack, registers->value[REGISTER_SP]),
+                        .skip_below = skip_below};
+    path->end = follow_rules(&walk, &(struct position){.registers = registers, .is_exact = true});
+    if (path->end == PATH_PARTIAL)
+        path->end = guess_the_rest(&walk, registers);
+    if (path->end == PATH_WHOLE && stack->is_main)
+        drop_start_up_frames(&walk);
+}

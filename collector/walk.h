@@ -1,0 +1,34 @@
+/* Walks a stack, by the rules where there are any and by checked guesses where there are none. */
+#pragma once
+
+#include "collector/arch.h"
+
+enum { DEEPEST_PATH = 1000 };
+
+/* What is known of one thread's stack. */
+struct stack {
+    uint64_t base;     /* the stack pointer of the code that started the thread */
+    uint64_t readable; /* all from here up to `base` */
+    uint64_t floor;    /* an unreadable page beneath it, once one has been met */
+    bool is_main;
+
+    /* The last guess that worked, since hot code tends to be sampled again. */
+    uint64_t guessed_sp;
+    unsigned guess_number;
+    struct guess guess;
+};
+
+enum path_end { PATH_WHOLE, PATH_PARTIAL, PATH_TOO_DEEP, PATH_BUSY };
+
+struct path {
+    enum path_end end;
+    unsigned depth;
+    uint64_t frames[DEEPEST_PATH]; /* the innermost first */
+};
+
+void stack_start(struct stack *stack, uint64_t base, bool is_main);
+
+/* Appends the call path to `path`, leaving out the frames whose stack pointer is below `skip_below`
+ * and those of the code that starts a program or a thread. Signals must be blocked. */
+void stack_walk(struct stack *stack, struct registers *registers, uint64_t skip_below,
+                struct path *path);

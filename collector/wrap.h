@@ -1,0 +1,46 @@
+/* Wrapping a function of the C library, by preloading or, in a static executable, by ld's --wrap.
+ *
+ *   WRAPPER(int, close, (int file)) { return REAL(close)(file); }
+ *
+ * The wrapped functions are looked up when the library starts, since dlsym is not safe in every
+ * place where they are. */
+#pragma once
+
+#include <stddef.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* For wrappers that do not look at the arguments, where all travel in integer registers. */
+#define ANY_PARAMETERS (long a, long b, long c, long d, long e, long f)
+#define CALL_WITH_ANY(function) ((long (*)(long, ...))(void (*)(void))(function))(a, b, c, d, e, f)
+
+#ifdef STATIC_COLLECTOR
+
+#define WRAPPER(result, name, parameters)                                                          \
+    result real_##name parameters __asm__("__real_" #name);                                        \
+    EXPORTED result wrapper_##name parameters __asm__("__wrap_" #name);                            \
+    result wrapper_##name parameters
+#define REAL(name) real_##name
+
+static inline void wrapped_find_all(void)
+{
+}
+
+#else
+
+struct wrapped {
+    const char *name;
+    void *function;
+};
+
+#define WRAPPER(result, name, parameters)                                                          \
+    __attribute__((section("wrapped"), used)) static struct wrapped wrapped_##name = {#name, 0};   \
+    EXPORTED result wrapper_##name parameters __asm__(#name);                                      \
+    result wrapper_##name parameters
+#define REAL(name)                                                                                 \
+    ((__typeof__(&wrapper_##name))(wrapped_##name.function ?: wrapped_find(&wrapped_##name)))
+
+void *wrapped_find(struct wrapped *wrapped);
+void wrapped_find_all(void);
+
+#endif
