@@ -1,0 +1,15 @@
+profile_hpc_SOURCES += cli/collect.c cli/run.c cli/step.c spank/contract.h \
+	pipeline/supervisor/binaries.c pipeline/supervisor/binaries.h \
+	pipeline/supervisor/checkpoint.c pipeline/supervisor/checkpoint.h \
+	pipeline/supervisor/describe.c pipeline/supervisor/describe.h \
+	pipeline/supervisor/destination.c pipeline/supervisor/destination.h \
+	pipeline/supervisor/epilog.c pipeline/supervisor/epilog.h \
+	pipeline/supervisor/launcher.c pipeline/supervisor/launcher.h \
+	pipeline/supervisor/leftovers.c pipeline/supervisor/leftovers.h \
+	pipeline/supervisor/preload.c pipeline/supervisor/preload.h \
+	pipeline/supervisor/relay.c pipeline/supervisor/relay.h \
+	pipeline/supervisor/station.c pipeline/supervisor/station.h \
+	pipeline/supervisor/supervisor.c pipeline/supervisor/supervisor.h \
+	pipeline/supervisor/system.c pipeline/supervisor/system.h \
+	pipeline/supervisor/unprofiled.c pipeline/supervisor/unprofiled.h \
+	pipeline/supervisor/writer.c pipeline/supervisor/writer.h

@@ -1,0 +1,107 @@
+/* run: profiles a program without the plugin. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "common/install.h"
+#include "pipeline/supervisor/preload.h"
+#include "pipeline/supervisor/relay.h"
+#include "pipeline/supervisor/supervisor.h"
+#include "pipeline/supervisor/system.h"
+
+enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+
+static int become(const char *program, char **command)
+{
+    execvp(program, command);
+    int cause = errno;
+    say("cannot run %s: %m", program);
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
+static void set_preload(const char *ours)
+{
+    AUTO_FREE char *list = preload_list(ours, getenv("LD_PRELOAD"));
+    if (list && *list)
+        setenv("LD_PRELOAD", list, true);
+    else if (list)
+        unsetenv("LD_PRELOAD");
+}
+
+/* Inside another run, this very process is being sampled. It starts again without that. */
+static int leave_outer_run(char **argv)
+{
+    char command[PATH_MAX];
+    unsetenv(ARENA_VARIABLE);
+    set_preload(NULL);
+    return become(installed_path(command, INSTALLED_COMMAND, NULL), argv - 1);
+}
+
+static int profile(struct prepared_task *prepared, const char *program, char **command)
+{
+    struct station *station = &prepared->station;
+    sigset_t all, inherited;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inherited);
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    station_arrive(station);
+    station_unlock_door(station);
+
+    pid_t parent = getpid(), child = fork();
+    if (child > 0)
+        supervise(station, prepared->task, child);
+    if (child == 0) {
+        relay_follow_parent(parent);
+        setenv(ARENA_VARIABLE, prepared->variable, true);
+        set_preload(prepared->preload);
+ if (*prepared->tunables) putenv(prepared->tunables);
+    } else {
+        say("cannot start another process: %m; running without a profile");
+    }
+    signal(SIGCHLD, on_child);
+    sigprocmask(SIG_SETMASK, &inherited, NULL);
+    return become(program, command);
+}
+
+static int print_help(void)
+{
+    puts("Usage: profile-hpc run [OPTION]... [--] PROGRAM [ARGUMENT]...\n\n"
+         "Profiles a program: alone, or as each task of srun, mpirun, jsrun, lrun or flux run.\n");
+    settings_print_help(stdout);
+    return EXIT_SUCCESS;
+}
+
+static int run(int argc, char **argv)
+{
+    if (getenv(ARENA_VARIABLE))
+        return leave_outer_run(argv);
+
+    static struct settings settings;
+    struct failure failure;
+    char path[PATH_MAX];
+    int first = settings_load(&settings, NULL, &failure)
+                    ? settings_apply_options(&settings, argc, argv, &failure)
+                    : OPTIONS_FAILED;
+    if (first == OPTIONS_ASK_HELP)
+        return print_help();
+    if (first == OPTIONS_ASK_EVENTS)
+        return become(installed_path(path, INSTALLED_COMMAND, NULL),
+                      (char *[]){"profile-hpc", "events", NULL});
+    if (first == OPTIONS_FAILED || first == argc) {
+        say("%s", first == argc ? "run needs a program; see `profile-hpc run --help`"
+                                : failure.message);
+        return EXIT_USAGE;
+    }
+
+    char **command = argv + first;
+    static struct launch launch;
+    static struct prepared_task prepared;
+    if (!find_program(command[0], path))
+        return become(command[0], command);
+    launch_describe(&launch, &settings, command[0]);
+    if (!supervisor_prepare(&prepared, &launch, &settings, path, command))
+        return become(path, command);
+    return profile(&prepared, path, command);
+}
+COMMAND("run", run, "Profile a program, alone or under any launcher");

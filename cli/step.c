@@ -1,0 +1,73 @@
+/* prepare, supervise and epilog: what the plugin runs for a step. See spank/contract.h. */
+#include <string.h>
+
+#include "cli/command.h"
+#include "pipeline/supervisor/epilog.h"
+#include "pipeline/supervisor/relay.h"
+#include "pipeline/supervisor/supervisor.h"
+#include "pipeline/supervisor/system.h"
+
+static struct settings settings;
+static struct launch launch;
+
+static unsigned number(const char *text)
+{
+    return strtoul(text, NULL, 10);
+}
+
+static int prepare(int argc, char **argv)
+{
+    if (argc < 4)
+        return EXIT_USAGE;
+    char **command = argv + 3, path[PATH_MAX];
+    struct failure failure;
+    bool is_valid = settings_load(&settings, argv[1], &failure);
+    launch_describe(&launch, &settings, command[0]);
+    launch.run.local_count = number(argv[2]);
+    if (!is_valid) {
+        if (launch.rank == 0)
+            say("%s; running without a profile", failure.message);
+        return EXIT_SUCCESS;
+    }
+
+    /* --multi-prog gives the name and the text of its file for a command. */
+    char *multi_prog[] = {"srun", "--multi-prog", command[0], NULL};
+    bool is_found = find_program(command[0], path);
+    if (!is_found && command[1] && strchr(command[1], '\n'))
+        command = multi_prog;
+    else if (!is_found && strchr(command[0], '/'))
+        return EXIT_SUCCESS; /* Slurm will say what is wrong with it */
+
+    static struct prepared_task prepared;
+    if (supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[3], command))
+        printf("%s%c%s%c%s%c", prepared.variable, 0, prepared.preload, 0, prepared.tunables, 0);
+    return EXIT_SUCCESS;
+}
+COMMAND("prepare", prepare, NULL);
+
+static int supervise_task(int argc, char **argv)
+{
+    if (argc != 3)
+        return EXIT_USAGE;
+    pid_t program = (pid_t)number(argv[1]);
+    const char *arena_path = strchr(argv[2], ':');
+    static struct station station;
+    if (!arena_path || !station_open(&station, arena_path + 1))
+        relay_exit(relay_until_exit(program, NULL, NULL));
+    station_lock_door(&station);
+    station_arrive(&station);
+    station_unlock_door(&station);
+    supervise(&station, number(argv[2]), program);
+}
+COMMAND("supervise", supervise_task, NULL);
+
+static int epilog(int argc, char **argv)
+{
+    if (argc != 4 || !settings_load(&settings, argv[1], NULL))
+        return EXIT_USAGE;
+    launch_describe(&launch, &settings, "");
+    if (!settings_exemption(&settings, NULL))
+        epilog_run(&launch.run, &settings, number(argv[2]), number(argv[3]));
+    return EXIT_SUCCESS;
+}
+COMMAND("epilog", epilog, NULL);

@@ -1,0 +1,222 @@
+#include "pipeline/supervisor/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/clock.h"
+#include "common/layout.h"
+#include "pipeline/supervisor/system.h"
+
+/* While a run without an epilog lasts, each node has an empty file here, named NODE=ENDED_TASKS. */
+#define TALLY ".running"
+#define TALLY_TAKEN ".ended"
+
+enum { MOST_VARIANTS = 100000, LONGEST_GAP = 8, KEY_READ_ATTEMPTS = 12 };
+enum owner { OWNER_NONE, OWNER_US, OWNER_OTHER, OWNER_UNKNOWN };
+
+static bool has_tally(const struct run *run)
+{
+    return !run->has_epilog && run->rank_count > 1;
+}
+
+static char *tally_entry(const struct run *run, const char *directory, uint32_t ended,
+                         char path[PATH_MAX])
+{
+    return print_to(path, PATH_MAX, "%s/" TALLY "/%s=%u", directory, run->node, ended);
+}
+
+char *destination_node_file(const struct run *run, const char *directory, char path[PATH_MAX])
+{
+    return print_to(path, PATH_MAX, "%s/" RESULT_NODES "/%s" BLOCK_FILE_SUFFIX, directory,
+                    run->node);
+}
+
+static char *variant(const char *wanted, unsigned number, char path[PATH_MAX])
+{
+    return number == 1 ? print_to(path, PATH_MAX, "%s", wanted)
+                       : print_to(path, PATH_MAX, "%s-%u", wanted, number);
+}
+
+/* Opening a directory makes an NFS client forget which names it found missing there. */
+static void refresh(const char *directory)
+{
+    AUTO_FILE file = open_file(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
+}
+
+static enum owner read_owner(const struct run *run, const char *directory)
+{
+    char path[PATH_MAX], key[sizeof run->key + 1];
+    refresh(directory);
+    if (!read_text(PRINT_TO(path, "%s/" RESULT_RUN_KEY, directory), key, sizeof key))
+        return errno == ENOENT ? OWNER_NONE : OWNER_OTHER;
+    if (!*key)
+        return OWNER_UNKNOWN;
+    key[strcspn(key, "\n")] = 0;
+    return strcmp(key, run->key) == 0 ? OWNER_US : OWNER_OTHER;
+}
+
+/* For a key that another node is still writing. */
+static enum owner await_owner(const struct run *run, const char *directory)
+{
+    for (int attempt = 0; attempt < KEY_READ_ATTEMPTS; attempt++) {
+        enum owner owner = read_owner(run, directory);
+        if (owner == OWNER_US || owner == OWNER_OTHER)
+            return owner;
+        pause_for(MILLISECOND << attempt);
+    }
+    return OWNER_OTHER;
+}
+
+static void make_parents(const char *path)
+{
+    char parent[PATH_MAX];
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
+        mkdir(PRINT_TO(parent, "%.*s", (int)(slash - path), path), ACCESSPERMS);
+}
+
+static bool make_directory(const char *path)
+{
+    return mkdir(path, ACCESSPERMS) == 0 || errno == EEXIST;
+}
+
+/* OWNER_NONE, with errno set, if the directory cannot be made. */
+static enum owner write_owner(const struct run *run, const char *directory)
+{
+    char path[PATH_MAX], line[sizeof run->key + 1];
+    if (!make_directory(directory) && errno == ENOENT)
+        make_parents(directory);
+    if (!make_directory(directory))
+        return OWNER_NONE;
+    int file = open_file(AT_FDCWD, PRINT_TO(path, "%s/" RESULT_RUN_KEY, directory),
+                         O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
+    if (file < 0 && errno == EEXIST)
+        return await_owner(run, directory);
+    ssize_t size = (ssize_t)strlen(PRINT_TO(line, "%s\n", run->key));
+    bool written = file >= 0 && write(file, line, size) == size;
+    if (file >= 0 && close(file) == 0 && written)
+        return OWNER_US;
+    int cause = errno;
+    unlink(path);
+    rmdir(directory);
+    errno = cause;
+    return OWNER_NONE;
+}
+
+/* Whether something without a key would be overwritten or mixed with. */
+static bool is_in_use(const char *directory)
+{
+    char archive[PATH_MAX];
+    struct stat status;
+    AUTO_LISTING *listing = opendir(directory);
+    return (listing ? next_name(listing) != NULL : lstat(directory, &status) == 0) ||
+           lstat(PRINT_TO(archive, "%s" ARCHIVE_SUFFIX, directory), &status) == 0;
+}
+
+static enum owner settle_owner(const struct run *run, const char *directory)
+{
+    enum owner owner = read_owner(run, directory);
+    if (owner == OWNER_OTHER && access(directory, F_OK) != 0)
+        return OWNER_NONE; /* the way to it is barred, and so is the way to its variants */
+    if (owner == OWNER_NONE && !is_in_use(directory))
+        return write_owner(run, directory);
+    /* What is in it may have come from another of our nodes, just now. */
+    if (owner == OWNER_NONE)
+        owner = read_owner(run, directory);
+    if (owner == OWNER_UNKNOWN)
+        return await_owner(run, directory);
+    return owner == OWNER_US ? OWNER_US : OWNER_OTHER;
+}
+
+/* Fails with EEXIST if an earlier `run` of the same launch has this node's place. */
+static bool take_place(const struct run *run, const char *directory)
+{
+    char path[PATH_MAX], entry[PATH_MAX];
+    if (!make_directory(PRINT_TO(path, "%s/" RESULT_NODES, directory)))
+        return false;
+    if (!has_tally(run))
+        return true;
+    destination_node_file(run, directory, path);
+    if (access(path, F_OK) != 0) {
+        make_directory(PRINT_TO(entry, "%s/" TALLY, directory));
+        AUTO_FILE file = open_file(AT_FDCWD, tally_entry(run, directory, 0, entry),
+                                   O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
+        if (file < 0 || access(path, F_OK) != 0)
+            return file >= 0;
+        unlink(entry);
+        rmdir(PRINT_TO(entry, "%s/" TALLY, directory));
+    }
+    errno = EEXIST;
+    return false;
+}
+
+bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
+                       struct failure *failure)
+{
+    char directory[PATH_MAX];
+    if (!*wanted)
+        return fail(failure, "the working directory is gone, or the result's path is too long");
+    for (unsigned number = 1; number <= MOST_VARIANTS; number++) {
+        enum owner owner = settle_owner(run, variant(wanted, number, directory));
+        if (owner == OWNER_US && take_place(run, directory))
+            return print_to(claimed, PATH_MAX, "%s", directory);
+        if (owner == OWNER_NONE || (owner == OWNER_US && errno != EEXIST))
+            return fail(failure, "cannot create %s: %m", directory);
+    }
+    return fail(failure, "cannot create %s: it and %d numbered variants exist", wanted,
+                MOST_VARIANTS);
+}
+
+bool destination_is_ours(const struct run *run, const char *directory)
+{
+    return read_owner(run, directory) == OWNER_US;
+}
+
+static bool find_variant(const struct run *run, const char *wanted, char found[PATH_MAX])
+{
+    char path[PATH_MAX];
+    refresh(PRINT_TO(path, "%.*s", (int)(basename(wanted) - wanted), wanted));
+    /* An earlier result may have been removed while this run lasted. */
+    for (unsigned number = 1, gap = 0; number <= MOST_VARIANTS && gap < LONGEST_GAP; number++) {
+        if (destination_is_ours(run, variant(wanted, number, found)))
+            return true;
+        gap = is_in_use(found) ? 0 : gap + 1;
+    }
+    return false;
+}
+
+bool destination_find(const struct run *run, char found[PATH_MAX])
+{
+    return find_variant(run, run->result, found) ||
+           (*run->spare_result && find_variant(run, run->spare_result, found));
+}
+
+static uint64_t sum_tally(const char *tally)
+{
+    AUTO_LISTING *listing = opendir(tally);
+    uint64_t sum = 0;
+    for (const char *name; (name = next_name(listing));)
+        sum += strtoul(strrchr(name, '=') ? strrchr(name, '=') + 1 : "", NULL, 10);
+    return sum;
+}
+
+bool destination_report_end(const struct run *run, const char *directory, uint32_t reported,
+                            uint32_t ended)
+{
+    char old[PATH_MAX], new[PATH_MAX];
+    if (!has_tally(run))
+        return !run->has_epilog;
+    /* Each node changes the tally before it reads it, so the last to change it sees it all. */
+    if (rename(tally_entry(run, directory, reported, old),
+               tally_entry(run, directory, ended, new)) ||
+        sum_tally(PRINT_TO(old, "%s/" TALLY, directory)) < run->rank_count ||
+        rename(old, PRINT_TO(new, "%s/" TALLY_TAKEN, directory)))
+        return false;
+    AUTO_LISTING *listing = opendir(new);
+    for (const char *name; (name = next_name(listing));)
+        unlinkat(dirfd(listing), name, 0);
+    rmdir(new);
+    return true;
+}

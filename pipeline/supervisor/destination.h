@@ -1,0 +1,23 @@
+/* The result directory, which the nodes of a run find and share without talking to each other.
+ * Nothing here relies on locks, or on one node seeing at once what another has made. */
+#pragma once
+
+#include "pipeline/supervisor/launcher.h"
+
+/* Creates or joins the directory for `wanted`: the first of it and its numbered variants that no
+ * other run has, and that has nothing from this node yet. */
+bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
+                       struct failure *failure);
+
+/* Finds the directory that the run's nodes have claimed. */
+bool destination_find(const struct run *run, char found[PATH_MAX]);
+
+/* Whether the directory is still there, and this run's. */
+bool destination_is_ours(const struct run *run, const char *directory);
+
+char *destination_node_file(const struct run *run, const char *directory, char path[PATH_MAX]);
+
+/* Reports that `ended` tasks on this node have ended and been written, after an earlier report of
+ * `reported`. In a run without an epilog, returns true on one node, once all ranks have. */
+bool destination_report_end(const struct run *run, const char *directory, uint32_t reported,
+                            uint32_t ended);

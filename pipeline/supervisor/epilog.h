@@ -1,0 +1,9 @@
+/* What srun does when a profiled step has ended. */
+#pragma once
+
+#include "pipeline/supervisor/launcher.h"
+
+/* Fetches what killed nodes left behind, if the allocation goes on, and then turns into `finish`.
+ * Returns if there is nothing to finish. */
+void epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
+                bool is_allocated);

@@ -1,0 +1,30 @@
+/* Who started this task, and as part of which run, as the environment tells it. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/settings.h"
+
+/* What the tasks of one run on one node have in common. Holds no pointers. */
+struct run {
+    char key[512]; /* the same on all nodes, and unlike that of any other launch */
+    char launcher[16];
+    char job[64], step[16];
+    char node[HOST_NAME_MAX + 1];
+    uint32_t rank_count;
+    uint32_t
+        local_count; /* of tasks on this node; where that is not known, the most there can be */
+    bool has_epilog; /* srun will run `finish`, so no supervisor has to */
+    char result[PATH_MAX]; /* the directory, before any numbered suffix; "" if it has no path */
+    char spare_result[PATH_MAX]; /* for when that cannot be created; or "" */
+};
+
+struct launch {
+    struct run run;
+    uint32_t rank, local_rank;
+};
+
+/* `program` names the result, unless the launcher has a better name. */
+void launch_describe(struct launch *launch, const struct settings *settings, const char *program);

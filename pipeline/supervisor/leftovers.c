@@ -1,0 +1,110 @@
+#include "pipeline/supervisor/leftovers.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/layout.h"
+#include "pipeline/supervisor/destination.h"
+#include "pipeline/supervisor/system.h"
+#include "pipeline/supervisor/writer.h"
+
+static const uint64_t KEEP_STRANDED = SECOND * 3 * 86400;
+enum { PEN_ATTEMPTS = 12 };
+
+struct search {
+    const char *key;
+    const char *own_path; /* of an arena that is known to be in use */
+    unsigned count;
+};
+
+static bool is_gone(const char *path)
+{
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+/* A result that the user has removed is not made again, and one that was finished without this
+ * node's last seconds is left as it is. */
+static bool is_wanted(const struct roster *roster)
+{
+    char manifest[PATH_MAX];
+    if (!*roster->claimed)
+        return !is_gone(roster->directory);
+    PRINT_TO(manifest, "%s/" RESULT_MANIFEST, roster->claimed);
+    if (roster->state == STATION_STRANDED && destination_is_ours(&roster->run, roster->claimed))
+        unlink(manifest);
+    return destination_is_ours(&roster->run, roster->claimed) && is_gone(manifest);
+}
+
+static bool is_left_over(const struct station *station, const char *key)
+{
+    return station->roster->state != STATION_CLOSED && !station_is_busy(station) &&
+           (key ? strcmp(key, station->roster->run.key) == 0 : !station_expects_more(station));
+}
+
+static bool collect(struct station *station, const char *key)
+{
+    struct roster *roster = station->roster;
+    AUTO_FILE pen = station_take_pen(station, false);
+    for (int attempt = 0; key && pen < 0 && attempt < PEN_ATTEMPTS; attempt++) {
+        pause_for(MILLISECOND << attempt);
+        pen = station_take_pen(station, false);
+    }
+    uint32_t arrivals = roster->arrivals;
+    if (pen < 0 || !is_left_over(station, key))
+        return true;
+    bool is_done = !arrivals || roster->saved == arrivals || !is_wanted(roster) ||
+                   writer_save_leftover(station);
+    if (!is_done)
+        say("%s", roster->trouble.message);
+    station_lock_door(station);
+    if (roster->arrivals == arrivals &&
+        (is_done || arena_now(&station->arena) - roster->last_seen > KEEP_STRANDED))
+        station_close(station);
+    station_unlock_door(station);
+    return is_done;
+}
+
+static void collect_one(const char *arena_path, void *data)
+{
+    struct search *search = data;
+    struct station station;
+    if (!station_open(&station, arena_path)) {
+        station_remove_if_abandoned(arena_path);
+        return;
+    }
+    if (is_left_over(&station, search->key) && !collect(&station, search->key))
+        search->count++;
+    station_free(&station);
+}
+
+unsigned leftovers_collect(const char *local_dir, const char *key)
+{
+    struct search search = {.key = key};
+    station_each(local_dir, collect_one, &search);
+    return search.count;
+}
+
+static void count_one(const char *arena_path, void *data)
+{
+    struct search *search = data;
+    struct station station;
+    if (strcmp(arena_path, search->own_path) != 0) {
+        search->count += !station_open(&station, arena_path) || is_left_over(&station, NULL);
+        station_free(&station);
+    }
+}
+
+void leftovers_sweep(const struct station *station, int pen)
+{
+    char local_dir[PATH_MAX], own_path[PATH_MAX];
+    struct search search = {.own_path = station_arena_path(station, own_path)};
+    PRINT_TO(local_dir, "%.*s", (int)(basename(station->path) - station->path - 1), station->path);
+    station_each(local_dir, count_one, &search);
+    /* What an earlier run could not write may hang, and must not hold up this one. */
+    if (search.count && fork() == 0) {
+        close(pen);
+        leftovers_collect(local_dir, NULL);
+        _exit(EXIT_SUCCESS);
+    }
+}

@@ -1,0 +1,17 @@
+/* Stands between the launcher and the program, so that neither can tell. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Waits for a child and returns its wait status. Meanwhile the child gets, once, each signal that
+ * is sent to the caller, and the caller stops and continues with it.
+ *
+ * All signals must be blocked. `standby`, if not NULL, runs in a process that lasts as long. */
+int relay_until_exit(pid_t program, void (*standby)(void *), void *data);
+
+/* Call this first in a child. SIGKILL cannot be passed on, so the kernel is asked to do it. */
+void relay_follow_parent(pid_t parent);
+
+/* Ends this process in the way that the wait status tells of. Safe in a signal handler. */
+_Noreturn void relay_exit(int wait_status);

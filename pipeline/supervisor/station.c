@@ -1,0 +1,397 @@
+#include "pipeline/supervisor/station.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "common/clock.h"
+#include "common/layout.h"
+#include "pipeline/supervisor/describe.h"
+#include "pipeline/supervisor/system.h"
+
+#define ARENA_NAME "%u"
+#define ROSTER_NAME "%u.roster"
+
+enum { NAME_SIZE = 32, MOST_DIRECTORY_ATTEMPTS = 100000, ABANDONED_AFTER_SECONDS = 7 * 86400 };
+static const uint64_t WAIT_FOR_LATECOMERS = 30 * SECOND;
+static const uint64_t ROSTER_MAGIC = 0x726f7374ULL << 32 | sizeof(struct roster) << 8 | 1;
+
+static const struct station NO_STATION = {.directory = -1, .arena_file = -1, .roster_file = -1};
+
+/* -1 with errno EPERM if it is anything but a directory of this user's alone. */
+static int open_private_directory(const char *path)
+{
+    int directory = open_file(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
+    struct stat status;
+    if (directory < 0 && errno != EACCES && errno != ENOTDIR && errno != ELOOP)
+        return -1;
+    if (directory >= 0 && fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
+        !(status.st_mode & (S_IRWXG | S_IRWXO)))
+        return directory;
+    release_file(&directory);
+    errno = EPERM;
+    return -1;
+}
+
+/* Opens the run's directory and locks its door. A name that someone else took is passed over. */
+static bool enter_directory(struct station *station, const char *local_dir, const struct run *run)
+{
+    AUTO_FREE char *parent = realpath(local_dir, NULL);
+    unsigned long long hash =
+        XXH64(run->key, strlen(run->key), XXH64(run->node, strlen(run->node), 0));
+    for (unsigned attempt = 0, taken = 0; parent && attempt < MOST_DIRECTORY_ATTEMPTS; attempt++) {
+        PRINT_TO(station->path, "%s/" RESULT_PREFIX "%u-%016llx-%u", parent, geteuid(), hash,
+                 taken);
+        if (mkdir(station->path, S_IRWXU) != 0 && errno != EEXIST)
+            return false;
+        station->directory = open_private_directory(station->path);
+        if (station->directory < 0) {
+            if (errno != EPERM && errno != ENOENT)
+                return false;
+            taken += errno == EPERM;
+            continue;
+        }
+        station_lock_door(station);
+        struct stat status;
+        if (fstat(station->directory, &status) == 0 && status.st_nlink > 0)
+            return true;
+        close(station->directory);
+        station->directory = -1;
+    }
+    return false;
+}
+
+static bool open_files(struct station *station, int flags)
+{
+    char name[NAME_SIZE];
+    mode_t mode = S_IRUSR | S_IWUSR;
+    station->arena_file = open_file(station->directory, PRINT_TO(name, ARENA_NAME, station->number),
+                                    O_RDWR | flags, mode);
+    if (station->arena_file >= 0)
+        station->roster_file = open_file(
+            station->directory, PRINT_TO(name, ROSTER_NAME, station->number), O_RDWR | flags, mode);
+    return station->roster_file >= 0;
+}
+
+static bool map_roster(struct station *station)
+{
+    if (lseek(station->roster_file, 0, SEEK_END) != sizeof(struct roster))
+        return false;
+    void *roster = mmap(NULL, sizeof(struct roster), PROT_READ | PROT_WRITE, MAP_SHARED,
+                        station->roster_file, 0);
+    station->roster = roster == MAP_FAILED ? NULL : roster;
+    return station->roster;
+}
+
+static void close_files(struct station *station)
+{
+    if (station->roster)
+        munmap(station->roster, sizeof *station->roster);
+    release_file(&station->arena_file);
+    release_file(&station->roster_file);
+    station->roster = NULL;
+    station->arena_file = station->roster_file = -1;
+}
+
+static bool open_existing(struct station *station)
+{
+    if (open_files(station, 0) && map_roster(station) && station->roster->magic == ROSTER_MAGIC &&
+        arena_open(&station->arena, station->arena_file))
+        return true;
+    close_files(station);
+    return false;
+}
+
+static void keep_note(const char *text, void *notes)
+{
+    buffer_put_string(notes, text);
+}
+
+static bool create_arena(struct station *station, const struct settings *settings)
+{
+    struct arena_plan plan = {.trace = settings->trace,
+                              .paused = settings->paused,
+                              .delay = settings->delay_ns,
+                              .duration = settings->duration_ns};
+    AUTO_BUFFER notes = {0};
+    memcpy(plan.events, settings->events, sizeof plan.events);
+    plan.event_count = events_resolve(plan.events, settings->event_count, keep_note, &notes);
+    if (!arena_create(&station->arena, station->arena_file, settings->local_size, &plan))
+        return false;
+    for (struct cursor cursor = cursor_over(notes.data, notes.size); cursor_left(&cursor);)
+        arena_note(&station->arena, cursor_string(&cursor));
+    return true;
+}
+
+static bool create(struct station *station, const struct run *run, const struct settings *settings,
+                   mode_t user_mask)
+{
+    if (!open_files(station, O_CREAT | O_EXCL) ||
+        (errno = posix_fallocate(station->roster_file, 0, sizeof(struct roster))) ||
+        !map_roster(station) || !create_arena(station, settings))
+        return false;
+    struct roster *roster = station->roster;
+    AUTO_FREE char *spec = settings_to_spec(settings);
+    roster->run = *run;
+    roster->allow_copies = settings->allow_copies;
+    roster->measure_only = settings->measure_only;
+    roster->umask = user_mask;
+    PRINT_TO(roster->spec, "%s", spec ? spec : "");
+    if (!getcwd(roster->directory, sizeof roster->directory))
+        *roster->directory = 0;
+    describe_environment(roster->environment, sizeof roster->environment);
+    roster->magic = ROSTER_MAGIC;
+    return true;
+}
+
+/* The number in the name of an arena, or 0 for any other file. */
+static unsigned number_in(const char *name)
+{
+    char *end;
+    unsigned long number = strtoul(name, &end, 10);
+    return *end ? 0 : number;
+}
+
+/* The lowest number of a station above `floor`, or 0. */
+static unsigned next_number(const struct station *station, unsigned floor)
+{
+    AUTO_LISTING *listing = opendir(station->path);
+    unsigned lowest = 0;
+    for (const char *name; (name = next_name(listing));) {
+        unsigned number = number_in(name);
+        if (number > floor && (!lowest || number < lowest))
+            lowest = number;
+    }
+    return lowest;
+}
+
+static bool has_room_for(struct station *station, const struct launch *launch)
+{
+    struct arena_walk walk = arena_walk(&station->arena.header->tasks);
+    for (const struct arena_task *task; (task = arena_next(&station->arena, &walk, sizeof *task));)
+        if (task->rank == launch->rank)
+            return false;
+    return station->roster->state == STATION_OPEN &&
+           strcmp(station->roster->run.key, launch->run.key) == 0;
+}
+
+static bool open_or_create(struct station *station, const struct launch *launch,
+                           const struct settings *settings, mode_t user_mask)
+{
+    for (unsigned number; (number = next_number(station, station->number));) {
+        station->number = number;
+        if (open_existing(station) && has_room_for(station, launch))
+            return true;
+        close_files(station);
+    }
+    station->number++;
+    if (create(station, &launch->run, settings, user_mask))
+        return true;
+    int cause = errno;
+    station_close(station);
+    errno = cause;
+    return false;
+}
+
+static arena_offset copy_strings(struct arena *arena, struct buffer *text)
+{
+    buffer_put_fixed(text, 0, 2);
+    return text->failed ? 0 : arena_copy(arena, text->data, text->size);
+}
+
+static arena_offset add_task(struct station *station, uint32_t rank, const char *program,
+                             char **command)
+{
+    struct arena *arena = &station->arena;
+    AUTO_BUFFER quoted = {0};
+    AUTO_BUFFER binding = {0};
+    describe_command(&quoted, command);
+    describe_binding(&binding);
+    struct station_task record = {
+        .task = {.rank = rank,
+                 .start = arena_now(arena),
+                 .command = copy_strings(arena, &quoted),
+                 .binding = copy_strings(arena, &binding)},
+        .program = program ? arena_copy(arena, program, strlen(program) + 1) : 0,
+    };
+    arena_offset task = arena_copy(arena, &record, sizeof record);
+    arena_publish(arena, &arena->header->tasks, task);
+    station->roster->last_arrival = record.task.start;
+    errno = ENOSPC;
+    return task;
+}
+
+arena_offset station_join(struct station *station, const struct launch *launch,
+                          const struct settings *settings, const char *program, char **command,
+                          struct failure *failure)
+{
+    *station = NO_STATION;
+    mode_t user_mask = umask(S_IRWXG | S_IRWXO);
+    bool joined = enter_directory(station, settings->local_dir, &launch->run) &&
+                  open_or_create(station, launch, settings, user_mask);
+    umask(user_mask);
+    arena_offset task = joined ? add_task(station, launch->rank, program, command) : 0;
+    if (!task) {
+        fail(failure,
+             "cannot keep measurements in %s on %s: %m (local-dir=DIR names another place)",
+             settings->local_dir, launch->run.node);
+        if (joined && !station->arena.header->tasks.first)
+            station_close(station);
+        station_free(station);
+    }
+    return task;
+}
+
+static bool open_directory_of(struct station *station, const char *arena_path)
+{
+    *station = NO_STATION;
+    const char *name = basename(arena_path);
+    station->number = number_in(name);
+    PRINT_TO(station->path, "%.*s", (int)(name > arena_path ? name - arena_path - 1 : 0),
+             arena_path);
+    station->directory = open_private_directory(station->path);
+    return station->directory >= 0;
+}
+
+bool station_open(struct station *station, const char *arena_path)
+{
+    if (open_directory_of(station, arena_path) && open_existing(station))
+        return true;
+    station_free(station);
+    return false;
+}
+
+void station_free(struct station *station)
+{
+    close_files(station);
+    release_file(&station->directory);
+    station->directory = -1;
+}
+
+char *station_arena_path(const struct station *station, char path[PATH_MAX])
+{
+    return print_to(path, PATH_MAX, "%s/" ARENA_NAME, station->path, station->number);
+}
+
+void station_each(const char *local_dir, void (*visit)(const char *, void *), void *data)
+{
+    char prefix[NAME_SIZE], path[PATH_MAX];
+    PRINT_TO(prefix, RESULT_PREFIX "%u-", geteuid());
+    AUTO_LISTING *listing = opendir(local_dir);
+    for (const char *name; (name = next_name(listing));) {
+        if (strncmp(name, prefix, strlen(prefix)) != 0)
+            continue;
+        struct station station = NO_STATION;
+        AUTO_FILE directory =
+            open_private_directory(PRINT_TO(station.path, "%s/%s", local_dir, name));
+        if (directory < 0)
+            continue;
+        while ((station.number = next_number(&station, station.number)))
+            visit(station_arena_path(&station, path), data);
+        /* Its creator may have been killed. If it is only slow, it makes the directory again. */
+        if (flock(directory, LOCK_EX | LOCK_NB) == 0)
+            rmdir(station.path);
+    }
+}
+
+void station_remove_if_abandoned(const char *arena_path)
+{
+    struct station station;
+    struct stat status;
+    if (open_directory_of(&station, arena_path) &&
+        flock(station.directory, LOCK_EX | LOCK_NB) == 0 && stat(arena_path, &status) == 0) {
+        uint64_t magic = 0;
+        bool is_whole = open_files(&station, 0) &&
+                        pread(station.roster_file, &magic, sizeof magic, 0) > 0 && magic;
+        if (!is_whole ||
+            (time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS && !station_is_busy(&station)))
+            station_close(&station);
+    }
+    station_free(&station);
+}
+
+void station_lock_door(const struct station *station)
+{
+    TEMP_FAILURE_RETRY(flock(station->directory, LOCK_EX));
+}
+
+void station_unlock_door(const struct station *station)
+{
+    flock(station->directory, LOCK_UN);
+}
+
+void station_close(struct station *station)
+{
+    char name[NAME_SIZE];
+    unlinkat(station->directory, PRINT_TO(name, ROSTER_NAME, station->number), 0);
+    unlinkat(station->directory, PRINT_TO(name, ARENA_NAME, station->number), 0);
+    if (!next_number(station, 0)) {
+        unlinkat(station->directory, STATION_LIBRARIES, 0);
+        rmdir(station->path);
+    }
+    if (station->roster)
+        station->roster->state = STATION_CLOSED;
+}
+
+/* A lock of this kind belongs to the process, and so its children do not inherit it. */
+static void set_presence(const struct station *station, short type)
+{
+    fcntl(station->roster_file, F_SETLK, &(struct flock){.l_type = type});
+}
+
+void station_arrive(struct station *station)
+{
+    set_presence(station, F_RDLCK);
+    station->roster->arrivals++;
+}
+
+void station_leave(struct station *station)
+{
+    set_presence(station, F_UNLCK);
+}
+
+bool station_is_busy(const struct station *station)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    return fcntl(station->roster_file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool station_expects_more(const struct station *station)
+{
+    const struct roster *roster = station->roster;
+    return roster->state == STATION_OPEN && roster->arrivals < roster->run.local_count &&
+           arena_now(&station->arena) - roster->last_arrival < WAIT_FOR_LATECOMERS;
+}
+
+int station_take_pen(const struct station *station, bool wait)
+{
+    /* The lock needs an open file of its own, and the arena's name may be gone. */
+    char path[NAME_SIZE];
+    int pen =
+        open_file(AT_FDCWD, PRINT_TO(path, "/proc/self/fd/%d", station->arena_file), O_RDWR, 0);
+    if (pen >= 0 && TEMP_FAILURE_RETRY(flock(pen, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0)
+        return pen;
+    release_file(&pen);
+    return -1;
+}
+
+void station_ring(struct station *station)
+{
+    station->roster->bell++;
+    syscall(SYS_futex, &station->roster->bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+void station_listen(struct station *station, uint32_t heard, uint64_t limit)
+{
+    struct timespec timeout = clock_to_timespec(limit);
+    syscall(SYS_futex, &station->roster->bell, FUTEX_WAIT, heard, &timeout, NULL, 0);
+}

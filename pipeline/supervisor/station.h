@@ -1,0 +1,98 @@
+/* A station is what one run has on one node: an arena, and a roster that only the supervisors and
+ * the writer map, out of the program's reach. Both lie in a private directory named after the run.
+ *
+ * A launch whose tasks each call `run` several times has a numbered station for each time.
+ *
+ * Three locks order it all, and the kernel releases each when its holder dies:
+ *   the door, on the directory, is held to join or to close a station;
+ *   presence, on the roster, is shared by the supervisors whose programs still run;
+ *   the pen, on the arena, is held by the one writer. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/arena.h"
+#include "pipeline/supervisor/launcher.h"
+
+/* In the directory: a link to the libraries, made if LD_PRELOAD cannot hold their own path. */
+#define STATION_LIBRARIES "lib"
+
+/* A higher id, of any kind of record, is taken for damage. */
+enum { STATION_MOST_RECORDS = 1 << 24 };
+
+enum station_state {
+    STATION_OPEN,
+    STATION_CLOSED,   /* and removed */
+    STATION_STRANDED, /* all tasks have left, but the node file could not be written */
+};
+
+struct roster {
+    uint64_t magic;
+    struct run run;
+    bool allow_copies, measure_only;
+    mode_t umask;
+
+    _Atomic enum station_state state;
+    _Atomic uint32_t arrivals;     /* supervisors that have been present */
+    _Atomic uint32_t saved;        /* `arrivals`, when all of them had left and been written */
+    _Atomic uint32_t bell;         /* a futex, rung when the writer has work that cannot wait */
+    _Atomic uint64_t last_arrival; /* in the arena's time */
+    _Atomic uint64_t last_seen;    /* when a task was last known to run */
+    _Atomic bool finish_is_due; /* every rank of the run has ended; whoever clears this finishes */
+    _Atomic bool has_trouble;   /* whoever clears this tells the user */
+    struct failure trouble;
+
+    uint32_t reported;      /* how many tasks the other nodes know to have ended */
+    char claimed[PATH_MAX]; /* the result directory, once the writer has it */
+    char directory[PATH_MAX];
+    char spec[2 * SETTING_TEXT_SIZE];
+    char environment[2048];
+};
+
+struct station_task {
+    struct arena_task task; /* its command is one string, quoted for a shell */
+    arena_offset program;   /* a string: the path of what was started, if that is known */
+};
+
+struct station {
+    char path[PATH_MAX]; /* of the directory */
+    unsigned number;
+    int directory, arena_file, roster_file;
+    struct arena arena;
+    struct roster *roster;
+};
+
+/* Joins the run's station on this node, which the first task creates, and adds a task to it.
+ * `program` may be NULL. Returns the task, or 0. The caller holds the door. */
+arena_offset station_join(struct station *station, const struct launch *launch,
+                          const struct settings *settings, const char *program, char **command,
+                          struct failure *failure);
+
+/* Opens a station by its arena's path. */
+bool station_open(struct station *station, const char *arena_path);
+void station_free(struct station *station);
+char *station_arena_path(const struct station *station, char path[PATH_MAX]);
+
+/* Calls `visit` with the arena's path for each of this user's stations under `local_dir`. */
+void station_each(const char *local_dir, void (*visit)(const char *, void *), void *data);
+/* Removes what a creator that was killed, or another version, left a long time ago. */
+void station_remove_if_abandoned(const char *arena_path);
+
+void station_lock_door(const struct station *station);
+void station_unlock_door(const struct station *station);
+/* Removes the files. The caller holds the door. */
+void station_close(struct station *station);
+
+void station_arrive(struct station *station);
+void station_leave(struct station *station);
+/* Whether any supervisor but the caller is present. */
+bool station_is_busy(const struct station *station);
+/* Whether tasks are yet to come, and the last one came so lately that they are waited for. */
+bool station_expects_more(const struct station *station);
+
+/* A file that holds the pen until it is closed in every process that has it; or -1. */
+int station_take_pen(const struct station *station, bool wait);
+
+void station_ring(struct station *station);
+/* Returns when the bell no longer reads `heard`, or after `limit` nanoseconds. */
+void station_listen(struct station *station, uint32_t heard, uint64_t limit);

@@ -1,0 +1,208 @@
+#include "pipeline/supervisor/supervisor.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "common/clock.h"
+#include "common/install.h"
+#include "pipeline/supervisor/relay.h"
+#include "pipeline/supervisor/system.h"
+#include "pipeline/supervisor/writer.h"
+
+/* How long the node's last task waits for the node file. One that failed may be what the launcher
+ * is waiting for, to end the job. */
+static const uint64_t PATIENCE = 60 * SECOND, PATIENCE_AFTER_FAILURE = 5 * SECOND;
+
+enum { MOST_WRITERS = 3 }; /* that one process starts; what kills a writer may kill the next */
+
+static void list_libraries(struct prepared_task *prepared)
+{
+    char directory[PATH_MAX];
+    installed_path(directory, INSTALLED_LIBRARIES, NULL);
+    /* The loader has no way to quote these. */
+    if (strpbrk(directory, " :$") &&
+        (symlinkat(directory, prepared->station.directory, STATION_LIBRARIES) == 0 ||
+         errno == EEXIST))
+        PRINT_TO(directory, "%s/" STATION_LIBRARIES, prepared->station.path);
+    const struct arena_plan *plan = &prepared->station.arena.header->plan;
+    if (events_need_shield(plan->events, MIN(plan->event_count, MOST_EVENTS)))
+        PRINT_TO(prepared->preload, "%s/" COLLECTOR_LIBRARY ":%s/" SHIELD_LIBRARY, directory,
+                 directory);
+    else
+        PRINT_TO(prepared->preload, "%s/" COLLECTOR_LIBRARY, directory);
+}
+
+/* The collector's own copy of libunwind takes some of the static TLS that the program may need. */
+static void tune_loader(struct prepared_task *prepared)
+{
+    static const char TUNABLE[] = "glibc.rtld.optional_static_tls=";
+    const char *users = getenv("GLIBC_TUNABLES");
+    if (!users || !strstr(users, TUNABLE))
+        PRINT_TO(prepared->tunables, "GLIBC_TUNABLES=%s%s%s1024", users ? users : "",
+                 users && *users ? ":" : "", TUNABLE);
+}
+
+static bool has_collector(struct failure *failure)
+{
+    char path[PATH_MAX];
+    return access(installed_path(path, INSTALLED_LIBRARIES, COLLECTOR_LIBRARY), R_OK) == 0 ||
+           fail(failure, "cannot read %s: %m", path);
+}
+
+bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
+                        const struct settings *settings, const char *program, char **command)
+{
+    const char *exemption = settings_exemption(settings, program);
+    if (exemption) {
+        if (*exemption && launch->rank == 0)
+            say("%s", exemption);
+        return false;
+    }
+
+    struct failure failure;
+    sighandler_t on_file_limit = signal(SIGXFSZ, SIG_IGN);
+    prepared->task = has_collector(&failure) ? station_join(&prepared->station, launch, settings,
+                                                            program, command, &failure)
+                                             : 0;
+    signal(SIGXFSZ, on_file_limit);
+    if (!prepared->task) {
+        if (launch->local_rank == 0)
+            say("%s; running without a profile", failure.message);
+        return false;
+    }
+    char path[PATH_MAX];
+    PRINT_TO(prepared->variable, "%u:%s", prepared->task,
+             station_arena_path(&prepared->station, path));
+    list_libraries(prepared);
+    tune_loader(prepared);
+    return true;
+}
+
+/* Runs in each task's witness: all wait for the pen, which so passes on when a writer dies. */
+static void stand_by(void *data)
+{
+    struct station *station = data;
+    close_files_except((int[]){station->directory, station->arena_file, station->roster_file}, 3);
+    for (int writers = 0; writers < MOST_WRITERS; writers++) {
+        AUTO_FILE pen = station_take_pen(station, true);
+        if (pen < 0 || station->roster->state != STATION_OPEN)
+            return;
+        writer_start(station, pen);
+    }
+}
+
+/* Returns false if the time ran out. Waits for a writer that has closed the station to be gone,
+ * since Slurm sleeps for a second if it finds a process left in the step. */
+static bool await_node_file(struct station *station, uint64_t patience)
+{
+    const struct roster *roster = station->roster;
+    uint32_t arrivals = roster->arrivals;
+    uint64_t start = clock_read(CLOCK_MONOTONIC);
+    station_ring(station);
+    for (int writers = 0;;) {
+        if (roster->saved >= arrivals || station_is_busy(station))
+            return true;
+        int pen = station_take_pen(station, false);
+        if (pen >= 0) {
+            bool is_open = roster->state == STATION_OPEN;
+            bool try_again = is_open && writers++ < MOST_WRITERS;
+            if (try_again)
+                writer_start(station, pen);
+            close(pen);
+            if (!try_again)
+                return !is_open;
+        }
+        uint64_t waited = clock_read(CLOCK_MONOTONIC) - start;
+        if (waited > patience)
+            return false;
+        pause_for(MIN(100 * MICROSECOND + waited / 16, 50 * MILLISECOND));
+    }
+}
+
+static void finish(const char *result)
+{
+    char tools[PATH_MAX];
+    installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools");
+    pid_t parent = getpid(), child = fork();
+    if (child == 0) {
+        relay_follow_parent(parent);
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        execl(tools, "profile-hpc", "finish", "--epilog", result, NULL);
+    }
+    if (child > 0) {
+        relay_until_exit(child, NULL, NULL);
+        return;
+    }
+    say("cannot start %s: %m; run `profile-hpc finish %s`", tools, result);
+    if (child == 0)
+        _exit(EXIT_FAILURE);
+}
+
+static void wind_up(struct station *station, int status)
+{
+    struct roster *roster = station->roster;
+    if (station_is_busy(station)) {
+        /* The launcher may now kill the others, and the writer with them. */
+        if (status != 0)
+            station_ring(station);
+        return;
+    }
+    if (!await_node_file(station, status == 0 ? PATIENCE : PATIENCE_AFTER_FAILURE))
+        say("the last measurements of %s are not in %s yet; `profile-hpc collect` there writes "
+            "them",
+            roster->run.node, *roster->claimed ? roster->claimed : roster->run.result);
+    if (atomic_exchange(&roster->has_trouble, false))
+        say("%s", roster->trouble.message);
+    if (atomic_exchange(&roster->finish_is_due, false) && !roster->measure_only)
+        finish(roster->claimed);
+}
+
+static volatile sig_atomic_t program_status;
+
+static void exit_after_fault(int signal)
+{
+    (void)signal;
+    relay_exit(program_status);
+}
+
+/* The arena can be damaged or cut short, and that must not change how the task ends. */
+static void survive_faults(int status)
+{
+    program_status = status;
+    sigset_t faults;
+    sigemptyset(&faults);
+    sigaddset(&faults, SIGBUS);
+    sigaddset(&faults, SIGSEGV);
+    signal(SIGBUS, exit_after_fault);
+    signal(SIGSEGV, exit_after_fault);
+    sigprocmask(SIG_UNBLOCK, &faults, NULL);
+}
+
+void supervise(struct station *station, arena_offset task_offset, pid_t program)
+{
+    /* A pipe must reach its end when the program closes it. */
+    close_files_except(
+        (int[]){STDERR_FILENO, station->directory, station->arena_file, station->roster_file}, 4);
+    struct arena_task *task = arena_at(&station->arena, task_offset, sizeof *task);
+    if (task) {
+        task->supervisor_pid = getpid();
+        task->program_pid = program;
+    }
+
+    int status = relay_until_exit(program, stand_by, station);
+
+    survive_faults(status);
+    if (task) {
+        task->wait_status = status;
+        task->end = arena_now(&station->arena);
+    }
+    station_leave(station);
+    wind_up(station, status);
+    relay_exit(status);
+}

@@ -1,0 +1,22 @@
+/* The two halves of profiling a task: before its program starts, and from then on. */
+#pragma once
+
+#include "pipeline/supervisor/station.h"
+
+struct prepared_task {
+    struct station station;
+    arena_offset task;
+    char variable[PATH_MAX + 16]; /* the value of ARENA_VARIABLE */
+    char preload[2 * PATH_MAX];
+    char tunables[PATH_MAX]; /* "GLIBC_TUNABLES=...", or "" */
+};
+
+/* Makes room for a task in its node's arena. `program` is the path of command[0], or NULL if that
+ * is not known. If the task is not to be profiled, says why and returns false; otherwise the caller
+ * holds the station's door. */
+bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
+                        const struct settings *settings, const char *program, char **command);
+
+/* Sees the program, a child of the caller, to its end, sees to the result, and ends as the program
+ * did. All signals must be blocked, and the caller must have arrived at the station. */
+_Noreturn void supervise(struct station *station, arena_offset task, pid_t program);

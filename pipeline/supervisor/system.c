@@ -1,0 +1,100 @@
+#include "pipeline/supervisor/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/clock.h"
+
+char *print_to(char *text, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if ((size_t)vsnprintf(text, size, format, arguments) >= size)
+        text[0] = 0;
+    va_end(arguments);
+    return text;
+}
+
+int open_file(int directory, const char *name, int flags, unsigned mode)
+{
+    int file = openat(directory, name, flags | O_CLOEXEC, mode);
+    if (file < 0 || file > STDERR_FILENO)
+        return file;
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    return moved;
+}
+
+bool read_text(const char *path, char *text, size_t size)
+{
+    AUTO_FILE file = open_file(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
+    ssize_t length = file < 0 ? -1 : read(file, text, size - 1);
+    text[length < 0 ? 0 : length] = 0;
+    return length >= 0;
+}
+
+static bool is_among(int file, const int *files, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (files[i] == file)
+            return true;
+    return false;
+}
+
+void close_files_except(const int *kept, size_t count)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    for (const char *name; (name = next_name(listing));) {
+        int file = (int)strtol(name, NULL, 10);
+        if (file != dirfd(listing) && !is_among(file, kept, count))
+            close(file);
+    }
+    release_listing(&listing);
+
+    int filler;
+    do
+        filler = open("/dev/null", O_RDWR);
+    while (filler >= 0 && filler <= STDERR_FILENO);
+    release_file(&filler);
+}
+
+const char *next_name(DIR *listing)
+{
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return entry->d_name;
+    return NULL;
+}
+
+static bool is_executable(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool find_program(const char *name, char path[PATH_MAX])
+{
+    if (strchr(name, '/'))
+        return is_executable(print_to(path, PATH_MAX, "%s", name));
+    const char *places = getenv("PATH");
+    for (const char *place = places ? places : "/bin:/usr/bin";; place++) {
+        int length = (int)strcspn(place, ":");
+        if (is_executable(
+                print_to(path, PATH_MAX, "%.*s%s/%s", length, place, length ? "" : ".", name)))
+            return true;
+        place += length;
+        if (!*place)
+            return false;
+    }
+}
+
+void pause_for(uint64_t nanoseconds)
+{
+    struct timespec left = clock_to_timespec(nanoseconds);
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}

@@ -1,0 +1,96 @@
+#include "pipeline/supervisor/unprofiled.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "pipeline/supervisor/station.h"
+#include "pipeline/supervisor/system.h"
+
+enum { MOST_EXPLAINED = 8, MOST_PIDS = 1 << 22 };
+
+struct explained {
+    const char *programs[MOST_EXPLAINED];
+    size_t count;
+};
+
+static bool needs_loader(int file, const ElfW(Ehdr) * header)
+{
+    ElfW(Phdr) segment;
+    for (size_t i = 0; i < header->e_phnum; i++)
+        if (pread(file, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) ==
+                sizeof segment &&
+            segment.p_type == PT_INTERP)
+            return true;
+    return false;
+}
+
+static bool gains_rights(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+            ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
+            (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0));
+}
+
+static const char *cause(const char *program)
+{
+    char path[PATH_MAX];
+    ElfW(Ehdr) header;
+    bool is_found = find_program(program, path);
+    if (is_found && gains_rights(path))
+        return "it is setuid or has other added rights, so the loader preloads nothing into it";
+    AUTO_FILE file = is_found ? open_file(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;
+    if (file >= 0 && read(file, &header, sizeof header) == sizeof header &&
+        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
+        if (header.e_ident[EI_CLASS] != ELFCLASS64)
+            return "it is a 32-bit program, and the collector is 64-bit";
+        if (!needs_loader(file, &header))
+            return "it is linked statically; link it with `profile-hpc link`";
+    }
+    return "the collector was not loaded into it. It failed to start, or its environment was "
+           "cleared, or it runs in a container that cannot see profile-hpc and its local-dir";
+}
+
+static void explain(struct arena *arena, arena_offset name, struct explained *explained)
+{
+    const char *program = arena_string(arena, name);
+    /* A `run` inside this one has a result of its own. */
+    if (!program || explained->count == MOST_EXPLAINED || strcmp(basename(program), PACKAGE) == 0)
+        return;
+    for (size_t i = 0; i < explained->count; i++)
+        if (strcmp(explained->programs[i], program) == 0)
+            return;
+    explained->programs[explained->count++] = program;
+    char note[PATH_MAX + 256];
+    arena_note(arena, PRINT_TO(note, "%s was not profiled: %s", program, cause(program)));
+}
+
+void unprofiled_explain(struct arena *arena)
+{
+    struct explained explained = {0};
+    AUTO_FREE bool *has_later_image = calloc(MOST_PIDS, sizeof(bool));
+    AUTO_FREE bool *has_process = calloc(STATION_MOST_RECORDS, sizeof(bool));
+    if (!has_later_image || !has_process)
+        return;
+
+    struct arena_walk walk = arena_walk(&arena->header->processes);
+    for (const struct arena_process *process;
+         (process = arena_next(arena, &walk, sizeof *process));) {
+        const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
+        uint32_t pid = (uint32_t)process->pid % MOST_PIDS;
+        if (!has_later_image[pid])
+            explain(arena, process->successor, &explained);
+        has_later_image[pid] = true;
+        if (task)
+            has_process[task->link.id % STATION_MOST_RECORDS] = true;
+    }
+
+    walk = arena_walk(&arena->header->tasks);
+    for (const struct station_task *task; (task = arena_next(arena, &walk, sizeof *task));)
+        if (!has_process[task->task.link.id % STATION_MOST_RECORDS])
+            explain(arena, task->program, &explained);
+}

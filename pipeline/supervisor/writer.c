@@ -1,0 +1,278 @@
+#include "pipeline/supervisor/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "common/clock.h"
+#include "common/layout.h"
+#include "pipeline/supervisor/checkpoint.h"
+#include "pipeline/supervisor/describe.h"
+#include "pipeline/supervisor/destination.h"
+#include "pipeline/supervisor/leftovers.h"
+#include "pipeline/supervisor/system.h"
+#include "pipeline/supervisor/unprofiled.h"
+
+/* A kill takes away at most max(2 s, min(60 s, a fifth of the run)), with time to spare for
+ * writing. */
+static const uint64_t SHORTEST_INTERVAL = 1500 * MILLISECOND, LONGEST_INTERVAL = 50 * SECOND;
+enum { INTERVALS_PER_RUN = 6 };
+
+static const uint64_t FIRST_CHECKPOINT = 500 * MILLISECOND;
+static const uint64_t SHORTEST_ROUND = 10 * MILLISECOND, LONGEST_ROUND = SECOND;
+enum { SMALLEST_TO_COMPACT = 1 << 18 };
+
+struct writer {
+    struct station *station;
+    struct roster *roster;
+    struct binaries binaries;
+    struct checkpoints *log;
+    uint64_t compacted_size;
+    struct node_info info;
+    struct utsname system;
+    char processor[128];
+    struct failure failure;
+};
+
+static bool claim_result(struct writer *writer, bool may_use_spare)
+{
+    struct roster *roster = writer->roster;
+    const struct run *run = &roster->run;
+    if (*roster->claimed || destination_claim(run, run->result, roster->claimed, &writer->failure))
+        return true;
+    if (!may_use_spare || !*run->spare_result ||
+        !destination_claim(run, run->spare_result, roster->claimed, NULL))
+        return false;
+    char note[sizeof writer->failure.message + 64];
+    arena_note(&writer->station->arena,
+               PRINT_TO(note, "%s; the result is in the home directory", writer->failure.message));
+    return true;
+}
+
+static void describe_node(struct writer *writer)
+{
+    const struct roster *roster = writer->roster;
+    const struct run *run = &roster->run;
+    const struct arena_header *header = writer->station->arena.header;
+    char path[PATH_MAX];
+    uname(&writer->system);
+    describe_processor(writer->processor, sizeof writer->processor);
+    writer->info = (struct node_info){.name = run->node,
+                                      .machine = writer->system.machine,
+                                      .processor = writer->processor,
+                                      .run_key = run->key,
+                                      .launcher = run->launcher,
+                                      .job = run->job,
+                                      .step = run->step,
+                                      .directory = roster->directory,
+                                      .spec = roster->spec,
+                                      .environment = roster->environment,
+                                      .rank_count = run->rank_count,
+                                      .origin = header->origin_epoch,
+                                      .traced = header->plan.trace};
+    if (run->local_count < run->rank_count)
+        describe_clock(&writer->info, PRINT_TO(path, "%s/" RESULT_RUN_KEY, roster->claimed));
+}
+
+/* A process that is killed cannot record its end, and its threads would seem to rest for ever. */
+static void notice_deaths(struct arena *arena)
+{
+    struct arena_walk walk = arena_walk(&arena->header->processes);
+    for (struct arena_process *process; (process = arena_next(arena, &walk, sizeof *process));) {
+        const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
+        uint64_t running = 0;
+        if (!process->end && task && !task->end && process->pid > 0 &&
+            process->pid != task->program_pid && kill(process->pid, 0) != 0 && errno == ESRCH)
+            atomic_compare_exchange_strong(&process->end, &running, arena_now(arena));
+    }
+}
+
+/* When no task runs, the node's time ends with the last sign of life. */
+static void describe_end(struct writer *writer)
+{
+    struct arena *arena = &writer->station->arena;
+    uint64_t last = MAX(writer->roster->last_seen, writer->roster->last_arrival);
+    writer->info.complete = true;
+    struct arena_walk walk = arena_walk(&arena->header->tasks);
+    for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));) {
+        last = MAX(last, task->end);
+        writer->info.complete &= task->end != 0;
+    }
+    writer->info.last_seen = MAX(last, checkpoints_last_sample(arena));
+}
+
+static void close_log(struct writer *writer)
+{
+    checkpoints_free(writer->log);
+    writer->log = NULL;
+}
+
+static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
+{
+    struct station *station = writer->station;
+    char path[PATH_MAX];
+    if (!writer->info.name)
+        describe_node(writer);
+    binaries_notice(&writer->binaries, &station->arena);
+    if (kind == CHECKPOINT_LAST) {
+        binaries_keep(&writer->binaries, station);
+        unprofiled_explain(&station->arena);
+        describe_end(writer);
+    } else {
+        writer->info.complete = false;
+        writer->info.last_seen = arena_now(&station->arena);
+    }
+
+    if (writer->log &&
+        (kind == CHECKPOINT_LAST || checkpoints_size(writer->log) / 2 > writer->compacted_size))
+        close_log(writer);
+    bool is_fresh = !writer->log;
+    if (is_fresh)
+        writer->log = checkpoints_create(
+            destination_node_file(&writer->roster->run, writer->roster->claimed, path),
+            &station->arena, &writer->failure);
+    if (is_fresh && kind == CHECKPOINT_TRACE)
+        kind = CHECKPOINT_FULL;
+    bool written = writer->log && checkpoints_write(writer->log, kind, &writer->info,
+                                                    &writer->binaries, &writer->failure);
+    if (written && is_fresh)
+        writer->compacted_size = MAX(checkpoints_size(writer->log), SMALLEST_TO_COMPACT / 2);
+    if (!written || kind == CHECKPOINT_LAST)
+        close_log(writer);
+    else if (kind == CHECKPOINT_FULL)
+        binaries_keep(&writer->binaries, station);
+    return written;
+}
+
+/* Between 5/8 of the interval and all of it, so that the nodes drift apart. */
+static uint64_t scatter(uint64_t interval)
+{
+    return interval - (uint64_t)((double)interval * drand48() * 3 / 8);
+}
+
+/* Returns when no task is left. */
+static void follow_tasks(struct writer *writer)
+{
+    struct station *station = writer->station;
+    struct arena *arena = &station->arena;
+    uint64_t due = scatter(FIRST_CHECKPOINT);
+    bool is_urgent = false;
+    for (uint32_t heard = writer->roster->bell; station_is_busy(station);) {
+        uint64_t now = writer->roster->last_seen = arena_now(arena);
+        binaries_notice(&writer->binaries, arena);
+        notice_deaths(arena);
+        if (now >= due || is_urgent) {
+            due = now +
+                  scatter(MIN(MAX(now / INTERVALS_PER_RUN, SHORTEST_INTERVAL), LONGEST_INTERVAL));
+            if (claim_result(writer, true))
+                write_checkpoint(writer, CHECKPOINT_FULL);
+        } else if (writer->log && writer->info.traced) {
+            write_checkpoint(writer, CHECKPOINT_TRACE);
+        }
+        uint64_t next = MIN(due, now + scatter(MIN(MAX(now, SHORTEST_ROUND), LONGEST_ROUND)));
+        station_listen(station, heard, next - MIN(next, arena_now(arena)));
+        is_urgent = heard != writer->roster->bell;
+        heard = writer->roster->bell;
+    }
+}
+
+/* Writes the final file, for `arrivals` tasks that have all left. */
+static bool save(struct writer *writer, uint32_t arrivals)
+{
+    struct roster *roster = writer->roster;
+    if (!write_checkpoint(writer, CHECKPOINT_LAST))
+        return false;
+    if (destination_report_end(&roster->run, roster->claimed, roster->reported, arrivals))
+        roster->finish_is_due = true;
+    roster->reported = arrivals;
+    return true;
+}
+
+static void strand(struct writer *writer)
+{
+    struct roster *roster = writer->roster;
+    fail(&roster->trouble,
+         "%s; the measurements of %s stay in %s there, and `profile-hpc collect` or your next run "
+         "on that node will write them",
+         writer->failure.message, roster->run.node, writer->station->path);
+    roster->has_trouble = true;
+    roster->state = STATION_STRANDED;
+}
+
+/* Returns false if a task has come meanwhile, or may yet. */
+static bool try_to_close(struct writer *writer)
+{
+    struct station *station = writer->station;
+    struct roster *roster = writer->roster;
+    uint32_t arrivals = roster->arrivals;
+    if (station_is_busy(station))
+        return false;
+    bool is_saved =
+        roster->saved == arrivals || (claim_result(writer, true) && save(writer, arrivals));
+    station_lock_door(station);
+    bool is_over = roster->arrivals == arrivals && !station_is_busy(station) &&
+                   (!is_saved || roster->finish_is_due || !station_expects_more(station));
+    if (is_over && is_saved)
+        station_close(station);
+    else if (is_over)
+        strand(writer);
+    else
+        roster->saved = is_saved ? arrivals : roster->saved;
+    station_unlock_door(station);
+    return is_over;
+}
+
+static void prepare_process(const struct station *station, int pen)
+{
+    prctl(PR_SET_NAME, "phpc-writer");
+    close_files_except((int[]){station->directory, station->arena_file, station->roster_file, pen},
+                       4);
+    /* Slurm decides how long the processes of a step last. Elsewhere the writer outlives a kill. */
+    if (strcmp(station->roster->run.launcher, "slurm") != 0)
+        setsid();
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    srand48((long)clock_read(CLOCK_REALTIME));
+}
+
+void writer_start(struct station *station, int pen)
+{
+    if (fork() != 0)
+        return;
+    prepare_process(station, pen);
+    /* A door is shared through fork, and this one must be the writer's own. */
+    station->directory = open_file(station->directory, ".", O_RDONLY | O_DIRECTORY, 0);
+    leftovers_sweep(station, pen);
+    struct writer writer = {.station = station, .roster = station->roster};
+    claim_result(&writer, true);
+    for (;;) {
+        follow_tasks(&writer);
+        uint32_t heard = station->roster->bell;
+        if (try_to_close(&writer))
+            _exit(EXIT_SUCCESS);
+        if (!station_is_busy(station) && station->roster->saved == station->roster->arrivals)
+            station_listen(station, heard, LONGEST_ROUND);
+    }
+}
+
+bool writer_save_leftover(struct station *station)
+{
+    struct writer writer = {.station = station, .roster = station->roster};
+    mode_t own_mask = umask(station->roster->umask);
+    bool is_saved = claim_result(&writer, false) && save(&writer, station->roster->arrivals);
+    umask(own_mask);
+    binaries_free(&writer.binaries);
+    if (!is_saved)
+        strand(&writer);
+    return is_saved;
+}

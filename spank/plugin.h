@@ -1,0 +1,31 @@
+/* The Slurm plugin. It adds --profile-hpc, and starts profile-hpc at the points that contract.h
+ * lists, always as the job's user. As root it copies the option's value, and does nothing else.
+ *
+ *   plugin.c  the option, and which callback does what in which context
+ *   submit.c  in srun, sbatch and salloc
+ *   task.c    in each task, after Slurm has given up all privileges */
+#pragma once
+
+#include <slurm/spank.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* False if the SPEC is bad, which has then been said. */
+bool submit_check(const char *spec);
+void submit_note_allocation(void);
+/* `spec` is NULL if the step is not to be profiled. */
+void submit_describe_step(spank_t spank, const char *spec);
+void submit_end_step(const char *spec);
+
+/* Returns in the process that goes on to become the program. `spec` may be NULL. */
+void task_start(spank_t spank, const char *spec);
+
+/* A copy of the list without LD_PRELOAD and the arena, for our own processes. Free the list only.
+ */
+char **child_environment(char **environment);
+/* Starts arguments[0] with no input, and with its output on `output`, or nowhere if that is -1. A
+ * child that cannot be started exits with 127. */
+pid_t child_start(const char *const *arguments, char **environment, int output);
+/* Its exit status, or -1. */
+int child_wait(pid_t child);

@@ -1,0 +1,162 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "pipeline/supervisor/preload.h"
+#include "spank/contract.h"
+#include "spank/plugin.h"
+
+enum { PREPARE_PATIENCE_MS = 30000, ENDING_NULS = 3 };
+
+struct task {
+    char command[PATH_MAX];
+    char **environment;        /* for our own processes */
+    char answer[4 * PATH_MAX]; /* from `prepare` */
+};
+
+static const char *job_variable(spank_t spank, const char *name)
+{
+    char **entry = NULL;
+    size_t length = strlen(name);
+    for (spank_get_item(spank, S_JOB_ENV, &entry); entry && *entry; entry++)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return *entry + length + 1;
+    return NULL;
+}
+
+static void set_preload(spank_t spank, const char *ours)
+{
+    char *list = preload_list(ours, job_variable(spank, "LD_PRELOAD"));
+    if (list && *list)
+        spank_setenv(spank, "LD_PRELOAD", list, true);
+    else if (list)
+        spank_unsetenv(spank, "LD_PRELOAD");
+    free(list);
+}
+
+/* False if the child falls silent without closing the pipe. */
+static bool read_answer(int pipe, char *answer, size_t size)
+{
+    for (size_t used = 0;;) {
+        struct pollfd waiting = {.fd = pipe, .events = POLLIN};
+        if (TEMP_FAILURE_RETRY(poll(&waiting, 1, PREPARE_PATIENCE_MS)) != 1)
+            return false;
+        ssize_t length = read(pipe, answer + used, size - ENDING_NULS - used);
+        if (length <= 0)
+            return true;
+        used += length;
+    }
+}
+
+/* Runs the installed version in a child first, since one that is broken must not take the task. */
+static bool prepare(spank_t spank, const char *spec, struct task *task)
+{
+    uint32_t local_count;
+    int argc, ends[2];
+    char **argv, count[16];
+    if (spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &local_count) ||
+        spank_get_item(spank, S_JOB_ARGV, &argc, &argv))
+        return false;
+    snprintf(count, sizeof count, "%u", local_count);
+    const char *first[] = {task->command, "prepare", spec, count};
+    const char **arguments = calloc(1, sizeof first + (argc + 1) * sizeof *argv);
+    bool has_worked = false;
+    if (arguments && pipe2(ends, O_CLOEXEC) == 0) {
+        memcpy(mempcpy(arguments, first, sizeof first), argv, argc * sizeof *argv);
+        pid_t child = child_start(arguments, task->environment, ends[1]);
+        close(ends[1]);
+        if (read_answer(ends[0], task->answer, sizeof task->answer))
+            has_worked = child_wait(child) == EXIT_SUCCESS;
+        else if (child > 0)
+            kill(child, SIGKILL);
+        close(ends[0]);
+    }
+    free(arguments);
+    return has_worked;
+}
+
+static _Noreturn void become_supervisor(const struct task *task, pid_t program)
+{
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", program);
+    execle(task->command, task->command, "supervise", pid, task->answer, NULL, task->environment);
+
+    /* It ran a moment ago. If it is gone now, the task at least ends with its program. */
+    int status = 0;
+    waitpid(program, &status, 0);
+    _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+/* Returns true in the child, which goes on to be the program. */
+static bool split(const struct task *task)
+{
+    sigset_t all, inherited;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inherited);
+    pid_t child = fork();
+    if (child > 0)
+        become_supervisor(task, child);
+    if (child == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &inherited, NULL);
+    return child == 0;
+}
+
+static void apply_answer(spank_t spank, char *answer)
+{
+    char *preload = answer + strlen(answer) + 1;
+    spank_setenv(spank, TASK_VARIABLE, answer, true);
+    set_preload(spank, preload);
+    for (char *name = preload + strlen(preload) + 1, *value; (value = strchr(name, '='));
+         name = value + strlen(value) + 1) {
+        *value++ = 0;
+        spank_setenv(spank, name, value, true);
+    }
+}
+
+static void profile(spank_t spank, const char *spec, const char *command)
+{
+    static struct task task;
+    char **environment;
+    int local_rank = 0;
+    snprintf(task.command, sizeof task.command, "%s", command);
+    if (spank_get_item(spank, S_JOB_ENV, &environment) == ESPANK_SUCCESS)
+        task.environment = child_environment(environment);
+
+    if (!task.environment || !prepare(spank, spec, &task) || (*task.answer && !split(&task))) {
+        spank_get_item(spank, S_TASK_ID, &local_rank);
+        if (local_rank == 0)
+            dprintf(STDERR_FILENO, "profile-hpc: cannot run %s on %s; running without a profile\n",
+                    task.command, job_variable(spank, "SLURMD_NODENAME"));
+    } else if (*task.answer) {
+        apply_answer(spank, task.answer);
+    }
+    free(task.environment);
+}
+
+void task_start(spank_t spank, const char *spec)
+{
+    /* A step that a profiled program started is no part of that program's profile. */
+    if (job_variable(spank, TASK_VARIABLE)) {
+        spank_unsetenv(spank, TASK_VARIABLE);
+        set_preload(spank, NULL);
+    }
+
+    const char *command = job_variable(spank, STEP_COMMAND);
+    if (!command)
+        return;
+    if (spec)
+        profile(spank, spec, command);
+    static const char *const description[] = {STEP_COMMAND, STEP_JOB,     STEP_ID,
+                                              STEP_TOKEN,   STEP_PROGRAM, STEP_DIRECTORY};
+    for (size_t i = 0; i < sizeof description / sizeof *description; i++)
+        spank_unsetenv(spank, description[i]);
+}
