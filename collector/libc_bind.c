@@ -5,15 +5,13 @@
 #include <gnu/lib-names.h>
 
 #include "collector/libc.h"
+#include "collector/wrap.h"
 
 #define BOUND_FUNCTIONS(X)                                                                         \
     X(clock_getres)                                                                                \
     X(clock_gettime) X(lseek) X(madvise) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset)        \
         X(mmap) X(mremap) X(pread) X(strcmp) X(strlen) X(strncmp) X(strrchr) X(strtoull)           \
             X(syscall)
-
-/* All their arguments and results travel in integer registers. */
-typedef long any_function(long, ...);
 
 #define DECLARE(name) static any_function *own_##name;
 BOUND_FUNCTIONS(DECLARE)

@@ -89,7 +89,7 @@ static bool may_be_cut_short(long number, long futex_operation, long futex_timeo
 
 WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, long f))
 {
-    long (*real)(long, ...) = (long (*)(long, ...))(void (*)(void))REAL(syscall);
+    any_function *real = as_any_function(REAL(syscall));
     if (!may_be_cut_short(number, b, d) || !BEGIN_WAIT(real))
         return real(number, a, b, c, d, e, f);
     long result = real(number, a, b, c, d, e, f);

@@ -12,7 +12,15 @@
 
 /* For wrappers that do not look at the arguments, where all travel in integer registers. */
 #define ANY_PARAMETERS (long a, long b, long c, long d, long e, long f)
-#define CALL_WITH_ANY(function) ((long (*)(long, ...))(void (*)(void))(function))(a, b, c, d, e, f)
+#define CALL_WITH_ANY(function) as_any_function(function)(a, b, c, d, e, f)
+
+typedef long any_function(long, ...);
+
+static inline any_function *as_any_function(void *function)
+{
+    __asm__("" : "+r"(function)); /* hides its declared type from the compiler */
+    return (any_function *)function;
+}
 
 #ifdef STATIC_COLLECTOR
 
