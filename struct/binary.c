@@ -31,6 +31,10 @@ static const struct isa *isa_for(unsigned machine)
     switch (machine) {
     case EM_X86_64:
         return &isa_x86_64;
+    case EM_AARCH64:
+        return &isa_aarch64;
+    case EM_PPC64:
+        return &isa_power;
     default:
         return &isa_unknown;
     }

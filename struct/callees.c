@@ -77,7 +77,7 @@ static bool target_returns(const struct binary *binary, uint64_t target, unsigne
 static bool region_returns(const struct binary *binary, const struct region *region, unsigned depth)
 {
     uint64_t address = region->start;
-    bool runs_off_the_end = true;
+    bool runs_off_the_end = true, has_trapped = false;
     for (struct cursor bytes = code_bytes_of(binary, region); cursor_left(&bytes);) {
         struct instruction instruction = code_next(binary, &bytes, &address);
         enum control_flow flow = instruction.flow;
@@ -87,8 +87,9 @@ static bool region_returns(const struct binary *binary, const struct region *reg
                       (instruction.target < region->start || instruction.target >= region->end);
         if (leaves && target_returns(binary, instruction.target, depth + 1))
             return true;
+        has_trapped |= flow == FLOW_TRAP; /* data can follow */
         if (flow != FLOW_PADDING)
-            runs_off_the_end = falls_through(&instruction) && flow != FLOW_CALL;
+            runs_off_the_end = falls_through(&instruction) && flow != FLOW_CALL && !has_trapped;
     }
     return runs_off_the_end;
 }
@@ -121,7 +122,8 @@ bool callee_returns(const struct binary *binary, uint64_t target)
 {
     uint32_t index = target ? binary_region_at(binary, target) : NONE;
     struct region *region = index == NONE ? NULL : binary_region(binary, index);
-    if (!region || region->start != target)
+    /* On POWER a call skips the first instructions of a function in the same binary. */
+    if (!region || (region->start != target && (!region->symbol || region->is_stub)))
         return !target || target_returns(binary, target, 0);
     if (region->returns == NOT_KNOWN_YET)
         region->returns = target_returns(binary, target, 0) ? RETURNS : NEVER_RETURNS;

@@ -67,3 +67,33 @@ struct isa {
 extern const struct isa isa_x86_64, isa_aarch64, isa_power;
 /* Sees no control flow, so such a binary has functions, inlined calls and lines, but no loops. */
 extern const struct isa isa_unknown;
+
+/* For the instruction sets of fixed width. */
+
+static inline bool matches(uint32_t word, uint32_t mask, uint32_t value)
+{
+    return (word & mask) == value;
+}
+
+static inline uint32_t bits(uint32_t word, unsigned lowest, unsigned count)
+{
+    return word >> lowest & ((1u << count) - 1);
+}
+
+static inline uint64_t signed_bits(uint32_t word, unsigned lowest, unsigned count)
+{
+    uint64_t sign = 1ULL << (count - 1);
+    return (bits(word, lowest, count) ^ sign) - sign;
+}
+
+static inline struct loop_facts memory_facts(bool loads, unsigned size, unsigned vector_bits)
+{
+    return (struct loop_facts){
+        .instructions = 1,
+        .vector_bits = vector_bits,
+        .loads = loads,
+        .stores = !loads,
+        .bytes_loaded = loads ? size : 0,
+        .bytes_stored = loads ? 0 : size,
+    };
+}

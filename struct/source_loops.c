@@ -8,6 +8,8 @@ enum { WIDTHS = 6 }; /* scalar, then 64 to 1024 bits */
 /* What is gathered about a machine loop, from the instructions that are in no loop inside it. */
 struct version {
     struct place head;
+    uint64_t head_rank;
+    const struct version *first_inner, *next;
     uint32_t source_loop;
     uint32_t first, end; /* its instructions in survey.members */
     struct loop_facts facts;
@@ -36,9 +38,13 @@ static void group_instructions(struct survey *survey)
             (struct version){.head.call = NONE, .first = used, .end = used, .is_kernel = true};
         used += size;
     }
-    for (uint32_t i = 0; i < survey->code->count; i++)
-        if (innermost[i] != NONE)
-            survey->members[survey->versions[innermost[i]].end++] = i;
+    for (uint32_t i = 0; i < survey->code->count; i++) {
+        if (innermost[i] == NONE)
+            continue;
+        struct version *version = &survey->versions[innermost[i]];
+        survey->members[version->end++] = i;
+        version->is_kernel &= survey->code->instructions[i].flow != FLOW_CALL;
+    }
 }
 
 static unsigned heaviest(const uint32_t weights[WIDTHS])
@@ -52,15 +58,18 @@ static unsigned heaviest(const uint32_t weights[WIDTHS])
 
 /* A loop's width is the one at which it does most of its arithmetic, or else moves most of its
  * data. */
-static void count_facts(struct survey *survey, struct version *version)
+static void count_facts(struct survey *survey, const struct source_loops *found,
+                        struct version *version)
 {
     const struct binary *binary = survey->code->binary;
     struct loop_facts *sum = &version->facts;
     uint32_t flop[WIDTHS] = {0}, bytes[WIDTHS] = {0}, packed[WIDTHS] = {0};
     for (uint32_t member = version->first; member < version->end; member++) {
         uint32_t i = survey->members[member];
-        const struct instruction *instruction = &survey->code->instructions[i];
-        struct loop_facts facts = binary->isa->facts(binary_bytes(binary, instruction->address));
+        if (found->innermost[i] != version->source_loop)
+            continue;
+        struct loop_facts facts =
+            binary->isa->facts(binary_bytes(binary, survey->code->instructions[i].address));
         sum->instructions += facts.instructions;
         sum->flop += facts.flop;
         sum->divisions += facts.divisions;
@@ -75,7 +84,6 @@ static void count_facts(struct survey *survey, struct version *version)
         bytes[width] += facts.bytes_loaded + facts.bytes_stored;
         packed[width] += width > 0;
         survey->does_work[i] = facts.flop || facts.loads || facts.stores;
-        version->is_kernel &= instruction->flow != FLOW_CALL;
     }
     sum->vector_bits = heaviest(sum->flop ? flop : sum->loads || sum->stores ? bytes : packed);
 }
@@ -116,24 +124,30 @@ static void find_call(const struct survey *survey, struct version *version)
 }
 
 /* The head is the topmost line among the branches that control the loop, or failing those among
- * all its instructions. Lines from another file than the function's come last. */
+ * all that it holds. Lines from outside the function's text come last. */
+static void offer_head(const struct survey *survey, struct version *version, struct place place,
+                       bool controls)
+{
+    if (!origins_lift(survey->origins, &place, version->head.call) || !place.line)
+        return;
+    const struct definition *function = &origins_call(survey->origins, place.call)->callee;
+    bool is_foreign = place.file != function->file || place.line < function->line;
+    uint64_t rank = (uint64_t)(2 * !controls + is_foreign) << 32 | place.line;
+    if (!version->head.line || rank < version->head_rank) {
+        version->head_rank = rank;
+        version->head = place;
+    }
+}
+
 static void find_line(const struct survey *survey, struct version *version)
 {
-    const struct definition *function = &origins_call(survey->origins, version->head.call)->callee;
-    uint64_t best = UINT64_MAX;
     for (uint32_t member = version->first; member < version->end; member++) {
         uint32_t i = survey->members[member];
-        struct place place = survey->origins->places[i];
-        if (!origins_lift(survey->origins, &place, version->head.call) || !place.line)
-            continue;
-        bool is_foreign = place.file != function->file || place.line < function->line;
-        uint64_t rank =
-            (uint64_t)(2 * !survey->machine->controls[i] + is_foreign) << 32 | place.line;
-        if (rank < best) {
-            best = rank;
-            version->head = place;
-        }
+        offer_head(survey, version, survey->origins->places[i], survey->machine->controls[i]);
     }
+    /* Threading the jumps of one loop can make two, of which the inner has the loop's branch. */
+    for (const struct version *inner = version->first_inner; inner; inner = inner->next)
+        offer_head(survey, version, inner->head, false);
 }
 
 static void survey_versions(struct survey *survey)
@@ -141,14 +155,17 @@ static void survey_versions(struct survey *survey)
     group_instructions(survey);
     for (uint32_t loop = survey->machine->count; loop-- > 0;) {
         struct version *version = &survey->versions[loop];
-        count_facts(survey, version);
+
         find_call(survey, version);
         find_line(survey, version);
         uint32_t parent = survey->machine->loops[loop].parent;
-        if (parent != NONE) {
-            widen_call(survey->origins, &survey->versions[parent].head.call, version->head.call);
-            survey->versions[parent].is_kernel = false;
-        }
+        if (parent == NONE)
+            continue;
+        struct version *outer = &survey->versions[parent];
+        widen_call(survey->origins, &outer->head.call, version->head.call);
+        outer->is_kernel = false;
+        version->next = outer->first_inner;
+        outer->first_inner = version;
     }
 }
 
@@ -182,8 +199,7 @@ static void merge_versions(struct survey *survey, struct source_loops *found)
         uint32_t parent =
             machine->parent == NONE ? NONE : survey->versions[machine->parent].source_loop;
         struct source_loop own = {version->head, parent,
-                                  survey->code->instructions[machine->head].address,
-                                  version->facts};
+                                  .address = survey->code->instructions[machine->head].address};
 
         uint32_t index = version->head.line ? key_table_get(&known, key_of(version->head)) : NONE;
         if (index == NONE) {
@@ -194,9 +210,20 @@ static void merge_versions(struct survey *survey, struct source_loops *found)
         struct source_loop *loop = &found->loops[index];
         if (encloses(found, loop->parent, parent) && !encloses(found, index, parent))
             loop->parent = parent;
-        if (is_wider(&own.facts, &loop->facts)) {
-            loop->facts = own.facts;
-            loop->address = own.address;
+    }
+}
+
+static void take_widest_facts(struct survey *survey, struct source_loops *found, bool of_kernels)
+{
+    for (uint32_t i = 0; i < survey->machine->count; i++) {
+        struct version *version = &survey->versions[i];
+        struct source_loop *loop = &found->loops[version->source_loop];
+        if (version->is_kernel != of_kernels)
+            continue;
+        count_facts(survey, found, version);
+        if (is_wider(&version->facts, &loop->facts)) {
+            loop->facts = version->facts;
+            loop->address = survey->code->instructions[survey->machine->loops[i].head].address;
         }
     }
 }
@@ -223,8 +250,10 @@ static void adopt_peeled_code(const struct survey *survey, struct source_loops *
     __attribute__((cleanup(key_table_free))) struct key_table lines = {0};
     list_kernel_lines(survey, &lines);
     for (uint32_t i = 0; lines.count && i < survey->code->count; i++) {
-        if (survey->code->instructions[i].flow == FLOW_CALL ||
-            survey->code->instructions[i].flow == FLOW_FATAL_CALL)
+        enum control_flow flow = survey->code->instructions[i].flow;
+        uint32_t machine = survey->machine->innermost[i];
+        if (flow == FLOW_CALL || flow == FLOW_FATAL_CALL ||
+            (machine != NONE && survey->versions[machine].is_kernel))
             continue;
         for (struct place place = survey->origins->places[i];;
              place = origins_call(survey->origins, place.call)->site) {
@@ -256,7 +285,9 @@ struct source_loops source_loops_find(struct code *code, const struct origins *o
     for (uint32_t i = 0; i < code->count; i++)
         found.innermost[i] =
             machine.innermost[i] == NONE ? NONE : versions[machine.innermost[i]].source_loop;
+    take_widest_facts(&survey, &found, true);
     adopt_peeled_code(&survey, &found);
+    take_widest_facts(&survey, &found, false);
     return found;
 }
 
