@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir) -include config.h -DPREFIX='"$(prefix)"' -DBINDIR='"$(bindir)"' \
-	-DLIBDIR='"$(libdir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
+	-DEXEC_PREFIX='"$(exec_prefix)"' -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
 AM_CFLAGS = -std=gnu17 -Wall -Wextra $(ZSTD_CFLAGS) $(TOOLS_CFLAGS) $(OPENMP_CFLAGS)
 

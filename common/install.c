@@ -9,6 +9,8 @@ static const char *const configured[] = {
     [INSTALLED_COMMAND] = BINDIR "/profile-hpc",
     [INSTALLED_LIBEXEC] = PKGLIBEXECDIR,
     [INSTALLED_LIBRARIES] = PKGLIBDIR,
+    [INSTALLED_PLUGIN] = EXEC_PREFIX "/lib/slurm/profile-hpc.so",
+    [INSTALLED_CONFIGURATION] = SYSCONFDIR,
 };
 
 static const char *below_prefix(const char *path)

@@ -5,9 +5,11 @@
 #include <limits.h>
 
 enum installed_part {
-    INSTALLED_COMMAND,   /* profile-hpc */
-    INSTALLED_LIBEXEC,   /* the directory of profile-hpc-tools */
-    INSTALLED_LIBRARIES, /* the directory of the collector */
+    INSTALLED_COMMAND,       /* profile-hpc */
+    INSTALLED_LIBEXEC,       /* the directory of profile-hpc-tools */
+    INSTALLED_LIBRARIES,     /* the directory of the collector */
+    INSTALLED_PLUGIN,        /* the Slurm plugin */
+    INSTALLED_CONFIGURATION, /* the directory of the site's file */
 };
 
 /* The path of the part, or of `name` inside it unless that is NULL. Returns `path`. */

@@ -9,8 +9,6 @@
 #include "common/settings_table.h"
 #include "common/text.h"
 
-static const struct setting_origin from_command = {.layer = LAYER_COMMAND};
-
 bool settings_next_item(const char **list, char item[SETTING_TEXT_SIZE])
 {
     size_t length = strcspn(*list, "\n");
@@ -32,13 +30,9 @@ static bool fail_unknown(const char *word, struct failure *failure)
     return fail(failure, "unknown event or setting '%s'; the nearest is '%s'", word, nearest.best);
 }
 
-/* Brings up to date what follows from the values. */
-static bool derive(struct settings *settings, struct failure *failure)
+static bool parse_events(struct settings *settings, struct failure *failure)
 {
-    settings->copy_sources &= settings->allow_copies;
-    settings->cache_binaries &= settings->allow_copies;
-
-    const char *list = *settings->event_list ? settings->event_list : setting_table->initial;
+    const char *list = *settings->event_list ? settings->event_list : EVENTS_SETTING->initial;
     char item[SETTING_TEXT_SIZE];
     for (settings->event_count = 0; settings_next_item(&list, item); settings->event_count++) {
         if (settings->event_count == MOST_EVENTS)
@@ -54,36 +48,49 @@ static bool derive(struct settings *settings, struct failure *failure)
     return true;
 }
 
-static bool assign(struct settings *settings, const struct setting *setting, const char *value,
-                   struct setting_origin origin, struct failure *failure)
+/* Drops what the site forbids, and returns its name; NULL if nothing was. */
+static const char *enforce_limits(struct settings *settings)
 {
-    if (setting->reach == REACH_SITE && origin.layer > LAYER_SITE)
-        return fail(failure, "only the site's configuration file can set %s", setting->name);
-
-    /* A layer's events replace those below it. The other lists only grow. */
-    struct setting_origin *previous = &settings->origins[setting - setting_table];
-    if (setting->offset == offsetof(struct settings, event_list) && previous->layer != origin.layer)
-        *settings->event_list = 0;
-    *previous = origin;
-    return setting_parse(setting, settings, value, failure) &&
-           (origin.layer == LAYER_DEFAULT || derive(settings, failure));
+    if (!settings->allow_copies && (settings->copy_sources || settings->cache_binaries)) {
+        settings->copy_sources = settings->cache_binaries = false;
+        return "copies of sources and binaries";
+    }
+    if ((settings->reduce == REDUCE_STEP && !settings->allow_steps) ||
+        (settings->reduce == REDUCE_JOB && !settings->allow_jobs)) {
+        settings->reduce = REDUCE_AUTO;
+        return "that place for the reduction";
+    }
+    return NULL;
 }
 
-/* The flag that "no-NAME" turns off, or NULL. */
-static const struct setting *negated_flag(const char *name)
+bool settings_assign(struct settings *settings, const struct setting *setting, const char *value,
+                     unsigned line, struct failure *failure)
 {
-    bool negated = strncasecmp(name, "no-", 3) == 0 || strncasecmp(name, "no_", 3) == 0;
-    const struct setting *setting = negated ? setting_find(name + 3) : NULL;
-    return setting && setting->type == SETTING_FLAG ? setting : NULL;
+    if (setting->reach == REACH_SITE && settings->layer >= LAYER_USER)
+        return fail(failure, "only the site's configuration file can set %s", setting->name);
+    if (setting->reach == REACH_ONE_RUN && settings->layer != LAYER_COMMAND)
+        return fail(failure, "%s is for one run, and cannot stand in a file", setting->name);
+
+    /* A layer's events replace those below it. The other lists only grow. */
+    struct setting_origin *origin = &settings->origins[setting - setting_table];
+    if (setting == EVENTS_SETTING && origin->layer != settings->layer)
+        *settings->event_list = 0;
+    *origin = (struct setting_origin){settings->layer, line};
+    if (!setting_parse(setting, settings, value, failure) || !parse_events(settings, failure))
+        return false;
+
+    /* A user's file may serve several clusters, so only a direct request is refused. */
+    const char *forbidden = enforce_limits(settings);
+    if (forbidden && settings->layer == LAYER_COMMAND)
+        return fail(failure, "the site forbids %s; leave out %s", forbidden, setting->name);
+    return true;
 }
 
 bool settings_set(struct settings *settings, const char *name, const char *value,
                   struct failure *failure)
 {
-    const struct setting *setting = setting_find(name), *negated = negated_flag(name);
-    if (negated && !value)
-        return assign(settings, negated, "no", from_command, failure);
-    return setting ? assign(settings, setting, value, from_command, failure)
+    const struct setting *setting = setting_resolve(name, &value);
+    return setting ? settings_assign(settings, setting, value, 0, failure)
                    : fail_unknown(name, failure);
 }
 
@@ -108,19 +115,6 @@ static bool take_word(const char **text, const char *stops, char word[SETTING_TE
     return true;
 }
 
-static bool apply_event(struct settings *settings, const char **spec, struct failure *failure)
-{
-    char event[SETTING_TEXT_SIZE];
-    if (!take_word(spec, ",", event, failure))
-        return false;
-    char *end = event;
-    for (const char *at = event; *at; at++)
-        if (!isblank((unsigned char)*at))
-            *end++ = *at;
-    *end = 0;
-    return settings_set(settings, "events", event, failure);
-}
-
 static bool apply_part(struct settings *settings, const char **spec, struct failure *failure)
 {
     char name[SETTING_TEXT_SIZE], value[SETTING_TEXT_SIZE];
@@ -128,7 +122,8 @@ static bool apply_part(struct settings *settings, const char **spec, struct fail
     if (!take_word(&at, ",=@", name, failure))
         return false;
     if (event_name_is_valid(name))
-        return apply_event(settings, spec, failure);
+        return take_word(spec, ",", value, failure) &&
+               settings_assign(settings, EVENTS_SETTING, value, 0, failure);
     if (*at == '@' && setting_find(name))
         return fail(failure, "%s is not an event, so it takes no '@'", name);
     if (*at == '@')
@@ -147,9 +142,11 @@ bool settings_load(struct settings *settings, const char *spec, struct failure *
 {
     memset(settings, 0, sizeof *settings);
     for (const struct setting *setting = setting_table; setting->name; setting++)
-        assign(settings, setting, setting->initial, (struct setting_origin){0}, NULL);
-    if (!derive(settings, failure))
-        return false;
+        setting_parse(setting, settings, setting->initial, NULL);
+    parse_events(settings, NULL);
+    while (++settings->layer < LAYER_COMMAND)
+        if (!settings_read_file(settings, failure))
+            return false;
     if (!spec || strcmp(spec, "(null)") == 0)
         return true;
     for (; *spec; spec += *spec == ',')
@@ -177,12 +174,12 @@ char *settings_to_spec(const struct settings *settings)
         return NULL;
     for (const struct setting *setting = setting_table; setting->name; setting++) {
         const char *value = setting_format(setting, settings, buffer);
-        bool is_events = value == settings->event_list;
+        bool is_events = setting == EVENTS_SETTING;
         if (!is_events && settings->origins[setting - setting_table].layer < LAYER_USER)
             continue;
         if (setting->type == SETTING_LIST)
             while (settings_next_item(&value, item))
-                write_part(spec, is_events ? NULL : setting->name, item);
+                write_part(spec, is_events && !strchr(item, '=') ? NULL : setting->name, item);
         else if (setting->type == SETTING_FLAG && strcmp(value, "yes") == 0)
             write_part(spec, setting->name, NULL);
         else

@@ -1,8 +1,9 @@
 /* Settings. One table defines each, and drives SPEC, the options of `run`, the configuration
  * files, --help, the manual pages and completion. Needs libc alone.
  *
- * Values come in layers, each over the one before: the defaults, the site's file, the user's file,
- * and then a SPEC or options. After a failure the settings are not to be used. */
+ * Values come in layers, each over the one before: the defaults, this installation's file, the
+ * machine's file, the user's file, and then a SPEC or options. The first two files are the site's.
+ * After a failure, nothing but `layer` is to be used. */
 #pragma once
 
 #include <limits.h>
@@ -17,7 +18,7 @@ enum { MOST_SETTINGS = 32, SETTING_TEXT_SIZE = PATH_MAX };
 
 enum reduce_place { REDUCE_AUTO, REDUCE_HERE, REDUCE_STEP, REDUCE_JOB };
 enum automatic_export { EXPORT_NOTHING, EXPORT_HPCTOOLKIT };
-enum setting_layer { LAYER_DEFAULT, LAYER_SITE, LAYER_USER, LAYER_COMMAND };
+enum setting_layer { LAYER_DEFAULT, LAYER_INSTALLATION, LAYER_MACHINE, LAYER_USER, LAYER_COMMAND };
 
 /* Holds no pointers, so it can be copied. A list is its items, each followed by '\n'. */
 struct settings {
@@ -45,6 +46,7 @@ struct settings {
     bool allow_steps;  /* false forbids a new step for the reduction */
     bool allow_jobs;   /* false forbids a dependent job for it */
 
+    enum setting_layer layer; /* the one that is being applied */
     struct setting_origin {
         enum setting_layer layer;
         unsigned line;        /* in a configuration file */

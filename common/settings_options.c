@@ -4,20 +4,6 @@
 
 #include "common/settings_table.h"
 
-/* -e takes a list as well, since people carry the habit over from SPEC. */
-static bool apply(struct settings *settings, const char *name, const char *value,
-                  struct failure *failure)
-{
-    if (!value || setting_find(name) != setting_find("events"))
-        return settings_set(settings, name, value, failure);
-    char list[SETTING_TEXT_SIZE + 1], *rest = list;
-    snprintf(list, sizeof list, "%s", value);
-    for (char *event; (event = strsep(&rest, ", "));)
-        if (!settings_set(settings, name, event, failure))
-            return false;
-    return true;
-}
-
 static bool apply_long(struct settings *settings, char **argv, struct failure *failure)
 {
     const char *equals = strchrnul(optarg, '=');
@@ -27,14 +13,14 @@ static bool apply_long(struct settings *settings, char **argv, struct failure *f
     const char *value = *equals ? equals + 1 : NULL;
     if (!value && setting && setting->operand && argv[optind])
         value = argv[optind++];
-    return apply(settings, name, value, failure);
+    return settings_set(settings, name, value, failure);
 }
 
 static bool apply_short(struct settings *settings, int letter, struct failure *failure)
 {
     for (const struct setting *setting = setting_table; setting->name; setting++)
         if (setting->letter == letter)
-            return apply(settings, setting->name, setting->operand ? optarg : NULL, failure);
+            return settings_set(settings, setting->name, setting->operand ? optarg : NULL, failure);
     return fail(failure, letter == ':' ? "-%c needs a value" : "unknown option '-%c'", optopt);
 }
 

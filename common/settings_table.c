@@ -1,6 +1,6 @@
 #include "common/settings_table.h"
 
-#include <string.h>
+#include <strings.h>
 
 #include "common/text.h"
 
@@ -45,7 +45,7 @@ const struct setting setting_table[] = {
     {"enabled", .type = SETTING_FLAG, REACH_SITE, AT(enabled), .initial = "yes",
      .help = "The kill switch: with no, every job runs unprofiled"},
     {"highest-rate", .type = SETTING_RATE, REACH_SITE, AT(highest_rate), .operand = "RATE",
-     .initial = "10000", .help = "Refuse events that ask for more samples a second"},
+     .initial = "10kHz", .help = "Refuse events that ask for more samples a second"},
     {"allow-copies", .type = SETTING_FLAG, REACH_SITE, AT(allow_copies), .initial = "yes",
      .help = "With no, no source file or binary is ever copied into a result"},
     {"allow-steps", .type = SETTING_FLAG, REACH_SITE, AT(allow_steps), .initial = "yes",
@@ -64,4 +64,14 @@ const struct setting *setting_find(const char *name)
             (setting->alias && text_same_word(name, setting->alias)))
             return setting;
     return NULL;
+}
+
+const struct setting *setting_resolve(const char *name, const char **value)
+{
+    bool negated = strncasecmp(name, "no-", 3) == 0 || strncasecmp(name, "no_", 3) == 0;
+    const struct setting *flag = negated && !*value ? setting_find(name + 3) : NULL;
+    if (!flag || flag->type != SETTING_FLAG)
+        return setting_find(name);
+    *value = "no";
+    return flag;
 }

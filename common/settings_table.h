@@ -33,9 +33,23 @@ extern const struct setting {
     const char *initial;
     const char *help;
 } setting_table[];
+#define EVENTS_SETTING (&setting_table[0])
 
 /* By its name or alias, or NULL. */
 const struct setting *setting_find(const char *name);
+
+/* The setting that `name` means. "no-FLAG" without a value means FLAG, and sets `*value`. */
+const struct setting *setting_resolve(const char *name, const char **value);
+
+/* Sets a value in the current layer, within the site's limits. A list gets one more item. */
+bool settings_assign(struct settings *settings, const struct setting *setting, const char *value,
+                     unsigned line, struct failure *failure);
+
+/* The configuration file of a layer, whether it exists or not. False if the layer has none. */
+bool settings_file_path(enum setting_layer layer, char path[PATH_MAX]);
+
+/* Applies the current layer's file, if there is one. */
+bool settings_read_file(struct settings *settings, struct failure *failure);
 
 /* Checks `value`, which is NULL for a bare flag, and stores it. */
 bool setting_parse(const struct setting *setting, struct settings *settings, const char *value,

@@ -127,14 +127,45 @@ static bool store_text(const struct setting *setting, const char *value, char *t
            fail(failure, "%s is longer than %d bytes", setting->name, SETTING_TEXT_SIZE - 1);
 }
 
+static bool list_has(const char *list, const char *value)
+{
+    for (char item[SETTING_TEXT_SIZE]; settings_next_item(&list, item);)
+        if (strcmp(item, value) == 0)
+            return true;
+    return false;
+}
+
 static bool parse_text(const struct setting *setting, const char *value, char *text,
                        struct failure *failure)
 {
-    if (setting->type == SETTING_LIST && !*value)
+    if (setting->type == SETTING_LIST && (!*value || list_has(text, value)))
         return true;
     if (strchr(setting->operand, '=') && (*value == '=' || !strchr(value, '=')))
         return fail(failure, "%s takes %s, not '%s'", setting->name, setting->operand, value);
     return store_text(setting, *value ? value : setting->initial, text, failure);
+}
+
+/* No event's name holds a comma or a blank, so these part them however the list arrives. */
+static bool parse_event_list(const char *value, char *list, struct failure *failure)
+{
+    char event[SETTING_TEXT_SIZE + 1];
+    size_t length = 0;
+    for (const char *at = value;; at++) {
+        bool beside_at_sign = (length && event[length - 1] == '@') || at[strspn(at, " \t")] == '@';
+        if (isblank((unsigned char)*at) && beside_at_sign)
+            continue;
+        if (!strchr(", \t", *at)) {
+            event[length] = *at;
+            length += length < SETTING_TEXT_SIZE;
+            continue;
+        }
+        event[length] = 0;
+        length = 0;
+        if (!parse_text(EVENTS_SETTING, event, list, failure))
+            return false;
+        if (!*at)
+            return true;
+    }
 }
 
 bool setting_parse(const struct setting *setting, struct settings *settings, const char *value,
@@ -144,6 +175,8 @@ bool setting_parse(const struct setting *setting, struct settings *settings, con
     if (!value && setting->type != SETTING_FLAG)
         return fail(failure, "%s needs a value, as in %s=%s", setting->name, setting->name,
                     setting->operand);
+    if (setting == EVENTS_SETTING)
+        return parse_event_list(value, member, failure);
     switch (setting->type) {
     case SETTING_FLAG:
         return parse_flag(setting->name, value, member, failure);

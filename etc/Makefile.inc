@@ -1,6 +1,11 @@
-libbase_a_SOURCES += common/settings.c common/settings.h common/settings_options.c \
-	common/settings_table.c common/settings_table.h common/settings_value.c
+libbase_a_SOURCES += common/settings.c common/settings.h common/settings_file.c \
+	common/settings_options.c common/settings_table.c common/settings_table.h \
+	common/settings_value.c
 profile_hpc_SOURCES += cli/check_spec.c
+profile_hpc_tools_SOURCES += cli/config.c cli/doctor.c
+
+check_PROGRAMS += tests/unit/settings
+TESTS += tests/unit/settings
 
 # The compiler's flags, one to a line, for scripts/lint.
 lint-flags: Makefile $(BUILT_SOURCES)
@@ -8,25 +13,33 @@ lint-flags: Makefile $(BUILT_SOURCES)
 		$(UNWIND_CFLAGS) | sed 's|^-I/usr|-isystem/usr|' >$@
 CLEANFILES += lint-flags
 
-FILL_IN = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@VERSION[@]|$(VERSION)|g' \
-	-e 's|@prefix[@]|$(prefix)|g' -e 's|@bindir[@]|$(bindir)|g' -e 's|@libdir[@]|$(libdir)|g' \
+fill_in = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@VERSION[@]|$(VERSION)|g' \
+	-e 's|@prefix[@]|$(prefix)|g' -e 's|@bindir[@]|$(bindir)|g' -e 's|@exec_prefix[@]|$(exec_prefix)|g' \
 	-e 's|@mandir[@]|$(mandir)|g' -e 's|@sysconfdir[@]|$(sysconfdir)|g' \
-	-e "s|@summary[@]|Shows where a parallel program's time goes|g" $< >$@
+	-e "s|@summary[@]|Shows where a parallel program's time goes|g" $<
 
 # Lmod prefers the Lua file, and Environment Modules sees only the Tcl one.
 moduledir = $(datadir)/modulefiles/profile-hpc
 module_DATA = modulefiles/$(VERSION).lua modulefiles/$(VERSION)
 modulefiles/$(VERSION).lua: modulefiles/profile-hpc.lua.in Makefile
-	$(FILL_IN)
+	$(fill_in) >$@
 modulefiles/$(VERSION): modulefiles/profile-hpc.tcl.in Makefile
-	$(FILL_IN)
+	$(fill_in) >$@
 
 # The line lies where Slurm does not look, so that installing never activates the plugin.
 if HAVE_SLURM
 pkgdata_DATA = etc/plugstack.conf
 endif
 etc/plugstack.conf: etc/plugstack.conf.in Makefile
-	$(FILL_IN)
+	$(fill_in) >$@
 
-CLEANFILES += $(module_DATA) etc/plugstack.conf
-EXTRA_DIST += modulefiles/profile-hpc.lua.in modulefiles/profile-hpc.tcl.in etc/plugstack.conf.in
+man_MANS = etc/man/profile-hpc.1 etc/man/profile-hpc.conf.5 etc/man/profile-hpc-plugin.8
+$(man_MANS): %: %.in etc/man/expand Makefile profile-hpc profile-hpc-tools
+	$(fill_in) | $(srcdir)/etc/man/expand >$@.tmp && mv $@.tmp $@
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = etc/completion/profile-hpc
+
+CLEANFILES += $(module_DATA) $(man_MANS) etc/plugstack.conf
+EXTRA_DIST += modulefiles/profile-hpc.lua.in modulefiles/profile-hpc.tcl.in etc/plugstack.conf.in \
+	$(man_MANS:=.in) etc/man/expand etc/debian etc/profile-hpc.spec etc/spack

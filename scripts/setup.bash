@@ -50,5 +50,6 @@ install_copy() {
     echo "Building profile-hpc" >&2
     configure_copy "$@"
     quietly make make -C "$WORK/build" -j"$(nproc)" install
-    export PATH=$WORK/prefix/bin:$PATH PROFILE_HPC_ROOT=$WORK/prefix DEBUGINFOD_URLS=
+    export PATH=$WORK/prefix/bin:$PATH DEBUGINFOD_URLS=
+    unset PROFILE_HPC_ROOT
 }

@@ -1,0 +1,167 @@
+/* The configuration files: lines of NAME = VALUE. */
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/install.h"
+#include "common/settings_table.h"
+#include "common/text.h"
+
+#define FILE_NAME "profile-hpc.conf"
+#define MACHINE_FILE "/etc/" FILE_NAME
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0" /* comes with lines that are pasted from a web page */
+#define BLANKS " \t\f\v"
+
+enum { LARGEST_FILE = 64 * 1024 };
+
+bool settings_file_path(enum setting_layer layer, char path[PATH_MAX])
+{
+    const char *directory = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    switch (layer) {
+    case LAYER_INSTALLATION:
+        return strcmp(installed_path(path, INSTALLED_CONFIGURATION, FILE_NAME), MACHINE_FILE) != 0;
+    case LAYER_MACHINE:
+        return snprintf(path, PATH_MAX, MACHINE_FILE);
+    case LAYER_USER:
+        if (directory && *directory == '/')
+            return snprintf(path, PATH_MAX, "%s/" FILE_NAME, directory) < PATH_MAX;
+        return home && snprintf(path, PATH_MAX, "%s/.config/" FILE_NAME, home) < PATH_MAX;
+    default:
+        return false;
+    }
+}
+
+static char *trimmed(char *text)
+{
+    text += strspn(text, BLANKS);
+    for (char *end = strchr(text, 0); end > text && isspace((unsigned char)end[-1]);)
+        *--end = 0;
+    return text;
+}
+
+/* Cuts off a comment, and the next of `separators`, unless they stand in quotes. Removes the
+ * quotes. Returns what follows the separator, or NULL. */
+static char *cut_item(char *text, const char *separators)
+{
+    char *end = text, *kept = text, quote = 0;
+    for (char *at = text + strspn(text, BLANKS);; at++) {
+        bool after_blank = end == text || end > kept;
+        bool at_comment = !quote && after_blank && (*at == '#' || *at == ';');
+        if (!*at || at_comment || (!quote && strchr(separators, *at))) {
+            char *rest = *at && !at_comment ? at + 1 : NULL;
+            *kept = 0;
+            return rest;
+        }
+        if (quote ? *at == quote : after_blank && (*at == '"' || *at == '\'')) {
+            quote = quote ? 0 : *at;
+            continue;
+        }
+        *end++ = *at;
+        if (quote || !isblank((unsigned char)*at))
+            kept = end;
+    }
+}
+
+/* Replaces $NAME and ${NAME}. False if one is not set. What does not fit is cut. */
+static bool expand_variables(const char *text, char *expanded, size_t size)
+{
+    for (size_t used = 0; used < size;) {
+        int plain = (int)strcspn(text, "$"), length = 0;
+        char name[128];
+        if (sscanf(text + plain, "${%127[A-Za-z0-9_]}%n", name, &length) != 1)
+            sscanf(text + plain, "$%127[A-Za-z0-9_]%n", name, &length);
+        const char *value = length ? getenv(name) : text[plain] ? "$" : "";
+        if (!value || (length && !*value))
+            return false;
+        used += snprintf(expanded + used, size - used, "%.*s%s", plain, text, value);
+        if (!text[plain])
+            break;
+        text += plain + (length ? length : 1);
+    }
+    return true;
+}
+
+static bool fail_unknown(const char *name, struct failure *failure)
+{
+    struct nearest_word nearest = {.typed = name};
+    for (const struct setting *setting = setting_table; setting->name; setting++)
+        nearest_word_offer(&nearest, setting->name);
+    return fail(failure, "unknown setting '%s'; the nearest is '%s'", name, nearest.best);
+}
+
+static bool apply_line(struct settings *settings, char *text, unsigned line,
+                       struct failure *failure)
+{
+    char *name = trimmed(text), *rest = name + strcspn(name, BLANKS "=:#");
+    if (!*name || strchr("#;", *name))
+        return true;
+    char *name_end = rest;
+    rest += strspn(rest, BLANKS);
+    rest = !*rest || *rest == '#' ? NULL : rest + (*rest == '=' || *rest == ':');
+    *name_end = 0;
+
+    const char *value = rest;
+    const struct setting *setting = setting_resolve(name, &value);
+    if (!setting)
+        return fail_unknown(name, failure);
+    if (!rest)
+        return settings_assign(settings, setting, value, line, failure);
+    while (rest) {
+        char *item = rest, path[SETTING_TEXT_SIZE + 1];
+        rest = cut_item(item, setting->type == SETTING_LIST ? "," : "");
+        bool is_path = setting->type == SETTING_PATH;
+        if (is_path && !expand_variables(item, path, sizeof path))
+            continue;
+        if (!settings_assign(settings, setting, is_path ? path : item, line, failure))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_text(struct settings *settings, char *text, const char *path,
+                       struct failure *failure)
+{
+    if (strncmp(text, BYTE_ORDER_MARK, 3) == 0)
+        text += 3;
+    for (char *at = text; (at = strstr(at, NO_BREAK_SPACE));)
+        memset(at, ' ', 2);
+    for (unsigned line = 1; *text; line++) {
+        char *end = text + strcspn(text, "\r\n");
+        char *next = end + (*end != 0) + (strncmp(end, "\r\n", 2) == 0);
+        *end = 0;
+        struct failure cause;
+        if (!apply_line(settings, text, line, &cause))
+            return fail(failure, "%s, line %u: %s", path, line, cause.message);
+        text = next;
+    }
+    return true;
+}
+
+bool settings_read_file(struct settings *settings, struct failure *failure)
+{
+    char path[PATH_MAX], text[LARGEST_FILE + 1];
+    if (!settings_file_path(settings->layer, path))
+        return true;
+
+    /* A home that cannot be entered holds no file. The site's limits must not lapse so easily. */
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 && (errno == ENOENT || (settings->layer == LAYER_USER && access(path, F_OK) != 0)))
+        return true;
+    ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
+    if (size < 0)
+        fail(failure, "cannot read %s: %m", path);
+    if (file >= 0)
+        close(file);
+    if (size < 0)
+        return false;
+    if (size > LARGEST_FILE)
+        return fail(failure, "%s is larger than %d KiB", path, LARGEST_FILE / 1024);
+    if (memchr(text, 0, size))
+        return fail(failure, "%s is not plain text; save it as UTF-8", path);
+    text[size] = 0;
+    return apply_text(settings, text, path, failure);
+}
