@@ -40,3 +40,9 @@ include prof/Makefile.inc
 include view/Makefile.inc
 include view/exchange/Makefile.inc
 include etc/Makefile.inc
+
+# Not in EXTRA_DIST, which would add what is built under the same names.
+dist-hook:
+	tar -C $(srcdir) -c --exclude=tests/unit --exclude='*.o' --exclude=.deps --exclude=.dirstamp \
+		--exclude=__pycache__ $(notdir $(wildcard $(srcdir)/bench)) tests .clang-format .clang-tidy | \
+		tar -C $(distdir) -x
