@@ -6,6 +6,7 @@
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/supervisor.h"
 #include "pipeline/supervisor/system.h"
+#include "spank/contract.h"
 
 static struct settings settings;
 static struct launch launch;
@@ -17,13 +18,13 @@ static unsigned number(const char *text)
 
 static int prepare(int argc, char **argv)
 {
-    if (argc < 4)
+    if (argc < 3)
         return EXIT_USAGE;
-    char **command = argv + 3, path[PATH_MAX];
+    char **command = argv + 2, path[PATH_MAX];
     struct failure failure;
-    bool is_valid = settings_load(&settings, argv[1], &failure);
+    bool is_valid = settings_load(&settings, getenv(STEP_SPEC), &failure);
     launch_describe(&launch, &settings, command[0]);
-    launch.run.local_count = number(argv[2]);
+    launch.run.local_count = number(argv[1]);
     if (!is_valid) {
         if (launch.rank == 0)
             say("%s; running without a profile", failure.message);
@@ -39,7 +40,7 @@ static int prepare(int argc, char **argv)
         return EXIT_SUCCESS; /* Slurm will say what is wrong with it */
 
     static struct prepared_task prepared;
-    if (supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[3], command))
+    if (supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
         printf("%s%c%s%c%s%c", prepared.variable, 0, prepared.preload, 0, prepared.tunables, 0);
     return EXIT_SUCCESS;
 }
@@ -63,11 +64,11 @@ COMMAND("supervise", supervise_task, NULL);
 
 static int epilog(int argc, char **argv)
 {
-    if (argc != 4 || !settings_load(&settings, argv[1], NULL))
+    if (argc != 3 || !settings_load(&settings, getenv(STEP_SPEC), NULL))
         return EXIT_USAGE;
     launch_describe(&launch, &settings, "");
     if (!settings_exemption(&settings, NULL))
-        epilog_run(&launch.run, &settings, number(argv[2]), number(argv[3]));
+        epilog_run(&launch.run, &settings, number(argv[1]), number(argv[2]));
     return EXIT_SUCCESS;
 }
 COMMAND("epilog", epilog, NULL);

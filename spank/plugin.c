@@ -1,24 +1,12 @@
 #include "spank/plugin.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 SPANK_PLUGIN(profile_hpc, 1)
 
-static char *spec; /* NULL without the option */
-
-/* On a node this runs as root, with a value that no one has checked. */
+/* On a node this runs as root, with a value that no one has checked, and so ignores it. */
 static int take_option(int unused, const char *value, int remote)
 {
     (void)unused;
-    /* Slurm spells a missing value in three ways. */
-    if (!value || strcmp(value, "(null)") == 0)
-        value = "";
-    if (spec && strcmp(spec, value) == 0)
-        return ESPANK_SUCCESS;
-    free(spec);
-    spec = strdup(value);
-    return remote || submit_check(value) ? ESPANK_SUCCESS : -1;
+    return remote || submit_take_spec(value) ? ESPANK_SUCCESS : -1;
 }
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
@@ -41,14 +29,14 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
 {
     (void)argc, (void)argv;
-    submit_describe_step(spank, spec);
+    submit_describe_step(spank);
     return ESPANK_SUCCESS;
 }
 
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     (void)argc, (void)argv;
-    task_start(spank, spec);
+    task_start(spank);
     return ESPANK_SUCCESS;
 }
 
@@ -56,6 +44,6 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
     (void)spank, (void)argc, (void)argv;
     if (spank_context() == S_CTX_LOCAL)
-        submit_end_step(spec);
+        submit_end_step();
     return ESPANK_SUCCESS;
 }

@@ -1,5 +1,5 @@
 /* The Slurm plugin. It adds --profile-hpc, and starts profile-hpc at the points that contract.h
- * lists, always as the job's user. As root it copies the option's value, and does nothing else.
+ * lists, always as the job's user. As root it registers the option's name, and does nothing else.
  *
  *   plugin.c  the option, and which callback does what in which context
  *   submit.c  in srun, sbatch and salloc
@@ -12,14 +12,13 @@
 #include <sys/types.h>
 
 /* False if the SPEC is bad, which has then been said. */
-bool submit_check(const char *spec);
+bool submit_take_spec(const char *spec);
 void submit_note_allocation(void);
-/* `spec` is NULL if the step is not to be profiled. */
-void submit_describe_step(spank_t spank, const char *spec);
-void submit_end_step(const char *spec);
+void submit_describe_step(spank_t spank);
+void submit_end_step(void);
 
-/* Returns in the process that goes on to become the program. `spec` may be NULL. */
-void task_start(spank_t spank, const char *spec);
+/* Returns in the process that goes on to become the program. */
+void task_start(spank_t spank);
 
 /* A copy of the list without LD_PRELOAD and the arena, for our own processes. Free the list only.
  */

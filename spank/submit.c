@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "spank/contract.h"
 #include "spank/plugin.h"
 
+static char *spec;             /* NULL without the option */
 static char command[PATH_MAX]; /* "" if it does not work */
 static bool is_allocated;      /* the allocation is not srun's own, and so outlasts the step */
 static pid_t describer;        /* srun forks, and only the one that launched runs the epilog */
@@ -22,8 +24,15 @@ static int run(const char *const *arguments)
     return status;
 }
 
-bool submit_check(const char *spec)
+bool submit_take_spec(const char *value)
 {
+    /* Slurm spells a missing value in three ways. */
+    if (!value || strcmp(value, "(null)") == 0)
+        value = "";
+    if (spec && strcmp(spec, value) == 0)
+        return true;
+    free(spec);
+    spec = strdup(value);
     const char *root = getenv(ROOT_VARIABLE);
     if (root && *root)
         snprintf(command, sizeof command, "%s/bin/profile-hpc", root);
@@ -58,7 +67,7 @@ static void set_number(const char *name, unsigned long long number)
     setenv(name, text, true);
 }
 
-void submit_describe_step(spank_t spank, const char *spec)
+void submit_describe_step(spank_t spank)
 {
     uint32_t job, step;
     int argc;
@@ -72,6 +81,7 @@ void submit_describe_step(spank_t spank, const char *spec)
     if (getrandom(&token, sizeof token, GRND_NONBLOCK) != sizeof token)
         token = time(NULL);
     setenv(STEP_COMMAND, command, true);
+    setenv(STEP_SPEC, spec, true);
     set_number(STEP_JOB, job);
     set_number(STEP_ID, step);
     set_number(STEP_TOKEN, token);
@@ -80,12 +90,12 @@ void submit_describe_step(spank_t spank, const char *spec)
     describer = getpid();
 }
 
-void submit_end_step(const char *spec)
+void submit_end_step(void)
 {
     if (describer != getpid())
         return;
     describer = 0;
     char nodes[16];
     snprintf(nodes, sizeof nodes, "%u", node_count);
-    run((const char *[]){command, "epilog", spec, nodes, is_allocated ? "1" : "0", NULL});
+    run((const char *[]){command, "epilog", nodes, is_allocated ? "1" : "0", NULL});
 }

@@ -57,7 +57,7 @@ static bool read_answer(int pipe, char *answer, size_t size)
 }
 
 /* Runs the installed version in a child first, since one that is broken must not take the task. */
-static bool prepare(spank_t spank, const char *spec, struct task *task)
+static bool prepare(spank_t spank, struct task *task)
 {
     uint32_t local_count;
     int argc, ends[2];
@@ -66,7 +66,7 @@ static bool prepare(spank_t spank, const char *spec, struct task *task)
         spank_get_item(spank, S_JOB_ARGV, &argc, &argv))
         return false;
     snprintf(count, sizeof count, "%u", local_count);
-    const char *first[] = {task->command, "prepare", spec, count};
+    const char *first[] = {task->command, "prepare", count};
     const char **arguments = calloc(1, sizeof first + (argc + 1) * sizeof *argv);
     bool has_worked = false;
     if (arguments && pipe2(ends, O_CLOEXEC) == 0) {
@@ -122,7 +122,7 @@ static void apply_answer(spank_t spank, char *answer)
     }
 }
 
-static void profile(spank_t spank, const char *spec, const char *command)
+static void profile(spank_t spank, const char *command)
 {
     static struct task task;
     char **environment;
@@ -131,7 +131,7 @@ static void profile(spank_t spank, const char *spec, const char *command)
     if (spank_get_item(spank, S_JOB_ENV, &environment) == ESPANK_SUCCESS)
         task.environment = child_environment(environment);
 
-    if (!task.environment || !prepare(spank, spec, &task) || (*task.answer && !split(&task))) {
+    if (!task.environment || !prepare(spank, &task) || (*task.answer && !split(&task))) {
         spank_get_item(spank, S_TASK_ID, &local_rank);
         if (local_rank == 0)
             dprintf(STDERR_FILENO, "profile-hpc: cannot run %s on %s; running without a profile\n",
@@ -142,7 +142,7 @@ static void profile(spank_t spank, const char *spec, const char *command)
     free(task.environment);
 }
 
-void task_start(spank_t spank, const char *spec)
+void task_start(spank_t spank)
 {
     /* A step that a profiled program started is no part of that program's profile. */
     if (job_variable(spank, TASK_VARIABLE)) {
@@ -153,9 +153,8 @@ void task_start(spank_t spank, const char *spec)
     const char *command = job_variable(spank, STEP_COMMAND);
     if (!command)
         return;
-    if (spec)
-        profile(spank, spec, command);
-    static const char *const description[] = {STEP_COMMAND, STEP_JOB,     STEP_ID,
+    profile(spank, command);
+    static const char *const description[] = {STEP_COMMAND, STEP_SPEC,    STEP_JOB,      STEP_ID,
                                               STEP_TOKEN,   STEP_PROGRAM, STEP_DIRECTORY};
     for (size_t i = 0; i < sizeof description / sizeof *description; i++)
         spank_unsetenv(spank, description[i]);

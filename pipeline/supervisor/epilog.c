@@ -14,7 +14,7 @@
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
 
-static const uint64_t COLLECT_PATIENCE = 30 * SECOND;
+static const uint64_t COLLECT_PATIENCE = 30 * SECOND, WRITER_PATIENCE = 1500 * MILLISECOND;
 
 static bool is_sealed(int folder, const char *name)
 {
@@ -30,40 +30,41 @@ static bool is_sealed(int folder, const char *name)
     return sealed;
 }
 
-static bool has_every_final_file(const char *result, unsigned node_count)
+/* Lists the nodes whose file is not final, and returns how many nodes have a file. */
+static unsigned list_unfinished(const char *result, struct buffer *names)
 {
     char path[PATH_MAX];
     unsigned count = 0;
     AUTO_LISTING *listing = opendir(PRINT_TO(path, "%s/" RESULT_NODES, result));
     for (const char *name; (name = next_name(listing));) {
-        if (name[0] == '.')
+        const char *suffix = strrchr(name, '.');
+        if (!suffix || strcmp(suffix, BLOCK_FILE_SUFFIX) != 0)
             continue;
-        if (!is_sealed(dirfd(listing), name))
-            return false;
         count++;
+        if (!is_sealed(dirfd(listing), name)) {
+            buffer_put(names, ",", names->size ? 1 : 0);
+            buffer_put(names, name, suffix - name);
+        }
     }
-    return count >= node_count;
+    return count;
 }
 
-/* The step's own options are in this environment, and would shape the new step too. */
-static void exec_collecting_step(const struct run *run, const char *local_dir, unsigned node_count)
+/*  The environment is left behind,
+ * since the ended step's options are in it. */
+static void exec_collecting_step(const struct run *run, const char *local_dir, const char *nodes)
 {
-    char command[PATH_MAX], nodes[16], configuration[PATH_MAX + 16];
-    const char *node_list = getenv("SLURM_STEP_NODELIST"), *file = getenv("SLURM_CONF");
+    char command[PATH_MAX], configuration[PATH_MAX + 16];
+    const char *file = getenv("SLURM_CONF");
     char *environment[] = {file ? PRINT_TO(configuration, "SLURM_CONF=%s", file) : NULL, NULL};
-    PRINT_TO(nodes, "%u", node_count);
     const char *arguments[] = {"srun",
                                "--jobid",
                                run->job,
                                "--overlap",
                                "--immediate=10",
                                "--job-name=profile-hpc",
-                               "--nodes",
-                               nodes,
-                               "--ntasks",
-                               nodes,
+                               "--ntasks-per-node=1",
                                "--nodelist",
-                               node_list,
+                               nodes,
                                "--cpu-bind=none",
                                "--mpi=none",
                                "--chdir=/",
@@ -76,16 +77,16 @@ static void exec_collecting_step(const struct run *run, const char *local_dir, u
                                NULL};
     /* A job that is ending has no more steps. `finish` will say what is missing. */
     close_files_except(NULL, 0);
-    if (node_list)
+    if (nodes)
         execvpe("srun", (char **)arguments, environment);
 }
 
-static void collect_from_nodes(const struct run *run, const char *local_dir, unsigned node_count)
+static void collect_from_nodes(const struct run *run, const char *local_dir, const char *nodes)
 {
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         relay_follow_parent(parent);
-        exec_collecting_step(run, local_dir, node_count);
+        exec_collecting_step(run, local_dir, nodes);
         _exit(EXIT_FAILURE);
     }
     uint64_t deadline = clock_read(CLOCK_MONOTONIC) + COLLECT_PATIENCE;
@@ -98,14 +99,36 @@ static void collect_from_nodes(const struct run *run, const char *local_dir, uns
     }
 }
 
+/* Where Slurm tracks tasks by process group, a writer outlives a killed step, and needs a moment.
+ */
+static void complete_node_files(const struct run *run, const struct settings *settings,
+                                const char *result, unsigned node_count, bool is_allocated)
+{
+    AUTO_BUFFER names = {0};
+    bool are_all_named;
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + WRITER_PATIENCE;
+    for (;;) {
+        names.size = 0;
+        are_all_named = list_unfinished(result, &names) >= node_count;
+        if (are_all_named && !names.size)
+            return;
+        if ((is_allocated && settings->allow_steps) || clock_read(CLOCK_MONOTONIC) > deadline)
+            break;
+        pause_for(100 * MILLISECOND);
+    }
+    buffer_put_string(&names, "");
+    if (is_allocated && settings->allow_steps)
+        collect_from_nodes(run, settings->local_dir,
+                           are_all_named ? (char *)names.data : getenv("SLURM_JOB_NODELIST"));
+}
+
 void epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
                 bool is_allocated)
 {
     char result[PATH_MAX], tools[PATH_MAX], nodes[16];
     if (!destination_find(run, result))
         return;
-    if (is_allocated && settings->allow_steps && !has_every_final_file(result, node_count))
-        collect_from_nodes(run, settings->local_dir, node_count);
+    complete_node_files(run, settings, result, node_count, is_allocated);
     if (settings->measure_only)
         return;
     execl(installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools"), "profile-hpc", "finish",

@@ -234,9 +234,9 @@ static void prepare_process(const struct station *station, int pen)
     prctl(PR_SET_NAME, "phpc-writer");
     close_files_except((int[]){station->directory, station->arena_file, station->roster_file, pen},
                        4);
-    /* Slurm decides how long the processes of a step last. Elsewhere the writer outlives a kill. */
-    if (strcmp(station->roster->run.launcher, "slurm") != 0)
-        setsid();
+    /* It outlives the task that started it, and a kill of that task's process group. */
+    setsid();
+    signal(SIGCHLD, SIG_IGN);
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
