@@ -1,0 +1,14 @@
+libtools_a_SOURCES += \
+	view/exchange/export.c view/exchange/export.h view/exchange/folded.c view/exchange/formats.h \
+	view/exchange/hpctoolkit.h view/exchange/hpctoolkit_columns.c view/exchange/hpctoolkit_meta.c \
+	view/exchange/hpctoolkit_metrics.c view/exchange/hpctoolkit_rows.c \
+	view/exchange/hpctoolkit_write.c view/exchange/hpctoolkit_write.h \
+	view/exchange/numbering.c view/exchange/numbering.h view/exchange/output.c \
+	view/exchange/output.h view/exchange/perfetto.c view/exchange/pprof.c view/exchange/stacks.c \
+	view/exchange/stacks.h view/exchange/walk.c view/exchange/walk.h
+
+if HAVE_OTF2
+libtools_a_SOURCES += view/exchange/otf2.c
+AM_CPPFLAGS += $(OTF2_CFLAGS)
+tools_libraries += $(OTF2_LIBS)
+endif

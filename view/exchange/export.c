@@ -1,0 +1,61 @@
+#include "view/exchange/export.h"
+
+#include <sys/stat.h>
+
+#include "common/error.h"
+#include "common/text.h"
+#include "view/exchange/formats.h"
+#include "view/exchange/output.h"
+
+static const struct export_format formats[] = {
+    {"hpctoolkit", "-hpctoolkit", true, write_hpctoolkit},
+    {"otf2", "-otf2", true, write_otf2},
+    {"pprof", ".pb.gz", false, write_pprof},
+    {"folded", ".folded", false, write_folded},
+    {"perfetto", ".trace.json", false, write_perfetto},
+};
+
+#ifndef HAVE_OTF2
+bool write_otf2(struct database *db, const struct export_options *options, const char *path,
+                GError **error)
+{
+    (void)db, (void)options, (void)path;
+    return error_set(error, "this profile-hpc was built without OTF2; configure it with libotf2 3");
+}
+#endif
+
+const struct export_format *export_format_find(const char *name, GError **error)
+{
+    struct nearest_word nearest = {.typed = name};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (text_same_word(name, formats[i].name))
+            return &formats[i];
+        nearest_word_offer(&nearest, formats[i].name);
+    }
+    error_set(error, "unknown format '%s'; the nearest is '%s'", name, nearest.best);
+    return NULL;
+}
+
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return g_str_equal(path, STANDARD_OUTPUT) ||
+           (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)));
+}
+
+bool export_result(struct database *db, const struct export_format *format,
+                   const struct export_options *options, const char *out, GError **error)
+{
+    if (is_stream(out) && format->is_directory)
+        return error_set(error, "the %s format is a directory; name one with -o", format->name);
+    if (is_stream(out))
+        return format->write(db, options, out, error);
+    g_auto(Draft) draft = {0};
+    return draft_begin(&draft, out, format->is_directory, error) &&
+           format->write(db, options, draft.path, error) && draft_publish(&draft, error);
+}
+
+bool export_hpctoolkit(struct database *db, const char *out, GError **error)
+{
+    return export_result(db, &formats[0], &(struct export_options){0}, out, error);
+}

@@ -1,0 +1,186 @@
+#include "view/exchange/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/error.h"
+
+enum { WRITE_SIZE = 1 << 16, WALK_DESCRIPTORS = 16 };
+
+static bool cannot_write(const char *path, int cause, GError **error)
+{
+    return error_set(error, "cannot write %s: %s", path, g_strerror(cause));
+}
+
+static bool check_vacant(const char *path, bool is_directory, GError **error)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return errno == ENOENT || cannot_write(path, errno, error);
+    g_autoptr(GDir) directory =
+        is_directory && S_ISDIR(status.st_mode) ? g_dir_open(path, 0, NULL) : NULL;
+    return (directory && !g_dir_read_name(directory)) ||
+           error_set(error, "%s exists; remove it, or choose another name with -o", path);
+}
+
+bool draft_begin(struct draft *draft, const char *path, bool is_directory, GError **error)
+{
+    size_t length = strlen(path);
+    while (is_directory && length > 1 && path[length - 1] == '/')
+        length--;
+    draft->final_path = g_strndup(path, length);
+    if (!length)
+        return error_set(error, "the output needs a name");
+    if (!check_vacant(draft->final_path, is_directory, error))
+        return false;
+    /* Not hidden: what a killed export leaves can be large. */
+    g_autofree char *name = g_strdup_printf("%s.partial-%08x", draft->final_path, g_random_int());
+    g_autofree char *folder = g_path_get_dirname(name);
+    if (g_mkdir_with_parents(folder, 0777) != 0 || (is_directory && mkdir(name, 0777) != 0))
+        return cannot_write(path, errno, error);
+    draft->path = g_steal_pointer(&name);
+    return true;
+}
+
+bool draft_publish(struct draft *draft, GError **error)
+{
+    if (!check_vacant(draft->final_path, true, error))
+        return false;
+    if (rename(draft->path, draft->final_path) != 0)
+        return cannot_write(draft->final_path, errno, error);
+    g_clear_pointer(&draft->path, g_free);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+void draft_clear(struct draft *draft)
+{
+    if (draft->path)
+        nftw(draft->path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    g_clear_pointer(&draft->path, g_free);
+    g_clear_pointer(&draft->final_path, g_free);
+}
+
+static void remember(struct output *output, int error)
+{
+    output->error = output->error ?: error;
+}
+
+void output_open(struct output *output, const char *path)
+{
+    bool standard = g_str_equal(path, STANDARD_OUTPUT);
+    *output = (struct output){.path = g_strdup(standard ? "the standard output" : path)};
+    output->file = standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    remember(output, output->file < 0 ? errno : 0);
+}
+
+void output_open_in(struct output *output, const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    output_open(output, path);
+}
+
+static void write_all(struct output *output, const uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size && !output->error;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(output->file, bytes + done, size - done));
+        if (count <= 0)
+            remember(output, count ? errno : ENOSPC);
+        done += count;
+    }
+}
+
+static void write_pending(struct output *output)
+{
+    remember(output, output->pending.failed ? ENOMEM : 0);
+    write_all(output, output->pending.data, output->pending.size);
+    output->pending.size = 0;
+}
+
+void output_write(struct output *output, const void *bytes, size_t size)
+{
+    if (output->pending.size + size > WRITE_SIZE)
+        write_pending(output);
+    if (size > WRITE_SIZE / 2 && !output->pending.size)
+        write_all(output, bytes, size);
+    else
+        buffer_put(&output->pending, bytes, size);
+    output->size += size;
+}
+
+/* printf would take most of the time of a large trace. */
+void output_number(struct output *output, uint64_t number, unsigned decimals)
+{
+    char text[32], *end = text + sizeof text, *start = end;
+    for (unsigned digits = 0; number || digits <= decimals; digits++, number /= 10) {
+        if (digits && digits == decimals)
+            *--start = '.';
+        *--start = (char)('0' + number % 10);
+    }
+    output_write(output, start, end - start);
+}
+
+void output_put(struct output *output, struct buffer *bytes)
+{
+    remember(output, bytes->failed ? ENOMEM : 0);
+    output_write(output, bytes->data, bytes->size);
+    bytes->size = 0;
+}
+
+void output_seek(struct output *output, uint64_t offset)
+{
+    write_pending(output);
+    remember(output, lseek(output->file, (off_t)offset, SEEK_SET) < 0 ? errno : 0);
+    output->size = offset;
+}
+
+bool output_check(const struct output *output, GError **error)
+{
+    return !output->error || cannot_write(output->path, output->error, error);
+}
+
+bool output_flush(struct output *output, GError **error)
+{
+    write_pending(output);
+    return output_check(output, error);
+}
+
+bool output_close(struct output *output, GError **error)
+{
+    write_pending(output);
+    /* NFS reports a full disk only now. */
+    remember(output, output->file >= 0 && close(output->file) != 0 ? errno : 0);
+    output->file = -1;
+    return output_check(output, error);
+}
+
+void output_clear(struct output *output)
+{
+    if (output->path && output->file >= 0)
+        close(output->file);
+    g_clear_pointer(&output->path, g_free);
+    buffer_free(&output->pending);
+}
+
+bool output_file(const char *directory, const char *name, const void *bytes, size_t size,
+                 GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return cannot_write(path, errno, error);
+    g_auto(Output) output;
+    output_open(&output, path);
+    output_write(&output, bytes, size);
+    return output_close(&output, error);
+}

@@ -1,0 +1,50 @@
+/* The files and directories that export and import write. */
+#pragma once
+
+#include <glib.h>
+#include <string.h>
+
+#include "common/bytes.h"
+
+#define STANDARD_OUTPUT "-"
+
+/* A file or directory under a passing name, which is removed unless it is published. */
+typedef struct draft {
+    char *path, *final_path;
+} Draft;
+
+/* Refuses a `path` that exists, unless it is an empty directory and a directory is wanted. */
+bool draft_begin(struct draft *draft, const char *path, bool is_directory, GError **error);
+bool draft_publish(struct draft *draft, GError **error);
+void draft_clear(struct draft *draft);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
+
+/* A file that is being written. It remembers its first failure, which closing reports. */
+typedef struct output {
+    char *path;
+    int file, error;
+    uint64_t size; /* where the next write goes */
+    struct buffer pending;
+} Output;
+
+void output_open(struct output *output, const char *path);
+void output_open_in(struct output *output, const char *directory, const char *name);
+void output_write(struct output *output, const void *bytes, size_t size);
+static inline void output_text(struct output *output, const char *text)
+{
+    output_write(output, text, strlen(text));
+}
+/* In decimal, with that many of its last digits after a point. */
+void output_number(struct output *output, uint64_t number, unsigned decimals);
+/* Empties `bytes`. */
+void output_put(struct output *output, struct buffer *bytes);
+void output_seek(struct output *output, uint64_t offset);
+bool output_check(const struct output *output, GError **error);
+bool output_flush(struct output *output, GError **error);
+bool output_close(struct output *output, GError **error);
+void output_clear(struct output *output);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
+
+/* Writes a whole file, and makes the directories that lead to it. */
+bool output_file(const char *directory, const char *name, const void *bytes, size_t size,
+                 GError **error);

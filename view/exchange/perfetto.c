@@ -1,0 +1,93 @@
+/* Chrome's trace events in JSON, which Perfetto reads: a process for each rank, a track for each
+ * stream, and a slice for each time that a function stayed on the stack. */
+#include <stdlib.h>
+
+#include "view/exchange/formats.h"
+#include "view/exchange/output.h"
+#include "view/exchange/stacks.h"
+
+enum { MICROSECOND_DECIMALS = 3 };
+
+struct tracer {
+    const struct database *db;
+    struct output *output;
+    GPtrArray *names;  /* for each scope, its name as JSON, once it was needed */
+    bool *has_process; /* for each rank */
+    bool has_events;
+};
+
+/* The caller frees it with free. */
+static char *quote(const char *text)
+{
+    json_auto_t *string = json_string(text);
+    return json_dumps(string, JSON_ENCODE_ANY) ?: strdup("\"?\"");
+}
+
+static void put_label(struct tracer *tracer, const char *ids, const char *kind, const char *name,
+                      uint32_t place)
+{
+    g_autofree char *quoted = quote(name);
+    g_autofree char *events = g_strdup_printf(
+        ",\n{\"ph\":\"M\",%s,\"name\":\"%s_name\",\"args\":{\"name\":%s}}"
+        ",\n{\"ph\":\"M\",%s,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%u}}",
+        ids, kind, quoted, ids, kind, place);
+    output_text(tracer->output, events + !tracer->has_events);
+    tracer->has_events = true;
+}
+
+/* Returns the fields that place an event on the track. Readers set id 0 apart, and take a thread
+ * with its process's id for the main one. */
+static char *begin_track(struct tracer *tracer, uint32_t index)
+{
+    const struct database *db = tracer->db;
+    const struct db_stream *stream = &db->streams[index];
+    const struct db_rank *rank = &db->ranks[stream->rank];
+    char *ids = g_strdup_printf("\"pid\":%u,\"tid\":%u", rank->first_stream + 1, index + 1);
+    if (!tracer->has_process[stream->rank]) {
+        g_autofree char *name =
+            g_strdup_printf("rank %u on %s", rank->rank, db->nodes[rank->node].name);
+        put_label(tracer, ids, "process", name, stream->rank);
+        tracer->has_process[stream->rank] = true;
+    }
+    g_autofree char *title = stream_title(stream);
+    put_label(tracer, ids, "thread", title, stream->number);
+    return ids;
+}
+
+static bool put_slices(void *state, uint32_t stream, const struct slice *slices, size_t count,
+                       GError **error)
+{
+    struct tracer *tracer = state;
+    struct output *output = tracer->output;
+    g_autofree char *ids = begin_track(tracer, stream);
+    g_autofree char *opening = g_strdup_printf(",\n{\"ph\":\"X\",%s,\"ts\":", ids);
+    for (const struct slice *slice = slices; slice < slices + count; slice++) {
+        gpointer *name = &tracer->names->pdata[slice->scope];
+        if (!*name)
+            *name = quote(tracer->db->scopes[slice->scope].scope.name);
+        output_text(output, opening);
+        output_number(output, slice->start, MICROSECOND_DECIMALS);
+        output_text(output, ",\"dur\":");
+        output_number(output, slice->end - slice->start, MICROSECOND_DECIMALS);
+        output_text(output, ",\"name\":");
+        output_text(output, *name);
+        output_text(output, "}");
+    }
+    return output_check(output, error);
+}
+
+bool write_perfetto(struct database *db, const struct export_options *options, const char *path,
+                    GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(free);
+    g_ptr_array_set_size(names, (int)db->scope_count);
+    g_autofree bool *has_process = g_new0(bool, db->rank_count + 1);
+    g_auto(Output) output;
+    output_open(&output, path);
+    output_text(&output, "{\"traceEvents\":[");
+    if (!walk_slices(db, options, put_slices,
+                     &(struct tracer){db, &output, names, has_process, false}, error))
+        return false;
+    output_text(&output, "\n]}\n");
+    return output_close(&output, error);
+}

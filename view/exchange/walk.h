@@ -1,0 +1,32 @@
+/* The one walk over all streams of a database: node by node, on OpenMP's threads, and with only a
+ * few streams in memory at a time. */
+#pragma once
+
+#include "common/database.h"
+
+struct stream_data {
+    uint32_t index; /* among the database's streams */
+    /* By context; one can come more than once. */
+    const struct value *values;
+    size_t value_count;
+    /* The first point's span begins at `start`. */
+    uint64_t start;
+    const struct point *points;
+    size_t point_count;
+};
+
+struct stream_walk {
+    const GArray *streams; /* their indexes, as uint32_t; NULL for all */
+    bool want_values, want_points, want_trace;
+    void *state;
+    /* Runs on several threads at once. Adds to `out`, which is empty. */
+    void (*convert)(void *state, const struct stream_data *stream, struct buffer *out);
+    /* Gets what `convert` made, one stream at a time, in an order that depends on the database
+     * alone. */
+    bool (*deliver)(void *state, uint32_t stream, const struct buffer *converted, GError **error);
+};
+
+bool walk_streams(struct database *db, const struct stream_walk *walk, GError **error);
+
+/* More threads than this would wait for the one that writes, each with its share of memory. */
+int walk_thread_count(void);
