@@ -72,6 +72,23 @@ static int print_help(void)
     return EXIT_SUCCESS;
 }
 
+/* A mistake in the site's file is not the user's, and must not stop the job. */
+static int run_despite_site(struct settings *settings, const struct failure *mistake, int argc, char **argv)
+{
+    static struct launch launch;
+    struct failure ignored;
+    settings->layer = LAYER_COMMAND;
+    int first = settings_apply_options(settings, argc, argv, &ignored);
+    if (first < 0 || first == argc) {
+        say("%s", mistake->message);
+        return EXIT_USAGE;
+    }
+    launch_describe(&launch, settings, argv[first]);
+    if (launch.rank == 0)
+        say("%s; running without a profile", mistake->message);
+    return become(argv[first], argv + first);
+}
+
 static int run(int argc, char **argv)
 {
     if (getenv(ARENA_VARIABLE))
@@ -80,9 +97,10 @@ static int run(int argc, char **argv)
     static struct settings settings;
     struct failure failure;
     char path[PATH_MAX];
-    int first = settings_load(&settings, NULL, &failure)
-                    ? settings_apply_options(&settings, argc, argv, &failure)
-                    : OPTIONS_FAILED;
+    bool is_loaded = settings_load(&settings, NULL, &failure);
+if (!is_loaded && settings.layer < LAYER_USER)
+    return run_despite_site(&settings, &failure, argc, argv);
+int first = is_loaded ? settings_apply_options(&settings, argc, argv, &failure) : OPTIONS_FAILED;
     if (first == OPTIONS_ASK_HELP)
         return print_help();
     if (first == OPTIONS_ASK_EVENTS)
