@@ -29,10 +29,15 @@ struct db_scope {
     uint32_t file;     /* index of scope.file among the files; 0 is "" */
 };
 
+/* In order of their lowest rank. */
 struct db_node {
     const char *name;
     const char *file; /* its name in the result */
     bool complete;
+    const char *processor;
+    uint64_t origin, last_seen; /* when its file's own time began, and of its last checkpoint */
+    uint64_t clock_error;       /* bounds the error of its times; UINT64_MAX if unknown */
+    uint64_t file_size;
 };
 
 /* Only ranks that left measurements are listed, in order. */
@@ -67,9 +72,19 @@ struct db_metric {
     uint64_t samples;
 };
 
+/* What the manifest says of the run as a whole. */
+struct db_run {
+    const char *command, *directory, *launcher, *job, *step, *spec;
+    const char *environment; /* lines of NAME=VALUE */
+    const char *warnings;    /* lines */
+    uint32_t expected_ranks;
+    uint64_t inputs; /* tells apart the sets of node files that the database could be made from */
+};
+
 struct database {
     struct result *result;
     json_t *manifest;
+    struct db_run run;
 
     struct db_metric *metrics;
     struct db_module *modules;
@@ -88,13 +103,20 @@ struct database {
      * first child is c + 1, and a child's next sibling is subtree_end[child]. */
     uint32_t context_count;
     uint32_t *parent, *subtree_end, *scope_of;
+
+    struct database_private *private;
 };
 
 /* Fails on a result that is not finished. */
 struct database *database_open(const char *path, GError **error);
+/* The same without the manifest, for the writer of that. */
+struct database *database_open_bare(const char *path, GError **error);
 void database_close(struct database *db);
 typedef struct database Database;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+
+/* Maps every file that the database could still ask for, so that its directory can be removed. */
+bool database_hold_files(struct database *db, GError **error);
 
 /* For each context, the sum over all streams: at the context itself, or in its whole subtree. */
 const uint64_t *database_self(struct database *db, uint32_t metric, GError **error);
@@ -104,7 +126,7 @@ const uint64_t *database_inclusive(struct database *db, uint32_t metric, GError 
 const uint64_t *database_stream_totals(struct database *db, uint32_t metric, GError **error);
 
 /* How a context's inclusive amount spreads over all ranks or all streams. One that never got there
- * counts as 0. Of equal extremes the first is named. */
+ * counts as 0. Of equal extremes the first on the first node is named. */
 enum spread_over { OVER_RANKS, OVER_STREAMS };
 struct spread {
     uint64_t sum, minimum, maximum;

@@ -10,3 +10,4 @@ libtools_a_SOURCES += \
 	view/findings/waiting.c \
 	view/views/about.c view/views/loops.c view/views/mpi.c view/views/ranks.c view/views/source.c \
 	view/views/spread.c view/views/summary.c view/views/timeline.c view/views/trees.c
+profile_hpc_tools_SOURCES += cli/report.c

@@ -1,0 +1,30 @@
+/* bench/generate: writes a large input for `finish`. */
+#include <stdlib.h>
+
+#include "bench/generator/generate.h"
+#include "common/failure.h"
+
+int main(int argc, char **argv)
+{
+    struct invented_run run = SMALL_RUN;
+    const GOptionEntry entries[] = {
+        {"nodes", 0, 0, G_OPTION_ARG_INT, &run.nodes, "Nodes (4)", "N"},
+        {"ranks", 0, 0, G_OPTION_ARG_INT, &run.ranks, "Ranks on each node (4)", "N"},
+        {"threads", 0, 0, G_OPTION_ARG_INT, &run.threads, "Threads in each rank (4)", "N"},
+        {"contexts", 0, 0, G_OPTION_ARG_INT, &run.contexts, "Contexts, roughly (5000)", "N"},
+        {"samples", 0, 0, G_OPTION_ARG_INT, &run.samples, "Samples of each thread (840)", "N"},
+        {"metrics", 0, 0, G_OPTION_ARG_INT, &run.metrics, "Metrics, up to 3 (1)", "N"},
+        {"seed", 0, 0, G_OPTION_ARG_INT, &run.seed, "Seed (0)", "N"},
+        {"trace", 0, 0, G_OPTION_ARG_NONE, &run.trace, "Keep every sample", NULL},
+        {"cyclic", 0, 0, G_OPTION_ARG_NONE, &run.cyclic, "Deal the ranks out one by one", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("DIR");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_autoptr(GError) error = NULL;
+    if (g_option_context_parse(context, &argc, &argv, &error) && argc == 2 &&
+        generate(&run, argv[1], &error))
+        return EXIT_SUCCESS;
+    say("%s", error ? error->message : "usage: generate [OPTION]... DIR");
+    return EXIT_FAILURE;
+}

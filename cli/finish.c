@@ -1,0 +1,66 @@
+/* profile-hpc finish: the epilog. */
+#include <omp.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "pipeline/finish.h"
+#include "pipeline/queue.h"
+#include "pipeline/watch.h"
+#include "prof/files.h"
+
+enum { EPILOG_THREADS = 8 }; /* it may be on a login node, which others use too */
+
+/* The job's signal mask and OMP_NUM_THREADS were not meant for its epilog. */
+static void leave_the_job_behind(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    omp_set_num_threads(MIN(omp_get_num_procs(), EPILOG_THREADS));
+}
+
+static int finish_one(const char *typed, const struct finish_options *options)
+{
+    g_autofree char *directory = named_directory(typed);
+    g_autoptr(GError) error = NULL;
+    watch_start(directory);
+    bool ok = finish_result(directory, options, &error);
+    watch_stop();
+    return ok ? EXIT_SUCCESS : command_failed(error);
+}
+
+static int finish_queue(const char *queue, const struct finish_options *options)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) directories = queue_take(queue, &error);
+    int status = directories ? EXIT_SUCCESS : command_failed(error);
+    for (uint32_t i = 0; directories && i < directories->len; i++)
+        status |= finish_one(directories->pdata[i], options);
+    return status;
+}
+
+static int finish(int argc, char **argv)
+{
+    gboolean epilog = false, queue = false;
+    g_autofree char *place = NULL;
+    struct finish_options options = {0};
+    const GOptionEntry entries[] = {
+        JOBS_OPTION,
+        {"reduce", 0, 0, G_OPTION_ARG_STRING, &place,
+         "Inside a Slurm job, reduce here, in a step or in a job", "auto|here|step|job"},
+        {"epilog", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &epilog, NULL, NULL},
+        {"nodes", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &options.expected_nodes, NULL, NULL},
+        {"queue", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &queue, NULL, NULL},
+        {0},
+    };
+    const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
+    options.epilog = epilog;
+    options.place = place;
+    if (epilog)
+        leave_the_job_behind();
+    return queue ? finish_queue(directory, &options) : finish_one(directory, &options);
+}
+COMMAND("finish", finish, "Make the database and the snapshot, as far as they are not made yet");

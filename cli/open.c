@@ -1,0 +1,48 @@
+#include "cli/open.h"
+
+#include <unistd.h>
+
+#include "pipeline/finish.h"
+#include "pipeline/preview.h"
+#include "pipeline/watch.h"
+#include "prof/inputs.h"
+#include "prof/manifest.h"
+
+static struct database *open_unfinished(const char *directory, GError **error)
+{
+    g_autoptr(GArray) inputs = inputs_list(directory, error);
+    if (!inputs)
+        return NULL;
+    bool running = seems_to_run(directory, inputs);
+    if (running || access(directory, W_OK) != 0)
+        return preview_open(directory, inputs, running, error);
+
+    g_autoptr(GError) failed = NULL;
+    if (finish_result(directory, &(struct finish_options){.place = "here", .quiet = true}, &failed))
+        return database_open(directory, error);
+    /* A full disk need not keep the user from the answer. */
+    struct database *db = preview_open(directory, inputs, false, error);
+    if (db)
+        say("%s", failed->message);
+    return db;
+}
+
+struct database *command_open_result(const char *path, GError **error)
+{
+    g_autoptr(Result) result = result_open(path, error);
+    if (!result)
+        return NULL;
+    const char *directory = result_path(result);
+    if (result_is_archive(result))
+        return database_open(path, error);
+    if (result_has(result, RESULT_MANIFEST) && result_has(result, RESULT_DATABASE)) {
+        g_autoptr(Database) db = database_open(directory, error);
+        /* Looking at every node file is dear, and a whole run has no more to come. */
+        if (!db || (manifest_is_current(db) && (database_is_whole(db) || database_is_current(db))))
+            return g_steal_pointer(&db);
+    }
+    watch_start(directory);
+    struct database *db = open_unfinished(directory, error);
+    watch_stop();
+    return db;
+}

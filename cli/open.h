@@ -1,0 +1,9 @@
+/* How a reading command gets at a RESULT. */
+#pragma once
+
+#include "common/database.h"
+
+/* Opens a result directory or an archive. A result that is unfinished, or has gained node files, is
+ * finished first. One whose job still runs, or that cannot be written, is shown as it is so far.
+ * Call it before starting threads. */
+struct database *command_open_result(const char *path, GError **error);

@@ -1,0 +1,50 @@
+/* profile-hpc pack: writes the snapshot archive. */
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "common/error.h"
+#include "pipeline/finish.h"
+#include "pipeline/pack.h"
+#include "pipeline/watch.h"
+#include "prof/reduce.h"
+
+static bool pack_result(const char *directory, bool no_sources, bool binaries, GError **error)
+{
+    g_autoptr(Database) db = database_open(directory, error);
+    struct settings settings;
+    if (!db || !settings_of_run(&settings, db->run.spec, error))
+        return false;
+    if (result_is_archive(db->result))
+        return error_set(error, "%s is an archive; unpack it and name the directory", directory);
+    if (!database_is_current(db))
+        return error_set(error, "the measurements in %s have changed; run `profile-hpc finish`",
+                         directory);
+    if (binaries && !settings.allow_copies)
+        return error_set(error, "cannot add binaries: this site forbids copying them");
+    struct pack_options options = {.sources = settings.copy_sources && !no_sources,
+                                   .binaries = settings.cache_binaries || binaries};
+    if (!pack(db, options, error))
+        return false;
+    g_autofree char *archive = describe_archive(db);
+    say("snapshot %s", archive);
+    return true;
+}
+
+static int pack_command(int argc, char **argv)
+{
+    gboolean no_sources = false, binaries = false;
+    const GOptionEntry entries[] = {
+        {"no-sources", 0, 0, G_OPTION_ARG_NONE, &no_sources, "Leave all source text out", NULL},
+        {"cache-binaries", 0, 0, G_OPTION_ARG_NONE, &binaries,
+         "Add the sampled binaries, for analysis afresh elsewhere", NULL},
+        {0},
+    };
+    const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
+    g_autoptr(GError) error = NULL;
+    watch_start(NULL);
+    bool ok = pack_result(directory, no_sources, binaries, &error);
+    watch_stop();
+    return ok ? EXIT_SUCCESS : command_failed(error);
+}
+COMMAND("pack", pack_command, "Write the snapshot archive");

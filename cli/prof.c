@@ -1,0 +1,59 @@
+/* profile-hpc prof: reduces the nodes' measurements into the database. */
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "pipeline/watch.h"
+#include "prof/manifest.h"
+#include "prof/reduce.h"
+#include "struct/struct.h"
+
+/* Adds the structures of each file to `given`. `owners` keeps them alive. */
+static bool load_structures(char **paths, GPtrArray *given, GPtrArray *owners, GError **error)
+{
+    for (; paths && *paths; paths++) {
+        g_autoptr(GBytes) bytes = file_map(*paths, error);
+        GPtrArray *structures = bytes ? structures_load(bytes, *paths, error) : NULL;
+        if (!structures)
+            return false;
+        g_ptr_array_add(owners, structures);
+        for (uint32_t s = 0; s < structures->len; s++)
+            g_ptr_array_add(given, structures->pdata[s]);
+    }
+    return true;
+}
+
+static struct database *make_database(const char *directory, char **structure_paths, GError **error)
+{
+    g_autoptr(GPtrArray) given = g_ptr_array_new();
+    g_autoptr(GPtrArray) owners = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GArray) inputs = inputs_list(directory, error);
+    bool ok = inputs && load_structures(structure_paths, given, owners, error) &&
+              reduce(&(struct reduction){directory, inputs, given, LONE_CREW}, error);
+    return ok ? manifest_write(directory, false, error) : NULL;
+}
+
+static int prof(int argc, char **argv)
+{
+    g_auto(GStrv) structure_paths = NULL;
+    const GOptionEntry entries[] = {
+        JOBS_OPTION,
+        {"structure", 'S', 0, G_OPTION_ARG_FILENAME_ARRAY, &structure_paths,
+         "Take a binary's structure from FILE, made by `struct`", "FILE"},
+        {0},
+    };
+    const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
+    g_autoptr(GError) error = NULL;
+    watch_start(directory);
+    g_autoptr(Database) db = make_database(directory, structure_paths, &error);
+    watch_stop();
+    if (!db)
+        return command_failed(error);
+    const json_t *warnings = json_object_get(db->manifest, "warnings");
+    for (size_t w = 0; w < json_array_size(warnings); w++)
+        say("%s", json_string_value(json_array_get(warnings, w)));
+    say("%u contexts from %u threads of %u ranks on %u nodes", db->context_count, db->stream_count,
+        db->rank_count, db->node_count);
+    return EXIT_SUCCESS;
+}
+COMMAND("prof", prof, "Reduce all nodes' measurements into the database");

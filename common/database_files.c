@@ -1,0 +1,183 @@
+/* The way from the database to the other files of its result: the nodes' and the sources. */
+#include "common/database_private.h"
+
+#include <string.h>
+
+#include "common/error.h"
+#include "common/layout.h"
+#include "common/nodefile.h"
+
+struct node_reader {
+    struct database *db;
+    const struct db_node *node;
+    GBytes *bytes;
+    struct node_file *file;
+    uint32_t *context_of, *metric_of;
+};
+
+static bool has_changed(const struct node_reader *reader, GError **error)
+{
+    return error_set(error, "%s/%s has changed since the database was made; run `profile-hpc prof`",
+                     result_path(reader->db->result), reader->node->file);
+}
+
+static bool open_node_file(struct node_reader *reader, uint32_t node, GError **error)
+{
+    struct database *db = reader->db;
+    GBytes **held = db->private->held_nodes;
+    reader->bytes = held ? g_bytes_ref(held[node]) : result_read(db->result, reader->node->file, error);
+    if (!reader->bytes)
+        return false;
+    size_t size;
+    const void *data = g_bytes_get_data(reader->bytes, &size);
+    if (size != reader->node->file_size)
+        return has_changed(reader, error);
+    g_autofree char *name = g_build_filename(result_path(db->result), reader->node->file, NULL);
+    struct failure failure;
+    reader->file = node_file_open(data, size, name, &failure);
+    return reader->file || error_set(error, "%s", failure.message);
+}
+
+static uint32_t *read_map(struct cursor *in, uint32_t count, uint32_t limit)
+{
+    if (cursor_varint(in) != count || count > cursor_left(in)) {
+        cursor_fail(in);
+        return NULL;
+    }
+    uint32_t *map = g_new(uint32_t, count);
+    for (uint32_t i = 0, last = 0; i < count; i++) {
+        map[i] = last += cursor_signed(in);
+        if (last >= limit)
+            cursor_fail(in);
+    }
+    return map;
+}
+
+static bool read_maps(struct node_reader *reader, uint32_t node, GError **error)
+{
+    struct database *db = reader->db;
+    const struct node_tables *tables = node_file_tables(reader->file);
+    AUTO_BUFFER payload = {0};
+    struct cursor in;
+    if (!database_block(db, DB_CONTEXT_MAP, node, &payload, &in, error))
+        return false;
+    reader->metric_of = read_map(&in, tables->metric_count, db->metric_count);
+    reader->context_of = read_map(&in, tables->context_count, db->context_count);
+    return !in.failed || has_changed(reader, error);
+}
+
+struct node_reader *node_reader_open(struct database *db, uint32_t node, GError **error)
+{
+    g_autoptr(NodeReader) reader = g_new0(struct node_reader, 1);
+    reader->db = db;
+    reader->node = &db->nodes[node];
+    bool ok = open_node_file(reader, node, error) && read_maps(reader, node, error);
+    return ok ? g_steal_pointer(&reader) : NULL;
+}
+
+void node_reader_close(struct node_reader *reader)
+{
+    if (!reader)
+        return;
+    g_clear_pointer(&reader->file, node_file_close);
+    g_bytes_unref(reader->bytes);
+    g_free(reader->context_of);
+    g_free(reader->metric_of);
+    g_free(reader);
+}
+
+static bool has_stream(const struct node_reader *reader, uint32_t stream, GError **error)
+{
+    return reader->db->streams[stream].index_in_node <
+               node_file_tables(reader->file)->stream_count ||
+           has_changed(reader, error);
+}
+
+bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buffer *out,
+                        GError **error)
+{
+    struct failure failure;
+    if (!has_stream(reader, stream, error))
+        return false;
+    if (!node_file_values(reader->file, reader->db->streams[stream].index_in_node, out, &failure))
+        return error_set(error, "%s", failure.message);
+    struct value *values = (struct value *)out->data;
+    for (size_t i = 0, count = out->size / sizeof *values; i < count; i++) {
+        values[i].context = reader->context_of[values[i].context];
+        values[i].metric = reader->metric_of[values[i].metric];
+    }
+    return true;
+}
+
+bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_trace,
+                        struct buffer *out, GError **error)
+{
+    struct failure failure;
+    if (!has_stream(reader, stream, error))
+        return false;
+    uint32_t index = reader->db->streams[stream].index_in_node;
+    if (!node_file_points(reader->file, index, want_trace, out, &failure))
+        return error_set(error, "%s", failure.message);
+    struct point *points = (struct point *)out->data;
+    for (size_t i = 0, count = out->size / sizeof *points; i < count; i++) {
+        points[i].context = reader->context_of[points[i].context];
+        points[i].time += reader->node->origin;
+    }
+    return true;
+}
+
+/* A result whose sources are absent or damaged is still worth reading, so neither is an error. */
+static const struct block_file *open_sources(struct database *db)
+{
+    struct database_private *private = db->private;
+    g_rec_mutex_lock(&private->lock);
+    if (!private->sources_tried && result_has(db->result, RESULT_SOURCES))
+        private->source_bytes = result_read(db->result, RESULT_SOURCES, NULL);
+    if (!private->sources_tried && private->source_bytes) {
+        g_autofree char *name = g_build_filename(result_path(db->result), RESULT_SOURCES, NULL);
+        size_t size;
+        const void *data = g_bytes_get_data(private->source_bytes, &size);
+        struct failure failure;
+        if (!block_file_open(&private->sources, data, size, SOURCES_KIND, name, &failure)) {
+            say("%s", failure.message);
+            private->sources = (struct block_file){0};
+        }
+    }
+    private->sources_tried = true;
+    g_rec_mutex_unlock(&private->lock);
+    return &private->sources;
+}
+
+static const struct block *find_source(struct database *db, uint32_t file)
+{
+    size_t count;
+    return block_file_find(open_sources(db), SOURCE_TEXT, source_key(db->files[file]), &count);
+}
+
+bool database_has_source(struct database *db, uint32_t file)
+{
+    return find_source(db, file);
+}
+
+GBytes *database_source(struct database *db, uint32_t file, GError **error)
+{
+    const struct block *block = find_source(db, file);
+    AUTO_BUFFER text = {0};
+    struct failure failure;
+    if (!block)
+        return NULL;
+    if (block_file_read(&db->private->sources, block, &text, &failure))
+        return g_bytes_new(text.data, text.size);
+    error_set(error, "%s", failure.message);
+    return NULL;
+}
+
+bool database_hold_files(struct database *db, GError **error)
+{
+    open_sources(db);
+    db->private->held_nodes = DATABASE_NEW(db, GBytes *, db->node_count);
+    for (uint32_t n = 0; n < db->node_count; n++)
+        if (!(db->private->held_nodes[n] = result_read(db->result, db->nodes[n].file, error)))
+            return false;
+    return true;
+}

@@ -1,0 +1,136 @@
+#include "pipeline/finish.h"
+
+#include "common/error.h"
+#include "pipeline/pack.h"
+#include "pipeline/place.h"
+#include "prof/files.h"
+#include "prof/manifest.h"
+#include "prof/progress.h"
+#include "prof/reduce.h"
+#include "view/exchange/export.h"
+#include "view/snapshot.h"
+
+enum {
+    LATE_FILE_MS = 2000, /* later ones are taken in by the next command that reads the result */
+    POLL_MS = 100,
+    MOST_ROUNDS = 3,
+    WARNINGS_SHOWN = 3,
+};
+
+static GArray *await_inputs(const char *directory, int expected, GError **error)
+{
+    for (int waited = 0; expected > 0 && waited < LATE_FILE_MS; waited += POLL_MS) {
+        g_autoptr(GArray) inputs = inputs_list(directory, NULL);
+        if (inputs && inputs->len >= (unsigned)expected)
+            return g_steal_pointer(&inputs);
+        g_usleep(POLL_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return inputs_list(directory, error);
+}
+
+static bool inputs_are(const char *directory, uint64_t fingerprint)
+{
+    g_autoptr(GArray) inputs = inputs_list(directory, NULL);
+    return !inputs || inputs_fingerprint(inputs) == fingerprint;
+}
+
+bool database_is_current(const struct database *db)
+{
+    return inputs_are(result_path(db->result), db->run.inputs);
+}
+
+/* Leaves `*db` NULL if the work went elsewhere. */
+static bool make_database(const char *directory, const struct finish_options *options,
+                          struct database **db, GError **error)
+{
+    for (int round = 1;; round++) {
+        g_autoptr(GArray) inputs =
+            await_inputs(directory, round == 1 ? options->expected_nodes : 0, error);
+        if (!inputs)
+            return false;
+        uint64_t fingerprint = inputs_fingerprint(inputs);
+        g_autoptr(Database) earlier = database_open_bare(directory, NULL);
+        g_autoptr(GError) failed = NULL;
+        enum placed placed = earlier && earlier->run.inputs == fingerprint
+                                 ? PLACED_DONE
+                                 : reduce_somewhere(directory, inputs, options, &failed);
+        if (placed == PLACED_LATER)
+            return true;
+        /* A supervisor may have been writing its last checkpoint. */
+        if (round < MOST_ROUNDS && !inputs_are(directory, fingerprint))
+            continue;
+        if (placed == PLACED_FAILED) {
+            g_propagate_error(error, g_steal_pointer(&failed));
+            return false;
+        }
+        *db = manifest_write(directory, false, error);
+        return *db;
+    }
+}
+
+static void say_findings(struct database *db)
+{
+    const json_t *warnings = json_object_get(db->manifest, "warnings");
+    size_t count = json_array_size(warnings);
+    size_t shown = count > WARNINGS_SHOWN ? WARNINGS_SHOWN - 1 : count;
+    for (size_t w = 0; w < shown; w++)
+        say("%s", json_string_value(json_array_get(warnings, w)));
+    if (shown < count)
+        say("%zu more warnings are in " RESULT_SUMMARY, count - shown);
+    const char *ending = json_string_value(json_object_get(db->manifest, "ending"));
+    if (ending && *ending)
+        say("%s", ending);
+    g_autofree char *headline = view_headline(db, NULL);
+    if (headline)
+        say("%s", headline);
+}
+
+static void say_places(struct database *db, bool packed)
+{
+    g_autofree char *directory = shown_path(result_path(db->result));
+    g_autofree char *archive = packed ? describe_archive(db) : NULL;
+    say("database %s/%s%s", directory, packed ? "   snapshot " : "", packed ? archive : "");
+}
+
+/* An export is the user's from then on, and is never replaced. */
+static bool export_beside(struct database *db, bool was_done, GError **error)
+{
+    g_autofree char *out = g_strconcat(result_path(db->result), "-hpctoolkit", NULL);
+    g_autofree char *shown = shown_path(out);
+    if (g_file_test(out, G_FILE_TEST_EXISTS)) {
+        if (!was_done)
+            say("%s/ is there already; remove it and run `profile-hpc finish` for a new one", shown);
+        return true;
+    }
+    progress_stage("exporting for HPCToolkit", 0);
+    if (!export_hpctoolkit(db, out, error))
+        return false;
+    say("HPCToolkit database %s/", shown);
+    return true;
+}
+
+bool finish_result(const char *directory, const struct finish_options *options, GError **error)
+{
+    sweep_temporaries(directory);
+    g_autoptr(Database) db = database_open(directory, NULL);
+    bool was_done = db && !result_is_archive(db->result) && manifest_is_current(db) &&
+                    database_is_current(db);
+    if (!was_done) {
+        g_clear_pointer(&db, database_close);
+        if (!make_database(directory, options, &db, error))
+            return false;
+        if (!db)
+            return true;
+    }
+    struct settings settings;
+    if (!settings_of_run(&settings, db->run.spec, error))
+        return false;
+    bool packed =
+        (was_done && is_packed(db)) ||
+        pack(db, (struct pack_options){settings.copy_sources, settings.cache_binaries}, error);
+    if (!options->quiet) {
+        say_findings(db);
+        say_places(db, packed);
+    }
+    return packed && (settings.export != EXPORT_HPCTOOLKIT || export_beside(db, was_done, error));
+}

@@ -1,0 +1,22 @@
+/* The epilog: whatever is not done yet of the database, the manifest, the snapshot and the export.
+ *
+ * Each file appears whole or not at all, and is a function of the node files, which are never
+ * touched. So finishing can be repeated, killed at any point, or run twice at once, without locks. */
+#pragma once
+
+#include "common/database.h"
+#include "common/settings.h"
+
+struct finish_options {
+    /* A run has just ended, perhaps on a login node: large work goes elsewhere, or is left. */
+    bool epilog;
+    int expected_nodes; /* waits a little for this many node files */
+    const char *place;  /* for the setting `reduce`, or NULL */
+    bool quiet;         /* no closing lines */
+};
+
+/* Also true if the work was handed to a job, or left for the user; it says so then. */
+bool finish_result(const char *directory, const struct finish_options *options, GError **error);
+
+/* Whether the database is that of the node files as they are now. */
+bool database_is_current(const struct database *db);

@@ -1,0 +1,13 @@
+/* Chooses where a reduction runs: on the spot, in a new step, in a dependent job, or not now. */
+#pragma once
+
+#include "pipeline/finish.h"
+
+enum placed {
+    PLACED_FAILED,
+    PLACED_DONE,
+    PLACED_LATER, /* and the user has been told */
+};
+
+enum placed reduce_somewhere(const char *directory, const GArray *inputs,
+                             const struct finish_options *options, GError **error);

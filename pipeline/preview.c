@@ -1,0 +1,95 @@
+#include "pipeline/preview.h"
+
+#include <errno.h>
+#include <gio/gio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "pipeline/watch.h"
+#include "prof/files.h"
+#include "prof/manifest.h"
+#include "prof/reduce.h"
+
+enum { SILENCE_SECONDS = 180 }; /* three of the longest intervals between checkpoints */
+
+static bool has_ended(const char *directory, const GArray *inputs)
+{
+    uint64_t ranks = 0, expected = 0;
+    for (uint32_t i = 0; i < inputs->len; i++) {
+        AUTO_NODE node = {0};
+        if (!open_node(&node, directory, g_array_index(inputs, struct input, i).file, NULL) ||
+            !node.tables->info.complete)
+            return false;
+        ranks += node.tables->task_count;
+        expected = MAX(expected, node.tables->info.rank_count);
+    }
+    return ranks >= expected;
+}
+
+bool seems_to_run(const char *directory, const GArray *inputs)
+{
+    for (uint32_t i = 0; i < inputs->len; i++)
+        if (g_array_index(inputs, struct input, i).written > time(NULL) - SILENCE_SECONDS)
+            return !has_ended(directory, inputs);
+    return false;
+}
+
+static bool link_to(const char *real, const char *copy, const char *name)
+{
+    g_autofree char *target = g_build_filename(real, name, NULL);
+    g_autofree char *link = g_build_filename(copy, name, NULL);
+    return symlink(target, link) == 0;
+}
+
+/* A log that is cut anywhere reads as of its last whole checkpoint. */
+static bool copy_node(const char *real, const char *copy, const char *file, GError **error)
+{
+    g_autoptr(GFile) from = g_file_new_build_filename(real, file, NULL);
+    g_autoptr(GFile) to = g_file_new_build_filename(copy, file, NULL);
+    return g_file_copy(from, to, G_FILE_COPY_NONE, NULL, NULL, NULL, error);
+}
+
+/* The reduction replaces files by renaming, and so never writes through a link. */
+static bool mirror(const char *directory, const GArray *inputs, bool running, const char *copy,
+                   GError **error)
+{
+    g_autofree char *real = realpath(directory, NULL);
+    g_autofree char *nodes = g_build_filename(copy, RESULT_NODES, NULL);
+    bool ok = real && mkdir(copy, 0700) == 0 && link_to(real, copy, RESULT_BINARIES) &&
+              link_to(real, copy, RESULT_STRUCTURE) && link_to(real, copy, RESULT_SOURCES) &&
+              (running ? mkdir(nodes, 0700) == 0 : link_to(real, copy, RESULT_NODES));
+    if (!ok)
+        return error_set(error, "cannot write %s: %s", copy, g_strerror(errno));
+    for (uint32_t i = 0; ok && running && i < inputs->len; i++)
+        ok = copy_node(real, copy, g_array_index(inputs, struct input, i).file, error);
+    return ok;
+}
+
+static struct database *reduce_copy(const char *copy, bool running, GError **error)
+{
+    g_autoptr(GArray) inputs = inputs_list(copy, error);
+    if (!inputs || !reduce(&(struct reduction){copy, inputs, NULL, LONE_CREW}, error))
+        return NULL;
+    g_autoptr(Database) db = manifest_write(copy, running, error);
+    return db && database_hold_files(db, error) ? g_steal_pointer(&db) : NULL;
+}
+
+struct database *preview_open(const char *directory, const GArray *inputs, bool running,
+                              GError **error)
+{
+    g_autofree char *folder = g_dir_make_tmp(RESULT_PREFIX "XXXXXX", error);
+    if (!folder)
+        return NULL;
+    watch_folder(folder);
+    g_autofree char *named = named_directory(directory);
+    g_autofree char *name = g_path_get_basename(named);
+    g_autofree char *copy = g_build_filename(folder, name, NULL);
+    struct database *db =
+        mirror(directory, inputs, running, copy, error) ? reduce_copy(copy, running, error) : NULL;
+    remove_tree(folder);
+    watch_folder(NULL);
+    return db;
+}

@@ -1,0 +1,140 @@
+#include "pipeline/slurm.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "common/install.h"
+#include "pipeline/watch.h"
+#include "prof/crew.h"
+#include "prof/files.h"
+#include "prof/inputs.h"
+#include "prof/progress.h"
+
+static bool is_inherited(const char *variable)
+{
+    static const char *const kept[] = {"SLURM_CONF", "SLURM_PMIX_", "SLURM_JWT"};
+    static const char *const dropped[] = {"SLURM_", "_SLURM_",    "SLURMD_", "SRUN_",
+                                          "SBATCH_", "PMI",       "OMP_",    "GOMP_",
+                                          "LD_PRELOAD=", "PROFILE_HPC_ARENA="};
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        if (g_str_has_prefix(variable, kept[i]))
+            return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
+        if (g_str_has_prefix(variable, dropped[i]))
+            return false;
+    return true;
+}
+
+/* A step must not outlive the process that waits for it. */
+static void prepare_child(void *unused)
+{
+    (void)unused;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    /* Ctrl-C is for finish alone: srun would take the first one for a question. */
+    setpgid(0, 0);
+}
+
+char *slurm_run(const char *const *argv, GError **error)
+{
+    g_autoptr(GPtrArray) environment = g_ptr_array_new();
+    for (char **variable = environ; *variable; variable++)
+        if (is_inherited(*variable))
+            g_ptr_array_add(environment, *variable);
+    g_ptr_array_add(environment, NULL);
+
+    g_autofree char *output = NULL, *complaint = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, (char **)argv, (char **)environment->pdata, G_SPAWN_SEARCH_PATH,
+                      prepare_child, NULL, &output, &complaint, &status, error))
+        return NULL;
+    if (status == 0)
+        return g_steal_pointer(&output);
+    error_set(error, "%s failed%s%.*s", argv[0], *complaint ? ": " : "",
+              (int)strcspn(complaint, "\n"), complaint);
+    return NULL;
+}
+
+static const char *unless_null(const char *field)
+{
+    return g_str_equal(field, "(null)") ? "" : field;
+}
+
+struct slurm_job *slurm_job_find(const char *id)
+{
+    enum { ID, ARRAY, STATE, NODES, ACCOUNT, PARTITION, QOS, DIRECTORY, FIELD_COUNT };
+    if (!g_ascii_string_to_unsigned(id, 10, 1, UINT32_MAX, NULL, NULL))
+        return NULL;
+    g_autofree char *listing =
+        slurm_run((const char *[]){"squeue", "--noheader", "--states=all", "--jobs", id,
+                                   "--format=%A|%F|%T|%D|%a|%P|%q|%Z", NULL},
+                  NULL);
+    /* The id of an array's last task is that of the whole array, so others can be listed too. */
+    g_auto(GStrv) lines = g_strsplit(listing ? listing : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "|", FIELD_COUNT);
+        guint64 nodes;
+        if (g_strv_length(fields) < FIELD_COUNT || !g_str_equal(fields[ID], id) ||
+            !g_ascii_string_to_unsigned(fields[NODES], 10, 1, UINT32_MAX, &nodes, NULL))
+            continue;
+        struct slurm_job *job = g_new(struct slurm_job, 1);
+        *job = (struct slurm_job){.id = fields[ID],
+                                  .array = fields[ARRAY],
+                                  .account = unless_null(fields[ACCOUNT]),
+                                  .partition = fields[PARTITION],
+                                  .qos = unless_null(fields[QOS]),
+                                  .directory = fields[DIRECTORY],
+                                  .node_count = nodes,
+                                  .running = g_str_equal(fields[STATE], "RUNNING")};
+        job->fields = g_steal_pointer(&fields);
+        return job;
+    }
+    return NULL;
+}
+
+void slurm_job_free(struct slurm_job *job)
+{
+    g_strfreev(job->fields);
+    g_free(job);
+}
+
+static bool run_workers(const struct slurm_job *job, unsigned count, const char *directory,
+                        const char *folder, GError **error)
+{
+    char worker[PATH_MAX];
+    if (access(installed_path(worker, INSTALLED_LIBEXEC, WORKER_PROGRAM), X_OK) != 0)
+        return error_set(error, "profile-hpc was built without PMIx");
+    g_autofree char *number = g_strdup_printf("%u", count);
+    progress_stage("reducing on the job's nodes", 0);
+    /* clang-format off */
+    const char *argv[] = {
+        "srun", "--jobid", job->id, "--nodes", number, "--ntasks", number, "--ntasks-per-node=1",
+        "--overlap", "--whole", "--cpu-bind=none", "--immediate=30", "--kill-on-bad-exit=1",
+        "--mpi=pmix", "--input=none", "--quiet", "--job-name=profile-hpc", "--chdir=/",
+        worker, directory, folder, NULL};
+    /* clang-format on */
+    g_autofree char *output = slurm_run(argv, error);
+    return output;
+}
+
+bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
+                  GError **error)
+{
+    g_autofree char *real = realpath(directory, NULL);
+    g_autofree char *folder = temporary_folder(real ? real : directory, error);
+    if (!folder)
+        return false;
+    watch_folder(folder);
+    struct extent list = {inputs->data, inputs->len * sizeof(struct input)};
+    bool ok = parcel_write(&(struct crew){.folder = folder}, INPUTS_PARCEL, 0, &list, 1, error) &&
+              run_workers(job, MIN(job->node_count, inputs->len), real, folder, error);
+    remove_tree(folder);
+    watch_folder(NULL);
+    return ok;
+}

@@ -1,0 +1,33 @@
+/* What finishing asks of Slurm, through its commands. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* The strings are "" where the job has none. */
+struct slurm_job {
+    const char *id;
+    const char *array; /* the id of its array, or else its own */
+    const char *account, *partition, *qos, *directory;
+    unsigned node_count;
+    bool running;
+    char **fields;
+};
+
+/* NULL if Slurm does not know the job. */
+struct slurm_job *slurm_job_find(const char *id);
+void slurm_job_free(struct slurm_job *job);
+typedef struct slurm_job SlurmJob;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmJob, slurm_job_free)
+
+/* Runs one of Slurm's commands, free of what this job and its profiling put in the environment.
+ * Returns its output, or fails with the first line of its complaint. */
+char *slurm_run(const char *const *argv, GError **error);
+
+/* Reduces by one worker on each node of a running job. */
+bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
+                  GError **error);
+
+/* The parcel in which the workers find `inputs`. */
+#define INPUTS_PARCEL "inputs"
+#define WORKER_PROGRAM "profile-hpc-worker"

@@ -1,0 +1,34 @@
+/* Files that appear whole or not at all, and the removal of what was left half done. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* A file under a temporary name. Starts as {0}, and is removed unless it was published. */
+struct draft {
+    char *path, *temporary;
+    int file;
+};
+void draft_clear(struct draft *draft);
+#define AUTO_DRAFT __attribute__((cleanup(draft_clear))) struct draft
+
+bool draft_create(struct draft *draft, const char *path, GError **error);
+bool draft_publish(struct draft *draft, GError **error);
+
+bool publish_file(const char *directory, const char *name, const void *data, size_t size,
+                  GError **error);
+
+/* A new, empty folder with a temporary name. */
+char *temporary_folder(const char *directory, GError **error);
+
+/* A result directory's path in a form that ends with its name, whatever was typed. */
+char *named_directory(const char *typed);
+
+/* For a message: without the working directory before it. */
+char *shown_path(const char *path);
+
+/* Follows no link. */
+void remove_tree(const char *path);
+
+/* Removes what has a temporary name in a directory, and has not changed for a long while. */
+void sweep_temporaries(const char *directory);

@@ -1,0 +1,84 @@
+#include "prof/inputs.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "common/error.h"
+
+GArray *inputs_list(const char *directory, GError **error)
+{
+    g_autoptr(Result) result = result_open(directory, error);
+    if (!result)
+        return NULL;
+    if (result_is_archive(result)) {
+        error_set(error, "%s is an archive; unpack it and name the directory", directory);
+        return NULL;
+    }
+    g_autoptr(GPtrArray) files = result_list(result, RESULT_NODES);
+    g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(struct input));
+    for (uint32_t i = 0; i < files->len; i++) {
+        g_autofree char *path = g_build_filename(directory, files->pdata[i], NULL);
+        struct stat status;
+        if (!g_str_has_suffix(path, BLOCK_FILE_SUFFIX) || stat(path, &status) != 0)
+            continue;
+        struct input input = {.size = status.st_size, .written = status.st_mtime};
+        g_strlcpy(input.file, files->pdata[i], sizeof input.file);
+        g_array_append_val(inputs, input);
+    }
+    if (inputs->len)
+        return g_steal_pointer(&inputs);
+    error_set(error, "%s holds no measurements: no node has written its file", directory);
+    return NULL;
+}
+
+uint64_t inputs_fingerprint(const GArray *inputs)
+{
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < inputs->len; i++) {
+        const struct input *input = &g_array_index(inputs, struct input, i);
+        hash = XXH64(input->file, strlen(input->file), hash + input->size);
+    }
+    return hash;
+}
+
+uint64_t inputs_size(const GArray *inputs)
+{
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < inputs->len; i++)
+        size += g_array_index(inputs, struct input, i).size;
+    return size;
+}
+
+bool open_node(struct open_node *node, const char *directory, const char *file, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, file, NULL);
+    if (!(node->bytes = file_map(path, error)))
+        return false;
+    size_t size;
+    const void *data = g_bytes_get_data(node->bytes, &size);
+    struct failure failure;
+    if (!(node->file = node_file_open(data, size, file, &failure)))
+        return error_set(error, "%s", failure.message);
+    node->tables = node_file_tables(node->file);
+    return true;
+}
+
+bool open_node_contexts(struct open_node *node, GError **error)
+{
+    struct failure failure;
+    if (!node_file_contexts(node->file, &node->buffer, &failure))
+        return error_set(error, "%s", failure.message);
+    node->contexts = (const struct node_context *)node->buffer.data;
+    return true;
+}
+
+void open_node_clear(struct open_node *node)
+{
+    g_clear_pointer(&node->file, node_file_close);
+    g_bytes_unref(node->bytes);
+    buffer_free(&node->buffer);
+    *node = (struct open_node){0};
+}

@@ -1,0 +1,39 @@
+/* The node files that a reduction starts from. */
+#pragma once
+
+#include <limits.h>
+
+#include "common/layout.h"
+#include "common/nodefile.h"
+#include "common/result.h"
+
+/* Holds no pointers, so workers can pass it on. */
+struct input {
+    char file[sizeof RESULT_NODES + NAME_MAX + 1]; /* its name in the result */
+    uint64_t size;
+    int64_t written; /* seconds since the epoch */
+
+    /* The survey fills in the rest. */
+    uint64_t origin; /* on the clock that all nodes share */
+    uint32_t first_rank, task_count;
+};
+
+/* struct input, in order of name. Fails if there is none. Opens no node file. */
+GArray *inputs_list(const char *directory, GError **error);
+/* Differs when a file is added, grows or is compacted. */
+uint64_t inputs_fingerprint(const GArray *inputs);
+uint64_t inputs_size(const GArray *inputs);
+
+/* Starts as {0}. */
+struct open_node {
+    GBytes *bytes;
+    struct node_file *file;
+    const struct node_tables *tables;
+    struct buffer buffer;
+    const struct node_context *contexts; /* after open_node_contexts */
+};
+#define AUTO_NODE __attribute__((cleanup(open_node_clear))) struct open_node
+
+bool open_node(struct open_node *node, const char *directory, const char *file, GError **error);
+bool open_node_contexts(struct open_node *node, GError **error);
+void open_node_clear(struct open_node *node);

@@ -1,0 +1,14 @@
+/* manifest.json: what a run was, how it ended and what is missing, for people and scripts. */
+#pragma once
+
+#include "common/database.h"
+
+/* Writes the manifest of a result that has its database, and returns that database, opened.
+ * `running` says that the node files may still grow. */
+struct database *manifest_write(const char *directory, bool running, GError **error);
+
+/* Whether its manifest was made from this database. */
+bool manifest_is_current(const struct database *db);
+
+/* Whether every rank is there, up to its end, so that no node file will come or change. */
+bool database_is_whole(const struct database *db);

@@ -1,0 +1,238 @@
+#include "prof/reduce.h"
+
+#include "common/error.h"
+#include "prof/progress.h"
+#include "prof/sampled.h"
+#include "prof/sources.h"
+#include "prof/store.h"
+
+/* The workers' files. */
+#define FRAMES "frames"
+#define NODES "nodes"
+#define OUTLINE "outline"
+#define STATISTICS "statistics"
+#define MAPS "maps"
+
+struct worker {
+    const struct reduction *reduction;
+    const struct crew *crew;
+    struct plan plan;
+    struct statistics statistics;
+    struct unified unified; /* the others have only the outline */
+    struct block_writer *writer;
+
+    /* The lead's alone. */
+    struct sampled sampled;
+    struct open_node first;
+};
+
+static void worker_clear(struct worker *worker)
+{
+    block_writer_free(worker->writer);
+    open_node_clear(&worker->first);
+    statistics_clear(&worker->statistics);
+    slots_clear(&worker->plan.slots);
+    unified_clear(&worker->unified);
+    sampled_clear(&worker->sampled);
+    survey_free(worker->plan.survey);
+}
+
+bool settings_of_run(struct settings *settings, const char *spec, GError **error)
+{
+    /* Another release or site may have written a SPEC that this one refuses. What it said of
+     * sources is then unknown, so none is copied. */
+    struct failure failure;
+    if (settings_load(settings, spec, NULL))
+        return true;
+    if (!settings_load(settings, NULL, &failure))
+        return error_set(error, "%s", failure.message);
+    settings->copy_sources = false;
+    return true;
+}
+
+static bool send_survey(void *state, uint32_t from, GError **error)
+{
+    const struct worker *worker = state;
+    const struct survey *survey = worker->plan.survey;
+    g_autofree char *path = crew_path(worker->crew, FRAMES, from);
+    struct extent nodes = {survey->nodes->data, survey->nodes->len * sizeof(struct input)};
+    return survey_save(survey, path, error) &&
+           parcel_write(worker->crew, NODES, from, &nodes, 1, error);
+}
+
+static bool join_survey(void *state, uint32_t from, GError **error)
+{
+    const struct worker *worker = state;
+    struct survey *survey = worker->plan.survey;
+    g_autofree char *path = crew_await(worker->crew, FRAMES, from);
+    AUTO_BUFFER nodes = {0};
+    if (!survey_join(survey, path, error) ||
+        !parcel_read(worker->crew, NODES, from, (struct buffer *[]){&nodes}, 1, error))
+        return false;
+    g_array_append_vals(survey->nodes, nodes.data, nodes.size / sizeof(struct input));
+    return true;
+}
+
+static bool survey_all(struct worker *worker, GError **error)
+{
+    const struct crew *crew = worker->crew;
+    const GArray *inputs = worker->reduction->inputs;
+    uint32_t first = crew_share(crew, crew->index, inputs->len);
+    uint32_t end = crew_share(crew, crew->index + 1, inputs->len);
+    return survey_nodes(worker->plan.survey, worker->plan.directory,
+                        (const struct input *)inputs->data + first, end - first, error) &&
+           crew_gather(crew, send_survey, join_survey, worker, error);
+}
+
+static bool make_tree(struct worker *worker, GError **error)
+{
+    struct survey *survey = worker->plan.survey;
+    const char *directory = worker->plan.directory;
+    if (!survey_check(survey, error))
+        return false;
+    survey_sort_nodes(survey);
+    struct settings settings;
+    if (!open_node(&worker->first, directory, g_array_index(survey->nodes, struct input, 0).file,
+                   error) ||
+        !settings_of_run(&settings, worker->first.tables->info.spec, error) ||
+        !sampled_find(&worker->sampled, survey, directory, worker->reduction->given, false, error))
+        return false;
+    survey_sort_metrics(survey, worker->first.tables->info.spec);
+    progress_stage("unifying the call trees", 0);
+    unify(&worker->unified, survey, worker->sampled.of_module);
+    return sources_copy(directory, &worker->unified, survey, &settings,
+                        plan_start_epoch(&worker->plan), error);
+}
+
+static bool send_tree(struct worker *worker, GError **error)
+{
+    const struct outline *outline = &worker->unified.outline;
+    const struct extent extents[] = {
+        {outline->parent, outline->context_count * sizeof(uint32_t)},
+        {outline->context_of, worker->plan.survey->frames.count * sizeof(uint32_t)}};
+    return worker->crew->count == 1 ||
+           (send_survey(worker, 0, error) &&
+            parcel_write(worker->crew, OUTLINE, 0, extents, G_N_ELEMENTS(extents), error));
+}
+
+static bool receive_tree(struct worker *worker, GError **error)
+{
+    survey_free(worker->plan.survey);
+    worker->plan.survey = survey_new();
+    struct buffer parent = {0}, context_of = {0};
+    bool ok = join_survey(worker, 0, error) &&
+              parcel_read(worker->crew, OUTLINE, 0, (struct buffer *[]){&parent, &context_of}, 2,
+                          error);
+    worker->unified.outline = (struct outline){.context_count = parent.size / sizeof(uint32_t),
+                                               .parent = (uint32_t *)parent.data,
+                                               .context_of = (uint32_t *)context_of.data};
+    return ok;
+}
+
+static bool agree_on_tree(struct worker *worker, GError **error)
+{
+    bool agreed = worker->crew->index == 0
+                      ? make_tree(worker, error) && send_tree(worker, error) &&
+                            crew_meet(worker->crew, error)
+                      : crew_meet(worker->crew, error) && receive_tree(worker, error);
+    return agreed &&
+           slots_init(&worker->plan.slots, worker->plan.survey, worker->plan.outline, error);
+}
+
+/* Only the slots that the worker's nodes touch are sent. */
+static bool send_statistics(void *state, uint32_t from, GError **error)
+{
+    struct worker *worker = state;
+    struct statistics *statistics = &worker->statistics;
+    g_autofree uint32_t *slot_of = g_new(uint32_t, worker->plan.slots.count + 1);
+    uint32_t count = 0;
+    for (uint32_t s = 0; s < worker->plan.slots.count; s++) {
+        if (!statistics->tallies[OVER_RANKS][s].next)
+            continue;
+        for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++)
+            statistics->tallies[over][count] = statistics->tallies[over][s];
+        slot_of[count++] = s;
+    }
+    const struct extent extents[] = {
+        {statistics->count, sizeof statistics->count},
+        {slot_of, count * sizeof *slot_of},
+        {statistics->tallies[OVER_RANKS], count * sizeof(struct tally)},
+        {statistics->tallies[OVER_STREAMS], count * sizeof(struct tally)},
+        {statistics->cells.data, statistics->cells.size},
+        {statistics->rosters.data, statistics->rosters.size},
+    };
+    return parcel_write(worker->crew, STATISTICS, from, extents, G_N_ELEMENTS(extents), error);
+}
+
+static bool join_statistics(void *state, uint32_t from, GError **error)
+{
+    struct worker *worker = state;
+    AUTO_STATISTICS next = {0};
+    AUTO_BUFFER counts = {0};
+    AUTO_BUFFER slot_of = {0};
+    struct buffer tallies[2] = {0};
+    struct buffer *const buffers[] = {&counts,     &slot_of,     &tallies[OVER_RANKS],
+                                      &tallies[OVER_STREAMS], &next.cells, &next.rosters};
+    bool ok = parcel_read(worker->crew, STATISTICS, from, buffers, G_N_ELEMENTS(buffers), error);
+    for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
+        next.tallies[over] = (struct tally *)tallies[over].data;
+        next.count[over] = ok ? ((const uint32_t *)counts.data)[over] : 0;
+    }
+    if (ok)
+        statistics_join(&worker->statistics, &next, (const uint32_t *)slot_of.data,
+                        slot_of.size / sizeof(uint32_t));
+    return ok;
+}
+
+static struct block_writer *create_database(const char *directory, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, RESULT_DATABASE, NULL);
+    struct failure failure;
+    struct block_writer *writer = block_writer_create(path, DATABASE_KIND, &failure);
+    if (!writer)
+        error_set(error, "%s", failure.message);
+    return writer;
+}
+
+/* The lead's maps go straight into the database, and the others' follow them there. */
+static bool measure_all(struct worker *worker, GError **error)
+{
+    const struct crew *crew = worker->crew;
+    const struct plan *plan = &worker->plan;
+    bool leads = crew->index == 0;
+    worker->writer = leads ? create_database(plan->directory, error)
+                           : crew_create(crew, MAPS, crew->index, error);
+    statistics_init(&worker->statistics, plan);
+    uint32_t count = plan->survey->nodes->len;
+    return worker->writer &&
+           measure_nodes(&worker->statistics, plan, crew_share(crew, crew->index, count),
+                         crew_share(crew, crew->index + 1, count), worker->writer, error) &&
+           (leads || seal_blocks(&worker->writer, error)) &&
+           crew_gather(crew, send_statistics, join_statistics, worker, error);
+}
+
+static bool store(struct worker *worker, GError **error)
+{
+    progress_stage("writing the database", 0);
+    for (uint32_t other = 1; other < worker->crew->count; other++)
+        if (!crew_copy_blocks(worker->crew, MAPS, other, DB_CONTEXT_MAP, worker->writer, error))
+            return false;
+    store_run(worker->writer, &worker->plan, &worker->unified, worker->first.tables,
+              inputs_fingerprint(worker->reduction->inputs));
+    store_tree(worker->writer, &worker->plan, &worker->unified);
+    store_statistics(worker->writer, &worker->plan, &worker->statistics);
+    return seal_blocks(&worker->writer, error);
+}
+
+bool reduce(const struct reduction *reduction, GError **error)
+{
+    __attribute__((cleanup(worker_clear))) struct worker worker = {
+        .reduction = reduction,
+        .crew = &reduction->crew,
+        .plan = {.directory = reduction->directory,
+                 .survey = survey_new(),
+                 .outline = &worker.unified.outline},
+    };
+    return survey_all(&worker, error) && agree_on_tree(&worker, error) &&
+           measure_all(&worker, error) && (reduction->crew.index != 0 || store(&worker, error));
+}

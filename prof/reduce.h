@@ -1,0 +1,21 @@
+/* The reduction: from the node files to database.phpc, structure.phpc and sources.phpc.
+ *
+ * Every worker of a crew runs it, each on its threads. The files do not depend on the number of
+ * either. */
+#pragma once
+
+#include "common/settings.h"
+#include "prof/crew.h"
+#include "prof/inputs.h"
+
+struct reduction {
+    const char *directory;
+    const GArray *inputs;   /* from inputs_list, the same for all workers */
+    const GPtrArray *given; /* structures that the user has made, or NULL */
+    struct crew crew;
+};
+
+bool reduce(const struct reduction *reduction, GError **error);
+
+/* The settings of a run: today's configuration files, and the run's SPEC over them. */
+bool settings_of_run(struct settings *settings, const char *spec, GError **error);

@@ -1,0 +1,25 @@
+/* The analysis of the code that a run sampled. It is kept in structure.phpc, so that a reduction
+ * can be repeated quickly, and after the binaries are gone. */
+#pragma once
+
+#include "prof/survey.h"
+#include "struct/struct.h"
+
+/* Starts as {0}. */
+struct sampled {
+    struct structure **of_module; /* by module of the survey; NULL where it has no address */
+    GPtrArray *saved, *analysed;  /* own the structures */
+};
+void sampled_clear(struct sampled *sampled);
+
+/* For each binary, takes the structure from `given` (which may be NULL), else the one saved in the
+ * result if that covers all addresses and `afresh` is false, else analyses the binary. The
+ * structures' warnings go to the survey. */
+bool sampled_find(struct sampled *sampled, struct survey *survey, const char *directory,
+                  const GPtrArray *given, bool afresh, GError **error);
+
+/* All of `struct DIR`. Says the warnings. The array owns its struct structure. */
+GPtrArray *sampled_analyse(const char *directory, GError **error);
+
+/* Where the result would keep a copy of a binary, or NULL if its id is no file name. */
+char *kept_binary_path(const char *directory, const char *id);

@@ -1,0 +1,86 @@
+#include "prof/slots.h"
+
+#include <stdlib.h>
+
+#include "common/error.h"
+
+/* The size budget of the rows, for all metrics together. */
+enum { ROW_CELLS = 4 << 20, FEWEST_ROWS = 32 };
+
+static int descending(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)b, *(const uint64_t *)a);
+}
+
+/* The lowest threshold that leaves at most `most` slots above it. */
+static uint64_t row_threshold(const struct slot *slots, uint32_t count, uint32_t most)
+{
+    if (count <= most)
+        return 0;
+    g_autofree uint64_t *sums = g_new(uint64_t, count);
+    for (uint32_t s = 0; s < count; s++)
+        sums[s] = slots[s].sum;
+    qsort(sums, count, sizeof *sums, descending);
+    return sums[most];
+}
+
+static void add_slots(struct slots *slots, struct metric_slots *metric,
+                      const struct outline *outline, const uint64_t *inclusive)
+{
+    uint32_t *slot_of = metric->slot_of = g_new(uint32_t, outline->context_count);
+    metric->first_slot = slots->count;
+    metric->slot_count = number_slots(slot_of, inclusive, outline->parent, outline->context_count, 0);
+    slots->slots = g_renew(struct slot, slots->slots, slots->count + metric->slot_count + 1);
+    for (uint32_t c = 0; c < outline->context_count; c++) {
+        if (slot_of[c] == NO_SLOT)
+            continue;
+        slot_of[c] += metric->first_slot;
+        if (slot_of[c] == slots->count)
+            slots->slots[slots->count++] = (struct slot){
+                .sum = inclusive[c], .parent = c ? slot_of[outline->parent[c]] : NO_SLOT};
+    }
+}
+
+static void add_rows(struct slots *slots, struct metric_slots *metric, uint32_t most)
+{
+    struct slot *own = slots->slots + metric->first_slot;
+    metric->row_threshold = row_threshold(own, metric->slot_count, most);
+    metric->first_row = slots->row_count;
+    for (uint32_t s = 0; s < metric->slot_count; s++)
+        own[s].row = own[s].sum > metric->row_threshold ? slots->row_count++ : NO_SLOT;
+    metric->row_count = slots->row_count - metric->first_row;
+}
+
+bool slots_init(struct slots *slots, const struct survey *survey, const struct outline *outline,
+                GError **error)
+{
+    if (outline->context_count > DB_MOST_CONTEXTS ||
+        (uint64_t)outline->context_count * survey->metrics->len > DB_MOST_CELLS)
+        return error_set(error, "the run has too many contexts (%u) for its %u metrics",
+                         outline->context_count, survey->metrics->len);
+    uint64_t rank_count = 1;
+    for (uint32_t n = 0; n < survey->nodes->len; n++)
+        rank_count += g_array_index(survey->nodes, struct input, n).task_count;
+
+    slots->metric_count = survey->metrics->len;
+    slots->metrics = g_new0(struct metric_slots, slots->metric_count);
+    for (uint32_t m = 0; m < slots->metric_count; m++) {
+        g_autofree uint64_t *inclusive = outline_self(outline, survey, m);
+        if (!accumulate_subtrees(inclusive, outline->parent, outline->context_count) ||
+            inclusive[ROOT_CONTEXT] == UINT64_MAX)
+            return error_set(error, "the sum of %s over all threads does not fit in 64 bits",
+                             g_array_index(survey->metrics, struct metric, m).name);
+        add_slots(slots, &slots->metrics[m], outline, inclusive);
+        add_rows(slots, &slots->metrics[m],
+                 MAX(FEWEST_ROWS, ROW_CELLS / slots->metric_count / rank_count));
+    }
+    return true;
+}
+
+void slots_clear(struct slots *slots)
+{
+    for (uint32_t m = 0; m < slots->metric_count; m++)
+        g_free(slots->metrics[m].slot_of);
+    g_free(slots->metrics);
+    g_free(slots->slots);
+}

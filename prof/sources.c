@@ -1,0 +1,152 @@
+#include "prof/sources.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/database_format.h"
+#include "common/error.h"
+#include "prof/progress.h"
+
+enum {
+    LARGEST_SOURCE = 8 << 20,
+    MOST_STORED = 64 << 20, /* compressed */
+    CLOCK_SLACK = 2,        /* seconds between a file server and a node */
+};
+
+static bool has_source_name(const char *path)
+{
+    static const char *const endings[] = {
+        "c",   "c++", "cc",  "cp",  "cpp", "cppm", "cxx",  "cl",  "cu",  "cuh", "hip", "h",
+        "h++", "hh",  "hpp", "hxx", "inc", "inl",  "ipp",  "ixx", "tcc", "tpp", "txx", "def",
+        "f",   "f03", "f08", "f18", "f77", "f90",  "f95",  "fh",  "for", "fpp", "ftn", "fypp",
+        "cuf", "s",   "asm", "adb", "ads", "chpl", "d",    "go",  "ispc", "jl", "l",   "ll",
+        "py",  "pxd", "pxi", "pyx", "rs",  "upc",  "y",    "yy",  "zig", NULL};
+    const char *base = strrchr(path, '/'), *dot = base ? strrchr(base, '.') : NULL;
+    if (!dot) /* as C++ names its standard headers */
+        return strstr(path, "/include/c++/");
+    g_autofree char *ending = g_ascii_strdown(dot + 1, -1);
+    return dot != base + 1 && g_strv_contains(endings, ending);
+}
+
+/* Judges the file that a link leads to, since a binary's debug information can name anything. */
+static bool read_source(const char *path, struct buffer *text, time_t *changed)
+{
+    g_autofree char *real = realpath(path, NULL);
+    struct stat status;
+    if (!real || !has_source_name(real) || stat(real, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size > LARGEST_SOURCE || !buffer_reserve(text, status.st_size + 1))
+        return false;
+    int file = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    if (file < 0)
+        return false;
+    ssize_t size = TEMP_FAILURE_RETRY(read(file, text->data, status.st_size));
+    close(file);
+    text->size = status.st_size;
+    *changed = status.st_mtime;
+    return size > 0 && size == status.st_size && !memchr(text->data, 0, size);
+}
+
+struct copier {
+    struct block_file earlier;
+    char *source_map; /* in the form of source_locate */
+    time_t start;
+};
+
+/* A system header is as new as its package, which says nothing of a change. */
+static bool is_newer(const struct copier *copier, const char *path, time_t changed,
+                     const char *binary)
+{
+    struct stat status;
+    time_t built = stat(binary, &status) == 0 ? MIN(status.st_mtime, copier->start) : copier->start;
+    return changed > built + CLOCK_SLACK && !g_str_has_prefix(path, "/usr/include/") &&
+           !g_str_has_prefix(path, "/usr/lib/");
+}
+
+/* Encodes the file's block, if it gets one. `binary` is NULL for a file that no binary names,
+ * which is not looked for. Returns whether the text is newer than the binary. */
+static bool copy_file(const struct copier *copier, const char *file, const char *binary,
+                      struct buffer *block)
+{
+    g_autofree char *name = g_utf8_make_valid(file, -1);
+    g_autofree char *path = binary ? source_locate(file, binary, copier->source_map) : NULL;
+    AUTO_BUFFER text = {0};
+    time_t changed;
+    bool found = path && read_source(path, &text, &changed);
+
+    AUTO_BUFFER kept = {0};
+    const struct block *old = block_file_find(&copier->earlier, SOURCE_TEXT, source_key(name), NULL);
+    if (old && block_file_read(&copier->earlier, old, &kept, NULL)) {
+        buffer_put(block, old->encoded, old->encoded_size);
+        found = found && kept.size == text.size && memcmp(kept.data, text.data, text.size) == 0;
+    } else if (found) {
+        block_encode(block, SOURCE_TEXT, source_key(name), text.data, text.size);
+    }
+    return found && is_newer(copier, path, changed, binary);
+}
+
+static char *join_source_map(const struct settings *settings)
+{
+    size_t length = strlen(settings->source_map);
+    return length ? g_strdelimit(g_strndup(settings->source_map, length - 1), "\n", ':') : NULL;
+}
+
+static void warn_of_newer(struct survey *survey, const char *first, uint32_t count)
+{
+    if (count == 1)
+        survey_warn(survey, "%s is newer than its binary, so its lines may have moved", first);
+    if (count > 1)
+        survey_warn(survey, "%s and %u more source files are newer than their binaries, so their "
+                            "lines may have moved", first, count - 1);
+}
+
+static void write_sources(struct block_writer *writer, const struct copier *copier,
+                          const struct unified *unified, struct survey *survey)
+{
+    const char *first_newer = NULL;
+    uint32_t newer_count = 0;
+    progress_stage("copying source files", unified->files->len);
+#pragma omp parallel for ordered schedule(dynamic)
+    for (uint32_t f = 1; f < unified->files->len; f++) {
+        AUTO_BUFFER block = {0};
+        bool newer = copy_file(copier, unified->files->pdata[f], unified->named_by->pdata[f], &block);
+#pragma omp ordered
+        if (block_writer_size(writer) + block.size > MOST_STORED) {
+            survey_warn(survey, "some source files were not copied: together they pass %d MiB",
+                        MOST_STORED >> 20);
+        } else {
+            block_writer_put_encoded(writer, block.data, block.failed ? 0 : block.size);
+            if (newer && !newer_count++)
+                first_newer = unified->files->pdata[f];
+        }
+        progress_advance();
+    }
+    warn_of_newer(survey, first_newer, newer_count);
+}
+
+bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
+                  const struct settings *settings, uint64_t start_epoch, GError **error)
+{
+    if (!settings->copy_sources)
+        return true;
+    g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
+    struct failure failure;
+    struct block_writer *writer = block_writer_create(path, SOURCES_KIND, &failure);
+    if (!writer)
+        return error_set(error, "%s", failure.message);
+
+    g_autofree char *source_map = join_source_map(settings);
+    struct copier copier = {.source_map = source_map, .start = (time_t)(start_epoch / SECOND)};
+    g_autoptr(GBytes) earlier = file_map(path, NULL);
+    if (earlier)
+        block_file_open(&copier.earlier, g_bytes_get_data(earlier, NULL), g_bytes_get_size(earlier),
+                        SOURCES_KIND, path, NULL);
+    write_sources(writer, &copier, unified, survey);
+    block_file_close(&copier.earlier);
+    bool ok = block_writer_seal(writer, &failure);
+    block_writer_free(writer);
+    return ok || error_set(error, "%s", failure.message);
+}

@@ -1,0 +1,234 @@
+#include "prof/store.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "prof/roster.h"
+
+static const char *first_command(const struct node_tables *tables)
+{
+    const struct node_task *first = NULL;
+    for (uint32_t t = 0; t < tables->task_count; t++)
+        if (!first || tables->tasks[t].rank < first->rank)
+            first = &tables->tasks[t];
+    return first ? first->command : "";
+}
+
+void store_run(struct block_writer *writer, const struct plan *plan, const struct unified *unified,
+               const struct node_tables *first, uint64_t inputs)
+{
+    const struct survey *survey = plan->survey;
+    g_autoptr(GString) warnings = g_string_new("");
+    for (uint32_t w = 0; w < survey->warnings->len; w++)
+        g_string_append_printf(warnings, "%s\n", (const char *)survey->warnings->pdata[w]);
+
+    AUTO_BUFFER out = {0};
+    buffer_put_fixed(&out, inputs, sizeof inputs);
+    buffer_put_varint(&out, unified->outline.context_count);
+    buffer_put_varint(&out, unified->scopes->len);
+    buffer_put_varint(&out, survey->nodes->len);
+    buffer_put_varint(&out, plan_start_epoch(plan));
+    const struct node_info *info = &first->info;
+    buffer_put_varint(&out, info->rank_count);
+    const char *texts[] = {first_command(first), info->directory, info->launcher,    info->job,
+                           info->step,           info->spec,      info->environment, warnings->str};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        put_text(&out, texts[i]);
+    block_writer_put(writer, DB_RUN, 0, &out);
+}
+
+static void store_tables(struct block_writer *writer, const struct plan *plan,
+                         const struct unified *unified)
+{
+    AUTO_BUFFER out = {0};
+    AUTO_BUFFER record = {0};
+    buffer_put_varint(&out, plan->slots.metric_count);
+    for (uint32_t m = 0; m < plan->slots.metric_count; m++) {
+        const struct metric *metric = &g_array_index(plan->survey->metrics, struct metric, m);
+        put_text(&record, metric->name);
+        put_text(&record, metric->asked_for);
+        buffer_put_varint(&record, metric->unit);
+        buffer_put_varint(&record, metric->period);
+        buffer_put_varint(&record, metric->frequency);
+        buffer_put_double(&record, metric->scale);
+        buffer_put_varint(&record, plan->slots.metrics[m].row_threshold);
+        buffer_put_record(&out, &record);
+    }
+    block_writer_put(writer, DB_METRICS, 0, &out);
+
+    buffer_put_varint(&out, unified->modules->len);
+    for (uint32_t m = 0; m < unified->modules->len; m++) {
+        put_text(&record, g_array_index(unified->modules, struct node_module, m).path);
+        put_text(&record, g_array_index(unified->modules, struct node_module, m).id);
+        buffer_put_record(&out, &record);
+    }
+    block_writer_put(writer, DB_MODULES, 0, &out);
+
+    buffer_put_varint(&out, unified->files->len);
+    for (uint32_t f = 0; f < unified->files->len; f++) {
+        put_text(&record, unified->files->pdata[f]);
+        buffer_put_record(&out, &record);
+    }
+    block_writer_put(writer, DB_FILES, 0, &out);
+}
+
+/* A long array, which is stored in chunks. */
+struct series {
+    enum database_block type;
+    uint32_t metric, count, chunk_size;
+    void (*encode)(struct buffer *out, const void *data, uint32_t first, uint32_t end);
+    const void *data;
+};
+
+static void store_series(struct block_writer *writer, struct series series)
+{
+    uint32_t chunks = chunks_for(series.count, series.chunk_size);
+#pragma omp parallel for ordered schedule(dynamic) if (chunks > 1)
+    for (uint32_t chunk = 0; chunk < chunks; chunk++) {
+        AUTO_BUFFER payload = {0};
+        AUTO_BUFFER block = {0};
+        uint32_t first = chunk * series.chunk_size;
+        series.encode(&payload, series.data, first, MIN(first + series.chunk_size, series.count));
+        block_encode(&block, series.type, chunk_key(series.metric, chunk), payload.data,
+                     payload.size);
+        if (payload.failed || block.failed)
+            g_error("out of memory");
+#pragma omp ordered
+        block_writer_put_encoded(writer, block.data, block.size);
+    }
+}
+
+static void encode_scopes(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+{
+    const struct unified *unified = data;
+    AUTO_BUFFER record = {0};
+    for (uint32_t s = first; s < end; s++) {
+        const struct db_scope *entry = unified->scopes->pdata[s];
+        const struct loop_facts *loop = &entry->scope.loop;
+        buffer_put_varint(&record, entry->scope.kind);
+        put_text(&record, entry->scope.name);
+        buffer_put_varint(&record, entry->file);
+        buffer_put_varint(&record, entry->scope.line);
+        buffer_put_varint(&record, entry->module);
+        buffer_put_varint(&record, entry->scope.address);
+        buffer_put_varint(&record, s - entry->function);
+        const uint32_t facts[] = {loop->instructions, loop->vector_bits, loop->flop,
+                                  loop->divisions,    loop->loads,       loop->stores,
+                                  loop->bytes_loaded, loop->bytes_stored};
+        for (size_t i = 0; entry->scope.kind == SCOPE_LOOP && i < G_N_ELEMENTS(facts); i++)
+            buffer_put_varint(&record, facts[i]);
+        buffer_put_record(out, &record);
+    }
+}
+
+static void encode_contexts(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+{
+    const struct unified *unified = data;
+    const uint32_t *parent = unified->outline.parent;
+    for (uint32_t c = MAX(first, 1); c < end; c++) {
+        uint32_t ended = 0;
+        for (uint32_t open = c - 1; open != parent[c]; open = parent[open])
+            ended++;
+        buffer_put_varint(out, ended);
+    }
+    for (uint32_t c = MAX(first, 1); c < end; c++)
+        buffer_put_signed(out, (int64_t)unified->scope_of[c] - unified->scope_of[c - 1]);
+}
+
+static void encode_numbers(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+{
+    for (uint32_t i = first; i < end; i++)
+        buffer_put_varint(out, ((const uint64_t *)data)[i]);
+}
+
+void store_tree(struct block_writer *writer, const struct plan *plan, const struct unified *unified)
+{
+    uint32_t count = unified->outline.context_count;
+    store_tables(writer, plan, unified);
+    store_series(writer, (struct series){DB_SCOPES, 0, unified->scopes->len, DB_CHUNK,
+                                         encode_scopes, unified});
+    store_series(writer, (struct series){DB_TREE, 0, count, DB_CHUNK, encode_contexts, unified});
+    for (uint32_t m = 0; m < plan->slots.metric_count; m++) {
+        g_autofree uint64_t *self = outline_self(plan->outline, plan->survey, m);
+        store_series(writer, (struct series){DB_SELF, m, count, DB_CHUNK, encode_numbers, self});
+    }
+}
+
+/* Of one metric. */
+struct spreads {
+    const struct slot *slots;
+    const struct tally *tallies;
+    uint32_t population;
+};
+
+/* Subtracts in whole numbers, since nearly equal amounts are the usual case. */
+static float deviation(const struct tally *tally, uint64_t sum, uint32_t population)
+{
+    unsigned __int128 square = (unsigned __int128)sum * sum;
+    double scatter = (double)(tally->squares - square / population) -
+                     (double)(square % population) / population;
+    return (float)sqrt(MAX(scatter, 0) / population);
+}
+
+static void encode_spreads(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+{
+    const struct spreads *spreads = data;
+    struct buffer columns[5] = {0};
+    for (uint32_t s = first; s < end; s++) {
+        struct tally tally = spreads->tallies[s];
+        tally_skip_to(&tally, spreads->population);
+        bool is_spread = tally.maximum < spreads->slots[s].sum;
+        buffer_put_varint(&columns[0], tally.at_minimum);
+        buffer_put_varint(&columns[1], tally.at_maximum);
+        buffer_put_varint(&columns[2], is_spread ? tally.maximum : 0);
+        if (!is_spread)
+            continue;
+        float value = deviation(&tally, spreads->slots[s].sum, spreads->population);
+        uint32_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        buffer_put_varint(&columns[3], tally.minimum);
+        buffer_put_fixed(&columns[4], bits, sizeof bits);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        buffer_put(out, columns[i].data, columns[i].size);
+        out->failed |= columns[i].failed;
+        buffer_free(&columns[i]);
+    }
+}
+
+/* Of one metric. */
+struct rows {
+    const uint64_t *cells;
+    uint32_t rank_count, stride;
+};
+
+static void encode_rows(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+{
+    const struct rows *rows = data;
+    for (uint32_t row = first; row < end; row++)
+        for (uint32_t r = 0; r < rows->rank_count; r++)
+            buffer_put_varint(out, rows->cells[(size_t)r * rows->stride + row]);
+}
+
+void store_statistics(struct block_writer *writer, const struct plan *plan,
+                      const struct statistics *statistics)
+{
+    block_writer_put_encoded(writer, statistics->rosters.data, statistics->rosters.size);
+    for (uint32_t m = 0; m < plan->slots.metric_count; m++) {
+        const struct metric_slots *metric = &plan->slots.metrics[m];
+        if (!metric->slot_count)
+            continue;
+        for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
+            struct spreads spreads = {plan->slots.slots + metric->first_slot,
+                                      statistics->tallies[over] + metric->first_slot,
+                                      statistics->count[over]};
+            enum database_block type = over == OVER_RANKS ? DB_RANK_SPREAD : DB_STREAM_SPREAD;
+            store_series(writer, (struct series){type, m, metric->slot_count, DB_CHUNK,
+                                                 encode_spreads, &spreads});
+        }
+        struct rows rows = {(const uint64_t *)statistics->cells.data + metric->first_row,
+                            statistics->count[OVER_RANKS], plan->slots.row_count};
+        store_series(writer, (struct series){DB_RANK_ROWS, m, metric->row_count,
+                                             rows_in_chunk(rows.rank_count), encode_rows, &rows});
+    }
+}

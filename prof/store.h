@@ -1,0 +1,11 @@
+/* Writes the blocks of database.phpc that speak of the whole run. */
+#pragma once
+
+#include "prof/measure.h"
+
+/* `first` is the file of the node with the lowest rank, and `inputs` from inputs_fingerprint. */
+void store_run(struct block_writer *writer, const struct plan *plan, const struct unified *unified,
+               const struct node_tables *first, uint64_t inputs);
+void store_tree(struct block_writer *writer, const struct plan *plan, const struct unified *unified);
+void store_statistics(struct block_writer *writer, const struct plan *plan,
+                      const struct statistics *statistics);

@@ -1,0 +1,232 @@
+#include "prof/unify.h"
+
+#include <string.h>
+
+struct builder {
+    struct unified *unified;
+    const struct survey *survey;
+    struct structure *const *structures;
+    struct frame_tree tree; /* a context's address is its scope */
+    GHashTable *scopes, *files;
+    uint32_t *module_of;  /* for each module of the survey; 0 until it is used */
+    uint32_t **scope_for; /* for each module and scope of its structure; 0 until it is used */
+    GArray *chain;
+};
+
+/* The scope's own index is left out of its identity: a function is its own `function`. */
+static uint32_t owner(const struct db_scope *entry)
+{
+    bool owned = entry->scope.kind == SCOPE_LOOP || entry->scope.kind == SCOPE_LINE;
+    return owned ? entry->function : 0;
+}
+
+static unsigned hash_scope(const void *key)
+{
+    const struct db_scope *entry = key;
+    uint64_t hash = g_str_hash(entry->scope.name);
+    const uint64_t parts[] = {entry->scope.line, entry->scope.address, entry->file, owner(entry)};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        hash = (hash ^ parts[i]) * 0x9e3779b97f4a7c15;
+    return hash >> 32;
+}
+
+static int same_scope(const void *a, const void *b)
+{
+    const struct db_scope *x = a, *y = b;
+    return x->scope.kind == y->scope.kind && x->scope.line == y->scope.line &&
+           x->scope.address == y->scope.address && x->file == y->file && x->module == y->module &&
+           owner(x) == owner(y) && strcmp(x->scope.name, y->scope.name) == 0;
+}
+
+static uint32_t intern_file(struct builder *builder, const char *file)
+{
+    void *found;
+    if (g_hash_table_lookup_extended(builder->files, file, NULL, &found))
+        return GPOINTER_TO_UINT(found);
+    GPtrArray *files = builder->unified->files;
+    g_hash_table_insert(builder->files, (char *)file, GUINT_TO_POINTER(files->len));
+    g_ptr_array_add(files, (char *)file);
+    g_ptr_array_add(builder->unified->named_by, NULL);
+    return files->len - 1;
+}
+
+static uint32_t intern_module(struct builder *builder, uint32_t module)
+{
+    GArray *modules = builder->unified->modules;
+    if (module != NAMED_MODULE && !builder->module_of[module]) {
+        builder->module_of[module] = modules->len;
+        g_array_append_val(modules,
+                           g_array_index(builder->survey->modules, struct node_module, module));
+    }
+    return builder->module_of[module];
+}
+
+/* `around` is the context that the scope stands in. */
+static uint32_t intern_scope(struct builder *builder, const struct scope *scope, uint32_t module,
+                             uint32_t around)
+{
+    GPtrArray *scopes = builder->unified->scopes;
+    const struct db_scope *outer = scopes->pdata[builder->tree.contexts[around].address];
+    struct db_scope entry = {.scope = *scope,
+                             .module = intern_module(builder, module),
+                             .function = outer->function,
+                             .file = intern_file(builder, scope->file)};
+    if (scope->kind == SCOPE_INLINE || scope->kind == SCOPE_LINE)
+        entry.scope.address = 0;
+    uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(builder->scopes, &entry));
+    if (index)
+        return index;
+    if (!owner(&entry))
+        entry.function = scopes->len;
+    struct db_scope *kept = g_new(struct db_scope, 1);
+    *kept = entry;
+    g_hash_table_insert(builder->scopes, kept, GUINT_TO_POINTER(scopes->len));
+    g_ptr_array_add(scopes, kept);
+    return scopes->len - 1;
+}
+
+static uint32_t intern_analysed(struct builder *builder, const struct scope *scope, uint32_t module,
+                                uint32_t around)
+{
+    uint32_t index = intern_scope(builder, scope, module, around);
+    const struct db_scope *entry = builder->unified->scopes->pdata[index];
+    builder->unified->named_by->pdata[entry->file] =
+        (char *)g_array_index(builder->survey->modules, struct node_module, module).path;
+    return index;
+}
+
+static uint32_t descend(struct builder *builder, uint32_t context, uint32_t scope)
+{
+    return frame_tree_add(&builder->tree,
+                          (struct node_context){.parent = context, .address = scope});
+}
+
+static uint32_t expand_name(struct builder *builder, uint32_t context, uint64_t number)
+{
+    const struct node_name *name = &g_array_index(builder->survey->names, struct node_name, number);
+    struct scope scope = {
+        .kind = context == ROOT_CONTEXT ? SCOPE_ENTRY : MAX(name->kind, SCOPE_FUNCTION),
+        .name = name->name,
+        .file = name->file,
+        .line = name->line,
+        .address = name->address,
+    };
+    return descend(builder, context, intern_scope(builder, &scope, name->module, context));
+}
+
+static uint32_t expand_address(struct builder *builder, uint32_t context, uint32_t module,
+                               uint64_t address)
+{
+    const struct structure *structure = builder->structures[module];
+    if (!builder->scope_for[module])
+        builder->scope_for[module] = g_new0(uint32_t, structure_scope_count(structure) + 1);
+    GArray *chain = g_array_set_size(builder->chain, 0);
+    for (uint32_t scope = structure_find(structure, address); scope != NO_SCOPE;
+         scope = structure_parent(structure, scope))
+        g_array_append_val(chain, scope);
+
+    for (uint32_t i = chain->len; i--;) {
+        uint32_t scope = g_array_index(chain, uint32_t, i);
+        uint32_t *interned = &builder->scope_for[module][scope];
+        if (!*interned)
+            *interned = intern_analysed(builder, structure_scope(structure, scope), module, context);
+        context = descend(builder, context, *interned);
+    }
+    return context;
+}
+
+/* Children keep the order of their arrival. */
+static void number_in_preorder(struct unified *unified, const struct frame_tree *tree,
+                               uint32_t frame_count)
+{
+    g_autofree uint32_t *size = g_new0(uint32_t, tree->count);
+    for (uint32_t c = tree->count - 1; c > ROOT_CONTEXT; c--)
+        size[tree->contexts[c].parent] += ++size[c];
+
+    struct outline *outline = &unified->outline;
+    outline->context_count = tree->count;
+    outline->parent = g_new0(uint32_t, tree->count);
+    unified->scope_of = g_new0(uint32_t, tree->count);
+    g_autofree uint32_t *number = g_new0(uint32_t, tree->count);
+    uint32_t *next_child = size; /* a context's size is used up by then */
+    next_child[ROOT_CONTEXT] = 1;
+    for (uint32_t c = 1; c < tree->count; c++) {
+        uint32_t parent = tree->contexts[c].parent;
+        number[c] = next_child[parent];
+        next_child[parent] += size[c];
+        next_child[c] = number[c] + 1;
+        outline->parent[number[c]] = number[parent];
+        unified->scope_of[number[c]] = tree->contexts[c].address;
+    }
+    for (uint32_t f = 0; f < frame_count; f++)
+        outline->context_of[f] = number[outline->context_of[f]];
+}
+
+static void start_tables(struct builder *builder)
+{
+    struct unified *unified = builder->unified;
+    unified->scopes = g_ptr_array_new_with_free_func(g_free);
+    unified->files = g_ptr_array_new();
+    unified->named_by = g_ptr_array_new();
+    unified->modules = g_array_new(false, false, sizeof(struct node_module));
+    g_array_append_vals(unified->modules, builder->survey->modules->data, 1);
+    intern_file(builder, "");
+    struct db_scope *root = g_new0(struct db_scope, 1);
+    root->scope = (struct scope){.kind = SCOPE_ROOT, .name = "", .file = ""};
+    g_ptr_array_add(unified->scopes, root);
+}
+
+void unify(struct unified *unified, const struct survey *survey,
+           struct structure *const *structures)
+{
+    g_autoptr(GHashTable) scopes = g_hash_table_new(hash_scope, same_scope);
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GPtrArray) scope_for = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(scope_for, (int)survey->modules->len);
+    g_autofree uint32_t *module_of = g_new0(uint32_t, survey->modules->len);
+    struct builder builder = {.unified = unified, .survey = survey, .structures = structures, .scopes = scopes, .files = files, .module_of = module_of, .scope_for = (uint32_t **)scope_for->pdata, .chain = chain};
+    frame_tree_init(&builder.tree);
+    start_tables(&builder);
+
+    g_autofree bool *live = survey_live_frames(survey);
+    uint32_t *context_of = unified->outline.context_of = g_new0(uint32_t, survey->frames.count);
+    for (uint32_t f = 1; f < survey->frames.count; f++) {
+        const struct node_context *frame = &survey->frames.contexts[f];
+        uint32_t caller = context_of[frame->parent];
+        if (!live[f])
+            context_of[f] = caller;
+        else if (frame->module == NAMED_MODULE)
+            context_of[f] = expand_name(&builder, caller, frame->address);
+        else
+            context_of[f] = expand_address(&builder, caller, frame->module, frame->address);
+    }
+    g_clear_pointer(&builder.tree.table, g_free);
+    number_in_preorder(unified, &builder.tree, survey->frames.count);
+    frame_tree_clear(&builder.tree);
+}
+
+uint64_t *outline_self(const struct outline *outline, const struct survey *survey, uint32_t metric)
+{
+    uint64_t *self = g_new0(uint64_t, outline->context_count);
+    const GArray *sums = survey->sums->pdata[metric];
+    for (uint32_t f = 0; f < sums->len; f++)
+        add_saturating(&self[outline->context_of[f]], g_array_index(sums, uint64_t, f));
+    return self;
+}
+
+void outline_clear(struct outline *outline)
+{
+    g_free(outline->parent);
+    g_free(outline->context_of);
+}
+
+void unified_clear(struct unified *unified)
+{
+    outline_clear(&unified->outline);
+    g_free(unified->scope_of);
+    g_clear_pointer(&unified->scopes, g_ptr_array_unref);
+    g_clear_pointer(&unified->named_by, g_ptr_array_unref);
+    g_clear_pointer(&unified->files, g_ptr_array_unref);
+    g_clear_pointer(&unified->modules, g_array_unref);
+}

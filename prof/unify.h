@@ -1,0 +1,32 @@
+/* Expands a survey's frames into one tree of scopes, numbered in preorder. */
+#pragma once
+
+#include "common/database.h"
+#include "prof/survey.h"
+#include "struct/struct.h"
+
+/* What the second pass needs of the tree. */
+struct outline {
+    uint32_t context_count;
+    uint32_t *parent;
+    uint32_t *context_of; /* for each of the survey's frames */
+};
+void outline_clear(struct outline *outline);
+
+/* Its strings belong to the survey and the structures. */
+struct unified {
+    struct outline outline;
+    uint32_t *scope_of;
+    GPtrArray *scopes; /* struct db_scope */
+    GPtrArray *files;
+    GPtrArray *named_by; /* for each file, the path of a binary that names it, or NULL */
+    GArray *modules; /* struct node_module: those that the scopes are in */
+};
+void unified_clear(struct unified *unified);
+
+/* `structures` has one for each module of the survey in which it has an address. */
+void unify(struct unified *unified, const struct survey *survey,
+           struct structure *const *structures);
+
+/* For each context the sum of one metric at the context itself. The caller frees it. */
+uint64_t *outline_self(const struct outline *outline, const struct survey *survey, uint32_t metric);
