@@ -86,7 +86,8 @@ static bool find_slots(struct database *db, uint32_t metric, GError **error)
     state->slot_count =
         number_slots(state->slot_of, state->inclusive, db->parent, db->context_count, 0);
     for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++)
-        state->spreads[over] = DATABASE_NEW(db, struct stored_spread *, chunks_for(state->slot_count, DB_CHUNK));
+        state->spreads[over] =
+            DATABASE_NEW(db, struct stored_spread *, chunks_for(state->slot_count, DB_CHUNK));
     return true;
 }
 
@@ -169,7 +170,8 @@ static const uint64_t *stored_row(struct database *db, uint32_t metric, uint32_t
     }
     uint32_t row = state->row_of[context], chunk = row / per_chunk;
     if (!state->rows[chunk]) {
-        size_t cells = (size_t)MIN(per_chunk, state->row_count - chunk * per_chunk) * db->rank_count;
+        size_t cells =
+            (size_t)MIN(per_chunk, state->row_count - chunk * per_chunk) * db->rank_count;
         g_autofree uint64_t *rows = g_new(uint64_t, cells + 1);
         if (!read_numbers(db, DB_RANK_ROWS, chunk_key(metric, chunk), rows, cells, error))
             return NULL;

@@ -25,7 +25,8 @@ static bool open_node_file(struct node_reader *reader, uint32_t node, GError **e
 {
     struct database *db = reader->db;
     GBytes **held = db->private->held_nodes;
-    reader->bytes = held ? g_bytes_ref(held[node]) : result_read(db->result, reader->node->file, error);
+    reader->bytes =
+        held ? g_bytes_ref(held[node]) : result_read(db->result, reader->node->file, error);
     if (!reader->bytes)
         return false;
     size_t size;
@@ -132,7 +133,7 @@ static const struct block_file *open_sources(struct database *db)
     struct database_private *private = db->private;
     g_rec_mutex_lock(&private->lock);
     if (!private->sources_tried && result_has(db->result, RESULT_SOURCES))
-        private->source_bytes = result_read(db->result, RESULT_SOURCES, NULL);
+    private->source_bytes = result_read(db->result, RESULT_SOURCES, NULL);
     if (!private->sources_tried && private->source_bytes) {
         g_autofree char *name = g_build_filename(result_path(db->result), RESULT_SOURCES, NULL);
         size_t size;

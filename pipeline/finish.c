@@ -99,7 +99,8 @@ static bool export_beside(struct database *db, bool was_done, GError **error)
     g_autofree char *shown = shown_path(out);
     if (g_file_test(out, G_FILE_TEST_EXISTS)) {
         if (!was_done)
-            say("%s/ is there already; remove it and run `profile-hpc finish` for a new one", shown);
+            say("%s/ is there already; remove it and run `profile-hpc finish` for a new one",
+                shown);
         return true;
     }
     progress_stage("exporting for HPCToolkit", 0);
@@ -113,8 +114,8 @@ bool finish_result(const char *directory, const struct finish_options *options, 
 {
     sweep_temporaries(directory);
     g_autoptr(Database) db = database_open(directory, NULL);
-    bool was_done = db && !result_is_archive(db->result) && manifest_is_current(db) &&
-                    database_is_current(db);
+    bool was_done =
+        db && !result_is_archive(db->result) && manifest_is_current(db) && database_is_current(db);
     if (!was_done) {
         g_clear_pointer(&db, database_close);
         if (!make_database(directory, options, &db, error))

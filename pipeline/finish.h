@@ -1,7 +1,8 @@
 /* The epilog: whatever is not done yet of the database, the manifest, the snapshot and the export.
  *
  * Each file appears whole or not at all, and is a function of the node files, which are never
- * touched. So finishing can be repeated, killed at any point, or run twice at once, without locks. */
+ * touched. So finishing can be repeated, killed at any point, or run twice at once, without locks.
+ */
 #pragma once
 
 #include "common/database.h"

@@ -163,9 +163,9 @@ static bool add_members(const struct packer *packer, struct pack_options options
 static bool write_archive(struct database *db, const char *path, struct pack_options options,
                           GBytes *page, GError **error)
 {
-    AUTO_DRAFT draft = {0};
+    AUTO_REPLACEMENT draft = {0};
     struct stat status;
-    if (!draft_create(&draft, path, error))
+    if (!replacement_create(&draft, path, error))
         return false;
     g_autofree char *top = g_path_get_basename(path);
     top[strlen(top) - strlen(ARCHIVE_SUFFIX)] = 0;
@@ -186,7 +186,7 @@ static bool write_archive(struct database *db, const char *path, struct pack_opt
     if (!ok)
         archive_write_fail(packer.zip);
     archive_write_free(packer.zip);
-    return ok && draft_publish(&draft, error);
+    return ok && replacement_publish(&draft, error);
 }
 
 static bool is_own_archive(const struct database *db, const char *path)
@@ -212,8 +212,10 @@ bool pack(struct database *db, struct pack_options options, GError **error)
         return false;
     g_autofree char *path = archive_path(db);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !is_own_archive(db, path))
-        return error_set(error, "%s is in the way: it is not this run's archive; move it, and run "
-                                "`profile-hpc pack` again", path);
+        return error_set(error,
+                         "%s is in the way: it is not this run's archive; move it, and run "
+                         "`profile-hpc pack` again",
+                         path);
     return write_archive(db, path, options, page, error);
 }
 
@@ -247,6 +249,8 @@ char *describe_archive(struct database *db)
     double unit = size < 1e6 ? 1e3 : size < 1e9 ? 1e6 : 1e9;
     g_autofree char *shown = shown_path(path);
     return g_strdup_printf("%s (%.*f %s, %u source file%s)", shown, size >= 1e6, size / unit,
-                           size < 1e6 ? "kB" : size < 1e9 ? "MB" : "GB", sources,
-                           sources == 1 ? "" : "s");
+                           size < 1e6   ? "kB"
+                           : size < 1e9 ? "MB"
+                                        : "GB",
+                           sources, sources == 1 ? "" : "s");
 }

@@ -17,9 +17,9 @@
 static bool is_inherited(const char *variable)
 {
     static const char *const kept[] = {"SLURM_CONF", "SLURM_PMIX_", "SLURM_JWT"};
-    static const char *const dropped[] = {"SLURM_", "_SLURM_",    "SLURMD_", "SRUN_",
-                                          "SBATCH_", "PMI",       "OMP_",    "GOMP_",
-                                          "LD_PRELOAD=", "PROFILE_HPC_ARENA="};
+    static const char *const dropped[] = {
+        "SLURM_", "_SLURM_", "SLURMD_", "SRUN_",       "SBATCH_",
+        "PMI",    "OMP_",    "GOMP_",   "LD_PRELOAD=", "PROFILE_HPC_ARENA="};
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         if (g_str_has_prefix(variable, kept[i]))
             return true;

@@ -19,18 +19,18 @@ static bool cannot_write(const char *path, GError **error)
     return error_set(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
-bool draft_create(struct draft *draft, const char *path, GError **error)
+bool replacement_create(struct replacement *draft, const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *temporary = g_build_filename(folder, TEMPORARY_PREFIX "XXXXXX", NULL);
     int file = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
     if (file < 0)
         return cannot_write(path, error);
-    *draft = (struct draft){g_strdup(path), g_steal_pointer(&temporary), file};
+    *draft = (struct replacement){g_strdup(path), g_steal_pointer(&temporary), file};
     return true;
 }
 
-bool draft_publish(struct draft *draft, GError **error)
+bool replacement_publish(struct replacement *draft, GError **error)
 {
     int file = draft->file;
     draft->file = -1;
@@ -41,7 +41,7 @@ bool draft_publish(struct draft *draft, GError **error)
     return true;
 }
 
-void draft_clear(struct draft *draft)
+void replacement_clear(struct replacement *draft)
 {
     if (draft->temporary && draft->file >= 0)
         close(draft->file);
@@ -55,16 +55,17 @@ bool publish_file(const char *directory, const char *name, const void *data, siz
                   GError **error)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
-    AUTO_DRAFT draft = {0};
-    if (!draft_create(&draft, path, error))
+    AUTO_REPLACEMENT draft = {0};
+    if (!replacement_create(&draft, path, error))
         return false;
     for (size_t done = 0; done < size;) {
-        ssize_t count = TEMP_FAILURE_RETRY(write(draft.file, (const char *)data + done, size - done));
+        ssize_t count =
+            TEMP_FAILURE_RETRY(write(draft.file, (const char *)data + done, size - done));
         if (count < 0)
             return cannot_write(path, error);
         done += count;
     }
-    return draft_publish(&draft, error);
+    return replacement_publish(&draft, error);
 }
 
 char *temporary_folder(const char *directory, GError **error)

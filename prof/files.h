@@ -5,15 +5,15 @@
 #include <stdbool.h>
 
 /* A file under a temporary name. Starts as {0}, and is removed unless it was published. */
-struct draft {
+struct replacement {
     char *path, *temporary;
     int file;
 };
-void draft_clear(struct draft *draft);
-#define AUTO_DRAFT __attribute__((cleanup(draft_clear))) struct draft
+void replacement_clear(struct replacement *draft);
+#define AUTO_REPLACEMENT __attribute__((cleanup(replacement_clear))) struct replacement
 
-bool draft_create(struct draft *draft, const char *path, GError **error);
-bool draft_publish(struct draft *draft, GError **error);
+bool replacement_create(struct replacement *draft, const char *path, GError **error);
+bool replacement_publish(struct replacement *draft, GError **error);
 
 bool publish_file(const char *directory, const char *name, const void *data, size_t size,
                   GError **error);

@@ -99,11 +99,12 @@ static json_t *describe_nodes(const struct database *db)
         const struct db_node *node = &db->nodes[n];
         g_autofree char *key = node_key(&(struct db_rank){.node = n});
         const char *ranks = json_string_value(json_object_get(groups, key));
-        json_t *clock_error = node->clock_error == UINT64_MAX ? json_null() : json_real(seconds(node->clock_error));
-        json_array_append_new(nodes, json_pack("{ss ss ss sb so}", "name", node->name, "ranks",
-                                               ranks ? ranks : "", "processor", node->processor,
-                                               "complete", node->complete, "clock_error",
-                                               clock_error));
+        json_t *clock_error =
+            node->clock_error == UINT64_MAX ? json_null() : json_real(seconds(node->clock_error));
+        json_array_append_new(nodes,
+                              json_pack("{ss ss ss sb so}", "name", node->name, "ranks",
+                                        ranks ? ranks : "", "processor", node->processor,
+                                        "complete", node->complete, "clock_error", clock_error));
     }
     return nodes;
 }
@@ -113,7 +114,7 @@ static json_t *describe_binding(const struct database *db)
     json_auto_t *groups = group_ranks(db, binding_key);
     json_t *binding = json_array(), *ranks;
     const char *cpus;
-    json_object_foreach (groups, cpus, ranks)
+    json_object_foreach(groups, cpus, ranks)
         json_array_append_new(binding, json_pack("{ss sO}", "cpus", cpus, "ranks", ranks));
     return binding;
 }
@@ -123,7 +124,8 @@ static json_t *describe_statuses(const struct database *db)
     json_auto_t *groups = group_ranks(db, status_key);
     json_t *statuses = json_array(), *ranks;
     const char *key;
-    json_object_foreach (groups, key, ranks) {
+    json_object_foreach(groups, key, ranks)
+    {
         g_auto(GStrv) field = g_strsplit(key, " ", 2);
         json_t *value = field[1] ? json_integer(g_ascii_strtoll(field[1], NULL, 10)) : json_true();
         json_array_append_new(statuses, json_pack("{so sO}", field[0], value, "ranks", ranks));
@@ -151,11 +153,10 @@ static json_t *describe_events(struct database *db)
     json_t *events = json_array();
     for (uint32_t m = 0; m < db->metric_count; m++) {
         const struct metric *metric = &db->metrics[m].metric;
-        json_t *event = json_pack("{ss ss ss sI sf}", "name", metric->name, "asked_for",
-                                  metric->asked_for, "unit",
-                                  metric->unit < G_N_ELEMENTS(units) ? units[metric->unit] : "",
-                                  "samples", (json_int_t)db->metrics[m].samples, "achieved_rate",
-                                  achieved_rate(db, m));
+        json_t *event = json_pack(
+            "{ss ss ss sI sf}", "name", metric->name, "asked_for", metric->asked_for, "unit",
+            metric->unit < G_N_ELEMENTS(units) ? units[metric->unit] : "", "samples",
+            (json_int_t)db->metrics[m].samples, "achieved_rate", achieved_rate(db, m));
         if (metric->frequency)
             json_object_set_new(event, "frequency", json_integer(metric->frequency));
         if (metric->period)
@@ -222,7 +223,8 @@ static void tell_lost_nodes(GString *text, const struct database *db)
                            earliest->name);
     if (count > 1)
         g_string_append_printf(text, " and %u more node%s", count - 1, count > 2 ? "s" : "");
-    g_string_append_printf(text, ": what came after the last checkpoint there, at %.1f s, is missing.",
+    g_string_append_printf(text,
+                           ": what came after the last checkpoint there, at %.1f s, is missing.",
                            seconds(earliest->last_seen));
 }
 
@@ -231,15 +233,20 @@ static json_t *describe_ending(const struct database *db, const json_t *statuses
 {
     g_autoptr(GString) text = g_string_new("");
     if (running)
-        g_string_printf(text, "The run is still going, or has just been killed; this is its first "
-                              "%.1f s.", seconds(db->duration));
+        g_string_printf(text,
+                        "The run is still going, or has just been killed; this is its first "
+                        "%.1f s.",
+                        seconds(db->duration));
     tell_failures(text, statuses);
     if (!running)
         tell_lost_nodes(text, db);
     if (*missing) {
         bool one = begin_with_ranks(text, missing);
         g_string_append_printf(text, " %s no measurements%s.",
-                               !running ? "left" : one ? "has" : "have", running ? " yet" : "");
+                               !running ? "left"
+                               : one    ? "has"
+                                        : "have",
+                               running ? " yet" : "");
     }
     return json_string(text->str);
 }

@@ -31,6 +31,7 @@ void statistics_clear(struct statistics *statistics);
 void statistics_join(struct statistics *statistics, const struct statistics *next,
                      const uint32_t *slot_of, uint32_t count);
 
-/* Appends the nodes from `first` up to `end`, on threads, and writes their DB_CONTEXT_MAP blocks. */
+/* Appends the nodes from `first` up to `end`, on threads, and writes their DB_CONTEXT_MAP blocks.
+ */
 bool measure_nodes(struct statistics *statistics, const struct plan *plan, uint32_t first,
                    uint32_t end, struct block_writer *maps, GError **error);

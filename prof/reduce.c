@@ -120,9 +120,9 @@ static bool receive_tree(struct worker *worker, GError **error)
     survey_free(worker->plan.survey);
     worker->plan.survey = survey_new();
     struct buffer parent = {0}, context_of = {0};
-    bool ok = join_survey(worker, 0, error) &&
-              parcel_read(worker->crew, OUTLINE, 0, (struct buffer *[]){&parent, &context_of}, 2,
-                          error);
+    bool ok =
+        join_survey(worker, 0, error) &&
+        parcel_read(worker->crew, OUTLINE, 0, (struct buffer *[]){&parent, &context_of}, 2, error);
     worker->unified.outline = (struct outline){.context_count = parent.size / sizeof(uint32_t),
                                                .parent = (uint32_t *)parent.data,
                                                .context_of = (uint32_t *)context_of.data};
@@ -131,10 +131,10 @@ static bool receive_tree(struct worker *worker, GError **error)
 
 static bool agree_on_tree(struct worker *worker, GError **error)
 {
-    bool agreed = worker->crew->index == 0
-                      ? make_tree(worker, error) && send_tree(worker, error) &&
-                            crew_meet(worker->crew, error)
-                      : crew_meet(worker->crew, error) && receive_tree(worker, error);
+    bool agreed =
+        worker->crew->index == 0
+            ? make_tree(worker, error) && send_tree(worker, error) && crew_meet(worker->crew, error)
+            : crew_meet(worker->crew, error) && receive_tree(worker, error);
     return agreed &&
            slots_init(&worker->plan.slots, worker->plan.survey, worker->plan.outline, error);
 }
@@ -171,8 +171,9 @@ static bool join_statistics(void *state, uint32_t from, GError **error)
     AUTO_BUFFER counts = {0};
     AUTO_BUFFER slot_of = {0};
     struct buffer tallies[2] = {0};
-    struct buffer *const buffers[] = {&counts,     &slot_of,     &tallies[OVER_RANKS],
-                                      &tallies[OVER_STREAMS], &next.cells, &next.rosters};
+    struct buffer *const buffers[] = {
+        &counts,     &slot_of,     &tallies[OVER_RANKS], &tallies[OVER_STREAMS],
+        &next.cells, &next.rosters};
     bool ok = parcel_read(worker->crew, STATISTICS, from, buffers, G_N_ELEMENTS(buffers), error);
     for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
         next.tallies[over] = (struct tally *)tallies[over].data;

@@ -20,7 +20,8 @@ struct roster {
 void roster_init(struct roster *roster, const struct node_tables *tables, uint32_t metric_count);
 void roster_clear(struct roster *roster);
 
-/* The payload of a DB_NODE block. `metric_of` gives the database's metric for each of the node's. */
+/* The payload of a DB_NODE block. `metric_of` gives the database's metric for each of the node's.
+ */
 void roster_encode(struct buffer *out, const struct roster *roster, const struct input *input,
                    uint64_t start_epoch, const uint32_t *metric_of);
 

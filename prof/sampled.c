@@ -113,8 +113,10 @@ static void take_given(struct sampled *sampled, struct survey *survey, const GPt
     }
     for (uint32_t g = 0; g < given->len; g++)
         if (!g_hash_table_contains(used, given->pdata[g]))
-            survey_warn(survey, "a structure given with -S is unused: the run sampled no binary "
-                                "with the id %s", structure_id(given->pdata[g]));
+            survey_warn(survey,
+                        "a structure given with -S is unused: the run sampled no binary "
+                        "with the id %s",
+                        structure_id(given->pdata[g]));
 }
 
 bool sampled_find(struct sampled *sampled, struct survey *survey, const char *directory,

@@ -29,7 +29,8 @@ static void add_slots(struct slots *slots, struct metric_slots *metric,
 {
     uint32_t *slot_of = metric->slot_of = g_new(uint32_t, outline->context_count);
     metric->first_slot = slots->count;
-    metric->slot_count = number_slots(slot_of, inclusive, outline->parent, outline->context_count, 0);
+    metric->slot_count =
+        number_slots(slot_of, inclusive, outline->parent, outline->context_count, 0);
     slots->slots = g_renew(struct slot, slots->slots, slots->count + metric->slot_count + 1);
     for (uint32_t c = 0; c < outline->context_count; c++) {
         if (slot_of[c] == NO_SLOT)

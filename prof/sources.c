@@ -20,11 +20,11 @@ enum {
 static bool has_source_name(const char *path)
 {
     static const char *const endings[] = {
-        "c",   "c++", "cc",  "cp",  "cpp", "cppm", "cxx",  "cl",  "cu",  "cuh", "hip", "h",
-        "h++", "hh",  "hpp", "hxx", "inc", "inl",  "ipp",  "ixx", "tcc", "tpp", "txx", "def",
-        "f",   "f03", "f08", "f18", "f77", "f90",  "f95",  "fh",  "for", "fpp", "ftn", "fypp",
-        "cuf", "s",   "asm", "adb", "ads", "chpl", "d",    "go",  "ispc", "jl", "l",   "ll",
-        "py",  "pxd", "pxi", "pyx", "rs",  "upc",  "y",    "yy",  "zig", NULL};
+        "c",   "c++", "cc",  "cp",  "cpp", "cppm", "cxx", "cl",  "cu",   "cuh", "hip", "h",
+        "h++", "hh",  "hpp", "hxx", "inc", "inl",  "ipp", "ixx", "tcc",  "tpp", "txx", "def",
+        "f",   "f03", "f08", "f18", "f77", "f90",  "f95", "fh",  "for",  "fpp", "ftn", "fypp",
+        "cuf", "s",   "asm", "adb", "ads", "chpl", "d",   "go",  "ispc", "jl",  "l",   "ll",
+        "py",  "pxd", "pxi", "pyx", "rs",  "upc",  "y",   "yy",  "zig",  NULL};
     const char *base = strrchr(path, '/'), *dot = base ? strrchr(base, '.') : NULL;
     if (!dot) /* as C++ names its standard headers */
         return strstr(path, "/include/c++/");
@@ -78,7 +78,8 @@ static bool copy_file(const struct copier *copier, const char *file, const char 
     bool found = path && read_source(path, &text, &changed);
 
     AUTO_BUFFER kept = {0};
-    const struct block *old = block_file_find(&copier->earlier, SOURCE_TEXT, source_key(name), NULL);
+    const struct block *old =
+        block_file_find(&copier->earlier, SOURCE_TEXT, source_key(name), NULL);
     if (old && block_file_read(&copier->earlier, old, &kept, NULL)) {
         buffer_put(block, old->encoded, old->encoded_size);
         found = found && kept.size == text.size && memcmp(kept.data, text.data, text.size) == 0;
@@ -99,8 +100,10 @@ static void warn_of_newer(struct survey *survey, const char *first, uint32_t cou
     if (count == 1)
         survey_warn(survey, "%s is newer than its binary, so its lines may have moved", first);
     if (count > 1)
-        survey_warn(survey, "%s and %u more source files are newer than their binaries, so their "
-                            "lines may have moved", first, count - 1);
+        survey_warn(survey,
+                    "%s and %u more source files are newer than their binaries, so their "
+                    "lines may have moved",
+                    first, count - 1);
 }
 
 static void write_sources(struct block_writer *writer, const struct copier *copier,
@@ -112,7 +115,8 @@ static void write_sources(struct block_writer *writer, const struct copier *copi
 #pragma omp parallel for ordered schedule(dynamic)
     for (uint32_t f = 1; f < unified->files->len; f++) {
         AUTO_BUFFER block = {0};
-        bool newer = copy_file(copier, unified->files->pdata[f], unified->named_by->pdata[f], &block);
+        bool newer =
+            copy_file(copier, unified->files->pdata[f], unified->named_by->pdata[f], &block);
 #pragma omp ordered
         if (block_writer_size(writer) + block.size > MOST_STORED) {
             survey_warn(survey, "some source files were not copied: together they pass %d MiB",

@@ -6,6 +6,7 @@
 /* `first` is the file of the node with the lowest rank, and `inputs` from inputs_fingerprint. */
 void store_run(struct block_writer *writer, const struct plan *plan, const struct unified *unified,
                const struct node_tables *first, uint64_t inputs);
-void store_tree(struct block_writer *writer, const struct plan *plan, const struct unified *unified);
+void store_tree(struct block_writer *writer, const struct plan *plan,
+                const struct unified *unified);
 void store_statistics(struct block_writer *writer, const struct plan *plan,
                       const struct statistics *statistics);

@@ -102,8 +102,8 @@ static uint32_t map_metric(struct survey *survey, struct metric metric, bool add
 
 static uint32_t map_module(struct survey *survey, struct node_module module, bool add)
 {
-    g_autofree char *key = *module.id ? g_strconcat("id ", module.id, NULL)
-                                      : g_strconcat("path ", module.path, NULL);
+    g_autofree char *key =
+        *module.id ? g_strconcat("id ", module.id, NULL) : g_strconcat("path ", module.path, NULL);
     uint32_t index;
     if (is_new(survey, key, add, survey->modules->len, &index)) {
         module = (struct node_module){keep(survey, module.path), keep(survey, module.id)};

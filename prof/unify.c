@@ -129,7 +129,8 @@ static uint32_t expand_address(struct builder *builder, uint32_t context, uint32
         uint32_t scope = g_array_index(chain, uint32_t, i);
         uint32_t *interned = &builder->scope_for[module][scope];
         if (!*interned)
-            *interned = intern_analysed(builder, structure_scope(structure, scope), module, context);
+            *interned =
+                intern_analysed(builder, structure_scope(structure, scope), module, context);
         context = descend(builder, context, *interned);
     }
     return context;
@@ -185,7 +186,14 @@ void unify(struct unified *unified, const struct survey *survey,
     g_autoptr(GPtrArray) scope_for = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_set_size(scope_for, (int)survey->modules->len);
     g_autofree uint32_t *module_of = g_new0(uint32_t, survey->modules->len);
-    struct builder builder = {.unified = unified, .survey = survey, .structures = structures, .scopes = scopes, .files = files, .module_of = module_of, .scope_for = (uint32_t **)scope_for->pdata, .chain = chain};
+    struct builder builder = {.unified = unified,
+                              .survey = survey,
+                              .structures = structures,
+                              .scopes = scopes,
+                              .files = files,
+                              .module_of = module_of,
+                              .scope_for = (uint32_t **)scope_for->pdata,
+                              .chain = chain};
     frame_tree_init(&builder.tree);
     start_tables(&builder);
 

@@ -20,7 +20,7 @@ struct unified {
     GPtrArray *scopes; /* struct db_scope */
     GPtrArray *files;
     GPtrArray *named_by; /* for each file, the path of a binary that names it, or NULL */
-    GArray *modules; /* struct node_module: those that the scopes are in */
+    GArray *modules;     /* struct node_module: those that the scopes are in */
 };
 void unified_clear(struct unified *unified);
 

@@ -96,7 +96,8 @@ static void put_thread(struct node *node, uint32_t task, uint32_t rank, uint32_t
         uint64_t weight = INTERVAL - 10 * MICROSECOND + g_rand_int_range(node->random, 0, 20000);
         time += weight;
         /* The collector's times are as coarse. */
-        points[i] = (struct point){time >> 12 << 12, pick_leaf(node, activity_at(rank, thread, i), rank)};
+        points[i] =
+            (struct point){time >> 12 << 12, pick_leaf(node, activity_at(rank, thread, i), rank)};
         node->amounts[points[i].context] += weight;
     }
     const uint64_t samples[] = {count, count, count / 2};
@@ -170,9 +171,11 @@ static bool write_node(const struct invented_run *run, const struct program *pro
                        const char *directory, uint32_t index, struct failure *failure)
 {
     g_autofree char *name = g_strdup_printf("n%u", index + 1);
-    g_autofree char *path = g_strdup_printf("%s/" RESULT_NODES "/%s" BLOCK_FILE_SUFFIX, directory, name);
+    g_autofree char *path =
+        g_strdup_printf("%s/" RESULT_NODES "/%s" BLOCK_FILE_SUFFIX, directory, name);
     g_autoptr(GRand) random = g_rand_new_with_seed_array((uint32_t[]){run->seed, index}, 2);
-    g_autoptr(GArray) contexts = g_array_set_size(g_array_new(false, true, sizeof(struct node_context)), 1);
+    g_autoptr(GArray) contexts =
+        g_array_set_size(g_array_new(false, true, sizeof(struct node_context)), 1);
     g_autofree uint32_t *context_of = g_new0(uint32_t, program->frames->len);
     g_autofree uint64_t *amounts = g_new0(uint64_t, program->frames->len);
     struct node node = {.run = run,

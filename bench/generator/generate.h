@@ -15,7 +15,10 @@ struct invented_run {
     gboolean cyclic; /* deal the ranks out to the nodes one by one */
 };
 
-#define SMALL_RUN {.nodes = 4, .ranks = 4, .threads = 4, .contexts = 5000, .samples = 840, .metrics = 1}
+#define SMALL_RUN                                                                                  \
+    {                                                                                              \
+        .nodes = 4, .ranks = 4, .threads = 4, .contexts = 5000, .samples = 840, .metrics = 1       \
+    }
 
 /* `directory` must not exist. */
 bool generate(const struct invented_run *run, const char *directory, GError **error);

@@ -68,7 +68,8 @@ static uint32_t below(struct inventor *inventor, uint32_t limit)
     return g_rand_int_range(inventor->random, 0, (int32_t)limit);
 }
 
-static uint32_t add_frame(struct program *program, uint32_t parent, uint32_t module, uint64_t address)
+static uint32_t add_frame(struct program *program, uint32_t parent, uint32_t module,
+                          uint64_t address)
 {
     struct node_context frame = {parent, module, address};
     g_array_append_val(program->frames, frame);
@@ -148,11 +149,15 @@ static char *function_name(uint32_t function)
 {
     static const char *const parts[] = {"mesh", "hydro", "eos", "transport", "amr", "linear", "io"};
     static const char *const types[] = {
-        "Patch", "Solver<double, 3>", "Stencil<hydra::Layout::SoA, 27>", "Table", "Halo",
+        "Patch",
+        "Solver<double, 3>",
+        "Stencil<hydra::Layout::SoA, 27>",
+        "Table",
+        "Halo",
         "Operator<hydra::mesh::Field<double, std::allocator<double> >, 2>"};
-    static const char *const verbs[] = {"advance",     "compute_flux", "apply",  "smooth", "pack",
-                                        "interpolate", "restrict_to",  "refine", "lookup", "sweep",
-                                        "residual"};
+    static const char *const verbs[] = {"advance", "compute_flux", "apply",       "smooth",
+                                        "pack",    "interpolate",  "restrict_to", "refine",
+                                        "lookup",  "sweep",        "residual"};
     if (function == 0)
         return g_strdup("main");
     return g_strdup_printf("hydra::%s::%s::%s_%u", parts[function / FILE_FUNCTIONS % 7],
@@ -174,7 +179,8 @@ static void describe_function(struct structure *structure, uint32_t function)
                           .address = address_of(function, 0)};
     uint32_t around = structure_add_scope(structure, NO_SCOPE, scope);
     for (uint32_t line = 0; line < LINES; line++) {
-        struct scope inner = {.kind = SCOPE_LINE, .file = scope.file, .line = scope.line + 1 + line};
+        struct scope inner = {
+            .kind = SCOPE_LINE, .file = scope.file, .line = scope.line + 1 + line};
         if (line == OUTER_LOOP || line == INNER_LOOP) {
             struct scope loop = inner;
             loop.kind = SCOPE_LOOP;
@@ -184,7 +190,8 @@ static void describe_function(struct structure *structure, uint32_t function)
         }
         uint32_t innermost = structure_add_scope(structure, around, inner);
         if (line == INLINED_LINE) {
-            struct scope inlined = {SCOPE_INLINE, "hydra::limiter", "/opt/hydra/src/limiter.h", 12, 0, {0}};
+            struct scope inlined = {
+                SCOPE_INLINE, "hydra::limiter", "/opt/hydra/src/limiter.h", 12, 0, {0}};
             innermost = structure_add_scope(structure, innermost, inlined);
             inner = (struct scope){.kind = SCOPE_LINE, .file = inlined.file, .line = 14};
             innermost = structure_add_scope(structure, innermost, inner);
@@ -197,7 +204,8 @@ static void describe_function(struct structure *structure, uint32_t function)
 
 static bool save_structures(const struct program *program, const char *directory, GError **error)
 {
-    g_autoptr(GPtrArray) structures = g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
+    g_autoptr(GPtrArray) structures =
+        g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
     for (uint32_t module = MODULE_APP; module < MODULE_END; module++) {
         struct structure *structure = structure_new();
         structure->id = g_strdup(program_modules[module].id);
