@@ -97,6 +97,8 @@ char *name_of_openmp_region(const char *host)
 
 char *name_of_symbol(const char *symbol, bool uses_fortran)
 {
+    if (g_str_has_prefix(symbol, "__GI_")) /* glibc's alias for its own calls */
+        symbol += strlen("__GI_");
     g_autofree char *bare = g_strndup(symbol, length_without_suffix(symbol));
     g_autofree char *name =
         g_str_has_prefix(bare, "_Z") ? demangle(bare) : fortran_name(bare, uses_fortran);

@@ -228,27 +228,29 @@ static void take_widest_facts(struct survey *survey, struct source_loops *found,
     }
 }
 
-static void list_kernel_lines(const struct survey *survey, struct key_table *lines)
+static void list_kernel_lines(const struct survey *survey, const struct version *kernel,
+                              struct key_table *lines)
 {
-    for (const struct version *version = survey->versions;
-         version < survey->versions + survey->machine->count; version++)
-        for (uint32_t member = version->first; version->is_kernel && member < version->end;
-             member++) {
-            uint32_t i = survey->members[member];
-            struct place place = survey->origins->places[i];
-            if (survey->does_work[i] && version->head.line &&
-                origins_lift(survey->origins, &place, version->head.call) &&
-                place.file == version->head.file && place.line >= version->head.line)
-                key_table_set(lines, key_of(place), version->source_loop);
-        }
+    for (uint32_t member = kernel->first; member < kernel->end; member++) {
+        uint32_t i = survey->members[member];
+        struct place place = survey->origins->places[i];
+        if (survey->does_work[i] && origins_lift(survey->origins, &place, kernel->head.call) &&
+            place.file == kernel->head.file && place.line >= kernel->head.line)
+            key_table_set(lines, key_of(place), kernel->source_loop);
+    }
 }
 
-/* The first and last few iterations of a vector or unrolled loop are often straight code. It is
+/* The first and last few iterations of a numerical loop are often straight code. It is
  * known by its lines, which are those of the loop's body. */
 static void adopt_peeled_code(const struct survey *survey, struct source_loops *found)
 {
     __attribute__((cleanup(key_table_free))) struct key_table lines = {0};
-    list_kernel_lines(survey, &lines);
+    for (uint32_t i = 0; i < survey->machine->count; i++) {
+        const struct version *version = &survey->versions[i];
+        if (version->is_kernel && version->head.line &&
+            (version->facts.flop || version->facts.vector_bits))
+            list_kernel_lines(survey, version, &lines);
+    }
     for (uint32_t i = 0; lines.count && i < survey->code->count; i++) {
         enum control_flow flow = survey->code->instructions[i].flow;
         uint32_t machine = survey->machine->innermost[i];
