@@ -24,3 +24,8 @@ libgenerator_a_SOURCES = bench/generator/generate.c bench/generator/generate.h \
 noinst_PROGRAMS = bench/generate
 bench_generate_SOURCES = bench/generator/main.c
 bench_generate_LDADD = libgenerator.a $(tools_libraries)
+
+check_PROGRAMS += tests/unit/database_fuzz tests/unit/reduce
+TESTS += tests/unit/database_fuzz tests/unit/reduce
+tests_unit_database_fuzz_LDADD = libgenerator.a $(LDADD)
+tests_unit_reduce_LDADD = libgenerator.a $(LDADD)

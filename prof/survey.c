@@ -328,7 +328,7 @@ bool survey_check(const struct survey *survey, GError **error)
 bool survey_join(struct survey *survey, const char *path, GError **error)
 {
     AUTO_VISIT visit = {0};
-    return prepare(survey, &visit, "/", path, error) && commit(survey, &visit, error);
+    return prepare(survey, &visit, "", path, error) && commit(survey, &visit, error);
 }
 
 static void save_sums(const struct survey *survey, struct node_writer *writer)
