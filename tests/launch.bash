@@ -1,0 +1,52 @@
+# What the tests of `run`, the plugin and killed jobs share.
+# shellcheck shell=bash
+
+# has_files COUNT PATTERN
+has_files() {
+    (($(compgen -G "$2" | wc -l) == $1))
+}
+
+is_empty() {
+    [[ -z $(ls -A "$1") ]]
+}
+
+is_gone() {
+    [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
+}
+
+# pid_in FILE.PID
+pid_in() {
+    echo "${1##*.}"
+}
+
+parent_of() {
+    awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"
+}
+
+# writer_in LOCAL_DIR: the process that holds the lock on the one arena there.
+writer_in() {
+    local pid arena
+    arena=$(echo "$1"/profile-hpc-*/1)
+    for pid in $(pgrep -x phpc-writer); do
+        if [[ -n $(find -L "/proc/$pid/fd" -maxdepth 1 -samefile "$arena" 2>/dev/null) ]]; then
+            echo "$pid"
+            return
+        fi
+    done
+    return 1
+}
+
+# manifest RESULT FILTER
+manifest() {
+    jq -cr "$2" "$1/manifest.json"
+}
+
+# seconds_in RESULT FUNCTION: its inclusive time over all ranks.
+seconds_in() {
+    profile-hpc report "$1" --view flat --format json |
+        jq --arg name "$2" '[.rows[] | select(.name == $name) | .inclusive] | add // 0'
+}
+
+has_sampled() {
+    [[ $(seconds_in "$@" 2>/dev/null) == *[1-9]* ]]
+}

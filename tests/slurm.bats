@@ -1,0 +1,143 @@
+#!/usr/bin/env bats
+# The plugin, and `run` under srun, on the private cluster.
+# shellcheck disable=SC2016,SC2154
+load helpers
+load launch
+
+setup_file() {
+    compile launch/work.c
+    compile launch/signals.c
+    start_cluster
+}
+
+teardown_file() {
+    stop_cluster
+}
+
+teardown() {
+    touch stop
+    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
+}
+
+nodes_are_clean() {
+    has_files 0 "$CLUSTER/n?/shm/profile-hpc-*"
+}
+
+@test "a bad SPEC is refused at submission, with the nearest word" {
+    for command in "srun touch ran" "salloc touch ran" "sbatch --wrap=true"; do
+        read -r submit rest <<<"$command"
+        # shellcheck disable=SC2086
+        run ! on_cluster "$submit" --profile-hpc=CYCLES@f100,trase $rest
+        assert_contains "$output" "'trase'; the nearest is 'trace'"
+    done
+    is_empty .
+}
+
+@test "a bad SPEC planted in the environment gives an unprofiled job" {
+    run -0 on_cluster env SLURM_PROFILE_HPC_COMMAND="$PREFIX/bin/profile-hpc" \
+        SLURM_PROFILE_HPC_SPEC='%n%s$(id)' srun -n2 true
+    assert_equal "${#lines[@]}" 1
+    assert_contains "$output" "running without a profile"
+    is_empty .
+}
+
+@test "whatever the environment names runs as the user" {
+    require_root
+    mkdir -p other/bin
+    printf '#!/bin/sh\necho "$1 $(id -u) $(id -ru)" >>%s/calls\n' "$PWD" >other/bin/profile-hpc
+    chmod +x other/bin/profile-hpc
+    on_cluster env PROFILE_HPC_ROOT="$PWD/other" srun --profile-hpc true
+    id=$(id -u "$TEST_USER")
+    assert_equal "$(xargs <calls)" "check-spec $id $id prepare $id $id epilog $id $id"
+}
+
+@test "a broken installation costs one line" {
+    run -6 on_cluster env PROFILE_HPC_ROOT=/no/such/prefix srun -Q -N2 --profile-hpc "$PROGRAMS/work" exit=6
+    assert_equal "$(grep profile-hpc: <<<"$output")" \
+        "profile-hpc: cannot run /no/such/prefix/bin/profile-hpc; running without a profile"
+}
+
+@test "input, labels, umask and exit status are those of the bare step" {
+    task='[ $SLURM_PROCID = 1 ] || exit 0; cat; umask; ls /proc/self/fd; exit 9'
+    umask 027
+    run --separate-stderr -9 on_cluster srun -l -N2 sh -c "$task" <<<input
+    bare=$output
+    run --separate-stderr -9 on_cluster srun -l -N2 --profile-hpc=out=r sh -c "$task" <<<input
+    assert_equal "$output" "$bare"
+    assert_equal "$(find r r.zip -printf '%y%m\n' | sort -u | xargs)" "d750 f640"
+    assert_equal "$(manifest r '[.exit_statuses[] | [.exit, .ranks]] | sort')" '[[0,"0"],[9,"1"]]'
+    run -139 on_cluster srun --profile-hpc=measure-only "$PROGRAMS/work" raise=11
+    assert_contains "$output" "Segmentation fault"
+    nodes_are_clean
+}
+
+@test "a task has its terminal under --pty" {
+    run -0 on_cluster script -qec "srun --pty --profile-hpc=measure-only sh -c 'tty; ps -o stat= \$\$'" /dev/null
+    [[ $output == */dev/pts/*+* ]]
+}
+
+@test "steps at once get a result each, and off exempts one" {
+    cat >job <<END
+#!/bin/sh
+#SBATCH --profile-hpc=CPUTIME@f200 -N2 -n4 -o log
+srun --overlap $PROGRAMS/work first=0.1 &
+srun --overlap $PROGRAMS/work second=0.1 &
+srun --overlap --profile-hpc=off -N1 -n1 printenv LD_PRELOAD PROFILE_HPC_ARENA >off
+wait
+END
+    on_cluster salloc -Q --profile-hpc=CPUTIME@f200 -N2 -n4 sh job
+    assert_equal "$(<off)" ""
+    has_files 2 'profile-hpc-*.zip'
+    for result in profile-hpc-work-*/; do
+        assert_equal "$(manifest "$result" '[.ranks, .missing_ranks, .events[0].frequency]')" '[4,"",200]'
+        [[ $(seconds_in "$result" first) == 0 || $(seconds_in "$result" second) == 0 ]]
+    done
+    nodes_are_clean
+}
+
+@test "a step that a profiled task starts is not part of its profile" {
+    on_cluster srun -Q --profile-hpc=out=outer sh -c \
+        'srun --overlap --profile-hpc=off "$0" second=0.2; "$0" first=0.2' "$PROGRAMS/work"
+    has_sampled outer first
+    assert_equal "$(seconds_in outer second)" 0
+}
+
+@test "--export=NONE, --chdir and --multi-prog leave the result where srun was started" {
+    printf '0 %s first=0.1\n1 %s second=0.1\n' "$PROGRAMS/work" "$PROGRAMS/work" >tasks.conf
+    on_cluster srun -N2 --export=NONE --chdir=/ --profile-hpc --multi-prog "$PWD/tasks.conf"
+    has_files 1 'profile-hpc-*.zip'
+    has_sampled profile-hpc-*/ first
+    has_sampled profile-hpc-*/ second
+}
+
+@test "a heterogeneous step is one result" {
+    cp "$PROGRAMS/work" other
+    on_cluster srun -n2 --profile-hpc "$PROGRAMS/work" first=0.1 : -n3 ./other second=0.1
+    has_files 1 'profile-hpc-*.zip'
+    assert_equal "$(manifest profile-hpc-work-*/ '[.ranks, .missing_ranks]')" '[5,""]'
+    has_sampled profile-hpc-work-*/ second
+}
+
+@test "run under srun gives one finished result" {
+    run -0 on_cluster srun -N3 -n5 profile-hpc run "$PROGRAMS/work" first=0.1
+    has_files 1 'profile-hpc-work-*.0.zip'
+    has_files 3 'profile-hpc-work-*/nodes/*'
+    has_files 0 'profile-hpc-work-*/.[a-z]*'
+    assert_equal "$(manifest profile-hpc-work-*/ '[.ranks, .missing_ranks]')" '[5,""]'
+    ((${#lines[@]} <= 4))
+    nodes_are_clean
+}
+
+@test "a program that lies on one node only is kept in the result" {
+    install "$PROGRAMS/work" "$CLUSTER/n3/shm/local"
+    on_cluster srun -w n3 --profile-hpc=out=r /dev/shm/local first=0.2
+    has_sampled r first
+}
+
+@test "each task gets a signal once" {
+    on_cluster srun -N2 -n3 -J signals --profile-hpc=measure-only "$PROGRAMS/signals" ready >counts &
+    eventually has_files 3 'ready.*'
+    on_cluster scancel -s USR1 -n signals
+    wait $!
+    assert_equal "$(uniq -c counts | xargs)" "3 signal 10: 1"
+}
