@@ -10,5 +10,6 @@ libtools_a_SOURCES += struct/analyse.c struct/binary.c struct/binary.h struct/ca
 	struct/source_loops.c struct/source_loops.h struct/sources.c struct/sources.h \
 	struct/struct.h struct/structure.c struct/structure.h struct/structure_file.c \
 	struct/symbols.c struct/unwind_table.c
+profile_hpc_tools_SOURCES += cli/struct.c
 
 check_PROGRAMS += tests/programs/struct/scopes

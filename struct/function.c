@@ -42,6 +42,22 @@ static char *stub_name(const struct binary *binary, const struct region *stub)
     return name ? g_strconcat(name, "@plt", NULL) : NULL;
 }
 
+/* In the vDSO of many kernels, clock_gettime is one jump to a function without a symbol. */
+static char *name_of_forwarder(const struct binary *binary, const struct region *function)
+{
+    for (uint32_t i = 0; i < binary->regions->len; i++) {
+        const struct region *other = binary_region(binary, i);
+        if (!other->symbol || other->end - other->start > LARGEST_STUB)
+            continue;
+        AUTO_CODE code = code_decode(binary, other);
+        for (uint32_t at = 0; at < code.count; at++)
+            if (code.instructions[at].flow == FLOW_JUMP &&
+                code.instructions[at].target == function->start)
+                return name_of_symbol(other->symbol, false);
+    }
+    return NULL;
+}
+
 /* A symbol has the public name where debug information has the internal one. But only debug
  * information knows a Fortran program's name, and whose an OpenMP region is. */
 static char *function_name(const struct binary *binary, const struct region *function,
@@ -150,8 +166,11 @@ void function_analyse(const struct binary_request *request, const struct binary 
     AUTO_SOURCE_LOOPS loops = source_loops_find(&code, &origins);
 
     const struct definition *definition = &origins_call(&origins, 0)->callee;
-    g_autofree char *name =
-        function_name(binary, function, definition) ?: address_name(request, function->start);
+    g_autofree char *name = function_name(binary, function, definition);
+    if (!name && g_str_has_suffix(request->path, "[vdso]"))
+        name = name_of_forwarder(binary, function);
+    if (!name)
+        name = address_name(request, function->start);
     struct nest nest = {.into = into, .origins = &origins, .loops = &loops};
     nest.function = structure_add_scope(into, NO_SCOPE,
                                         (struct scope){.kind = SCOPE_FUNCTION,

@@ -4,7 +4,7 @@
 
 enum {
     SEARCH_LIMIT = 4096, /* instructions looked at for one jump */
-    DEPTH_LIMIT = 6,     /* operands of operands */
+    DEPTH_LIMIT = 8,     /* operands of operands */
     NEARBY = 12,         /* how far before a jump its epilogue or range check can be */
     MOST_ENTRIES = 1 << 14,
     MOST_ROUNDS = 4,
@@ -120,7 +120,8 @@ static struct value evaluate(struct search *search, uint32_t at, const struct st
 {
     if (step->kind != STEP_SUM && step->kind != STEP_LOAD)
         return (struct value){.kind = VALUE_UNKNOWN};
-    struct value sum = {.kind = step->offset ? VALUE_ADDRESS : VALUE_UNKNOWN};
+    bool only_scales = step->index != NO_REGISTER && step->offset == 0;
+    struct value sum = {.kind = only_scales ? VALUE_UNKNOWN : VALUE_ADDRESS};
     if (step->base != NO_REGISTER)
         sum = value_of(search, at, step->base, depth);
     if (step->index != NO_REGISTER) {

@@ -32,13 +32,24 @@ static bool demangle_into(struct demangling *demangling, const char *symbol)
     return true;
 }
 
+static void replace(GString *name, const char *old, const char *new)
+{
+    size_t at = 0;
+    for (const char *found; (found = strstr(name->str + at, old)); at += strlen(new)) {
+        at = found - name->str;
+        g_string_insert(g_string_erase(name, (gssize)at, (gssize)strlen(old)), (gssize)at, new);
+    }
+}
+
 static char *demangle(const char *symbol)
 {
     struct demangling demangling = {.name = g_string_new(NULL)};
     GString *name = demangling.name;
     bool demangled = demangle_into(&demangling, symbol);
-    for (char *tag, *end; (tag = strstr(name->str, "[abi:")) && (end = strchr(tag, ']'));)
-        g_string_erase(name, tag - name->str, end + 1 - tag);
+    replace(name, "[abi:cxx11]", "");
+    replace(name, "std::__cxx11::", "std::");
+    replace(name, "std::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+            "std::string");
     return g_string_free(name, !demangled);
 }
 
