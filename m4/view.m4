@@ -1,0 +1,2 @@
+OPTIONAL_PART([libmicrohttpd], [MICROHTTPD], [the view command],
+              [PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd], [found=yes], [:])])

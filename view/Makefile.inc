@@ -11,3 +11,29 @@ libtools_a_SOURCES += \
 	view/views/about.c view/views/loops.c view/views/mpi.c view/views/ranks.c view/views/source.c \
 	view/views/spread.c view/views/summary.c view/views/timeline.c view/views/trees.c
 profile_hpc_tools_SOURCES += cli/report.c
+
+# The page, with its script and style inside the executable.
+libtools_a_SOURCES += view/embed.c view/embed.h view/page.c view/page.h
+viewer_scripts = view/web/dom.js view/web/words.js view/web/answers.js view/web/state.js \
+	view/web/formula.js view/web/grid.js view/web/chart.js view/web/tables.js view/web/summary.js \
+	view/web/tree.js view/web/flame.js view/web/source.js view/web/spread.js view/web/tree_page.js \
+	view/web/raster.js view/web/lanes.js view/web/timeline.js view/web/catalogue.js \
+	view/web/bar.js view/web/main.js
+view/viewer.js: $(viewer_scripts) view/$(am__dirstamp)
+	$(AM_V_GEN)(cd $(srcdir) && cat $(viewer_scripts)) >$@
+view/viewer.css: view/web/viewer.css view/$(am__dirstamp)
+	$(AM_V_GEN)cat $(srcdir)/view/web/viewer.css >$@
+view/page.$(OBJEXT): view/viewer.js view/viewer.css
+CLEANFILES += view/viewer.js view/viewer.css
+EXTRA_DIST += $(viewer_scripts) view/web/viewer.css
+
+libtools_a_SOURCES += view/server/reach.c view/server/reach.h
+profile_hpc_tools_SOURCES += cli/view.c
+if HAVE_MICROHTTPD
+AM_CPPFLAGS += $(MICROHTTPD_CFLAGS)
+pkglibexec_PROGRAMS += profile-hpc-viewer
+profile_hpc_viewer_SOURCES = cli/viewer.c cli/open.c \
+	view/server/catalogue.c view/server/catalogue.h view/server/http.c view/server/http.h \
+	view/server/library.c view/server/library.h
+profile_hpc_viewer_LDADD = $(tools_libraries) $(MICROHTTPD_LIBS)
+endif

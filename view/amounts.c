@@ -163,10 +163,9 @@ static void remember(struct profile *profile, struct amounts *amounts)
 struct amounts *amounts_get(struct profile *profile, uint32_t metric,
                             const struct selection *selection, GError **error)
 {
-    g_autofree char *key =
-        g_strdup_printf("%u/%s/%s/%a/%a", metric, selection->ranks ? selection->ranks : "*",
-                        selection->threads ? selection->threads : "*", selection->from,
-                        selection->to);
+    g_autofree char *key = g_strdup_printf(
+        "%u/%s/%s/%a/%a", metric, selection->ranks ? selection->ranks : "*",
+        selection->threads ? selection->threads : "*", selection->from, selection->to);
     struct amounts *amounts = recall(profile, key);
     if (!amounts && (amounts = compute(profile, metric, selection, error))) {
         amounts->key = g_steal_pointer(&key);

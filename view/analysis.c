@@ -139,8 +139,8 @@ bool analyse(struct analysis *analysis, const struct request *request, GError **
     analysis->request = request;
     read_clocks(analysis);
     analysis->first = summary_amounts(analysis, request->metric, error);
-    int metric = metric_type(db, request->metric) == CELL_SECONDS ? (int)request->metric
-                                                                  : time_metric(db);
+    int metric =
+        metric_type(db, request->metric) == CELL_SECONDS ? (int)request->metric : time_metric(db);
     if (!analysis->first || metric < 0)
         return analysis->first != NULL;
     analysis->time = (uint32_t)metric == request->metric ? analysis->first

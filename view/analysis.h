@@ -5,9 +5,9 @@
 #include "view/clocks.h"
 #include "view/query.h"
 
-/* The POP metrics, of each rank's main thread between MPI_Init and MPI_Finalize. Useful time is time
- * outside MPI. Load balance is its mean over its maximum, communication efficiency is that maximum
- * over the run time, and parallel efficiency is their product. */
+/* The POP metrics, of each rank's main thread between MPI_Init and MPI_Finalize. Useful time is
+ * time outside MPI. Load balance is its mean over its maximum, communication efficiency is that
+ * maximum over the run time, and parallel efficiency is their product. */
 struct balance {
     double *useful, *in_mpi; /* seconds, for each rank; NULL with fewer than two ranks */
     double mean_useful, most_useful, run_time;

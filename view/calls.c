@@ -2,15 +2,15 @@
 
 #include "view/columns.h"
 
-/* The first context from `context` on that enters the activity, or `end`. Those inside one that does
- * are to be skipped by the caller. */
+/* The first context from `context` on that enters the activity, or `end`. Those inside one that
+ * does are to be skipped by the caller. */
 static uint32_t next_call(const struct profile *profile, const struct amounts *amounts,
                           enum activity activity, uint32_t context, uint32_t end)
 {
     const uint8_t *of = profile->activity;
-    while (context < end && !(of[context] == activity &&
-                              of[profile->db->parent[context]] != activity &&
-                              amounts->of_context[context].inclusive))
+    while (context < end &&
+           !(of[context] == activity && of[profile->db->parent[context]] != activity &&
+             amounts->of_context[context].inclusive))
         context++;
     return context;
 }
@@ -69,9 +69,8 @@ GArray *call_sites(const struct request *request, const struct amounts *amounts,
     const struct profile *profile = request->profile;
     const struct database *db = request->db;
     g_autoptr(GHashTable) found = g_hash_table_new_full(site_hash, same_site, g_free, NULL);
-    for (uint32_t call = 1;
-         (call = next_call(profile, amounts, activity, call, db->context_count)) <
-         db->context_count;
+    for (uint32_t call = 1; (call = next_call(profile, amounts, activity, call,
+                                              db->context_count)) < db->context_count;
          call++) {
         struct call_site key = {.call = call_name(request, call),
                                 .scope = by_site ? db->scope_of[db->parent[call]] : 0};

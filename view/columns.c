@@ -31,6 +31,8 @@ const char *scope_name(const struct request *request, uint32_t scope)
 
 static const char *label_of(const struct request *request, const char *name)
 {
+    if (g_str_has_prefix(name, "PMPI_"))
+        return name + 1;
     char *shorter = shortened_name(name);
     return shorter ? answer_keep(request->answer, shorter) : name;
 }
@@ -131,8 +133,8 @@ void cost_columns(struct table *table, const struct request *request, const stru
         const char *event = request->db->metrics[amounts->metric].metric.name;
         for (int side = 0; side < 2; side++) {
             struct column column = {
-                .name = i ? answer_format(request->answer, "%s_%s", event, names[side])
-                          : names[side],
+                .name =
+                    i ? answer_format(request->answer, "%s_%s", event, names[side]) : names[side],
                 .title = request->db->metric_count == 1 || metrics->from_time_line
                              ? titles[side]
                              : answer_format(request->answer, "%s %s", event, short_titles[side]),

@@ -42,12 +42,11 @@ const char *headline(const struct analysis *analysis)
                                   ? ""
                                   : answer_format(request->answer, " of %s",
                                                   db->metrics[amounts->metric].metric.name);
-        g_ptr_array_add(clauses,
-                        g_strdup_printf("%.0f%%%s in %s%.100s",
-                                        percent_of(amounts, amounts->of_scope[hot].exclusive),
-                                        of_what,
-                                        db->scopes[hot].scope.kind == SCOPE_LOOP ? "the " : "",
-                                        scope_label(request, hot)));
+        g_ptr_array_add(
+            clauses, g_strdup_printf("%.0f%%%s in %s%.100s",
+                                     percent_of(amounts, amounts->of_scope[hot].exclusive), of_what,
+                                     db->scopes[hot].scope.kind == SCOPE_LOOP ? "the " : "",
+                                     scope_label(request, hot)));
     }
     g_autoptr(GArray) calls = call_sites(request, amounts, ACTIVITY_MPI, false);
     const struct call_site *call = (struct call_site *)calls->data;

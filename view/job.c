@@ -100,8 +100,9 @@ static void add_clocks(const struct analysis *analysis, struct table *table)
     record_number(table, COLUMN("blocked", NULL, CELL_SECONDS), known * clocks->blocked);
     if (analysis->has_clocks)
         record_text(table, INTERNAL_COLUMN("clocks", "Clocks", CELL_TEXT),
-                    answer_format(answer, "%s user, %s system and %s blocked, of %s wall time in "
-                                          "all working threads",
+                    answer_format(answer,
+                                  "%s user, %s system and %s blocked, of %s wall time in "
+                                  "all working threads",
                                   in_words(clocks->user, CELL_SECONDS).text,
                                   in_words(clocks->system, CELL_SECONDS).text,
                                   in_words(clocks->blocked, CELL_SECONDS).text,
@@ -126,7 +127,8 @@ void add_job_table(const struct analysis *analysis)
     const struct request *request = analysis->request;
     const struct database *db = request->db;
     const char *line = headline(analysis);
-    const char *title = answer_format(request->answer, "%s: %s", manifest_text(db, "program"), line);
+    const char *title =
+        answer_format(request->answer, "%s: %s", manifest_text(db, "program"), line);
     struct table *table = answer_table(request->answer, "job", title, TABLE_RECORD);
     record_text(table, COLUMN("headline", NULL, CELL_TEXT), line);
     for (size_t i = 0; i < G_N_ELEMENTS(from_manifest); i++)

@@ -223,7 +223,8 @@ bool pick_rows(struct picking *picking, GError **error)
 
     bool is_top_down = picking->kind == TREE_TOP_DOWN;
     const char *under = query->under ? query->under : is_top_down ? "0" : NULL;
-    GArray *members = under ? tree_row_members(request->profile, picking->kind, under, error) : NULL;
+    GArray *members =
+        under ? tree_row_members(request->profile, picking->kind, under, error) : NULL;
     if (under && !members)
         return false;
 

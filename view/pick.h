@@ -22,8 +22,8 @@ struct picking {
     bool by_inclusive;
     uint32_t levels;
 
-    struct row *top;  /* stands above the rows of the answer */
-    size_t left_out;  /* in all, within the levels */
+    struct row *top;                /* stands above the rows of the answer */
+    size_t left_out;                /* in all, within the levels */
     GPtrArray *rows, *member_lists; /* their owners */
 };
 

@@ -18,7 +18,7 @@ const struct parameter parameters[] = {
     {"depth", AT(depth), 1e9, "N", "Show N levels of a tree"},
     {"threshold", AT(threshold), 100, "PERCENT", "Leave out rows below this; 0.5 for text"},
     {"limit", AT(limit), 1e9, "N", "Show the N heaviest rows"},
-    {"sort", AT(sort), 0, "COST", "Order by the inclusive or the exclusive cost"},
+    {"sort", AT(sort), 0, "inclusive|exclusive", "The cost to order by"},
     {"search", AT(search), 0, "TEXT", "Show only what has this in its name"},
     {"under", AT(under), 0, "ID", "Show only what is beneath this row of a tree"},
     {"file", AT(file), 0, "NAME", "The file that the source view shows"},
@@ -91,8 +91,7 @@ bool query_check(const struct query *query, GError **error)
     return find_view(query->view, error) != NULL;
 }
 
-/* The name that the user asked for finds its stand-in too. */
-static int find_metric(const struct database *db, const char *name, GError **error)
+int find_metric(const struct database *db, const char *name, GError **error)
 {
     if (!name)
         return 0;

@@ -21,7 +21,7 @@ struct query {
 extern const struct parameter {
     const char *name;
     size_t offset;
-    double most; /* 0 for text */
+    double most;             /* 0 for text */
     const char *placeholder; /* NULL in the last ones, which only the viewer has a use for */
     const char *help;
 } parameters[];
@@ -29,7 +29,8 @@ extern const size_t parameter_count;
 
 bool query_set(struct query *query, const char *name, const char *value, GError **error);
 
-/* Finds what is wrong with it whatever the result, so that none need be opened or finished first. */
+/* Finds what is wrong with it whatever the result, so that none need be opened or finished first.
+ */
 bool query_check(const struct query *query, GError **error);
 
 /* What a view is given, and the answer that it fills. */
@@ -45,7 +46,7 @@ extern const struct view {
     const char *name;
     const char *tab; /* its title in the viewer; NULL if it has no page of its own */
     bool (*answer)(struct request *request, GError **error);
-    const char *help; /* NULL if only the viewer has a use for it */
+    const char *help;                               /* NULL if only the viewer has a use for it */
     bool (*applies)(const struct profile *profile); /* NULL if it always does */
 } views[];
 extern const size_t view_count;
@@ -57,5 +58,9 @@ static inline bool view_has_tab(const struct view *view, const struct profile *p
 
 struct answer *query_answer(struct profile *profile, const struct query *query, GError **error);
 
-/* The index of `word` in a list that ends with NULL. Else -1, and an error that names the nearest. */
+/* By its name, or by that of the event it stands in for; the first for NULL. -1 after an error. */
+int find_metric(const struct database *db, const char *name, GError **error);
+
+/* The index of `word` in a list that ends with NULL. Else -1, and an error that names the nearest.
+ */
 int choose_word(const char *word, const char *const *choices, const char *what, GError **error);

@@ -93,7 +93,8 @@ bool visit_streams(struct database *db, const GArray *streams, stream_visitor *v
     for (uint32_t node = 0; node < db->node_count; node++)
         first[node] = streams->len;
     for (uint32_t position = streams->len; position--;) {
-        uint32_t node = db->ranks[db->streams[g_array_index(streams, uint32_t, position)].rank].node;
+        uint32_t node =
+            db->ranks[db->streams[g_array_index(streams, uint32_t, position)].rank].node;
         next[position] = first[node];
         first[node] = position;
     }

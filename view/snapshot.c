@@ -1,6 +1,8 @@
 #include "view/snapshot.h"
 
 #include "common/text.h"
+#include "view/embed.h"
+#include "view/page.h"
 #include "view/query.h"
 #include "view/write.h"
 
@@ -30,11 +32,9 @@ char *view_summary_text(struct database *db, GError **error)
 
 GBytes *view_page(struct database *db, bool with_sources, GError **error)
 {
-    (void)with_sources;
-    g_autofree char *summary = view_summary_text(db, error);
-    if (!summary)
+    g_autoptr(Profile) profile = profile_new(db);
+    g_autoptr(GString) page = page_new("snapshot");
+    if (!embed_answers(page, profile, with_sources, error))
         return NULL;
-    char *page = g_markup_printf_escaped(
-        "<!doctype html><meta charset=utf-8><title>profile-hpc</title><pre>%s</pre>\n", summary);
-    return g_bytes_new_take(page, strlen(page));
+    return g_string_free_to_bytes(g_steal_pointer(&page));
 }

@@ -101,8 +101,8 @@ GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, con
         if (kind == TREE_TOP_DOWN)
             add_member(members = g_array_new(FALSE, FALSE, sizeof(struct member)), key, key);
         else
-            members = parent ? members_of_child(db, kind, parent, key)
-                             : tree_scope_members(profile, key);
+            members =
+                parent ? members_of_child(db, kind, parent, key) : tree_scope_members(profile, key);
     }
     if (members && members->len)
         return g_steal_pointer(&members);

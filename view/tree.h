@@ -13,7 +13,8 @@ struct member {
 };
 
 /* A row's id is its context in the top-down tree, and the scopes on its path in the others, as in
- * "12.7". So it means the same whatever is selected. Returns the row's struct member, in preorder. */
+ * "12.7". So it means the same whatever is selected. Returns the row's struct member, in preorder.
+ */
 GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
                          GError **error);
 

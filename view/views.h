@@ -14,5 +14,5 @@ bool has_mpi(const struct profile *profile);
 
 /* Fills the table with the loops view of these metrics, or with the summary's brief one. */
 struct metrics;
-void add_loops_table(const struct request *request, const struct metrics *metrics,
-                     bool brief, struct table *table);
+void add_loops_table(const struct request *request, const struct metrics *metrics, bool brief,
+                     struct table *table);

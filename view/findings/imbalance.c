@@ -108,12 +108,13 @@ bool find_imbalance(const struct analysis *analysis, struct finding *finding, GE
     }
     finding->share = gap / balance->run_time;
     finding->context = cause.context;
-    finding->text = answer_format(request->answer,
-                                  "Load imbalance costs %.0f%% of the run: %s %s more work%s.",
-                                  100 * finding->share, ranks, count > 1 ? "have" : "has", place);
+    finding->text =
+        answer_format(request->answer, "Load imbalance costs %.0f%% of the run: %s %s more work%s.",
+                      100 * finding->share, ranks, count > 1 ? "have" : "has", place);
     finding->evidence = answer_format(
         request->answer, "Rank %u works for %s, the average rank for %s.%s%s",
-        request->db->ranks[balance->slowest].rank, in_words(balance->most_useful, CELL_SECONDS).text,
+        request->db->ranks[balance->slowest].rank,
+        in_words(balance->most_useful, CELL_SECONDS).text,
         in_words(balance->mean_useful, CELL_SECONDS).text, detail, where_others_wait(analysis));
     return true;
 }

@@ -46,8 +46,9 @@ static bool find_activity(const struct analysis *analysis, enum activity activit
     if (!beyond_noise(analysis, analysis->sampled[activity], analysis->all_seconds))
         return true;
     finding->share = analysis->sampled[activity] / analysis->all_seconds;
-    finding->text = answer_format(analysis->request->answer, "Threads spend %.0f%% of their time %s.",
-                                  100 * finding->share, doing);
+    finding->text =
+        answer_format(analysis->request->answer, "Threads spend %.0f%% of their time %s.",
+                      100 * finding->share, doing);
     finding->evidence = blame_call(analysis, activity, finding);
     return true;
 }

@@ -15,16 +15,15 @@ bool has_loops(const struct profile *profile)
 
 static void fact_columns(struct table *table, bool brief)
 {
-    TABLE_COLUMNS(table, COLUMN("address", NULL, CELL_TEXT),
-                  INTERNAL_COLUMN("vectors", "Vectors", CELL_TEXT),
-                  COLUMN("instructions", brief ? NULL : "Instr.", CELL_INTEGER),
-                  COLUMN("vector_bits", NULL, CELL_INTEGER),
-                  COLUMN("flop", brief ? NULL : "Flop", CELL_INTEGER),
-                  COLUMN("divisions", brief ? NULL : "Div.", CELL_INTEGER),
-                  COLUMN("loads", brief ? NULL : "Loads", CELL_INTEGER),
-                  COLUMN("stores", brief ? NULL : "Stores", CELL_INTEGER),
-                  COLUMN("bytes_loaded", NULL, CELL_INTEGER),
-                  COLUMN("bytes_stored", NULL, CELL_INTEGER));
+    TABLE_COLUMNS(
+        table, COLUMN("address", NULL, CELL_TEXT), INTERNAL_COLUMN("vectors", "Vectors", CELL_TEXT),
+        COLUMN("instructions", brief ? NULL : "Instr.", CELL_INTEGER),
+        COLUMN("vector_bits", NULL, CELL_INTEGER),
+        COLUMN("flop", brief ? NULL : "Flop", CELL_INTEGER),
+        COLUMN("divisions", brief ? NULL : "Div.", CELL_INTEGER),
+        COLUMN("loads", brief ? NULL : "Loads", CELL_INTEGER),
+        COLUMN("stores", brief ? NULL : "Stores", CELL_INTEGER),
+        COLUMN("bytes_loaded", NULL, CELL_INTEGER), COLUMN("bytes_stored", NULL, CELL_INTEGER));
 }
 
 static void fact_cells(struct table *table, struct answer *answer, const struct scope *scope)

@@ -95,7 +95,8 @@ static bool add_stream(const struct stream_visit *visit, void *data, GError **er
         return false;
     const struct value *values = (const struct value *)visit->scratch->data;
     const struct link *links = (struct link *)spreading->links->data;
-    size_t place = spreading->over_ranks ? spreading->db->streams[visit->stream].rank : visit->stream;
+    size_t place =
+        spreading->over_ranks ? spreading->db->streams[visit->stream].rank : visit->stream;
     for (size_t i = 0; i < visit->scratch->size / sizeof *values; i++) {
         if (values[i].metric != spreading->metric)
             continue;
@@ -133,8 +134,8 @@ static void add_places(const struct spreading *spreading, struct answer *answer)
             write_decimal(names, db->streams[i].number, 0);
         }
     }
-    record_text(answer_table(answer, "places", NULL, TABLE_RECORD), COLUMN("names", NULL, CELL_TEXT),
-                answer_keep(answer, g_string_free(names, FALSE)));
+    record_text(answer_table(answer, "places", NULL, TABLE_RECORD),
+                COLUMN("names", NULL, CELL_TEXT), answer_keep(answer, g_string_free(names, FALSE)));
 }
 
 static void add_rows(const struct spreading *spreading, struct answer *answer, char **ids)

@@ -18,8 +18,8 @@ static void add_part(struct table *table, const char *name, double seconds, cons
 
 static void add_time_table(const struct analysis *analysis)
 {
-    struct table *table =
-        answer_table(analysis->request->answer, "time", "How the threads' time divides", TABLE_ROWS);
+    struct table *table = answer_table(analysis->request->answer, "time",
+                                       "How the threads' time divides", TABLE_ROWS);
     TABLE_COLUMNS(table, COLUMN("activity", "Activity", CELL_TEXT),
                   SHARE_COLUMN("seconds", "Time", CELL_SECONDS, whole_of(analysis->all_seconds)),
                   INTERNAL_COLUMN("label", "", CELL_TEXT));
@@ -69,8 +69,8 @@ static void add_rank_bars(const struct analysis *analysis)
         table_number(table, balance->in_mpi[busiest]);
     }
     if (step > 1)
-        table->note = answer_format(analysis->request->answer,
-                                    "Each bar is the busiest of %u ranks.", step);
+        table->note =
+            answer_format(analysis->request->answer, "Each bar is the busiest of %u ranks.", step);
 }
 
 static void add_functions_table(const struct request *request, const struct metrics *metrics)

@@ -54,7 +54,8 @@ static guint choose_lanes(const struct request *request, GArray *streams, size_t
 }
 
 /* Numbers the frames in the raster and their callers from 1, in preorder. */
-static uint32_t *add_frames(const struct request *request, const struct raster *raster, size_t lanes)
+static uint32_t *add_frames(const struct request *request, const struct raster *raster,
+                            size_t lanes)
 {
     const struct database *db = request->db;
     uint32_t *numbers = g_new0(uint32_t, db->context_count);

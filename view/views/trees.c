@@ -26,11 +26,10 @@ static void spread_columns(const struct writer *writer)
     enum cell_type type = metric_type(writer->request->db, writer->request->metric);
     TABLE_COLUMNS(writer->table, INTERNAL_COLUMN("imbalance", "Max/mean", CELL_NUMBER));
     if (writer->request->query.audience == FOR_SCRIPT)
-        TABLE_COLUMNS(writer->table, COLUMN("rank_minimum", NULL, type),
-                      COLUMN("rank_mean", NULL, type), COLUMN("rank_maximum", NULL, type),
-                      COLUMN("rank_deviation", NULL, type),
-                      COLUMN("minimum_rank", NULL, CELL_INTEGER),
-                      COLUMN("maximum_rank", NULL, CELL_INTEGER));
+        TABLE_COLUMNS(
+            writer->table, COLUMN("rank_minimum", NULL, type), COLUMN("rank_mean", NULL, type),
+            COLUMN("rank_maximum", NULL, type), COLUMN("rank_deviation", NULL, type),
+            COLUMN("minimum_rank", NULL, CELL_INTEGER), COLUMN("maximum_rank", NULL, CELL_INTEGER));
 }
 
 /* The database's statistics are of whole contexts over all ranks, so a row that shows less has
@@ -208,8 +207,7 @@ static bool answer_tree(struct request *request, enum tree_kind kind, uint32_t d
         note_left_out(request, writer.table, picking.left_out);
     } else {
         struct table *top = answer_table(request->answer, "top", NULL, TABLE_RECORD);
-        record_number(top, COLUMN("left_out", NULL, CELL_INTEGER),
-                      picking.top->left_out);
+        record_number(top, COLUMN("left_out", NULL, CELL_INTEGER), picking.top->left_out);
     }
     return add_rows(&writer, error);
 }

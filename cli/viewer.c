@@ -1,0 +1,84 @@
+/* profile-hpc-viewer PATH PORT|/SOCKET user|browser|ssh: the server that `view` becomes. It is an
+ * executable of its own, since its HTTP library would add half again to every command's start. */
+#include <glib-unix.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/open.h"
+#include "common/failure.h"
+#include "view/server/http.h"
+
+static gboolean quit(void *loop)
+{
+    g_main_loop_quit(loop);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean quit_at_end_of_input(int descriptor, GIOCondition condition, void *loop)
+{
+    (void)descriptor, (void)condition;
+    return quit(loop);
+}
+
+static void announce(const struct server *server, const char *socket_path, int port,
+                     const char *audience)
+{
+    if (strcmp(audience, "ssh") == 0) {
+        printf(GREETING " %s %s\n", server->token, server->ticket);
+        fflush(stdout);
+        return;
+    }
+    if (socket_path) {
+        port = g_random_int_range(20000, 30000);
+        g_autofree char *tunnel = tunnel_command(port, socket_path);
+        printf("On your own computer, run this and leave it running:\n  %s\n", tunnel);
+    }
+    show_address(port, server->token, strcmp(audience, "browser") == 0 ? server->ticket : NULL);
+}
+
+static bool serve(const char *path, const char *address, const char *audience, GError **error)
+{
+    static struct server server;
+    server.library = library_new(path, command_open_result, error);
+    if (!server.library)
+        return false;
+    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
+    g_unix_signal_add(SIGINT, quit, loop);
+    g_unix_signal_add(SIGTERM, quit, loop);
+    g_unix_signal_add(SIGHUP, quit, loop);
+    signal(SIGPIPE, SIG_IGN);
+    if (strcmp(audience, "ssh") == 0)
+        g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, quit_at_end_of_input, loop);
+
+    const char *socket_path = *address == '/' ? address : NULL;
+    int port = (int)strtol(address, NULL, 10);
+    int listening =
+        socket_path ? listen_on_path(socket_path, error) : listen_on_loopback(&port, error);
+    bool started = listening >= 0 && server_start(&server, listening, error);
+    if (started) {
+        announce(&server, socket_path, port, audience);
+        g_main_loop_run(loop);
+    }
+    if (socket_path && listening >= 0)
+        unlink(socket_path);
+    return started;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    /* Opening an unfinished result analyses its binaries. */
+    unsetenv("DEBUGINFOD_URLS");
+    if (argc != 4) {
+        say("this program is started by `profile-hpc view`");
+        return EXIT_USAGE;
+    }
+    g_autoptr(GError) error = NULL;
+    if (serve(argv[1], argv[2], argv[3], &error))
+        return EXIT_SUCCESS;
+    say("%s", error->message);
+    return EXIT_FAILURE;
+}

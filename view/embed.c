@@ -1,0 +1,242 @@
+#include "view/embed.h"
+
+#include <string.h>
+
+#include "view/page.h"
+#include "view/query.h"
+
+enum {
+    PAGE_BYTES = 19 * 1000 * 1000,
+    TREE_ROWS = 6000,
+    SELECTION_ROWS = 6000, /* of one view, over all selections */
+    LANES = 256,
+    TIME_LINE_CELLS = 1 << 18,
+    SPREAD_AMOUNTS = 150 * 1000,
+    SPREAD_ROWS = 2000,
+    FEW_RANKS = 16,
+    FEW_THREADS = 32,
+    QUICKLY_READ_THREADS = 4096, /* with more, nothing is asked that needs every node's file */
+    SOURCE_FILES = 500,
+};
+
+struct plan {
+    struct profile *profile;
+    GArray *queries;
+    struct answer *text; /* owns what the queries borrow */
+};
+
+static void ask(struct plan *plan, struct query query)
+{
+    query.audience = FOR_VIEWER;
+    g_array_append_val(plan->queries, query);
+}
+
+static void ask_tabs(struct plan *plan, struct selection selection, size_t rows, size_t cells)
+{
+    const struct database *db = plan->profile->db;
+    size_t threads = selection.ranks ? db->stream_count / db->rank_count : db->stream_count;
+    size_t lanes = CLAMP(selection.ranks && selection.threads ? 1 : threads, 1, LANES);
+    for (const struct view *view = views; view < views + view_count; view++) {
+        if (!view_has_tab(view, plan->profile) ||
+            (strcmp(view->name, "summary") == 0 && !selection_is_everything(&selection)))
+            continue;
+        bool has_lanes = strcmp(view->name, "timeline") == 0;
+        ask(plan, (struct query){.view = view->name,
+                                 .selection = selection,
+                                 .limit = has_lanes ? LANES : (double)rows,
+                                 .width = (double)CLAMP(cells / lanes, 256, 4096)});
+    }
+}
+
+/* The heaviest rows of a tree as an answer's table, which `answer` then owns. */
+static const struct table *heaviest_rows(const struct plan *plan, const char *tree, size_t count,
+                                         struct answer **answer, GError **error)
+{
+    struct query query = {.view = tree, .limit = (double)count};
+    query.metric = plan->profile->db->metrics[0].metric.name;
+    *answer = query_answer(plan->profile, &query, error);
+    return *answer ? (*answer)->tables->pdata[0] : NULL;
+}
+
+static bool ask_spreads(struct plan *plan, const char *tree, const char *over, size_t width,
+                        GError **error)
+{
+    struct database *db = plan->profile->db;
+    size_t metrics = MIN(db->metric_count, 4);
+    g_autoptr(Answer) answer = NULL;
+    const struct table *rows = heaviest_rows(
+        plan, tree, CLAMP(SPREAD_AMOUNTS / (width * metrics), 8, SPREAD_ROWS), &answer, error);
+    for (uint32_t metric = 0; rows && metric < metrics; metric++) {
+        GString *ids = g_string_new(NULL);
+        for (size_t row = 0; row < table_row_count(rows); row++) {
+            const char *id = table_cell(rows, row, table_find_column(rows, "id")).text;
+            if (db->stream_count <= QUICKLY_READ_THREADS ||
+                database_has_rank_row(db, metric, g_ascii_strtoull(id, NULL, 10)))
+                g_string_append_printf(ids, "%s%s", ids->len ? "," : "", id);
+        }
+        const char *at = answer_keep(plan->text, g_string_free(ids, FALSE));
+        if (*at)
+            ask(plan, (struct query){.view = "spread",
+                                     .tree = tree,
+                                     .over = over,
+                                     .at = at,
+                                     .metric = db->metrics[metric].metric.name});
+    }
+    return rows != NULL;
+}
+
+static bool ask_all_spreads(struct plan *plan, GError **error)
+{
+    const struct database *db = plan->profile->db;
+    bool is_small = db->stream_count <= QUICKLY_READ_THREADS;
+    bool ok = true;
+    for (int flat = 0; flat <= is_small; flat++) {
+        const char *tree = flat ? "flat" : "top-down";
+        if (db->rank_count > 1)
+            ok = ok && ask_spreads(plan, tree, "ranks", db->rank_count, error);
+        if (is_small && db->stream_count > db->rank_count)
+            ok = ok && ask_spreads(plan, tree, "threads", db->stream_count, error);
+    }
+    return ok;
+}
+
+static void add_selection(const struct plan *plan, GArray *selections, uint32_t rank_index,
+                          const struct db_stream *stream)
+{
+    struct selection selection = {
+        .ranks = answer_format(plan->text, "%u", plan->profile->db->ranks[rank_index].rank),
+        .threads = stream ? answer_format(plan->text, "%u", stream->number) : NULL};
+    g_array_append_val(selections, selection);
+}
+
+/* Of many ranks: the first, and those where the hottest code takes the most and the least. */
+static bool add_telling_ranks(const struct plan *plan, GArray *selections, GError **error)
+{
+    struct database *db = plan->profile->db;
+    g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
+    uint32_t hottest = ROOT_CONTEXT;
+    for (uint32_t at = 0; amounts && at < db->context_count; at++)
+        if (plan->profile->activity[at] == ACTIVITY_COMPUTATION &&
+            amounts->of_context[at].exclusive > amounts->of_context[hottest].exclusive)
+            hottest = at;
+    struct spread spread;
+    if (!amounts || !database_spread(db, 0, OVER_RANKS, hottest, &spread, error))
+        return false;
+    for (uint32_t rank = 0; rank < db->rank_count; rank++)
+        if (rank == 0 || rank == spread.at_minimum || rank == spread.at_maximum)
+            add_selection(plan, selections, rank, NULL);
+    return true;
+}
+
+static bool ask_selections(struct plan *plan, GError **error)
+{
+    const struct database *db = plan->profile->db;
+    g_autoptr(GArray) selections = g_array_new(FALSE, FALSE, sizeof(struct selection));
+    bool has_threads = db->stream_count > db->rank_count;
+    if (has_threads && db->rank_count > 1 && db->stream_count <= QUICKLY_READ_THREADS)
+        g_array_append_vals(selections, &(struct selection){.threads = "0"}, 1);
+    if (db->rank_count > FEW_RANKS && !add_telling_ranks(plan, selections, error))
+        return false;
+    for (uint32_t i = 0; i < db->rank_count && db->rank_count > 1 && db->rank_count <= FEW_RANKS;
+         i++)
+        add_selection(plan, selections, i, NULL);
+    for (uint32_t i = 0; i < db->stream_count && has_threads && db->stream_count <= FEW_THREADS;
+         i++)
+        add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
+    for (guint i = 0; i < selections->len; i++)
+        ask_tabs(plan, g_array_index(selections, struct selection, i),
+                 MAX(SELECTION_ROWS / selections->len, 300), TIME_LINE_CELLS / selections->len);
+    return true;
+}
+
+static int heavier_file_first(const void *a, const void *b, void *weights)
+{
+    uint64_t x = ((uint64_t *)weights)[*(const uint32_t *)a];
+    uint64_t y = ((uint64_t *)weights)[*(const uint32_t *)b];
+    return (x < y) - (x > y);
+}
+
+static bool ask_sources(struct plan *plan, GError **error)
+{
+    struct database *db = plan->profile->db;
+    g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
+    if (!amounts)
+        return false;
+    g_autofree uint64_t *weights = g_new0(uint64_t, db->file_count);
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        weights[db->scopes[scope].file] =
+            MAX(weights[db->scopes[scope].file], amounts->of_scope[scope].inclusive);
+    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t file = 1; file < db->file_count; file++)
+        if (database_has_source(db, file))
+            g_array_append_val(files, file);
+    g_array_sort_with_data(files, heavier_file_first, weights);
+    for (guint i = 0; i < MIN(files->len, SOURCE_FILES); i++)
+        ask(plan,
+            (struct query){.view = "source", .file = db->files[g_array_index(files, uint32_t, i)]});
+    return true;
+}
+
+/* The parameters that tell embedded answers apart, as web/answers.js looks them up. */
+static void put_key(GString *out, const struct query *query)
+{
+    const char *const pairs[][2] = {{"view", query->view},
+                                    {"tree", query->tree},
+                                    {"over", query->over},
+                                    {"metric", query->metric},
+                                    {"file", query->file},
+                                    {"ranks", query->selection.ranks},
+                                    {"threads", query->selection.threads}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (!pairs[i][1])
+            continue;
+        g_string_append_printf(out, "%s%s=", i ? "&amp;" : "", pairs[i][0]);
+        g_string_append_uri_escaped(out, pairs[i][1], NULL, FALSE);
+    }
+}
+
+static char *element_for(struct profile *profile, const struct query *query, GError **error)
+{
+    g_autoptr(Answer) answer = query_answer(profile, query, error);
+    if (!answer)
+        return NULL;
+    g_autoptr(GBytes) packed = page_answer(answer);
+    g_autofree char *text =
+        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+    GString *element = g_string_new("<script type=\"text/plain\" data-query=\"");
+    put_key(element, query);
+    g_string_append(g_string_append(g_string_append(element, "\">"), text), "</script>\n");
+    return g_string_free(element, FALSE);
+}
+
+static bool answer_all(GString *page, const struct plan *plan, GError **error)
+{
+    guint count = plan->queries->len;
+    g_autofree char **elements = g_new0(char *, count);
+    g_autofree GError **errors = g_new0(GError *, count);
+#pragma omp parallel for schedule(dynamic)
+    for (guint i = 0; i < count; i++)
+        elements[i] =
+            element_for(plan->profile, &g_array_index(plan->queries, struct query, i), &errors[i]);
+    bool ok = true;
+    for (guint i = 0; i < count; i++) {
+        if (elements[i] && page->len + strlen(elements[i]) <= PAGE_BYTES)
+            g_string_append(page, elements[i]);
+        if (errors[i])
+            g_propagate_error(ok ? error : NULL, errors[i]);
+        ok = ok && elements[i];
+        g_free(elements[i]);
+    }
+    return ok;
+}
+
+bool embed_answers(GString *page, struct profile *profile, bool with_sources, GError **error)
+{
+    g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(struct query));
+    g_autoptr(Answer) text = answer_new();
+    struct plan plan = {profile, queries, text};
+    ask(&plan, (struct query){.view = "about"});
+    ask_tabs(&plan, (struct selection){0}, TREE_ROWS, TIME_LINE_CELLS);
+    return ask_all_spreads(&plan, error) && ask_selections(&plan, error) &&
+           (!with_sources || ask_sources(&plan, error)) && answer_all(page, &plan, error);
+}

@@ -1,0 +1,20 @@
+/* The results beneath a directory, whose path must be free of links. */
+#pragma once
+
+#include "view/table.h"
+
+bool is_result_directory(const char *path);
+
+/* A table "rows" of them. Links are not followed. */
+struct answer *catalogue_answer(const char *directory);
+
+/* Whether `path` is a result that lies inside the directory with all its files. */
+bool catalogue_may_serve(const char *directory, const char *path, GError **error);
+
+/* An archive on its way into the directory. It gets its name only once it is whole and opens as a
+ * result, and never takes another file's place. */
+struct upload;
+struct upload *upload_start(const char *directory, const char *name);
+void upload_add(struct upload *upload, const void *data, size_t size);
+bool upload_finish(struct upload *upload, GError **error);
+void upload_free(struct upload *upload);

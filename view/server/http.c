@@ -1,0 +1,169 @@
+#include "view/server/http.h"
+
+#include <microhttpd.h>
+#include <string.h>
+
+#include "common/error.h"
+#include "view/page.h"
+#include "view/query.h"
+#include "view/server/catalogue.h"
+
+#if MHD_VERSION >= 0x00097002
+typedef enum MHD_Result verdict;
+#else
+typedef int verdict;
+#endif
+
+enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 120 };
+
+/* What follows "/SECRET/" in the path, or NULL. It takes as long wherever they differ. */
+static const char *after_secret(const char *path, const char *secret)
+{
+    if (strlen(path) < SECRET_LENGTH + 2 || path[0] != '/' || path[SECRET_LENGTH + 1] != '/')
+        return NULL;
+    volatile int difference = 0;
+    for (size_t i = 0; i < SECRET_LENGTH; i++)
+        difference |= path[i + 1] ^ secret[i];
+    return difference ? NULL : path + SECRET_LENGTH + 2;
+}
+
+/* `own_headers` are names and values by turns, ending with NULL. */
+static verdict respond(struct MHD_Connection *connection, unsigned status, const void *body,
+                       size_t size, const char *const *own_headers)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
+    if (!response)
+        return MHD_NO;
+    for (; *own_headers; own_headers += 2)
+        MHD_add_response_header(response, own_headers[0], own_headers[1]);
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "X-Frame-Options", "DENY");
+    verdict queued = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return queued;
+}
+
+static verdict respond_text(struct MHD_Connection *connection, unsigned status, const char *text)
+{
+    return respond(connection, status, text, strlen(text),
+                   (const char *[]){"Content-Type", "text/plain; charset=utf-8", NULL});
+}
+
+struct arguments {
+    struct query query;
+    const char *result;
+    GError *error;
+};
+
+static verdict take_argument(void *data, enum MHD_ValueKind kind, const char *name,
+                             const char *value)
+{
+    (void)kind;
+    struct arguments *arguments = data;
+    if (strcmp(name, "result") == 0) {
+        arguments->result = value;
+        return MHD_YES;
+    }
+    return query_set(&arguments->query, name, value ? value : "", &arguments->error) ? MHD_YES
+                                                                                     : MHD_NO;
+}
+
+static GBytes *packed_answer(struct library *library, const struct arguments *arguments,
+                             GError **error)
+{
+    if (library_directory(library) && !arguments->result) {
+        g_autoptr(Answer) catalogue = catalogue_answer(library_directory(library));
+        return page_answer(catalogue);
+    }
+    bool page_is_loading = g_strcmp0(arguments->query.view, "about") == 0;
+    g_autoptr(Loan) loan = library_borrow(library, arguments->result, page_is_loading, error);
+    g_autoptr(Answer) answer = loan ? query_answer(loan->profile, &arguments->query, error) : NULL;
+    return answer ? page_answer(answer) : NULL;
+}
+
+static verdict serve_answer(const struct server *server, struct MHD_Connection *connection)
+{
+    struct arguments arguments = {.query.audience = FOR_VIEWER};
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_argument, &arguments);
+    g_autoptr(GError) error = arguments.error;
+    g_autoptr(GBytes) body = error ? NULL : packed_answer(server->library, &arguments, &error);
+    if (!body)
+        return respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
+    return respond(
+        connection, MHD_HTTP_OK, g_bytes_get_data(body, NULL), g_bytes_get_size(body),
+        (const char *[]){"Content-Type", "application/json", "Content-Encoding", "deflate", NULL});
+}
+
+static verdict serve_page(const struct server *server, struct MHD_Connection *connection)
+{
+    g_autoptr(GString) page = page_new(library_directory(server->library) ? "catalogue" : "result");
+    return respond(connection, MHD_HTTP_OK, page->str, page->len,
+                   (const char *[]){"Content-Type", "text/html; charset=utf-8", NULL});
+}
+
+/* Called for the headers, for each piece of the body, and once more at its end. */
+static verdict take_upload(const char *directory, struct MHD_Connection *connection,
+                           const char *data, size_t *size, void **upload)
+{
+    if (!*upload) {
+        *upload = upload_start(
+            directory, MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "name"));
+        return MHD_YES;
+    }
+    if (*size) {
+        upload_add(*upload, data, *size);
+        *size = 0;
+        return MHD_YES;
+    }
+    g_autoptr(GError) error = NULL;
+    return upload_finish(*upload, &error)
+               ? respond_text(connection, MHD_HTTP_CREATED, "")
+               : respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
+}
+
+static verdict handle(void *data, struct MHD_Connection *connection, const char *path,
+                      const char *method, const char *version, const char *body, size_t *body_size,
+                      void **upload)
+{
+    (void)version;
+    struct server *server = data;
+    if (after_secret(path, server->ticket) &&
+        g_atomic_int_compare_and_exchange(&server->ticket_used, 0, 1)) {
+        g_autofree char *page = g_strconcat("/", server->token, "/", NULL);
+        return respond(connection, MHD_HTTP_FOUND, "", 0, (const char *[]){"Location", page, NULL});
+    }
+    const char *name = after_secret(path, server->token);
+    if (!name)
+        return respond_text(connection, MHD_HTTP_FORBIDDEN,
+                            "Open the whole address that `profile-hpc view` printed.\n");
+    const char *directory = library_directory(server->library);
+    if (strcmp(method, "GET") == 0 && strcmp(name, "") == 0)
+        return serve_page(server, connection);
+    if (strcmp(method, "GET") == 0 && strcmp(name, "answer") == 0)
+        return serve_answer(server, connection);
+    if (strcmp(method, "PUT") == 0 && strcmp(name, "upload") == 0 && directory)
+        return take_upload(directory, connection, body, body_size, upload);
+    return respond_text(connection, MHD_HTTP_NOT_FOUND, "There is no such page.\n");
+}
+
+static void end_request(void *data, struct MHD_Connection *connection, void **upload,
+                        enum MHD_RequestTerminationCode why)
+{
+    (void)data, (void)connection, (void)why;
+    g_clear_pointer(upload, upload_free);
+}
+
+bool server_start(struct server *server, int listening_socket, GError **error)
+{
+    make_secret(server->token);
+    make_secret(server->ticket);
+    return MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, 0, NULL,
+                            NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listening_socket,
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                            MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END) ||
+           error_set(error, "cannot start the server's threads");
+}

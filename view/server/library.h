@@ -1,0 +1,24 @@
+/* What a server offers: one result, or those beneath a directory. Safe on several threads. */
+#pragma once
+
+#include "view/profile.h"
+
+typedef struct database *result_opener(const char *path, GError **error);
+
+struct library;
+struct library *library_new(const char *path, result_opener *open, GError **error);
+
+/* The directory, if it is a catalogue; else NULL. */
+const char *library_directory(const struct library *library);
+
+/* An open result, until it is given back. `name` is its path in the catalogue, and is not looked at
+ * otherwise. `afresh` opens a job that was still running again. */
+struct loan {
+    struct profile *profile;
+    char *path;
+    int references;
+};
+struct loan *library_borrow(struct library *library, const char *name, bool afresh, GError **error);
+void loan_return(struct loan *loan);
+typedef struct loan Loan;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loan, loan_return)

@@ -1,0 +1,196 @@
+// The time line's two drawings: all lanes at one depth, and all depths of one lane.
+
+const LANE_MARGIN = { left: 84, right: 14, top: 26 };
+
+/** @param {Row} lane */
+function laneName(lane) {
+    return about.run.threads > about.run.ranks ? `${lane.rank}.${lane.thread}` : String(lane.rank);
+}
+
+/** Black or white, whichever can be read on it. @param {string} color */
+function inkOn(color) {
+    const [red, green, blue] = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+    return 0.299 * red + 0.587 * green + 0.114 * blue > 140 ? "#14202e" : "#ffffff";
+}
+
+class Lanes {
+    /** @param {TimelinePage} page */
+    constructor(page) {
+        this.page = page;
+        this.all = new Drawing("Threads against time", (...area) => this.drawAll(...area));
+        this.one = new Drawing("Call depth against time", (pen) => this.drawOne(pen));
+    }
+
+    plotWidth() {
+        return this.all.element.clientWidth - LANE_MARGIN.left - LANE_MARGIN.right;
+    }
+
+    laneHeight() {
+        return (
+            (this.all.element.clientHeight - LANE_MARGIN.top - 6) / this.page.raster.lanes.length
+        );
+    }
+
+    depthHeight() {
+        return Math.min((this.one.element.clientHeight - 6) / (this.page.raster.deepest + 1), 20);
+    }
+
+    /** @param {number} time */
+    xOf(time) {
+        const { from, to } = this.page.span;
+        return LANE_MARGIN.left + ((time - from) / (to - from)) * this.plotWidth();
+    }
+
+    /** @param {MouseEvent} event */
+    timeAt(event) {
+        const { from, to } = this.page.span;
+        return (
+            from + clamp((event.offsetX - LANE_MARGIN.left) / this.plotWidth(), 0, 1) * (to - from)
+        );
+    }
+
+    /** @param {MouseEvent} event */
+    laneAt(event) {
+        if (event.target === this.one.canvas) return this.page.lane;
+        const lane = Math.floor((event.offsetY - LANE_MARGIN.top) / this.laneHeight());
+        return clamp(lane, 0, this.page.raster.lanes.length - 1);
+    }
+
+    /** Where a column of the raster begins. @param {number} column */
+    xOfColumn(column) {
+        const { span, width } = this.page.raster;
+        const x = this.xOf(span.from + (column / width) * (span.to - span.from));
+        return clamp(x, LANE_MARGIN.left, LANE_MARGIN.left + this.plotWidth());
+    }
+
+    /**
+     * Calls `visit` for each stretch of a lane over which `frameOf` stays the same.
+     * @param {number} lane @param {(Frame | undefined)[]} frameOf
+     * @param {(frame: Frame, x: number, width: number) => void} visit
+     */
+    stretches(lane, frameOf, visit) {
+        const { first, cells } = this.page.raster.cellsIn(lane, this.page.span);
+        for (let start = 0, end = 0; start < cells.length; start = end) {
+            const frame = frameOf[cells[start]];
+            while (end < cells.length && frameOf[cells[end]] === frame) end++;
+            const x = this.xOfColumn(first + start);
+            if (frame) visit(frame, x, this.xOfColumn(first + end) - x);
+        }
+    }
+
+    /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
+    drawAll(pen, width, height) {
+        const { raster, span, picture, shownFrames, colors } = this.page;
+        const { left, top } = LANE_MARGIN;
+        const laneHeight = this.laneHeight();
+        const [first, end] = [raster.columnAt(span.from), raster.columnAt(span.to)];
+        pen.fillStyle = cssValue("--sunken");
+        pen.fillRect(left, top, this.plotWidth(), height - top - 6);
+        pen.drawImage(
+            picture,
+            first,
+            0,
+            end - first,
+            picture.height,
+            left,
+            top,
+            this.plotWidth(),
+            height - top - 6,
+        );
+        this.drawTimeAxis(pen);
+
+        const named = Math.ceil(15 / laneHeight);
+        raster.lanes.forEach((lane, index) => {
+            const y = top + index * laneHeight;
+            if (laneHeight >= 7)
+                pen.clearRect(
+                    left,
+                    Math.round(y),
+                    width,
+                    raster.lanes[index - 1]?.rank === lane.rank ? 1 : 3,
+                );
+            pen.textAlign = "left";
+            if (laneHeight >= 18)
+                this.stretches(index, shownFrames, (frame, x, room) => {
+                    if (room < 60) return;
+                    pen.fillStyle = inkOn(colors.of(frame));
+                    drawName(pen, labelOf(frame.place), x + 4, y + laneHeight / 2 + 1, room - 8);
+                });
+            pen.textAlign = "right";
+            pen.fillStyle = cssValue(index === this.page.lane ? "--accent" : "--faint");
+            if (index % named === 0)
+                pen.fillText(laneName(lane), left - 12, y + laneHeight / 2 + 1);
+        });
+        pen.fillStyle = cssValue("--accent");
+        pen.fillRect(
+            left - 6,
+            top + this.page.lane * laneHeight + 2,
+            3,
+            Math.max(laneHeight - 2, 3),
+        );
+        this.drawMarks(pen, top, height - 6);
+    }
+
+    /** @param {CanvasRenderingContext2D} pen */
+    drawTimeAxis(pen) {
+        const { from, to } = this.page.span;
+        const { values, step } = ticks(from, to, this.plotWidth() / 90);
+        const places = clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 9);
+        pen.fillStyle = cssValue("--faint");
+        pen.fillText(about.run.threads > about.run.ranks ? "rank.thread" : "rank", 8, 12);
+        pen.textAlign = "center";
+        for (const time of values) {
+            pen.fillText(`${time.toFixed(places)} s`, this.xOf(time), 12);
+            pen.fillRect(Math.round(this.xOf(time)), LANE_MARGIN.top - 5, 1, 5);
+        }
+    }
+
+    /** The selected interval and the cursor. @param {CanvasRenderingContext2D} pen @param {number} top @param {number} bottom */
+    drawMarks(pen, top, bottom) {
+        const { interval, cursor, span } = this.page;
+        /** @param {number} time */
+        const x = (time) => this.xOf(clamp(time, span.from, span.to));
+        if (interval) {
+            pen.fillStyle = cssValue("--veil");
+            pen.fillRect(x(span.from), top, x(interval.from) - x(span.from), bottom - top);
+            pen.fillRect(x(interval.to), top, x(span.to) - x(interval.to), bottom - top);
+        }
+        pen.fillStyle = cssValue("--text");
+        if (span.from <= cursor && cursor <= span.to)
+            pen.fillRect(Math.round(x(cursor)), top, 1.5, bottom - top);
+    }
+
+    /** What hardly shows in the lanes is pale here. @param {CanvasRenderingContext2D} pen */
+    drawOne(pen) {
+        const { raster, lane, colors } = this.page;
+        const height = this.depthHeight();
+        const stacks = raster.frames.map(stackOf);
+        for (let depth = 0; depth <= raster.deepest; depth++) {
+            const y = depth * height;
+            this.stretches(
+                lane,
+                stacks.map((stack) => stack[depth]),
+                (frame, x, room) => {
+                    const color = this.page.prominent.has(frame.place.name)
+                        ? colors.of(frame)
+                        : paleColor(frame.place.name, frame.activity);
+                    pen.fillStyle = color;
+                    pen.fillRect(
+                        x,
+                        y,
+                        room > 4 ? room - 0.5 : room + 0.3,
+                        height > 5 ? height - 1 : height,
+                    );
+                    pen.fillStyle = inkOn(color);
+                    if (height >= 11)
+                        drawName(pen, labelOf(frame.place), x + 4, y + height / 2, room - 8);
+                },
+            );
+        }
+        pen.fillStyle = cssValue("--faint");
+        pen.textAlign = "right";
+        for (let depth = 0; depth <= raster.deepest; depth += Math.ceil(15 / height))
+            pen.fillText(String(depth), LANE_MARGIN.left - 12, (depth + 0.5) * height);
+        this.drawMarks(pen, 0, (raster.deepest + 1) * height);
+    }
+}
