@@ -18,6 +18,7 @@ profile_hpc_tools_SOURCES =
 tools_libraries = libtools.a libbase.a $(TOOLS_LIBS) $(ZSTD_LIBS) $(IBERTY_LIBS) $(ZYDIS_LIBS) -lm
 
 AM_LDFLAGS = -Wl,--as-needed
+AM_LIBTOOLFLAGS = --silent
 profile_hpc_LDADD = libbase.a $(ZSTD_LIBS)
 profile_hpc_tools_LDADD = $(tools_libraries)
 
