@@ -9,6 +9,7 @@
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/supervisor.h"
 #include "pipeline/supervisor/system.h"
+#include "spank/contract.h"
 
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
@@ -64,6 +65,19 @@ static int profile(struct prepared_task *prepared, const char *program, char **c
     return become(program, command);
 }
 
+static int start(const struct settings *settings, char **command)
+{
+    static struct launch launch;
+    static struct prepared_task prepared;
+    char path[PATH_MAX];
+    if (!find_program(command[0], path))
+        return become(command[0], command);
+    launch_describe(&launch, settings, command[0]);
+    if (!supervisor_prepare(&prepared, &launch, settings, path, command))
+        return become(path, command);
+    return profile(&prepared, path, command);
+}
+
 static int print_help(void)
 {
     puts("Usage: profile-hpc run [OPTION]... [--] PROGRAM [ARGUMENT]...\n\n"
@@ -112,14 +126,19 @@ int first = is_loaded ? settings_apply_options(&settings, argc, argv, &failure) 
         return EXIT_USAGE;
     }
 
-    char **command = argv + first;
-    static struct launch launch;
-    static struct prepared_task prepared;
-    if (!find_program(command[0], path))
-        return become(command[0], command);
-    launch_describe(&launch, &settings, command[0]);
-    if (!supervisor_prepare(&prepared, &launch, &settings, path, command))
-        return become(path, command);
-    return profile(&prepared, path, command);
+    return start(&settings, argv + first);
 }
 COMMAND("run", run, "Profile a program, alone or under any launcher");
+
+/* What mpirun puts before each rank, in a batch script that is profiled. */
+static int run_rank(int argc, char **argv)
+{
+    if (argc < 2)
+        return EXIT_USAGE;
+    if (getenv(ARENA_VARIABLE))
+        return leave_outer_run(argv);
+    static struct settings settings;
+    const char *spec = getenv(RANK_SPEC_VARIABLE);
+    return spec && settings_load(&settings, spec, NULL) ? start(&settings, argv + 1) : become(argv[1], argv + 1);
+}
+COMMAND("run-rank", run_rank, NULL);

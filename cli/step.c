@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "common/install.h"
 #include "pipeline/supervisor/epilog.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/supervisor.h"
@@ -14,6 +15,17 @@ static struct launch launch;
 static unsigned number(const char *text)
 {
     return strtoul(text, NULL, 10);
+}
+
+#define FORK_AGENT "OMPI_MCA_orte_fork_agent"
+
+/* Has Open MPI start each rank through us, so that an mpirun gets a result with ranks. */
+static void print_mpirun_variables(void)
+{
+    char command[PATH_MAX];
+    const char *agent = getenv(FORK_AGENT);
+    if ((!agent || strstr(agent, " run-rank")) && !strchr(installed_path(command, INSTALLED_COMMAND, NULL), ' '))
+        printf(FORK_AGENT "=%s run-rank%c" RANK_SPEC_VARIABLE "=%s%c", command, 0, getenv(STEP_SPEC) ? getenv(STEP_SPEC) : "", 0);
 }
 
 static int prepare(int argc, char **argv)
@@ -39,9 +51,15 @@ static int prepare(int argc, char **argv)
     else if (!is_found && strchr(command[0], '/'))
         return EXIT_SUCCESS; /* Slurm will say what is wrong with it */
 
-    static struct prepared_task prepared;
-    if (supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
-        printf("%s%c%s%c%s%c", prepared.variable, 0, prepared.preload, 0, prepared.tunables, 0);
+    if (getenv(RANK_SPEC_VARIABLE) && strcmp(basename(command[0]), "orted") == 0)
+return EXIT_SUCCESS; /* its ranks come through run-rank */
+
+static struct prepared_task prepared;
+    if (!supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
+return EXIT_SUCCESS;
+printf("%s%c%s%c", prepared.variable, 0, prepared.preload, 0);
+if (*prepared.tunables) printf("%s%c", prepared.tunables, 0);
+if (launch.run.is_script) print_mpirun_variables();
     return EXIT_SUCCESS;
 }
 COMMAND("prepare", prepare, NULL);
@@ -64,9 +82,9 @@ COMMAND("supervise", supervise_task, NULL);
 
 static int epilog(int argc, char **argv)
 {
-    if (argc != 3 || !settings_load(&settings, getenv(STEP_SPEC), NULL))
+    if (argc != 4 || !settings_load(&settings, getenv(STEP_SPEC), NULL))
         return EXIT_USAGE;
-    launch_describe(&launch, &settings, "");
+    launch_describe(&launch, &settings, argv[3]);
     if (!settings_exemption(&settings, NULL))
         epilog_run(&launch.run, &settings, number(argv[1]), number(argv[2]));
     return EXIT_SUCCESS;

@@ -21,15 +21,21 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
         .cb = take_option,
     };
     spank_option_register(spank, &option);
-    if (spank_context() == S_CTX_LOCAL)
-        submit_note_allocation();
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+    (void)spank, (void)argc, (void)argv;
+    if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
+        submit_describe_step();
     return ESPANK_SUCCESS;
 }
 
 int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
 {
     (void)argc, (void)argv;
-    submit_describe_step(spank);
+    submit_start_step(spank);
     return ESPANK_SUCCESS;
 }
 

@@ -13,8 +13,8 @@
 
 /* False if the SPEC is bad, which has then been said. */
 bool submit_take_spec(const char *spec);
-void submit_note_allocation(void);
-void submit_describe_step(spank_t spank);
+void submit_describe_step(void);
+void submit_start_step(spank_t spank);
 void submit_end_step(void);
 
 /* Returns in the process that goes on to become the program. */

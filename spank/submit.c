@@ -13,8 +13,9 @@
 static char *spec;             /* NULL without the option */
 static char command[PATH_MAX]; /* "" if it does not work */
 static bool is_allocated;      /* the allocation is not srun's own, and so outlasts the step */
-static pid_t describer;        /* srun forks, and only the one that launched runs the epilog */
+static pid_t launcher;         /* srun forks, and only the one that launched runs the epilog */
 static uint32_t node_count;
+static char program[PATH_MAX];
 
 static int run(const char *const *arguments)
 {
@@ -46,11 +47,6 @@ bool submit_take_spec(const char *value)
     return status != SPEC_REFUSED;
 }
 
-void submit_note_allocation(void)
-{
-    is_allocated = getenv("SLURM_JOB_ID");
-}
-
 /* A parallel debugger attaches to the task's own process, which a supervisor would take. */
 static bool is_debugged(void)
 {
@@ -60,42 +56,61 @@ static bool is_debugged(void)
     return flag && *flag;
 }
 
-static void set_number(const char *name, unsigned long long number)
+/* srun parts its arguments at each lone colon. */
+static bool has_parts(void)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%llu", number);
-    setenv(name, text, true);
+    FILE *arguments = fopen("/proc/self/cmdline", "re");
+    char *argument = NULL;
+    size_t size;
+    bool found = false;
+    while (arguments && !found && getdelim(&argument, &size, 0, arguments) > 0)
+        found = strcmp(argument, ":") == 0;
+    if (arguments)
+        fclose(arguments);
+    free(argument);
+    return found;
 }
 
-void submit_describe_step(spank_t spank)
+/* Any later, and only one part of a heterogeneous step would get the variables. */
+void submit_describe_step(void)
 {
-    uint32_t job, step;
-    int argc;
-    char **argv, directory[PATH_MAX];
-    if (!spec || !*command || describer || is_debugged() || spank_get_item(spank, S_JOB_ID, &job) ||
-        spank_get_item(spank, S_JOB_STEPID, &step) || step >= FIRST_SPECIAL_STEP ||
-        spank_get_item(spank, S_JOB_NNODES, &node_count) ||
-        spank_get_item(spank, S_JOB_ARGV, &argc, &argv) || argc < 1)
+    for (const char *const *name = (const char *[]){STEP_VARIABLES, NULL}; *name; name++)
+        unsetenv(*name);
+    if (!spec || !*command || is_debugged())
         return;
-    unsigned long long token;
-    if (getrandom(&token, sizeof token, GRND_NONBLOCK) != sizeof token)
-        token = time(NULL);
+    char directory[PATH_MAX], token[24];
+    unsigned long long random;
+    if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
+        random = (unsigned long long)time(NULL) << 32 | getpid();
+    snprintf(token, sizeof token, "%016llx", random);
     setenv(STEP_COMMAND, command, true);
     setenv(STEP_SPEC, spec, true);
-    set_number(STEP_JOB, job);
-    set_number(STEP_ID, step);
-    set_number(STEP_TOKEN, token);
-    setenv(STEP_PROGRAM, argv[0], true);
     setenv(STEP_DIRECTORY, getcwd(directory, sizeof directory) ? directory : "", true);
-    describer = getpid();
+    if (spank_context() == S_CTX_LOCAL)
+        setenv(STEP_TOKEN, token, true);
+    if (has_parts())
+        setenv(STEP_HAS_PARTS, "1", true);
+    is_allocated = getenv("SLURM_JOB_ID");
+}
+
+/* Slurm no longer tells these at exit. */
+void submit_start_step(spank_t spank)
+{
+    int argc;
+    char **argv;
+    if (!getenv(STEP_TOKEN) || spank_get_item(spank, S_JOB_NNODES, &node_count) ||
+        spank_get_item(spank, S_JOB_ARGV, &argc, &argv) || argc < 1)
+        return;
+    snprintf(program, sizeof program, "%s", argv[0]);
+    launcher = getpid();
 }
 
 void submit_end_step(void)
 {
-    if (describer != getpid())
+    if (launcher != getpid())
         return;
-    describer = 0;
+    launcher = 0;
     char nodes[16];
     snprintf(nodes, sizeof nodes, "%u", node_count);
-    run((const char *[]){command, "epilog", nodes, is_allocated ? "1" : "0", NULL});
+    run((const char *[]){command, "epilog", nodes, is_allocated ? "1" : "0", program, NULL});
 }

@@ -18,8 +18,8 @@ enum { PREPARE_PATIENCE_MS = 30000, ENDING_NULS = 3 };
 
 struct task {
     char command[PATH_MAX];
-    char **environment;        /* for our own processes */
-    char answer[4 * PATH_MAX]; /* from `prepare` */
+    char **environment;         /* for our own processes */
+    char answer[16 * PATH_MAX]; /* from `prepare` */
 };
 
 static const char *job_variable(spank_t spank, const char *name)
@@ -144,18 +144,23 @@ static void profile(spank_t spank, const char *command)
 
 void task_start(spank_t spank)
 {
-    /* A step that a profiled program started is no part of that program's profile. */
+    uint32_t step = FIRST_SPECIAL_STEP;
+    spank_get_item(spank, S_JOB_STEPID, &step);
+
+    /* A step or a job that a profiled program started is no part of that program's profile. */
     if (job_variable(spank, TASK_VARIABLE)) {
         spank_unsetenv(spank, TASK_VARIABLE);
         set_preload(spank, NULL);
+        if (step == BATCH_STEP)
+            spank_unsetenv(spank, RANK_SPEC_VARIABLE);
     }
 
-    const char *command = job_variable(spank, STEP_COMMAND);
-    if (!command)
+    if (!job_variable(spank, STEP_COMMAND))
         return;
-    profile(spank, command);
-    static const char *const description[] = {STEP_COMMAND, STEP_SPEC,    STEP_JOB,      STEP_ID,
-                                              STEP_TOKEN,   STEP_PROGRAM, STEP_DIRECTORY};
-    for (size_t i = 0; i < sizeof description / sizeof *description; i++)
-        spank_unsetenv(spank, description[i]);
+    if (step == BATCH_STEP)
+        spank_setenv(spank, STEP_IS_SCRIPT, "1", true);
+    if (step == BATCH_STEP || step < FIRST_SPECIAL_STEP)
+        profile(spank, job_variable(spank, STEP_COMMAND));
+    for (const char *const *name = (const char *[]){STEP_VARIABLES, NULL}; *name; name++)
+        spank_unsetenv(spank, *name);
 }

@@ -50,3 +50,22 @@ seconds_in() {
 has_sampled() {
     [[ $(seconds_in "$@" 2>/dev/null) == *[1-9]* ]]
 }
+
+nodes_are_clean() {
+    has_files 0 "$CLUSTER/n?/shm/profile-hpc-*"
+}
+
+# submit OPTION... <SCRIPT: sets `job`. Its output goes to the file `log`.
+submit() {
+    job=$(on_cluster sbatch --parsable -o log "$@")
+}
+
+job_has_ended() {
+    [[ -z $(on_cluster squeue -h -j "$job") ]]
+}
+
+# Prints the job's STATUS:SIGNAL.
+await_job() {
+    eventually job_has_ended
+    on_cluster scontrol show job "$job" | sed -n 's/.* ExitCode=//p'
+}

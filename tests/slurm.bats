@@ -19,10 +19,6 @@ teardown() {
     assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
 }
 
-nodes_are_clean() {
-    has_files 0 "$CLUSTER/n?/shm/profile-hpc-*"
-}
-
 @test "a bad SPEC is refused at submission, with the nearest word" {
     for command in "srun touch ran" "salloc touch ran" "sbatch --wrap=true"; do
         read -r submit rest <<<"$command"
@@ -34,8 +30,8 @@ nodes_are_clean() {
 }
 
 @test "a bad SPEC planted in the environment gives an unprofiled job" {
-    run -0 on_cluster env SLURM_PROFILE_HPC_COMMAND="$PREFIX/bin/profile-hpc" \
-        SLURM_PROFILE_HPC_SPEC='%n%s$(id)' srun -n2 true
+    run -0 on_cluster srun -n2 \
+        --export="ALL,SLURM_PROFILE_HPC_COMMAND=$PREFIX/bin/profile-hpc,SLURM_PROFILE_HPC_SPEC=%n%s;id" true
     assert_equal "${#lines[@]}" 1
     assert_contains "$output" "running without a profile"
     is_empty .
@@ -78,8 +74,6 @@ nodes_are_clean() {
 
 @test "steps at once get a result each, and off exempts one" {
     cat >job <<END
-#!/bin/sh
-#SBATCH --profile-hpc=CPUTIME@f200 -N2 -n4 -o log
 srun --overlap $PROGRAMS/work first=0.1 &
 srun --overlap $PROGRAMS/work second=0.1 &
 srun --overlap --profile-hpc=off -N1 -n1 printenv LD_PRELOAD PROFILE_HPC_ARENA >off
@@ -114,8 +108,8 @@ END
     cp "$PROGRAMS/work" other
     on_cluster srun -n2 --profile-hpc "$PROGRAMS/work" first=0.1 : -n3 ./other second=0.1
     has_files 1 'profile-hpc-*.zip'
-    assert_equal "$(manifest profile-hpc-work-*/ '[.ranks, .missing_ranks]')" '[5,""]'
-    has_sampled profile-hpc-work-*/ second
+    assert_equal "$(manifest profile-hpc-mpmd-*/ '[.ranks, .missing_ranks]')" '[5,""]'
+    has_sampled profile-hpc-mpmd-*/ second
 }
 
 @test "run under srun gives one finished result" {
@@ -140,4 +134,62 @@ END
     on_cluster scancel -s USR1 -n signals
     wait $!
     assert_equal "$(uniq -c counts | xargs)" "3 signal 10: 1"
+}
+
+@test "#SBATCH --profile-hpc covers srun, mpirun and what the script starts itself" {
+    require mpirun
+    for name in direct stepped ranked; do cp "$PROGRAMS/work" "$name"; done
+    submit -N2 -n4 --export=NONE <<END
+#!/bin/bash
+#SBATCH --profile-hpc=CPUTIME@f200
+export PATH=$PATH OMPI_MCA_oob_tcp_if_include=lo
+cp direct copy
+sh -c './direct first=0.3'
+srun ./stepped second=0.1
+mpirun -n 4 ./ranked second=0.1
+exit 3
+END
+    assert_equal "$(await_job)" 3:0
+    has_files 3 'profile-hpc-*.zip'
+    assert_near "$(seconds_in profile-hpc-direct-*.batch first)" 0.3 15
+    assert_equal "$(manifest profile-hpc-direct-*.batch '[.threads, .events[0].frequency]')" "[1,200]"
+    for result in profile-hpc-{stepped,ranked}-*/; do
+        assert_equal "$(manifest "$result" '[.ranks, .missing_ranks, (.nodes | length)]')" '[4,"",2]'
+    done
+    nodes_are_clean
+}
+
+@test "a script that only moves files leaves no result, and gets its own signals" {
+    submit --profile-hpc <<'END'
+#!/bin/bash
+trap 'echo signal >>signals' USR1
+head -c 100M /dev/zero | gzip >zeros.gz
+touch ready
+until [[ -e signals ]]; do sleep 0.05; done
+sleep 0.3
+END
+    eventually test -e ready
+    on_cluster scancel -b -s USR1 "$job"
+    assert_equal "$(await_job)" 0:0
+    assert_equal "$(echo *) $(<signals) $(<log)" "log ready signals zeros.gz signal "
+    nodes_are_clean
+}
+
+@test "the tasks of an array, and a requeued job, get a result each" {
+    submit --profile-hpc --array=1-2 -n2 <<END
+#!/bin/sh
+srun $PROGRAMS/work first=0.05
+END
+    await_job
+    has_files 2 'profile-hpc-*.zip'
+
+    submit --profile-hpc=out=again <<END
+#!/bin/sh
+srun $PROGRAMS/work first=0.05
+[ -n "\$SLURM_RESTART_COUNT" ] || { touch ready; exec sleep 60; }
+END
+    eventually test -e ready
+    on_cluster scontrol requeue "$job"
+    eventually on_cluster scontrol update "jobid=$job" starttime=now
+    eventually has_files 2 'again*.zip'
 }

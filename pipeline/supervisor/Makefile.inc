@@ -8,6 +8,7 @@ profile_hpc_SOURCES += cli/collect.c cli/run.c cli/step.c spank/contract.h \
 	pipeline/supervisor/leftovers.c pipeline/supervisor/leftovers.h \
 	pipeline/supervisor/preload.c pipeline/supervisor/preload.h \
 	pipeline/supervisor/relay.c pipeline/supervisor/relay.h \
+	pipeline/supervisor/script.c pipeline/supervisor/script.h \
 	pipeline/supervisor/station.c pipeline/supervisor/station.h \
 	pipeline/supervisor/supervisor.c pipeline/supervisor/supervisor.h \
 	pipeline/supervisor/system.c pipeline/supervisor/system.h \

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/system.h"
 
 enum { CONTEXT_BATCH = 4096, MOST_RINGS = 64 };
@@ -29,6 +30,7 @@ struct checkpoints {
     struct buffer drained;     /* struct drained_ring, until the commit */
     struct buffer scratch;
     uint64_t now;
+    bool is_script; /* whose plumbing is left out */
 };
 
 static uint64_t version_of(const struct versions *versions, uint32_t id)
@@ -169,11 +171,11 @@ static void put_processes(struct checkpoints *log)
                                       .start = process->start,
                                       .end = process->end,
                                       .peak_memory = process->peak_memory};
+        record.program = text_at(arena, process->program);
         if (version_of(&log->tasks, record.task) &&
-            version_update(&log->processes, id, record.end + record.peak_memory)) {
-            record.program = text_at(arena, process->program);
+            !(log->is_script && script_is_plumbing(record.program)) &&
+            version_update(&log->processes, id, record.end + record.peak_memory))
             node_writer_process(log->writer, id, &record);
-        }
     }
 }
 
@@ -351,7 +353,7 @@ bool checkpoints_write(struct checkpoints *log, enum checkpoint_kind kind,
     return true;
 }
 
-struct checkpoints *checkpoints_create(const char *path, struct arena *arena,
+struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bool is_script,
                                        struct failure *failure)
 {
     struct checkpoints *log = calloc(1, sizeof *log);
@@ -360,6 +362,7 @@ struct checkpoints *checkpoints_create(const char *path, struct arena *arena,
         return NULL;
     }
     log->arena = arena;
+    log->is_script = is_script;
     log->plan = arena->header->plan;
     log->plan.event_count = MIN(log->plan.event_count, MOST_EVENTS);
     for (struct event *event = log->plan.events; event < log->plan.events + MOST_EVENTS; event++)

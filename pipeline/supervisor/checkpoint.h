@@ -8,7 +8,7 @@
 struct checkpoints;
 
 /* Starts a file that replaces the one at `path`, and keeps that one's traces. */
-struct checkpoints *checkpoints_create(const char *path, struct arena *arena,
+struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bool is_script,
                                        struct failure *failure);
 void checkpoints_free(struct checkpoints *checkpoints);
 

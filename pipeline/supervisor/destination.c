@@ -14,7 +14,7 @@
 #define TALLY ".running"
 #define TALLY_TAKEN ".ended"
 
-enum { MOST_VARIANTS = 100000, LONGEST_GAP = 8, KEY_READ_ATTEMPTS = 12 };
+enum { MOST_VARIANTS = 100000, KEY_READ_ATTEMPTS = 12 };
 enum owner { OWNER_NONE, OWNER_US, OWNER_OTHER, OWNER_UNKNOWN };
 
 static bool has_tally(const struct run *run)
@@ -174,23 +174,28 @@ bool destination_is_ours(const struct run *run, const char *directory)
     return read_owner(run, directory) == OWNER_US;
 }
 
-static bool find_variant(const struct run *run, const char *wanted, char found[PATH_MAX])
+/* Looks at the directories beside `wanted` whose names start with `prefix`. */
+static bool find_beside(const struct run *run, const char *wanted, const char *prefix,
+                        char found[PATH_MAX])
 {
-    char path[PATH_MAX];
-    refresh(PRINT_TO(path, "%.*s", (int)(basename(wanted) - wanted), wanted));
-    /* An earlier result may have been removed while this run lasted. */
-    for (unsigned number = 1, gap = 0; number <= MOST_VARIANTS && gap < LONGEST_GAP; number++) {
-        if (destination_is_ours(run, variant(wanted, number, found)))
+    char parent[PATH_MAX];
+    AUTO_LISTING *listing =
+        opendir(PRINT_TO(parent, "%.*s", (int)(basename(wanted) - wanted), wanted));
+    if (listing && destination_is_ours(run, variant(wanted, 1, found)))
+        return true;
+    for (const char *name; (name = next_name(listing));)
+        if (strncmp(name, prefix, strlen(prefix)) == 0 &&
+            destination_is_ours(run, print_to(found, PATH_MAX, "%s%s", parent, name)))
             return true;
-        gap = is_in_use(found) ? 0 : gap + 1;
-    }
     return false;
 }
 
 bool destination_find(const struct run *run, char found[PATH_MAX])
 {
-    return find_variant(run, run->result, found) ||
-           (*run->spare_result && find_variant(run, run->spare_result, found));
+    /* In a heterogeneous job, srun and the tasks may differ about the job's id. */
+    return find_beside(run, run->result, basename(run->result), found) ||
+           (!run->is_named_by_user && find_beside(run, run->result, RESULT_PREFIX, found)) ||
+           find_beside(run, run->spare_result, RESULT_PREFIX, found);
 }
 
 static uint64_t sum_tally(const char *tally)

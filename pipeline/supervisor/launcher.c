@@ -17,7 +17,7 @@ struct launcher {
     const char *name, *sign;
     const char *rank, *rank_count, *local_rank, *local_count;
     const char *job, *step;
-    const char *key[MOST_KEY_PARTS]; /* beside the job and the step */
+    const char *key[MOST_KEY_PARTS];
     void (*refine)(struct launch *launch);
 };
 
@@ -73,23 +73,37 @@ static void refine_hydra(struct launch *launch)
         PRINT_TO(launch->run.job, "%s", strrchr(address, ':') + 1);
 }
 
+static void refine_script(struct launch *launch)
+{
+    launch->run.is_script = true;
+    PRINT_TO(launch->run.step, "batch");
+}
+
+static void refine_plugin(struct launch *launch)
+{
+    launch->run.has_epilog = true;
+}
+
 /* A launcher comes before those that it may run under, whose variables it inherits. */
 static const struct launcher launchers[] = {
-    {"slurm", STEP_TOKEN, "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", .job = STEP_JOB,
-     .step = STEP_ID, .key = {STEP_TOKEN}},
+    {"slurm", STEP_IS_SCRIPT, .job = "SLURM_JOB_ID", .key = {"SLURM_JOB_ID"},
+     .refine = refine_script},
+    {"slurm", STEP_TOKEN, "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", .job = "SLURM_JOB_ID",
+     .step = "SLURM_STEP_ID", .key = {STEP_TOKEN}, .refine = refine_plugin},
     {"jsrun", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE",
      "JSM_NAMESPACE_LOCAL_RANK", "JSM_NAMESPACE_LOCAL_SIZE", .job = "LSB_JOBID",
-     .key = {"PMIX_NAMESPACE"}},
+     .key = {"LSB_JOBID", "PMIX_NAMESPACE"}},
     {"mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", .job = "PMIX_NAMESPACE",
-     .key = {"OMPI_MCA_orte_hnp_uri", "OMPI_MCA_orte_precondition_transports"}},
+     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}},
     {"mpiexec", "MPI_LOCALNRANKS", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS",
-     .key = {"I_MPI_HYDRA_UUID"}, .refine = refine_hydra},
+     .refine = refine_hydra},
     {"flux", "FLUX_JOB_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID",
-     .job = "FLUX_JOB_ID"},
+     .job = "FLUX_JOB_ID", .key = {"FLUX_JOB_ID"}},
     {"slurm", "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID",
      .job = "SLURM_JOB_ID", .step = "SLURM_STEP_ID",
-     .key = {"SLURM_RESTART_COUNT", "SLURM_CLUSTER_NAME"}, .refine = refine_slurm},
+     .key = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"},
+     .refine = refine_slurm},
 };
 
 /* The shell of `srun --pty` or salloc is a task, but what is typed into it runs by itself. */
@@ -132,7 +146,6 @@ static void describe_ranks(struct launch *launch, const struct launcher *launche
 static void describe_run(struct launch *launch, const struct launcher *launcher)
 {
     struct run *run = &launch->run;
-    run->has_epilog = launcher == launchers;
     PRINT_TO(run->launcher, "%s", launcher->name);
     PRINT_TO(run->job, "%.63s", text_of(launcher->job));
     PRINT_TO(run->step, "%.15s", text_of(launcher->step));
@@ -142,8 +155,6 @@ static void describe_run(struct launch *launch, const struct launcher *launcher)
     make_plain(run->node);
 
     PRINT_TO(run->key, "%s", *launcher->name ? launcher->name : "alone");
-    add_to_key(run, run->job);
-    add_to_key(run, run->step);
     for (size_t i = 0; i < MOST_KEY_PARTS && launcher->key[i]; i++)
         add_to_key(run, text_of(launcher->key[i]));
     if (launcher->refine)
@@ -162,9 +173,8 @@ static void describe_run(struct launch *launch, const struct launcher *launcher)
 static void name_result(char name[NAME_MAX], const struct run *run, const char *program)
 {
     char pid[16];
-    if (run->has_epilog)
-        program = text_of(STEP_PROGRAM);
-    else if (number_of("OMPI_NUM_APP_CTX") > 1)
+    if (run->has_epilog ? getenv(STEP_HAS_PARTS) != NULL
+                        : !run->is_script && number_of("OMPI_NUM_APP_CTX") > 1)
         program = "mpmd";
     const char *job = *run->job ? run->job : run->rank_count > 1 ? run->launcher : NULL;
     print_to(name, NAME_MAX, RESULT_PREFIX "%.*s-%s%s%s", LONGEST_NAME, basename(program),
@@ -189,7 +199,8 @@ static void place_result(struct run *run, const struct settings *settings, const
     else
         PRINT_TO(chosen, "%s%s%s", settings->out_dir, *settings->out_dir ? "/" : "", name);
 
-    if (run->has_epilog)
+    run->is_named_by_user = *settings->out;
+    if (run->has_epilog || run->is_script)
         PRINT_TO(here, "%s", text_of(STEP_DIRECTORY));
     else if (!getcwd(here, sizeof here))
         *here = 0;
@@ -209,4 +220,16 @@ void launch_describe(struct launch *launch, const struct settings *settings, con
     describe_ranks(launch, launcher);
     describe_run(launch, launcher);
     place_result(&launch->run, settings, program);
+}
+
+void run_name_after(struct run *run, const char *program)
+{
+    char name[NAME_MAX];
+    name_result(name, run, program);
+    char *paths[] = {run->spare_result, run->is_named_by_user ? NULL : run->result};
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        char *slash = paths[i] ? strrchr(paths[i], '/') : NULL;
+        if (slash && slash + 1 + sizeof name < paths[i] + PATH_MAX)
+            print_to(slash + 1, sizeof name, "%s", name);
+    }
 }

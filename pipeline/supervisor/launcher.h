@@ -17,6 +17,8 @@ struct run {
     uint32_t
         local_count; /* of tasks on this node; where that is not known, the most there can be */
     bool has_epilog; /* srun will run `finish`, so no supervisor has to */
+    bool is_script;  /* the one task is a batch script */
+    bool is_named_by_user;
     char result[PATH_MAX]; /* the directory, before any numbered suffix; "" if it has no path */
     char spare_result[PATH_MAX]; /* for when that cannot be created; or "" */
 };
@@ -28,3 +30,6 @@ struct launch {
 
 /* `program` names the result, unless the launcher has a better name. */
 void launch_describe(struct launch *launch, const struct settings *settings, const char *program);
+
+/* Names the result after another program, unless the user has named it. */
+void run_name_after(struct run *run, const char *program);

@@ -221,7 +221,7 @@ static arena_offset add_task(struct station *station, uint32_t rank, const char 
                  .start = arena_now(arena),
                  .command = copy_strings(arena, &quoted),
                  .binding = copy_strings(arena, &binding)},
-        .program = program ? arena_copy(arena, program, strlen(program) + 1) : 0,
+        .program = arena_copy(arena, program, strlen(program) + 1),
     };
     arena_offset task = arena_copy(arena, &record, sizeof record);
     arena_publish(arena, &arena->header->tasks, task);

@@ -63,7 +63,7 @@ struct station {
 };
 
 /* Joins the run's station on this node, which the first task creates, and adds a task to it.
- * `program` may be NULL. Returns the task, or 0. The caller holds the door. */
+ * Returns the task, or 0. The caller holds the door. */
 arena_offset station_join(struct station *station, const struct launch *launch,
                           const struct settings *settings, const char *program, char **command,
                           struct failure *failure);

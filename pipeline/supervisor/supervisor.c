@@ -56,7 +56,11 @@ static bool has_collector(struct failure *failure)
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
                         const struct settings *settings, const char *program, char **command)
 {
-    const char *exemption = settings_exemption(settings, program);
+    /* `run` makes its own result. */
+    const char *exemption =
+        strcmp(basename(program), PACKAGE) == 0 && command[1] && strcmp(command[1], "run") == 0
+            ? ""
+            : settings_exemption(settings, program);
     if (exemption) {
         if (*exemption && launch->rank == 0)
             say("%s", exemption);

@@ -11,8 +11,8 @@ struct prepared_task {
     char tunables[PATH_MAX]; /* "GLIBC_TUNABLES=...", or "" */
 };
 
-/* Makes room for a task in its node's arena. `program` is the path of command[0], or NULL if that
- * is not known. If the task is not to be profiled, says why and returns false; otherwise the caller
+/* Makes room for a task in its node's arena. `program` is the path of command[0], as far as it
+ * is known. If the task is not to be profiled, says why and returns false; otherwise the caller
  * holds the station's door. */
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
                         const struct settings *settings, const char *program, char **command);

@@ -17,6 +17,7 @@
 #include "pipeline/supervisor/describe.h"
 #include "pipeline/supervisor/destination.h"
 #include "pipeline/supervisor/leftovers.h"
+#include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/system.h"
 #include "pipeline/supervisor/unprofiled.h"
 
@@ -40,6 +41,25 @@ struct writer {
     char processor[128];
     struct failure failure;
 };
+
+/* A script has none until it has run a real program, which then stands for it. */
+static bool has_subject(struct writer *writer)
+{
+    struct roster *roster = writer->roster;
+    struct arena *arena = &writer->station->arena;
+    if (!roster->run.is_script || *roster->claimed)
+        return true;
+    const char *program = script_main_program(arena);
+    struct arena_task *task = arena_at(arena, arena->header->tasks.first, sizeof *task);
+    if (!program || !task)
+        return false;
+    AUTO_BUFFER command = {0};
+    describe_command(&command, (char *[]){(char *)program, NULL});
+    buffer_put_fixed(&command, 0, 2);
+    task->command = arena_copy(arena, command.data, command.size);
+    run_name_after(&roster->run, program);
+    return true;
+}
 
 static bool claim_result(struct writer *writer, bool may_use_spare)
 {
@@ -137,7 +157,7 @@ static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
     if (is_fresh)
         writer->log = checkpoints_create(
             destination_node_file(&writer->roster->run, writer->roster->claimed, path),
-            &station->arena, &writer->failure);
+            &station->arena, writer->roster->run.is_script, &writer->failure);
     if (is_fresh && kind == CHECKPOINT_TRACE)
         kind = CHECKPOINT_FULL;
     bool written = writer->log && checkpoints_write(writer->log, kind, &writer->info,
@@ -171,7 +191,7 @@ static void follow_tasks(struct writer *writer)
         if (now >= due || is_urgent) {
             due = now +
                   scatter(MIN(MAX(now / INTERVALS_PER_RUN, SHORTEST_INTERVAL), LONGEST_INTERVAL));
-            if (claim_result(writer, true))
+            if (has_subject(writer) && claim_result(writer, true))
                 write_checkpoint(writer, CHECKPOINT_FULL);
         } else if (writer->log && writer->info.traced) {
             write_checkpoint(writer, CHECKPOINT_TRACE);
@@ -184,10 +204,12 @@ static void follow_tasks(struct writer *writer)
 }
 
 /* Writes the final file, for `arrivals` tasks that have all left. */
-static bool save(struct writer *writer, uint32_t arrivals)
+static bool save(struct writer *writer, uint32_t arrivals, bool may_use_spare)
 {
     struct roster *roster = writer->roster;
-    if (!write_checkpoint(writer, CHECKPOINT_LAST))
+    if (!has_subject(writer))
+        return true;
+    if (!claim_result(writer, may_use_spare) || !write_checkpoint(writer, CHECKPOINT_LAST))
         return false;
     if (destination_report_end(&roster->run, roster->claimed, roster->reported, arrivals))
         roster->finish_is_due = true;
@@ -214,8 +236,7 @@ static bool try_to_close(struct writer *writer)
     uint32_t arrivals = roster->arrivals;
     if (station_is_busy(station))
         return false;
-    bool is_saved =
-        roster->saved == arrivals || (claim_result(writer, true) && save(writer, arrivals));
+    bool is_saved = roster->saved == arrivals || save(writer, arrivals, true);
     station_lock_door(station);
     bool is_over = roster->arrivals == arrivals && !station_is_busy(station) &&
                    (!is_saved || roster->finish_is_due || !station_expects_more(station));
@@ -254,7 +275,8 @@ void writer_start(struct station *station, int pen)
     station->directory = open_file(station->directory, ".", O_RDONLY | O_DIRECTORY, 0);
     leftovers_sweep(station, pen);
     struct writer writer = {.station = station, .roster = station->roster};
-    claim_result(&writer, true);
+    if (has_subject(&writer))
+        claim_result(&writer, true);
     for (;;) {
         follow_tasks(&writer);
         uint32_t heard = station->roster->bell;
@@ -269,7 +291,7 @@ bool writer_save_leftover(struct station *station)
 {
     struct writer writer = {.station = station, .roster = station->roster};
     mode_t own_mask = umask(station->roster->umask);
-    bool is_saved = claim_result(&writer, false) && save(&writer, station->roster->arrivals);
+    bool is_saved = save(&writer, station->roster->arrivals, false);
     umask(own_mask);
     binaries_free(&writer.binaries);
     if (!is_saved)

@@ -1,0 +1,11 @@
+/* A batch script is one task, but most of what it starts is of no interest. */
+#pragma once
+
+#include "common/arena.h"
+
+/* Whether a program only moves files about or starts other programs. */
+bool script_is_plumbing(const char *program);
+
+/* The path of the program with the most samples, of those that are not plumbing and have run for
+ * more than a moment. NULL if there is none, and then the script needs no result. */
+const char *script_main_program(struct arena *arena);
