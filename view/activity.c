@@ -19,7 +19,8 @@ static const struct {
                    "mca_"},
     {ACTIVITY_OPENMP, "libgomp libomp. libiomp libnvomp libcraymp libxlsmp"},
     {ACTIVITY_IO, "libhdf5 libnetcdf libpnetcdf libadios libsilo"},
-    {SYSTEM_CODE, "libc. libc- libpthread librt. librt- libgfortran libstdc++ ld-linux ld-2. "
+    {SYSTEM_CODE, "libc. libc- libm. libm- libmvec libpthread librt. librt- libgcc_s libgfortran "
+                  "libstdc++ ld-linux ld-2. "
                   "linux-vdso [vdso] libprofile-hpc"},
 };
 
@@ -47,6 +48,11 @@ static uint8_t library_role(const char *path)
             at += length;
         }
     return ACTIVITY_COMPUTATION;
+}
+
+bool is_system_library(const char *path)
+{
+    return library_role(path) == SYSTEM_CODE;
 }
 
 /* glibc's own name for `write` is __GI___libc_write. */
@@ -109,6 +115,8 @@ char *mpi_call_name(const char *symbol)
 {
     static const char *const suffixes[] = {"_", "_f08", "_f08ts", "_f"};
     bool is_fortran_binding = g_str_has_prefix(symbol, "ompi_") && g_str_has_suffix(symbol, "_f");
+    /* Open MPI's MPI_Finalize leaves no frame of its own. */
+    symbol += g_str_has_prefix(symbol, "ompi_mpi_") ? strlen("ompi_") : 0;
     symbol += is_fortran_binding || g_ascii_tolower(*symbol) == 'p';
     if (g_ascii_strncasecmp(symbol, "mpi_", 4) != 0 || !g_ascii_isalpha(symbol[4]))
         return NULL;

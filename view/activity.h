@@ -12,10 +12,18 @@ enum activity {
     ACTIVITY_COUNT,
 };
 
+static inline bool is_runtime(enum activity activity)
+{
+    return activity == ACTIVITY_MPI || activity == ACTIVITY_OPENMP;
+}
+
 extern const char *const activity_names[ACTIVITY_COUNT];
 
 /* An enum activity for each context. The caller frees it. */
 uint8_t *activity_classify(const struct database *db);
+
+/* libc, libm and their like, which are not for the program's author to tune. */
+bool is_system_library(const char *path);
 
 /* "MPI_Allreduce" for any of its C and Fortran symbols, which the caller frees; else NULL. */
 char *mpi_call_name(const char *symbol);

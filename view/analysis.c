@@ -68,7 +68,8 @@ static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metri
         !subtract_idle_threads(analysis, metric, self, error))
         return NULL;
     for (uint32_t context = db->context_count; --context;)
-        if (profile->activity[db->parent[context]] == ACTIVITY_MPI) {
+        if (is_runtime(profile->activity[context]) &&
+            profile->activity[db->parent[context]] == profile->activity[context]) {
             self[db->parent[context]] += self[context];
             self[context] = 0;
         }
@@ -139,10 +140,13 @@ bool analyse(struct analysis *analysis, const struct request *request, GError **
     analysis->request = request;
     read_clocks(analysis);
     analysis->first = summary_amounts(analysis, request->metric, error);
+    if (!analysis->first)
+        return false;
+    find_hottest(analysis);
     int metric =
         metric_type(db, request->metric) == CELL_SECONDS ? (int)request->metric : time_metric(db);
-    if (!analysis->first || metric < 0)
-        return analysis->first != NULL;
+    if (metric < 0)
+        return true;
     analysis->time = (uint32_t)metric == request->metric ? analysis->first
                                                          : summary_amounts(analysis, metric, error);
     if (!analysis->time)

@@ -17,7 +17,7 @@ struct balance {
 
 struct analysis {
     const struct request *request;
-    /* Both leave idle threads out, and charge what happens inside MPI to the call. */
+    /* Both leave idle threads out, and charge what happens inside MPI or OpenMP to the call. */
     struct amounts *first; /* the request's metric */
     struct amounts *time;  /* the time metric; NULL if there is none */
     double seconds_per_amount, seconds_per_sample;
@@ -35,15 +35,21 @@ struct analysis {
     double unsampled_cpu, unsampled_blocked, all_seconds;
 
     struct balance balance;
+
+    /* What best says where the first metric is: the hottest function, or a loop that is most of it,
+     * with what they compute in system libraries. MPI and OpenMP do not count. */
+    struct hot_spot {
+        uint32_t scope, context;
+        uint64_t amount; /* 0 if there is none */
+    } hot;
 };
 
 bool analyse(struct analysis *analysis, const struct request *request, GError **error);
 void analysis_clear(struct analysis *analysis);
 #define AUTO_ANALYSIS __attribute__((cleanup(analysis_clear))) struct analysis
 
-/* The scope that best says where the computation is: the hottest function, or a loop that is most
- * of it. The root's if nothing was sampled outside MPI. */
-uint32_t hot_spot(const struct analysis *analysis);
+/* Fills in `hot`. */
+void find_hottest(struct analysis *analysis);
 
 /* See view_headline. */
 const char *headline(const struct analysis *analysis);

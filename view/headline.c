@@ -4,24 +4,37 @@
 #include "view/columns.h"
 #include "view/words.h"
 
-uint32_t hot_spot(const struct analysis *analysis)
+static struct amounts *with_library_calls(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->request->profile;
     const struct database *db = profile->db;
-    const struct cost *costs = analysis->first->of_scope;
-    uint32_t none = db->scope_of[ROOT_CONTEXT], function = none, loop = none;
+    uint64_t *self = g_new0(uint64_t, db->context_count);
+    for (uint32_t context = db->context_count; --context;) {
+        uint64_t amount = self[context] + analysis->first->self[context];
+        self[context] = 0;
+        self[in_library(profile, context) ? db->parent[context] : context] += amount;
+    }
+    return amounts_from_self(profile, analysis->first->metric, self);
+}
+
+void find_hottest(struct analysis *analysis)
+{
+    const struct profile *profile = analysis->request->profile;
+    const struct database *db = profile->db;
+    g_autoptr(Amounts) amounts = with_library_calls(analysis);
+    struct hot_spot function = {0}, loop = {0};
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
         const struct scope *at = &db->scopes[scope].scope;
-        if (!costs[scope].exclusive ||
-            profile->activity[profile->instances[profile->first_instance[scope]]] == ACTIVITY_MPI)
-            continue;
-        uint32_t *best = at->kind == SCOPE_FUNCTION || at->kind == SCOPE_INLINE ? &function
-                         : at->kind == SCOPE_LOOP && at->line                   ? &loop
-                                                                                : NULL;
-        if (best && (*best == none || costs[scope].exclusive > costs[*best].exclusive))
-            *best = scope;
+        uint64_t amount = amounts->of_scope[scope].exclusive;
+        bool is_function = at->kind == SCOPE_FUNCTION || at->kind == SCOPE_INLINE;
+        struct hot_spot *best = is_function ? &function : &loop;
+        if (amount > best->amount && (is_function || (at->kind == SCOPE_LOOP && at->line)) &&
+            !is_runtime(scope_activity(profile, scope)))
+            *best = (struct hot_spot){.scope = scope, .amount = amount};
     }
-    return loop != none && costs[loop].exclusive >= costs[function].exclusive / 2 ? loop : function;
+    analysis->hot = loop.amount > function.amount / 2 ? loop : function;
+    if (analysis->hot.amount)
+        analysis->hot.context = heaviest_instance(profile, amounts, analysis->hot.scope);
 }
 
 static double percent_of(const struct amounts *amounts, uint64_t amount)
@@ -36,17 +49,17 @@ const char *headline(const struct analysis *analysis)
     const struct amounts *amounts = analysis->first;
     g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
 
-    uint32_t hot = hot_spot(analysis);
-    if (hot != db->scope_of[ROOT_CONTEXT]) {
+    uint32_t hot = analysis->hot.scope;
+    if (analysis->hot.amount) {
         const char *of_what = amounts == analysis->time
                                   ? ""
                                   : answer_format(request->answer, " of %s",
                                                   db->metrics[amounts->metric].metric.name);
-        g_ptr_array_add(
-            clauses, g_strdup_printf("%.0f%%%s in %s%.100s",
-                                     percent_of(amounts, amounts->of_scope[hot].exclusive), of_what,
-                                     db->scopes[hot].scope.kind == SCOPE_LOOP ? "the " : "",
-                                     scope_label(request, hot)));
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("%.0f%%%s in %s%.100s",
+                                        percent_of(amounts, analysis->hot.amount), of_what,
+                                        db->scopes[hot].scope.kind == SCOPE_LOOP ? "the " : "",
+                                        scope_label(request, hot)));
     }
     g_autoptr(GArray) calls = call_sites(request, amounts, ACTIVITY_MPI, false);
     const struct call_site *call = (struct call_site *)calls->data;
@@ -54,6 +67,13 @@ const char *headline(const struct analysis *analysis)
         g_ptr_array_add(clauses, g_strdup_printf("%.0f%% %s %s", percent_of(amounts, call->amount),
                                                  is_mpi_set_up(call->call) ? "in" : "waiting in",
                                                  call->call));
+    double in_openmp = amounts == analysis->time ? analysis->sampled[ACTIVITY_OPENMP] : 0;
+    if (in_openmp > 0.1 * (double)amounts->total * analysis->seconds_per_amount)
+        g_ptr_array_add(
+            clauses,
+            g_strdup_printf(
+                "%.0f%% waiting in OpenMP",
+                percent_of(amounts, (uint64_t)(in_openmp / analysis->seconds_per_amount))));
     const struct clocks *clocks = &analysis->main_clocks;
     if (clocks->blocked > 0.25 * clocks->wall && !is_wall_clock(db, amounts->metric))
         g_ptr_array_add(clauses, g_strdup_printf("off the CPU for %.0f%% of the run",

@@ -65,14 +65,13 @@ static const char *describe_run(const struct request *request)
 {
     const struct database *db = request->db;
     const char *job = manifest_text(db, "job"), *step = manifest_text(db, "step");
-    const char *start = manifest_text(db, "start");
+
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s and %s on %s, for %s", count_of(db->rank_count, "rank").text,
                     count_of(thread_count(db), "thread").text,
                     count_of(db->node_count, "node").text,
                     in_words(seconds_of((double)db->duration), CELL_SECONDS).text);
-    if (*start)
-        g_string_append_printf(text, " from %s", start);
+
     if (*job)
         g_string_append_printf(text, "; job %s%s%s", job, *step ? "." : "", step);
     return answer_keep(request->answer, g_string_free(text, FALSE));
@@ -122,8 +121,8 @@ static void add_clocks(const struct analysis *analysis, struct table *table)
 
 void add_job_table(const struct analysis *analysis)
 {
-    static const char *const from_manifest[] = {"program", "job",    "step",
-                                                "start",   "ending", "missing_ranks"};
+    static const char *const from_manifest[] = {"program", "job", "step", "ending",
+                                                "missing_ranks"};
     const struct request *request = analysis->request;
     const struct database *db = request->db;
     const char *line = headline(analysis);
@@ -136,6 +135,7 @@ void add_job_table(const struct analysis *analysis)
                     manifest_text(db, from_manifest[i]));
     record_text(table, COLUMN("command", "Command", CELL_TEXT), manifest_text(db, "command"));
     record_text(table, INTERNAL_COLUMN("run", "Run", CELL_TEXT), describe_run(request));
+    record_text(table, COLUMN("start", "Start", CELL_TEXT), manifest_text(db, "start"));
     record_text(table, INTERNAL_COLUMN("ended", "Ending", CELL_TEXT), describe_ending(db));
     record_text(table, INTERNAL_COLUMN("sampling", "Sampled", CELL_TEXT),
                 describe_sampling(request));

@@ -24,6 +24,9 @@ struct profile *profile_new(struct database *db)
     g_mutex_init(&profile->lock);
     index_instances(profile);
     profile->activity = activity_classify(db);
+    profile->is_system = g_new(bool, db->module_count);
+    for (uint32_t module = 0; module < db->module_count; module++)
+        profile->is_system[module] = is_system_library(db->modules[module].path);
     return profile;
 }
 
@@ -35,6 +38,7 @@ void profile_free(struct profile *profile)
     g_free(profile->first_instance);
     g_free(profile->instances);
     g_free(profile->activity);
+    g_free(profile->is_system);
     g_free(profile);
 }
 

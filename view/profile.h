@@ -11,6 +11,7 @@ struct profile {
     /* Scope s has the contexts instances[first_instance[s]] up to those of s + 1, in preorder. */
     uint32_t *first_instance, *instances;
     uint8_t *activity; /* enum activity, for each context */
+    bool *is_system;   /* for each module */
 
     GMutex lock;
     GQueue recent_amounts;
@@ -48,6 +49,19 @@ static inline uint32_t frame_of(const struct database *db, uint32_t context)
     while (context != ROOT_CONTEXT && !is_frame(kind_at(db, context)))
         context = db->parent[context];
     return context;
+}
+
+/* That of its first context. The scope must have one. */
+static inline enum activity scope_activity(const struct profile *profile, uint32_t scope)
+{
+    return profile->activity[profile->instances[profile->first_instance[scope]]];
+}
+
+/* Whether a context computes in a system library, on its caller's behalf. */
+static inline bool in_library(const struct profile *profile, uint32_t context)
+{
+    return profile->activity[context] == ACTIVITY_COMPUTATION &&
+           profile->is_system[scope_at(profile->db, context)->module];
 }
 
 static inline double seconds_of(double nanoseconds)

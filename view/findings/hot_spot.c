@@ -22,17 +22,18 @@ bool find_hot_spot(const struct analysis *analysis, struct finding *finding, GEr
     const struct request *request = analysis->request;
     const struct database *db = request->db;
     const struct amounts *amounts = analysis->first;
-    uint32_t scope = hot_spot(analysis);
-    if (scope == db->scope_of[ROOT_CONTEXT])
+    uint32_t scope = analysis->hot.scope;
+    if (!analysis->hot.amount || scope_activity(request->profile, scope) != ACTIVITY_COMPUTATION)
         return true;
-    double amount = (double)amounts->of_scope[scope].exclusive;
+    double amount = (double)analysis->hot.amount;
     finding->share = amount / (double)amounts->total;
-    finding->context = heaviest_instance(request->profile, amounts, scope);
+    finding->context = analysis->hot.context;
     finding->text = answer_format(request->answer, "The hottest code is %s, with %.0f%% of %s.",
                                   scope_phrase(request, scope), 100 * finding->share,
                                   db->metrics[amounts->metric].metric.name);
     finding->evidence = answer_format(
-        request->answer, "It takes %s over all threads, without what it calls.%s",
+        request->answer,
+        "It takes %s over all threads, with its calls of system libraries but no others.%s",
         in_words(metric_value(db, amounts->metric, amount), metric_type(db, amounts->metric)).text,
         describe_loop(request->answer, &db->scopes[scope].scope.loop));
     return true;

@@ -41,8 +41,8 @@ struct cause {
     struct spread spread;
 };
 
-/* The deepest place that still has most of the largest excess. Waiting in MPI evens out the
- * callers of both, so the way there cannot be found by following the excess down. */
+/* The deepest place in the program that still has most of the largest excess. Waiting in MPI evens
+ * out the callers of both, so the way there cannot be found by following the excess down. */
 static bool find_cause(const struct analysis *analysis, struct cause *cause, GError **error)
 {
     const struct profile *profile = analysis->request->profile;
@@ -61,8 +61,9 @@ static bool find_cause(const struct analysis *analysis, struct cause *cause, GEr
         }
         double excess = ((double)spread.maximum - spread.mean) * analysis->seconds_per_amount;
         bool is_inside = cause->context && at < db->subtree_end[cause->context];
-        if (kind_at(db, at) != SCOPE_LINE && is_slow(balance, spread.at_maximum) &&
-            excess >= least && excess > (is_inside ? 0.75 : 1) * largest) {
+        if (kind_at(db, at) != SCOPE_LINE && !in_library(profile, at) &&
+            is_slow(balance, spread.at_maximum) && excess >= least &&
+            excess > (is_inside ? 0.75 : 1) * largest) {
             *cause = (struct cause){at, excess, spread};
             largest = MAX(largest, excess);
         }

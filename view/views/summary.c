@@ -94,7 +94,8 @@ static void add_functions_table(const struct request *request, const struct metr
         table_number(table, heaviest_instance(request->profile, amounts, scope));
     }
     if (has_mpi(request->profile))
-        table->note = "Here, whatever happens inside an MPI call counts as the call's own.";
+        table->note =
+            "Here, whatever happens inside a call of MPI or OpenMP counts as the call's own.";
 }
 
 static void add_hot_tables(const struct analysis *analysis)

@@ -53,6 +53,15 @@ static guint choose_lanes(const struct request *request, GArray *streams, size_t
     return count;
 }
 
+/* Whether a frame tells little more than its caller, being inside MPI or the like. */
+static bool is_detail(const struct profile *profile, uint32_t context)
+{
+    uint32_t parent = profile->db->parent[context];
+    if (profile->activity[context] != ACTIVITY_COMPUTATION)
+        return profile->activity[context] == profile->activity[parent];
+    return in_library(profile, context) && in_library(profile, parent);
+}
+
 /* Numbers the frames in the raster and their callers from 1, in preorder. */
 static uint32_t *add_frames(const struct request *request, const struct raster *raster,
                             size_t lanes)
@@ -66,7 +75,7 @@ static uint32_t *add_frames(const struct request *request, const struct raster *
     struct table *frames = answer_table(request->answer, "frames", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(frames, COLUMN("context", NULL, CELL_INTEGER),
                   COLUMN("parent", NULL, CELL_INTEGER), COLUMN("function", NULL, CELL_INTEGER),
-                  COLUMN("activity", NULL, CELL_INTEGER));
+                  COLUMN("activity", NULL, CELL_INTEGER), COLUMN("is_detail", NULL, CELL_INTEGER));
     struct table *functions = answer_table(request->answer, "functions", NULL, TABLE_DRAWING);
     place_columns(functions, NULL);
     g_autofree uint32_t *function_numbers = g_new0(uint32_t, db->scope_count);
@@ -84,6 +93,7 @@ static uint32_t *add_frames(const struct request *request, const struct raster *
         table_number(frames, numbers[frame_of(db, db->parent[context])]);
         table_number(frames, function_numbers[scope] - 1);
         table_number(frames, request->profile->activity[context]);
+        table_number(frames, is_detail(request->profile, context));
     }
     return numbers;
 }

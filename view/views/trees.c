@@ -122,12 +122,11 @@ static bool add_row(const struct writer *writer, struct pending at, GError **err
     const struct picking *picking = writer->picking;
     const struct profile *profile = request->profile;
     struct table *table = writer->table;
-    uint32_t example = at.row->members ? at.row->members[0].at
-                                       : profile->instances[profile->first_instance[at.row->scope]];
     table_text(table, at.id);
     table_number(table, at.row->depth - 1);
     table_number(table, at.row->left_out);
-    table_number(table, profile->activity[example]);
+    table_number(table, at.row->members ? profile->activity[at.row->members[0].at]
+                                        : scope_activity(profile, at.row->scope));
     place_cells(table, request, at.row->scope);
     for (guint i = 0; i < picking->metrics->amounts->len; i++)
         cost_cells(table, request, picking->metrics, i, at.row->costs[i]);

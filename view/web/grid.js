@@ -106,7 +106,7 @@ class Grid {
         const width = (column) => {
             if (column.name === "label" || column.name === "result") return "minmax(20rem, 4fr)";
             if (column.type === "text") return "minmax(7rem, 1fr)";
-            return `${Math.max(column.whole ? 8.5 : 5.2, column.title.length * 0.48 + 2)}rem`;
+            return `${Math.max(column.whole ? 8.75 : 5.2, column.title.length * 0.48 + 2)}rem`;
         };
         return this.options.columns.map(width).join(" ");
     }

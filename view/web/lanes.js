@@ -138,8 +138,8 @@ class Lanes {
         const places = clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 9);
         pen.fillStyle = cssValue("--faint");
         pen.fillText(about.run.threads > about.run.ranks ? "rank.thread" : "rank", 8, 12);
-        pen.textAlign = "center";
         for (const time of values) {
+            pen.textAlign = this.xOf(time) < LANE_MARGIN.left + 20 ? "left" : "center";
             pen.fillText(`${time.toFixed(places)} s`, this.xOf(time), 12);
             pen.fillRect(Math.round(this.xOf(time)), LANE_MARGIN.top - 5, 1, 5);
         }

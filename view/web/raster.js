@@ -1,7 +1,7 @@
 // An answer of the time line: for each lane and column, the call path there.
 
 /**
- * @typedef {{context: number, activity: number, place: Row, parent?: Frame, depth: number}} Frame
+ * @typedef {{context: number, activity: number, is_detail: number, place: Row, parent?: Frame, depth: number}} Frame
  * @typedef {{from: number, to: number}} Span in seconds
  */
 
@@ -20,16 +20,11 @@ class Raster {
         this.frames = [undefined];
         this.deepest = 0;
         for (const row of answer.frames.rows) {
+            const { context, activity, is_detail } = row;
             const parent = this.frames[row.parent];
             const depth = parent ? parent.depth + 1 : 0;
             const place = answer.functions.rows[row.function];
-            this.frames.push({
-                context: row.context,
-                activity: row.activity,
-                place,
-                parent,
-                depth,
-            });
+            this.frames.push({ context, activity, is_detail, place, parent, depth });
             this.deepest = Math.max(this.deepest, depth);
         }
         this.cells = new Uint32Array(this.lanes.length * this.width);
@@ -62,7 +57,7 @@ class Raster {
 
     /**
      * For each frame's number, the one that gives it its colour: the one at a depth, or else the
-     * innermost, with what happens inside MPI and other libraries' waits counted as the call.
+     * innermost, with what happens inside MPI and system libraries counted as the call.
      * @param {number | undefined} depth
      */
     framesAt(depth) {
@@ -70,11 +65,7 @@ class Raster {
         const shown = new Map();
         return this.frames.map((frame) => {
             const parent = frame?.parent;
-            const folds =
-                parent &&
-                (depth === undefined
-                    ? frame.activity && parent.activity === frame.activity
-                    : frame.depth > depth);
+            const folds = parent && (depth === undefined ? frame.is_detail : frame.depth > depth);
             shown.set(frame, folds ? shown.get(parent) : frame);
             return shown.get(frame);
         });

@@ -119,7 +119,7 @@ class SourcePane {
         const longest = table.rows.reduce((most, row) => Math.max(most, row.text.length), 0);
         const grid = new Grid({
             columns: [cost, table.columns[0], text],
-            widths: `8rem 3.2rem minmax(${Math.min(longest, 200) * 0.47 + 1}rem, 1fr)`,
+            widths: `8.4rem 2.8rem minmax(${Math.min(longest, 200) * 0.47 + 1}rem, 1fr)`,
             cell: (row, column) => (column === text ? highlighted(row.text) : undefined),
         });
         const note =

@@ -57,7 +57,7 @@ function recordList(table) {
 function sentenceList(table) {
     const items = table.rows.map((row) => {
         const parts = shownColumns(table.columns, [row]).map((column) =>
-            el("p", "", row[column.name]),
+            el("p", "", withUnitsKept(row[column.name])),
         );
         const href = placeAddress(row);
         parts.at(-1)?.append(" ", href && el("a", { href }, "Show the place"));

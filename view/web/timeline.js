@@ -63,7 +63,7 @@ class TimelinePage {
         this.stack = el("section", { className: "list", id: "stack" });
         this.profile = el("section", { className: "list", id: "profile" });
         const { all, one } = this.lanes;
-        all.element.style.flex = `0 1 ${Math.min(overview.lanes.length * 44 + 32, innerHeight * 0.55)}px`;
+        all.element.style.flex = `0 1 ${Math.min(overview.lanes.length * 32 + 160, innerHeight * 0.55)}px`;
         for (const drawing of [all, one]) this.listenTo(drawing.canvas);
         const left = el("div", "pane", this.toolbar(), all.element, this.laneTitle, one.element);
         this.element = el(

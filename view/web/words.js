@@ -22,6 +22,11 @@ function duration(seconds) {
     return seconds < 1e4 ? `${threeDigits(seconds)} s` : `${threeDigits(seconds / 3600)} h`;
 }
 
+/** Lets no line end between a number and its unit. @param {string} sentence */
+function withUnitsKept(sentence) {
+    return sentence.replace(/(\d) (?=[mu]?s\b)/g, "$1\u00a0");
+}
+
 /** @param {number} fraction */
 function percent(fraction) {
     return `${(100 * fraction).toFixed(1)}%`;
