@@ -111,7 +111,9 @@ struct node_file *node_file_open(const void *data, size_t size, const char *name
 void node_file_close(struct node_file *file);
 const struct node_tables *node_file_tables(const struct node_file *file);
 
-/* Sorts an array of struct value by context alone, and keeps the order of equals. */
+/* Sort an array of struct value, by metric and then context or by context alone. Equals keep their
+ * order. */
+void values_sort(struct buffer *values);
 void values_sort_by_context(struct buffer *values);
 
 /* These replace what `out` held by an array. */

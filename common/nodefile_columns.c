@@ -95,6 +95,11 @@ static void sort_values(struct buffer *values, unsigned key_bits)
         memcpy(all, sorted, values->size);
 }
 
+void values_sort(struct buffer *values)
+{
+    sort_values(values, 64);
+}
+
 void values_sort_by_context(struct buffer *values)
 {
     sort_values(values, 32);
@@ -102,7 +107,7 @@ void values_sort_by_context(struct buffer *values)
 
 void values_settle(struct buffer *values)
 {
-    sort_values(values, 64);
+    values_sort(values);
     struct value *all = (struct value *)values->data;
     size_t count = values->size / sizeof *all, kept = 0;
     for (size_t i = 0; i < count; i++)

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "common/error.h"
+#include "common/output.h"
 #include "common/text.h"
 #include "view/exchange/formats.h"
-#include "view/exchange/output.h"
 
 static const struct export_format formats[] = {
     {"hpctoolkit", "-hpctoolkit", true, write_hpctoolkit},
@@ -46,6 +46,8 @@ static bool is_stream(const char *path)
 bool export_result(struct database *db, const struct export_format *format,
                    const struct export_options *options, const char *out, GError **error)
 {
+    if (!db->metric_count || !db->stream_count)
+        return error_set(error, "%s holds no measurements", result_path(db->result));
     if (is_stream(out) && format->is_directory)
         return error_set(error, "the %s format is a directory; name one with -o", format->name);
     if (is_stream(out))

@@ -1,8 +1,8 @@
 /* Folded stacks, for flame graphs: a line "main;solve;dot 1234" for each call path. */
 
+#include "common/output.h"
 #include "common/text.h"
 #include "view/exchange/formats.h"
-#include "view/exchange/output.h"
 #include "view/exchange/stacks.h"
 
 /* The format has no way to quote its separators. */

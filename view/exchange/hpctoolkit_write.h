@@ -4,9 +4,9 @@
 #include <endian.h>
 #include <string.h>
 
+#include "common/output.h"
 #include "view/exchange/export.h"
 #include "view/exchange/hpctoolkit.h"
-#include "view/exchange/output.h"
 
 /* Each metric is stored four times over: at the context itself; with what is nested in it; the same
  * but for the loops in a loop; and with all that is below it. */

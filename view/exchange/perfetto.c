@@ -2,8 +2,8 @@
  * stream, and a slice for each time that a function stayed on the stack. */
 #include <stdlib.h>
 
+#include "common/output.h"
 #include "view/exchange/formats.h"
-#include "view/exchange/output.h"
 #include "view/exchange/stacks.h"
 
 enum { MICROSECOND_DECIMALS = 3 };

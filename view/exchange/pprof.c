@@ -2,9 +2,9 @@
  * bytes.h, so it needs no library. */
 #include <libdeflate.h>
 
+#include "common/output.h"
 #include "view/exchange/formats.h"
 #include "view/exchange/numbering.h"
-#include "view/exchange/output.h"
 #include "view/exchange/stacks.h"
 
 /* The numbers of the fields of each message. */

@@ -1,4 +1,4 @@
-#include "view/exchange/output.h"
+#include "common/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,13 +60,19 @@ bool draft_publish(struct draft *draft, GError **error)
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status, (void)type, (void)walk;
-    return remove(path);
+    (void)remove(path);
+    return 0;
+}
+
+void remove_all(const char *path)
+{
+    nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
 }
 
 void draft_clear(struct draft *draft)
 {
     if (draft->path)
-        nftw(draft->path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+        remove_all(draft->path);
     g_clear_pointer(&draft->path, g_free);
     g_clear_pointer(&draft->final_path, g_free);
 }

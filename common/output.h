@@ -1,4 +1,4 @@
-/* The files and directories that export and import write. */
+/* Plain files and directories that appear whole or not at all. */
 #pragma once
 
 #include <glib.h>
@@ -18,6 +18,9 @@ bool draft_begin(struct draft *draft, const char *path, bool is_directory, GErro
 bool draft_publish(struct draft *draft, GError **error);
 void draft_clear(struct draft *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
+
+/* Follows no link. */
+void remove_all(const char *path);
 
 /* A file that is being written. It remembers its first failure, which closing reports. */
 typedef struct output {

@@ -1,0 +1,45 @@
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "common/error.h"
+#include "common/layout.h"
+#include "common/output.h"
+#include "pipeline/finish.h"
+#include "view/exchange/import.h"
+
+static bool import_into(const char *database, const char *out, GError **error)
+{
+    struct settings settings;
+    struct failure failure;
+    if (!settings_load(&settings, NULL, &failure))
+        return error_set(error, "%s", failure.message);
+    g_auto(Draft) draft = {0};
+    if (!draft_begin(&draft, out, true, error))
+        return false;
+    g_autofree char *archive = g_strconcat(draft.final_path, ARCHIVE_SUFFIX, NULL);
+    if (g_file_test(archive, G_FILE_TEST_EXISTS))
+        return error_set(error, "%s exists; remove it, or choose another name with -o", archive);
+    return import_hpctoolkit(database, draft.path, settings.copy_sources, error) &&
+           draft_publish(&draft, error) &&
+           finish_result(draft.final_path, &(struct finish_options){.place = "here"}, error);
+}
+
+static int import(int argc, char **argv)
+{
+    g_autofree char *out = NULL;
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &out, "Write the result to DIR/ and DIR.zip",
+         "DIR"},
+        JOBS_OPTION,
+        {0},
+    };
+    const char *database = options_parse(argc, argv, entries, "DATABASE", 1)[0];
+    if (!out) {
+        say("import needs -o DIR, the directory of the new result");
+        return EXIT_USAGE;
+    }
+    g_autoptr(GError) error = NULL;
+    return import_into(database, out, &error) ? EXIT_SUCCESS : command_failed(error);
+}
+COMMAND("import", import, "Make a result of a database that HPCToolkit wrote");
