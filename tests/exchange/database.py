@@ -99,7 +99,7 @@ class File:
         self.name = path.name
         self.strings: dict[int, str] = {}  # those that were read, by place
         self.strides: set[int] = set()
-        self.arrays: dict[str, Span] = {}  # those that were read, by name
+        self.bulk: list[int] = []  # where values and samples start
         try:
             self.data = path.read_bytes()
         except OSError as error:
@@ -139,7 +139,8 @@ class File:
         self.require(stride >= record.size and stride % align == 0, f"{what}: bad stride {stride}")
         self.inside(at, count * stride, span, what, align)
         self.strides.add(stride)
-        self.arrays[what] = (at, at + count * stride)
+        if span == self.body:
+            self.bulk.append(at)
         places = range(at, at + count * stride, stride)
         return {place: record.unpack_from(self.data, place) for place in places}
 

@@ -134,11 +134,7 @@ def _check_files(db: Database) -> None:
     for f in db.files.values():
         end = max(end for _, end in f.sections)
         f.require(end < 2**31 and max(f.strides, default=0) < 128, "too large for signed numbers")
-        for what, (start, _) in f.arrays.items():
-            f.require(
-                start >= end or not what.startswith(("profile ", "context ", "trace of")),
-                f"{what} lies before the end of the sections",
-            )
+        f.require(min(f.bulk, default=end) >= end, "values or samples lie before a section")
 
 
 def _check_traces(db: Database) -> None:

@@ -19,3 +19,4 @@ libtools_a_SOURCES += view/exchange/otf2.c
 AM_CPPFLAGS += $(OTF2_CFLAGS)
 tools_libraries += $(OTF2_LIBS)
 endif
+EXTRA_DIST += tests/exchange
