@@ -112,7 +112,9 @@ static bool export_beside(struct database *db, bool was_done, GError **error)
 
 bool finish_result(const char *directory, const struct finish_options *options, GError **error)
 {
+    g_autofree char *beside = g_path_get_dirname(directory); /* where the archive is written */
     sweep_temporaries(directory);
+    sweep_temporaries(beside);
     g_autoptr(Database) db = database_open(directory, NULL);
     bool was_done =
         db && !result_is_archive(db->result) && manifest_is_current(db) && database_is_current(db);

@@ -10,6 +10,7 @@
 
 #define QUEUE_PREFIX ".profile-hpc-queue-"
 #define TIME_LIMIT "120" /* minutes; a partition that allows less gives what it has */
+enum { MOST_CPUS = 8 };
 
 static void add_option(GPtrArray *argv, const char *option, const char *value)
 {
@@ -25,6 +26,8 @@ static bool submit(const struct slurm_job *job, const char *queue, unsigned node
     g_autofree char *quoted = g_shell_quote(queue), *folder = g_path_get_dirname(queue);
     g_autofree char *script = g_strdup_printf("exec %s finish --queue %s", program, quoted);
     g_autofree char *nodes = g_strdup_printf("1-%u", node_count);
+    /* No more than the job had, so that the partition has such nodes. */
+    g_autofree char *cpus = g_strdup_printf("%u", CLAMP(job->cpu_count / job->node_count, 1, MOST_CPUS));
 
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
     add_option(argv, "", "sbatch");
@@ -35,6 +38,7 @@ static bool submit(const struct slurm_job *job, const char *queue, unsigned node
     add_option(argv, "--qos=", job->qos);
     add_option(argv, "--nodes=", nodes);
     add_option(argv, "--ntasks-per-node=", "1");
+    add_option(argv, "--cpus-per-task=", cpus);
     add_option(argv, "--time=", TIME_LIMIT);
     add_option(argv, "--time-min=", "5");
     add_option(argv, "--chdir=", folder);

@@ -68,12 +68,12 @@ static const char *unless_null(const char *field)
 
 struct slurm_job *slurm_job_find(const char *id)
 {
-    enum { ID, ARRAY, STATE, NODES, ACCOUNT, PARTITION, QOS, DIRECTORY, FIELD_COUNT };
+    enum { ID, ARRAY, STATE, NODES, CPUS, ACCOUNT, PARTITION, QOS, DIRECTORY, FIELD_COUNT };
     if (!g_ascii_string_to_unsigned(id, 10, 1, UINT32_MAX, NULL, NULL))
         return NULL;
     g_autofree char *listing =
         slurm_run((const char *[]){"squeue", "--noheader", "--states=all", "--jobs", id,
-                                   "--format=%A|%F|%T|%D|%a|%P|%q|%Z", NULL},
+                                   "--format=%A|%F|%T|%D|%C|%a|%P|%q|%Z", NULL},
                   NULL);
     /* The id of an array's last task is that of the whole array, so others can be listed too. */
     g_auto(GStrv) lines = g_strsplit(listing ? listing : "", "\n", -1);
@@ -91,6 +91,7 @@ struct slurm_job *slurm_job_find(const char *id)
                                   .qos = unless_null(fields[QOS]),
                                   .directory = fields[DIRECTORY],
                                   .node_count = nodes,
+.cpu_count = strtoul(fields[CPUS], NULL, 10),
                                   .running = g_str_equal(fields[STATE], "RUNNING")};
         job->fields = g_steal_pointer(&fields);
         return job;

@@ -9,7 +9,7 @@ struct slurm_job {
     const char *id;
     const char *array; /* the id of its array, or else its own */
     const char *account, *partition, *qos, *directory;
-    unsigned node_count;
+    unsigned node_count, cpu_count;
     bool running;
     char **fields;
 };
