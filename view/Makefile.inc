@@ -1,5 +1,5 @@
 libtools_a_SOURCES += \
-	view/activity.c view/activity.h view/amounts.c view/amounts.h view/analysis.c view/analysis.h \
+	common/activity.c common/activity.h view/amounts.c view/amounts.h view/analysis.c view/analysis.h \
 	view/calls.c view/calls.h view/clocks.c view/clocks.h view/columns.c view/columns.h \
 	view/findings.c view/findings.h view/headline.c view/job.c view/job.h view/pick.c view/pick.h \
 	view/profile.c view/profile.h view/query.c view/query.h view/selection.c view/selection.h \

@@ -24,11 +24,6 @@ static const char *call_name(const struct request *request, uint32_t context)
     return g_string_chunk_insert_const(request->answer->strings, name ? name : "<inside MPI>");
 }
 
-bool is_mpi_set_up(const char *call)
-{
-    return g_str_has_prefix(call, "MPI_Init") || g_str_has_prefix(call, "MPI_Finalize");
-}
-
 /* The runtime also calls the program, whose time is not the runtime's. */
 static uint64_t amount_within(const struct profile *profile, const struct amounts *amounts,
                               uint32_t call)

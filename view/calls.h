@@ -23,5 +23,3 @@ const char *call_phrase(const struct request *request, const struct call_site *s
  * has no row for it is divided evenly. */
 bool mpi_by_rank(const struct request *request, const struct amounts *amounts, uint32_t top,
                  double *communication, double *set_up, GError **error);
-
-bool is_mpi_set_up(const char *call);

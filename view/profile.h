@@ -1,8 +1,8 @@
 /* A database with what the views derive from it. Safe on several threads. */
 #pragma once
 
+#include "common/activity.h"
 #include "common/database.h"
-#include "view/activity.h"
 #include "view/table.h"
 
 struct profile {

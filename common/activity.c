@@ -1,9 +1,6 @@
-#include "view/activity.h"
+#include "common/activity.h"
 
 #include <string.h>
-
-#include "view/profile.h"
-#include "view/words.h"
 
 const char *const activity_names[ACTIVITY_COUNT] = {"computation", "MPI", "OpenMP", "I/O",
                                                     "blocked"};
@@ -39,7 +36,7 @@ static const char blocking_calls[] =
 
 static uint8_t library_role(const char *path)
 {
-    const char *name = base_name(path);
+    const char *name = basename(path);
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
         for (const char *at = libraries[i].prefixes; *at; at += strspn(at, " ")) {
             size_t length = strcspn(at, " ");
@@ -126,4 +123,25 @@ char *mpi_call_name(const char *symbol)
             name[strlen(name) - strlen(suffixes[i])] = 0;
     name[0] = g_ascii_toupper(name[0]);
     return g_strconcat("MPI_", name, NULL);
+}
+
+bool is_mpi_set_up(const char *call)
+{
+    return g_str_has_prefix(call, "MPI_Init") || g_str_has_prefix(call, "MPI_Finalize");
+}
+
+uint8_t *mpi_parts(const struct database *db)
+{
+    uint8_t *parts = activity_classify(db);
+    for (uint32_t context = 0; context < db->context_count; context++) {
+        if (parts[context] != ACTIVITY_MPI) {
+            parts[context] = OUTSIDE_MPI;
+        } else if (parts[db->parent[context]] != OUTSIDE_MPI) {
+            parts[context] = parts[db->parent[context]];
+        } else {
+            g_autofree char *call = mpi_call_name(db->scopes[db->scope_of[context]].scope.name);
+            parts[context] = call && is_mpi_set_up(call) ? IN_MPI_SET_UP : IN_MPI_COMMUNICATION;
+        }
+    }
+    return parts;
 }
