@@ -135,3 +135,11 @@ assert_near() {
         'BEGIN { exit !(got != "" && (got - want) ^ 2 <= (want * percent / 100) ^ 2) }' ||
         fail "expected $2 within $3%, got '$1'"
 }
+
+# assert_paths_profiled COMMAND RESULT SECONDS: the result of job/paths.c is whole.
+assert_paths_profiled() {
+    local name seconds
+    read -r name seconds < <("$1" report "$2" --view flat --format json |
+        jq -r '.rows[0] | "\(.name) \(.inclusive)"')
+    assert_equal "$name" burn && assert_near "$seconds" "$3" 5
+}
