@@ -235,6 +235,13 @@ static void connect_tables(struct code *code, GArray *tables, GArray *unreadable
         if (table->is_connected)
             continue;
         table->is_connected = true;
+        /* An interpreter repeats one jump after each operation. Led through the first, they make
+         * one loop; apart, they would make a loop for each operation, one inside the other. */
+        size_t first = ARRAY_COUNT_BELOW(tables, struct table, table->value.table);
+        if (first < i) {
+            code_add_edge(code, table->jump, g_array_index(tables, struct table, first).jump);
+            continue;
+        }
         size_t next = ARRAY_COUNT_BELOW(tables, struct table, table->value.table + 1);
         uint64_t end =
             next < tables->len ? g_array_index(tables, struct table, next).value.table : UINT64_MAX;

@@ -14,6 +14,7 @@ struct version {
     uint32_t first, end; /* its instructions in survey.members */
     struct loop_facts facts;
     bool is_kernel; /* it holds neither calls nor loops */
+    bool head_is_in_body;
 };
 
 struct survey {
@@ -23,6 +24,8 @@ struct survey {
     struct version *versions;
     uint32_t *members;
     bool *does_work; /* for each instruction in a loop: it computes, or touches memory */
+    struct key_table
+        kernel_of_line; /* of those that work on a line, the one with the topmost head */
 };
 
 static void group_instructions(struct survey *survey)
@@ -58,15 +61,15 @@ static unsigned heaviest(const uint32_t weights[WIDTHS])
 
 /* A loop's width is the one at which it does most of its arithmetic, or else moves most of its
  * data. */
-static void count_facts(struct survey *survey, const struct source_loops *found,
-                        struct version *version)
+static void count_facts(struct survey *survey, struct version *version,
+                        const uint32_t *source_loop_of)
 {
     const struct binary *binary = survey->code->binary;
     struct loop_facts *sum = &version->facts;
     uint32_t flop[WIDTHS] = {0}, bytes[WIDTHS] = {0}, packed[WIDTHS] = {0};
     for (uint32_t member = version->first; member < version->end; member++) {
         uint32_t i = survey->members[member];
-        if (found->innermost[i] != version->source_loop)
+        if (source_loop_of && source_loop_of[i] != version->source_loop)
             continue;
         struct loop_facts facts =
             binary->isa->facts(binary_bytes(binary, survey->code->instructions[i].address));
@@ -150,14 +153,63 @@ static void find_line(const struct survey *survey, struct version *version)
         offer_head(survey, version, inner->head, false);
 }
 
+static struct key key_of(struct place place)
+{
+    return (struct key){place.call, place.line, place.file, NULL};
+}
+
+static const struct version *kernel_at(const struct survey *survey, struct place place)
+{
+    uint32_t kernel = key_table_get(&survey->kernel_of_line, key_of(place));
+    return kernel == NONE ? NULL : &survey->versions[kernel];
+}
+
+/* The line in a kernel's own text on which one of its instructions does work, or 0. */
+static uint32_t working_line(const struct survey *survey, const struct version *kernel,
+                             uint32_t member)
+{
+    uint32_t i = survey->members[member];
+    struct place place = survey->origins->places[i];
+    bool counts = survey->does_work[i] &&
+                  origins_lift(survey->origins, &place, kernel->head.call) &&
+                  place.file == kernel->head.file &&
+                  place.line >= origins_call(survey->origins, place.call)->callee.line;
+    return counts ? place.line : 0;
+}
+
+/* gfortran gives a vector loop's branch no line, so that it seems part of the last statement. Such
+ * a loop is put at the top of its body, unless merge_versions finds a version that knows better. */
+static void survey_kernel(struct survey *survey, struct version *kernel)
+{
+    count_facts(survey, kernel, NULL);
+    uint32_t top = kernel->head.line;
+    for (uint32_t member = kernel->first; kernel->facts.vector_bits && member < kernel->end;
+         member++) {
+        uint32_t line = working_line(survey, kernel, member);
+        kernel->head_is_in_body |= line && line == kernel->head.line;
+        top = line ? MIN(top, line) : top;
+    }
+    if (kernel->head_is_in_body)
+        kernel->head.line = top;
+
+    for (uint32_t member = kernel->first; kernel->head.line && member < kernel->end; member++) {
+        struct place place = {kernel->head.call, working_line(survey, kernel, member),
+                              kernel->head.file};
+        const struct version *other = kernel_at(survey, place);
+        if (place.line >= kernel->head.line && (!other || other->head.line > kernel->head.line))
+            key_table_set(&survey->kernel_of_line, key_of(place), kernel - survey->versions);
+    }
+}
+
 static void survey_versions(struct survey *survey)
 {
     group_instructions(survey);
     for (uint32_t loop = survey->machine->count; loop-- > 0;) {
         struct version *version = &survey->versions[loop];
-
         find_call(survey, version);
         find_line(survey, version);
+        if (version->is_kernel)
+            survey_kernel(survey, version);
         uint32_t parent = survey->machine->loops[loop].parent;
         if (parent == NONE)
             continue;
@@ -169,16 +221,20 @@ static void survey_versions(struct survey *survey)
     }
 }
 
-static struct key key_of(struct place place)
-{
-    return (struct key){place.call, place.line, place.file, NULL};
-}
-
 static bool is_wider(const struct loop_facts *a, const struct loop_facts *b)
 {
     if (a->vector_bits != b->vector_bits)
         return a->vector_bits > b->vector_bits;
     return a->flop != b->flop ? a->flop > b->flop : a->instructions > b->instructions;
+}
+
+static void take_facts_if_wider(const struct survey *survey, uint32_t version,
+                                struct source_loop *loop)
+{
+    if (!is_wider(&survey->versions[version].facts, &loop->facts))
+        return;
+    loop->facts = survey->versions[version].facts;
+    loop->address = survey->code->instructions[survey->machine->loops[version].head].address;
 }
 
 static bool encloses(const struct source_loops *found, uint32_t outer, uint32_t inner)
@@ -198,6 +254,8 @@ static void merge_versions(struct survey *survey, struct source_loops *found)
         struct version *version = &survey->versions[i];
         uint32_t parent =
             machine->parent == NONE ? NONE : survey->versions[machine->parent].source_loop;
+        if (version->head_is_in_body)
+            version->head = kernel_at(survey, version->head)->head;
         struct source_loop own = {version->head, parent,
                                   .address = survey->code->instructions[machine->head].address};
 
@@ -210,48 +268,15 @@ static void merge_versions(struct survey *survey, struct source_loops *found)
         struct source_loop *loop = &found->loops[index];
         if (encloses(found, loop->parent, parent) && !encloses(found, index, parent))
             loop->parent = parent;
+        take_facts_if_wider(survey, i, loop);
     }
 }
 
-static void take_widest_facts(struct survey *survey, struct source_loops *found, bool of_kernels)
-{
-    for (uint32_t i = 0; i < survey->machine->count; i++) {
-        struct version *version = &survey->versions[i];
-        struct source_loop *loop = &found->loops[version->source_loop];
-        if (version->is_kernel != of_kernels)
-            continue;
-        count_facts(survey, found, version);
-        if (is_wider(&version->facts, &loop->facts)) {
-            loop->facts = version->facts;
-            loop->address = survey->code->instructions[survey->machine->loops[i].head].address;
-        }
-    }
-}
-
-static void list_kernel_lines(const struct survey *survey, const struct version *kernel,
-                              struct key_table *lines)
-{
-    for (uint32_t member = kernel->first; member < kernel->end; member++) {
-        uint32_t i = survey->members[member];
-        struct place place = survey->origins->places[i];
-        if (survey->does_work[i] && origins_lift(survey->origins, &place, kernel->head.call) &&
-            place.file == kernel->head.file && place.line >= kernel->head.line)
-            key_table_set(lines, key_of(place), kernel->source_loop);
-    }
-}
-
-/* The first and last few iterations of a numerical loop are often straight code. It is
- * known by its lines, which are those of the loop's body. */
+/* The first and last few iterations of a numerical loop are often straight code. It is known by
+ * its lines, which are those of the loop's body. */
 static void adopt_peeled_code(const struct survey *survey, struct source_loops *found)
 {
-    __attribute__((cleanup(key_table_free))) struct key_table lines = {0};
-    for (uint32_t i = 0; i < survey->machine->count; i++) {
-        const struct version *version = &survey->versions[i];
-        if (version->is_kernel && version->head.line &&
-            (version->facts.flop || version->facts.vector_bits))
-            list_kernel_lines(survey, version, &lines);
-    }
-    for (uint32_t i = 0; lines.count && i < survey->code->count; i++) {
+    for (uint32_t i = 0; survey->kernel_of_line.count && i < survey->code->count; i++) {
         enum control_flow flow = survey->code->instructions[i].flow;
         uint32_t machine = survey->machine->innermost[i];
         if (flow == FLOW_CALL || flow == FLOW_FATAL_CALL ||
@@ -259,12 +284,26 @@ static void adopt_peeled_code(const struct survey *survey, struct source_loops *
             continue;
         for (struct place place = survey->origins->places[i];;
              place = origins_call(survey->origins, place.call)->site) {
-            uint32_t loop = key_table_get(&lines, key_of(place));
-            if (loop != NONE && encloses(found, found->innermost[i], loop))
-                found->innermost[i] = loop;
+            const struct version *kernel = kernel_at(survey, place);
+            const struct loop_facts *facts =
+                kernel ? &found->loops[kernel->source_loop].facts : NULL;
+            if (facts && (facts->flop || facts->vector_bits) &&
+                encloses(found, found->innermost[i], kernel->source_loop))
+                found->innermost[i] = kernel->source_loop;
             if (place.call == 0)
                 break;
         }
+    }
+}
+
+/* These come last, so as to leave out what the kernels have adopted. */
+static void count_other_loops(struct survey *survey, struct source_loops *found)
+{
+    for (uint32_t i = 0; i < survey->machine->count; i++) {
+        if (survey->versions[i].is_kernel)
+            continue;
+        count_facts(survey, &survey->versions[i], found->innermost);
+        take_facts_if_wider(survey, i, &found->loops[survey->versions[i].source_loop]);
     }
 }
 
@@ -278,7 +317,7 @@ struct source_loops source_loops_find(struct code *code, const struct origins *o
     g_autofree struct version *versions = g_new0(struct version, machine.count);
     g_autofree uint32_t *members = g_new(uint32_t, code->count);
     g_autofree bool *does_work = g_new(bool, code->count);
-    struct survey survey = {code, origins, &machine, versions, members, does_work};
+    struct survey survey = {code, origins, &machine, versions, members, does_work, {0}};
     survey_versions(&survey);
 
     found.loops = g_new0(struct source_loop, machine.count);
@@ -287,9 +326,9 @@ struct source_loops source_loops_find(struct code *code, const struct origins *o
     for (uint32_t i = 0; i < code->count; i++)
         found.innermost[i] =
             machine.innermost[i] == NONE ? NONE : versions[machine.innermost[i]].source_loop;
-    take_widest_facts(&survey, &found, true);
     adopt_peeled_code(&survey, &found);
-    take_widest_facts(&survey, &found, false);
+    count_other_loops(&survey, &found);
+    key_table_free(&survey.kernel_of_line);
     return found;
 }
 
