@@ -10,7 +10,7 @@ import yaml  # type: ignore[import]
 from database import Database, Plane, close, require
 
 SCOPES = {"point": 1, "function": 3, "lex_aware": 0, "execution": 2}
-MAIN_METRICS = {"CPUTIME (sec)", "REALTIME (sec)", "cycles"}
+MAIN_METRICS = {"cputime", "realtime", "cycles"}  # as Hatchet has them, without their units
 KINDS = "SUMMARY NODE RANK THREAD GPUDEVICE GPUCONTEXT GPUSTREAM CORE".split()
 OPERATORS = {"+", "-", "*", "/", "^", "sqrt", "log", "ln", "min", "max", "floor", "ceil"}
 # For each kind of context: its flags, and the number of extra words that they call for.
@@ -45,7 +45,8 @@ def _check_metrics(db: Database) -> None:
         )
     for metric, found in scopes.items():
         require(found == list(SCOPES.items()), f"meta.db: {metric} has the scopes {found}")
-    require(len(MAIN_METRICS & scopes.keys()) <= 1, "meta.db: there are two main metrics")
+    mains = [name for name in scopes if name.split("(")[0].strip().lower() in MAIN_METRICS]
+    require(len(mains) <= 1, "meta.db: there are two main metrics")
     require(max(db.summary_series, default=0) < 2**15, "meta.db: a metric id is too high")
 
 

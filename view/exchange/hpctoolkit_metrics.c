@@ -39,20 +39,24 @@ static const struct {
     {"Max", "number", "@4"},
 };
 
-/* Hatchet knows three names, and mixes up their metrics if it meets more than one. */
+/* Hatchet takes three names for "time", and mixes up their metrics if it meets more than one. */
 static char *metric_name(const struct metric *metric, bool *has_main)
 {
-    bool is_time = metric->unit == UNIT_NANOSECONDS;
-    bool is_cycles = metric->unit == UNIT_EVENTS && !g_ascii_strcasecmp(metric->name, "cycles");
-    bool is_main = is_cycles || (is_time && (g_str_equal(metric->name, "CPUTIME") ||
-                                             g_str_equal(metric->name, "REALTIME")));
-    bool is_second = is_main && *has_main;
-    *has_main |= is_main;
-    if (is_cycles)
-        return g_strdup(is_second ? "CYCLES" : "cycles");
-    g_autofree char *name = ht_ascii(metric->name);
-    const char *unit = is_time ? is_second ? " (s)" : " (sec)" : "";
-    return g_strconcat(name, metric->unit == UNIT_BYTES ? " (B)" : unit, NULL);
+    static const struct {
+        const char *ours, *first, *later;
+    } main_names[] = {{"CPUTIME", "CPUTIME", "CPU time"},
+                      {"REALTIME", "REALTIME", "Real time"},
+                      {"CYCLES", "cycles", "CPU cycles"}};
+    const char *name = metric->name;
+    for (size_t i = 0; i < G_N_ELEMENTS(main_names); i++) {
+        if (g_ascii_strcasecmp(metric->name, main_names[i].ours) == 0) {
+            name = *has_main ? main_names[i].later : main_names[i].first;
+            *has_main = true;
+        }
+    }
+    g_autofree char *ascii = ht_ascii(name);
+    const char *unit = metric->unit == UNIT_NANOSECONDS ? " (sec)" : "";
+    return g_strconcat(ascii, metric->unit == UNIT_BYTES ? " (B)" : unit, NULL);
 }
 
 bool ht_name_metrics(struct ht_export *export, GError **error)
