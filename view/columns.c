@@ -11,10 +11,10 @@ const char *scope_location(const struct request *request, uint32_t scope)
 {
     const struct db_scope *at = &request->db->scopes[scope];
     if (!*at->scope.file)
-        return base_name(request->db->modules[at->module].path);
+        return basename(request->db->modules[at->module].path);
     if (!at->scope.line)
-        return base_name(at->scope.file);
-    return answer_format(request->answer, "%s:%u", base_name(at->scope.file), at->scope.line);
+        return basename(at->scope.file);
+    return answer_format(request->answer, "%s:%u", basename(at->scope.file), at->scope.line);
 }
 
 const char *scope_name(const struct request *request, uint32_t scope)
@@ -26,7 +26,7 @@ const char *scope_name(const struct request *request, uint32_t scope)
         return at->name;
     if (!*at->file || !at->line)
         return answer_format(request->answer, "loop at 0x%" PRIx64, at->address);
-    return answer_format(request->answer, "loop at %s:%u", base_name(at->file), at->line);
+    return answer_format(request->answer, "loop at %s:%u", basename(at->file), at->line);
 }
 
 static const char *label_of(const struct request *request, const char *name)
@@ -59,7 +59,7 @@ bool scope_matches(const struct database *db, uint32_t scope, const char *search
     if (is_frame(at->scope.kind))
         return strcasestr(at->scope.name, search) != NULL;
     return at->scope.kind == SCOPE_LOOP &&
-           (strcasestr(base_name(at->scope.file), search) ||
+           (strcasestr(basename(at->scope.file), search) ||
             strcasestr(db->scopes[at->function].scope.name, search));
 }
 

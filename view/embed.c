@@ -7,11 +7,13 @@
 
 enum {
     PAGE_BYTES = 19 * 1000 * 1000,
-    TREE_ROWS = 6000,
-    SELECTION_ROWS = 6000, /* of one view, over all selections */
+    TREE_ROWS = 4000,
+    SELECTION_ROWS = 2400, /* of one view, over all selections */
     LANES = 256,
     TIME_LINE_CELLS = 1 << 18,
-    SPREAD_AMOUNTS = 150 * 1000,
+    SPREAD_AMOUNTS = 50 * 1000, /* unless too few rows would fit */
+    LEAST_SPREAD_ROWS = 48,
+    MOST_SPREAD_AMOUNTS = 600 * 1000,
     SPREAD_ROWS = 2000,
     FEW_RANKS = 16,
     FEW_THREADS = 32,
@@ -64,8 +66,9 @@ static bool ask_spreads(struct plan *plan, const char *tree, const char *over, s
     struct database *db = plan->profile->db;
     size_t metrics = MIN(db->metric_count, 4);
     g_autoptr(Answer) answer = NULL;
-    const struct table *rows = heaviest_rows(
-        plan, tree, CLAMP(SPREAD_AMOUNTS / (width * metrics), 8, SPREAD_ROWS), &answer, error);
+    size_t count = CLAMP(SPREAD_AMOUNTS / (width * metrics), LEAST_SPREAD_ROWS, SPREAD_ROWS);
+    count = MIN(count, MOST_SPREAD_AMOUNTS / (width * metrics) + 1);
+    const struct table *rows = heaviest_rows(plan, tree, count, &answer, error);
     for (uint32_t metric = 0; rows && metric < metrics; metric++) {
         GString *ids = g_string_new(NULL);
         for (size_t row = 0; row < table_row_count(rows); row++) {
@@ -145,7 +148,7 @@ static bool ask_selections(struct plan *plan, GError **error)
         add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
     for (guint i = 0; i < selections->len; i++)
         ask_tabs(plan, g_array_index(selections, struct selection, i),
-                 MAX(SELECTION_ROWS / selections->len, 300), TIME_LINE_CELLS / selections->len);
+                 MAX(SELECTION_ROWS / selections->len, 300), TIME_LINE_CELLS / 2 / selections->len);
     return true;
 }
 

@@ -111,9 +111,3 @@ char *shortened_name(const char *name)
     bool was_balanced = depth == 0;
     return g_string_free(kept, !was_balanced);
 }
-
-const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}

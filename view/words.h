@@ -18,5 +18,3 @@ struct words count_of(uint64_t count, const char *noun);
 
 /* A long C++ name without its template arguments and parameters, or NULL if it is fine as it is. */
 char *shortened_name(const char *name);
-
-const char *base_name(const char *path);

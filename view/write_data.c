@@ -32,17 +32,18 @@ void write_decimal(GString *out, double number, unsigned places)
 
 static void put_json_string(GString *out, const char *text)
 {
+    /* Controls are escaped so that a terminal does not obey them; 0xc2 starts those above 0x7f. */
+    static const char escaped[] =
+        "\"\\\1\2\3\4\5\6\a\b\t\n\v\f\r\16\17\20\21\22\23\24\25\26\27\30\31"
+        "\32\33\34\35\36\37\x7f\xc2";
     g_string_append_c(out, '"');
-    for (const unsigned char *at = (const unsigned char *)(text ? text : ""); *at; at++) {
-        bool starts_c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f;
-        if (starts_c1_control || *at < ' ' || *at == 0x7f) {
-            at += starts_c1_control;
-            g_string_append_printf(out, "\\u%04x", *at);
-            continue;
-        }
-        if (*at == '"' || *at == '\\')
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, (char)*at);
+    for (const char *at = text ? text : ""; *at; at = g_utf8_next_char(at)) {
+        size_t plain = strcspn(at, escaped);
+        g_string_append_len(out, at, (gssize)plain);
+        at += plain;
+        if (!*at || (*at == '\xc2' && !at[1]))
+            break;
+        g_string_append_printf(out, "\\u%04x", g_utf8_get_char(at) & 0xff);
     }
     g_string_append_c(out, '"');
 }
