@@ -51,8 +51,9 @@ static int prepare(int argc, char **argv)
     else if (!is_found && strchr(command[0], '/'))
         return EXIT_SUCCESS; /* Slurm will say what is wrong with it */
 
-    if (getenv(RANK_SPEC_VARIABLE) && strcmp(basename(command[0]), "orted") == 0)
-return EXIT_SUCCESS; /* its ranks come through run-rank */
+    /* mpirun starts its daemons with srun, on all nodes but its own. Its ranks come to run-rank. */
+    if (strcmp(basename(command[0]), "orted") == 0)
+        return EXIT_SUCCESS;
 
 static struct prepared_task prepared;
     if (!supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))

@@ -69,3 +69,8 @@ await_job() {
     eventually job_has_ended
     on_cluster scontrol show job "$job" | sed -n 's/.* ExitCode=//p'
 }
+
+# assert_seconds RESULT FUNCTION SECONDS
+assert_seconds() {
+    assert_near "$(seconds_in "$1" "$2")" "$3" 15
+}

@@ -26,7 +26,7 @@ teardown() {
     assert_equal "$output" ""
     has_files 1 'profile-hpc-work-*.zip'
     has_files 1 'profile-hpc-work-*/nodes/*'
-    assert_near "$(seconds_in profile-hpc-work-*/ first)" 0.4 15
+    assert_seconds profile-hpc-work-*/ first 0.4
     is_empty "$LOCAL"
 }
 
@@ -99,7 +99,7 @@ teardown() {
     kill -KILL $!
     eventually is_gone "$(pid_in ready.*)"
     eventually is_empty "$LOCAL"
-    assert_near "$(seconds_in r first)" 0.3 15
+    assert_seconds r first 0.3
 }
 
 @test "results follow the umask" {
@@ -199,7 +199,7 @@ teardown() {
         'until ls ready.* >/dev/null 2>&1; do sleep 0.05; done; exit 3' : \
         -n 1 "${measure[@]}" -o r "$PROGRAMS/work" first=0.3 touch=ready await=stop
     eventually is_empty "$LOCAL"
-    assert_near "$(seconds_in r first)" 0.3 15
+    assert_seconds r first 0.3
 }
 
 @test "under mpirun each rank gets a forwarded signal once" {

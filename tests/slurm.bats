@@ -142,7 +142,7 @@ END
     submit -N2 -n4 --export=NONE <<END
 #!/bin/bash
 #SBATCH --profile-hpc=CPUTIME@f200
-export PATH=$PATH OMPI_MCA_oob_tcp_if_include=lo
+export PATH=$PATH SLURM_EXPORT_ENV=ALL OMPI_MCA_oob_tcp_if_include=lo
 cp direct copy
 sh -c './direct first=0.3'
 srun ./stepped second=0.1
@@ -151,7 +151,7 @@ exit 3
 END
     assert_equal "$(await_job)" 3:0
     has_files 3 'profile-hpc-*.zip'
-    assert_near "$(seconds_in profile-hpc-direct-*.batch first)" 0.3 15
+    assert_seconds profile-hpc-direct-*.batch first 0.3
     assert_equal "$(manifest profile-hpc-direct-*.batch '[.threads, .events[0].frequency]')" "[1,200]"
     for result in profile-hpc-{stepped,ranked}-*/; do
         assert_equal "$(manifest "$result" '[.ranks, .missing_ranks, (.nodes | length)]')" '[4,"",2]'
@@ -190,6 +190,9 @@ srun $PROGRAMS/work first=0.05
 END
     eventually test -e ready
     on_cluster scontrol requeue "$job"
-    eventually on_cluster scontrol update "jobid=$job" starttime=now
-    eventually has_files 2 'again*.zip'
+    has_run_again() {
+        on_cluster scontrol update "jobid=$job" starttime=now 2>/dev/null
+        has_files 2 'again*.zip'
+    }
+    eventually has_run_again
 }

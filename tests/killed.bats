@@ -1,0 +1,164 @@
+#!/usr/bin/env bats
+# A result from every job: crashes, kills, and file systems that fail.
+# shellcheck disable=SC2016,SC2154
+load helpers
+load launch
+
+setup_file() {
+    compile launch/work.c
+    start_cluster
+}
+
+teardown_file() {
+    stop_cluster
+}
+
+setup() {
+    enter_scratch
+    LOCAL=$BATS_TEST_TMPDIR/local
+    mkdir -m 1777 "$LOCAL"
+    profile=(profile-hpc run --local-dir "$LOCAL")
+}
+
+teardown() {
+    touch stop
+    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
+}
+
+# lose_task LOCAL_DIR PID: kills the only task on a node, and all that could write for it.
+lose_task() {
+    local writer supervisor
+    writer=$(writer_in "$1")
+    supervisor=$(parent_of "$2")
+    kill -STOP "$supervisor"
+    kill -KILL "$(pgrep -P "$supervisor" -x phpc-witness)" "$writer" "$supervisor"
+}
+
+@test "a crash keeps the last sample, and -K ends the step" {
+    printf '0 %s first=0.3 touch=ready await=stop\n1 %s await=go second=0.3 raise=11\n' \
+        "$PROGRAMS/work" "$PROGRAMS/work" >tasks.conf
+    { eventually has_files 1 'ready.*' && touch go; } &
+    run ! on_cluster srun -K -N2 --profile-hpc=out=r --multi-prog tasks.conf
+    ((status != 124))
+    assert_seconds r first 0.3
+    assert_seconds r second 0.3
+    assert_contains "$(manifest r .ending)" "Segmentation fault"
+    nodes_are_clean
+}
+
+@test "MPI_Abort ends the step, and every rank's work is kept" {
+    require mpicc
+    CC=mpicc compile launch/abort.c
+    run ! on_cluster srun -N2 -n3 --mpi=pmix --profile-hpc=out=r "$PROGRAMS/abort"
+    ((status != 124))
+    assert_seconds r first 0.9
+    nodes_are_clean
+}
+
+@test "a cancelled job keeps the last sample" {
+    submit -N2 --profile-hpc=out=r <<<"#!/bin/sh
+srun $PROGRAMS/work first=0.3 touch=ready await=stop"
+    eventually has_files 2 'ready.*'
+    on_cluster scancel "$job"
+    await_job
+    eventually nodes_are_clean
+    assert_seconds r first 0.6
+    assert_contains "$(profile-hpc report r)" Terminated
+}
+
+@test "what a killed node left is fetched while the allocation lasts" {
+    on_cluster salloc -Q -N2 -w n1,n2 srun -K --profile-hpc=out=r sh -c \
+        'exec "$0" await=go first=0.3 touch=ready$SLURM_PROCID await=stop' "$PROGRAMS/work" &
+    eventually has_files 2 'r/nodes/*'
+    touch go
+    eventually has_files 2 'ready?.*'
+    lose_task "$CLUSTER/n2/shm" "$(pid_in ready1.*)"
+    wait $! || true
+    assert_seconds r first 0.6
+    assert_contains "$(manifest r .exit_statuses)" unknown
+    nodes_are_clean
+}
+
+@test "a running job can be read, a lost node keeps its checkpoint, and the next run sweeps" {
+    on_cluster srun -w n1 --profile-hpc=out=r "$PROGRAMS/work" first=0.3 touch=ready await=stop &
+    eventually has_files 1 'ready.*'
+    eventually assert_seconds r first 0.3 2>/dev/null
+    lose_task "$CLUSTER/n1/shm" "$(pid_in ready.*)"
+    wait $! || true
+    assert_seconds r first 0.3
+    [[ $(manifest r .ending) ]]
+    has_files 1 "$CLUSTER/n1/shm/profile-hpc-*"
+    on_cluster srun -w n1 --profile-hpc=measure-only sleep 0.1
+    eventually nodes_are_clean
+}
+
+@test "when the writer dies another takes over, with the whole trace" {
+    "${profile[@]}" -t -e CPUTIME@f100 -o r "$PROGRAMS/work" first=0.3 touch=ready await=go second=0.3 await=stop &
+    eventually assert_seconds r first 0.3 2>/dev/null
+    kill -KILL "$(writer_in "$LOCAL")"
+    touch go
+    eventually assert_seconds r second 0.3 2>/dev/null
+    touch stop
+    wait $!
+    profile-hpc export r --format perfetto -o trace.json
+    grep -q '"first"' trace.json
+    has_files 1 'r/nodes/.*[^.]' && fail "a temporary file is left"
+    is_empty "$LOCAL"
+}
+
+@test "a writer that hangs does not hold back a failed task" {
+    "${profile[@]}" -o r "$PROGRAMS/work" first=0.3 touch=ready await=stop exit=3 2>log &
+    eventually has_files 1 'ready.*'
+    eventually writer_in "$LOCAL"
+    writer=$(writer_in "$LOCAL")
+    kill -STOP "$writer"
+    touch stop
+    wait $! || status=$?
+    kill -CONT "$writer"
+    assert_equal "$status" 3
+    assert_contains "$(<log)" "not in $PWD/r yet"
+    eventually is_empty "$LOCAL"
+    assert_seconds r first 0.3
+}
+
+@test "a full disk changes no exit status and loses nothing" {
+    require_root
+    mkdir disk
+    run -0 unshare --mount sh -ec '
+        mount -t tmpfs -o size=1m tmpfs disk
+        "$@" -o disk/r sh -c "until [ -d disk/r/nodes ]; do sleep 0.01; done
+            cat /dev/zero >disk/filler 2>/dev/null; $0 first=0.3 exit=3" || echo "status $?"
+        rm disk/filler
+        profile-hpc collect --local-dir "$4"
+        cp -r disk/r .' "$PROGRAMS/work" "${profile[@]}"
+    assert_contains "$output" "No space left on device; the measurements of"
+    assert_contains "$output" "status 3"
+    assert_seconds r first 0.3
+    is_empty "$LOCAL"
+}
+
+@test "where the directory is not writable, the result goes to the home directory" {
+    mkdir -m 555 locked
+    cd locked
+    run -3 on_cluster srun -N2 --profile-hpc "$PROGRAMS/work" first=0.1 exit=3
+    assert_contains "$output" "Permission denied; the result is in the home directory"
+    assert_equal "$(manifest "$BATS_FILE_TMPDIR"/home-*/profile-hpc-work-*/ '[.ranks, .missing_ranks]')" '[2,""]'
+    cd ..
+}
+
+@test "a damaged arena changes no exit status and gives no damaged file" {
+    for seed in {1..12}; do
+        run -3 "${profile[@]}" --measure-only -t -o "r$seed" \
+            python3 "$SOURCE/tests/programs/launch/scribble.py" "$seed"
+        run profile-hpc report "r$seed"
+        [[ $output != *damaged* ]] || fail "seed $seed: $output"
+    done
+    run -3 "${profile[@]}" sh -c 'exec env -u LD_PRELOAD sh -c ": >${PROFILE_HPC_ARENA#*:}; exit 3"'
+}
+
+@test "a node whose clock is wrong is put on the common one" {
+    compile launch/skew.c -shared -fPIC -o skew.so
+    on_cluster srun -N2 sh -c '[ $SLURM_PROCID = 0 ] || export LD_PRELOAD=$PWD/skew.so
+        exec profile-hpc run -o r "$0" first=0.1' "$PROGRAMS/work"
+    assert_equal "$(manifest r '.seconds < 600')" true
+}
