@@ -48,7 +48,7 @@ signal_comes_once() {
 }
 
 @test "each task gets a signal once with SignalChildrenProcesses" {
-    version=$(srun -V)
+    version=$(PATH=$PATH:/usr/sbin slurmd -V)
     [[ $(printf '%s\n' 23.11 "${version##* }" | sort -V | head -n 1) == 23.11 ]] ||
         skip "Slurm has this from 23.11"
     start_with_cgroups SignalChildrenProcesses=yes

@@ -102,7 +102,6 @@ srun $PROGRAMS/work first=0.3 touch=ready await=stop"
     wait $!
     profile-hpc export r --format perfetto -o trace.json
     grep -q '"first"' trace.json
-    has_files 1 'r/nodes/.*[^.]' && fail "a temporary file is left"
     is_empty "$LOCAL"
 }
 

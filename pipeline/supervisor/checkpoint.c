@@ -40,11 +40,15 @@ static uint64_t version_of(const struct versions *versions, uint32_t id)
 }
 
 /* Whether the record is to be put. */
-static bool version_update(struct versions *versions, uint32_t id, uint64_t state)
+static bool version_update(const struct checkpoints *log, struct versions *versions, uint32_t id,
+                           uint64_t state)
 {
     struct buffer *numbers = &versions->numbers;
     uint64_t version = state << 1 | 1;
-    if (!id || id >= STATION_MOST_RECORDS || version_of(versions, id) == version)
+    /* More records than fit in the heap would be damage. */
+    uint64_t most =
+        MIN(log->arena->header->heap.used, log->arena->heap.limit) / sizeof(struct arena_link);
+    if (!id || id > most || version_of(versions, id) == version)
         return false;
     while (numbers->size <= id * sizeof version && !numbers->failed)
         buffer_put_fixed(numbers, 0, sizeof version);
@@ -77,7 +81,7 @@ static void put_modules(struct checkpoints *log, const struct binaries *binaries
 {
     for (uint32_t id = 1; id < binaries->count; id++) {
         const struct binary *binary = binaries_at(binaries, id);
-        if (binary && version_update(&log->modules, id, 0))
+        if (binary && version_update(log, &log->modules, id, 0))
             node_writer_module(log->writer, id, &(struct node_module){binary->path, binary->id});
     }
 }
@@ -87,7 +91,7 @@ static void put_notes(struct checkpoints *log)
     struct arena_walk walk = arena_walk(&log->arena->header->notes);
     for (const struct arena_note *note; (note = arena_next(log->arena, &walk, sizeof *note));) {
         const char *text = text_at(log->arena, walk.current + sizeof *note);
-        if (*text && version_update(&log->notes, note->link.id, 0))
+        if (*text && version_update(log, &log->notes, note->link.id, 0))
             node_writer_note(log->writer, text);
     }
 }
@@ -152,7 +156,7 @@ static void put_tasks(struct checkpoints *log, uint32_t rank_count)
                                    .wait_status = end ? task->wait_status : 0,
                                    .binding = text_at(arena, task->binding),
                                    .command = text_at(arena, task->command)};
-        if (record.rank < rank_count && version_update(&log->tasks, id, end))
+        if (record.rank < rank_count && version_update(log, &log->tasks, id, end))
             node_writer_task(log->writer, id, &record);
     }
 }
@@ -174,7 +178,7 @@ static void put_processes(struct checkpoints *log)
         record.program = text_at(arena, process->program);
         if (version_of(&log->tasks, record.task) &&
             !(log->is_script && script_is_plumbing(record.program)) &&
-            version_update(&log->processes, id, record.end + record.peak_memory))
+            version_update(log, &log->processes, id, record.end + record.peak_memory))
             node_writer_process(log->writer, id, &record);
     }
 }
@@ -259,14 +263,14 @@ static void put_timeline(struct checkpoints *log, const struct arena_stream *str
 {
     uint32_t capacity;
     const struct arena_points *line = points_at(log->arena, stream->timeline, &capacity);
-    if (!line || !version_update(&log->timelines, id, changes))
+    if (!line || !version_update(log, &log->timelines, id, changes))
         return;
     uint64_t written = line->written;
     size_t count = read_points(log, line, capacity, 0, written);
     if (count)
         node_writer_timeline(log->writer, id, (struct point *)log->scratch.data, count);
     if (count < written)
-        version_update(&log->timelines, id, ~changes);
+        version_update(log, &log->timelines, id, ~changes);
 }
 
 /* The end of the stream, or of what it is part of, or else the present. */
@@ -309,7 +313,7 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
         arena_unsettled_time(log->arena, stream, horizon(log, stream, process));
     if (has_context(log, unsettled.context) && unsettled.metric < log->plan.event_count)
         record.unsettled = unsettled;
-    if (version_update(&log->streams, id,
+    if (version_update(log, &log->streams, id,
                        changes + record.start + record.end + record.unsettled.amount))
         node_writer_stream(log->writer, &record);
     return version_of(&log->streams, id);
@@ -325,7 +329,7 @@ static void put_streams(struct checkpoints *log, enum checkpoint_kind kind)
         if (!put_stream(log, stream, id, changes))
             continue;
         if (version_of(&log->values, id) != (changes << 1 | 1))
-            version_update(&log->values, id, put_values(log, stream, id) ? changes : ~changes);
+            version_update(log, &log->values, id, put_values(log, stream, id) ? changes : ~changes);
         put_trace(log, stream, id);
         if (kind != CHECKPOINT_TRACE)
             put_timeline(log, stream, id, changes);

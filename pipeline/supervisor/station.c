@@ -312,8 +312,9 @@ void station_remove_if_abandoned(const char *arena_path)
         uint64_t magic = 0;
         bool is_whole = open_files(&station, 0) &&
                         pread(station.roster_file, &magic, sizeof magic, 0) > 0 && magic;
-        if (!is_whole ||
-            (time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS && !station_is_busy(&station)))
+        bool is_of_other_version = is_whole && magic != ROSTER_MAGIC;
+        if (!station_is_busy(&station) &&
+            (!is_of_other_version || time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS))
             station_close(&station);
     }
     station_free(&station);

@@ -17,9 +17,6 @@
 /* In the directory: a link to the libraries, made if LD_PRELOAD cannot hold their own path. */
 #define STATION_LIBRARIES "lib"
 
-/* A higher id, of any kind of record, is taken for damage. */
-enum { STATION_MOST_RECORDS = 1 << 24 };
-
 enum station_state {
     STATION_OPEN,
     STATION_CLOSED,   /* and removed */
@@ -75,7 +72,7 @@ char *station_arena_path(const struct station *station, char path[PATH_MAX]);
 
 /* Calls `visit` with the arena's path for each of this user's stations under `local_dir`. */
 void station_each(const char *local_dir, void (*visit)(const char *, void *), void *data);
-/* Removes what a creator that was killed, or another version, left a long time ago. */
+/* For a station that did not open: removes it if it is damaged, or old and of another version. */
 void station_remove_if_abandoned(const char *arena_path);
 
 void station_lock_door(const struct station *station);

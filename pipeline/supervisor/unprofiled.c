@@ -9,7 +9,7 @@
 #include "pipeline/supervisor/station.h"
 #include "pipeline/supervisor/system.h"
 
-enum { MOST_EXPLAINED = 8, MOST_PIDS = 1 << 22 };
+enum { MOST_EXPLAINED = 8, MOST_PIDS = 1 << 22, MOST_TASKS = 1 << 16 };
 
 struct explained {
     const char *programs[MOST_EXPLAINED];
@@ -73,7 +73,7 @@ void unprofiled_explain(struct arena *arena)
 {
     struct explained explained = {0};
     AUTO_FREE bool *has_later_image = calloc(MOST_PIDS, sizeof(bool));
-    AUTO_FREE bool *has_process = calloc(STATION_MOST_RECORDS, sizeof(bool));
+    AUTO_FREE bool *has_process = calloc(MOST_TASKS, sizeof(bool));
     if (!has_later_image || !has_process)
         return;
 
@@ -86,11 +86,11 @@ void unprofiled_explain(struct arena *arena)
             explain(arena, process->successor, &explained);
         has_later_image[pid] = true;
         if (task)
-            has_process[task->link.id % STATION_MOST_RECORDS] = true;
+            has_process[task->link.id % MOST_TASKS] = true;
     }
 
     walk = arena_walk(&arena->header->tasks);
     for (const struct station_task *task; (task = arena_next(arena, &walk, sizeof *task));)
-        if (!has_process[task->task.link.id % STATION_MOST_RECORDS])
+        if (!has_process[task->task.link.id % MOST_TASKS])
             explain(arena, task->program, &explained);
 }
