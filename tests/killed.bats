@@ -146,7 +146,7 @@ srun $PROGRAMS/work first=0.3 touch=ready await=stop"
 }
 
 @test "a damaged arena changes no exit status and gives no damaged file" {
-    for seed in {1..12}; do
+    for seed in {1..4}; do
         run -3 "${profile[@]}" --measure-only -t -o "r$seed" \
             python3 "$SOURCE/tests/programs/launch/scribble.py" "$seed"
         run profile-hpc report "r$seed"

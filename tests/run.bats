@@ -151,7 +151,7 @@ teardown() {
     compile launch/work.c -static -o static
     run -0 "${profile[@]}" ./static
     assert_contains "$output" "static was not profiled: it is linked statically"
-    run -0 "${profile[@]}" sh -c './static; true'
+    run -0 "${profile[@]}" bash -c './static; true'
     assert_contains "$output" "static was not profiled: it is linked statically"
     run -0 "${profile[@]}" env -i "$PROGRAMS/work"
     assert_contains "$output" "environment was cleared"

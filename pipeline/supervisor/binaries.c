@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -11,7 +10,6 @@
 #include <sys/param.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <time.h>
 
 #include "common/layout.h"
@@ -97,24 +95,6 @@ void binaries_notice(struct binaries *binaries, struct arena *arena)
     }
 }
 
-static bool is_on_network(int file)
-{
-    enum {
-        LUSTRE = 0x0bd00bd0,
-        GPFS = 0x47504653,
-        BEEGFS = 0x19830326,
-        CEPH = 0x00c36400,
-        WEKA = 0x18031977,
-    };
-    static const long types[] = {NFS_SUPER_MAGIC, LUSTRE, GPFS, BEEGFS, CEPH, WEKA};
-    struct statfs system;
-    bool is_known = fstatfs(file, &system) == 0;
-    for (size_t i = 0; is_known && i < sizeof types / sizeof *types; i++)
-        if (system.f_type == types[i])
-            return true;
-    return false;
-}
-
 static bool is_system_software(const char *path)
 {
     static const char *const places[] = {"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/", "/opt/"};
@@ -131,7 +111,7 @@ static bool could_get_lost(const struct binary *binary, dev_t result_device)
         named.st_dev != held.st_dev || named.st_ino != held.st_ino)
         return true;
     return held.st_dev != result_device && !is_system_software(binary->path) &&
-           !is_on_network(binary->file);
+           !is_on_network(binary->path);
 }
 
 /* Of the nodes that want the same copy, the one that creates this file makes it. */

@@ -235,6 +235,12 @@ arena_offset station_join(struct station *station, const struct launch *launch,
                           struct failure *failure)
 {
     *station = NO_STATION;
+    /* There a sample could wait on the network, and a lost server would hang the program. */
+    if (is_on_network(settings->local_dir)) {
+        fail(failure, "local-dir %s is on a network file system, not on the node",
+             settings->local_dir);
+        return 0;
+    }
     mode_t user_mask = umask(S_IRWXG | S_IRWXO);
     bool joined = enter_directory(station, settings->local_dir, &launch->run) &&
                   open_or_create(station, launch, settings, user_mask);
@@ -303,20 +309,27 @@ void station_each(const char *local_dir, void (*visit)(const char *, void *), vo
     }
 }
 
+static bool is_abandoned(struct station *station)
+{
+    /* It may have been in the making when it did not open. */
+    if (open_existing(station))
+        return false;
+    uint64_t magic = 0;
+    struct stat status;
+    if (!open_files(station, 0) || fstat(station->roster_file, &status) != 0 ||
+        pread(station->roster_file, &magic, sizeof magic, 0) <= 0 || !magic)
+        return true;
+    bool is_damaged = lseek(station->arena_file, 0, SEEK_END) < (off_t)sizeof(struct arena_header);
+    return !station_is_busy(station) &&
+           (is_damaged || time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS);
+}
+
 void station_remove_if_abandoned(const char *arena_path)
 {
     struct station station;
-    struct stat status;
     if (open_directory_of(&station, arena_path) &&
-        flock(station.directory, LOCK_EX | LOCK_NB) == 0 && stat(arena_path, &status) == 0) {
-        uint64_t magic = 0;
-        bool is_whole = open_files(&station, 0) &&
-                        pread(station.roster_file, &magic, sizeof magic, 0) > 0 && magic;
-        bool is_of_other_version = is_whole && magic != ROSTER_MAGIC;
-        if (!station_is_busy(&station) &&
-            (!is_of_other_version || time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS))
-            station_close(&station);
-    }
+        flock(station.directory, LOCK_EX | LOCK_NB) == 0 && is_abandoned(&station))
+        station_close(&station);
     station_free(&station);
 }
 

@@ -131,6 +131,11 @@ static void finish(const char *result)
 {
     char tools[PATH_MAX];
     installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools");
+    /* The Ctrl-C that ended the program was not meant for this. */
+    sigset_t all;
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+        continue;
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         relay_follow_parent(parent);

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "common/clock.h"
 
@@ -90,6 +92,24 @@ bool find_program(const char *name, char path[PATH_MAX])
         if (!*place)
             return false;
     }
+}
+
+bool is_on_network(const char *path)
+{
+    enum {
+        LUSTRE = 0x0bd00bd0,
+        GPFS = 0x47504653,
+        BEEGFS = 0x19830326,
+        CEPH = 0x00c36400,
+        WEKA = 0x18031977,
+    };
+    static const long types[] = {NFS_SUPER_MAGIC, LUSTRE, GPFS, BEEGFS, CEPH, WEKA};
+    struct statfs system;
+    bool is_known = statfs(path, &system) == 0;
+    for (size_t i = 0; is_known && i < sizeof types / sizeof *types; i++)
+        if (system.f_type == types[i])
+            return true;
+    return false;
 }
 
 void pause_for(uint64_t nanoseconds)

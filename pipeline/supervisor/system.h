@@ -50,4 +50,6 @@ const char *next_name(DIR *listing);
 /* Finds a program as execvp would. */
 bool find_program(const char *name, char path[PATH_MAX]);
 
+bool is_on_network(const char *path);
+
 void pause_for(uint64_t nanoseconds);
