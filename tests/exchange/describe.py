@@ -110,16 +110,22 @@ def _otf2_slices(path: str) -> Iterator[Slice]:
     import otf2
 
     with otf2.reader.open(path) as trace:
-        open_regions: dict[object, list[otf2.events.Enter]] = {}
+        open_regions: dict[object, list[tuple[int, object]]] = {}
+        last: dict[object, tuple[int, int]] = {}
         for location, event in trace.events:
+            # The events of one instant are written a nanosecond apart.
+            written, meant = last.get(location, (-2, 0))
+            assert event.time > written
+            time = meant if event.time == written + 1 else event.time
+            last[location] = event.time, time
             stack = open_regions.setdefault(location, [])
             if isinstance(event, otf2.events.Enter):
-                stack.append(event)
+                stack.append((time, event.region))
                 continue
-            entered = stack.pop()
-            assert entered.region == event.region
+            start, region = stack.pop()
+            assert region == event.region
             rank, thread = _number(location.group.name), _number(location.name)
-            yield rank, thread, entered.time, event.time, event.region.canonical_name
+            yield rank, thread, start, time, event.region.canonical_name
         assert not any(open_regions.values())
 
 

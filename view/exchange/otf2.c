@@ -2,9 +2,9 @@
  * each function on its sampled stacks. */
 #include <otf2/otf2.h>
 
+#include "common/activity.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "view/activity.h"
 #include "view/exchange/formats.h"
 #include "view/exchange/stacks.h"
 
@@ -56,20 +56,30 @@ static OTF2_RegionRef region_of(struct archive_writer *writer, uint32_t scope)
     return writer->region_of[scope] - 1;
 }
 
+/* Pipit sorts events by time and loses the order of equals, so each comes a nanosecond later. */
+static uint64_t stamp(uint64_t *earliest, uint64_t time)
+{
+    time = MAX(time, *earliest);
+    *earliest = time + 1;
+    return time;
+}
+
 static bool put_events(void *state, uint32_t stream, const struct slice *slices, size_t count,
                        GError **error)
 {
     struct archive_writer *writer = state;
     OTF2_EvtWriter *events = OTF2_Archive_GetEvtWriter(writer->archive, stream);
     g_autoptr(GPtrArray) open = g_ptr_array_new();
+    uint64_t earliest = 0;
     for (size_t i = 0; i <= count && !writer->problem; i++) {
         while (open->len > (i < count ? slices[i].depth : 0)) {
             const struct slice *left = g_ptr_array_remove_index(open, open->len - 1);
-            OTF2_EvtWriter_Leave(events, NULL, left->end, region_of(writer, left->scope));
-            writer->end = MAX(writer->end, left->end);
+            OTF2_EvtWriter_Leave(events, NULL, stamp(&earliest, left->end),
+                                 region_of(writer, left->scope));
         }
         if (i < count) {
-            OTF2_EvtWriter_Enter(events, NULL, slices[i].start, region_of(writer, slices[i].scope));
+            OTF2_EvtWriter_Enter(events, NULL, stamp(&earliest, slices[i].start),
+                                 region_of(writer, slices[i].scope));
             g_ptr_array_add(open, (gpointer)&slices[i]);
         }
     }
@@ -77,6 +87,7 @@ static bool put_events(void *state, uint32_t stream, const struct slice *slices,
     /* Readers expect a file of local definitions, even an empty one. */
     OTF2_Archive_CloseDefWriter(writer->archive,
                                 OTF2_Archive_GetDefWriter(writer->archive, stream));
+    writer->end = MAX(writer->end, earliest);
     writer->event_counts[stream] = 2 * count;
     return check(writer, error);
 }
