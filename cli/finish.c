@@ -22,6 +22,14 @@ static void leave_the_job_behind(void)
     omp_set_num_threads(MIN(omp_get_num_procs(), EPILOG_THREADS));
 }
 
+static bool jobs_given;
+
+static gboolean set_jobs(const char *option, const char *value, gpointer data, GError **error)
+{
+    jobs_given = true;
+    return options_set_jobs(option, value, data, error);
+}
+
 static int finish_one(const char *typed, const struct finish_options *options)
 {
     g_autofree char *directory = named_directory(typed);
@@ -48,7 +56,8 @@ static int finish(int argc, char **argv)
     g_autofree char *place = NULL;
     struct finish_options options = {0};
     const GOptionEntry entries[] = {
-        JOBS_OPTION,
+        {"jobs", 'j', 0, G_OPTION_ARG_CALLBACK, (gpointer)set_jobs,
+         "Use N threads, here or in each worker", "N"},
         {"reduce", 0, 0, G_OPTION_ARG_STRING, &place,
          "Inside a Slurm job, reduce here, in a step or in a job", "auto|here|step|job"},
         {"epilog", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &epilog, NULL, NULL},
@@ -57,6 +66,7 @@ static int finish(int argc, char **argv)
         {0},
     };
     const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
+    options.worker_threads = jobs_given ? omp_get_max_threads() : 0;
     options.epilog = epilog;
     options.place = place;
     if (epilog)

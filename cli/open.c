@@ -14,7 +14,7 @@ static struct database *open_unfinished(const char *directory, GError **error)
     if (!inputs)
         return NULL;
     bool running = seems_to_run(directory, inputs);
-    if (running || access(directory, W_OK) != 0)
+    if (running || !inputs_are_own(directory) || access(directory, W_OK) != 0)
         return preview_open(directory, inputs, running, error);
 
     g_autoptr(GError) failed = NULL;

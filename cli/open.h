@@ -4,6 +4,6 @@
 #include "common/database.h"
 
 /* Opens a result directory or an archive. A result that is unfinished, or has gained node files, is
- * finished first. One whose job still runs, or that cannot be written, is shown as it is so far.
- * Call it before starting threads. */
+ * finished first. One whose job still runs, or that is not the user's to write, is shown as it is
+ * so far. Call it before starting threads. */
 struct database *command_open_result(const char *path, GError **error);

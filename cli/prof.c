@@ -52,8 +52,8 @@ static int prof(int argc, char **argv)
     const json_t *warnings = json_object_get(db->manifest, "warnings");
     for (size_t w = 0; w < json_array_size(warnings); w++)
         say("%s", json_string_value(json_array_get(warnings, w)));
-    say("%u contexts from %u threads of %u ranks on %u nodes", db->context_count, db->stream_count,
-        db->rank_count, db->node_count);
+    say("%u contexts from %u node file%s", db->context_count, db->node_count,
+        db->node_count == 1 ? "" : "s");
     return EXIT_SUCCESS;
 }
 COMMAND("prof", prof, "Reduce all nodes' measurements into the database");

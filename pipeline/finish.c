@@ -34,9 +34,40 @@ static bool inputs_are(const char *directory, uint64_t fingerprint)
     return !inputs || inputs_fingerprint(inputs) == fingerprint;
 }
 
+/* A database is then worth more than one that is made from what is left. */
+static bool has_lost_input(const struct database *db, const GArray *inputs)
+{
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < inputs->len; i++)
+        g_hash_table_add(files, g_array_index(inputs, struct input, i).file);
+    for (uint32_t n = 0; n < db->node_count; n++)
+        if (!g_hash_table_contains(files, db->nodes[n].file))
+            return true;
+    return false;
+}
+
+/* With `retry`, a node file that could not be read is a reason to reduce again. */
+static bool serves(const struct database *db, const GArray *inputs, bool retry)
+{
+    return !inputs || has_lost_input(db, inputs) ||
+           (db->run.inputs == inputs_fingerprint(inputs) &&
+            !(retry && db->node_count < inputs->len));
+}
+
 bool database_is_current(const struct database *db)
 {
-    return inputs_are(result_path(db->result), db->run.inputs);
+    g_autoptr(GArray) inputs = inputs_list(result_path(db->result), NULL);
+    return serves(db, inputs, false);
+}
+
+/* NULL if there is more to do. */
+static struct database *open_if_done(const char *directory)
+{
+    g_autoptr(Database) db = database_open(directory, NULL);
+    g_autoptr(GArray) inputs = db ? inputs_list(directory, NULL) : NULL;
+    bool done =
+        db && !result_is_archive(db->result) && manifest_is_current(db) && serves(db, inputs, true);
+    return done ? g_steal_pointer(&db) : NULL;
 }
 
 /* Leaves `*db` NULL if the work went elsewhere. */
@@ -50,10 +81,11 @@ static bool make_database(const char *directory, const struct finish_options *op
             return false;
         uint64_t fingerprint = inputs_fingerprint(inputs);
         g_autoptr(Database) earlier = database_open_bare(directory, NULL);
+        bool is_made = earlier && serves(earlier, inputs, true);
+        g_clear_pointer(&earlier, database_close);
         g_autoptr(GError) failed = NULL;
-        enum placed placed = earlier && earlier->run.inputs == fingerprint
-                                 ? PLACED_DONE
-                                 : reduce_somewhere(directory, inputs, options, &failed);
+        enum placed placed =
+            is_made ? PLACED_DONE : reduce_somewhere(directory, inputs, options, &failed);
         if (placed == PLACED_LATER)
             return true;
         /* A supervisor may have been writing its last checkpoint. */
@@ -112,19 +144,21 @@ static bool export_beside(struct database *db, bool was_done, GError **error)
 
 bool finish_result(const char *directory, const struct finish_options *options, GError **error)
 {
-    g_autofree char *beside = g_path_get_dirname(directory); /* where the archive is written */
-    sweep_temporaries(directory);
-    sweep_temporaries(beside);
-    g_autoptr(Database) db = database_open(directory, NULL);
-    bool was_done =
-        db && !result_is_archive(db->result) && manifest_is_current(db) && database_is_current(db);
-    if (!was_done) {
-        g_clear_pointer(&db, database_close);
-        if (!make_database(directory, options, &db, error))
-            return false;
-        if (!db)
-            return true;
+    g_autoptr(Result) result = result_open(directory, error);
+    if (!result)
+        return false;
+    /* An epilog comes first, and need not list a directory that may hold thousands of results. */
+    if (!options->epilog) {
+        g_autofree char *archive = g_strconcat(directory, ARCHIVE_SUFFIX, NULL);
+        sweep_temporaries(directory);
+        sweep_replacements(archive);
     }
+    g_autoptr(Database) db = open_if_done(directory);
+    bool was_done = db;
+    if (!was_done && !make_database(directory, options, &db, error))
+        return false;
+    if (!db)
+        return true;
     struct settings settings;
     if (!settings_of_run(&settings, db->run.spec, error))
         return false;

@@ -13,11 +13,12 @@ struct finish_options {
     bool epilog;
     int expected_nodes; /* waits a little for this many node files */
     const char *place;  /* for the setting `reduce`, or NULL */
+    int worker_threads; /* 0 for all of a node's cores */
     bool quiet;         /* no closing lines */
 };
 
 /* Also true if the work was handed to a job, or left for the user; it says so then. */
 bool finish_result(const char *directory, const struct finish_options *options, GError **error);
 
-/* Whether the database is that of the node files as they are now. */
+/* Whether a new reduction could add nothing: no node file has come or changed, or one is gone. */
 bool database_is_current(const struct database *db);

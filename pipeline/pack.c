@@ -173,13 +173,14 @@ static bool write_archive(struct database *db, const char *path, struct pack_opt
                             .zip = archive_write_new(),
                             .path = path,
                             .top = top,
-                            .mode = fstat(draft.file, &status) == 0 ? status.st_mode & 0666 : 0600,
+                            .mode = fstat(draft.output.file, &status) == 0 ? status.st_mode & 0666
+                                                                           : 0600,
                             .time = time(NULL)};
     archive_write_set_format_zip(packer.zip);
     archive_write_set_options(packer.zip, "zip:compression-level=1");
     archive_write_set_bytes_per_block(packer.zip, COPY_SIZE);
     archive_write_set_bytes_in_last_block(packer.zip, 1);
-    bool ok = (archive_write_open_fd(packer.zip, draft.file) == ARCHIVE_OK ||
+    bool ok = (archive_write_open_fd(packer.zip, draft.output.file) == ARCHIVE_OK ||
                zip_failed(&packer, error)) &&
               add_members(&packer, options, page, error) &&
               (archive_write_close(packer.zip) == ARCHIVE_OK || zip_failed(&packer, error));

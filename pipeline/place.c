@@ -50,10 +50,10 @@ static enum placed reduce_here(const char *directory, const GArray *inputs, GErr
 
 /* If the workers fail, this process holds an allocation all the same, and does the work. */
 static enum placed reduce_in_step(const char *directory, const GArray *inputs,
-                                  const struct slurm_job *job, GError **error)
+                                  const struct slurm_job *job, int threads, GError **error)
 {
     g_autoptr(GError) failed = NULL;
-    if (slurm_reduce(job, directory, inputs, &failed))
+    if (slurm_reduce(job, directory, inputs, threads, &failed))
         return PLACED_DONE;
     say("%s; reducing here instead", failed->message);
     return reduce_here(directory, inputs, error);
@@ -97,7 +97,7 @@ enum placed reduce_somewhere(const char *directory, const GArray *inputs,
     g_autoptr(SlurmJob) job = slurm_job_find(facts.job);
     bool wants_job = settings->reduce == REDUCE_JOB;
     if (job && job->running && settings->allow_steps && !wants_job)
-        return reduce_in_step(directory, inputs, job, error);
+        return reduce_in_step(directory, inputs, job, options->worker_threads, error);
     if (job && settings->allow_jobs && (options->epilog || wants_job) &&
         reduce_in_job(directory, inputs, job))
         return PLACED_LATER;

@@ -89,7 +89,7 @@ struct database *preview_open(const char *directory, const GArray *inputs, bool 
     g_autofree char *copy = g_build_filename(folder, name, NULL);
     struct database *db =
         mirror(directory, inputs, running, copy, error) ? reduce_copy(copy, running, error) : NULL;
-    remove_tree(folder);
+    remove_all(folder);
     watch_folder(NULL);
     return db;
 }

@@ -27,7 +27,8 @@ static bool submit(const struct slurm_job *job, const char *queue, unsigned node
     g_autofree char *script = g_strdup_printf("exec %s finish --queue %s", program, quoted);
     g_autofree char *nodes = g_strdup_printf("1-%u", node_count);
     /* No more than the job had, so that the partition has such nodes. */
-    g_autofree char *cpus = g_strdup_printf("%u", CLAMP(job->cpu_count / job->node_count, 1, MOST_CPUS));
+    g_autofree char *cpus =
+        g_strdup_printf("%u", CLAMP(job->cpu_count / job->node_count, 1, MOST_CPUS));
 
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
     add_option(argv, "", "sbatch");

@@ -91,7 +91,7 @@ struct slurm_job *slurm_job_find(const char *id)
                                   .qos = unless_null(fields[QOS]),
                                   .directory = fields[DIRECTORY],
                                   .node_count = nodes,
-.cpu_count = strtoul(fields[CPUS], NULL, 10),
+                                  .cpu_count = strtoul(fields[CPUS], NULL, 10),
                                   .running = g_str_equal(fields[STATE], "RUNNING")};
         job->fields = g_steal_pointer(&fields);
         return job;
@@ -105,27 +105,28 @@ void slurm_job_free(struct slurm_job *job)
     g_free(job);
 }
 
-static bool run_workers(const struct slurm_job *job, unsigned count, const char *directory,
-                        const char *folder, GError **error)
+static bool run_workers(const struct slurm_job *job, unsigned count, int threads,
+                        const char *directory, const char *folder, GError **error)
 {
     char worker[PATH_MAX];
     if (access(installed_path(worker, INSTALLED_LIBEXEC, WORKER_PROGRAM), X_OK) != 0)
         return error_set(error, "profile-hpc was built without PMIx");
     g_autofree char *number = g_strdup_printf("%u", count);
+    g_autofree char *thread_count = g_strdup_printf("%d", threads);
     progress_stage("reducing on the job's nodes", 0);
     /* clang-format off */
     const char *argv[] = {
         "srun", "--jobid", job->id, "--nodes", number, "--ntasks", number, "--ntasks-per-node=1",
         "--overlap", "--whole", "--cpu-bind=none", "--immediate=30", "--kill-on-bad-exit=1",
         "--mpi=pmix", "--input=none", "--quiet", "--job-name=profile-hpc", "--chdir=/",
-        worker, directory, folder, NULL};
+        worker, directory, folder, thread_count, NULL};
     /* clang-format on */
     g_autofree char *output = slurm_run(argv, error);
     return output;
 }
 
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
-                  GError **error)
+                  int threads, GError **error)
 {
     g_autofree char *real = realpath(directory, NULL);
     g_autofree char *folder = temporary_folder(real ? real : directory, error);
@@ -134,8 +135,8 @@ bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArr
     watch_folder(folder);
     struct extent list = {inputs->data, inputs->len * sizeof(struct input)};
     bool ok = parcel_write(&(struct crew){.folder = folder}, INPUTS_PARCEL, 0, &list, 1, error) &&
-              run_workers(job, MIN(job->node_count, inputs->len), real, folder, error);
-    remove_tree(folder);
+              run_workers(job, MIN(job->node_count, inputs->len), threads, real, folder, error);
+    remove_all(folder);
     watch_folder(NULL);
     return ok;
 }

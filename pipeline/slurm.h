@@ -24,9 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmJob, slurm_job_free)
  * Returns its output, or fails with the first line of its complaint. */
 char *slurm_run(const char *const *argv, GError **error);
 
-/* Reduces by one worker on each node of a running job. */
+/* Reduces by one worker on each node of a running job, on that many threads; 0 is all cores. */
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
-                  GError **error);
+                  int threads, GError **error);
 
 /* The parcel in which the workers find `inputs`. */
 #define INPUTS_PARCEL "inputs"

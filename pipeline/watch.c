@@ -69,7 +69,7 @@ static void give_up(int number)
         say("interrupted; the measurements are safe, and `profile-hpc finish %s` goes on", quoted);
     }
     if (watch.folder)
-        remove_tree(watch.folder);
+        remove_all(watch.folder);
     remove_drafts();
     pthread_sigmask(SIG_UNBLOCK, &watch.signals, NULL);
     raise(number);

@@ -1,5 +1,6 @@
-/* profile-hpc-worker DIR FOLDER: one worker of a reduction, started by srun on each node. It is a
- * program of its own so that no command has to load PMIx. */
+/* profile-hpc-worker DIR FOLDER THREADS: one worker of a reduction, started by srun on each node.
+ * It is a program of its own so that no command has to load PMIx. */
+#include <omp.h>
 #include <pmix.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,6 +8,8 @@
 #include "common/error.h"
 #include "pipeline/slurm.h"
 #include "prof/reduce.h"
+
+enum { MOST_THREADS = 32 }; /* more would only wait their turn to join their nodes */
 
 static bool pmix_check(pmix_status_t status, const char *action, GError **error)
 {
@@ -52,13 +55,15 @@ static bool work(const char *directory, const char *folder, GError **error)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
+    if (argc != 4) {
         say("only `profile-hpc finish` starts this program");
         return EXIT_FAILURE;
     }
     /* libdw would otherwise ask these servers for debug files. */
     unsetenv("DEBUGINFOD_URLS");
     signal(SIGXFSZ, SIG_IGN);
+    int threads = (int)strtol(argv[3], NULL, 10);
+    omp_set_num_threads(threads > 0 ? threads : MIN(omp_get_num_procs(), MOST_THREADS));
     g_autoptr(GError) error = NULL;
     if (!work(argv[1], argv[2], &error)) {
         /* srun then ends the others, and finish quotes this line. */

@@ -2,70 +2,67 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <glib/gstdio.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/blockfile.h"
 #include "common/error.h"
 
-enum { STALE_SECONDS = 15 * 60, OPEN_FOLDERS = 8 };
+enum { STALE_SECONDS = 15 * 60 };
 
 static bool cannot_write(const char *path, GError **error)
 {
     return error_set(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
-bool replacement_create(struct replacement *draft, const char *path, GError **error)
+static char *replacement_prefix(const char *path)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *temporary = g_build_filename(folder, TEMPORARY_PREFIX "XXXXXX", NULL);
+    g_autofree char *name = g_path_get_basename(path);
+    return g_strdup_printf(TEMPORARY_PREFIX "%08x-", g_str_hash(name));
+}
+
+bool replacement_create(struct replacement *replacement, const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path), *prefix = replacement_prefix(path);
+    g_autofree char *temporary = g_strconcat(folder, "/", prefix, "XXXXXX", NULL);
     int file = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
     if (file < 0)
         return cannot_write(path, error);
-    *draft = (struct replacement){g_strdup(path), g_steal_pointer(&temporary), file};
+    replacement->temporary = g_steal_pointer(&temporary);
+    replacement->output = (struct output){.path = g_strdup(path), .file = file};
     return true;
 }
 
-bool replacement_publish(struct replacement *draft, GError **error)
+bool replacement_publish(struct replacement *replacement, GError **error)
 {
-    int file = draft->file;
-    draft->file = -1;
-    /* NFS reports a full disk only on closing. */
-    if (close(file) != 0 || rename(draft->temporary, draft->path) != 0)
-        return cannot_write(draft->path, error);
-    g_clear_pointer(&draft->temporary, g_free);
+    if (!output_close(&replacement->output, error))
+        return false;
+    if (rename(replacement->temporary, replacement->output.path) != 0)
+        return cannot_write(replacement->output.path, error);
+    g_clear_pointer(&replacement->temporary, g_free);
     return true;
 }
 
-void replacement_clear(struct replacement *draft)
+void replacement_clear(struct replacement *replacement)
 {
-    if (draft->temporary && draft->file >= 0)
-        close(draft->file);
-    if (draft->temporary)
-        unlink(draft->temporary);
-    g_free(draft->temporary);
-    g_free(draft->path);
+    output_clear(&replacement->output);
+    if (replacement->temporary)
+        unlink(replacement->temporary);
+    g_free(replacement->temporary);
 }
 
 bool publish_file(const char *directory, const char *name, const void *data, size_t size,
                   GError **error)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
-    AUTO_REPLACEMENT draft = {0};
-    if (!replacement_create(&draft, path, error))
+    AUTO_REPLACEMENT replacement = {0};
+    if (!replacement_create(&replacement, path, error))
         return false;
-    for (size_t done = 0; done < size;) {
-        ssize_t count =
-            TEMP_FAILURE_RETRY(write(draft.file, (const char *)data + done, size - done));
-        if (count < 0)
-            return cannot_write(path, error);
-        done += count;
-    }
-    return replacement_publish(&draft, error);
+    output_write(&replacement.output, data, size);
+    return replacement_publish(&replacement, error);
 }
 
 char *temporary_folder(const char *directory, GError **error)
@@ -95,27 +92,26 @@ char *shown_path(const char *path)
     return g_strdup(below ? path + strlen(here) + 1 : path);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    g_remove(path);
-    return 0;
-}
-
-void remove_tree(const char *path)
-{
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-}
-
-void sweep_temporaries(const char *directory)
+static void sweep(const char *directory, const char *prefix)
 {
     g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        if (!g_str_has_prefix(name, TEMPORARY_PREFIX))
+        if (!g_str_has_prefix(name, prefix))
             continue;
         g_autofree char *path = g_build_filename(directory, name, NULL);
         struct stat status;
         if (lstat(path, &status) == 0 && status.st_mtime < time(NULL) - STALE_SECONDS)
-            remove_tree(path);
+            remove_all(path);
     }
+}
+
+void sweep_temporaries(const char *directory)
+{
+    sweep(directory, TEMPORARY_PREFIX);
+}
+
+void sweep_replacements(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path), *prefix = replacement_prefix(path);
+    sweep(folder, prefix);
 }

@@ -1,19 +1,18 @@
 /* Files that appear whole or not at all, and the removal of what was left half done. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "common/output.h"
 
 /* A file under a temporary name. Starts as {0}, and is removed unless it was published. */
 struct replacement {
-    char *path, *temporary;
-    int file;
+    char *temporary;
+    struct output output; /* its path is the final one */
 };
-void replacement_clear(struct replacement *draft);
+void replacement_clear(struct replacement *replacement);
 #define AUTO_REPLACEMENT __attribute__((cleanup(replacement_clear))) struct replacement
 
-bool replacement_create(struct replacement *draft, const char *path, GError **error);
-bool replacement_publish(struct replacement *draft, GError **error);
+bool replacement_create(struct replacement *replacement, const char *path, GError **error);
+bool replacement_publish(struct replacement *replacement, GError **error);
 
 bool publish_file(const char *directory, const char *name, const void *data, size_t size,
                   GError **error);
@@ -27,8 +26,7 @@ char *named_directory(const char *typed);
 /* For a message: without the working directory before it. */
 char *shown_path(const char *path);
 
-/* Follows no link. */
-void remove_tree(const char *path);
-
-/* Removes what has a temporary name in a directory, and has not changed for a long while. */
+/* These remove what killed writers left, once it has not changed for a long while: everything with
+ * a temporary name in a result, and the replacements of one file anywhere. */
 void sweep_temporaries(const char *directory);
+void sweep_replacements(const char *path);

@@ -1,9 +1,8 @@
 #include "prof/inputs.h"
 
-#include <endian.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "common/error.h"
@@ -50,6 +49,13 @@ uint64_t inputs_size(const GArray *inputs)
     for (uint32_t i = 0; i < inputs->len; i++)
         size += g_array_index(inputs, struct input, i).size;
     return size;
+}
+
+bool inputs_are_own(const char *directory)
+{
+    g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
+    struct stat status;
+    return lstat(nodes, &status) == 0 && status.st_uid == geteuid();
 }
 
 bool open_node(struct open_node *node, const char *directory, const char *file, GError **error)

@@ -24,6 +24,9 @@ GArray *inputs_list(const char *directory, GError **error);
 uint64_t inputs_fingerprint(const GArray *inputs);
 uint64_t inputs_size(const GArray *inputs);
 
+/* Whether the measurements belong to the user who runs this. */
+bool inputs_are_own(const char *directory);
+
 /* Starts as {0}. */
 struct open_node {
     GBytes *bytes;

@@ -134,7 +134,8 @@ static void write_sources(struct block_writer *writer, const struct copier *copi
 bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
                   const struct settings *settings, uint64_t start_epoch, GError **error)
 {
-    if (!settings->copy_sources)
+    /* Somebody else's measurements could name any file, and that user could read the copy. */
+    if (!settings->copy_sources || !inputs_are_own(directory))
         return true;
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
     struct failure failure;

@@ -69,7 +69,7 @@ source_count() {
         [[ ! -e result/database.phpc ]] || cmp result/database.phpc reference/database.phpc
         [[ ! -e result.zip ]] || python3 -m zipfile -t result.zip
     done
-    touch result/.writing-left .writing-left
+    touch result/.writing-left
     find . -name '.writing-*' -exec touch -d '1 hour ago' {} +
     profile-hpc finish result
     assert_finished result
@@ -144,6 +144,25 @@ source_count() {
     assert_equal "$(stat -c %s result/nodes/n2.phpc)" 2000
 }
 
+@test "a node file that could not be read is tried again" {
+    require_root
+    with_reference
+    chmod 600 result/nodes/n2.phpc
+    run -0 as_user profile-hpc finish result
+    assert_contains "$output" "Permission denied"
+    profile-hpc finish result
+    assert_finished result
+}
+
+@test "a database and its archive outlive a node file" {
+    with_reference
+    profile-hpc finish result
+    rm result/nodes/n2.phpc
+    profile-hpc finish result
+    assert_finished result
+    assert_contains "$(members result.zip)" n2.phpc
+}
+
 @test "a reading command finishes a result, or reads one that it cannot write" {
     with_reference
     cp -a result theirs
@@ -151,6 +170,7 @@ source_count() {
     assert_finished result
 
     chmod -R a-w theirs
+    chown -R "$TEST_USER" theirs
     mkdir -m 1777 tmp
     assert_equal "$(TMPDIR=$PWD/tmp as_user profile-hpc report theirs --view threads --ranks 3)" \
         "$(profile-hpc report reference --view threads --ranks 3)"
@@ -219,6 +239,16 @@ source_count() {
         profile-hpc prof result
         assert_equal "$(source_count result)" 0
     done
+}
+
+@test "one user's sources are not copied into another's result" {
+    require_root
+    measure_own_program
+    chown -R "$TEST_USER" result
+    profile-hpc report result
+    [[ ! -e result/manifest.json ]]
+    profile-hpc finish result
+    [[ ! -e result/sources.phpc ]]
 }
 
 @test "pack --no-sources leaves no source text in the archive" {

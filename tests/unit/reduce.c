@@ -119,7 +119,7 @@ static void statistics_match_the_streams(void **state)
             assert_int_equal(db->ranks[r].rank, r);
         for (uint32_t m = 0; m < db->metric_count; m++)
             assert_int_equal(check_metric(db, m, 1), 0);
-        remove_tree("run");
+        remove_all("run");
     }
 }
 

@@ -1,0 +1,210 @@
+#!/usr/bin/env python3
+"""Times the way from measurements to a finished result, beside HPCToolkit if that is on PATH.
+
+Usage: finish.py BUILD WORK PART...
+
+BUILD is the build directory. WORK keeps the inputs, so that a second run need not make them again.
+The parts are:
+  exit     from the exit of LAMMPS melt on two ranks to the finished result
+  peer     1,025 traced threads of one real program, measured by both tools
+  scale    generated runs of 1,000, 10,000 and 100,000 threads
+  workers  two workers against two threads, and what each of 16 workers does
+"""
+import contextlib
+import json
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Iterator, NamedTuple
+
+SOURCE = Path(__file__).resolve().parent.parent
+PREFIX = Path(shutil.which("profile-hpc") or sys.exit("profile-hpc is not on PATH")).parent.parent
+WORKER = "libexec/profile-hpc/profile-hpc-worker"
+MELT = "lmp -in /usr/share/lammps/examples/melt/in.melt -log none -screen none"
+HAVE_PEER = bool(shutil.which("hpcprof"))
+REPEATS = int(os.environ.get("REPEATS", 5))
+SLURM = f"{SOURCE}/scripts/cluster run cluster"
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:7.3f} s {self.cpu:7.3f} s CPU {self.mebibytes:6.0f} MiB"
+
+
+def shell(command: str) -> str:
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def cost(command: str, before: str, repeats: int = REPEATS) -> Cost:
+    """Medians. No cache of analysed binaries survives from one repeat to the next."""
+    costs = []
+    for _ in range(repeats):
+        shell(f"rm -rf cache; {before}")
+        used, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        shell(f"/usr/bin/time -f %M -o memory {command}")
+        wall, now = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        costs.append((wall, now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime,
+                      int(Path("memory").read_text()) / 1024))
+    return Cost(*map(statistics.median, zip(*costs)))
+
+
+def unfinish(result: str, generated: bool = False) -> str:
+    """A generated result has no binaries, so it keeps their structure and sources."""
+    names = ["database.phpc", "manifest.json", "summary.txt", "index.html"]
+    names += [] if generated else ["structure.phpc", "sources.phpc"]
+    return f"rm -f {result}.zip " + " ".join(f"{result}/{name}" for name in names)
+
+
+def megabytes(path: str) -> float:
+    return int(shell(f"du -sb {path}").split()[0]) / 1e6
+
+
+@contextlib.contextmanager
+def cluster(nodes: int) -> Iterator[None]:
+    shell(f"CLUSTER_NODES={nodes} CLUSTER_PLUGSTACK='optional {PREFIX}/lib/slurm/profile-hpc.so' "
+          f"{SOURCE}/scripts/cluster start cluster >/dev/null 2>&1")
+    try:
+        yield
+    finally:
+        shell(f"{SOURCE}/scripts/cluster stop cluster")
+
+
+def after_exit(flag: str) -> float:
+    """From the later rank's exit until srun returns."""
+    waits = []
+    for _ in range(REPEATS):
+        shell("rm -rf cache exits melt melt.zip")
+        end = shell(f"{SLURM} sh -c 'srun -n2 --mpi=pmix {flag} bash -c "
+                    f"\"{MELT}; echo \\$EPOCHREALTIME >>exits\" && date +%s.%N'")
+        waits.append(float(end) - max(map(float, Path("exits").read_text().split())))
+    return statistics.median(waits)
+
+
+def exit_to_result() -> None:
+    with cluster(1):
+        bare, ours = after_exit(""), after_exit("--profile-hpc=out=melt")
+        if HAVE_PEER:
+            shell(f"rm -rf melt.m; {SLURM} srun -n2 --mpi=pmix hpcrun -t -o melt.m {MELT}")
+    print(f"exit to srun's return   {ours:7.3f} s, of which Slurm alone takes {bare:.3f} s")
+    print(f"  finish alone          {cost('profile-hpc finish -j2 melt', unfinish('melt'))}")
+    if HAVE_PEER:
+        peer = cost("sh -c 'hpcstruct -j2 --nocache melt.m && hpcprof -j2 -o melt.d melt.m'",
+                    "rm -rf melt.d melt.m/structs", min(REPEATS, 3))
+        print(f"hpcstruct and hpcprof   {peer}   {peer.wall / ours:.1f}x")
+
+
+def measure_many_threads() -> None:
+    if Path("many").exists() and (Path("many.m").exists() or not HAVE_PEER):
+        return
+    shell(f"cc -O2 -g -pthread -o many_threads {SOURCE}/bench/programs/many_threads.c")
+    program = "./many_threads 1025 0.084"
+    with cluster(2):
+        shell(f"rm -rf many many.m; {SLURM} srun -N2 "
+              f"--profile-hpc=CPU-CLOCK@100000,trace,measure-only,out=many {program}")
+        if HAVE_PEER:
+            shell(f"{SLURM} srun -N2 hpcrun -t -e perf::CPU-CLOCK@100000 -o many.m {program}")
+            shell("hpcstruct -j2 --nocache many.m")
+
+
+def beside_peer() -> None:
+    measure_many_threads()
+    ours = cost("profile-hpc finish -j2 many", unfinish("many"))
+    manifest = json.loads(Path("many/manifest.json").read_text())
+    print(f"{manifest['threads']} threads, {manifest['events'][0]['samples']} samples")
+    print(f"finish    {ours} {megabytes('many'):7.1f} MB")
+    if HAVE_PEER:
+        peer = cost("hpcprof -j2 -o many.d many.m", "rm -rf many.d", min(REPEATS, 3))
+        print(f"hpcprof   {peer} {megabytes('many.d'):7.1f} MB")
+        print(f"{peer.wall / ours.wall:.1f}x faster, 1/{peer.mebibytes / ours.mebibytes:.1f} of "
+              f"the memory, 1/{megabytes('many.d') / megabytes('many'):.1f} of the size")
+
+
+def generated(nodes: int) -> str:
+    result = f"generated-{nodes}"
+    if not Path(result).exists():
+        shell(f"{sys.argv[1]}/bench/generate --nodes {nodes} --ranks 10 --threads 10 "
+              f"--contexts 1000000 {result}")
+    return result
+
+
+def scale() -> None:
+    for nodes in 10, 100, 1000:
+        result = generated(nodes)
+        ours = cost(f"profile-hpc finish -j2 --reduce=here {result}", unfinish(result, True),
+                    min(REPEATS, 3))
+        print(f"{100 * nodes:6} threads {ours}, nodes {megabytes(f'{result}/nodes'):.0f} MB, "
+              f"database {megabytes(f'{result}/database.phpc'):.0f} MB")
+
+
+def two_workers(result: str, is_generated: bool) -> None:
+    """Inside one allocation, so that the new step is timed and the job is not."""
+    job = shell(f"{SLURM} salloc -N2 --no-shell 2>&1").split()[-1]
+    threads, workers = (
+        cost(f"{SLURM} env SLURM_JOB_ID={job} profile-hpc finish {options} {result}",
+             unfinish(result, is_generated))
+        for options in ("-j2 --reduce=here", "-j1 --reduce=step"))
+    shell(f"{SLURM} scancel {job}")
+    print(f"{result:14} 2 threads {threads.wall:7.3f} s, 2 workers {workers.wall:7.3f} s, "
+          f"{workers.wall / threads.wall:.2f}x")
+
+
+def each_worker(count: int) -> None:
+    result, work = generated(1000), Path.cwd()
+    shell(f"rm -rf timed costs; cp -a {PREFIX} timed; {unfinish(result, True)}")
+    Path("timed", WORKER).write_text(
+        f"#!/bin/sh\n/usr/bin/time -a -o {work}/costs -f \"$SLURM_PROCID %U %S %M\" "
+        f"{PREFIX}/{WORKER} \"$@\" &&\n"
+        f"if [ $SLURM_PROCID = 0 ]; then cd \"$2\" && wc -c * >{work}/parcels; fi\n")
+    with cluster(count):
+        shell(f"{SLURM} salloc -N{count} timed/bin/profile-hpc finish -j1 --reduce=step {result}")
+    sizes = [line.split() for line in Path("parcels").read_text().splitlines()]
+    for worker, user, system, memory in sorted(
+            map(str.split, Path("costs").read_text().splitlines()), key=lambda row: int(row[0])):
+        sent = ", ".join(f"{name.split('-')[0]} {int(size) / 1e6:.1f}" for size, name in sizes
+                         if name.endswith(f"-{worker}") and int(size) > 1e5)
+        print(f"worker {worker:2} {float(user) + float(system):5.2f} s CPU "
+              f"{int(memory) / 1024:4.0f} MiB; MB written for others: {sent}")
+
+
+def workers() -> None:
+    measure_many_threads()
+    with cluster(2):
+        two_workers("many", False)
+        two_workers(generated(100), True)
+        if HAVE_PEER:
+            threads, processes = (cost(f"{SLURM} {command} -o many.d many.m", "rm -rf many.d", 1)
+                                  for command in ("hpcprof -j2", "mpirun -n 2 hpcprof-mpi -j1"))
+            print(f"hpcprof        2 threads {threads.wall:7.3f} s, 2 ranks   "
+                  f"{processes.wall:7.3f} s, {processes.wall / threads.wall:.2f}x")
+    each_worker(16)
+
+
+def main() -> None:
+    parts = {"exit": exit_to_result, "peer": beside_peer, "scale": scale, "workers": workers}
+    if len(sys.argv) < 4 or not set(sys.argv[3:]) <= set(parts):
+        sys.exit(__doc__)
+    sys.argv[1] = os.path.abspath(sys.argv[1])
+    os.makedirs(sys.argv[2], exist_ok=True)
+    os.chdir(sys.argv[2])
+    os.environ.update(
+        DEBUGINFOD_URLS="", SLURM_CONF=os.path.abspath("cluster/slurm.conf"),
+        XDG_CACHE_HOME=os.path.abspath("cache"), OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_rmaps_base_oversubscribe="1")
+    for part in sys.argv[3:]:
+        parts[part]()
+
+
+if __name__ == "__main__":
+    main()
