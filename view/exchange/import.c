@@ -337,7 +337,8 @@ bool import_hpctoolkit(const char *database, const char *directory, bool with_so
                         (g_str_has_suffix(database, ".db") || g_str_has_suffix(database, ".xml"));
     g_auto(Importer)
         importer = {.database = names_a_part ? g_path_get_dirname(database) : g_strdup(database)};
+    g_autofree char *key = g_strdup_printf(LAUNCHER "-%08x\n", g_random_int());
     return read_database(&importer, error) && write_nodes(&importer, directory, error) &&
-           output_file(directory, RESULT_RUN_KEY, LAUNCHER "\n", sizeof LAUNCHER, error) &&
+           output_file(directory, RESULT_RUN_KEY, key, strlen(key), error) &&
            (!with_sources || write_sources(&importer, directory, error));
 }
