@@ -21,7 +21,7 @@ static const char *call_name(const struct request *request, uint32_t context)
     if (request->profile->activity[context] != ACTIVITY_MPI)
         return g_string_chunk_insert_const(request->answer->strings, scope_label(request, scope));
     g_autofree char *name = mpi_call_name(request->db->scopes[scope].scope.name);
-    return g_string_chunk_insert_const(request->answer->strings, name ? name : "<inside MPI>");
+    return g_string_chunk_insert_const(request->answer->strings, name ? name : "MPI");
 }
 
 /* The runtime also calls the program, whose time is not the runtime's. */

@@ -54,7 +54,7 @@ static void ask_tabs(struct plan *plan, struct selection selection, size_t rows,
 static const struct table *heaviest_rows(const struct plan *plan, const char *tree, size_t count,
                                          struct answer **answer, GError **error)
 {
-    struct query query = {.view = tree, .limit = (double)count};
+    struct query query = {.view = tree, .limit = (double)count, .depth = (double)count};
     query.metric = plan->profile->db->metrics[0].metric.name;
     *answer = query_answer(plan->profile, &query, error);
     return *answer ? (*answer)->tables->pdata[0] : NULL;
@@ -93,8 +93,8 @@ static bool ask_all_spreads(struct plan *plan, GError **error)
     const struct database *db = plan->profile->db;
     bool is_small = db->stream_count <= QUICKLY_READ_THREADS;
     bool ok = true;
-    for (int flat = 0; flat <= is_small; flat++) {
-        const char *tree = flat ? "flat" : "top-down";
+    for (int i = 0; i <= is_small + (db->stream_count <= FEW_THREADS); i++) {
+        const char *tree = (const char *[]){"top-down", "flat", "bottom-up"}[i];
         if (db->rank_count > 1)
             ok = ok && ask_spreads(plan, tree, "ranks", db->rank_count, error);
         if (is_small && db->stream_count > db->rank_count)

@@ -84,7 +84,9 @@ const char *headline(const struct analysis *analysis)
     g_ptr_array_add(clauses, NULL);
     g_autofree char *joined = g_strjoinv("; ", (char **)clauses->pdata);
     g_autofree char *valid = g_utf8_make_valid(joined, -1);
-    return answer_format(request->answer, "%s, %s.%s%s%s", count_of(db->rank_count, "rank").text,
-                         in_words(seconds_of((double)db->duration), CELL_SECONDS).text,
-                         *valid ? " " : "", valid, *valid ? "." : "");
+    return answer_format(
+        request->answer, "%s%s%s.%s%s%s", count_of(db->rank_count, "rank").text,
+        db->duration ? ", " : "",
+        db->duration ? in_words(seconds_of((double)db->duration), CELL_SECONDS).text : "",
+        *valid ? " " : "", valid, *valid ? "." : "");
 }

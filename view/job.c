@@ -67,10 +67,12 @@ static const char *describe_run(const struct request *request)
     const char *job = manifest_text(db, "job"), *step = manifest_text(db, "step");
 
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s and %s on %s, for %s", count_of(db->rank_count, "rank").text,
+    g_string_printf(text, "%s and %s on %s", count_of(db->rank_count, "rank").text,
                     count_of(thread_count(db), "thread").text,
-                    count_of(db->node_count, "node").text,
-                    in_words(seconds_of((double)db->duration), CELL_SECONDS).text);
+                    count_of(db->node_count, "node").text);
+    if (db->duration)
+        g_string_append_printf(text, ", for %s",
+                               in_words(seconds_of((double)db->duration), CELL_SECONDS).text);
 
     if (*job)
         g_string_append_printf(text, "; job %s%s%s", job, *step ? "." : "", step);

@@ -1,16 +1,24 @@
 /* What the viewer needs to know before it asks anything else. */
 #include "view/views.h"
 
+static bool has_sources(struct database *db)
+{
+    for (uint32_t file = 1; file < db->file_count; file++)
+        if (database_has_source(db, file))
+            return true;
+    return false;
+}
+
 bool view_about(struct request *request, GError **error)
 {
     (void)error;
     const struct database *db = request->db;
     struct table *run = answer_table(request->answer, "run", NULL, TABLE_RECORD);
     record_text(run, COLUMN("program", NULL, CELL_TEXT), manifest_text(db, "program"));
-    record_number(run, COLUMN("seconds", NULL, CELL_SECONDS), seconds_of((double)db->duration));
+
     record_number(run, COLUMN("ranks", NULL, CELL_INTEGER), db->rank_count);
     record_number(run, COLUMN("threads", NULL, CELL_INTEGER), db->stream_count);
-    record_number(run, COLUMN("traced", NULL, CELL_INTEGER), db->traced);
+    record_number(run, COLUMN("has_sources", NULL, CELL_INTEGER), has_sources(request->db));
 
     struct table *metrics = answer_table(request->answer, "metrics", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT));

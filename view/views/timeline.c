@@ -32,25 +32,47 @@ static bool draw_lane(const struct stream_visit *visit, void *data, GError **err
     return true;
 }
 
-/* Leaves out idle helpers unless threads were chosen, and then takes lanes evenly from the rest.
- * Returns how many there were to take from. */
+static bool is_worth_a_lane(const struct database *db, const struct db_stream *stream)
+{
+    return stream->kind != STREAM_SHORT_THREADS &&
+           (stream->is_main_thread || !stream_is_idle(db, stream));
+}
+
+static bool is_first_of_rank(const struct database *db, const struct db_stream *stream)
+{
+    (void)db;
+    return stream->number == 0;
+}
+
+static void keep_streams(const struct database *db, GArray *streams,
+                         bool (*wanted)(const struct database *, const struct db_stream *))
+{
+    uint32_t *list = (uint32_t *)streams->data;
+    guint count = 0;
+    for (guint i = 0; i < streams->len; i++)
+        if (wanted(db, &db->streams[list[i]]))
+            list[count++] = list[i];
+    g_array_set_size(streams, count);
+}
+
+/* Unless threads were chosen, idle helpers are left out, and of many ranks all threads but the
+ * first. Lanes are then taken evenly. Returns how many threads were not idle. */
 static guint choose_lanes(const struct request *request, GArray *streams, size_t width)
 {
     const struct database *db = request->db;
+    const struct selection *selection = &request->query.selection;
+    guint room = (guint)MIN(request->query.limit, MIN(MOST_LANES, MOST_CELLS / width));
+    if (!selection->threads && has_clocks(db))
+        keep_streams(db, streams, is_worth_a_lane);
+    guint working = streams->len;
+    if (selection_has_all_streams(selection) && working > room && db->rank_count > room / 4)
+        keep_streams(db, streams, is_first_of_rank);
     uint32_t *list = (uint32_t *)streams->data;
-    bool hides_idle = !request->query.selection.threads && has_clocks(db);
-    guint count = 0;
-    for (guint i = 0; i < streams->len; i++) {
-        const struct db_stream *stream = &db->streams[list[i]];
-        if (stream->kind != STREAM_SHORT_THREADS &&
-            !(hides_idle && !stream->is_main_thread && stream_is_idle(db, stream)))
-            list[count++] = list[i];
-    }
-    guint lanes = (guint)MIN(MIN(count, request->query.limit), MIN(MOST_LANES, MOST_CELLS / width));
+    guint lanes = MIN(streams->len, room);
     for (guint lane = 0; lane < lanes; lane++)
-        list[lane] = list[(uint64_t)lane * count / lanes];
+        list[lane] = list[(uint64_t)lane * streams->len / lanes];
     g_array_set_size(streams, lanes);
-    return count;
+    return working;
 }
 
 /* Whether a frame tells little more than its caller, being inside MPI or the like. */

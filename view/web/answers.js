@@ -72,7 +72,7 @@ async function fetchAnswer(query) {
     if (IS_LIVE) {
         const address = `answer?${queryString({ ...query, result: state.result })}`;
         const response = await fetch(address).catch(() => {
-            throw new Error("The server does not answer. Has `profile-hpc view` or ssh ended?");
+            throw new Error("The server does not answer. Has it, or ssh, ended?");
         });
         return readAnswer(response);
     }
@@ -92,9 +92,7 @@ async function ask(query) {
 }
 
 function notInSnapshot() {
-    return new Error(
-        "This page has no room for that. `profile-hpc view` shows it from the archive.",
-    );
+    return new Error("This page had no room for that. The command “profile-hpc view” shows it.");
 }
 
 /** Asks so that only the latest question is answered; the others wait for ever. */

@@ -20,7 +20,7 @@ function showHelp() {
     ]);
     const limits =
         "This page is a snapshot. It holds the heaviest rows of each view, some choices of ranks and " +
-        "threads, and a time line of limited sharpness. `profile-hpc view` shows the rest, from the " +
+        "threads, and a time line of limited sharpness. “profile-hpc view” shows the rest, from the " +
         "archive or its directory.";
     showDialog("Keys", el("dl", "", ...keys), !IS_LIVE && el("p", "note", limits));
 }

@@ -59,6 +59,30 @@ function swatch(color) {
     return el("span", { className: "swatch", style: `background:${color}` });
 }
 
+/**
+ * Two panes, and a border between them that can be dragged.
+ * @param {HTMLElement} left @param {string} width of the right one @param {...Content} right
+ */
+function split(left, width, ...right) {
+    const divider = el("div", "divider");
+    const both = el(
+        "div",
+        { className: "split", style: `--side:${width}` },
+        left,
+        divider,
+        el("div", "pane side", ...right),
+    );
+    divider.onpointerdown = (event) => divider.setPointerCapture(event.pointerId);
+    divider.onpointermove = (event) => {
+        if (divider.hasPointerCapture(event.pointerId))
+            both.style.setProperty(
+                "--side",
+                `${clamp(innerWidth - event.clientX, 0, innerWidth - 400)}px`,
+            );
+    };
+    return both;
+}
+
 /** @param {unknown} error */
 function problem(error) {
     return el("p", { className: "empty", role: "status" }, /** @type {Error} */ (error).message);

@@ -64,15 +64,20 @@ class Lanes {
     }
 
     /**
-     * Calls `visit` for each stretch of a lane over which `frameOf` stays the same.
+     * Calls `visit` for each stretch of a lane over which `frameOf` stays the same, but for
+     * pauses too short to see.
      * @param {number} lane @param {(Frame | undefined)[]} frameOf
      * @param {(frame: Frame, x: number, width: number) => void} visit
      */
     stretches(lane, frameOf, visit) {
         const { first, cells } = this.page.raster.cellsIn(lane, this.page.span);
+        const pause = (3 * cells.length) / this.plotWidth();
         for (let start = 0, end = 0; start < cells.length; start = end) {
             const frame = frameOf[cells[start]];
-            while (end < cells.length && frameOf[cells[end]] === frame) end++;
+            for (let next = end; next < cells.length && next - end <= pause; next++) {
+                if (frameOf[cells[next]] === frame) end = next + 1;
+                else if (cells[next] || !frame) break;
+            }
             const x = this.xOfColumn(first + start);
             if (frame) visit(frame, x, this.xOfColumn(first + end) - x);
         }
@@ -160,7 +165,7 @@ class Lanes {
             pen.fillRect(Math.round(x(cursor)), top, 1.5, bottom - top);
     }
 
-    /** What hardly shows in the lanes is pale here. @param {CanvasRenderingContext2D} pen */
+    /** @param {CanvasRenderingContext2D} pen */
     drawOne(pen) {
         const { raster, lane, colors } = this.page;
         const height = this.depthHeight();
@@ -171,9 +176,7 @@ class Lanes {
                 lane,
                 stacks.map((stack) => stack[depth]),
                 (frame, x, room) => {
-                    const color = this.page.prominent.has(frame.place.name)
-                        ? colors.of(frame)
-                        : paleColor(frame.place.name, frame.activity);
+                    const color = colors.of(frame);
                     pen.fillStyle = color;
                     pen.fillRect(
                         x,

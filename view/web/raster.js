@@ -115,7 +115,7 @@ function stackOf(innermost) {
     return stack.reverse();
 }
 
-/** A function keeps its colour for as long as the page is open. */
+/** No strong colour has two meanings: when they run out, functions get pale ones. */
 class FunctionColors {
     constructor() {
         /** @type {Map<string, string>} */
@@ -125,10 +125,14 @@ class FunctionColors {
 
     /** @param {Frame} frame */
     of({ place, activity }) {
-        const palette = PALETTES[activity];
-        const color =
-            this.byName.get(place.name) ?? palette[this.used[activity]++ % palette.length];
+        return this.byName.get(place.name) ?? paleColor(place.name, activity);
+    }
+
+    /** @param {Frame} frame */
+    assign({ place, activity }) {
+        const color = PALETTES[activity][this.used[activity]];
+        if (!color || this.byName.has(place.name)) return;
         this.byName.set(place.name, color);
-        return color;
+        this.used[activity]++;
     }
 }

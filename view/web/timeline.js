@@ -17,22 +17,10 @@ function spanWords({ from, to }) {
     return `${from.toFixed(places)} s to ${to.toFixed(places)} s`;
 }
 
-/** @param {Partial<Span>} span */
-function timelineQuery(span) {
-    const { ranks, threads } = state;
-    return {
-        view: "timeline",
-        ranks,
-        threads,
-        ...span,
-        width: Math.min(innerWidth, 4096),
-        limit: Math.ceil(innerHeight / 2),
-    };
-}
-
 class TimelinePage {
-    /** @param {Raster} overview */
-    constructor(overview) {
+    /** @param {Query} query @param {Raster} overview its answer */
+    constructor(query, overview) {
+        this.query = query;
         this.overview = this.raster = overview;
         this.span = overview.span;
         this.interval = parseSpan(state.interval);
@@ -44,8 +32,7 @@ class TimelinePage {
         this.cursor = Number(state.cursor ?? overview.span.to / 2);
         this.colors = new FunctionColors();
         this.shownFrames = overview.frames;
-        /** @type {Set<string>} the names that take up a visible part of the lanes */
-        this.prominent = new Set();
+
         this.picture = el("canvas");
         this.lanes = new Lanes(this);
         this.ask = latestOnly();
@@ -65,13 +52,15 @@ class TimelinePage {
         const { all, one } = this.lanes;
         all.element.style.flex = `0 1 ${Math.min(overview.lanes.length * 32 + 160, innerHeight * 0.55)}px`;
         for (const drawing of [all, one]) this.listenTo(drawing.canvas);
-        const left = el("div", "pane", this.toolbar(), all.element, this.laneTitle, one.element);
-        this.element = el(
+        const left = el(
             "div",
-            "split timeline",
-            left,
-            el("div", "pane side", this.profile, this.stack),
+            "pane timeline",
+            this.toolbar(),
+            all.element,
+            this.laneTitle,
+            one.element,
         );
+        this.element = split(left, "23rem", this.profile, this.stack);
 
         /** @type {Keys} */
         this.keys = {
@@ -94,7 +83,7 @@ class TimelinePage {
         const { lanes, threadCount, idleCount } = this.overview;
         const remarks = [
             lanes.length < threadCount &&
-                `${lanes.length} of ${countOf(threadCount, "thread")}, taken evenly.`,
+                `${lanes.length} of ${countOf(threadCount, "thread")} shown.`,
             idleCount > 0 && `${countOf(idleCount, "idle thread")} not shown.`,
             "Drag to select, scroll to zoom, shift-drag to pan.",
         ];
@@ -190,6 +179,7 @@ class TimelinePage {
     setDepth(depth) {
         this.depth = depth > this.overview.deepest ? undefined : Math.max(depth, 0);
         remember({ depth: this.depth?.toString() });
+        this.colors = new FunctionColors();
         this.recolor();
         this.redraw();
     }
@@ -239,10 +229,7 @@ class TimelinePage {
 
     async fetchDetail() {
         const { span } = this;
-        const answer = await this.ask({
-            ...timelineQuery(span),
-            limit: this.overview.lanes.length,
-        });
+        const answer = await this.ask({ ...this.query, ...span });
         if (span === this.span) this.use(new Raster(answer));
     }
 
@@ -256,10 +243,7 @@ class TimelinePage {
     recolor() {
         this.shownFrames = this.raster.framesAt(this.depth);
         const profile = this.raster.profile(this.shownFrames, this.raster.span);
-        for (const { frame } of profile) this.colors.of(frame);
-        this.prominent = new Set(
-            profile.filter(({ share }) => share > 0.005).map(({ frame }) => frame.place.name),
-        );
+        for (const { frame, share } of profile) if (share > 0.002) this.colors.assign(frame);
         this.picture = this.raster.picture(
             this.shownFrames.map((frame) => frame && this.colors.of(frame)),
         );
@@ -276,29 +260,24 @@ class TimelinePage {
         this.showProfile();
     }
 
-    /** @param {Frame} frame @param {string} color @param {Content} figure */
-    frameItem(frame, color, figure) {
+    /** @param {Frame} frame @param {Content} figure */
+    frameItem(frame, figure) {
         const href = addressOf("top-down", { at: frame.context });
         const link = el("a", { href, title: frame.place.name }, nameElement(labelOf(frame.place)));
-        return el("li", "", swatch(color), link, el("span", "figure", figure));
+        return el("li", "", swatch(this.colors.of(frame)), link, el("span", "figure", figure));
     }
 
     /** @param {number} lane @param {number} time */
     showStack(lane, time) {
         const { rank, thread } = this.raster.lanes[lane];
-        const items = this.raster.stackAt(lane, time).map((frame) => {
-            const { name } = frame.place;
-            const color = this.prominent.has(name)
-                ? this.colors.of(frame)
-                : paleColor(name, frame.activity);
-            return this.frameItem(
+        const items = this.raster.stackAt(lane, time).map((frame) =>
+            this.frameItem(
                 frame,
-                color,
                 button(String(frame.depth), "Colour by this depth", () =>
                     this.setDepth(frame.depth),
                 ),
-            );
-        });
+            ),
+        );
         fill(
             this.stack,
             el(
@@ -314,9 +293,7 @@ class TimelinePage {
     showProfile() {
         const span = this.interval ?? this.span;
         const profile = this.raster.profile(this.shownFrames, span).slice(0, 40);
-        const items = profile.map(({ frame, share }) =>
-            this.frameItem(frame, this.colors.of(frame), percent(share)),
-        );
+        const items = profile.map(({ frame, share }) => this.frameItem(frame, percent(share)));
         const href = addressOf("top-down", { from: span.from.toFixed(6), to: span.to.toFixed(6) });
         fill(
             this.profile,
@@ -334,8 +311,16 @@ class TimelinePage {
 
 /** @returns {Promise<Page>} */
 async function timelinePage() {
-    const overview = new Raster(await ask(timelineQuery({})));
+    const { ranks, threads } = state;
+    const query = {
+        view: "timeline",
+        ranks,
+        threads,
+        width: Math.min(innerWidth, 4096),
+        limit: Math.ceil(innerHeight / 2),
+    };
+    const overview = new Raster(await ask(query));
     if (!overview.lanes.length || overview.frames.length < 2)
         throw new Error("There is no time line of these threads.");
-    return new TimelinePage(overview);
+    return new TimelinePage(query, overview);
 }

@@ -51,11 +51,11 @@ class TreePage {
             this.zoom(this.tree.top),
         );
         const left = el("div", "pane", this.toolbar(), this.grid.element, this.flame.element);
-        this.element = el(
-            "div",
-            "split",
+        this.element = split(
             left,
-            el("div", "pane side", this.source.element, this.spread.element),
+            about.run.has_sources && about.metrics.length === 1 ? "42%" : "30%",
+            this.source.element,
+            this.spread.element,
         );
 
         /** @type {Keys} */

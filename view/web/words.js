@@ -85,9 +85,9 @@ const ACTIVITIES = [
 
 /** For functions on the time line, by activity; the heaviest get the first. */
 const PALETTES = [
-    ["#0072b2", "#44aa99", "#88ccee", "#332288", "#117733", "#aa4499", "#999933", "#6699cc"],
+    ["#0072b2", "#44aa99", "#332288", "#56b4e9", "#117733", "#aa4499", "#999933", "#882255"],
     ["#e69f00", "#d55e00", "#f0e442", "#a6611a", "#ee8866", "#ddcc77"],
-    ["#e3b3cd", "#cc79a7", "#882255"],
+    ["#cc79a7", "#e3a0c4"],
     ["#009e73", "#66d1b0"],
     ["#b8bec7", "#8a929e"],
 ];
