@@ -13,9 +13,10 @@ static int collect(int argc, char **argv)
                     ? settings_apply_options(&settings, argc, argv, &failure)
                     : OPTIONS_FAILED;
     if (first == OPTIONS_ASK_HELP) {
-        puts("Usage: profile-hpc collect [--local-dir DIR]\n\n"
-             "Writes into their results, and removes, the measurements that your runs left on this\n"
-             "node because they were killed or their file system was full.");
+        puts(
+            "Usage: profile-hpc collect [--local-dir DIR]\n\n"
+            "Writes into their results, and removes, the measurements that your runs left on this\n"
+            "node because they were killed or their file system was full.");
         return EXIT_SUCCESS;
     }
     if (first < 0) {

@@ -56,7 +56,8 @@ static int profile(struct prepared_task *prepared, const char *program, char **c
         relay_follow_parent(parent);
         setenv(ARENA_VARIABLE, prepared->variable, true);
         set_preload(prepared->preload);
- if (*prepared->tunables) putenv(prepared->tunables);
+        if (*prepared->tunables)
+            putenv(prepared->tunables);
     } else {
         say("cannot start another process: %m; running without a profile");
     }
@@ -87,7 +88,8 @@ static int print_help(void)
 }
 
 /* A mistake in the site's file is not the user's, and must not stop the job. */
-static int run_despite_site(struct settings *settings, const struct failure *mistake, int argc, char **argv)
+static int run_despite_site(struct settings *settings, const struct failure *mistake, int argc,
+                            char **argv)
 {
     static struct launch launch;
     struct failure ignored;
@@ -112,17 +114,18 @@ static int run(int argc, char **argv)
     struct failure failure;
     char path[PATH_MAX];
     bool is_loaded = settings_load(&settings, NULL, &failure);
-if (!is_loaded && settings.layer < LAYER_USER)
-    return run_despite_site(&settings, &failure, argc, argv);
-int first = is_loaded ? settings_apply_options(&settings, argc, argv, &failure) : OPTIONS_FAILED;
+    if (!is_loaded && settings.layer < LAYER_USER)
+        return run_despite_site(&settings, &failure, argc, argv);
+    int first =
+        is_loaded ? settings_apply_options(&settings, argc, argv, &failure) : OPTIONS_FAILED;
     if (first == OPTIONS_ASK_HELP)
         return print_help();
     if (first == OPTIONS_ASK_EVENTS)
         return become(installed_path(path, INSTALLED_COMMAND, NULL),
                       (char *[]){"profile-hpc", "events", NULL});
     if (first == OPTIONS_FAILED || first == argc) {
-        say("%s", first == argc ? "run needs a program; see `profile-hpc run --help`"
-                                : failure.message);
+        say("%s",
+            first == argc ? "run needs a program; see `profile-hpc run --help`" : failure.message);
         return EXIT_USAGE;
     }
 
@@ -139,6 +142,7 @@ static int run_rank(int argc, char **argv)
         return leave_outer_run(argv);
     static struct settings settings;
     const char *spec = getenv(RANK_SPEC_VARIABLE);
-    return spec && settings_load(&settings, spec, NULL) ? start(&settings, argv + 1) : become(argv[1], argv + 1);
+    return spec && settings_load(&settings, spec, NULL) ? start(&settings, argv + 1)
+                                                        : become(argv[1], argv + 1);
 }
 COMMAND("run-rank", run_rank, NULL);

@@ -24,8 +24,10 @@ static void print_mpirun_variables(void)
 {
     char command[PATH_MAX];
     const char *agent = getenv(FORK_AGENT);
-    if ((!agent || strstr(agent, " run-rank")) && !strchr(installed_path(command, INSTALLED_COMMAND, NULL), ' '))
-        printf(FORK_AGENT "=%s run-rank%c" RANK_SPEC_VARIABLE "=%s%c", command, 0, getenv(STEP_SPEC) ? getenv(STEP_SPEC) : "", 0);
+    if ((!agent || strstr(agent, " run-rank")) &&
+        !strchr(installed_path(command, INSTALLED_COMMAND, NULL), ' '))
+        printf(FORK_AGENT "=%s run-rank%c" RANK_SPEC_VARIABLE "=%s%c", command, 0,
+               getenv(STEP_SPEC) ? getenv(STEP_SPEC) : "", 0);
 }
 
 static int prepare(int argc, char **argv)
@@ -55,12 +57,14 @@ static int prepare(int argc, char **argv)
     if (strcmp(basename(command[0]), "orted") == 0)
         return EXIT_SUCCESS;
 
-static struct prepared_task prepared;
+    static struct prepared_task prepared;
     if (!supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
-return EXIT_SUCCESS;
-printf("%s%c%s%c", prepared.variable, 0, prepared.preload, 0);
-if (*prepared.tunables) printf("%s%c", prepared.tunables, 0);
-if (launch.run.is_script) print_mpirun_variables();
+        return EXIT_SUCCESS;
+    printf("%s%c%s%c", prepared.variable, 0, prepared.preload, 0);
+    if (*prepared.tunables)
+        printf("%s%c", prepared.tunables, 0);
+    if (launch.run.is_script)
+        print_mpirun_variables();
     return EXIT_SUCCESS;
 }
 COMMAND("prepare", prepare, NULL);

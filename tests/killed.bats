@@ -138,11 +138,9 @@ srun $PROGRAMS/work first=0.3 touch=ready await=stop"
 
 @test "where the directory is not writable, the result goes to the home directory" {
     mkdir -m 555 locked
-    cd locked
-    run -3 on_cluster srun -N2 --profile-hpc "$PROGRAMS/work" first=0.1 exit=3
+    run -3 on_cluster env -C locked srun -N2 --profile-hpc "$PROGRAMS/work" first=0.1 exit=3
     assert_contains "$output" "Permission denied; the result is in the home directory"
     assert_equal "$(manifest "$BATS_FILE_TMPDIR"/home-*/profile-hpc-work-*/ '[.ranks, .missing_ranks]')" '[2,""]'
-    cd ..
 }
 
 @test "a damaged arena changes no exit status and gives no damaged file" {

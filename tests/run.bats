@@ -51,7 +51,7 @@ teardown() {
 
 @test "the program inherits descriptors, signals and limits unchanged" {
     look='ls /proc/self/fd; grep "^Sig\(Blk\|Ign\)" /proc/self/status | cut -c 1-8,17-; umask; ulimit -a; cat'
-    start=(env --ignore-signal=CHLD,USR1 --block-signal=USR2)
+    start=(env --ignore-signal=CHLD --ignore-signal=USR1 --block-signal=USR2)
     assert_equal "$(echo input | "${start[@]}" "${measure[@]}" bash -c "$look" 7</dev/null)" \
         "$(echo input | "${start[@]}" bash -c "$look" 7</dev/null)"
     "${measure[@]}" -o closed sh -c '[ ! -e /proc/$$/fd/0 ] && [ ! -e /proc/$$/fd/2 ]' <&- >&- 2>&-

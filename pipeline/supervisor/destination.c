@@ -43,7 +43,8 @@ static char *variant(const char *wanted, unsigned number, char path[PATH_MAX])
 /* Opening a directory makes an NFS client forget which names it found missing there. */
 static void refresh(const char *directory)
 {
-    AUTO_FILE file = open_file(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
+    int file = open_file(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
+    release_file(&file);
 }
 
 static enum owner read_owner(const struct run *run, const char *directory)

@@ -177,7 +177,7 @@ static volatile sig_atomic_t program_status;
 static void exit_after_fault(int signal)
 {
     (void)signal;
-    relay_exit(program_status);
+    relay_exit(program_status); // NOLINT(bugprone-signal-handler): it only makes system calls
 }
 
 /* The arena can be damaged or cut short, and that must not change how the task ends. */

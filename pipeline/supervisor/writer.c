@@ -185,7 +185,8 @@ static void follow_tasks(struct writer *writer)
     uint64_t due = scatter(FIRST_CHECKPOINT);
     bool is_urgent = false;
     for (uint32_t heard = writer->roster->bell; station_is_busy(station);) {
-        uint64_t now = writer->roster->last_seen = arena_now(arena);
+        uint64_t now = arena_now(arena);
+        writer->roster->last_seen = now;
         binaries_notice(&writer->binaries, arena);
         notice_deaths(arena);
         if (now >= due || is_urgent) {
