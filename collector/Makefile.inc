@@ -14,7 +14,7 @@ collector_flags = -ftls-model=initial-exec -std=gnu17 -Wall -Wextra -fvisibility
 	-fasynchronous-unwind-tables $(UNWIND_CFLAGS)
 collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
 
-pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la
+pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-unwind.la
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/wrap.c
 libprofile_hpc_la_CFLAGS = $(collector_flags)
 libprofile_hpc_la_LDFLAGS = $(collector_link_flags)
@@ -25,12 +25,17 @@ libprofile_hpc_shield_la_CFLAGS = $(collector_flags)
 libprofile_hpc_shield_la_LDFLAGS = $(collector_link_flags)
 libprofile_hpc_shield_la_LIBADD = -ldl
 
+libprofile_hpc_unwind_la_SOURCES = collector/unwind_shim.c
+libprofile_hpc_unwind_la_CFLAGS = $(collector_flags)
+libprofile_hpc_unwind_la_LDFLAGS = -module -avoid-version -Wl,--no-as-needed
+libprofile_hpc_unwind_la_LIBADD = $(UNWIND_LIBS)
+
 include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90
 
 # For static executables: the same code, which the linker's --wrap puts in the way of the calls.
 collectordir = $(pkglibdir)
 collector_LIBRARIES = libprofile-hpc-static.a
-libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c
+libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c collector/unwind_shim.c
 libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -DSTATIC_COLLECTOR
 collector_DATA = static-link-options
 CLEANFILES += static-link-options

@@ -5,10 +5,6 @@
 #include "collector/cfi.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "collector/signals.h"
 
@@ -27,6 +23,9 @@ static struct {
     LIBUNWIND_FUNCTIONS(DECLARE)
     unw_addr_space_t space;
 } libunwind;
+
+/* For unwind_shim.c. */
+__thread bool in_libunwind;
 
 enum { MOST_LOADS = 32, TAG_SHIFT = 40, TAG_COUNT = REGISTER_COUNT + MOST_LOADS };
 static const uint64_t FIRST_TAG = 0x7000000000000000;
@@ -152,7 +151,9 @@ void cfi_derive(struct memory *memory, const struct module *module, uint64_t add
     if (!libunwind.space || !module->unwind_header ||
         libunwind.init_remote(&cursor, libunwind.space, &frame) < 0)
         return;
+    in_libunwind = true;
     int stepped = libunwind.step(&cursor);
+    in_libunwind = false;
     if (stepped < 0 || !frame.has_information)
         return;
     unw_word_t sp, pc, kept;
@@ -198,7 +199,7 @@ static bool load(void)
     /* Before glibc 2.34, a second libpthread installs its handlers over the first one's. */
     struct kernel_sigaction cancel = signal_action(CANCEL_SIGNAL);
     struct kernel_sigaction set_id = signal_action(SAMPLING_SIGNAL);
-    void *library = dlmopen(LM_ID_NEWLM, "libunwind-" QUOTE_VALUE(UNW_TARGET) ".so.8", RTLD_NOW);
+    void *library = dlmopen(LM_ID_NEWLM, "$ORIGIN/libprofile-hpc-unwind.so", RTLD_NOW);
     signal_set_action(CANCEL_SIGNAL, &cancel);
     signal_set_action(SAMPLING_SIGNAL, &set_id);
 
@@ -224,12 +225,8 @@ bool cfi_start(void)
     if (!load() || !(libunwind.space = libunwind.create_addr_space(&accessors, 0)))
         return false;
 
-    /* libunwind starts up in the next call and opens a pipe, which it needs only for its own way of
-     * reading. It gets the two lowest descriptors, and the program must not find them taken. */
-    int ends[2] = {-1, -1};
-    if (syscall(SYS_pipe2, ends, O_CLOEXEC) == 0)
-        syscall(SYS_close, ends[0]), syscall(SYS_close, ends[1]);
+    in_libunwind = true;
     libunwind.set_caching_policy(libunwind.space, UNW_CACHE_NONE);
-    syscall(SYS_close, ends[0]), syscall(SYS_close, ends[1]);
+    in_libunwind = false;
     return true;
 }

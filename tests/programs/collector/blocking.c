@@ -1,0 +1,158 @@
+/* Calls that a signal would cut short. */
+#include "cases.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <setjmp.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/select.h>
+#include <sys/sem.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+
+enum { MILLISECONDS = 30, MICROSECONDS = 1000 * MILLISECONDS };
+static const struct timespec timeout = {.tv_nsec = 1000L * MICROSECONDS};
+
+#define CHECK_WAITS(condition)                                                                     \
+    do {                                                                                           \
+        double start = wall_time();                                                                \
+        CHECK(condition);                                                                          \
+        CHECK(wall_time() - start > 0.8 * MILLISECONDS / 1000);                                    \
+    } while (0)
+
+CASE(sleeps)
+{
+    CHECK_WAITS(usleep(MICROSECONDS) == 0);
+    CHECK_WAITS(nanosleep(&timeout, NULL) == 0);
+    CHECK_WAITS(clock_nanosleep(CLOCK_MONOTONIC, 0, &timeout, NULL) == 0);
+    CHECK_WAITS(syscall(SYS_nanosleep, &timeout, NULL) == 0);
+}
+
+CASE(polls)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    struct epoll_event event;
+    int poller = epoll_create1(0);
+    CHECK_WAITS(poll(NULL, 0, MILLISECONDS) == 0);
+    CHECK_WAITS(ppoll(NULL, 0, &timeout, &none) == 0);
+    CHECK_WAITS(select(0, NULL, NULL, NULL, &(struct timeval){.tv_usec = MICROSECONDS}) == 0);
+    CHECK_WAITS(pselect(0, NULL, NULL, NULL, &timeout, &none) == 0);
+    CHECK_WAITS(epoll_wait(poller, &event, 1, MILLISECONDS) == 0);
+    CHECK_WAITS(epoll_pwait(poller, &event, 1, MILLISECONDS, &none) == 0);
+    CHECK(epoll_pwait(poller, &event, 1, 0, (sigset_t *)arguments[2] + 1) == -1 && errno == EFAULT);
+}
+
+CASE(polls_between_bursts_of_work)
+{
+    FOR_SECONDS(0.1)
+    CHECK(poll(NULL, 0, 0) == 0 && usleep(1) == 0);
+}
+
+CASE(timed_waits)
+{
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    struct timespec deadline = {.tv_sec = time(NULL) - 1};
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    long nanoseconds = deadline.tv_nsec + 2 * timeout.tv_nsec;
+    deadline =
+        (struct timespec){deadline.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    CHECK(sem_timedwait(&semaphore, &deadline) == -1 && errno == ETIMEDOUT);
+
+    sigset_t all;
+    sigfillset(&all);
+    CHECK_WAITS(sigtimedwait(&all, NULL, &timeout) == -1 && errno == EAGAIN);
+    int word = 0;
+    CHECK_WAITS(syscall(SYS_futex, &word, FUTEX_WAIT, 0, &timeout) == -1 && errno == ETIMEDOUT);
+
+    int set = semget(IPC_PRIVATE, 1, 0600);
+    int result = semtimedop(set, &(struct sembuf){.sem_op = -1}, 1, &timeout), cause = errno;
+    semctl(set, 0, IPC_RMID);
+    CHECK(result == -1 && cause == EAGAIN);
+}
+
+static char large[1 << 22];
+
+static void *drain_slowly(void *file)
+{
+    static char chunk[1 << 16];
+    while (read(*(int *)file, chunk, sizeof chunk) > 0)
+        usleep(300);
+    return NULL;
+}
+
+CASE(transfers_are_whole)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pthread_t reader = start_thread(drain_slowly, &ends[0]);
+    CHECK(write(ends[1], large, sizeof large) == sizeof large);
+    close(ends[1]);
+    join(reader);
+    CHECK(read(open("/dev/urandom", O_RDONLY), large, sizeof large) == sizeof large);
+    CHECK(getrandom(large, sizeof large, 0) == sizeof large);
+}
+
+CASE(sockets_time_out)
+{
+    int ends[2];
+    struct timeval limit = {.tv_usec = MICROSECONDS};
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0);
+    CHECK_WAITS(recv(ends[0], large, 1, 0) == -1 && errno == EAGAIN);
+    CHECK_WAITS(read(ends[0], large, 1) == -1 && errno == EAGAIN);
+}
+
+static volatile sig_atomic_t alarms;
+static sigjmp_buf escape;
+
+static void count_alarm(int number)
+{
+    alarms += number == SIGALRM && write(STDOUT_FILENO, "", 0) == 0;
+}
+
+static void escape_alarm(int number)
+{
+    siglongjmp(escape, number);
+}
+
+CASE(own_signals_still_interrupt)
+{
+    on_signal(SIGALRM, count_alarm, 0);
+    ualarm(MICROSECONDS, MICROSECONDS);
+    CHECK(pause() == -1 && alarms > 0);
+    CHECK(sleep(100) > 0);
+    on_signal(SIGALRM, escape_alarm, 0);
+    if (!sigsetjmp(escape, 1))
+        CHECK(pause() && 0);
+    ualarm(0, 0);
+    marked_work(NULL);
+}
+
+static void *wait_for_ever(void *unused)
+{
+    for (;;)
+        poll(NULL, 0, -1);
+    return unused;
+}
+
+CASE(waiting_threads_follow_setuid_and_cancel)
+{
+    pthread_t waiter = start_thread(wait_for_ever, NULL);
+    for (int i = 0; i < 20; i++) {
+        usleep(1000);
+        CHECK(setuid(getuid()) == 0 && setegid(getegid()) == 0);
+    }
+    pthread_cancel(waiter);
+    CHECK(join(waiter) == PTHREAD_CANCELED);
+    waiter = start_thread(wait_for_ever, NULL);
+    usleep(1000);
+    CHECK(setgid(getgid()) == 0);
+    pthread_cancel(waiter);
+    CHECK(join(waiter) == PTHREAD_CANCELED);
+}

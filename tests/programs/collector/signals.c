@@ -1,0 +1,200 @@
+/* What programs do with signals, signal stacks and descriptors. Every case must still be sampled,
+ * and so runs marked_work. */
+#include "cases.h"
+
+#include <aio.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/time.h>
+#include <threads.h>
+
+CASE(blocks_every_signal)
+{
+    sigset_t all, pending;
+    memset(&all, 0xff, sizeof all);
+    CHECK(pthread_sigmask(SIG_SETMASK, &all, NULL) == 0);
+    sigfillset(&all);
+    int signals = signalfd(-1, &all, SFD_NONBLOCK);
+    join(start_thread(marked_work, NULL));
+    spin(0.02);
+    struct signalfd_siginfo received;
+    CHECK(read(signals, &received, sizeof received) == -1 && errno == EAGAIN);
+    CHECK(sigpending(&pending) == 0 && sigisemptyset(&pending));
+}
+
+CASE(resets_every_handler)
+{
+    struct sigaction old;
+    for (int number = 1; number < NSIG; number++) {
+        if (sigaction(number, NULL, &old) == 0)
+            CHECK(old.sa_handler == SIG_DFL || old.sa_handler == SIG_IGN);
+        signal(number, SIG_DFL);
+    }
+    marked_work(NULL);
+}
+
+static volatile sig_atomic_t received[NSIG];
+
+static void count(int number)
+{
+    received[number]++;
+}
+
+CASE(uses_sigprof_itself)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, count);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 10000}, NULL);
+    marked_work(NULL);
+    FOR_SECONDS(received[SIGPROF] ? 0 : 5)
+    if (received[SIGPROF])
+        break;
+    for (int number = 1; number < NSIG; number++)
+        CHECK(received[number] == (number == SIGPROF));
+}
+
+/* Pages with an inaccessible one beneath them. */
+static char *guarded(size_t size)
+{
+    size_t page = getpagesize();
+    char *pages =
+        mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && mprotect(pages, page, PROT_NONE) == 0);
+    return pages + page;
+}
+
+/* Works with only a few hundred bytes left above `bottom`. */
+static void *work_at_the_bottom(void *bottom)
+{
+    volatile char *filler =
+        __builtin_alloca((char *)__builtin_frame_address(0) - (char *)bottom - 640);
+    filler[0] = 0;
+    marked_work(NULL);
+    AFTER_CALL();
+    return NULL;
+}
+
+CASE(fills_a_small_stack)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    size_t size = 2 * PTHREAD_STACK_MIN;
+    char *stack = guarded(size);
+    cpu_time();
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstack(&attributes, stack, size) == 0);
+    CHECK(pthread_create(&thread, &attributes, work_at_the_bottom, stack) == 0);
+    join(thread);
+}
+
+static stack_t own_stack;
+
+static void fill_the_signal_stack(int number)
+{
+    stack_t now;
+    CHECK(number == SIGUSR1 && sigaltstack(NULL, &now) == 0 && now.ss_flags == SS_ONSTACK);
+    CHECK((size_t)((char *)&now - (char *)own_stack.ss_sp) < own_stack.ss_size);
+    work_at_the_bottom(own_stack.ss_sp);
+}
+
+CASE(fills_its_own_signal_stack)
+{
+    stack_t old;
+    own_stack = (stack_t){.ss_sp = guarded(32768), .ss_size = 32768};
+    CHECK(sigaltstack(&own_stack, &old) == 0 && old.ss_flags == SS_DISABLE);
+    on_signal(SIGUSR1, fill_the_signal_stack, SA_ONSTACK);
+    marked_work(NULL);
+    raise(SIGUSR1);
+    CHECK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &old) == 0 &&
+          old.ss_sp == own_stack.ss_sp);
+    CHECK(sigaltstack(NULL, &old) == 0 && old.ss_flags == SS_DISABLE);
+}
+
+CASE(has_a_signal_stack_too_small_for_a_signal)
+{
+    stack_t seen;
+    for (size_t size = 2048; size < 8192; size += 1024) {
+        own_stack = (stack_t){.ss_sp = guarded(size), .ss_size = size};
+        if (sigaltstack(&own_stack, NULL) == 0)
+            CHECK(sigaltstack(NULL, &seen) == 0 && seen.ss_sp == own_stack.ss_sp);
+        spin(0.01);
+    }
+    marked_work(NULL);
+}
+
+static int count_descriptors(void)
+{
+    int open_files = 0;
+    for (int file = 0; file < 1024; file++)
+        open_files += fcntl(file, F_GETFD) != -1;
+    return open_files;
+}
+
+CASE(closes_and_reuses_descriptors)
+{
+    printf("%d descriptors are open\n", count_descriptors());
+    for (int file = 3; file < 1024; file++)
+        close(file);
+    int ends[16][2];
+    for (int i = 0; i < 16; i++)
+        CHECK(pipe2(ends[i], O_NONBLOCK) == 0 && ends[i][0] == 3 + 2 * i);
+    marked_work(NULL);
+    char byte;
+    for (int i = 0; i < 16; i++)
+        CHECK(read(ends[i][0], &byte, 1) == -1 && errno == EAGAIN);
+}
+
+CASE(runs_out_of_descriptors)
+{
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}) == 0);
+    marked_work(NULL);
+}
+
+CASE(keeps_errno)
+{
+    for (int i = 0; i < 20000000; i++) {
+        *(volatile int *)&errno = i;
+        CHECK(*(volatile int *)&errno == i);
+    }
+    marked_work(NULL);
+}
+
+CASE(has_libc_start_its_first_thread)
+{
+    char byte;
+    struct aiocb request = {
+        .aio_fildes = open("/dev/zero", O_RDONLY), .aio_buf = &byte, .aio_nbytes = 1};
+    CHECK(aio_read(&request) == 0);
+    CHECK(aio_suspend((const struct aiocb *[]){&request}, 1, NULL) == 0);
+    marked_work(NULL);
+}
+
+static int work_and_return(void *unused)
+{
+    marked_work(unused);
+    return -5;
+}
+
+CASE(uses_c11_threads)
+{
+    thrd_t thread;
+    int result;
+    CHECK(thrd_create(&thread, work_and_return, NULL) == thrd_success);
+    CHECK(thrd_join(thread, &result) == thrd_success && result == -5);
+}
+
+CASE(ends_its_main_thread_first)
+{
+    start_thread(marked_work, NULL);
+    pthread_exit(NULL);
+}
+
+CASE(is_killed)
+{
+    marked_work(NULL);
+    raise(SIGKILL);
+}
