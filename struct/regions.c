@@ -4,6 +4,9 @@
 #include "struct/marks.h"
 #include "struct/sorted.h"
 
+/* Or one sample in a binary without any tables would have all its code decoded. */
+enum { LARGEST_GAP = 1 << 18 };
+
 struct stretch {
     uint64_t start, end;
 };
@@ -92,10 +95,11 @@ static void add_region(struct cutter *cutter, struct region region)
 /* Makes the regions end exactly at `address`. */
 static void cut_at(struct cutter *cutter, uint64_t address)
 {
-    if (address > cutter->covered)
-        add_region(cutter,
-                   (struct region){.start = cutter->covered, .end = address, .is_gap = true});
-    else if (address < cutter->covered)
+    while (address > cutter->covered) {
+        uint64_t end = cutter->covered + MIN(address - cutter->covered, LARGEST_GAP);
+        add_region(cutter, (struct region){.start = cutter->covered, .end = end, .is_gap = true});
+    }
+    if (address < cutter->covered)
         g_array_index(cutter->regions, struct region, cutter->regions->len - 1).end = address;
 }
 
