@@ -72,7 +72,14 @@ const uint64_t *database_inclusive(struct database *db, uint32_t metric, GError 
 const uint64_t *database_stream_totals(struct database *db, uint32_t metric, GError **error)
 {
     (void)error;
-    return db->private->metrics[metric].stream_totals;
+    return db->private->metrics[metric].stream_totals[0];
+}
+
+const uint64_t *database_stream_mpi(struct database *db, uint32_t metric, unsigned part,
+                                    GError **error)
+{
+    (void)error;
+    return db->private->metrics[metric].stream_totals[part];
 }
 
 static bool find_slots(struct database *db, uint32_t metric, GError **error)

@@ -128,25 +128,24 @@ bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_t
 }
 
 /* A result whose sources are absent or damaged is still worth reading, so neither is an error. */
-static const struct block_file *open_sources(struct database *db)
+static void load_sources(struct database *db)
 {
     struct database_private *private = db->private;
-    g_rec_mutex_lock(&private->lock);
-    if (!private->sources_tried && result_has(db->result, RESULT_SOURCES))
-    private->source_bytes = result_read(db->result, RESULT_SOURCES, NULL);
-    if (!private->sources_tried && private->source_bytes) {
-        g_autofree char *name = g_build_filename(result_path(db->result), RESULT_SOURCES, NULL);
-        size_t size;
-        const void *data = g_bytes_get_data(private->source_bytes, &size);
-        struct failure failure;
-        if (!block_file_open(&private->sources, data, size, SOURCES_KIND, name, &failure)) {
-            say("%s", failure.message);
-            private->sources = (struct block_file){0};
-        }
+    GBytes *bytes = private->source_bytes = result_read(db->result, RESULT_SOURCES, NULL);
+    g_autofree char *name = g_build_filename(result_path(db->result), RESULT_SOURCES, NULL);
+    struct failure failure;
+    if (bytes && !block_file_open(&private->sources, g_bytes_get_data(bytes, NULL),
+                                  g_bytes_get_size(bytes), SOURCES_KIND, name, &failure))
+        say("%s", failure.message);
+}
+
+static const struct block_file *open_sources(struct database *db)
+{
+    if (g_once_init_enter(&db->private->sources_tried)) {
+        load_sources(db);
+        g_once_init_leave(&db->private->sources_tried, true);
     }
-    private->sources_tried = true;
-    g_rec_mutex_unlock(&private->lock);
-    return &private->sources;
+    return &db->private->sources;
 }
 
 static const struct block *find_source(struct database *db, uint32_t file)

@@ -27,6 +27,7 @@ enum database_block {
 enum {
     DB_MOST_CONTEXTS = 1 << 27,
     DB_MOST_CELLS = 1 << 30, /* contexts times metrics */
+    DB_TOTALS = 3,           /* for each stream and metric: the whole, then by enum mpi_part */
     DB_CHUNK = 1 << 14,      /* entries of a long array in one block */
 };
 

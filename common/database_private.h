@@ -6,7 +6,7 @@
 /* What is known of one metric. The arrays are made when they are first asked for. */
 struct metric_state {
     uint64_t row_threshold; /* contexts above it have a rank row */
-    uint64_t *stream_totals;
+    uint64_t *stream_totals[DB_TOTALS];
     uint64_t *self, *inclusive;
     uint32_t *slot_of, *row_of;
     uint32_t slot_count, row_count;
@@ -17,14 +17,14 @@ struct metric_state {
 struct database_private {
     GBytes *bytes, *source_bytes;
     struct block_file file, sources;
+    gsize sources_tried;
     GBytes **held_nodes; /* NULL unless database_hold_files was called */
     GStringChunk *strings;
 
     /* The file counts ranks and streams node by node. These give the index of each. */
     uint32_t *index_at[2]; /* by enum spread_over */
 
-    GRecMutex lock; /* of what follows, and of the sources' opening */
-    bool sources_tried;
+    GRecMutex lock; /* of what follows */
     struct metric_state *metrics;
     GPtrArray *owned; /* all to be freed on closing */
 };

@@ -12,7 +12,7 @@ enum { MOST_STREAMS = 1 << 26 };
 /* In the file's order. */
 struct roster {
     GArray *ranks, *streams;
-    GArray *totals; /* by stream, then metric */
+    GArray *totals; /* by stream, then kind of total, then metric */
 };
 
 static void roster_clear(struct roster *roster)
@@ -38,10 +38,13 @@ static void read_stream(struct database *db, struct roster *roster, struct curso
     stream.system_time = cursor_varint(record);
     stream.peak_memory = cursor_varint(record);
     g_array_append_val(roster->streams, stream);
-    for (uint32_t m = 0; m < db->metric_count; m++) {
-        uint64_t total = cursor_varint(record);
+    struct cursor totals = cursor_record(record);
+    for (uint32_t t = 0; t < DB_TOTALS * db->metric_count; t++) {
+        uint64_t total = cursor_varint(&totals);
         g_array_append_val(roster->totals, total);
     }
+    if (totals.failed)
+        cursor_fail(record);
     db->duration = MAX(db->duration, stream.end);
 }
 
@@ -116,9 +119,11 @@ static void place_streams(struct database *db, const struct roster *roster, uint
         db->streams[index] = g_array_index(roster->streams, struct db_stream, position);
         db->streams[index].rank = rank_index;
         db->streams[index].number = number;
-        for (uint32_t m = 0; m < db->metric_count; m++)
-            db->private->metrics[m].stream_totals[index] =
-                g_array_index(roster->totals, uint64_t, (size_t)position * db->metric_count + m);
+        const uint64_t *totals = &g_array_index(roster->totals, uint64_t,
+                                                (size_t)position * DB_TOTALS * db->metric_count);
+        for (uint32_t t = 0; t < DB_TOTALS; t++)
+            for (uint32_t m = 0; m < db->metric_count; m++)
+                db->private->metrics[m].stream_totals[t][index] = *totals++;
     }
 }
 
@@ -130,7 +135,9 @@ static void put_in_order(struct database *db, const struct roster *roster)
     db->private->index_at[OVER_RANKS] = DATABASE_NEW(db, uint32_t, db->rank_count);
     db->private->index_at[OVER_STREAMS] = DATABASE_NEW(db, uint32_t, roster->streams->len);
     for (uint32_t m = 0; m < db->metric_count; m++)
-        db->private->metrics[m].stream_totals = DATABASE_NEW(db, uint64_t, roster->streams->len);
+        for (uint32_t t = 0; t < DB_TOTALS; t++)
+            db->private->metrics[m].stream_totals[t] =
+                DATABASE_NEW(db, uint64_t, roster->streams->len);
 
     g_autofree uint32_t *positions = g_new(uint32_t, db->rank_count + 1);
     for (uint32_t r = 0; r < db->rank_count; r++)

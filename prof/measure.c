@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/activity.h"
 #include "common/error.h"
 #include "prof/progress.h"
 #include "prof/roster.h"
@@ -187,18 +188,22 @@ static bool has_changed(const struct input *input, GError **error)
 static bool add_values(struct bench *bench, const uint32_t *metric_of, const uint32_t *context_of,
                        uint64_t *totals)
 {
+    const struct plan *plan = bench->plan;
     const struct value *values = (const struct value *)bench->values.data;
     for (size_t v = 0, count = bench->values.size / sizeof *values; v < count; v++) {
         if (!values[v].amount)
             continue;
-        uint32_t metric = metric_of[values[v].metric];
-        uint32_t slot = bench->plan->slots.metrics[metric].slot_of[context_of[values[v].context]];
+        uint32_t metric = metric_of[values[v].metric], context = context_of[values[v].context];
+        uint32_t slot = plan->slots.metrics[metric].slot_of[context];
         if (slot == NO_SLOT)
             return false;
         if (!bench->local_of[slot])
             number_locally(bench, slot);
         sparse_add(&bench->sums[OVER_STREAMS], bench->local_of[slot] - 1, values[v].amount);
         totals[metric] += values[v].amount;
+        uint8_t part = plan->outline->mpi_part[context];
+        if (part != OUTSIDE_MPI)
+            totals[part * plan->slots.metric_count + metric] += values[v].amount;
     }
     return true;
 }
@@ -217,8 +222,7 @@ static bool measure_ranks(struct bench *bench, const struct input *input,
             struct failure failure;
             if (!node_file_values(node->file, roster->streams[s], &bench->values, &failure))
                 return error_set(error, "%s", failure.message);
-            if (!add_values(bench, metric_of, context_of,
-                            roster->totals + (size_t)s * roster->metric_count))
+            if (!add_values(bench, metric_of, context_of, roster_totals(roster, s)))
                 return has_changed(input, error);
             end_stream(bench);
         }

@@ -109,6 +109,7 @@ static bool send_tree(struct worker *worker, GError **error)
     const struct outline *outline = &worker->unified.outline;
     const struct extent extents[] = {
         {outline->parent, outline->context_count * sizeof(uint32_t)},
+        {outline->mpi_part, outline->context_count},
         {outline->context_of, worker->plan.survey->frames.count * sizeof(uint32_t)}};
     return worker->crew->count == 1 ||
            (send_survey(worker, 0, error) &&
@@ -119,12 +120,13 @@ static bool receive_tree(struct worker *worker, GError **error)
 {
     survey_free(worker->plan.survey);
     worker->plan.survey = survey_new();
-    struct buffer parent = {0}, context_of = {0};
-    bool ok =
-        join_survey(worker, 0, error) &&
-        parcel_read(worker->crew, OUTLINE, 0, (struct buffer *[]){&parent, &context_of}, 2, error);
+    struct buffer parent = {0}, mpi_part = {0}, context_of = {0};
+    struct buffer *const buffers[] = {&parent, &mpi_part, &context_of};
+    bool ok = join_survey(worker, 0, error) &&
+              parcel_read(worker->crew, OUTLINE, 0, buffers, G_N_ELEMENTS(buffers), error);
     worker->unified.outline = (struct outline){.context_count = parent.size / sizeof(uint32_t),
                                                .parent = (uint32_t *)parent.data,
+                                               .mpi_part = mpi_part.data,
                                                .context_of = (uint32_t *)context_of.data};
     return ok;
 }

@@ -72,7 +72,7 @@ static void join_tasks(struct node_task *task, const struct node_task *other)
 void roster_init(struct roster *roster, const struct node_tables *tables, uint32_t metric_count)
 {
     *roster = (struct roster){.tables = tables, .metric_count = metric_count};
-    roster->totals = g_new0(uint64_t, (size_t)tables->stream_count * metric_count + 1);
+    roster->totals = g_new0(uint64_t, (size_t)tables->stream_count * DB_TOTALS * metric_count + 1);
     order_streams(roster);
 
     struct roster_rank *ranks = roster->ranks = g_new0(struct roster_rank, tables->task_count + 1);
@@ -99,6 +99,11 @@ void roster_clear(struct roster *roster)
     g_free(roster->totals);
 }
 
+uint64_t *roster_totals(const struct roster *roster, uint32_t place)
+{
+    return roster->totals + (size_t)place * DB_TOTALS * roster->metric_count;
+}
+
 static void put_span(struct buffer *record, uint64_t origin, uint64_t start, uint64_t end)
 {
     buffer_put_varint(record, origin + start);
@@ -121,8 +126,10 @@ static void put_stream(struct buffer *record, const struct roster *roster, uint3
     buffer_put_varint(record, stream->user_time);
     buffer_put_varint(record, stream->system_time);
     buffer_put_varint(record, process->peak_memory);
-    for (uint32_t m = 0; m < roster->metric_count; m++)
-        buffer_put_varint(record, roster->totals[(size_t)place * roster->metric_count + m]);
+    AUTO_BUFFER totals = {0};
+    for (uint32_t t = 0; t < DB_TOTALS * roster->metric_count; t++)
+        buffer_put_varint(&totals, roster_totals(roster, place)[t]);
+    buffer_put_record(record, &totals);
 }
 
 static void put_rank(struct buffer *out, const struct roster *roster,

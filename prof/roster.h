@@ -14,11 +14,14 @@ struct roster {
     uint32_t rank_count;
     uint32_t *streams; /* indexes among the node's */
     uint32_t metric_count;
-    uint64_t *totals; /* by place in `streams`, then the database's metric; the caller's to fill */
+    uint64_t *totals; /* the caller's to fill; see roster_totals */
 };
 
 void roster_init(struct roster *roster, const struct node_tables *tables, uint32_t metric_count);
 void roster_clear(struct roster *roster);
+
+/* Of the stream at a place in `streams`: DB_TOTALS rows, each by the database's metric. */
+uint64_t *roster_totals(const struct roster *roster, uint32_t place);
 
 /* The payload of a DB_NODE block. `metric_of` gives the database's metric for each of the node's.
  */

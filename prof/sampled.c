@@ -119,6 +119,18 @@ static void take_given(struct sampled *sampled, struct survey *survey, const GPt
                         structure_id(given->pdata[g]));
 }
 
+/* The vDSO has no copy where a site forbids copies, and a user can do nothing about that. */
+static void pass_on_warnings(const struct sampled *sampled, struct survey *survey)
+{
+    for (uint32_t m = 0; m < survey->modules->len; m++) {
+        const char *path = g_array_index(survey->modules, struct node_module, m).path;
+        const char *warning =
+            sampled->of_module[m] ? structure_warning(sampled->of_module[m]) : NULL;
+        if (warning && !g_str_equal(path, "[vdso]"))
+            survey_warn(survey, "%s", warning);
+    }
+}
+
 bool sampled_find(struct sampled *sampled, struct survey *survey, const char *directory,
                   const GPtrArray *given, bool afresh, GError **error)
 {
@@ -144,9 +156,7 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
     }
     if (given)
         take_given(sampled, survey, given, addresses);
-    for (uint32_t m = 0; m < survey->modules->len; m++)
-        if (sampled->of_module[m] && structure_warning(sampled->of_module[m]))
-            survey_warn(survey, "%s", structure_warning(sampled->of_module[m]));
+    pass_on_warnings(sampled, survey);
     return true;
 }
 

@@ -58,8 +58,8 @@ static void store_tables(struct block_writer *writer, const struct plan *plan,
 
     buffer_put_varint(&out, unified->modules->len);
     for (uint32_t m = 0; m < unified->modules->len; m++) {
-        put_text(&record, g_array_index(unified->modules, struct node_module, m).path);
-        put_text(&record, g_array_index(unified->modules, struct node_module, m).id);
+        put_text(&record, g_array_index(unified->modules, struct db_module, m).path);
+        put_text(&record, g_array_index(unified->modules, struct db_module, m).id);
         buffer_put_record(&out, &record);
     }
     block_writer_put(writer, DB_MODULES, 0, &out);

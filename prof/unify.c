@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/activity.h"
+
 struct builder {
     struct unified *unified;
     const struct survey *survey;
@@ -55,8 +57,9 @@ static uint32_t intern_module(struct builder *builder, uint32_t module)
     GArray *modules = builder->unified->modules;
     if (module != NAMED_MODULE && !builder->module_of[module]) {
         builder->module_of[module] = modules->len;
-        g_array_append_val(modules,
-                           g_array_index(builder->survey->modules, struct node_module, module));
+        struct node_module entry =
+            g_array_index(builder->survey->modules, struct node_module, module);
+        g_array_append_vals(modules, &(struct db_module){entry.path, entry.id}, 1);
     }
     return builder->module_of[module];
 }
@@ -163,14 +166,29 @@ static void number_in_preorder(struct unified *unified, const struct frame_tree 
         outline->context_of[f] = number[outline->context_of[f]];
 }
 
+static void find_mpi(struct unified *unified)
+{
+    g_autofree struct db_scope *scopes = g_new(struct db_scope, unified->scopes->len);
+    for (uint32_t s = 0; s < unified->scopes->len; s++)
+        scopes[s] = *(const struct db_scope *)unified->scopes->pdata[s];
+    struct database tree = {.modules = (struct db_module *)unified->modules->data,
+                            .module_count = unified->modules->len,
+                            .scopes = scopes,
+                            .scope_count = unified->scopes->len,
+                            .context_count = unified->outline.context_count,
+                            .parent = unified->outline.parent,
+                            .scope_of = unified->scope_of};
+    unified->outline.mpi_part = mpi_parts(&tree);
+}
+
 static void start_tables(struct builder *builder)
 {
     struct unified *unified = builder->unified;
     unified->scopes = g_ptr_array_new_with_free_func(g_free);
     unified->files = g_ptr_array_new();
     unified->named_by = g_ptr_array_new();
-    unified->modules = g_array_new(false, false, sizeof(struct node_module));
-    g_array_append_vals(unified->modules, builder->survey->modules->data, 1);
+    unified->modules = g_array_new(false, false, sizeof(struct db_module));
+    g_array_append_vals(unified->modules, &(struct db_module){"", ""}, 1);
     intern_file(builder, "");
     struct db_scope *root = g_new0(struct db_scope, 1);
     root->scope = (struct scope){.kind = SCOPE_ROOT, .name = "", .file = ""};
@@ -212,6 +230,7 @@ void unify(struct unified *unified, const struct survey *survey,
     g_clear_pointer(&builder.tree.table, g_free);
     number_in_preorder(unified, &builder.tree, survey->frames.count);
     frame_tree_clear(&builder.tree);
+    find_mpi(unified);
 }
 
 uint64_t *outline_self(const struct outline *outline, const struct survey *survey, uint32_t metric)
@@ -226,6 +245,7 @@ uint64_t *outline_self(const struct outline *outline, const struct survey *surve
 void outline_clear(struct outline *outline)
 {
     g_free(outline->parent);
+    g_free(outline->mpi_part);
     g_free(outline->context_of);
 }
 

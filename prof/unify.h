@@ -9,6 +9,7 @@
 struct outline {
     uint32_t context_count;
     uint32_t *parent;
+    uint8_t *mpi_part;    /* enum mpi_part */
     uint32_t *context_of; /* for each of the survey's frames */
 };
 void outline_clear(struct outline *outline);
@@ -20,7 +21,7 @@ struct unified {
     GPtrArray *scopes; /* struct db_scope */
     GPtrArray *files;
     GPtrArray *named_by; /* for each file, the path of a binary that names it, or NULL */
-    GArray *modules;     /* struct node_module: those that the scopes are in */
+    GArray *modules;     /* struct db_module: those that the scopes are in */
 };
 void unified_clear(struct unified *unified);
 
