@@ -14,6 +14,7 @@ static const char *const wanted[] = {
 };
 
 enum { WANTED_COUNT = G_N_ELEMENTS(wanted), NAME_SIZE = 32 };
+enum { ENTRIES, STRINGS, LINES }; /* in `wanted` */
 enum { PLAIN = 0, ZLIB = 1, ZSTD = 2 }; /* as ELF numbers them */
 enum { BEST_RATIO = 1032 };             /* that deflate can reach; a larger claim is damage */
 
@@ -103,6 +104,8 @@ static void fill_image(struct debug_image *image, const struct elf_file *file,
         if (packed.size == 0)
             continue;
         add_section(headers, wanted[i], offset, packed.size);
+        if (i == LINES)
+            image->lines = cursor_over(image->memory + offset, packed.size);
 #pragma omp task firstprivate(image, packed, offset)
         if (!unpack(&packed, image->memory + offset))
             image->is_damaged = true;
@@ -124,8 +127,9 @@ bool debug_image_load(struct debug_image *image, const struct elf_file *file)
             image->is_damaged = true;
     }
     /* The file that dwz shares among binaries can hold nothing but strings. */
-    if (sections[0].size == 0 && sections[1].size == 0)
+    if (sections[ENTRIES].size == 0 && sections[STRINGS].size == 0)
         return false;
+    image->lines = sections[LINES].content;
     if (!is_compressed || image->is_damaged)
         return true;
 

@@ -11,6 +11,7 @@ struct debug_image {
     int fd;       /* of the file itself, which serves where nothing in it is compressed */
     char *memory; /* else an ELF file made of the sections that we use */
     size_t size;
+    struct cursor lines; /* .debug_line, in the one or the other */
     _Atomic bool is_damaged;
 };
 

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "struct/debug_image.h"
+#include "struct/line_table.h"
 #include "struct/sorted.h"
 
 struct handle {
@@ -83,8 +84,21 @@ Dwarf *debug_info_handle(struct debug_info *info)
     }
     if (handle->own && (handle->shared || !info->shared_file))
         return handle->own;
-    debug_info_set_problem(info, "its debug information is damaged");
+    debug_info_set_problem(info, DEBUG_INFO_DAMAGED);
     return NULL;
+}
+
+GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
+        return NULL;
+    bool is_damaged;
+    GArray *lines = line_table_read(info->binary, info->own.lines, offset, &is_damaged);
+    if (is_damaged)
+        debug_info_set_problem(info, DEBUG_INFO_DAMAGED);
+    return lines;
 }
 
 /* Every unit that has a copy of an inline function claims the one that the linker kept, which is

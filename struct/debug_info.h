@@ -6,6 +6,7 @@
 #include "struct/binary.h"
 
 #define NO_UNIT UINT64_MAX
+#define DEBUG_INFO_DAMAGED "its debug information is damaged"
 
 struct debug_info;
 
@@ -15,6 +16,9 @@ void debug_info_free(struct debug_info *info);
 
 /* The calling thread's own handle, or NULL if the information cannot be used. */
 Dwarf *debug_info_handle(struct debug_info *info);
+
+/* A unit's struct line_range, or NULL if it has no line table. */
+GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit);
 
 /* A clause for a warning, about the first thing that was found amiss; else NULL. */
 const char *debug_info_problem(const struct debug_info *info);

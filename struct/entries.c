@@ -35,8 +35,10 @@ uint32_t entry_number(Dwarf_Attribute *attribute)
     return dwarf_formudata(attribute, &number) == 0 ? number : 0;
 }
 
-const char *entry_path(struct entry_reader *reader, Dwarf_Die *unit, const char *file)
+const char *entry_numbered_file(struct entry_reader *reader, Dwarf_Die *unit, uint32_t number)
 {
+    Dwarf_Files *files;
+    const char *file = dwarf_getsrcfiles(unit, &files, NULL) == 0 ? dwarf_filesrc(files, number, NULL, NULL) : NULL;
     const char *known = file ? g_hash_table_lookup(reader->paths, file) : NULL;
     if (known || !file)
         return known;
@@ -60,10 +62,7 @@ const char *entry_file(struct entry_reader *reader, Dwarf_Attribute *attribute)
     if (attribute->cu != reader->split_unit.cu)
         unit = owner;
     uint32_t number = entry_number(attribute);
-    Dwarf_Files *files;
-    if ((number == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-        return NULL;
-    return entry_path(reader, &unit, dwarf_filesrc(files, number, NULL, NULL));
+    return number == 0 && version < 5 ? NULL : entry_numbered_file(reader, &unit, number);
 }
 
 /* libdw knows no entry's parent. This steps from an ancestor to its child on the way to `entry`. */

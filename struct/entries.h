@@ -27,7 +27,7 @@ struct definition {
 const struct definition *entry_definition(struct entry_reader *reader, Dwarf_Die *entry);
 /* The file that an attribute such as DW_AT_call_file names, or NULL. */
 const char *entry_file(struct entry_reader *reader, Dwarf_Attribute *attribute);
-/* A file as libdw names it, made absolute where `unit` tells from where. */
-const char *entry_path(struct entry_reader *reader, Dwarf_Die *unit, const char *file);
+/* A file of a unit's line table, or NULL. */
+const char *entry_numbered_file(struct entry_reader *reader, Dwarf_Die *unit, uint32_t number);
 /* 0 if the attribute is NULL or not a number. */
 uint32_t entry_number(Dwarf_Attribute *attribute);

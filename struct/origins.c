@@ -5,6 +5,7 @@
 
 #include "struct/debug_info.h"
 #include "struct/key_table.h"
+#include "struct/line_table.h"
 #include "struct/names.h"
 #include "struct/sorted.h"
 
@@ -17,8 +18,7 @@ struct subprogram {
 
 struct unit {
     struct entry_reader reader;
-    Dwarf_Lines *rows;
-    size_t row_count;
+    GArray *lines; /* or NULL */
     GArray *subprograms; /* one for each range of addresses, in order */
     bool has_nested_subprograms;
 };
@@ -63,7 +63,7 @@ struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structur
         return NULL;
     if (!dwarf_offdie(dwarf, offset, &entry) ||
         dwarf_cu_info(entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0) {
-        debug_info_set_problem(info, "its debug information is damaged");
+        debug_info_set_problem(info, DEBUG_INFO_DAMAGED);
         return NULL;
     }
     if (type == DW_UT_skeleton && !split.addr)
@@ -73,8 +73,7 @@ struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structur
     struct unit *unit = g_new0(struct unit, 1);
     entry_reader_init(&unit->reader, strings, entry,
                       type == DW_UT_skeleton && split.addr ? split : entry);
-    if (dwarf_getsrclines(&entry, &unit->rows, &unit->row_count) != 0)
-        unit->row_count = 0;
+    unit->lines = debug_info_lines(info, &entry);
     unit->subprograms = ARRAY_OF(struct subprogram);
     index_subprograms(unit);
     return unit;
@@ -86,6 +85,8 @@ void unit_close(struct unit *unit)
         return;
     entry_reader_clear(&unit->reader);
     g_array_unref(unit->subprograms);
+    if (unit->lines)
+        g_array_unref(unit->lines);
     g_free(unit);
 }
 
@@ -107,54 +108,28 @@ static bool find_subprogram(struct unit *unit, const struct region *function, Dw
     return find_subprogram(unit, function, entry);
 }
 
-static uint64_t row_address(const struct unit *unit, size_t row)
+static const struct line_range *range_at(const struct unit *unit, uint64_t address)
 {
-    Dwarf_Addr address;
-    return dwarf_lineaddr(dwarf_onesrcline(unit->rows, row), &address) == 0 ? address : UINT64_MAX;
-}
-
-static size_t rows_up_to(const struct unit *unit, uint64_t address)
-{
-    size_t low = 0;
-    for (size_t high = unit->row_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (row_address(unit, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static struct place row_place(struct unit *unit, size_t index)
-{
-    Dwarf_Line *row = dwarf_onesrcline(unit->rows, index);
-    bool is_end;
-    int line;
-    if (dwarf_lineendsequence(row, &is_end) != 0 || is_end || dwarf_lineno(row, &line) != 0 ||
-        line <= 0)
-        return (struct place){0};
-    const char *file =
-        entry_path(&unit->reader, &unit->reader.unit, dwarf_linesrc(row, NULL, NULL));
-    return (struct place){.line = file ? line : 0, .file = file};
+    size_t after = ARRAY_COUNT_BELOW(unit->lines, struct line_range, address + 1);
+    const struct line_range *range = after ? &g_array_index(unit->lines, struct line_range, after - 1) : NULL;
+    return range && address - range->start < range->size ? range : NULL;
 }
 
 static void find_lines(struct unit *unit, const struct code *code, struct place *places)
 {
-    struct place place = {0};
-    size_t passed = 0;
-    uint64_t next_row = 0, expected = 0;
-    for (uint32_t i = 0; i < code->count; i++) {
+    const struct line_range *range = NULL;
+    uint32_t file_number = NONE;
+    const char *file = NULL;
+    for (uint32_t i = 0; unit->lines && i < code->count; i++) {
         uint64_t address = code->instructions[i].address;
-        if (address >= next_row) {
-            if (address != expected)
-                passed = rows_up_to(unit, address);
-            while (passed < unit->row_count && (next_row = row_address(unit, passed)) <= address)
-                passed++;
-            place = passed ? row_place(unit, passed - 1) : place;
+        if (!range || address - range->start >= range->size)
+            range = range_at(unit, address);
+        if (range && range->file != file_number) {
+            file_number = range->file;
+            file = entry_numbered_file(&unit->reader, &unit->reader.unit, file_number);
         }
-        places[i] = place;
-        expected = address + code->instructions[i].size;
+        if (range && range->line && file)
+            places[i] = (struct place){.line = range->line, .file = file};
     }
 }
 

@@ -158,6 +158,21 @@ check_solver() {
     check_solver
 }
 
+@test "a function that the linker dropped leaves no lines in live code" {
+    {
+        cat "$SOURCES/kernels.c"
+        echo 'void _start(void) { triad(0, 0, 0, 0, *(volatile long *)1); }'
+        echo '#line 10000'
+        echo 'void unused(volatile char *at) {'
+        printf '*at = 0;\n%.0s' {1..2000}
+        echo '}'
+    } >program.c
+    gcc -O2 -g -fno-inline -ffunction-sections -Wl,--gc-sections -nostdlib -fpie -pie -o program program.c
+    run -0 "$SCOPES" program
+    assert_contains "$output" triad
+    assert_equal "$(awk -F'\t' '$5 >= 10000' <<<"$output")" ""
+}
+
 @test "sections compressed in the old way and with zstd" {
     solver g++
     objcopy --compress-debug-sections=zlib-gnu solver
