@@ -14,7 +14,7 @@ static const char *const wanted[] = {
 };
 
 enum { WANTED_COUNT = G_N_ELEMENTS(wanted), NAME_SIZE = 32 };
-enum { ENTRIES, STRINGS, LINES }; /* in `wanted` */
+enum { ENTRIES, STRINGS, LINES };       /* in `wanted` */
 enum { PLAIN = 0, ZLIB = 1, ZSTD = 2 }; /* as ELF numbers them */
 enum { BEST_RATIO = 1032 };             /* that deflate can reach; a larger claim is damage */
 

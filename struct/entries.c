@@ -38,7 +38,9 @@ uint32_t entry_number(Dwarf_Attribute *attribute)
 const char *entry_numbered_file(struct entry_reader *reader, Dwarf_Die *unit, uint32_t number)
 {
     Dwarf_Files *files;
-    const char *file = dwarf_getsrcfiles(unit, &files, NULL) == 0 ? dwarf_filesrc(files, number, NULL, NULL) : NULL;
+    const char *file = dwarf_getsrcfiles(unit, &files, NULL) == 0
+                           ? dwarf_filesrc(files, number, NULL, NULL)
+                           : NULL;
     const char *known = file ? g_hash_table_lookup(reader->paths, file) : NULL;
     if (known || !file)
         return known;

@@ -55,7 +55,8 @@ static void add_row(struct machine *machine)
         bool is_live = binary_region_at(machine->binary, machine->now.address) != NONE;
         machine->state = is_live ? IN_LIVE_CODE : IN_DROPPED_CODE;
     } else if (machine->state == IN_LIVE_CODE && machine->now.address > last->address) {
-        struct line_range range = {last->address, machine->now.address - last->address, last->line, last->file};
+        struct line_range range = {last->address, machine->now.address - last->address, last->line,
+                                   last->file};
         g_array_append_val(machine->ranges, range);
     }
     machine->last_row = machine->now;
@@ -115,9 +116,11 @@ static void run_standard(struct machine *machine, unsigned opcode)
     }
 }
 
-GArray *line_table_read(const struct binary *binary, struct cursor section, uint64_t offset, bool *is_damaged)
+GArray *line_table_read(const struct binary *binary, struct cursor section, uint64_t offset,
+                        bool *is_damaged)
 {
-    struct machine machine = {.binary = binary, .ranges = ARRAY_OF(struct line_range), .now = initial_registers};
+    struct machine machine = {
+        .binary = binary, .ranges = ARRAY_OF(struct line_range), .now = initial_registers};
     cursor_take(&section, offset);
     if (!read_header(&machine, section))
         cursor_fail(&machine.program);

@@ -18,7 +18,7 @@ struct subprogram {
 
 struct unit {
     struct entry_reader reader;
-    GArray *lines; /* or NULL */
+    GArray *lines;       /* or NULL */
     GArray *subprograms; /* one for each range of addresses, in order */
     bool has_nested_subprograms;
 };
@@ -111,7 +111,8 @@ static bool find_subprogram(struct unit *unit, const struct region *function, Dw
 static const struct line_range *range_at(const struct unit *unit, uint64_t address)
 {
     size_t after = ARRAY_COUNT_BELOW(unit->lines, struct line_range, address + 1);
-    const struct line_range *range = after ? &g_array_index(unit->lines, struct line_range, after - 1) : NULL;
+    const struct line_range *range =
+        after ? &g_array_index(unit->lines, struct line_range, after - 1) : NULL;
     return range && address - range->start < range->size ? range : NULL;
 }
 
