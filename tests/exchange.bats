@@ -52,14 +52,14 @@ patch_bytes() {
 }
 
 @test "the report, folded stacks and the HPCToolkit export give each call path the same cost" {
-    profile-hpc export "$RESULT" --format folded -o - | sort >folded
+    profile-hpc export "$RESULT" --format folded -o - | sort >stacks
     describe.py stacks "$DATABASE" 'CPUTIME (sec)' >hpctoolkit
-    assert_same folded hpctoolkit
+    assert_same stacks hpctoolkit
     profile-hpc report "$RESULT" --view top-down --format json | jq -r '
         [.rows[] | select(.kind == "function" or .kind == "inline") | select(.exclusive > 0)]
-        | group_by(.path)[] | "\(.[0].path) \(map(.exclusive) | add * 1e6 | round)"' | sort >report
-    awk '{ $NF = sprintf("%.0f", $NF / 1000) } 1' folded | sort >rounded
-    assert_same report rounded
+        | group_by(.path)[] | "\(.[0].path) \(map(.exclusive) | add * 1e6 | round)"' | sort >reported
+    awk '{ $NF = sprintf("%.0f", $NF / 1000) } 1' stacks | sort >rounded
+    assert_same reported rounded
 }
 
 @test "an export is the same from the archive, and on any number of threads" {
@@ -145,9 +145,9 @@ patch_bytes() {
     profile-hpc export back --format hpctoolkit -o again
     check_database.py --strict again
     profile-hpc export back --format perfetto -o - | jq -e 'any(.traceEvents[]; .name | startswith("a;b\"\\\n"))'
-    profile-hpc export back --format folded -o - >folded
-    grep -q '^main thread;a:b"\\??ä' folded
-    run -1 grep -v ' [0-9]*$' folded
+    profile-hpc export back --format folded -o - >stacks
+    grep -q '^main thread;a:b"\\??ä' stacks
+    run -1 grep -v ' [0-9]*$' stacks
 }
 
 @test "an import copies no file from outside the database" {

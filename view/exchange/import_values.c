@@ -155,8 +155,7 @@ static struct metric describe_metric(struct series *series, GStringChunk *string
 /* The first metric is the one that views show, and the one that time lines are taken to be of. */
 static int prominence(const char *name)
 {
-    static const char *const names[] = {"GPUOP (sec)", "cycles", "CPUTIME (sec)",
-                                        "REALTIME (sec)"};
+    static const char *const names[] = {"GPUOP (sec)", "cycles", "CPUTIME (sec)", "REALTIME (sec)"};
     for (int i = 0; i < (int)G_N_ELEMENTS(names); i++)
         if (g_str_equal(name, names[i]))
             return i + 1;
