@@ -1,5 +1,6 @@
 profile_hpc_tools_SOURCES += cli/export.c cli/import.c
 libtools_a_SOURCES += \
+	view/exchange/buckets.c view/exchange/buckets.h \
 	view/exchange/export.c view/exchange/export.h \
 	view/exchange/folded.c view/exchange/formats.h \
 	view/exchange/hpctoolkit.h view/exchange/hpctoolkit_columns.c \

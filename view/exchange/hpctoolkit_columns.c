@@ -1,14 +1,20 @@
 /* cct.db of an exported database, which is profile.db transposed, and the summary over threads.
  *
- * The rows are read back from the file once for each range of contexts whose values fit a fixed
- * amount of memory. Of each row only the part in that range is touched. */
-#include <sys/mman.h>
+ * The rows are read back and dealt into a bucket for each range of contexts, and then each bucket
+ * is sorted in memory. So time is linear, and all files are read and written in large pieces. */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
 
+#include "common/error.h"
+#include "view/exchange/buckets.h"
 #include "view/exchange/hpctoolkit_write.h"
 #include "view/exchange/walk.h"
 
-/* A range has this many values, or so many for each row that finding them costs little. */
-enum { RANGE_VALUES = 1 << 18, RANGE_VALUES_PER_ROW = 16 };
+/* The values in a range. In a large database the ranges grow in size as in number, so that memory
+ * grows with the square root. */
+enum { LEAST_RANGE = 1 << 17, RANGE_PER_BUCKET = 1 << 10 };
 
 struct cell {
     uint32_t profile;
@@ -23,9 +29,9 @@ struct column {
 
 struct transposer {
     const struct ht_export *export;
-    const uint8_t *file;
-    size_t file_size;
-    const struct ht_row *rows;
+    const uint32_t *bounds; /* the first context of each range, and then the number of contexts */
+    uint32_t range_count;
+    struct buckets *buckets;
     const uint64_t *sizes;
     struct column *columns;
 };
@@ -43,34 +49,67 @@ static uint64_t number_at(const uint8_t *bytes, size_t width)
     return le64toh(number);
 }
 
-/* Deals a row's values at the contexts from `first` to `end` out to their places. */
-static void deal_row(const struct transposer *transposer, uint32_t profile, uint32_t first,
-                     uint32_t end, struct cell **places)
+/* A bucket holds, for each profile and context: those two, a count, and that many values. */
+static void deal_row(const struct transposer *transposer, uint32_t profile,
+                     const struct ht_row *row, const uint8_t *values)
 {
-    const struct ht_row *row = &transposer->rows[profile];
-    const uint8_t *index = transposer->file + row->index, *values = transposer->file + row->values;
-    size_t low = 0;
-    for (size_t high = row->index_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (number_at(index + middle * HT_ROW_INDEX_SIZE, 4) < first)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (size_t i = low; i < row->index_count; i++) {
-        const uint8_t *record = index + i * HT_ROW_INDEX_SIZE;
+    const uint8_t *record = values + (row->index - row->values);
+    struct buffer *bucket = NULL;
+    for (uint64_t i = 0, range = 0, start = 0; i < row->index_count; i++) {
         uint32_t context = number_at(record, 4);
-        if (context >= end)
-            break;
-        uint64_t stop = i + 1 < row->index_count ? number_at(record + HT_ROW_INDEX_SIZE + 4, 8)
-                                                 : row->value_count;
-        for (uint64_t k = number_at(record + 4, 8); k < stop; k++) {
-            struct cell *cell = places[context - first]++;
-            uint64_t bits = number_at(values + k * HT_ROW_VALUE_SIZE + 2, 8);
-            *cell = (struct cell){profile, number_at(values + k * HT_ROW_VALUE_SIZE, 2), 0};
+        for (; context >= transposer->bounds[range + 1]; range++)
+            bucket = NULL;
+        bucket = bucket ?: bucket_open(transposer->buckets, range);
+        record += HT_ROW_INDEX_SIZE;
+        uint64_t end = i + 1 < row->index_count ? number_at(record + 4, 8) : row->value_count;
+        buffer_put_varint(bucket, profile);
+        buffer_put_varint(bucket, context - transposer->bounds[range]);
+        buffer_put_varint(bucket, end - start);
+        buffer_put(bucket, values + start * HT_ROW_VALUE_SIZE, (end - start) * HT_ROW_VALUE_SIZE);
+        start = end;
+    }
+}
+
+static bool deal_rows(const struct transposer *transposer, const char *path,
+                      const struct ht_row *rows, GError **error)
+{
+    AUTO_BUFFER bytes = {0};
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool read = file >= 0;
+    for (uint32_t profile = 1; read && profile <= transposer->export->db->stream_count; profile++) {
+        const struct ht_row *row = &rows[profile];
+        bytes.size = 0;
+        read = read_part(file, row->values,
+                         row->index - row->values + row->index_count * HT_ROW_INDEX_SIZE, &bytes);
+        if (read && row->index_count)
+            deal_row(transposer, profile, row, bytes.data);
+    }
+    if (!read)
+        error_set(error, "cannot read %s: %s", path, g_strerror(errno));
+    if (file >= 0)
+        close(file);
+    return read && buckets_close(transposer->buckets, error);
+}
+
+/* Returns a range's values by context, and then profile. */
+static struct cell *sort_bucket(struct cursor bucket, const uint64_t *sizes, uint32_t count)
+{
+    g_autofree uint64_t *places = g_new0(uint64_t, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        places[i + 1] = places[i] + sizes[i];
+    struct cell *cells = g_new0(struct cell, places[count] + 1);
+    while (cursor_left(&bucket)) {
+        uint32_t profile = cursor_varint(&bucket);
+        uint64_t *place = &places[cursor_varint(&bucket)];
+        for (uint64_t left = cursor_varint(&bucket); left; left--) {
+            struct cell *cell = &cells[(*place)++];
+            uint64_t bits = number_at(bucket.at + 2, 8);
+            *cell = (struct cell){profile, number_at(bucket.at, 2), 0};
             memcpy(&cell->value, &bits, sizeof bits);
+            bucket.at += HT_ROW_VALUE_SIZE;
         }
     }
+    return cells;
 }
 
 static void tally_cells(const struct cell *cells, size_t count, struct tally *tallies)
@@ -145,23 +184,12 @@ static uint16_t put_summary(const struct ht_export *export, const struct tally *
     return (out->size - before) / HT_ROW_VALUE_SIZE;
 }
 
-static void transpose_range(const struct transposer *transposer, uint32_t first, uint32_t end,
-                            struct buffer *columns, struct buffer *summary)
+static void transpose_range(const struct transposer *transposer, uint32_t range,
+                            struct cursor bucket, struct buffer *columns, struct buffer *summary)
 {
-    const struct database *db = transposer->export->db;
-    size_t total = 0, id_count = (size_t)db->metric_count * HT_SCOPE_COUNT;
-    for (uint32_t context = first; context < end; context++)
-        total += transposer->sizes[context];
-    g_autofree struct cell *cells = g_new(struct cell, total + 1);
-    g_autofree struct cell **places = g_new(struct cell *, end - first + 1);
-    places[0] = cells;
-    for (uint32_t i = 0; i < end - first; i++)
-        places[i + 1] = places[i] + transposer->sizes[first + i];
-    for (uint32_t profile = 1; profile <= db->stream_count; profile++)
-        deal_row(transposer, profile, first, end, places);
-    /* The pages stay in the page cache, but no longer count as ours. */
-    madvise((void *)transposer->file, transposer->file_size, MADV_DONTNEED);
-
+    uint32_t first = transposer->bounds[range], end = transposer->bounds[range + 1];
+    g_autofree struct cell *cells = sort_bucket(bucket, transposer->sizes + first, end - first);
+    size_t id_count = (size_t)transposer->export->db->metric_count * HT_SCOPE_COUNT;
     g_autofree struct tally *tallies = g_new(struct tally, id_count + 1);
     const struct cell *own = cells;
     for (uint32_t context = first; context < end; own += transposer->sizes[context++]) {
@@ -174,11 +202,13 @@ static void transpose_range(const struct transposer *transposer, uint32_t first,
     }
 }
 
-/* The first context of each range, and then the number of contexts. */
 static GArray *plan_ranges(const struct database *db, const uint64_t *sizes)
 {
     GArray *bounds = g_array_new(false, false, sizeof(uint32_t));
-    uint64_t budget = MAX(RANGE_VALUES, (uint64_t)db->stream_count * RANGE_VALUES_PER_ROW);
+    uint64_t total = 0;
+    for (uint32_t context = 0; context < db->context_count; context++)
+        total += sizes[context];
+    uint64_t budget = MAX(LEAST_RANGE, (uint64_t)sqrt((double)total * RANGE_PER_BUCKET));
     uint64_t used = budget;
     for (uint32_t context = 0; context < db->context_count; used += sizes[context++]) {
         if (used >= budget) {
@@ -189,25 +219,31 @@ static GArray *plan_ranges(const struct database *db, const uint64_t *sizes)
     return g_array_append_val(bounds, db->context_count);
 }
 
-static void transpose(const struct transposer *transposer, struct output *columns_file,
-                      struct output *profiles)
+static bool transpose(const struct transposer *transposer, struct output *columns_file,
+                      struct output *profiles, GError **error)
 {
-    g_autoptr(GArray) plan = plan_ranges(transposer->export->db, transposer->sizes);
-    const uint32_t *bounds = (uint32_t *)plan->data;
+    int problem = 0;
 #pragma omp parallel num_threads(walk_thread_count())
     {
+        AUTO_BUFFER bucket = {0};
         AUTO_BUFFER columns = {0};
         AUTO_BUFFER summary = {0};
 #pragma omp for ordered schedule(dynamic)
-        for (uint32_t i = 0; i < plan->len - 1; i++) {
-            transpose_range(transposer, bounds[i], bounds[i + 1], &columns, &summary);
+        for (uint32_t range = 0; range < transposer->range_count; range++) {
+            int own_problem = bucket_take(transposer->buckets, range, &bucket) ? 0 : errno ?: ENOMEM;
+            if (!own_problem)
+                transpose_range(transposer, range, cursor_over(bucket.data, bucket.size), &columns,
+                                &summary);
 #pragma omp ordered
             {
+                problem = problem ?: own_problem;
                 output_put(columns_file, &columns);
                 output_put(profiles, &summary);
             }
         }
     }
+    return !problem ||
+           error_set(error, "cannot write %s: %s", columns_file->path, g_strerror(problem));
 }
 
 static void end_summary(const struct transposer *transposer, struct output *profiles,
@@ -256,19 +292,19 @@ static void put_head(const struct transposer *transposer, struct buffer *head)
 bool ht_write_columns(const struct ht_export *export, struct output *profiles, struct ht_row *rows,
                       const uint64_t *column_sizes, GError **error)
 {
-    g_autoptr(GBytes) written =
-        output_flush(profiles, error) ? file_map(profiles->path, error) : NULL;
-    if (!written)
-        return false;
     g_autofree struct column *columns = g_new0(struct column, slot_count(export->db));
+    g_autoptr(GArray) bounds = plan_ranges(export->db, column_sizes);
+    g_autoptr(Buckets) buckets = buckets_new(bounds->len - 1, export->directory);
     struct transposer transposer = {
-        export, g_bytes_get_data(written, NULL), g_bytes_get_size(written), rows, column_sizes,
-        columns};
+        export, (uint32_t *)bounds->data, bounds->len - 1, buckets, column_sizes, columns};
+    if (!output_flush(profiles, error) || !deal_rows(&transposer, profiles->path, rows, error))
+        return false;
     g_auto(Output) output;
     output_open_in(&output, export->directory, HT_COLUMNS.name);
     output_seek(&output, head_size(export->db));
     rows[0].values = profiles->size;
-    transpose(&transposer, &output, profiles);
+    if (!transpose(&transposer, &output, profiles, error))
+        return false;
     end_summary(&transposer, profiles, &rows[0]);
 
     AUTO_BUFFER head = {0};

@@ -11,6 +11,7 @@ struct span {
 struct rows {
     const struct ht_export *export;
     struct database *db;
+    const uint8_t *kinds; /* of each context's scope */
     struct output profiles, traces;
     struct ht_row *rows;    /* for each profile */
     struct span *samples;   /* for each stream, where they lie in trace.db */
@@ -52,9 +53,13 @@ static GArray *find_branches(const struct database *db, const struct stream_data
     return branches;
 }
 
-static enum scope_kind kind_of(const struct database *db, uint32_t context)
+/* A byte for each context stays in the cache, where the scopes would not. */
+static uint8_t *list_kinds(const struct database *db)
 {
-    return db->scopes[db->scope_of[context]].scope.kind;
+    uint8_t *kinds = g_new(uint8_t, db->context_count);
+    for (uint32_t context = 0; context < db->context_count; context++)
+        kinds[context] = db->scopes[db->scope_of[context]].scope.kind;
+    return kinds;
 }
 
 /* Completes a branch's amounts, given its children's, and passes them up. */
@@ -74,10 +79,10 @@ static void propagate(uint64_t *own, uint64_t *parent, enum scope_kind kind,
 }
 
 /* For each branch and metric. */
-static amounts *sum_up(const struct database *db, const struct stream_data *stream,
+static amounts *sum_up(const struct rows *rows, const struct stream_data *stream,
                        const struct branch *branches, size_t branch_count)
 {
-    size_t width = db->metric_count;
+    size_t width = rows->db->metric_count;
     amounts *table = g_new0(amounts, branch_count * width + 1);
     for (size_t i = 0, branch = 0; i < stream->value_count; i++) {
         const struct value *value = &stream->values[i];
@@ -89,7 +94,7 @@ static amounts *sum_up(const struct database *db, const struct stream_data *stre
         const struct branch *own = &branches[i];
         for (size_t metric = 0; metric < width; metric++)
             propagate(table[i * width + metric], table[own->parent * width + metric],
-                      kind_of(db, own->context), kind_of(db, branches[own->parent].context));
+                      rows->kinds[own->context], rows->kinds[branches[own->parent].context]);
     }
     return table;
 }
@@ -101,13 +106,12 @@ static double in_units(const struct metric *metric, uint64_t amount)
     return metric->unit == UNIT_NANOSECONDS ? scaled / 1e9 : scaled;
 }
 
-static void put_row(const struct ht_export *export, const struct stream_data *stream,
-                    struct buffer *out)
+static void put_row(const struct rows *rows, const struct stream_data *stream, struct buffer *out)
 {
-    const struct database *db = export->db;
+    const struct database *db = rows->db;
     g_autoptr(GArray) list = find_branches(db, stream);
     const struct branch *branches = (struct branch *)list->data;
-    g_autofree amounts *table = sum_up(db, stream, branches, list->len);
+    g_autofree amounts *table = sum_up(rows, stream, branches, list->len);
     AUTO_BUFFER values = {0};
     AUTO_BUFFER index = {0};
     for (size_t i = 0; i < list->len; i++) {
@@ -116,7 +120,7 @@ static void put_row(const struct ht_export *export, const struct stream_data *st
             const uint64_t *own = table[i * db->metric_count + metric];
             for (enum ht_scope scope = 0; scope < HT_SCOPE_COUNT; scope++)
                 if (own[scope])
-                    ht_put_value(&values, ht_metric_id(export, metric, scope, HT_SUM), 2,
+                    ht_put_value(&values, ht_metric_id(rows->export, metric, scope, HT_SUM), 2,
                                  in_units(&db->metrics[metric].metric, own[scope]));
         }
         if (values.size > before)
@@ -144,7 +148,7 @@ static void put_samples(const struct database *db, const struct stream_data *str
 static void convert(void *state, const struct stream_data *stream, struct buffer *out)
 {
     const struct rows *rows = state;
-    put_row(rows->export, stream, out);
+    put_row(rows, stream, out);
     put_samples(rows->db, stream, out);
 }
 
@@ -268,8 +272,10 @@ bool ht_write_values(const struct ht_export *export, bool want_trace, GError **e
     g_autofree struct ht_row *places = g_new0(struct ht_row, db->stream_count + 1);
     g_autofree struct span *samples = g_new0(struct span, db->stream_count + 1);
     g_autofree uint64_t *column_sizes = g_new0(uint64_t, db->context_count);
+    g_autofree uint8_t *kinds = list_kinds(db);
     struct rows rows = {export,
                         db,
+                        kinds,
                         .rows = places,
                         .samples = samples,
                         .column_sizes = column_sizes,
