@@ -21,6 +21,30 @@ gboolean options_set_jobs(const char *option, const char *value, gpointer data, 
     return TRUE;
 }
 
+/* GOption reads -j4 as two flags, so such words are split. The result lives as long as argv. */
+static char **split_attached_values(int *argc, char **argv, const GOptionEntry *entries)
+{
+    static GPtrArray *words;
+    words = g_ptr_array_new();
+    bool in_options = true;
+    for (int i = 0; i < *argc; i++) {
+        char *word = argv[i];
+        in_options = in_options && strcmp(word, "--") != 0;
+        for (const GOptionEntry *entry = entries; in_options && entry->long_name; entry++) {
+            if (word[0] == '-' && word[1] && word[1] == entry->short_name && word[2] &&
+                entry->arg != G_OPTION_ARG_NONE) {
+                g_ptr_array_add(words, g_strndup(word, 2));
+                word += 2;
+                break;
+            }
+        }
+        g_ptr_array_add(words, word);
+    }
+    *argc = (int)words->len;
+    g_ptr_array_add(words, NULL);
+    return (char **)words->pdata;
+}
+
 char **options_parse(int argc, char **argv, const GOptionEntry *entries, const char *operands,
                      int operand_count)
 {
@@ -30,6 +54,7 @@ char **options_parse(int argc, char **argv, const GOptionEntry *entries, const c
     g_option_context_set_summary(context, command_find(argv[0])->summary);
     g_option_context_add_main_entries(context, entries, NULL);
 
+    argv = split_attached_values(&argc, argv, entries);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &error)) {
         say("%s; see `%s --help`", error->message, name);

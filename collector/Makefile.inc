@@ -27,7 +27,7 @@ libprofile_hpc_shield_la_LIBADD = -ldl
 
 libprofile_hpc_unwind_la_SOURCES = collector/unwind_shim.c
 libprofile_hpc_unwind_la_CFLAGS = $(collector_flags)
-libprofile_hpc_unwind_la_LDFLAGS = -module -avoid-version -Wl,--no-as-needed
+libprofile_hpc_unwind_la_LDFLAGS = -module -avoid-version
 libprofile_hpc_unwind_la_LIBADD = $(UNWIND_LIBS)
 
 include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90

@@ -57,7 +57,7 @@ CASE(fails_to_exec)
 
 CASE(vforks_and_spawns)
 {
-    for (int i = 0; i < 5; i++) {
+    for (volatile int i = 0; i < 5; i++) {
         pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
         if (child == 0) {
             execl(i % 2 ? "/bin/true" : "/no/such/program", "true", NULL);
