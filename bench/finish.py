@@ -57,7 +57,7 @@ def cost(command: str, before: str, repeats: int = REPEATS) -> Cost:
         wall, now = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
         costs.append((wall, now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime,
                       int(Path("memory").read_text()) / 1024))
-    return Cost(*map(statistics.median, zip(*costs)))
+    return Cost(*(statistics.median(row[i] for row in costs) for i in range(3)))
 
 
 def unfinish(result: str, generated: bool = False) -> str:

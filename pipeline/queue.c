@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/install.h"
+#include "common/output.h"
 
 #define QUEUE_PREFIX ".profile-hpc-queue-"
 #define TIME_LIMIT "120" /* minutes; a partition that allows less gives what it has */
@@ -76,7 +77,7 @@ bool queue_result(const struct slurm_job *job, const char *directory, unsigned n
         return error_set(error, "cannot write in %s: %s", queue, g_strerror(errno));
     if (!first || submit(job, queue, node_count, error))
         return true;
-    g_autoptr(GPtrArray) abandoned = queue_take(queue, NULL);
+    remove_all(queue);
     return false;
 }
 

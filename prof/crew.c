@@ -46,7 +46,9 @@ char *crew_await(const struct crew *crew, const char *name, uint32_t worker)
     char *path = crew_path(crew, name, worker);
     for (int waited = 0; waited < PATIENCE_MS && access(path, F_OK) != 0; waited += POLL_MS) {
         /* Opening its folder makes NFS ask the server again. */
-        g_autoptr(GDir) folder = g_dir_open(crew->folder, 0, NULL);
+        GDir *folder = g_dir_open(crew->folder, 0, NULL);
+        if (folder)
+            g_dir_close(folder);
         g_usleep(POLL_MS * G_TIME_SPAN_MILLISECOND);
     }
     return path;

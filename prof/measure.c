@@ -57,7 +57,7 @@ struct bench {
     const struct plan *plan;
     uint32_t *local_of; /* by slot: its local number + 1, or 0 */
     uint32_t count, capacity;
-    uint32_t *slot_of, *parent; /* by local number */
+    uint32_t *slot_of, *parent, *row; /* by local number */
     struct sparse sums[2];      /* of the current rank and stream */
     struct statistics statistics;
     struct buffer values, map_block;
@@ -75,6 +75,7 @@ static void bench_grow(struct bench *bench)
     size_t old = bench->capacity, new = MAX(1024, 2 * old);
     bench->slot_of = g_renew(uint32_t, bench->slot_of, new);
     bench->parent = g_renew(uint32_t, bench->parent, new);
+    bench->row = g_renew(uint32_t, bench->row, new);
     for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
         struct sparse *sums = &bench->sums[over];
         sums->amounts = grow_zeroed(sums->amounts, old, new, sizeof(uint64_t));
@@ -103,6 +104,7 @@ static void bench_clear(struct bench *bench)
     g_free(bench->local_of);
     g_free(bench->slot_of);
     g_free(bench->parent);
+    g_free(bench->row);
     for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
         g_free(bench->sums[over].amounts);
         g_free(bench->sums[over].bits);
@@ -125,6 +127,7 @@ static void number_locally(struct bench *bench, uint32_t slot)
         bench->local_of[slot] = local + 1;
         bench->slot_of[local] = slot;
         bench->parent[local] = local - 1;
+        bench->row[local] = slots[slot].row;
     }
     bench->parent[first] = top == NO_SLOT ? NO_SLOT : bench->local_of[top] - 1;
 }
@@ -172,9 +175,8 @@ static void end_rank(struct bench *bench, uint64_t *cells)
             uint32_t local;
             uint64_t amount = sparse_take(&rank, word, &local);
             tally_add(&bench->statistics.tallies[OVER_RANKS][local], amount, position);
-            uint32_t row = bench->plan->slots.slots[bench->slot_of[local]].row;
-            if (row != NO_SLOT)
-                cells[row] = amount;
+            if (bench->row[local] != NO_SLOT)
+                cells[bench->row[local]] = amount;
         }
 }
 

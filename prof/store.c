@@ -165,8 +165,8 @@ struct spreads {
 static float deviation(const struct tally *tally, uint64_t sum, uint32_t population)
 {
     unsigned __int128 square = (unsigned __int128)sum * sum;
-    double scatter =
-        (double)(tally->squares - square / population) - (double)(square % population) / population;
+    unsigned __int128 whole = tally->squares - square / population;
+    double scatter = (double)whole - (double)(square % population) / population;
     return (float)sqrt(MAX(scatter, 0) / population);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "bench/generator/generate.h"
+#include "common/activity.h"
 #include "common/nodefile_writer.h"
 #include "prof/files.h"
 #include "prof/manifest.h"
@@ -99,6 +100,21 @@ static uint32_t check_metric(struct database *db, uint32_t metric, uint32_t stri
     return rowless;
 }
 
+static void check_mpi(struct database *db)
+{
+    g_autofree uint64_t *table = inclusive_by_stream(db, 0);
+    const uint64_t *stored = database_stream_mpi(db, 0, IN_MPI_COMMUNICATION, NULL);
+    for (uint32_t s = 0; s < db->stream_count; s++) {
+        uint64_t sum = 0;
+        for (uint32_t c = 0; c < db->context_count; c++)
+            if (g_str_has_prefix(db->scopes[db->scope_of[c]].scope.name, "PMPI_"))
+                sum += table[(size_t)s * db->context_count + c];
+        assert_int_equal(stored[s], sum);
+        assert_int_equal(sum > 0, db->streams[s].is_main_thread);
+        assert_int_equal(database_stream_mpi(db, 0, IN_MPI_SET_UP, NULL)[s], 0);
+    }
+}
+
 static void statistics_match_the_streams(void **state)
 {
     (void)state;
@@ -119,6 +135,7 @@ static void statistics_match_the_streams(void **state)
             assert_int_equal(db->ranks[r].rank, r);
         for (uint32_t m = 0; m < db->metric_count; m++)
             assert_int_equal(check_metric(db, m, 1), 0);
+        check_mpi(db);
         remove_all("run");
     }
 }
