@@ -58,7 +58,7 @@ struct bench {
     uint32_t *local_of; /* by slot: its local number + 1, or 0 */
     uint32_t count, capacity;
     uint32_t *slot_of, *parent, *row; /* by local number */
-    struct sparse sums[2];      /* of the current rank and stream */
+    struct sparse sums[2];            /* of the current rank and stream */
     struct statistics statistics;
     struct buffer values, map_block;
 };
