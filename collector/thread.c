@@ -82,6 +82,7 @@ static bool thread_adopt(struct thread *thread, uint64_t start)
     thread->times_read_at = thread->ignore_until = thread->last_context = thread->trail.depth = 0;
     thread->has_waited = false;
     thread->is_ending_wait = false;
+    thread->is_busy = false;
     thread->id = (pid_t)syscall(SYS_gettid);
     syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
     return true;

@@ -31,6 +31,9 @@ struct thread {
     atomic_bool has_waited;               /* in a shielded call, and so may be in one now */
     volatile sig_atomic_t is_ending_wait; /* the signals that arrive were held back by that call */
 
+    /* The path, the work stack or the stream is in use; a sample's weight goes to the next one. */
+    volatile sig_atomic_t is_busy;
+
     struct source sources[MOST_EVENTS];
     struct path path;
     struct trail trail;
