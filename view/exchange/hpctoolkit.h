@@ -2,6 +2,10 @@
  * Pointers are offsets in the file, and all numbers are little-endian. */
 #pragma once
 
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+
 #define HT_MAGIC "HPCTOOLKIT"
 enum { HT_MAGIC_SIZE = 10, HT_TAG_SIZE = 4, HT_FOOTER_SIZE = 8, HT_VERSION = 4 };
 
@@ -78,3 +82,25 @@ enum { HT_FILE_IS_COPIED = 1, HT_PROFILE_IS_SUMMARY = 1, HT_IDENTIFIER_IS_PHYSIC
 /* The folder of the copies of source files, and the name that stands for no file. */
 #define HT_SOURCE_FOLDER "src"
 #define HT_UNKNOWN_FILE "<unknown file>"
+
+/* Values, index records and samples are packed, and so not aligned. */
+static inline uint64_t ht_number_at(const uint8_t *bytes, size_t width)
+{
+    uint64_t number = 0;
+    memcpy(&number, bytes, width);
+    return le64toh(number);
+}
+
+static inline double ht_double_of(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint64_t ht_bits_of(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}

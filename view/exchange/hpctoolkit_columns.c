@@ -42,13 +42,6 @@ struct tally {
     double sum, squares, minimum, maximum;
 };
 
-static uint64_t number_at(const uint8_t *bytes, size_t width)
-{
-    uint64_t number = 0;
-    memcpy(&number, bytes, width);
-    return le64toh(number);
-}
-
 /* A bucket holds, for each profile and context: those two, a count, and that many values. */
 static void deal_row(const struct transposer *transposer, uint32_t profile,
                      const struct ht_row *row, const uint8_t *values)
@@ -56,12 +49,12 @@ static void deal_row(const struct transposer *transposer, uint32_t profile,
     const uint8_t *record = values + (row->index - row->values);
     struct buffer *bucket = NULL;
     for (uint64_t i = 0, range = 0, start = 0; i < row->index_count; i++) {
-        uint32_t context = number_at(record, 4);
+        uint32_t context = ht_number_at(record, 4);
         for (; context >= transposer->bounds[range + 1]; range++)
             bucket = NULL;
         bucket = bucket ?: bucket_open(transposer->buckets, range);
         record += HT_ROW_INDEX_SIZE;
-        uint64_t end = i + 1 < row->index_count ? number_at(record + 4, 8) : row->value_count;
+        uint64_t end = i + 1 < row->index_count ? ht_number_at(record + 4, 8) : row->value_count;
         buffer_put_varint(bucket, profile);
         buffer_put_varint(bucket, context - transposer->bounds[range]);
         buffer_put_varint(bucket, end - start);
@@ -102,10 +95,8 @@ static struct cell *sort_bucket(struct cursor bucket, const uint64_t *sizes, uin
         uint32_t profile = cursor_varint(&bucket);
         uint64_t *place = &places[cursor_varint(&bucket)];
         for (uint64_t left = cursor_varint(&bucket); left; left--) {
-            struct cell *cell = &cells[(*place)++];
-            uint64_t bits = number_at(bucket.at + 2, 8);
-            *cell = (struct cell){profile, number_at(bucket.at, 2), 0};
-            memcpy(&cell->value, &bits, sizeof bits);
+            cells[(*place)++] = (struct cell){profile, ht_number_at(bucket.at, 2),
+                                              ht_double_of(ht_number_at(bucket.at + 2, 8))};
             bucket.at += HT_ROW_VALUE_SIZE;
         }
     }
@@ -144,9 +135,7 @@ static uint16_t put_column(const struct cell *cells, size_t count, struct tally 
     for (size_t i = 0; i < count; i++) {
         uint8_t *value = out->data + start + tallies[cells[i].id].place++ * HT_COLUMN_VALUE_SIZE;
         uint32_t profile = htole32(cells[i].profile);
-        uint64_t bits;
-        memcpy(&bits, &cells[i].value, sizeof bits);
-        bits = htole64(bits);
+        uint64_t bits = htole64(ht_bits_of(cells[i].value));
         memcpy(value, &profile, sizeof profile);
         memcpy(value + sizeof profile, &bits, sizeof bits);
     }

@@ -50,16 +50,6 @@ bool ht_check(const struct ht_file *file, GError **error)
     return !file->damage || error_set(error, "%s is damaged: %s", file->path, file->damage);
 }
 
-static bool lies_inside(struct ht_file *file, uint64_t offset, uint64_t count, uint64_t size)
-{
-    uint64_t length;
-    if (!__builtin_mul_overflow(count, size, &length) && offset <= file->size &&
-        length <= file->size - offset)
-        return true;
-    ht_damaged(file, "a pointer leads out of it");
-    return false;
-}
-
 static bool charge(struct ht_file *file, uint64_t *allowance, uint64_t size)
 {
     if (size > *allowance)
@@ -68,30 +58,14 @@ static bool charge(struct ht_file *file, uint64_t *allowance, uint64_t size)
     return !file->damage;
 }
 
-uint64_t ht_number(struct ht_file *file, uint64_t offset, size_t width)
-{
-    if (!lies_inside(file, offset, 1, width))
-        return 0;
-    struct cursor cursor = cursor_over(file->data + offset, width);
-    return cursor_fixed(&cursor, width);
-}
-
-double ht_double(struct ht_file *file, uint64_t offset)
-{
-    if (!lies_inside(file, offset, 1, sizeof(double)))
-        return 0;
-    struct cursor cursor = cursor_over(file->data + offset, sizeof(double));
-    return cursor_double(&cursor);
-}
-
 const char *ht_string(struct ht_file *file, uint64_t offset)
 {
-    if (file->damage || !lies_inside(file, offset, 1, 1))
+    if (file->damage || !ht_holds(file, offset, 1, 1))
         return "";
     const char *text = (const char *)file->data + offset;
     size_t size = strnlen(text, file->size - offset) + 1;
-    return lies_inside(file, offset, 1, size) && charge(file, &file->string_allowance, size) ? text
-                                                                                             : "";
+    return ht_holds(file, offset, 1, size) && charge(file, &file->string_allowance, size) ? text
+                                                                                          : "";
 }
 
 uint64_t ht_section(struct ht_file *file, unsigned section)
@@ -104,7 +78,7 @@ struct ht_array ht_array(struct ht_file *file, uint64_t start, uint64_t count, u
 {
     if (count && stride < size)
         ht_damaged(file, "its records are too short");
-    if (count && lies_inside(file, start, count, stride) &&
+    if (count && ht_holds(file, start, count, stride) &&
         charge(file, &file->array_allowance, count * stride))
         return (struct ht_array){start, count, stride};
     return (struct ht_array){0};

@@ -22,8 +22,21 @@ void ht_close(struct ht_file *file);
 void ht_damaged(struct ht_file *file, const char *damage);
 bool ht_check(const struct ht_file *file, GError **error);
 
-uint64_t ht_number(struct ht_file *file, uint64_t offset, size_t width);
-double ht_double(struct ht_file *file, uint64_t offset);
+static inline bool ht_holds(struct ht_file *file, uint64_t offset, uint64_t count, uint64_t size)
+{
+    uint64_t length;
+    if (!__builtin_mul_overflow(count, size, &length) && offset <= file->size &&
+        length <= file->size - offset)
+        return true;
+    ht_damaged(file, "a pointer leads out of it");
+    return false;
+}
+
+static inline uint64_t ht_number(struct ht_file *file, uint64_t offset, size_t width)
+{
+    return ht_holds(file, offset, 1, width) ? ht_number_at(file->data + offset, width) : 0;
+}
+
 const char *ht_string(struct ht_file *file, uint64_t offset);
 uint64_t ht_section(struct ht_file *file, unsigned section);
 

@@ -164,9 +164,9 @@ static void count_columns(struct rows *rows, struct cursor index, uint64_t value
 {
     /* A context has the values from its own start to the next one's. */
     uint64_t *before = NULL;
-    while (cursor_left(&index)) {
-        uint64_t *size = &rows->column_sizes[cursor_fixed(&index, 4)];
-        uint64_t start = cursor_fixed(&index, 8);
+    for (; index.at < index.end; index.at += HT_ROW_INDEX_SIZE) {
+        uint64_t *size = &rows->column_sizes[ht_number_at(index.at, 4)];
+        uint64_t start = ht_number_at(index.at + 4, 8);
         *size += value_count - start;
         if (before)
             *before -= value_count - start;
@@ -189,8 +189,8 @@ static bool deliver(void *state, uint32_t stream, const struct buffer *bytes, GE
     rows->samples[stream].start = append(&rows->traces, converted, 8);
     rows->samples[stream].end = rows->traces.size;
     if (cursor_left(&converted)) {
-        struct cursor last = cursor_over(converted.end - HT_SAMPLE_SIZE, HT_SAMPLE_SIZE);
-        struct span times = {cursor_fixed(&converted, 8), cursor_fixed(&last, 8)};
+        struct span times = {ht_number_at(converted.at, 8),
+                             ht_number_at(converted.end - HT_SAMPLE_SIZE, 8)};
         rows->times.start = MIN(rows->times.start, times.start);
         rows->times.end = MAX(rows->times.end, times.end);
     }

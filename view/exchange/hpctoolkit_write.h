@@ -1,9 +1,6 @@
 /* What the writers of the files of an HPCToolkit database share. */
 #pragma once
 
-#include <endian.h>
-#include <string.h>
-
 #include "common/output.h"
 #include "view/exchange/export.h"
 #include "view/exchange/hpctoolkit.h"
@@ -84,7 +81,5 @@ static inline void ht_put_pair(struct buffer *out, uint64_t first, size_t first_
 
 static inline void ht_put_value(struct buffer *out, uint64_t key, size_t key_width, double value)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    ht_put_pair(out, key, key_width, bits, sizeof bits);
+    ht_put_pair(out, key, key_width, ht_bits_of(value), 8);
 }

@@ -92,7 +92,7 @@ static void read_cells(struct ht_file *rows, uint64_t profile, const struct seri
             uint16_t id = ht_number(rows, ht_item(values, next), 2);
             if (!series[id].name)
                 continue;
-            double value = ht_double(rows, ht_item(values, next) + 2);
+            double value = ht_double_of(ht_number(rows, ht_item(values, next) + 2, 8));
             if (!(value >= 0 && value <= NODE_MOST_SCALE))
                 ht_damaged(rows, "a value is negative, absurd or not a number");
             g_array_append_val(cells, ((struct cell){context, id, value, value}));
@@ -158,8 +158,8 @@ static int prominence(const char *name)
     static const char *const names[] = {"GPUOP (sec)", "cycles", "CPUTIME (sec)", "REALTIME (sec)"};
     for (int i = 0; i < (int)G_N_ELEMENTS(names); i++)
         if (g_str_equal(name, names[i]))
-            return i + 1;
-    return 0;
+            return i + 2;
+    return g_str_has_suffix(name, " (sec)");
 }
 
 static int compare_prominence(gconstpointer left, gconstpointer right, gpointer data)
