@@ -73,6 +73,7 @@ def megabytes(path: str) -> float:
 
 @contextlib.contextmanager
 def cluster(nodes: int) -> Iterator[None]:
+    shutil.rmtree("cluster", ignore_errors=True)
     shell(f"CLUSTER_NODES={nodes} CLUSTER_PLUGSTACK='optional {PREFIX}/lib/slurm/profile-hpc.so' "
           f"{SOURCE}/scripts/cluster start cluster >/dev/null 2>&1")
     try:
