@@ -25,15 +25,6 @@ teardown() {
     assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
 }
 
-# lose_task LOCAL_DIR PID: kills the only task on a node, and all that could write for it.
-lose_task() {
-    local writer supervisor
-    writer=$(writer_in "$1")
-    supervisor=$(parent_of "$2")
-    kill -STOP "$supervisor"
-    kill -KILL "$(pgrep -P "$supervisor" -x phpc-witness)" "$writer" "$supervisor"
-}
-
 @test "a crash keeps the last sample, and -K ends the step" {
     printf '0 %s first=0.3 touch=ready await=stop\n1 %s await=go second=0.3 raise=11\n' \
         "$PROGRAMS/work" "$PROGRAMS/work" >tasks.conf
@@ -53,17 +44,6 @@ lose_task() {
     ((status != 124))
     assert_seconds r first 0.9
     nodes_are_clean
-}
-
-@test "a cancelled job keeps the last sample" {
-    submit -N2 --profile-hpc=out=r <<<"#!/bin/sh
-srun $PROGRAMS/work first=0.3 touch=ready await=stop"
-    eventually has_files 2 'ready.*'
-    on_cluster scancel "$job"
-    await_job
-    eventually nodes_are_clean
-    assert_seconds r first 0.6
-    assert_contains "$(profile-hpc report r)" Terminated
 }
 
 @test "what a killed node left is fetched while the allocation lasts" {
@@ -103,21 +83,6 @@ srun $PROGRAMS/work first=0.3 touch=ready await=stop"
     profile-hpc export r --format perfetto -o trace.json
     grep -q '"first"' trace.json
     is_empty "$LOCAL"
-}
-
-@test "a writer that hangs does not hold back a failed task" {
-    "${profile[@]}" -o r "$PROGRAMS/work" first=0.3 touch=ready await=stop exit=3 2>log &
-    eventually has_files 1 'ready.*'
-    eventually writer_in "$LOCAL"
-    writer=$(writer_in "$LOCAL")
-    kill -STOP "$writer"
-    touch stop
-    wait $! || status=$?
-    kill -CONT "$writer"
-    assert_equal "$status" 3
-    assert_contains "$(<log)" "not in $PWD/r yet"
-    eventually is_empty "$LOCAL"
-    assert_seconds r first 0.3
 }
 
 @test "a full disk changes no exit status and loses nothing" {

@@ -74,3 +74,12 @@ await_job() {
 assert_seconds() {
     assert_near "$(seconds_in "$1" "$2")" "$3" 15
 }
+
+# lose_task LOCAL_DIR PID: kills the only task on a node, and all that could write for it.
+lose_task() {
+    local writer supervisor
+    writer=$(writer_in "$1")
+    supervisor=$(parent_of "$2")
+    kill -STOP "$supervisor"
+    kill -KILL "$(pgrep -P "$supervisor" -x phpc-witness)" "$writer" "$supervisor"
+}

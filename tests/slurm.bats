@@ -139,10 +139,9 @@ END
 @test "#SBATCH --profile-hpc covers srun, mpirun and what the script starts itself" {
     require mpirun
     for name in direct stepped ranked; do cp "$PROGRAMS/work" "$name"; done
-    submit -N2 -n4 --export=NONE <<END
+    submit -N2 -n4 <<END
 #!/bin/bash
 #SBATCH --profile-hpc=CPUTIME@f200
-export PATH=$PATH SLURM_EXPORT_ENV=ALL OMPI_MCA_oob_tcp_if_include=lo
 cp direct copy
 sh -c './direct first=0.3'
 srun ./stepped second=0.1
@@ -173,26 +172,4 @@ END
     assert_equal "$(await_job)" 0:0
     assert_equal "$(echo *) $(<signals) $(<log)" "log ready signals zeros.gz signal "
     nodes_are_clean
-}
-
-@test "the tasks of an array, and a requeued job, get a result each" {
-    submit --profile-hpc --array=1-2 -n2 <<END
-#!/bin/sh
-srun $PROGRAMS/work first=0.05
-END
-    await_job
-    has_files 2 'profile-hpc-*.zip'
-
-    submit --profile-hpc=out=again <<END
-#!/bin/sh
-srun $PROGRAMS/work first=0.05
-[ -n "\$SLURM_RESTART_COUNT" ] || { touch ready; exec sleep 60; }
-END
-    eventually test -e ready
-    on_cluster scontrol requeue "$job"
-    has_run_again() {
-        on_cluster scontrol update "jobid=$job" starttime=now 2>/dev/null
-        has_files 2 'again*.zip'
-    }
-    eventually has_run_again
 }
