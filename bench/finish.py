@@ -20,7 +20,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple, Optional
 
 SOURCE = Path(__file__).resolve().parent.parent
 PREFIX = Path(shutil.which("profile-hpc") or sys.exit("profile-hpc is not on PATH")).parent.parent
@@ -192,10 +192,9 @@ def workers() -> None:
     each_worker(16)
 
 
-def main() -> None:
-    parts = {"exit": exit_to_result, "peer": beside_peer, "scale": scale, "workers": workers}
+def run(parts: dict[str, Callable[[], None]], usage: Optional[str]) -> None:
     if len(sys.argv) < 4 or not set(sys.argv[3:]) <= set(parts):
-        sys.exit(__doc__)
+        sys.exit(usage)
     sys.argv[1] = os.path.abspath(sys.argv[1])
     os.makedirs(sys.argv[2], exist_ok=True)
     os.chdir(sys.argv[2])
@@ -208,4 +207,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run({"exit": exit_to_result, "peer": beside_peer, "scale": scale, "workers": workers}, __doc__)

@@ -47,6 +47,7 @@ char *slurm_run(const char *const *argv, GError **error)
     for (char **variable = environ; *variable; variable++)
         if (is_inherited(*variable))
             g_ptr_array_add(environment, *variable);
+    g_ptr_array_add(environment, "OMP_WAIT_POLICY=passive");
     g_ptr_array_add(environment, NULL);
 
     g_autofree char *output = NULL, *complaint = NULL;

@@ -313,7 +313,7 @@ static json_t *describe(struct database *db, bool running)
         {"job", json_string(run->job)},
         {"step", json_string(run->step)},
         {"spec", json_string(run->spec)},
-        {"start", json_string(start)},
+        {"start", json_string(db->start_epoch ? start : "")},
         {"seconds", json_real(seconds(db->duration))},
         {"ranks", json_integer(MAX(run->expected_ranks, db->rank_count))},
         {"missing_ranks", json_string(missing->text->str)},
