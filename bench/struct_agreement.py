@@ -50,9 +50,9 @@ def choose_addresses(binary: str) -> list[int]:
 def our_scopes(build: str, binary: str, addresses: list[int], *options: str) -> list[list[Scope]]:
     text = output_of(f"{build}/tests/programs/struct/scopes", binary, "/dev/stdin", *options,
                      given="".join(f"{address:x}\n" for address in addresses))
+    paths = [[row.split("\t") for row in path.split("\n")] for path in text.strip().split("\n\n")]
     return [[Scope(kind, name, place_of(file, int(line)), int(address, 16))
-             for kind, name, file, line, address, *_ in (row.split("\t") for row in path.split("\n"))]
-            for path in text.strip("\n").split("\n\n")]
+             for kind, name, file, line, address, *_ in path] for path in paths]
 
 
 def frames_of(scopes: list[Scope]) -> list[tuple[str, Place]]:
@@ -134,7 +134,10 @@ def compare_loops(binary: str, addresses: list[int], ours: list[list[Scope]]) ->
         start, end, loops = ranges[bisect.bisect(ranges, address, key=lambda r: r[0]) - 1]
         theirs = loops if start <= address < end else None
         heads = [scope.place for scope in scopes if scope.kind == "loop"]
-        verdicts[judge_loops(heads, theirs)].append(f"{address:x} {scopes[0].name} {heads} {theirs}")
+        verdict = judge_loops(heads, theirs)
+        if address < scopes[0].address and heads != theirs:
+            verdict = "different, in a function's cold part"
+        verdicts[verdict].append(f"{address:x} {scopes[0].name} {heads} {theirs}")
     return verdicts
 
 

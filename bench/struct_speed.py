@@ -42,7 +42,7 @@ def measure(*command: str) -> Cost:
             sys.exit(f"{' '.join(command)} failed")
         runs.append(Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime,
                          usage.ru_maxrss / 1024))
-    return Cost(*map(statistics.median, zip(*runs)))
+    return Cost._make(statistics.median(run[i] for run in runs) for i in range(3))
 
 
 def text_of(binary: str) -> range:
@@ -57,7 +57,8 @@ def report(build: str, binary: str, scratch: str) -> None:
         addresses = sorted(random.Random(1).sample(text_of(binary), count))
         with open(scratch, "w") as file:
             file.writelines(f"{address:x}\n" for address in addresses)
-        print(f"  {count:2} addresses", measure(f"{build}/tests/programs/struct/scopes", binary, scratch))
+        sampled = measure(f"{build}/tests/programs/struct/scopes", binary, scratch)
+        print(f"  {count:2} addresses", sampled)
     ours = measure("profile-hpc", "struct", "-j", THREADS, "--no-cache", "-o", scratch, binary)
     print("  whole       ", ours, flush=True)
     if shutil.which("hpcstruct"):

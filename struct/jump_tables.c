@@ -163,12 +163,11 @@ static uint64_t checked_count(const struct code *code, uint32_t jump)
 {
     unsigned branches = 0;
     for (uint32_t at = jump, steps = 0; steps < 2 * NEARBY; steps++) {
-        if (at > 0 && code_continues(code, at - 1) &&
-            code->instructions[at - 1].flow != FLOW_PADDING)
-            at--;
-        else if (code->first_into[at] != NONE)
+        bool continues = at > 0 && code_continues(code, at - 1);
+        if (code->first_into[at] != NONE &&
+            (!continues || code->instructions[at - 1].flow == FLOW_PADDING))
             at = code_edge(code, code->first_into[at])->from;
-        else if (at > 0 && code_continues(code, at - 1))
+        else if (continues)
             at--;
         enum control_flow flow = code->instructions[at].flow;
         branches += flow == FLOW_BRANCH || flow == FLOW_RETURN_IF;

@@ -19,6 +19,7 @@ struct machine {
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
 
     struct registers now, last_row;
+    uint32_t marker; /* of last_row */
     enum { BETWEEN_SEQUENCES, IN_LIVE_CODE, IN_DROPPED_CODE } state;
 };
 
@@ -56,9 +57,13 @@ static void add_row(struct machine *machine)
         machine->state = is_live ? IN_LIVE_CODE : IN_DROPPED_CODE;
     } else if (machine->state == IN_LIVE_CODE && machine->now.address > last->address) {
         struct line_range range = {last->address, machine->now.address - last->address, last->line,
-                                   last->file};
+                                   last->file, machine->marker};
         g_array_append_val(machine->ranges, range);
     }
+    if (machine->now.address != last->address || machine->now.file != last->file)
+        machine->marker = 0;
+    else if (machine->now.line != last->line)
+        machine->marker = last->line;
     machine->last_row = machine->now;
 }
 

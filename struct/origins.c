@@ -116,7 +116,7 @@ static const struct line_range *range_at(const struct unit *unit, uint64_t addre
     return range && address - range->start < range->size ? range : NULL;
 }
 
-static void find_lines(struct unit *unit, const struct code *code, struct place *places)
+static void find_lines(struct unit *unit, const struct code *code, struct origins *origins)
 {
     const struct line_range *range = NULL;
     uint32_t file_number = NONE;
@@ -129,8 +129,10 @@ static void find_lines(struct unit *unit, const struct code *code, struct place 
             file_number = range->file;
             file = entry_numbered_file(&unit->reader, &unit->reader.unit, file_number);
         }
-        if (range && range->line && file)
-            places[i] = (struct place){.line = range->line, .file = file};
+        if (!range || !range->line || !file)
+            continue;
+        origins->places[i] = (struct place){.line = range->line, .file = file};
+        origins->markers[i] = address == range->start ? range->marker : 0;
     }
 }
 
@@ -216,12 +218,13 @@ static const char *name_region_by_position(struct unit *unit, const struct defin
 struct origins origins_find(struct unit *unit, const struct region *function,
                             const struct code *code)
 {
-    struct origins origins = {ARRAY_OF(struct inlined_call), g_new0(struct place, code->count)};
+    struct origins origins = {ARRAY_OF(struct inlined_call), g_new0(struct place, code->count),
+                              g_new0(uint32_t, code->count)};
     g_array_append_vals(origins.calls, &(struct inlined_call){0}, 1);
     if (!unit || code->entry == code->count)
         return origins;
 
-    find_lines(unit, code, origins.places);
+    find_lines(unit, code, &origins);
     Dwarf_Die entry;
     if (find_subprogram(unit, function, &entry)) {
         origins_call(&origins, 0)->callee = *entry_definition(&unit->reader, &entry);
@@ -246,4 +249,5 @@ void origins_free(struct origins *origins)
 {
     g_array_unref(origins->calls);
     g_free(origins->places);
+    g_free(origins->markers);
 }

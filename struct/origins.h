@@ -19,7 +19,9 @@ struct inlined_call {
 
 struct origins {
     GArray *calls;
-    struct place *places; /* for each instruction */
+    /* For each instruction: */
+    struct place *places;
+    uint32_t *markers; /* as in struct line_range */
 };
 #define AUTO_ORIGINS __attribute__((cleanup(origins_free))) struct origins
 

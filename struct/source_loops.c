@@ -177,21 +177,49 @@ static uint32_t working_line(const struct survey *survey, const struct version *
     return counts ? place.line : 0;
 }
 
-/* gfortran gives a vector loop's branch no line, so that it seems part of the last statement. Such
- * a loop is put at the top of its body, unless merge_versions finds a version that knows better. */
-static void survey_kernel(struct survey *survey, struct version *kernel)
+/* The line of the last statement marker in a kernel that lies above its body, or 0. Those at its
+ * first instruction can belong to what comes before it. */
+static uint32_t marker_above(const struct survey *survey, const struct version *kernel)
 {
-    count_facts(survey, kernel, NULL);
+    const struct origins *origins = survey->origins;
+    for (uint32_t member = kernel->end - 1; member > kernel->first; member--) {
+        uint32_t i = survey->members[member], line = origins->markers[i];
+        if (origins->places[i].call == kernel->head.call &&
+            origins->places[i].file == kernel->head.file &&
+            line >= origins_call(origins, kernel->head.call)->callee.line && line &&
+            line < kernel->head.line)
+            return line;
+    }
+    return 0;
+}
+
+/* GCC can give a vector loop's branch no line, so that it seems part of the last statement. The
+ * loop is then put where its counter is marked as advancing. gfortran leaves no such marker, so
+ * there it is put at the top of its body, unless merge_versions finds a version that knows better.
+ */
+static void correct_vector_head(const struct survey *survey, struct version *kernel)
+{
     uint32_t top = kernel->head.line;
-    for (uint32_t member = kernel->first; kernel->facts.vector_bits && member < kernel->end;
-         member++) {
+    for (uint32_t member = kernel->first; member < kernel->end; member++) {
         uint32_t line = working_line(survey, kernel, member);
         kernel->head_is_in_body |= line && line == kernel->head.line;
         top = line ? MIN(top, line) : top;
     }
-    if (kernel->head_is_in_body)
-        kernel->head.line = top;
+    if (!kernel->head_is_in_body)
+        return;
+    kernel->head.line = top;
+    uint32_t marker = marker_above(survey, kernel);
+    if (marker) {
+        kernel->head.line = marker;
+        kernel->head_is_in_body = false;
+    }
+}
 
+static void survey_kernel(struct survey *survey, struct version *kernel)
+{
+    count_facts(survey, kernel, NULL);
+    if (kernel->facts.vector_bits)
+        correct_vector_head(survey, kernel);
     for (uint32_t member = kernel->first; kernel->head.line && member < kernel->end; member++) {
         struct place place = {kernel->head.call, working_line(survey, kernel, member),
                               kernel->head.file};

@@ -33,7 +33,9 @@ static void analyse(const uint8_t *data, size_t size)
     g_assert(write(fd, data, size) == (ssize_t)size);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     static const uint64_t addresses[] = {0, 0x1100, 0x1234, 0x1500, 0x10600, 0x10a00, UINT64_MAX};
-    struct binary_request requests[] = {{.path = path}, {.path = path, .addresses = addresses, .address_count = G_N_ELEMENTS(addresses)}};
+    struct binary_request requests[] = {
+        {.path = path},
+        {.path = path, .addresses = addresses, .address_count = G_N_ELEMENTS(addresses)}};
     structure_analyse(requests, G_N_ELEMENTS(requests));
     for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
         check(requests[i].structure);
@@ -56,7 +58,8 @@ static void load(const uint8_t *data, size_t size)
         struct cursor part = cursor_record(&input);
         AUTO_BUFFER payload = {0};
         buffer_put(&payload, part.at, cursor_left(&part));
-        block_writer_put(writer, FOURCC(types[i][0], types[i][1], types[i][2], types[i][3]), 0, &payload);
+        block_writer_put(writer, FOURCC(types[i][0], types[i][1], types[i][2], types[i][3]), 0,
+                         &payload);
     }
     g_assert(block_writer_seal(writer, NULL));
     block_writer_free(writer);
@@ -80,15 +83,16 @@ static void damage_and_run(GRand *random, const void *original, size_t size)
 {
     g_autofree uint8_t *copy = memcpy(g_malloc(size), original, size);
     for (int changes = 1 << g_rand_int_range(random, 0, 8); changes > 0; changes--)
-        copy[g_rand_int_range(random, 0, (int)size)] = g_rand_boolean(random) ? 0xff : g_rand_int(random);
+        copy[g_rand_int_range(random, 0, (int)size)] =
+            g_rand_boolean(random) ? 0xff : g_rand_int(random);
     LLVMFuzzerTestOneInput(copy, g_rand_int_range(random, 0, 8) ? size : g_rand_int(random) % size);
 }
 
 int main(int argc, char **argv)
 {
     /* No id or warning; a function "f" that holds line 9; a span of that line. */
-    static const uint8_t structure[] = {3, 0, 0, 1, 18, 9, 2, 0, 0, 'f', 0, 0, 0, 7, 16,
-                                        7, 5, 1, 2, 2, 9, 0, 0, 3, 16, 4, 2};
+    static const uint8_t structure[] = {3,  0, 0, 1, 18, 9, 2, 0, 0, 'f', 0,  0, 0, 7,
+                                        16, 7, 5, 1, 2,  2, 9, 0, 0, 3,   16, 4, 2};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int i = 2; i < argc; i++) {
         g_autofree char *binary = NULL;
