@@ -76,6 +76,11 @@ static uint8_t frame_role(const char *name, uint8_t of_library)
 {
     if (g_str_has_prefix(name, "MPI_") || g_str_has_prefix(name, "PMPI_"))
         return ACTIVITY_MPI;
+    /* HPCToolkit's names for the runtime's states. */
+    if (g_str_has_prefix(name, "<omp "))
+        return ACTIVITY_OPENMP;
+    if (*name == '<')
+        return SYSTEM_CODE;
     return of_library == SYSTEM_CODE ? system_call_role(name) : of_library;
 }
 
@@ -96,7 +101,7 @@ uint8_t *activity_classify(const struct database *db)
     g_autofree uint8_t *roles = g_malloc(db->scope_count);
     for (uint32_t i = 0; i < db->scope_count; i++) {
         const struct db_scope *scope = &db->scopes[i];
-        bool is_call = scope->scope.kind == SCOPE_FUNCTION && scope->scope.name[0] != '<';
+        bool is_call = scope->scope.kind == SCOPE_FUNCTION;
         roles[i] =
             is_call ? frame_role(scope->scope.name, module_roles[scope->module]) : SYSTEM_CODE;
     }

@@ -37,3 +37,7 @@ profile_hpc_viewer_SOURCES = cli/viewer.c cli/open.c \
 	view/server/library.c view/server/library.h
 profile_hpc_viewer_LDADD = $(tools_libraries) $(MICROHTTPD_LIBS)
 endif
+
+check_PROGRAMS += tests/unit/views
+TESTS += tests/unit/views
+tests_unit_views_LDADD = libgenerator.a $(LDADD)

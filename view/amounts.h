@@ -37,6 +37,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Amounts, amounts_release)
 /* For each context, the sum over these streams. The caller frees it. */
 uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams, GError **error);
 
+/* For each stream: all of one metric, and the parts of that in MPI. */
+struct stream_amounts {
+    const uint64_t *total, *communication, *mpi_set_up;
+};
+bool stream_amounts_get(struct stream_amounts *streams, struct database *db, uint32_t metric,
+                        GError **error);
+
+static inline uint64_t stream_in_mpi(const struct stream_amounts *streams, uint32_t stream)
+{
+    return streams->communication[stream] + streams->mpi_set_up[stream];
+}
+
 /* Adds a context to the cost of a set, whose members must come in preorder. */
 struct cost_sum {
     struct cost cost;

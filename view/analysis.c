@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "view/calls.h"
-
 static void read_clocks(struct analysis *analysis)
 {
     const struct database *db = analysis->request->db;
@@ -13,7 +11,7 @@ static void read_clocks(struct analysis *analysis)
         const struct db_stream *stream = &db->streams[i];
         if (stream->number == 0)
             clocks_add(&analysis->main_clocks, stream);
-        if (stream->number == 0 || !stream_is_idle(db, stream))
+        if (stream->number == 0 || (threads_in(stream) && !stream_is_idle(db, stream)))
             clocks_add(&analysis->clocks, stream);
     }
 }
@@ -24,14 +22,18 @@ static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, ui
 {
     enum { MOST_NODES = 8 };
     struct database *db = analysis->request->db;
-    const uint64_t *totals = database_stream_totals(db, metric, error);
-    if (!totals)
+    struct stream_amounts streams;
+    if (!stream_amounts_get(&streams, db, metric, error))
         return false;
+    const uint64_t *totals = streams.total;
     g_autoptr(GArray) examples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
     double all = 0, in_examples = 0;
     for (uint32_t i = 0; i < db->stream_count; i++) {
-        if (db->streams[i].is_main_thread || !stream_is_idle(db, &db->streams[i]))
+        /* Without clocks, a thread that never left MPI is taken for one of its helpers. */
+        bool is_idle = analysis->has_clocks ? stream_is_idle(db, &db->streams[i])
+                                            : totals[i] && stream_in_mpi(&streams, i) == totals[i];
+        if (db->streams[i].is_main_thread || !is_idle)
             continue;
         analysis->idle_threads++;
         all += (double)totals[i];
@@ -64,8 +66,7 @@ static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metri
         return NULL;
     g_autofree uint64_t *self = g_new(uint64_t, db->context_count);
     memcpy(self, measured, db->context_count * sizeof *self);
-    if (is_wall_clock(db, metric) && analysis->has_clocks &&
-        !subtract_idle_threads(analysis, metric, self, error))
+    if (is_wall_clock(db, metric) && !subtract_idle_threads(analysis, metric, self, error))
         return NULL;
     for (uint32_t context = db->context_count; --context;)
         if (is_runtime(profile->activity[context]) &&
@@ -111,19 +112,20 @@ static uint32_t main_thread_context(const struct database *db)
 static bool weigh_ranks(struct analysis *analysis, GError **error)
 {
     struct database *db = analysis->request->db;
+    struct stream_amounts streams;
+    if (!stream_amounts_get(&streams, db, analysis->time->metric, error))
+        return false;
     struct balance *balance = &analysis->balance;
     balance->main_thread = main_thread_context(db);
     balance->useful = g_new0(double, db->rank_count);
     balance->in_mpi = g_new0(double, db->rank_count);
-    g_autofree double *set_up = g_new0(double, db->rank_count);
-    g_autofree uint64_t *totals = g_new(uint64_t, db->rank_count);
-    if (!database_rank_row(db, analysis->time->metric, balance->main_thread, totals, error) ||
-        !mpi_by_rank(analysis->request, analysis->time, balance->main_thread, balance->in_mpi,
-                     set_up, error))
-        return false;
     for (uint32_t rank = 0; rank < db->rank_count; rank++) {
-        double running = MAX((double)totals[rank] - set_up[rank], 0) * analysis->seconds_per_amount;
-        balance->in_mpi[rank] = MIN(balance->in_mpi[rank] * analysis->seconds_per_amount, running);
+        uint32_t first = db->ranks[rank].first_stream;
+        if (!db->ranks[rank].stream_count)
+            continue;
+        double running = (double)(streams.total[first] - streams.mpi_set_up[first]) *
+                         analysis->seconds_per_amount;
+        balance->in_mpi[rank] = (double)streams.communication[first] * analysis->seconds_per_amount;
         balance->useful[rank] = running - balance->in_mpi[rank];
         balance->mean_useful += balance->useful[rank] / db->rank_count;
         balance->run_time = MAX(balance->run_time, running);

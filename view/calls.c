@@ -2,19 +2,6 @@
 
 #include "view/columns.h"
 
-/* The first context from `context` on that enters the activity, or `end`. Those inside one that
- * does are to be skipped by the caller. */
-static uint32_t next_call(const struct profile *profile, const struct amounts *amounts,
-                          enum activity activity, uint32_t context, uint32_t end)
-{
-    const uint8_t *of = profile->activity;
-    while (context < end &&
-           !(of[context] == activity && of[profile->db->parent[context]] != activity &&
-             amounts->of_context[context].inclusive))
-        context++;
-    return context;
-}
-
 static const char *call_name(const struct request *request, uint32_t context)
 {
     uint32_t scope = request->db->scope_of[context];
@@ -64,9 +51,10 @@ GArray *call_sites(const struct request *request, const struct amounts *amounts,
     const struct profile *profile = request->profile;
     const struct database *db = request->db;
     g_autoptr(GHashTable) found = g_hash_table_new_full(site_hash, same_site, g_free, NULL);
-    for (uint32_t call = 1; (call = next_call(profile, amounts, activity, call,
-                                              db->context_count)) < db->context_count;
-         call++) {
+    for (uint32_t call = 1; call < db->context_count; call++) {
+        if (profile->activity[call] != activity ||
+            profile->activity[db->parent[call]] == activity || !amounts->of_context[call].inclusive)
+            continue;
         struct call_site key = {.call = call_name(request, call),
                                 .scope = by_site ? db->scope_of[db->parent[call]] : 0};
         struct call_site *site = g_hash_table_lookup(found, &key);
@@ -104,32 +92,4 @@ const char *call_phrase(const struct request *request, const struct call_site *s
                          scope_label(request, at->function),
                          at->scope.kind == SCOPE_LINE ? " at " : "",
                          at->scope.kind == SCOPE_LINE ? scope_location(request, site->scope) : "");
-}
-
-bool mpi_by_rank(const struct request *request, const struct amounts *amounts, uint32_t top,
-                 double *communication, double *set_up, GError **error)
-{
-    struct database *db = request->db;
-    g_autofree uint64_t *row = g_new(uint64_t, db->rank_count);
-    double *const sums[] = {communication, set_up};
-    double without_row[2] = {0};
-    uint32_t end = db->subtree_end[top];
-    for (uint32_t call = top + 1;
-         (call = next_call(request->profile, amounts, ACTIVITY_MPI, call, end)) < end;
-         call = db->subtree_end[call]) {
-        bool sets_up = is_mpi_set_up(call_name(request, call));
-        if (!database_has_rank_row(db, amounts->metric, call)) {
-            without_row[sets_up] += (double)amounts->of_context[call].inclusive;
-            continue;
-        }
-        if (!database_rank_row(db, amounts->metric, call, row, error))
-            return false;
-        for (uint32_t rank = 0; rank < db->rank_count; rank++)
-            sums[sets_up][rank] += (double)row[rank];
-    }
-    for (uint32_t rank = 0; rank < db->rank_count; rank++) {
-        communication[rank] += without_row[0] / db->rank_count;
-        set_up[rank] += without_row[1] / db->rank_count;
-    }
-    return true;
 }

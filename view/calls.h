@@ -17,9 +17,3 @@ GArray *call_sites(const struct request *request, const struct amounts *amounts,
 
 /* "MPI_Allreduce from solve at solve.c:88" */
 const char *call_phrase(const struct request *request, const struct call_site *site);
-
-/* For each rank, the amount in the MPI calls beneath `top`, added to `communication` or, for
- * MPI_Init and MPI_Finalize, to `set_up`. No node file is opened: a call so light that the database
- * has no row for it is divided evenly. */
-bool mpi_by_rank(const struct request *request, const struct amounts *amounts, uint32_t top,
-                 double *communication, double *set_up, GError **error);

@@ -18,7 +18,7 @@ void clocks_add(struct clocks *sum, const struct db_stream *stream)
     double system = seconds_of((double)stream->system_time);
     double life = seconds_of((double)stream->end - (double)stream->start);
     /* The span of many short threads is not time that any one of them lived through. */
-    double blocked = stream->kind == STREAM_THREAD ? MAX(life - user - system, 0) : 0;
+    double blocked = stream->kind != STREAM_SHORT_THREADS ? MAX(life - user - system, 0) : 0;
     sum->wall += user + system + blocked;
     sum->user += user;
     sum->system += system;

@@ -8,6 +8,11 @@ struct clocks {
     double wall, user, system, blocked;
 };
 
+static inline uint32_t threads_in(const struct db_stream *stream)
+{
+    return stream->kind == STREAM_GPU ? 0 : MAX(stream->thread_count, 1);
+}
+
 /* An imported result has none. */
 bool has_clocks(const struct database *db);
 void clocks_add(struct clocks *sum, const struct db_stream *stream);

@@ -25,12 +25,15 @@ const char *scope_name(const struct request *request, uint32_t scope)
     if (at->kind != SCOPE_LOOP)
         return at->name;
     if (!*at->file || !at->line)
-        return answer_format(request->answer, "loop at 0x%" PRIx64, at->address);
+        return at->address ? answer_format(request->answer, "loop at 0x%" PRIx64, at->address)
+                           : "loop";
     return answer_format(request->answer, "loop at %s:%u", basename(at->file), at->line);
 }
 
-static const char *label_of(const struct request *request, const char *name)
+static const char *label_of(const struct request *request, uint32_t scope, const char *name)
 {
+    if (!is_frame(request->db->scopes[scope].scope.kind))
+        return name;
     if (g_str_has_prefix(name, "PMPI_"))
         return name + 1;
     char *shorter = shortened_name(name);
@@ -39,7 +42,7 @@ static const char *label_of(const struct request *request, const char *name)
 
 const char *scope_label(const struct request *request, uint32_t scope)
 {
-    return label_of(request, scope_name(request, scope));
+    return label_of(request, scope, scope_name(request, scope));
 }
 
 const char *scope_phrase(const struct request *request, uint32_t scope)
@@ -77,7 +80,7 @@ void place_cells(struct table *table, const struct request *request, uint32_t sc
         [SCOPE_ROOT] = "root",     [SCOPE_ENTRY] = "entry", [SCOPE_FUNCTION] = "function",
         [SCOPE_INLINE] = "inline", [SCOPE_LOOP] = "loop",   [SCOPE_LINE] = "line"};
     const struct db_scope *at = &request->db->scopes[scope];
-    const char *name = scope_name(request, scope), *label = label_of(request, name);
+    const char *name = scope_name(request, scope), *label = label_of(request, scope, name);
     enum audience audience = request->query.audience;
     bool repeats_name = audience == FOR_VIEWER && is_frame(at->scope.kind);
     table_text(table, kinds[at->scope.kind]);

@@ -17,7 +17,7 @@ static uint64_t thread_count(const struct database *db)
 {
     uint64_t count = 0;
     for (uint32_t i = 0; i < db->stream_count; i++)
-        count += MAX(db->streams[i].thread_count, 1);
+        count += threads_in(&db->streams[i]);
     return count;
 }
 
@@ -137,7 +137,8 @@ void add_job_table(const struct analysis *analysis)
                     manifest_text(db, from_manifest[i]));
     record_text(table, COLUMN("command", "Command", CELL_TEXT), manifest_text(db, "command"));
     record_text(table, INTERNAL_COLUMN("run", "Run", CELL_TEXT), describe_run(request));
-    record_text(table, COLUMN("start", "Start", CELL_TEXT), manifest_text(db, "start"));
+    record_text(table, COLUMN("start", "Start", CELL_TEXT),
+                db->start_epoch ? manifest_text(db, "start") : "");
     record_text(table, INTERNAL_COLUMN("ended", "Ending", CELL_TEXT), describe_ending(db));
     record_text(table, INTERNAL_COLUMN("sampling", "Sampled", CELL_TEXT),
                 describe_sampling(request));

@@ -57,9 +57,10 @@ GArray *selection_streams(const struct database *db, const struct selection *sel
             g_array_append_val(streams, i);
     if (streams->len || selection_has_all_streams(selection))
         return g_steal_pointer(&streams);
-    error_set(error, "nothing was measured on thread %s of rank %s; the view 'threads' lists all",
-              selection->threads ? selection->threads : "0 or any other",
-              selection->ranks ? selection->ranks : "0 or any other");
+    g_autofree char *of_threads = g_strconcat("thread ", selection->threads, " of ", NULL);
+    g_autofree char *of_ranks = g_strconcat("rank ", selection->ranks, NULL);
+    error_set(error, "nothing was measured on %s%s; the view 'threads' lists what was",
+              selection->threads ? of_threads : "", selection->ranks ? of_ranks : "any rank");
     return NULL;
 }
 

@@ -5,7 +5,7 @@ const struct view views[] = {
     {"top-down", "Top-down", view_top_down, "Cost by call path, loop and line", NULL},
     {"bottom-up", "Bottom-up", view_bottom_up, "Each function's cost by its callers", NULL},
     {"flat", "Flat", view_flat, "Each function's cost; its loops and lines with --depth", NULL},
-    {"timeline", "Time line", view_timeline, NULL, NULL},
+    {"timeline", "Time line", view_timeline, NULL, has_time_line},
     {"loops", "Loops", view_loops, "The hot loops, and what one iteration does", has_loops},
     {"mpi", "MPI", view_mpi, "Time in MPI by call and call site", has_mpi},
     {"ranks", "Ranks", view_ranks, "Each rank's cost, clocks, memory and ending", NULL},

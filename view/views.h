@@ -9,6 +9,7 @@ typedef bool view_function(struct request *request, GError **error);
 view_function view_summary, view_top_down, view_bottom_up, view_flat, view_loops, view_ranks,
     view_threads, view_mpi, view_source, view_spread, view_timeline, view_about;
 
+bool has_time_line(const struct profile *profile);
 bool has_loops(const struct profile *profile);
 bool has_mpi(const struct profile *profile);
 

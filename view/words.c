@@ -92,7 +92,7 @@ static size_t operator_length(const char *at)
 char *shortened_name(const char *name)
 {
     enum { SHORT_ENOUGH = 40 };
-    if (strnlen(name, SHORT_ENOUGH + 1) <= SHORT_ENOUGH || !strpbrk(name, "<("))
+    if (strnlen(name, SHORT_ENOUGH + 1) <= SHORT_ENOUGH || !strpbrk(name, "<(") || *name == '<')
         return NULL;
     GString *kept = g_string_new(NULL);
     unsigned depth = 0;

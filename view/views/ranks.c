@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include "common/error.h"
-#include "view/calls.h"
 #include "view/clocks.h"
 #include "view/columns.h"
 #include "view/views.h"
@@ -12,8 +11,8 @@
 struct listing {
     const struct request *request;
     struct table *table;
-    const uint64_t *totals;
-    bool has_clocks;
+    struct stream_amounts amounts;
+    bool has_clocks, has_mpi;
 };
 
 static GArray *start_listing(struct listing *listing, struct request *request, GError **error)
@@ -22,11 +21,13 @@ static GArray *start_listing(struct listing *listing, struct request *request, G
         error_set(error, "this view is of the whole run, and takes no interval");
         return NULL;
     }
-    *listing = (struct listing){request, answer_table(request->answer, "rows", NULL, TABLE_ROWS),
-                                database_stream_totals(request->db, request->metric, error),
-                                has_clocks(request->db)};
-    return listing->totals ? selection_streams(request->db, &request->query.selection, error)
-                           : NULL;
+    *listing = (struct listing){.request = request,
+                                .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
+                                .has_clocks = has_clocks(request->db),
+                                .has_mpi = has_mpi(request->profile)};
+    if (!stream_amounts_get(&listing->amounts, request->db, request->metric, error))
+        return NULL;
+    return selection_streams(request->db, &request->query.selection, error);
 }
 
 static void total_column(const struct listing *listing, const GArray *streams)
@@ -34,7 +35,7 @@ static void total_column(const struct listing *listing, const GArray *streams)
     const struct request *request = listing->request;
     double total = 0;
     for (guint i = 0; i < streams->len; i++)
-        total += (double)listing->totals[g_array_index(streams, uint32_t, i)];
+        total += (double)listing->amounts.total[g_array_index(streams, uint32_t, i)];
     TABLE_COLUMNS(listing->table,
                   SHARE_COLUMN("total", request->db->metrics[request->metric].metric.name,
                                metric_type(request->db, request->metric),
@@ -50,7 +51,7 @@ static void clock_columns(struct table *table)
 
 static void clock_cells(const struct listing *listing, struct clocks clocks)
 {
-    table_number(listing->table, clocks.wall);
+    table_number(listing->table, listing->request->db->duration ? clocks.wall : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.user : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.system : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.blocked : NAN);
@@ -66,45 +67,30 @@ static const char *rank_ending(struct answer *answer, const struct db_rank *rank
 }
 
 /* Wall and blocked time are its first thread's; user and system time are of all. */
-static void add_rank(const struct listing *listing, const uint32_t *streams, size_t count,
-                     double in_mpi)
+static void add_rank(const struct listing *listing, const uint32_t *streams, size_t count)
 {
     const struct request *request = listing->request;
     const struct database *db = request->db;
     const struct db_rank *rank = &db->ranks[db->streams[streams[0]].rank];
     struct clocks all = {0}, first = {0};
-    double total = 0, threads = 0;
+    double total = 0, in_mpi = 0, threads = 0;
     clocks_add(&first, &db->streams[streams[0]]);
     for (size_t i = 0; i < count; i++) {
         clocks_add(&all, &db->streams[streams[i]]);
-        total += (double)listing->totals[streams[i]];
-        threads += MAX(db->streams[streams[i]].thread_count, 1);
+        total += (double)listing->amounts.total[streams[i]];
+        in_mpi += (double)stream_in_mpi(&listing->amounts, streams[i]);
+        threads += threads_in(&db->streams[streams[i]]);
     }
     table_number(listing->table, rank->rank);
     table_text(listing->table, db->nodes[rank->node].name);
     table_number(listing->table, threads);
     table_number(listing->table, metric_value(db, request->metric, total));
-    table_number(listing->table, metric_value(db, request->metric, in_mpi));
+    table_number(listing->table,
+                 listing->has_mpi ? metric_value(db, request->metric, in_mpi) : NAN);
     clock_cells(listing, (struct clocks){first.wall, all.user, all.system, first.blocked});
     table_number(listing->table, rank->peak_memory ? (double)rank->peak_memory : NAN);
     table_text(listing->table, rank->binding);
     table_text(listing->table, rank_ending(request->answer, rank));
-}
-
-/* NAN where it is not known. */
-static double *rank_mpi_amounts(const struct request *request, GError **error)
-{
-    g_autofree double *in_mpi = g_new0(double, request->db->rank_count + 1);
-    if (request->query.selection.threads || !has_mpi(request->profile)) {
-        for (uint32_t rank = 0; rank < request->db->rank_count; rank++)
-            in_mpi[rank] = NAN;
-        return g_steal_pointer(&in_mpi);
-    }
-    g_autoptr(Amounts) all =
-        amounts_get(request->profile, request->metric, &(struct selection){0}, error);
-    return all && mpi_by_rank(request, all, ROOT_CONTEXT, in_mpi, in_mpi, error)
-               ? g_steal_pointer(&in_mpi)
-               : NULL;
 }
 
 bool view_ranks(struct request *request, GError **error)
@@ -112,8 +98,7 @@ bool view_ranks(struct request *request, GError **error)
     const struct database *db = request->db;
     struct listing listing;
     g_autoptr(GArray) list = start_listing(&listing, request, error);
-    g_autofree double *in_mpi = list ? rank_mpi_amounts(request, error) : NULL;
-    if (!in_mpi)
+    if (!list)
         return false;
     TABLE_COLUMNS(listing.table, COLUMN("rank", "Rank", CELL_INTEGER),
                   COLUMN("node", "Node", CELL_TEXT), COLUMN("threads", "Threads", CELL_INTEGER));
@@ -130,7 +115,7 @@ bool view_ranks(struct request *request, GError **error)
         while (end < list->len && db->streams[streams[end]].rank == rank)
             end++;
         if ((double)table_row_count(listing.table) + 1 <= request->query.limit)
-            add_rank(&listing, streams + first, end - first, in_mpi[rank]);
+            add_rank(&listing, streams + first, end - first);
         else
             left_out++;
     }
@@ -160,8 +145,9 @@ bool view_threads(struct request *request, GError **error)
         table_number(table, stream->number);
         table_text(table, stream->name);
         table_text(table, stream->program);
-        table_number(table, stream->pid);
-        table_number(table, metric_value(db, request->metric, (double)listing.totals[index]));
+        table_number(table, stream->pid ? (double)stream->pid : NAN);
+        table_number(table,
+                     metric_value(db, request->metric, (double)listing.amounts.total[index]));
         clock_cells(&listing, clocks);
     }
     note_left_out(request, table, list->len - table_row_count(table));

@@ -14,6 +14,11 @@ struct raster {
     uint32_t *cells; /* lane by lane */
 };
 
+bool has_time_line(const struct profile *profile)
+{
+    return profile->db->duration > 0;
+}
+
 static bool draw_lane(const struct stream_visit *visit, void *data, GError **error)
 {
     const struct raster *raster = data;

@@ -1,0 +1,54 @@
+/* phases [recurse|sleep|helper|write]...: known amounts of each kind of time. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+APART static void leaf(void)
+{
+    BURN(0.3); /* the leaf's line */
+}
+
+/* 0.1 s at each of three levels, and then the leaf. */
+APART static void descend(int levels)
+{
+    BURN(0.1);
+    if (levels > 1)
+        descend(levels - 1);
+    else
+        leaf();
+    __asm__ volatile("");
+}
+
+APART static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        sleep(100);
+    return unused;
+}
+
+APART static void write_bytes(void)
+{
+    int file = open("/dev/null", O_WRONLY);
+    for (double end = cpu_seconds() + 0.6; cpu_seconds() < end;)
+        for (int i = 0; i < 1000; i++)
+            if (write(file, "", 1) != 1)
+                return;
+}
+
+int main(int argc, char **argv)
+{
+    pthread_t helper;
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "recurse") == 0)
+            descend(3);
+        if (strcmp(argv[i], "sleep") == 0)
+            sleep(1);
+        if (strcmp(argv[i], "helper") == 0)
+            pthread_create(&helper, NULL, sleep_for_ever, NULL);
+        if (strcmp(argv[i], "write") == 0)
+            write_bytes();
+    }
+}

@@ -1,0 +1,161 @@
+#!/usr/bin/env bats
+# offline
+# What `report` says of programs whose times are known.
+# shellcheck disable=SC2154
+load helpers
+load finish
+load view
+
+setup_file() {
+    enter_scratch
+    compile view/phases.c
+    export RECURSIVE=$PWD/recursive
+    profile-hpc run -o "$RECURSIVE" -- "$PROGRAMS/phases" recurse
+}
+
+# run_planted EXTRA POLLING
+run_planted() {
+    require mpicc mpirun
+    CC=mpicc compile view/planted.c
+    on_loopback mpirun -n 3 profile-hpc run -o result -- "$PROGRAMS/planted" "$@"
+}
+
+# The kinds of problem found, but for the blocked time that a busy machine causes.
+problems() {
+    ask "$1" '[.findings[] | select(.severity == "problem" and .kind != "blocked") | .kind] | join(" ")'
+}
+
+@test "the summary names the program, its hottest code and the measurement" {
+    run -0 profile-hpc report "$RECURSIVE"
+    assert_contains "${lines[0]}" "phases: 1 rank, "
+    assert_contains "$output" "Every rank exited with status 0."
+    assert_contains "$output" "(asked: 300 Hz); 0 lost, 0 partial call paths"
+    assert_contains "$output" "loop at phases.c:11 in leaf"
+    assert_equal "$(ask "$RECURSIVE" '[.functions[:2][].name] | sort | join(" ")')" "descend leaf"
+    assert_near "$(ask "$RECURSIVE" '.job.user + .job.system')" 0.6 10
+    assert_equal "$(problems "$RECURSIVE")" ""
+    assert_equal "$(COLUMNS=100 profile-hpc report "$RECURSIVE.zip")" "$(<"$RECURSIVE/summary.txt")"
+}
+
+@test "recursion is counted once" {
+    local descend='.rows[] | select(.name == "descend" and .depth == 0)'
+    assert_near "$(ask "$RECURSIVE" "$descend.inclusive" --view flat)" 0.6 5
+    assert_near "$(ask "$RECURSIVE" "$descend.exclusive" --view flat)" 0.3 10
+    assert_near "$(ask "$RECURSIVE" '.rows[] | select(.path // "" | endswith("descend;descend;descend")) |
+        select(.kind == "function").inclusive' --view top-down)" 0.4 10
+    # It spends 0.5 s in calls from itself, and 0.6 s in the call from main.
+    run -0 ask "$RECURSIVE" '.rows[] | select(.depth == 1) | .name, .inclusive' --view bottom-up --search descend
+    assert_equal "${lines[0]} ${lines[2]}" "descend main"
+    assert_near "${lines[1]}" 0.5 10
+    assert_near "${lines[3]}" 0.6 5
+}
+
+@test "the source view has each line's cost" {
+    assert_near "$(ask "$RECURSIVE" '.rows[] | select(.text | contains("the leaf")).inclusive' \
+        --view source --file phases.c)" 0.3 10
+}
+
+@test "a CPU profile does not hide blocked time" {
+    profile-hpc run -o result -- "$PROGRAMS/phases" sleep
+    assert_equal "$(ask result '.job.blocked >= 0.99, (.time[] | select(.activity == "blocked").seconds >= 0.99)')" \
+        $'true\ntrue'
+    assert_equal "$(ask result '.findings[0].kind')" blocked
+    assert_contains "$(ask result .job.headline)" "off the CPU for"
+}
+
+@test "under REALTIME an idle helper is set aside in the summary alone, and the main thread's sleep is not" {
+    profile-hpc run -e REALTIME -o result -- "$PROGRAMS/phases" helper helper sleep
+    assert_contains "$(profile-hpc report result)" "2 idle helper threads that only slept"
+    local seconds
+    seconds=$(ask result '.rows[0].total' --view threads)
+    assert_near "$(ask result '[.time[].seconds] | add')" "$seconds" 1
+    assert_near "$(ask result '[.rows[].exclusive] | add / 3' --view flat)" "$seconds" 25
+    assert_contains "$(ask result '.findings[0].evidence')" "sleep from main at phases.c:"
+}
+
+@test "tiny writes are found" {
+    profile-hpc run -o result -- "$PROGRAMS/phases" write
+    assert_equal "$(ask result '(.time | map({(.activity): .seconds}) | add) as $t | $t["I/O"] > 0.45')" true
+    assert_contains "$(ask result '.findings[] | select(.kind == "io").evidence')" "write from write_bytes"
+}
+
+@test "a slow rank is named, with its code and what it costs" {
+    run_planted 0.6 0
+    assert_equal "$(problems result)" imbalance
+    local finding='.findings[] | select(.kind == "imbalance")'
+    [[ $(ask result "$finding.text") == *"rank 2 has more work, mostly in "*extra_work. ]]
+    assert_near "$(ask result "$finding.percent")" 33.3 10
+    assert_near "$(ask result .balance.load_balance)" 0.667 5
+    assert_near "$(ask result '.rows[] | select(.name == "extra_work").inclusive' --view flat --ranks 1-2)" 0.6 5
+    assert_equal "$(ask result '[.rows[] | select(.name == "extra_work" and .inclusive > 0.02)] | length' --view flat --ranks 0,1)" 0
+}
+
+@test "time in MPI is given by call and call site, and as communication efficiency" {
+    run_planted 0 0.6
+    assert_equal "$(problems result)" communication
+    assert_near "$(ask result .balance.communication_efficiency)" 0.5 15
+    assert_equal "$(ask result '.rows[0] | "\(.call) \(.function) \(.line)"' --view mpi)" \
+        "MPI_Iprobe poll_for $(sed -n /MPI_Iprobe/= "$SOURCE/tests/programs/view/planted.c")"
+    assert_near "$(ask result '.rows[0].seconds' --view mpi)" 1.8 15
+    assert_near "$(ask result '.rows[1].mpi' --view ranks)" 0.6 25
+    [[ $(profile-hpc report result --view mpi --format csv) == call,calls,bytes_sent,bytes_received,seconds,* ]]
+}
+
+@test "a healthy program raises no alarm" {
+    run_planted 0 0
+    assert_equal "$(problems result)" ""
+    assert_near "$(ask result .balance.parallel_efficiency)" 1 5
+}
+
+@test "missing ranks and a failure are told" {
+    generate result
+    rm result/nodes/n2.phpc
+    assert_contains "$(profile-hpc report result)" "Missing ranks: 4-7."
+    run -3 profile-hpc run -o failed -- sh -c 'exit 3'
+    [[ $(profile-hpc report failed) =~ Ending[^$'\n']*3 ]]
+}
+
+@test "depth, threshold, limit and metric narrow a view" {
+    generate --metrics 2 result
+    assert_equal "$(ask result '[.rows[].depth] | max' --view top-down --depth 3)" 2
+    assert_equal "$(ask result '[.rows[].inclusive_percent] | min >= 7' --view top-down --threshold 7%)" true
+    assert_equal "$(ask result '.rows | length' --view loops --limit 4)" 4
+    assert_equal "$(ask result '.rows[0].exclusive' --view flat --metric cycles)" \
+        "$(ask result '.rows[0].CYCLES_exclusive' --view flat)"
+    assert_near "$(ask result '[.rows[] | select(.depth == 0).inclusive] | add' --view top-down --ranks 3 --from 1 --to 2)" 4 1
+}
+
+@test "text fits the terminal" {
+    generate --metrics 3 result
+    for view in summary top-down bottom-up flat loops mpi ranks threads; do
+        for width in 40 80; do
+            (($(COLUMNS=$width profile-hpc report result --view $view | wc -L) <= width))
+        done
+    done
+}
+
+@test "names stay text in a terminal and a spreadsheet" {
+    measure_hostile_program
+    for format in text csv json; do
+        for view in summary top-down flat; do
+            [[ $(profile-hpc report hostile --view $view --format $format) != *$'\e'* ]]
+        done
+    done
+    assert_contains "$(profile-hpc report hostile --view flat --format csv)" "\"'=HYPERLINK(1,2)\""
+    assert_contains "$(ask hostile '.rows[].name' --view flat)" "</script><script>"
+}
+
+@test "a mistake is named, with the way out" {
+    run -2 profile-hpc report "$RECURSIVE" --view topdwn
+    assert_contains "$output" "no view 'topdwn'; the nearest is 'top-down'"
+    run -2 profile-hpc report "$RECURSIVE" --depth -1
+    assert_contains "$output" "depth takes a number"
+    run -1 profile-hpc report "$RECURSIVE" --view flat --ranks 3-1
+    assert_contains "$output" "'3-1' is no list of ranks"
+    run -1 profile-hpc report "$RECURSIVE" --view flat --ranks 7
+    assert_contains "$output" "nothing was measured on rank 7"
+    run -1 profile-hpc report "$RECURSIVE" --metric CYCLE
+    assert_contains "$output" "the nearest is 'CPUTIME'"
+    run -1 bash -c 'profile-hpc report "$1" >/dev/full' - "$RECURSIVE"
+    assert_contains "$output" "cannot write the report"
+}

@@ -1,0 +1,291 @@
+/* The views against plain recomputations, and the writers against any text. */
+#include "tests/unit/scratch.h"
+
+#include <math.h>
+
+#include "bench/generator/generate.h"
+#include "pipeline/finish.h"
+#include "view/query.h"
+#include "view/words.h"
+#include "view/write.h"
+
+static struct profile *profile;
+
+static int open_invented_run(void **state)
+{
+    struct invented_run run = {
+        .nodes = 3, .ranks = 2, .threads = 2, .contexts = 3000, .samples = 400, .metrics = 2};
+    bool ok = scratch_enter(state) == 0 && generate(&run, "result", NULL) &&
+              finish_result("result", &(struct finish_options){.quiet = true}, NULL);
+    struct database *db = ok ? database_open("result", NULL) : NULL;
+    profile = db ? profile_new(db) : NULL;
+    return !profile;
+}
+
+static int close_invented_run(void **state)
+{
+    struct database *db = profile->db;
+    profile_free(profile);
+    database_close(db);
+    return scratch_leave(state);
+}
+
+static struct answer *ask(struct query query)
+{
+    g_autoptr(GError) error = NULL;
+    query.audience = FOR_SCRIPT;
+    struct answer *answer = query_answer(profile, &query, &error);
+    if (!answer)
+        fail_msg("%s", error->message);
+    return answer;
+}
+
+static union cell cell(const struct answer *answer, size_t row, const char *column)
+{
+    const struct table *table = answer->tables->pdata[0];
+    assert_true(table_find_column(table, column) >= 0);
+    return table_cell(table, row, table_find_column(table, column));
+}
+
+static size_t row_count(const struct answer *answer)
+{
+    return table_row_count(answer->tables->pdata[0]);
+}
+
+static void assert_seconds(double seconds, double nanoseconds)
+{
+    if (fabs(seconds * 1e9 - nanoseconds) > 100)
+        fail_msg("%.9f s is not %.0f ns", seconds, nanoseconds);
+}
+
+/* Whether the frames from `frame` outwards have the scopes of a bottom-up row's id. */
+static bool begins_chain(const struct database *db, uint32_t frame, char **scopes)
+{
+    for (; *scopes; scopes++, frame = frame_of(db, db->parent[frame]))
+        if (frame == ROOT_CONTEXT || db->scope_of[frame] != g_ascii_strtoull(*scopes, NULL, 10))
+            return false;
+    return true;
+}
+
+static struct cost cost_of_chain(const char *id)
+{
+    struct database *db = profile->db;
+    const uint64_t *self = database_self(db, 0, NULL);
+    g_auto(GStrv) scopes = g_strsplit(id, ".", -1);
+    struct cost cost = {0};
+    for (uint32_t context = 1; context < db->context_count; context++) {
+        uint32_t frame = frame_of(db, context);
+        cost.exclusive += begins_chain(db, frame, scopes) ? self[context] : 0;
+        while (frame != ROOT_CONTEXT && !begins_chain(db, frame, scopes))
+            frame = frame_of(db, db->parent[frame]);
+        cost.inclusive += frame != ROOT_CONTEXT ? self[context] : 0;
+    }
+    return cost;
+}
+
+static void a_chain_of_callers_costs_the_samples_that_hold_it(void **state)
+{
+    (void)state;
+    g_autoptr(Answer) answer = ask((struct query){.view = "bottom-up", .limit = 600});
+    assert_int_equal(row_count(answer), 600);
+    for (size_t row = 0; row < row_count(answer); row++) {
+        struct cost cost = cost_of_chain(cell(answer, row, "id").text);
+        assert_seconds(cell(answer, row, "inclusive").number, (double)cost.inclusive);
+        assert_seconds(cell(answer, row, "exclusive").number, (double)cost.exclusive);
+    }
+}
+
+/* `kinds` holds the initials of the kinds of row to count. */
+static double sum_of(struct query query, const char *column, const char *kinds)
+{
+    g_autoptr(Answer) answer = ask(query);
+    double sum = 0;
+    for (size_t row = 0; row < row_count(answer); row++)
+        if (!kinds || strchr(kinds, *cell(answer, row, "kind").text))
+            sum += cell(answer, row, column).number;
+    return sum;
+}
+
+static void every_view_adds_up_to_the_whole(void **state)
+{
+    (void)state;
+    double whole = (double)database_inclusive(profile->db, 0, NULL)[ROOT_CONTEXT];
+    assert_seconds(sum_of((struct query){.view = "top-down"}, "inclusive", "e"), whole);
+    assert_seconds(sum_of((struct query){.view = "top-down"}, "exclusive", "fi"), whole);
+    assert_seconds(sum_of((struct query){.view = "flat"}, "exclusive", NULL), whole);
+    assert_seconds(sum_of((struct query){.view = "ranks"}, "total", NULL), whole);
+    assert_seconds(sum_of((struct query){.view = "threads"}, "total", NULL), whole);
+    const struct selection parts[] = {
+        {.ranks = "0-2"}, {.ranks = "3, 4,5", .threads = "0"}, {.ranks = "3-9", .threads = "1"}};
+    double sum = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        sum += sum_of((struct query){.view = "flat", .selection = parts[i]}, "exclusive", NULL);
+    assert_seconds(sum, whole);
+    assert_seconds(sum_of((struct query){.view = "ranks"}, "mpi", NULL),
+                   1e9 * sum_of((struct query){.view = "mpi"}, "seconds", NULL));
+}
+
+static void assert_spread_is_selection(const char *tree, const char *over, struct selection part,
+                                       size_t place)
+{
+    g_autoptr(Answer) rows =
+        ask((struct query){.view = tree, .selection = part, .limit = 200, .depth = 20});
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (size_t row = 0; row < row_count(rows); row++)
+        g_string_append_printf(ids, "%s%s", row ? "," : "", cell(rows, row, "id").text);
+    g_autoptr(Answer) spread =
+        ask((struct query){.view = "spread", .tree = tree, .over = over, .at = ids->str});
+    assert_int_equal(row_count(spread), 200);
+    for (size_t row = 0; row < row_count(rows); row++) {
+        g_auto(GStrv) amounts = g_strsplit(cell(spread, row, "amounts").text, " ", -1);
+        double difference =
+            g_ascii_strtod(amounts[place], NULL) - cell(rows, row, "inclusive").number;
+        assert_true(fabs(difference) < 1e-6);
+    }
+}
+
+static void a_spread_agrees_with_a_selection(void **state)
+{
+    (void)state;
+    const char *const trees[] = {"top-down", "bottom-up", "flat"};
+    for (size_t i = 0; i < G_N_ELEMENTS(trees); i++) {
+        assert_spread_is_selection(trees[i], "ranks", (struct selection){.ranks = "3"}, 3);
+        assert_spread_is_selection(trees[i], "threads",
+                                   (struct selection){.ranks = "4", .threads = "1"}, 9);
+    }
+}
+
+static void assert_json(const GString *text)
+{
+    json_error_t error;
+    json_auto_t *value = json_loadb(text->str, text->len, 0, &error);
+    if (!value)
+        fail_msg("%s in %s", error.text, text->str);
+}
+
+static void any_query_gets_an_answer_or_an_error(void **state)
+{
+    (void)state;
+    static const char *const values[] = {
+        "0",   "1",    "3",       "0.5",    "1e9",      "4294967295", "-1",     "nan",
+        "2.1", "5.5.", ".",       ",",      "0-",       "1-2,2",      "flat",   "bottom-up",
+        "",    "e",    "threads", "CYCLES", "unit0.cc", "inclusive",  "\xff%s", "70,71"};
+    GRand *random = g_rand_new_with_seed(1);
+    int answered = 0;
+    for (int round = 0; round < 800; round++) {
+        struct query query = {.audience = round % 3, .limit = 50};
+        for (int count = g_rand_int_range(random, 0, 4); count--;)
+            query_set(&query, parameters[g_rand_int_range(random, 0, (int)parameter_count)].name,
+                      values[g_rand_int_range(random, 0, G_N_ELEMENTS(values))], NULL);
+        query.view = views[g_rand_int_range(random, 0, (int)view_count)].name;
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Answer) answer = query_answer(profile, &query, &error);
+        assert_true(!answer != !error);
+        if (!answer)
+            continue;
+        answered++;
+        g_autoptr(GString) out = g_string_new(NULL);
+        (query.audience == FOR_VIEWER ? write_for_viewer : write_json)(out, answer);
+        assert_json(out);
+        write_text(out, answer, 40);
+    }
+    assert_true(answered > 300);
+    g_rand_free(random);
+}
+
+static void any_text_survives_json_and_fits_a_terminal(void **state)
+{
+    (void)state;
+    static const gunichar characters[] = {'a', ' ',  '"',  '\\', '\n',  '\t',   27,
+                                          127, 0x9b, 0xa9, 0xe9, 0x301, 0x4e2d, 0x1f600};
+    GRand *random = g_rand_new_with_seed(2);
+    for (int round = 0; round < 500; round++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int length = g_rand_int_range(random, 0, 120); length--;)
+            g_string_append_unichar(
+                text, characters[g_rand_int_range(random, 0, G_N_ELEMENTS(characters))]);
+        g_autoptr(Answer) answer = answer_new();
+        struct table *table =
+            answer_table(answer, "rows", text->str, round % 2 ? TABLE_ROWS : TABLE_SENTENCES);
+        record_text(table, COLUMN("label", "Label", CELL_TEXT), text->str);
+
+        g_autoptr(GString) out = g_string_new(NULL);
+        write_json(out, answer);
+        json_auto_t *parsed = json_loads(out->str, 0, NULL);
+        const char *read = NULL;
+        assert_int_equal(json_unpack(parsed, "{s:[{s:s}]}", "rows", "label", &read), 0);
+        assert_string_equal(read, text->str);
+
+        write_text(g_string_truncate(out, 0), answer, 40);
+        int column = 0;
+        for (const char *at = out->str; *at; at = g_utf8_next_char(at)) {
+            gunichar character = g_utf8_get_char(at);
+            assert_true(character == '\n' || !g_unichar_iscntrl(character));
+            column =
+                character == '\n' ? 0 : column + (character != 0x301) + g_unichar_iswide(character);
+            assert_true(column <= 40);
+        }
+    }
+    g_rand_free(random);
+}
+
+static void numbers_are_written_plainly(void **state)
+{
+    (void)state;
+    const struct {
+        double number;
+        const char *decimal, *seconds;
+    } cases[] = {{0, "0", "0 s"},
+                 {1e-9, "0.000000001", "0.00 us"},
+                 {0.0125, "0.0125", "12.5 ms"},
+                 {0.99996, "0.99996", "1.00 s"},
+                 {100, "100", "100 s"},
+                 {3.6e11, "360000000000", "100000000 h"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) out = g_string_new(NULL);
+        write_decimal(out, cases[i].number, 9);
+        assert_string_equal(out->str, cases[i].decimal);
+        assert_string_equal(in_words(cases[i].number, CELL_SECONDS).text, cases[i].seconds);
+    }
+    assert_string_equal(count_of(1234567, "rank").text, "1,234,567 ranks");
+}
+
+static void assert_renamed(char *(*change)(const char *), const char *name, const char *expected)
+{
+    g_autofree char *changed = change(name);
+    assert_string_equal(changed ? changed : "", expected);
+}
+
+static void names_are_understood(void **state)
+{
+    (void)state;
+    assert_renamed(shortened_name, "std::vector<int>::size", "");
+    assert_renamed(shortened_name,
+                   "std::vector<double, std::allocator<double> >::at(unsigned long)",
+                   "std::vector<...>::at(...)");
+    assert_renamed(shortened_name,
+                   "std::basic_ostream<char, std::char_traits<char> >::operator<<(int)",
+                   "std::basic_ostream<...>::operator<<(...)");
+    assert_renamed(shortened_name, "a name that is long enough and opens < but never closes", "");
+    const char *const symbols[] = {"MPI_Comm_split", "PMPI_Comm_split",     "pmpi_comm_split__",
+                                   "MPI_COMM_SPLIT", "mpi_comm_split_f08_", "ompi_comm_split_f"};
+    for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
+        assert_renamed(mpi_call_name, symbols[i], "MPI_Comm_split");
+    assert_renamed(mpi_call_name, "ompi_mpi_finalize", "MPI_Finalize");
+    assert_renamed(mpi_call_name, "ompi_request_default_wait", "");
+}
+
+int main(void)
+{
+    g_setenv("XDG_CONFIG_HOME", "/nonexistent", true);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_chain_of_callers_costs_the_samples_that_hold_it),
+        cmocka_unit_test(every_view_adds_up_to_the_whole),
+        cmocka_unit_test(a_spread_agrees_with_a_selection),
+        cmocka_unit_test(any_query_gets_an_answer_or_an_error),
+        cmocka_unit_test(any_text_survives_json_and_fits_a_terminal),
+        cmocka_unit_test(numbers_are_written_plainly),
+        cmocka_unit_test(names_are_understood),
+    };
+    return cmocka_run_group_tests(tests, open_invented_run, close_invented_run);
+}

@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# The viewer in Chromium. The tests themselves are in browser/.
+load helpers
+load finish
+load view
+
+setup_file() {
+    require chromium node npm unzip
+    [[ -d $SOURCE/node_modules/playwright-core ]] || skip "run 'npm ci' for Playwright"
+}
+
+in_browser() {
+    node --test-reporter=spec "$SOURCE/tests/browser/$1.test.mjs"
+}
+
+@test "every view works from a snapshot whose result is gone, and from the server" {
+    generate --trace result
+    profile-hpc finish result
+    rm -r result
+    unzip -q result.zip -d unpacked
+    in_browser views
+}
+
+@test "hostile names and source text stay text" {
+    measure_hostile_program
+    unzip -q hostile.zip -d unpacked
+    mv hostile.zip with-sources.zip
+    profile-hpc pack --no-sources hostile
+    unzip -q hostile.zip -d bare
+    mv with-sources.zip hostile.zip
+    mkdir results
+    in_browser hostile
+}
