@@ -31,8 +31,6 @@ async function cataloguePage() {
         table,
         {
             order: "-start",
-            widths: "minmax(16rem, 3fr) minmax(6rem, 1fr) 12rem 6rem 6rem 5rem 6rem minmax(8rem, 2fr)",
-            columns: table.columns,
             cell: (row, column) =>
                 column.name === "result"
                     ? el("span", "text", el("a", { href: address(row) }, row.result))

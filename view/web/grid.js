@@ -105,7 +105,8 @@ class Grid {
         /** @param {ShownColumn} column */
         const width = (column) => {
             if (column.name === "label" || column.name === "result") return "minmax(20rem, 4fr)";
-            if (column.type === "text") return "minmax(7rem, 1fr)";
+            if (column.type === "text")
+                return `minmax(${column.name === "start" ? 11 : 7}rem, 1fr)`;
             return `${Math.max(column.whole ? 8.75 : 5.2, column.title.length * 0.48 + 2)}rem`;
         };
         return this.options.columns.map(width).join(" ");

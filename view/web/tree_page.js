@@ -37,7 +37,9 @@ class TreePage {
             cost.type,
         );
         this.search = searchBox(() => this.searchAgain());
-        this.search.onkeydown = (event) => event.key === "Enter" && this.grid.element.focus();
+        this.search.onkeydown = (event) => {
+            if (event.key === "Enter") this.grid.element.focus();
+        };
         this.looks = choices(
             { table: "Table", flame: "Flame graph" },
             state.look ?? "table",
