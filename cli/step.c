@@ -77,7 +77,7 @@ static int supervise_task(int argc, char **argv)
     const char *arena_path = strchr(argv[2], ':');
     static struct station station;
     if (!arena_path || !station_open(&station, arena_path + 1))
-        relay_exit(relay_until_exit(program, NULL, NULL));
+        relay_exit(relay_until_exit(program, (struct relay_options){0}));
     station_lock_door(&station);
     station_arrive(&station);
     station_unlock_door(&station);

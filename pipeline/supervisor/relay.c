@@ -20,8 +20,7 @@ enum { MOST_HELD = 64 };
 
 struct relay {
     pid_t program, witness;
-    void (*standby)(void *);
-    void *data;
+    struct relay_options options;
     siginfo_t held[MOST_HELD];
     size_t held_count;
     uint64_t first_held, deadline;
@@ -44,8 +43,8 @@ static pid_t start_witness(const struct relay *relay)
     relay_follow_parent(parent);
     /* `killall profile-hpc` means the supervisor, and through it the program. */
     prctl(PR_SET_NAME, "phpc-witness");
-    if (relay->standby)
-        relay->standby(relay->data);
+    if (relay->options.standby)
+        relay->options.standby(relay->options.data);
     for (;;)
         pause();
 }
@@ -65,6 +64,11 @@ static uint64_t pending_in(pid_t process)
     read_text(PRINT_TO(path, "/proc/%d/status", process), status, sizeof status);
     const char *line = strstr(status, LABEL);
     return line ? strtoull(line + strlen(LABEL), NULL, 16) : 0;
+}
+
+static bool has_signal(uint64_t set, int signal)
+{
+    return set >> (signal - 1) & 1;
 }
 
 static bool stops(int signal)
@@ -112,15 +116,25 @@ static void pass_on(const struct relay *relay, const siginfo_t *signal, bool wit
     }
 }
 
+/* After SIGTERM to the tasks' group, Slurm sends it SIGKILL. Were this process killed too, the
+ * program would stay in the group until init reaped it, and srun might give up on its status. */
+static void step_aside(const struct relay *relay)
+{
+    if (relay->options.is_slurm_task && getpgid(relay->program) == getpgrp())
+        setpgid(0, getpgid(getppid()));
+}
+
 /* A pending signal cannot be taken back from outside, so a witness testifies only once. */
 static void release_held(struct relay *relay)
 {
     uint64_t witnessed = pending_in(relay->witness);
     pid_t spent = witnessed ? relay->witness : 0;
+    if (has_signal(witnessed, SIGTERM))
+        step_aside(relay);
     if (spent)
         relay->witness = start_witness(relay);
     for (size_t i = 0; i < relay->held_count; i++)
-        pass_on(relay, &relay->held[i], witnessed >> (relay->held[i].si_signo - 1) & 1);
+        pass_on(relay, &relay->held[i], has_signal(witnessed, relay->held[i].si_signo));
     relay->held_count = 0;
     end_witness(spent);
 }
@@ -152,9 +166,10 @@ static void take_signal(struct relay *relay)
         hold(relay, &signal);
 }
 
-int relay_until_exit(pid_t program, void (*standby)(void *), void *data)
+int relay_until_exit(pid_t program, struct relay_options options)
 {
-    struct relay relay = {.program = program, .standby = standby, .data = data};
+    struct relay relay = {.program = program, .options = options};
+    pid_t group = getpgrp();
     relay.witness = start_witness(&relay);
     int status = W_EXITCODE(EXIT_FAILURE, 0);
     for (;;) {
@@ -173,9 +188,11 @@ int relay_until_exit(pid_t program, void (*standby)(void *), void *data)
     /* The program may have signalled its parent just before it ended. */
     uint64_t witnessed = relay.held_count ? pending_in(relay.witness) : 0;
     for (size_t i = 0; i < relay.held_count; i++)
-        if (relay.held[i].si_pid == program && !(witnessed >> (relay.held[i].si_signo - 1) & 1))
+        if (relay.held[i].si_pid == program && !has_signal(witnessed, relay.held[i].si_signo))
             pass_on(&relay, &relay.held[i], false);
     end_witness(relay.witness);
+    if (getpgrp() != group)
+        setpgid(0, group);
     return status;
 }
 

@@ -4,11 +4,17 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+struct relay_options {
+    void (*standby)(void *); /* runs in a process that lasts as long as the child */
+    void *data;
+    bool is_slurm_task;
+};
+
 /* Waits for a child and returns its wait status. Meanwhile the child gets, once, each signal that
  * is sent to the caller, and the caller stops and continues with it.
  *
- * All signals must be blocked. `standby`, if not NULL, runs in a process that lasts as long. */
-int relay_until_exit(pid_t program, void (*standby)(void *), void *data);
+ * All signals must be blocked. */
+int relay_until_exit(pid_t program, struct relay_options options);
 
 /* Call this first in a child. SIGKILL cannot be passed on, so the kernel is asked to do it. */
 void relay_follow_parent(pid_t parent);

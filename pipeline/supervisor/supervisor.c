@@ -145,7 +145,7 @@ static void finish(const char *result)
         execl(tools, "profile-hpc", "finish", "--epilog", result, NULL);
     }
     if (child > 0) {
-        relay_until_exit(child, NULL, NULL);
+        relay_until_exit(child, (struct relay_options){0});
         return;
     }
     say("cannot start %s: %m; run `profile-hpc finish %s`", tools, result);
@@ -204,7 +204,9 @@ void supervise(struct station *station, arena_offset task_offset, pid_t program)
         task->program_pid = program;
     }
 
-    int status = relay_until_exit(program, stand_by, station);
+    bool is_slurm_task = strcmp(station->roster->run.launcher, "slurm") == 0;
+    int status =
+        relay_until_exit(program, (struct relay_options){stand_by, station, is_slurm_task});
 
     survive_faults(status);
     if (task) {

@@ -137,3 +137,12 @@ $(command -v srun) $PROGRAMS/work second=0.1"
     has_files 20 '*.zip'
     nodes_are_clean
 }
+
+@test "a job that ignores SIGTERM ends with the status of its SIGKILL" {
+    on_cluster srun -N2 -J stubborn --profile-hpc=out=r \
+        env --ignore-signal=TERM "$PROGRAMS/work" touch=ready await=stop &
+    eventually has_files 2 'ready.*'
+    on_cluster scancel -n stubborn
+    wait $! || status=$?
+    assert_equal "$status $(manifest r .exit_statuses)" '137 [{"signal":9,"ranks":"0-1"}]'
+}
