@@ -125,14 +125,12 @@ void output_write(struct output *output, const void *bytes, size_t size)
 }
 
 /* printf would take most of the time of a large trace. */
-void output_number(struct output *output, uint64_t number, unsigned decimals)
+void output_number(struct output *output, uint64_t number)
 {
     char text[32], *end = text + sizeof text, *start = end;
-    for (unsigned digits = 0; number || digits <= decimals; digits++, number /= 10) {
-        if (digits && digits == decimals)
-            *--start = '.';
+    do
         *--start = (char)('0' + number % 10);
-    }
+    while (number /= 10);
     output_write(output, start, end - start);
 }
 

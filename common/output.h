@@ -37,8 +37,7 @@ static inline void output_text(struct output *output, const char *text)
 {
     output_write(output, text, strlen(text));
 }
-/* In decimal, with that many of its last digits after a point. */
-void output_number(struct output *output, uint64_t number, unsigned decimals);
+void output_number(struct output *output, uint64_t number);
 /* Empties `bytes`. */
 void output_put(struct output *output, struct buffer *bytes);
 void output_seek(struct output *output, uint64_t offset);

@@ -5,7 +5,7 @@ describe.py stacks DATABASE METRIC   "a;b;c AMOUNT", as folded stacks are
 describe.py values DATABASE          each thread's inclusive values, by loops and lines too
 describe.py samples DATABASE         each thread's trace, sample by sample
 describe.py times DATABASE|traces.otf2|FILE.json
-                                     each time that a function was on a thread's stack
+                                     each time that a function was on a thread's stack, in µs
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from decimal import Decimal
 from os.path import commonprefix
 from pathlib import PurePath
 
@@ -131,12 +130,13 @@ def _otf2_slices(path: str) -> Iterator[Slice]:
 
 def _json_slices(path: str) -> Iterator[Slice]:
     with open(path, encoding="utf-8") as file:
-        events = json.load(file, parse_float=Decimal)["traceEvents"]
+        events = json.load(file)["traceEvents"]
     ranks = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
     threads = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
     for e in events:
         if e["ph"] == "X":
-            start, end = int(e["ts"] * 1000), int((e["ts"] + e["dur"]) * 1000)
+            start, end = e["ts"] * 1000, (e["ts"] + e["dur"]) * 1000
+            assert isinstance(end, int)
             yield _number(ranks[e["pid"]]), _number(threads[e["tid"]]), start, end, e["name"]
 
 
@@ -145,7 +145,7 @@ def times(path: str) -> Iterator[str]:
     slices = list(readers.get(PurePath(path).suffix, _hpctoolkit_slices)(path))
     origin = min(start for _, _, start, _, _ in slices)
     for rank, thread, start, end, name in slices:
-        yield f"{rank} {thread} {start - origin} {end - origin} {name}"
+        yield f"{rank} {thread} {(start - origin) // 1000} {(end - origin) // 1000} {name}"
 
 
 def main(what: str, path: str, metric: str = "") -> None:

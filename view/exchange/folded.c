@@ -51,7 +51,7 @@ bool write_folded(struct database *db, const struct export_options *options, con
         uint64_t amount = whole_amount(&db->metrics[options->metric].metric, amounts[frame]);
         if (amount) {
             put_stack(db, &stacks, frame, names, scratch, &output);
-            output_number(&output, amount, 0);
+            output_number(&output, amount);
             output_text(&output, "\n");
         }
     }

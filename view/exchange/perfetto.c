@@ -2,11 +2,10 @@
  * stream, and a slice for each time that a function stayed on the stack. */
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "common/output.h"
 #include "view/exchange/formats.h"
 #include "view/exchange/stacks.h"
-
-enum { MICROSECOND_DECIMALS = 3 };
 
 struct tracer {
     const struct database *db;
@@ -62,13 +61,17 @@ static bool put_slices(void *state, uint32_t stream, const struct slice *slices,
     g_autofree char *ids = begin_track(tracer, stream);
     g_autofree char *opening = g_strdup_printf(",\n{\"ph\":\"X\",%s,\"ts\":", ids);
     for (const struct slice *slice = slices; slice < slices + count; slice++) {
+        /* Readers add these as doubles, and with fractions a slice would outlast its caller. */
+        uint64_t start = slice->start / MICROSECOND, end = slice->end / MICROSECOND;
+        if (start == end)
+            continue;
         gpointer *name = &tracer->names->pdata[slice->scope];
         if (!*name)
             *name = quote(tracer->db->scopes[slice->scope].scope.name);
         output_text(output, opening);
-        output_number(output, slice->start, MICROSECOND_DECIMALS);
+        output_number(output, start);
         output_text(output, ",\"dur\":");
-        output_number(output, slice->end - slice->start, MICROSECOND_DECIMALS);
+        output_number(output, end - start);
         output_text(output, ",\"name\":");
         output_text(output, *name);
         output_text(output, "}");
