@@ -88,7 +88,7 @@ for (const [where, address] of Object.entries({ snapshot, server: server.address
             await page.keyboard.press("Enter");
             await page.keyboard.press("f");
             await page.getByLabel("Flame graph").click({ position: { x: 5, y: 5 } });
-            await see(".full-name", /^thread$/);
+            await see(".full-name", /^main thread$/);
         });
 
         test("a derived column is computed and sorts", async () => {

@@ -28,7 +28,7 @@ class FlameGraph {
     show(root) {
         const MOST_LEVELS = 400;
         const { name } = this.cost;
-        const roots = root.parent ? [root] : root.children;
+        const roots = root.parent ? [root] : shownChildren(root);
         const total = roots.reduce((sum, node) => sum + node[name], 0);
         const pending = [{ nodes: roots, left: 0, level: 0 }];
         this.boxes = [];
@@ -39,7 +39,7 @@ class FlameGraph {
                 if (!(width > 0.0004)) break;
                 this.boxes.push({ node, left, width, level: group.level });
                 if (group.level < MOST_LEVELS)
-                    pending.push({ nodes: node.children, left, level: group.level + 1 });
+                    pending.push({ nodes: shownChildren(node), left, level: group.level + 1 });
                 left += width;
             }
         }

@@ -5,6 +5,13 @@
  * @typedef {Row & {parent?: TreeNode, children: TreeNode[], child_count: number, open: boolean}} TreeNode
  */
 
+/** On the way to what a search found, only those that lead there. @param {TreeNode} node */
+function shownChildren(node) {
+    return node.children.filter(
+        (child) => !node.leads_to_match || child.matches || child.leads_to_match,
+    );
+}
+
 class Tree {
     /** @param {string} view @param {Answer} answer */
     constructor(view, answer) {
@@ -113,11 +120,10 @@ class Tree {
             const missing = node.child_count - node.children.length;
             if (missing > 0 && !closedToo && !node.leads_to_match)
                 stack.push({ missing, parent: node, depth: node.depth + 1 });
-            /** @type {TreeNode[]} */
-            const children = node.children.sort(order);
-            for (let i = children.length; i--;)
-                if (!node.leads_to_match || children[i].matches || children[i].leads_to_match)
-                    stack.push(children[i]);
+            for (const child of shownChildren(/** @type {TreeNode} */ (node))
+                .sort(order)
+                .reverse())
+                stack.push(child);
         }
         return rows;
     }
