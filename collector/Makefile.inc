@@ -12,18 +12,19 @@ collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
 # Any other model of thread-local storage may call malloc, from the signal handler.
 collector_flags = -ftls-model=initial-exec -std=gnu17 -Wall -Wextra -fvisibility=hidden -fno-strict-aliasing \
 	-fasynchronous-unwind-tables $(UNWIND_CFLAGS)
-collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
+preloaded_flags = $(collector_flags) -include $(srcdir)/collector/portable.h -Wp,-U_FORTIFY_SOURCE -fno-lto
+collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete \
+	-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--as-needed
 
 pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-unwind.la
-libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/wrap.c
-libprofile_hpc_la_CFLAGS = $(collector_flags)
+libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
+	collector/wrap.c
+libprofile_hpc_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_la_LDFLAGS = $(collector_link_flags)
-libprofile_hpc_la_LIBADD = -ldl -lpthread
 
 libprofile_hpc_shield_la_SOURCES = collector/shield.c collector/wrap.c
-libprofile_hpc_shield_la_CFLAGS = $(collector_flags)
+libprofile_hpc_shield_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_shield_la_LDFLAGS = $(collector_link_flags)
-libprofile_hpc_shield_la_LIBADD = -ldl
 
 libprofile_hpc_unwind_la_SOURCES = collector/unwind_shim.c
 libprofile_hpc_unwind_la_CFLAGS = $(collector_flags)
@@ -36,7 +37,7 @@ include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90
 collectordir = $(pkglibdir)
 collector_LIBRARIES = libprofile-hpc-static.a
 libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c collector/unwind_shim.c
-libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -DSTATIC_COLLECTOR
+libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -fno-lto -DSTATIC_COLLECTOR
 collector_DATA = static-link-options
 CLEANFILES += static-link-options
 static-link-options: libprofile-hpc-static.a

@@ -15,8 +15,9 @@ int unw_search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_
 
 #define LIBUNWIND_FUNCTIONS(X)                                                                     \
     X(create_addr_space, unw_create_addr_space)                                                    \
-    X(set_caching_policy, unw_set_caching_policy) X(init_remote, unw_init_remote)                  \
-        X(step, unw_step) X(get_reg, unw_get_reg) X(search_table, unw_search_unwind_table)
+    X(set_caching_policy, unw_set_caching_policy)                                                  \
+    X(init_remote, unw_init_remote) X(step, unw_step) X(get_reg, unw_get_reg)                      \
+        X(search_table, unw_search_unwind_table)
 
 static struct {
 #define DECLARE(field, function) __typeof__(function) *field; // NOLINT(bugprone-macro-parentheses)
@@ -173,11 +174,14 @@ void cfi_derive(struct memory *memory, const struct module *module, uint64_t add
 
 #ifdef STATIC_COLLECTOR
 
-/* This spares linking libunwind.a, which would take over the program's exceptions. */
-__attribute__((weak)) unw_word_t no_dynamic_information(void) __asm__("_U_dyn_info_list_addr");
-unw_word_t no_dynamic_information(void)
+/* libunwind's way of reading its own process, which we never use, refers to these. They spare
+ * linking libunwind.a, which would take over the program's exceptions. */
+__attribute__((weak)) void _U_dyn_info_list_addr(void), UNW_ARCH_OBJ(setcontext)(void);
+void _U_dyn_info_list_addr(void)
 {
-    return 0;
+}
+void UNW_ARCH_OBJ(setcontext)(void)
+{
 }
 
 static bool load(void)

@@ -9,87 +9,183 @@
 #include "collector/thread.h"
 #include "collector/wrap.h"
 
-static bool before_exec(const char *path)
+enum exec_call { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
+
+struct exec {
+    enum exec_call call;
+    const char *path;
+    char *const *arguments, *const *environment;
+    int file, flags;
+};
+
+static int call_exec(const struct exec *exec, char *const *environment);
+
+static bool exists(const char *path)
 {
-    if (!process_is_ours())
-        return false;
+    return syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+}
+
+/* The loader complains on stderr about a preload that a container's root does not have. */
+static int exec_without_lost_preloads(const struct exec *exec)
+{
+    static const char name[] = "LD_PRELOAD=";
+    size_t count = 0, preload = SIZE_MAX;
+    for (; exec->environment && exec->environment[count]; count++)
+        if (strncmp(exec->environment[count], name, sizeof name - 1) == 0)
+            preload = count;
+    if (preload == SIZE_MAX)
+        return call_exec(exec, exec->environment);
+
+    const char *list = exec->environment[preload] + sizeof name - 1;
+    char kept[sizeof name + strlen(list)], *start = kept + sizeof name - 1, *end = start;
+    bool is_changed = false;
+    for (size_t length; *list; list += length + !!list[length]) {
+        for (length = 0; list[length] && list[length] != ':' && list[length] != ' ';)
+            length++;
+        memcpy(end, list, length);
+        end[length] = 0;
+        const char *slash = strrchr(end, '/');
+        if (slash && strncmp(slash + 1, OUR_LIBRARIES, sizeof OUR_LIBRARIES - 1) == 0 &&
+            !exists(end)) {
+            is_changed = true;
+        } else {
+            end[length] = ':';
+            end += length + 1;
+        }
+    }
+    if (!is_changed)
+        return call_exec(exec, exec->environment);
+    end[end > start ? -1 : 0] = 0;
+    char *environment[count + 1];
+    memcpy(environment, exec->environment, sizeof environment);
+    environment[preload] = memcpy(kept, name, sizeof name - 1);
+    return call_exec(exec, environment);
+}
+
+/* Returns the record that names the successor, so that the supervisor can tell the user if the
+ * collector does not get into it. */
+static struct arena_process *announce(const char *path, bool is_ours)
+{
     struct thread *thread = current_thread;
     struct arena_process *record = process.record;
+    if (is_ours) {
+        process_settle();
+        const struct arena_stream *times = thread ? thread->stream.record : NULL;
+        record->user_time_at_exec = times ? thread->user_time_before + times->user_time : 0;
+        record->system_time_at_exec = times ? thread->system_time_before + times->system_time : 0;
+    } else if ((record = process_add_record(record->program, arena_now(&process.arena),
+                                            &(arena_offset){0}))) {
+        record->end = record->start;
+    }
+    if (record)
+        record->successor = arena_copy(&process.arena, path, strlen(path) + 1);
+    return record;
+}
+
+static int exec_safely(struct exec exec)
+{
+    if (!process.is_sampled)
+        return call_exec(&exec, exec.environment);
+    bool is_ours = process_is_ours();
+    struct thread *thread = is_ours ? current_thread : NULL;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
     if (thread)
         thread_stop_sources(thread);
-    /* A shell tries every directory of PATH in turn, and each attempt need not be kept. */
-    bool exists =
-        path && (!strrchr(path, '/') || syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0);
-    if (exists) {
-        process_settle();
-        if (thread) {
-            record->user_time_at_exec = thread->user_time_before + thread->stream.record->user_time;
-            record->system_time_at_exec =
-                thread->system_time_before + thread->stream.record->system_time;
-        }
-        record->successor = arena_copy(&process.arena, path, strlen(path) + 1);
-    }
+    /* A shell tries every directory of PATH in turn, and those attempts need not be kept. */
+    bool is_hopeless = exec.call == BY_PATH && !exists(exec.path);
+    struct arena_process *record = is_hopeless ? NULL : announce(exec.path, is_ours);
     signals_mask(SIG_SETMASK, mask & ~SAMPLING_MASK);
-    return true;
-}
 
-static int exec_failed(bool was_prepared)
-{
+    int status =
+        is_hopeless ? call_exec(&exec, exec.environment) : exec_without_lost_preloads(&exec);
     int saved_errno = errno;
-    if (was_prepared) {
-        process.record->successor = 0;
+    if (record)
+        record->successor = 0;
+    if (is_ours)
         process.record->end = 0;
-        if (current_thread)
-            thread_start_sources(current_thread);
-    }
+    if (thread)
+        thread_start_sources(thread);
     errno = saved_errno;
-    return -1;
+    return status;
 }
 
-#define EXECS(name, path)                                                                          \
-    WRAPPER(int, name, ANY_PARAMETERS)                                                             \
-    {                                                                                              \
-        bool was_prepared = before_exec((const char *)(path));                                     \
-        CALL_WITH_ANY(REAL(name));                                                                 \
-        return exec_failed(was_prepared);                                                          \
-    }
-EXECS(execve, a)
-EXECS(execv, a)
-EXECS(execvp, a)
-EXECS(execvpe, a)
-EXECS(fexecve, "")
+typedef char *const strings[];
+
+WRAPPER(int, execve, (const char *path, strings arguments, strings environment))
+{
+    return exec_safely((struct exec){BY_PATH, path, arguments, environment, 0, 0});
+}
+
+WRAPPER(int, execv, (const char *path, strings arguments))
+{
+    return exec_safely((struct exec){BY_PATH, path, arguments, environ, 0, 0});
+}
+
+WRAPPER(int, execvpe, (const char *path, strings arguments, strings environment))
+{
+    return exec_safely((struct exec){BY_SEARCH, path, arguments, environment, 0, 0});
+}
+
+WRAPPER(int, execvp, (const char *path, strings arguments))
+{
+    return exec_safely((struct exec){BY_SEARCH, path, arguments, environ, 0, 0});
+}
+
+WRAPPER(int, fexecve, (int file, strings arguments, strings environment))
+{
+    return exec_safely((struct exec){BY_DESCRIPTOR, "a program", arguments, environment, file, 0});
+}
+
 #ifndef STATIC_COLLECTOR
-EXECS(execveat, b)
+WRAPPER(int, execveat,
+        (int file, const char *path, strings arguments, strings environment, int flags))
+{
+    return exec_safely((struct exec){BY_DIRECTORY, path, arguments, environment, file, flags});
+}
 #endif
 
-/* Lays the listed arguments out as an array, for the call that takes one. */
-static int exec_list(int(*exec) ANY_PARAMETERS, const char *path, const char *first,
-                     va_list arguments, bool has_environment)
+static int call_exec(const struct exec *exec, char *const *environment)
+{
+    switch (exec->call) {
+    case BY_PATH:
+        return REAL(execve)(exec->path, exec->arguments, environment);
+    case BY_SEARCH:
+        return REAL(execvpe)(exec->path, exec->arguments, environment);
+    case BY_DESCRIPTOR:
+        return REAL(fexecve)(exec->file, exec->arguments, environment);
+    default:
+        return (int)syscall(SYS_execveat, exec->file, exec->path, exec->arguments, environment,
+                            exec->flags);
+    }
+}
+
+/* Lays the listed arguments out as an array. */
+static int exec_list(enum exec_call call, const char *path, char *first, va_list list,
+                     bool has_environment)
 {
     size_t count = 1;
     va_list counted;
-    va_copy(counted, arguments);
-    for (const char *argument = first; argument; argument = va_arg(counted, const char *))
+    va_copy(counted, list);
+    for (const char *argument = first; argument; argument = va_arg(counted, char *))
         count++;
     va_end(counted);
-    const char *array[count];
-    array[0] = first;
+    char *arguments[count];
+    arguments[0] = first;
     for (size_t i = 1; i < count; i++)
-        array[i] = va_arg(arguments, const char *);
-    char **environment = has_environment ? va_arg(arguments, char **) : environ;
-    return exec((long)path, (long)array, (long)environment, 0, 0, 0);
+        arguments[i] = va_arg(list, char *);
+    char **environment = has_environment ? va_arg(list, char **) : environ;
+    return exec_safely((struct exec){call, path, arguments, environment, 0, 0});
 }
 
-#define EXECS_LIST(name, array_form, has_environment)                                              \
-    WRAPPER(int, name, (const char *path, const char *first, ...))                                 \
+#define EXECS_LIST(name, call, has_environment)                                                    \
+    WRAPPER(int, name, (const char *path, char *first, ...))                                       \
     {                                                                                              \
-        va_list arguments;                                                                         \
-        va_start(arguments, first);                                                                \
-        int status = exec_list(wrapper_##array_form, path, first, arguments, has_environment);     \
-        va_end(arguments);                                                                         \
+        va_list list;                                                                              \
+        va_start(list, first);                                                                     \
+        int status = exec_list(call, path, first, list, has_environment);                          \
+        va_end(list);                                                                              \
         return status;                                                                             \
     }
-EXECS_LIST(execl, execve, false)
-EXECS_LIST(execle, execve, true)
-EXECS_LIST(execlp, execvpe, false)
+EXECS_LIST(execl, BY_PATH, false)
+EXECS_LIST(execle, BY_PATH, true)
+EXECS_LIST(execlp, BY_SEARCH, false)

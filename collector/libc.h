@@ -7,5 +7,8 @@
 /* Some address in the C library's code. */
 uint64_t libc_address(void);
 
+/* Newer headers would redirect strtoull to a symbol that older C libraries lack. */
+uint64_t parse_number(const char *text, char **end, int base) __asm__("strtoull");
+
 /* Zeroed private pages, or NULL. They cost memory only once they are touched. */
 void *pages_map(size_t size);

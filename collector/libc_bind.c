@@ -9,9 +9,9 @@
 
 #define BOUND_FUNCTIONS(X)                                                                         \
     X(clock_getres)                                                                                \
-    X(clock_gettime) X(lseek) X(madvise) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset)        \
-        X(mmap) X(mremap) X(pread) X(strcmp) X(strlen) X(strncmp) X(strrchr) X(strtoull)           \
-            X(syscall)
+    X(clock_gettime)                                                                               \
+    X(lseek) X(madvise) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) X(mmap) X(mremap)       \
+        X(pread) X(strcmp) X(strlen) X(strncmp) X(strrchr) X(strtoull) X(syscall)
 
 #define DECLARE(name) static any_function *own_##name;
 BOUND_FUNCTIONS(DECLARE)

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -33,13 +32,13 @@ struct mapping {
 static struct mapping parse_mapping(char *line)
 {
     struct mapping mapping;
-    mapping.start = strtoull(line, &line, 16);
-    mapping.end = strtoull(line + 1, &line, 16);
+    mapping.start = parse_number(line, &line, 16);
+    mapping.end = parse_number(line + 1, &line, 16);
     mapping.executable = line[3] == 'x';
-    mapping.offset = strtoull(line + 5, &line, 16);
-    uint64_t major = strtoull(line, &line, 16);
-    mapping.device = makedev(major, strtoull(line + 1, &line, 16));
-    mapping.inode = strtoull(line, &line, 10);
+    mapping.offset = parse_number(line + 5, &line, 16);
+    uint64_t major = parse_number(line, &line, 16);
+    mapping.device = makedev(major, parse_number(line + 1, &line, 16));
+    mapping.inode = parse_number(line, &line, 10);
     while (*line == ' ')
         line++;
     mapping.path = line;

@@ -17,6 +17,10 @@
 
 struct process process;
 
+/* What pthread_atfork calls. Unlike that, it can be a weak reference. */
+int register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+                    void *library) __asm__("__register_atfork") __attribute__((weak));
+
 void process_note(const char *text)
 {
     static const char *_Atomic latest;
@@ -40,7 +44,7 @@ bool process_is_ours(void)
 static bool attach(const char *address)
 {
     char *path;
-    process.task = strtoull(address, &path, 10);
+    process.task = parse_number(address, &path, 10);
     int file = *path == ':' ? (int)syscall(SYS_openat, AT_FDCWD, path + 1, O_RDWR | O_CLOEXEC) : -1;
     if (file < 0)
         return false;
@@ -66,22 +70,28 @@ static bool attach(const char *address)
     return true;
 }
 
+struct arena_process *process_add_record(arena_offset program, uint64_t start, arena_offset *offset)
+{
+    *offset = arena_allocate(&process.arena, sizeof *process.record);
+    struct arena_process *record = arena_at(&process.arena, *offset, sizeof *record);
+    if (!record) {
+        process_note_full();
+        return NULL;
+    }
+    record->task = process.task;
+    record->pid = (pid_t)syscall(SYS_getpid);
+    record->parent_pid = (pid_t)syscall(SYS_getppid);
+    record->program = program;
+    record->start = start;
+    arena_publish(&process.arena, &process.arena.header->processes, *offset);
+    return record;
+}
+
 static bool publish(arena_offset program, uint64_t start)
 {
     process.pid = (pid_t)syscall(SYS_getpid);
-    process.offset = arena_allocate(&process.arena, sizeof *process.record);
-    process.record = arena_at(&process.arena, process.offset, sizeof *process.record);
-    if (!process.record) {
-        process_note_full();
-        return false;
-    }
-    process.record->task = process.task;
-    process.record->pid = process.pid;
-    process.record->parent_pid = (pid_t)syscall(SYS_getppid);
-    process.record->program = program;
-    process.record->start = start;
-    arena_publish(&process.arena, &process.arena.header->processes, process.offset);
-    return true;
+    process.record = process_add_record(program, start, &process.offset);
+    return process.record;
 }
 
 static arena_offset copy_program_path(void)
@@ -208,8 +218,10 @@ static void start_sampling(void)
     /* Whatever else fits in the tree, every sample finds an entry to go under. */
     for (int entry = FRAME_MAIN_THREAD; entry <= FRAME_TOO_DEEP; entry++)
         tree_add(ROOT_CONTEXT, arena_frame(NAMED_MODULE, entry));
+    uint32_t partial = tree_add(ROOT_CONTEXT, arena_frame(NAMED_MODULE, FRAME_PARTIAL));
+    process.no_room_context = tree_add(partial, arena_frame(NAMED_MODULE, FRAME_NO_ROOM));
 
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    register_atfork(before_fork, after_fork, after_fork_in_child, NULL);
     /* Unlike a destructor, this runs after every other library's. */
     on_exit(process_end, NULL);
     process.is_sampled = true;
@@ -218,14 +230,14 @@ static void start_sampling(void)
 
 bool process_start(void)
 {
-    static bool started;
-    if (started)
+    if (process.has_started)
         return process.is_sampled;
-    started = true;
+    process.has_started = true;
     int saved_errno = errno;
     wrapped_find_all();
     const char *address = secure_getenv(ARENA_VARIABLE);
-    if (address && attach(address))
+    bool is_glibc = register_atfork;
+    if (address && is_glibc && attach(address))
         start_sampling();
     errno = saved_errno;
     return process.is_sampled;

@@ -9,10 +9,11 @@
 #define OUR_LIBRARIES "libprofile-hpc"
 
 extern struct process {
-    bool is_sampled;
+    bool has_started, is_sampled;
     bool needs_shield;
     pid_t pid;
-    uint32_t timeline_event; /* the one whose samples make the time line */
+    uint32_t timeline_event;  /* the one whose samples make the time line */
+    uint32_t no_room_context; /* takes what a full arena has no room for */
     uint64_t page_size, tick;
     struct arena arena;
     arena_offset task, offset;
@@ -29,6 +30,10 @@ bool process_is_ours(void);
 
 /* Whether the calling thread is inside fork. */
 bool process_is_forking(void);
+
+/* Lists the calling process in the arena. NULL if there is no room. */
+struct arena_process *process_add_record(arena_offset program, uint64_t start,
+                                         arena_offset *offset);
 
 /* Brings the arena up to date, because the program exits or execs. Signals must be blocked. */
 void process_settle(void);

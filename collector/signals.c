@@ -137,12 +137,18 @@ SETS_IDS(setgroups)
 SETS_IDS(initgroups)
 #endif
 
+/* A library's constructor may install its handler before the collector has started. */
+static bool may_be_sampled(void)
+{
+    return process.is_sampled || !process.has_started;
+}
+
 /* No sample may land on top of a handler that runs on the program's alternate stack, which was not
  * sized for both. */
 WRAPPER(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
 {
     struct sigaction shielded;
-    if (action && action->sa_flags & SA_ONSTACK) {
+    if (action && action->sa_flags & SA_ONSTACK && may_be_sampled()) {
         shielded = *action;
         *(signal_mask *)&shielded.sa_mask |= SAMPLING_MASK;
         action = &shielded;

@@ -98,7 +98,7 @@ bool stream_add(struct stream *stream, uint32_t context, uint32_t metric, uint64
     bool is_new = !slot || !slot->context;
     if (is_new && (!slot || stream->values->count >= stream->value_capacity / 4 * 3)) {
         if (!grow_values(stream))
-            return false;
+            context = process.no_room_context;
         slot = find_slot(stream->values, stream->value_capacity, context, metric);
     }
     if (!slot || !context)

@@ -203,7 +203,7 @@ static void thread_begin(struct thread *thread)
 
 void thread_start_first(uint64_t start, uint64_t user_time_before, uint64_t system_time_before)
 {
-    extern void *const initial_stack_pointer __asm__("__libc_stack_end");
+    extern void *const initial_stack_pointer __asm__("__libc_stack_end") __attribute__((weak));
     struct thread *thread = thread_claim();
     if (!thread || pthread_key_create(&exit_key, thread_end) != 0)
         return;

@@ -1,0 +1,24 @@
+/* Comes before every file of the preloaded libraries. The loader kills a program whose preload
+ * needs a symbol that its C library lacks, and in a container that library may be an older glibc,
+ * or musl. So we ask for the oldest version of what has moved, and can do without what only glibc
+ * has. */
+#pragma once
+
+#ifdef __x86_64__
+#define OLDEST_GLIBC "GLIBC_2.2.5"
+#define OLDEST_DLMOPEN "GLIBC_2.3.4"
+#else
+#define OLDEST_GLIBC "GLIBC_2.17"
+#define OLDEST_DLMOPEN OLDEST_GLIBC
+#endif
+
+#define USE_VERSION(name, version) __asm__(".symver " #name ", " #name "@" version)
+USE_VERSION(dlerror, OLDEST_GLIBC);
+USE_VERSION(dlmopen, OLDEST_DLMOPEN);
+USE_VERSION(dlopen, OLDEST_GLIBC);
+USE_VERSION(dlsym, OLDEST_GLIBC);
+USE_VERSION(pthread_key_create, OLDEST_GLIBC);
+USE_VERSION(pthread_setspecific, OLDEST_GLIBC);
+
+#pragma weak dlmopen
+#pragma weak on_exit

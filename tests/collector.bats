@@ -1,0 +1,178 @@
+# The collector's numbers are true, and its call paths whole.
+load helpers
+load collector
+
+setup_file() {
+    compile_cases amounts.c
+    compile_cases stacks.c
+    compile_plugins
+}
+
+warnings() {
+    query summary '.warnings[].text'
+}
+
+partial_samples() {
+    query summary .job.partial_samples
+}
+
+@test "CPUTIME charges system time to the call that used it, at any rate" {
+    for event in CPUTIME CPUTIME@f2000; do
+        truth=$(profile -e "$event" "$PROGRAMS/amounts" user_and_system_time)
+        assert_amounts "$truth" 25
+    done
+}
+
+@test "CPUTIME is not limited to the kernel's tick" {
+    profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
+    profile -e CPUTIME@f2000 "$PROGRAMS/stacks" moving_frames
+    assert_at_least "$(query summary '.events[0].achieved_rate')" 1500
+}
+
+@test "REALTIME divides time fairly between short sleeps and short bursts of work" {
+    truth=$(profile -e REALTIME@f1000 "$PROGRAMS/amounts" work_and_short_sleeps)
+    assert_amounts "$truth" 15
+}
+
+@test "REALTIME knows where each thread is blocked, even when the program is killed there" {
+    run -137 --separate-stderr profile -e REALTIME "$PROGRAMS/amounts" blocked_until_killed
+    assert_amounts "$output" 15
+    assert_at_least "$(amount_under 'thread;never_wakes;poll')" 0.9
+}
+
+@test "a CPU profile shows the time that a thread was blocked" {
+    profile "$PROGRAMS/amounts" window
+    assert_at_least "$(query threads '.rows[0].blocked')" 1.25
+    assert_near "$(query threads '.rows[0] | .user + .system')" 0.1 25
+    assert_at_least "$(query summary .job.peak_memory)" 500000
+}
+
+@test "several events are sampled in one run, each in its own unit" {
+    profile-hpc events | grep -q '^  PAGE-FAULTS  ' || skip "perf events are forbidden here"
+    truth=$(profile -e page_faults@10 -e CPUTIME -e REALTIME -e cpu-clock@f1000 \
+        "$PROGRAMS/amounts" page_faults)
+    assert_equal "$(query summary '[.events[].name] | join(" ")')" \
+        "PAGE-FAULTS CPUTIME REALTIME CPU-CLOCK"
+    assert_amounts "$truth" 1
+    assert_amounts "computes 0.1" 25 --metric CPUTIME
+    assert_at_least "$(amount_under computes --metric REALTIME)" 0.09
+    assert_at_least "$(amount_under computes --metric CPU-CLOCK)" 0.09
+}
+
+@test "an event that this machine lacks is replaced or named as missing" {
+    ! profile-hpc events | grep -q '^  CYCLES  ' || skip "this machine has hardware counters"
+    profile -e CYCLES@f100 -e CACHE-MISSES "$PROGRAMS/stacks" moving_frames
+    assert_equal "$(query summary '.events[] | "\(.name) \(.asked_for) \(.frequency)"')" \
+        "CPUTIME CYCLES 100"
+    assert_contains "$(warnings)" "cannot count CACHE-MISSES"
+}
+
+@test "PAPI translates a native name without entering the program" {
+    [[ -x $PREFIX/libexec/profile-hpc/profile-hpc-papi ]] || skip "built without PAPI"
+    profile-hpc events | grep -q '^  PAGE-FAULTS  ' || skip "perf events are forbidden here"
+    truth=$(profile -e perf::PAGE-FAULTS@10 "$PROGRAMS/amounts" page_faults)
+    assert_amounts "$truth" 1
+    assert_equal "$(profile -e perf::PAGE-FAULTS grep -c -e papi -e pfm /proc/self/maps)" 0
+}
+
+@test "short threads cost no stream each, and their time is not lost" {
+    truth=$(profile "$PROGRAMS/amounts" short_threads 5000)
+    assert_near "$(amount_under 'thread;short_lived')" "${truth#* }" 25
+    assert_at_least 1000 "$(query threads '.rows | length')"
+}
+
+@test "a program starts and stops sampling, from C and from Fortran" {
+    assert_equal "$("$PROGRAMS/amounts" start_and_stop)" "computes 0.3"
+    truth=$(profile --paused "$PROGRAMS/amounts" start_and_stop)
+    assert_amounts "$truth" 10
+    assert_equal "$(amount_under marked_work)" 0
+
+    compile collector/paused.f90 -I"$PREFIX/include"
+    "$PROGRAMS/paused"
+    profile --paused "$PROGRAMS/paused"
+    assert_near "$(query summary '.events[0].total')" 0.3 10
+}
+
+@test "delay and duration choose a window" {
+    profile -e REALTIME --delay 800ms --duration 400ms "$PROGRAMS/amounts" window
+    assert_near "$(query summary '.events[0].total')" 0.4 5
+    assert_equal "$(amount_under marked_work)" 0
+}
+
+@test "a library that takes a closed one's address does not take its samples" {
+    truth=$(profile -e CPUTIME@f1000 "$PROGRAMS/amounts" libraries_share_an_address)
+    assert_amounts "$truth" 15
+}
+
+@test "paths lead through alloca, realigned stacks, signal handlers and coroutines" {
+    profile "$PROGRAMS/stacks" moving_frames
+    assert_at_least "$(amount_under 'main thread;main;moving_frames;with_aligned_stack;with_alloca;marked_work')" 0.08
+    profile "$PROGRAMS/stacks" signal_handler
+    assert_at_least "$(amount_under 'main thread;main;signal_handler;.*handler;marked_work')" 0.08
+    profile "$PROGRAMS/stacks" on_a_coroutine
+    assert_at_least "$(amount_under 'coroutine;marked_work')" 0.08
+}
+
+@test "paths lead through assembly with no unwind tables or wrong ones, and generated code" {
+    [[ $(uname -m) == x86_64 ]] || skip "the assembly is for x86-64"
+    profile -e CPUTIME@f1000 "$PROGRAMS/stacks" assembly
+    assert_at_least "$(amount_under 'main;assembly;call_kernel;without_tables')" 0.08
+    assert_at_least "$(amount_under 'main;assembly;call_kernel;with_wrong_tables')" 0.08
+    assert_equal "$(partial_samples)" 0
+    profile "$PROGRAMS/stacks" generated_code
+    assert_at_least "$(amount_under 'main;generated_code;call_kernel;<generated code>')" 0.08
+}
+
+@test "a garbage stack pointer gives a partial path, and no fault" {
+    [[ $(uname -m) == x86_64 ]] || skip "the assembly is for x86-64"
+    profile -e REALTIME@f5000 "$PROGRAMS/stacks" garbage_stack
+    assert_at_least "$(amount_under 'partial call path;with_garbage_stack')" 0.08
+    assert_at_least "$(partial_samples)" 100
+}
+
+@test "a stack that is too deep keeps its innermost frames, and that is said" {
+    profile "$PROGRAMS/stacks" very_deep
+    assert_at_least "$(query flat '.rows[] | select(.name == "marked_work") | .inclusive')" 0.08
+    assert_contains "$(warnings)" "deeper than 1,000 frames"
+}
+
+@test "a full tree keeps the total, and that is said" {
+    total=$(profile -e CPUTIME@f5000 --local-size 1M "$PROGRAMS/stacks" ever_new_paths)
+    assert_contains "$(warnings)" "space for measurements ran out"
+    assert_near "$(query summary '.events[0].total')" "$total" 10
+}
+
+@test "a full node-local file system does not harm the program" {
+    require_root
+    mkdir small
+    # shellcheck disable=SC2016
+    unshare -m sh -c 'mount -t tmpfs -o size=160k none small && exec "$@"' - profile-hpc run \
+        -o result -e CPUTIME@f5000 --local-dir "$PWD/small" "$PROGRAMS/stacks" ever_new_paths
+    assert_contains "$(warnings)" "space for measurements ran out"
+    assert_near "$(query summary '.events[0].total')" 0.5 10
+}
+
+@test "a static executable is profiled once it is linked with profile-hpc link" {
+    for name in blocking processes; do
+        profile-hpc link cc -O2 -g -static -pthread -o "$PROGRAMS/static-$name" \
+            "$SOURCE/tests/programs/collector/$name.c"
+    done
+    assert_all_unharmed REALTIME@f2000 static-blocking
+    profile "$PROGRAMS/static-processes" forks_on_a_thread
+    assert_at_least "$(amount_under 'thread;marked_work')" 0.08
+    assert_equal "$(partial_samples)" 0
+}
+
+@test "a static executable without the collector runs, and the user is told, also behind a script" {
+    compile collector/stacks.c -static -o "$PROGRAMS/plain-static"
+    run -0 profile sh -c "$PROGRAMS/plain-static moving_frames; true"
+    assert_contains "$output" "profile-hpc link"
+}
+
+@test "Python, started by a wrapper script, has whole call paths" {
+    require /usr/bin/python3
+    profile -e CPUTIME@f1000 sh -c \
+        '/usr/bin/python3 -c "import json; [json.dumps(list(range(999))) for _ in range(5000)]"; true'
+    assert_at_least "$(amount_under 'Py_BytesMain')" 0.1
+    assert_equal "$(partial_samples)" 0
+}
