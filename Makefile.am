@@ -45,5 +45,6 @@ include etc/Makefile.inc
 # Not in EXTRA_DIST, which would add what is built under the same names.
 dist-hook:
 	tar -C $(srcdir) -c --exclude=tests/unit --exclude='*.o' --exclude=.deps --exclude=.dirstamp \
-		--exclude=__pycache__ $(notdir $(wildcard $(srcdir)/bench)) tests .clang-format .clang-tidy | \
+		--exclude=__pycache__ $(notdir $(wildcard $(srcdir)/bench)) tests .clang-format .clang-tidy \
+		$(notdir $(wildcard $(srcdir)/*.json $(srcdir)/CHANGELOG.md)) | \
 		tar -C $(distdir) -x

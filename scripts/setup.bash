@@ -17,7 +17,7 @@ find_work() {
 # Prints the tree's files, whether it is a clone or an unpacked release.
 list_files() {
     (cd "$CLONE" && { git ls-files --cached --others --exclude-standard 2>/dev/null ||
-        find . -type f -printf '%P\n'; })
+        find . -name node_modules -prune -o -type f -printf '%P\n'; })
 }
 
 # quietly LOG COMMAND...: shows the output only if the command fails.
@@ -52,4 +52,10 @@ install_copy() {
     quietly make make -C "$WORK/build" -j"$(nproc)" install
     export PATH=$WORK/prefix/bin:$PATH DEBUGINFOD_URLS=
     unset PROFILE_HPC_ROOT
+}
+
+# The browser's tests and the JavaScript checks need these; the product does not.
+install_node_modules() {
+    [[ $CLONE/node_modules/.package-lock.json -nt $CLONE/package-lock.json ]] ||
+        env -C "$CLONE" npm ci --silent --ignore-scripts --no-audit --no-fund </dev/null
 }
