@@ -107,16 +107,17 @@ def exit_to_result() -> None:
 
 
 def measure_many_threads() -> None:
-    if Path("many").exists() and (Path("many.m").exists() or not HAVE_PEER):
-        return
-    shell(f"cc -O2 -g -pthread -o many_threads {SOURCE}/bench/programs/many_threads.c")
+    """Both tools sample a running thread every 100 us. hpcrun does not trace by CPU-CLOCK."""
     program = "./many_threads 1025 0.084"
-    with cluster(2):
-        shell(f"rm -rf many many.m; {SLURM} srun -N2 "
-              f"--profile-hpc=CPU-CLOCK@100000,trace,measure-only,out=many {program}")
-        if HAVE_PEER:
-            shell(f"{SLURM} srun -N2 hpcrun -t -e perf::CPU-CLOCK@100000 -o many.m {program}")
-            shell("hpcstruct -j2 --nocache many.m")
+    if not Path("many").exists():
+        shell(f"cc -O2 -g -pthread -o many_threads {SOURCE}/bench/programs/many_threads.c")
+        with cluster(2):
+            shell(f"{SLURM} srun -N2 --profile-hpc=CPU-CLOCK@100000,trace,measure-only,out=many "
+                  f"{program}")
+    if HAVE_PEER and not Path("many.m/structs").exists():
+        with cluster(2):
+            shell(f"rm -rf many.m; {SLURM} srun -N2 hpcrun -t -e REALTIME@100 -o many.m {program}")
+        shell("hpcstruct -j2 --nocache many.m")
 
 
 def beside_peer() -> None:
@@ -127,7 +128,8 @@ def beside_peer() -> None:
     print(f"finish    {ours} {megabytes('many'):7.1f} MB")
     if HAVE_PEER:
         peer = cost("hpcprof -j2 -o many.d many.m", "rm -rf many.d", min(REPEATS, 3))
-        print(f"hpcprof   {peer} {megabytes('many.d'):7.1f} MB")
+        samples = sum(trace.stat().st_size // 12 for trace in Path("many.m").glob("*.hpctrace"))
+        print(f"hpcprof   {peer} {megabytes('many.d'):7.1f} MB, of about {samples} samples")
         print(f"{peer.wall / ours.wall:.1f}x faster, 1/{peer.mebibytes / ours.mebibytes:.1f} of "
               f"the memory, 1/{megabytes('many.d') / megabytes('many'):.1f} of the size")
 
