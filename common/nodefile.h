@@ -14,6 +14,7 @@ enum {
     NODE_MOST_METRICS = 1 << 12,
     NODE_MOST_CONTEXTS = 1 << 28,
     NODE_MOST_UNUSED_IDS = 1 << 16, /* of modules, and of names */
+    NODE_SHORT_TRACE = 2048,        /* points; it serves as the thinned time line too */
     NODE_FIRST_NAME = 32,           /* lower ids are kept for enum named_frame */
 };
 

@@ -236,7 +236,8 @@ void node_writer_trace(struct node_writer *writer, uint32_t stream, const struct
 void node_writer_timeline(struct node_writer *writer, uint32_t stream, const struct point *points,
                           size_t count)
 {
-    if (count < UNCOUNTED && count == lengthen_trace(writer, stream, 0))
+    size_t traced = lengthen_trace(writer, stream, 0);
+    if (count <= traced && traced <= NODE_SHORT_TRACE)
         return;
     lengthen_trace(writer, stream, UNCOUNTED);
     points_encode(&writer->payload, points, count);

@@ -106,7 +106,9 @@ patch_bytes() {
     run -1 profile-hpc export "$RESULT" --format hpctoolkit -o "$RESULT"
     run -2 profile-hpc export "$RESULT" --format prefetto
     assert_contains "$output" "the nearest is 'perfetto'"
-    for format in hpctoolkit otf2 pprof folded perfetto; do
+    for format in hpctoolkit pprof folded perfetto otf2; do
+        # libotf2 does not free a writer whose file it could not write.
+        [[ $format != otf2 ]] || local -x LSAN_OPTIONS=detect_leaks=0
         run -1 bash -c 'trap "" XFSZ; ulimit -f 1; exec "$@"' - \
             profile-hpc export "$RESULT" --format "$format" -o small
         assert_equal "${#lines[@]}" 1

@@ -130,7 +130,7 @@ static void run_stream(struct model *model, struct model_stream *stream, struct 
         struct point point = {model->info.last_seen, value.context};
         buffer_put(&stream->trace, &point, sizeof point);
         buffer_put(&chunk, &point, sizeof point);
-        if (stream == model->streams || below(model, 4))
+        if (below(model, 4))
             buffer_put(&stream->timeline, &point, sizeof point);
     }
     stream->record.unsettled =
@@ -182,7 +182,8 @@ static void assert_stream(struct node_file *file, uint32_t index, const struct m
     assert_true(node_file_points(file, index, true, &got, &failure));
     assert_points(&got, &stream->trace);
     assert_true(node_file_points(file, index, false, &got, &failure));
-    assert_points(&got, &stream->timeline);
+    bool is_short = stream->trace.size <= NODE_SHORT_TRACE * sizeof(struct point);
+    assert_points(&got, is_short ? &stream->trace : &stream->timeline);
     assert_memory_equal(node_file_tables(file)->streams[index].samples, stream->samples,
                         sizeof stream->samples);
 }
@@ -282,6 +283,8 @@ static GBytes *small_log(uint64_t sizes[ROUNDS], uint64_t times[ROUNDS])
     struct model *model = model_new(99);
     struct node_writer *writer = start_file(model);
     for (int round = 0; round < ROUNDS; round++) {
+        /* More points than the trace has, so that the time line is stored. */
+        node_writer_timeline(writer, 1, (struct point[]){{1, 0}, {5, 0}}, 2);
         checkpoint(model, writer, 12);
         sizes[round] = node_writer_size(writer);
         times[round] = model->info.last_seen;
