@@ -121,6 +121,21 @@ teardown() {
     has_files 8 'same*/nodes/*'
 }
 
+@test "a run whose directory is removed and taken by another makes a new one" {
+    "${measure[@]}" -o r "$PROGRAMS/work" first=0.2 await=stop &
+    eventually has_files 1 'r/nodes/*'
+    "${measure[@]}" -o other "$PROGRAMS/work" second=0.2
+    writer=$(writer_in "$LOCAL")
+    kill -STOP "$writer"
+    rm -r r
+    mv other r
+    kill -CONT "$writer"
+    touch stop
+    wait $!
+    has_sampled r-2 first
+    assert_equal "$(seconds_in r first)" 0
+}
+
 @test "a run inside a run has its own result, and one collector" {
     run --separate-stderr -0 "${profile[@]}" -o outer sh -c '"$0" first=0.2; "$@"' "$PROGRAMS/work" \
         "${profile[@]}" -o inner sh -c 'echo $LD_PRELOAD; "$0" second=0.2' "$PROGRAMS/work"

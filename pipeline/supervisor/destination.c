@@ -15,7 +15,7 @@
 #define TALLY_TAKEN ".ended"
 
 enum { MOST_VARIANTS = 100000, KEY_READ_ATTEMPTS = 12 };
-enum owner { OWNER_NONE, OWNER_US, OWNER_OTHER, OWNER_UNKNOWN };
+enum owner { OWNER_NONE, OWNER_US, OWNER_OTHER, OWNER_UNKNOWN, OWNER_BARRED };
 
 static bool has_tally(const struct run *run)
 {
@@ -52,7 +52,7 @@ static enum owner read_owner(const struct run *run, const char *directory)
     char path[PATH_MAX], key[sizeof run->key + 1];
     refresh(directory);
     if (!read_text(PRINT_TO(path, "%s/" RESULT_RUN_KEY, directory), key, sizeof key))
-        return errno == ENOENT ? OWNER_NONE : OWNER_OTHER;
+        return errno == ENOENT ? OWNER_NONE : OWNER_BARRED;
     if (!*key)
         return OWNER_UNKNOWN;
     key[strcspn(key, "\n")] = 0;
@@ -119,7 +119,7 @@ static bool is_in_use(const char *directory)
 static enum owner settle_owner(const struct run *run, const char *directory)
 {
     enum owner owner = read_owner(run, directory);
-    if (owner == OWNER_OTHER && access(directory, F_OK) != 0)
+    if (owner == OWNER_BARRED && access(directory, F_OK) != 0)
         return OWNER_NONE; /* the way to it is barred, and so is the way to its variants */
     if (owner == OWNER_NONE && !is_in_use(directory))
         return write_owner(run, directory);
@@ -170,9 +170,10 @@ bool destination_claim(const struct run *run, const char *wanted, char claimed[P
                 MOST_VARIANTS);
 }
 
-bool destination_is_ours(const struct run *run, const char *directory)
+bool destination_is_lost(const struct run *run, const char *directory)
 {
-    return read_owner(run, directory) == OWNER_US;
+    enum owner owner = read_owner(run, directory);
+    return owner != OWNER_US && owner != OWNER_BARRED;
 }
 
 /* Looks at the directories beside `wanted` whose names start with `prefix`. */
@@ -182,11 +183,11 @@ static bool find_beside(const struct run *run, const char *wanted, const char *p
     char parent[PATH_MAX];
     AUTO_LISTING *listing =
         opendir(PRINT_TO(parent, "%.*s", (int)(basename(wanted) - wanted), wanted));
-    if (listing && destination_is_ours(run, variant(wanted, 1, found)))
+    if (listing && read_owner(run, variant(wanted, 1, found)) == OWNER_US)
         return true;
     for (const char *name; (name = next_name(listing));)
         if (strncmp(name, prefix, strlen(prefix)) == 0 &&
-            destination_is_ours(run, print_to(found, PATH_MAX, "%s%s", parent, name)))
+            read_owner(run, print_to(found, PATH_MAX, "%s%s", parent, name)) == OWNER_US)
             return true;
     return false;
 }

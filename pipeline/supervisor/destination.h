@@ -12,8 +12,8 @@ bool destination_claim(const struct run *run, const char *wanted, char claimed[P
 /* Finds the directory that the run's nodes have claimed. */
 bool destination_find(const struct run *run, char found[PATH_MAX]);
 
-/* Whether the directory is still there, and this run's. */
-bool destination_is_ours(const struct run *run, const char *directory);
+/* Whether a claimed directory is gone, or another run's. One that cannot be read is not. */
+bool destination_is_lost(const struct run *run, const char *directory);
 
 char *destination_node_file(const struct run *run, const char *directory, char path[PATH_MAX]);
 

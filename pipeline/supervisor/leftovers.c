@@ -31,9 +31,11 @@ static bool is_wanted(const struct roster *roster)
     if (!*roster->claimed)
         return !is_gone(roster->directory);
     PRINT_TO(manifest, "%s/" RESULT_MANIFEST, roster->claimed);
-    if (roster->state == STATION_STRANDED && destination_is_ours(&roster->run, roster->claimed))
+    if (destination_is_lost(&roster->run, roster->claimed))
+        return false;
+    if (roster->state == STATION_STRANDED)
         unlink(manifest);
-    return destination_is_ours(&roster->run, roster->claimed) && is_gone(manifest);
+    return access(manifest, F_OK) != 0;
 }
 
 static bool is_left_over(const struct station *station, const char *key)

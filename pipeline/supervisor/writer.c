@@ -42,6 +42,12 @@ struct writer {
     struct failure failure;
 };
 
+static void close_log(struct writer *writer)
+{
+    checkpoints_free(writer->log);
+    writer->log = NULL;
+}
+
 /* A script has none until it has run a real program, which then stands for it. */
 static bool has_subject(struct writer *writer)
 {
@@ -65,6 +71,12 @@ static bool claim_result(struct writer *writer, bool may_use_spare)
 {
     struct roster *roster = writer->roster;
     const struct run *run = &roster->run;
+    /* The user may have removed it, and another run may have taken its name. */
+    if (*roster->claimed && destination_is_lost(run, roster->claimed)) {
+        close_log(writer);
+        *roster->claimed = 0;
+        roster->reported = 0;
+    }
     if (*roster->claimed || destination_claim(run, run->result, roster->claimed, &writer->failure))
         return true;
     if (!may_use_spare || !*run->spare_result ||
@@ -126,12 +138,6 @@ static void describe_end(struct writer *writer)
         writer->info.complete &= task->end != 0;
     }
     writer->info.last_seen = MAX(last, checkpoints_last_sample(arena));
-}
-
-static void close_log(struct writer *writer)
-{
-    checkpoints_free(writer->log);
-    writer->log = NULL;
 }
 
 static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
