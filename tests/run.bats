@@ -73,12 +73,12 @@ teardown() {
     eventually has_files 1 'ready.*'
     supervisor=$(parent_of "$(pid_in ready.*)")
     eventually writer_in "$LOCAL"
-    kill -HUP "$supervisor"
+    witness=$(pgrep -P "$supervisor" -x phpc-witness)
+    kill -USR2 "$supervisor" "$witness" "$(pid_in ready.*)"
     kill -USR1 -- "-$supervisor"
-    # shellcheck disable=SC2046
-    kill -USR2 "$supervisor" $(pgrep -P "$supervisor")
+    kill -HUP "$supervisor"
     kill -40 "$supervisor" "$supervisor"
-    sleep 0.5
+    eventually is_gone "$witness"
     kill -USR1 "$supervisor"
     wait $!
     assert_equal "$(<counts)" $'signal 1: 1\nsignal 10: 2\nsignal 12: 1\nsignal 40: 2'
