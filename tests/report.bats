@@ -107,6 +107,15 @@ problems() {
     assert_near "$(ask result .balance.parallel_efficiency)" 1 5
 }
 
+@test "a rank that could not be profiled is listed, and is no imbalance" {
+    require mpirun
+    compile view/phases.c -static -o static
+    on_loopback mpirun -n 1 profile-hpc run -o result -- ./static recurse : \
+        -n 1 profile-hpc run -o result -- "$PROGRAMS/phases" recurse
+    assert_equal "$(problems result)" ""
+    assert_equal "$(ask result '[.rows[] | "\(.threads) \(.ending)"] | join(", ")' --view ranks)" "0 exit 0, 1 exit 0"
+}
+
 @test "missing ranks and a failure are told" {
     generate result
     rm result/nodes/n2.phpc

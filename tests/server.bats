@@ -185,7 +185,7 @@ start_sshd() {
         profile-hpc view --ssh "${ssh[*]}" "cluster:~/it's a result; true.zip"
     answers
     local socket
-    socket=$(ps -o args= --ppid "$server" | grep -o '/tmp/profile-hpc-view-[0-9a-f]*' | head -1)
+    socket=$(pgrep -a -P "$server" | grep -o '/tmp/profile-hpc-view-[0-9a-f]*' | head -1)
     [[ -S $socket ]]
     kill -KILL "$server"
     eventually test ! -e "$socket"

@@ -119,6 +119,7 @@ static bool weigh_ranks(struct analysis *analysis, GError **error)
     balance->main_thread = main_thread_context(db);
     balance->useful = g_new0(double, db->rank_count);
     balance->in_mpi = g_new0(double, db->rank_count);
+    uint32_t measured = 0;
     for (uint32_t rank = 0; rank < db->rank_count; rank++) {
         uint32_t first = db->ranks[rank].first_stream;
         if (!db->ranks[rank].stream_count)
@@ -127,11 +128,13 @@ static bool weigh_ranks(struct analysis *analysis, GError **error)
                          analysis->seconds_per_amount;
         balance->in_mpi[rank] = (double)streams.communication[first] * analysis->seconds_per_amount;
         balance->useful[rank] = running - balance->in_mpi[rank];
-        balance->mean_useful += balance->useful[rank] / db->rank_count;
+        measured++;
+        balance->mean_useful += balance->useful[rank];
         balance->run_time = MAX(balance->run_time, running);
         if (balance->useful[rank] > balance->useful[balance->slowest])
             balance->slowest = rank;
     }
+    balance->mean_useful /= MAX(measured, 1);
     balance->most_useful = balance->useful[balance->slowest];
     return true;
 }

@@ -167,11 +167,10 @@ uint32_t heaviest_instance(const struct profile *profile, const struct amounts *
                            uint32_t scope)
 {
     uint32_t best = ROOT_CONTEXT;
-    for (uint32_t i = profile->first_instance[scope]; i < profile->first_instance[scope + 1]; i++) {
-        uint32_t context = profile->instances[i];
-        if (!best || amounts->of_context[context].exclusive > amounts->of_context[best].exclusive)
-            best = context;
-    }
+    for (const uint32_t *at = group_begin(profile->instances, scope);
+         at < group_end(profile->instances, scope); at++)
+        if (!best || amounts->of_context[*at].exclusive > amounts->of_context[best].exclusive)
+            best = *at;
     return best;
 }
 

@@ -106,6 +106,8 @@ static bool ask_all_spreads(struct plan *plan, GError **error)
 static void add_selection(const struct plan *plan, GArray *selections, uint32_t rank_index,
                           const struct db_stream *stream)
 {
+    if (!plan->profile->db->ranks[rank_index].stream_count)
+        return;
     struct selection selection = {
         .ranks = answer_format(plan->text, "%u", plan->profile->db->ranks[rank_index].rank),
         .threads = stream ? answer_format(plan->text, "%u", stream->number) : NULL};

@@ -75,7 +75,8 @@ const char *headline(const struct analysis *analysis)
                 "%.0f%% waiting in OpenMP",
                 percent_of(amounts, (uint64_t)(in_openmp / analysis->seconds_per_amount))));
     const struct clocks *clocks = &analysis->main_clocks;
-    if (clocks->blocked > 0.25 * clocks->wall && !is_wall_clock(db, amounts->metric))
+    if (clocks->blocked > MAX(0.25 * clocks->wall, 0.5 * db->rank_count) &&
+        !is_wall_clock(db, amounts->metric))
         g_ptr_array_add(clauses, g_strdup_printf("off the CPU for %.0f%% of the run",
                                                  100 * clocks->blocked / clocks->wall));
     if (!amounts->total)

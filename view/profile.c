@@ -2,19 +2,17 @@
 
 #include "view/amounts.h"
 
-static void index_instances(struct profile *profile)
+static struct grouping group_by(const uint32_t *keys, uint32_t count, uint32_t key_count)
 {
-    const struct database *db = profile->db;
     /* Shifted by one while it is filled, so that each start ends up as the next one's. */
-    uint32_t *first = g_new0(uint32_t, (size_t)db->scope_count + 2);
-    for (uint32_t context = 0; context < db->context_count; context++)
-        first[db->scope_of[context] + 2]++;
-    for (uint32_t scope = 0; scope < db->scope_count; scope++)
-        first[scope + 2] += first[scope + 1];
-    profile->instances = g_new(uint32_t, db->context_count);
-    for (uint32_t context = 0; context < db->context_count; context++)
-        profile->instances[first[db->scope_of[context] + 1]++] = context;
-    profile->first_instance = first;
+    uint32_t *first = g_new0(uint32_t, (size_t)key_count + 2), *members = g_new(uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        first[keys[i] + 2]++;
+    for (uint32_t key = 0; key < key_count; key++)
+        first[key + 2] += first[key + 1];
+    for (uint32_t i = 0; i < count; i++)
+        members[first[keys[i] + 1]++] = i;
+    return (struct grouping){first, members};
 }
 
 struct profile *profile_new(struct database *db)
@@ -22,7 +20,11 @@ struct profile *profile_new(struct database *db)
     struct profile *profile = g_new0(struct profile, 1);
     profile->db = db;
     g_mutex_init(&profile->lock);
-    index_instances(profile);
+    profile->instances = group_by(db->scope_of, db->context_count, db->scope_count);
+    g_autofree uint32_t *file_of = g_new(uint32_t, db->scope_count);
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        file_of[scope] = db->scopes[scope].file;
+    profile->scopes_in_file = group_by(file_of, db->scope_count, db->file_count);
     profile->activity = activity_classify(db);
     profile->is_system = g_new(bool, db->module_count);
     for (uint32_t module = 0; module < db->module_count; module++)
@@ -35,8 +37,10 @@ void profile_free(struct profile *profile)
     while (profile->recent_amounts.length)
         amounts_release(g_queue_pop_head(&profile->recent_amounts));
     g_mutex_clear(&profile->lock);
-    g_free(profile->first_instance);
-    g_free(profile->instances);
+    g_free(profile->instances.first);
+    g_free(profile->instances.members);
+    g_free(profile->scopes_in_file.first);
+    g_free(profile->scopes_in_file.members);
     g_free(profile->activity);
     g_free(profile->is_system);
     g_free(profile);

@@ -5,11 +5,26 @@
 #include "common/database.h"
 #include "view/table.h"
 
+/* Key k has members[first[k]] up to those of k + 1, in order. */
+struct grouping {
+    uint32_t *first, *members;
+};
+
+static inline const uint32_t *group_begin(struct grouping grouping, uint32_t key)
+{
+    return grouping.members + grouping.first[key];
+}
+
+static inline const uint32_t *group_end(struct grouping grouping, uint32_t key)
+{
+    return group_begin(grouping, key + 1);
+}
+
 struct profile {
     struct database *db;
 
-    /* Scope s has the contexts instances[first_instance[s]] up to those of s + 1, in preorder. */
-    uint32_t *first_instance, *instances;
+    struct grouping instances; /* each scope's contexts */
+    struct grouping scopes_in_file;
     uint8_t *activity; /* enum activity, for each context */
     bool *is_system;   /* for each module */
 
@@ -54,7 +69,7 @@ static inline uint32_t frame_of(const struct database *db, uint32_t context)
 /* That of its first context. The scope must have one. */
 static inline enum activity scope_activity(const struct profile *profile, uint32_t scope)
 {
-    return profile->activity[profile->instances[profile->first_instance[scope]]];
+    return profile->activity[*group_begin(profile->instances, scope)];
 }
 
 /* Whether a context computes in a system library, on its caller's behalf. */

@@ -6,12 +6,11 @@
 
 GArray *tree_scope_members(const struct profile *profile, uint32_t scope)
 {
-    uint32_t first = profile->first_instance[scope], end = profile->first_instance[scope + 1];
-    GArray *members = g_array_sized_new(FALSE, FALSE, sizeof(struct member), end - first);
-    g_array_set_size(members, end - first);
-    for (uint32_t i = first; i < end; i++)
-        g_array_index(members, struct member, i - first) =
-            (struct member){profile->instances[i], profile->instances[i]};
+    const uint32_t *contexts = group_begin(profile->instances, scope);
+    guint count = group_end(profile->instances, scope) - contexts;
+    GArray *members = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct member)), count);
+    for (guint i = 0; i < count; i++)
+        g_array_index(members, struct member, i) = (struct member){contexts[i], contexts[i]};
     return members;
 }
 

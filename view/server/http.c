@@ -124,6 +124,8 @@ static verdict take_upload(const char *directory, struct MHD_Connection *connect
                : respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
 }
 
+static char no_upload;
+
 static verdict handle(void *data, struct MHD_Connection *connection, const char *path,
                       const char *method, const char *version, const char *body, size_t *body_size,
                       void **upload)
@@ -139,6 +141,11 @@ static verdict handle(void *data, struct MHD_Connection *connection, const char 
     if (!name)
         return respond_text(connection, MHD_HTTP_FORBIDDEN,
                             "Open the whole address that `profile-hpc view` printed.\n");
+    /* A connection is kept only if the answer waits for the second call. */
+    if (strcmp(method, "GET") == 0 && !*upload) {
+        *upload = &no_upload;
+        return MHD_YES;
+    }
     const char *directory = library_directory(server->library);
     if (strcmp(method, "GET") == 0 && strcmp(name, "") == 0)
         return serve_page(server, connection);
@@ -153,7 +160,8 @@ static void end_request(void *data, struct MHD_Connection *connection, void **up
                         enum MHD_RequestTerminationCode why)
 {
     (void)data, (void)connection, (void)why;
-    g_clear_pointer(upload, upload_free);
+    if (*upload != &no_upload)
+        g_clear_pointer(upload, upload_free);
 }
 
 bool server_start(struct server *server, int listening_socket, GError **error)

@@ -67,14 +67,16 @@ static const char *rank_ending(struct answer *answer, const struct db_rank *rank
 }
 
 /* Wall and blocked time are its first thread's; user and system time are of all. */
-static void add_rank(const struct listing *listing, const uint32_t *streams, size_t count)
+static void add_rank(const struct listing *listing, const struct db_rank *rank,
+                     const uint32_t *streams, size_t count)
 {
     const struct request *request = listing->request;
     const struct database *db = request->db;
-    const struct db_rank *rank = &db->ranks[db->streams[streams[0]].rank];
+
     struct clocks all = {0}, first = {0};
     double total = 0, in_mpi = 0, threads = 0;
-    clocks_add(&first, &db->streams[streams[0]]);
+    if (count)
+        clocks_add(&first, &db->streams[streams[0]]);
     for (size_t i = 0; i < count; i++) {
         clocks_add(&all, &db->streams[streams[i]]);
         total += (double)listing->amounts.total[streams[i]];
@@ -110,12 +112,13 @@ bool view_ranks(struct request *request, GError **error)
 
     const uint32_t *streams = (uint32_t *)list->data;
     size_t left_out = 0;
-    for (guint first = 0, end = 0; first < list->len; first = end) {
-        uint32_t rank = db->streams[streams[first]].rank;
+    for (guint rank = 0, first = 0, end = 0; rank < db->rank_count; rank++, first = end) {
         while (end < list->len && db->streams[streams[end]].rank == rank)
             end++;
+        if (first == end && !selection_has_all_streams(&request->query.selection))
+            continue;
         if ((double)table_row_count(listing.table) + 1 <= request->query.limit)
-            add_rank(&listing, streams + first, end - first);
+            add_rank(&listing, &db->ranks[rank], first < end ? streams + first : NULL, end - first);
         else
             left_out++;
     }

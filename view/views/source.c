@@ -45,13 +45,14 @@ static GArray *line_contexts(const struct profile *profile, uint32_t file)
 {
     const struct database *db = profile->db;
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct line_context));
-    for (uint32_t scope = 0; scope < db->scope_count; scope++) {
-        const struct db_scope *at = &db->scopes[scope];
-        if (at->file != file || at->scope.kind != SCOPE_LINE || !at->scope.line)
+    for (const uint32_t *scope = group_begin(profile->scopes_in_file, file);
+         scope < group_end(profile->scopes_in_file, file); scope++) {
+        const struct scope *line = &db->scopes[*scope].scope;
+        if (line->kind != SCOPE_LINE || !line->line)
             continue;
-        for (uint32_t i = profile->first_instance[scope]; i < profile->first_instance[scope + 1];
-             i++) {
-            struct line_context entry = {at->scope.line, profile->instances[i]};
+        for (const uint32_t *at = group_begin(profile->instances, *scope);
+             at < group_end(profile->instances, *scope); at++) {
+            struct line_context entry = {line->line, *at};
             g_array_append_val(found, entry);
         }
     }
