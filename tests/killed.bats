@@ -39,6 +39,7 @@ teardown() {
 
 @test "MPI_Abort ends the step, and every rank's work is kept" {
     require mpicc
+    [[ $(on_cluster srun --mpi=list 2>&1) == *pmix* ]] || skip "this Slurm has no PMIx"
     CC=mpicc compile launch/abort.c
     run ! on_cluster srun -N2 -n3 --mpi=pmix --profile-hpc=out=r "$PROGRAMS/abort"
     ((status != 124))

@@ -74,7 +74,7 @@ teardown() {
     supervisor=$(parent_of "$(pid_in ready.*)")
     eventually writer_in "$LOCAL"
     witness=$(pgrep -P "$supervisor" -x phpc-witness)
-    kill -USR2 "$supervisor" "$witness" "$(pid_in ready.*)"
+    kill -USR2 "$witness" "$(pid_in ready.*)" "$supervisor"
     kill -USR1 -- "-$supervisor"
     kill -HUP "$supervisor"
     kill -40 "$supervisor" "$supervisor"
