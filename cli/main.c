@@ -8,8 +8,24 @@
 #include "common/failure.h"
 #include "common/install.h"
 
+/* The epilog inherits the job's OpenMP settings, which are not meant for it, and libgomp reads them
+ * as it loads. The commands that run a user's program must pass them on instead. */
+static void reset_openmp(const char *command)
+{
+    static const char *const settings[] = {
+        "OMP_PROC_BIND",  "OMP_PLACES",    "OMP_DISPLAY_ENV", "OMP_DISPLAY_AFFINITY",
+        "OMP_STACKSIZE",  "OMP_SCHEDULE",  "OMP_DYNAMIC",     "GOMP_CPU_AFFINITY",
+        "GOMP_SPINCOUNT", "GOMP_STACKSIZE"};
+    if (strcmp(command, "link") == 0 || strcmp(command, "roofline") == 0)
+        return;
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        unsetenv(settings[i]);
+    setenv("OMP_WAIT_POLICY", "passive", 1);
+}
+
 static int hand_on(char **argv)
 {
+    reset_openmp(argv[1]);
     char tools[PATH_MAX];
     execv(installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools"), argv);
     say("cannot start %s: %m; is profile-hpc installed?", tools);

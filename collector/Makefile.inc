@@ -2,7 +2,8 @@ collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
 	collector/arch/ppc64le.h collector/arch/x86_64.h collector/cfi.c collector/cfi.h \
 	collector/exec.c collector/gate.c collector/gate.h collector/libc.c collector/libc.h \
 	collector/lock.c collector/lock.h collector/memory.c collector/memory.h collector/modules.c \
-	collector/modules.h collector/process.c collector/process.h collector/rules.c \
+	collector/modules.h collector/openmp.c collector/openmp.h \
+	collector/process.c collector/process.h collector/rules.c \
 	collector/rules.h collector/sample.c collector/sample.h collector/signals.c \
 	collector/signals.h collector/source.c collector/source.h collector/stream.c \
 	collector/stream.h collector/thread.c collector/thread.h collector/tree.c collector/tree.h \
@@ -18,7 +19,7 @@ collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete \
 
 pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-unwind.la
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
-	collector/wrap.c
+	collector/openmp_runtime.c collector/openmp_runtime.h collector/openmp_wrap.c collector/wrap.c
 libprofile_hpc_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_la_LDFLAGS = $(collector_link_flags)
 

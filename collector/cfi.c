@@ -16,8 +16,8 @@ int unw_search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_
 #define LIBUNWIND_FUNCTIONS(X)                                                                     \
     X(create_addr_space, unw_create_addr_space)                                                    \
     X(set_caching_policy, unw_set_caching_policy)                                                  \
-    X(init_remote, unw_init_remote) X(step, unw_step) X(get_reg, unw_get_reg)                      \
-        X(search_table, unw_search_unwind_table)
+    X(init_remote, unw_init_remote)                                                                \
+    X(step, unw_step) X(get_reg, unw_get_reg) X(search_table, unw_search_unwind_table)
 
 static struct {
 #define DECLARE(field, function) __typeof__(function) *field; // NOLINT(bugprone-macro-parentheses)

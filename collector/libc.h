@@ -5,7 +5,11 @@
 #include <stdint.h>
 
 /* Some address in the C library's code. */
+#ifdef STATIC_COLLECTOR
+#define libc_address() UINT64_C(0)
+#else
 uint64_t libc_address(void);
+#endif
 
 /* Newer headers would redirect strtoull to a symbol that older C libraries lack. */
 uint64_t parse_number(const char *text, char **end, int base) __asm__("strtoull");

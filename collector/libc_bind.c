@@ -3,6 +3,7 @@
  * straight to the C library's own. No header may declare them here. */
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <sys/syscall.h>
 
 #include "collector/libc.h"
 #include "collector/wrap.h"
@@ -10,8 +11,9 @@
 #define BOUND_FUNCTIONS(X)                                                                         \
     X(clock_getres)                                                                                \
     X(clock_gettime)                                                                               \
-    X(lseek) X(madvise) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) X(mmap) X(mremap)       \
-        X(pread) X(strcmp) X(strlen) X(strncmp) X(strrchr) X(strtoull) X(syscall)
+    X(lseek)                                                                                       \
+    X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) X(pread) X(strcmp) X(strlen) X(strncmp)     \
+        X(strrchr) X(strtoull) X(syscall)
 
 #define DECLARE(name) static any_function *own_##name;
 BOUND_FUNCTIONS(DECLARE)
@@ -33,6 +35,17 @@ static void bind_all(void)
         return own_##name(a, b, c, d, e, f, g);                                                    \
     }
 BOUND_FUNCTIONS(DEFINE)
+
+/* Open MPI and UCX patch the very code of these, to learn what memory goes away. */
+#define DEFINE_RAW(name)                                                                           \
+    long bound_##name(long a, long b, long c, long d, long e, long f) __asm__(#name);              \
+    long bound_##name(long a, long b, long c, long d, long e, long f)                              \
+    {                                                                                              \
+        return bound_syscall(SYS_##name, a, b, c, d, e, f);                                        \
+    }
+DEFINE_RAW(madvise)
+DEFINE_RAW(mmap)
+DEFINE_RAW(mremap)
 
 uint64_t libc_address(void)
 {

@@ -217,9 +217,9 @@ static void start_sampling(void)
         return;
     /* Whatever else fits in the tree, every sample finds an entry to go under. */
     for (int entry = FRAME_MAIN_THREAD; entry <= FRAME_TOO_DEEP; entry++)
-        tree_add(ROOT_CONTEXT, arena_frame(NAMED_MODULE, entry));
-    uint32_t partial = tree_add(ROOT_CONTEXT, arena_frame(NAMED_MODULE, FRAME_PARTIAL));
-    process.no_room_context = tree_add(partial, arena_frame(NAMED_MODULE, FRAME_NO_ROOM));
+        process.entries[entry] = tree_add(ROOT_CONTEXT, arena_frame(NAMED_MODULE, entry));
+    process.no_room_context =
+        tree_add(process.entries[FRAME_PARTIAL], arena_frame(NAMED_MODULE, FRAME_NO_ROOM));
 
     register_atfork(before_fork, after_fork, after_fork_in_child, NULL);
     /* Unlike a destructor, this runs after every other library's. */

@@ -12,8 +12,9 @@ extern struct process {
     bool has_started, is_sampled;
     bool needs_shield;
     pid_t pid;
-    uint32_t timeline_event;  /* the one whose samples make the time line */
-    uint32_t no_room_context; /* takes what a full arena has no room for */
+    uint32_t timeline_event;              /* the one whose samples make the time line */
+    uint32_t entries[FRAME_TOO_DEEP + 1]; /* their contexts */
+    uint32_t no_room_context;             /* takes what a full arena has no room for */
     uint64_t page_size, tick;
     struct arena arena;
     arena_offset task, offset;

@@ -15,16 +15,39 @@ static void append_frame(struct path *path, uint64_t address)
         path->frames[path->depth++] = rule.frame;
 }
 
+uint32_t sample_entry(enum path_end end, bool is_main)
+{
+    if (end == PATH_WHOLE)
+        return process.entries[is_main ? FRAME_MAIN_THREAD : FRAME_THREAD];
+    if (end == PATH_TOO_DEEP)
+        process_note("some call paths are deeper than 1,000 frames; their innermost were kept");
+    return process.entries[end == PATH_TOO_DEEP ? FRAME_TOO_DEEP : FRAME_PARTIAL];
+}
+
 uint32_t sample_context_of_path(struct thread *thread, uint64_t outermost)
 {
     if (outermost)
         append_frame(&thread->path, outermost);
-    enum named_frame entry = thread->stack.is_main ? FRAME_MAIN_THREAD : FRAME_THREAD;
-    if (thread->path.end != PATH_WHOLE)
-        entry = thread->path.end == PATH_TOO_DEEP ? FRAME_TOO_DEEP : FRAME_PARTIAL;
-    if (entry == FRAME_TOO_DEEP)
-        process_note("some call paths are deeper than 1,000 frames; their innermost were kept");
-    return tree_add_path(&thread->trail, arena_frame(NAMED_MODULE, entry), &thread->path);
+    uint32_t entry = sample_entry(thread->path.end, thread->stack.is_main);
+    return tree_add_path(&thread->trail, entry, &thread->path);
+}
+
+void sample_walk(struct thread *thread, struct registers *registers, uint64_t skip_below,
+                 const void *callee)
+{
+    thread->path.depth = 0;
+    if (callee)
+        append_frame(&thread->path, (uint64_t)callee);
+    stack_walk(&thread->stack, registers, skip_below, &thread->path);
+}
+
+static uint32_t context_at(struct thread *thread, struct registers *registers, uint64_t skip_below,
+                           const void *callee)
+{
+    if (thread->team.region)
+        return openmp_locate(thread, registers, skip_below, callee);
+    sample_walk(thread, registers, skip_below, callee);
+    return sample_context_of_path(thread, 0);
 }
 
 struct call {
@@ -38,11 +61,7 @@ struct call {
 static void locate_call(void *data)
 {
     struct call *call = data;
-    struct thread *thread = call->thread;
-    thread->path.depth = 0;
-    append_frame(&thread->path, (uint64_t)call->callee);
-    stack_walk(&thread->stack, &call->registers, call->caller_sp, &thread->path);
-    call->context = sample_context_of_path(thread, 0);
+    call->context = context_at(call->thread, &call->registers, call->caller_sp, call->callee);
 }
 
 uint32_t sample_context_of_call(struct thread *thread, const void *callee, uint64_t caller_sp)
@@ -68,9 +87,10 @@ static uint32_t locate(struct sample *sample)
         return thread->stream.record->resting_context;
     struct registers registers;
     arch_interrupted(registers.value, sample->interrupted);
-    thread->path.depth = 0;
-    stack_walk(&thread->stack, &registers, 0, &thread->path);
-    return sample_context_of_path(thread, 0);
+    uint32_t context = context_at(thread, &registers, 0, NULL);
+    if (!thread->team.frame)
+        thread->serial_context = context;
+    return context;
 }
 
 static void add_points(const struct sample *sample, const struct source *source,

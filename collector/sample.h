@@ -13,6 +13,13 @@ static inline void sample_call_on_work_stack(struct thread *thread, void (*funct
     arch_call_on_stack(argument, function, thread->work_stack + sizeof thread->work_stack);
 }
 
+/* The context that a path with this end goes under. */
+uint32_t sample_entry(enum path_end end, bool is_main);
+
+/* Fills in thread->path, with `callee` as its innermost frame unless that is NULL. */
+void sample_walk(struct thread *thread, struct registers *registers, uint64_t skip_below,
+                 const void *callee);
+
 /* The context of thread->path, beneath the function at `outermost` unless that is 0. */
 uint32_t sample_context_of_path(struct thread *thread, uint64_t outermost);
 

@@ -246,6 +246,8 @@ static void *run_thread(void *data)
     void *(*routine)(void *) = thread->routine;
     void *argument = thread->argument;
     thread->user_time_before = thread->system_time_before = 0;
+    thread->team = (struct team){0};
+    thread->region_count = thread->serial_context = 0;
     stack_start(&thread->stack, (uint64_t)__builtin_dwarf_cfa(), false);
     if (thread_adopt(thread, arena_now(&process.arena)))
         thread_begin(thread);

@@ -2,6 +2,7 @@
  * costs memory, and is used again by a later thread. */
 #pragma once
 
+#include "collector/openmp.h"
 #include "collector/source.h"
 #include "collector/stream.h"
 #include "collector/tree.h"
@@ -34,7 +35,12 @@ struct thread {
     /* The path, the work stack or the stream is in use; a sample's weight goes to the next one. */
     volatile sig_atomic_t is_busy;
 
+    struct team team;
+    uint32_t serial_context; /* of its latest sample outside any parallel region */
+    unsigned region_count;   /* how many it has open */
+
     struct source sources[MOST_EVENTS];
+    struct region regions[DEEPEST_NESTING];
     struct path path;
     struct trail trail;
 };

@@ -35,11 +35,13 @@ uint32_t tree_add(uint32_t parent, uint64_t frame)
     return ROOT_CONTEXT;
 }
 
-uint32_t tree_add_path(struct trail *trail, uint64_t entry, const struct path *path)
+uint32_t tree_add_path(struct trail *trail, uint32_t parent, const struct path *path)
 {
-    uint32_t context = ROOT_CONTEXT;
-    for (unsigned depth = 0; depth <= path->depth; depth++) {
-        uint64_t frame = depth ? path->frames[path->depth - depth] : entry;
+    if (trail->parent != parent)
+        trail->depth = 0;
+    uint32_t context = trail->parent = parent;
+    for (unsigned depth = 0; depth < path->depth; depth++) {
+        uint64_t frame = path->frames[path->depth - 1 - depth];
         if (depth >= trail->depth || trail->steps[depth].frame != frame) {
             trail->depth = depth;
             uint32_t child = tree_add(context, frame);

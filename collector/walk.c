@@ -76,6 +76,13 @@ static bool is_at_base(const struct stack *stack, uint64_t sp)
     return stack->is_main ? sp + SLACK - stack->base <= 2 * SLACK : sp == stack->base;
 }
 
+static inline void note_step(struct walk *walk, uint64_t return_slot)
+{
+    struct path *path = walk->path;
+    if (!walk->skip_below && path->step_count < 2 * DEEPEST_PATH)
+        path->return_slots[path->step_count++] = return_slot;
+}
+
 /* Follows the rules while they lead to code. If the path ends as partial, the position is that of
  * the last frame found. */
 static enum path_end follow_rules(struct walk *walk, struct position *position)
@@ -94,6 +101,7 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
             walk->skip_below = 0;
         }
         if (rule.kind == RULE_SIGNAL && leave_signal_handler(walk, position)) {
+            note_step(walk, 0);
             rule_find(&walk->memory, registers[REGISTER_PC], false, &rule);
             continue;
         }
@@ -104,12 +112,15 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
         walk->used_frame_pointer |= rule.sp.base == KEPT_REGISTERS[0];
         if (!follow(&walk->memory, registers, rule.sp, &caller_sp))
             return PATH_PARTIAL;
+        if (caller_sp == walk->stack->joint && caller_sp)
+            return PATH_JOINED;
         if (caller_sp == walk->stack->base && !walk->stack->is_main)
             return PATH_WHOLE;
         registers[REGISTER_CALLER_SP] = caller_sp;
         if (!follow(&walk->memory, registers, rule.pc, &pc) ||
             (caller_sp == sp && !position->is_exact))
             return PATH_PARTIAL;
+        note_step(walk, rule.pc.load ? registers[rule.pc.base] + rule.pc.offset : 0);
         for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
             follow(&walk->memory, registers, rule.kept[i], &kept[i]);
 
@@ -226,6 +237,7 @@ void stack_walk(struct stack *stack, struct registers *registers, uint64_t skip_
                         .path = path,
                         .memory = stack_memory(stack, registers->value[REGISTER_SP]),
                         .skip_below = skip_below};
+    path->step_count = 0;
     path->end = follow_rules(&walk, &(struct position){.registers = registers, .is_exact = true});
     if (path->end == PATH_PARTIAL)
         path->end = guess_the_rest(&walk, registers);

@@ -10,6 +10,7 @@ struct stack {
     uint64_t base;     /* the stack pointer of the code that started the thread */
     uint64_t readable; /* all from here up to `base` */
     uint64_t floor;    /* an unreadable page beneath it, once one has been met */
+    uint64_t joint;    /* if not 0, a walk ends at the frame that has this stack pointer */
     bool is_main;
 
     /* The last guess that worked, since hot code tends to be sampled again. */
@@ -18,12 +19,16 @@ struct stack {
     struct guess guess;
 };
 
-enum path_end { PATH_WHOLE, PATH_PARTIAL, PATH_TOO_DEEP, PATH_BUSY };
+enum path_end { PATH_WHOLE, PATH_JOINED, PATH_PARTIAL, PATH_TOO_DEEP, PATH_BUSY };
 
 struct path {
     enum path_end end;
     unsigned depth;
     uint64_t frames[DEEPEST_PATH]; /* the innermost first */
+
+    /* Where the latest walk found its return addresses; 0 for a step that took more than one. */
+    unsigned step_count;
+    uint64_t return_slots[2 * DEEPEST_PATH];
 };
 
 void stack_start(struct stack *stack, uint64_t base, bool is_main);

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#define HIDDEN __attribute__((visibility("hidden")))
 extern HIDDEN struct wrapped wrapped_begin[] __asm__("__start_wrapped");
 extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
 
@@ -23,6 +22,11 @@ void *wrapped_find(struct wrapped *wrapped)
     }
     errno = saved_errno;
     return wrapped->function = function;
+}
+
+bool wrapped_exists(const struct wrapped *wrapped)
+{
+    return wrapped->function && wrapped->function != (void *)not_in_this_libc;
 }
 
 void wrapped_find_all(void)

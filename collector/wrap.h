@@ -6,8 +6,10 @@
  * place where they are. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
+#define HIDDEN __attribute__((visibility("hidden")))
 #define EXPORTED __attribute__((visibility("default")))
 
 /* For wrappers that do not look at the arguments, where all travel in integer registers. */
@@ -50,5 +52,7 @@ struct wrapped {
 
 void *wrapped_find(struct wrapped *wrapped);
 void wrapped_find_all(void);
+/* Whether it has been looked up, and found. */
+bool wrapped_exists(const struct wrapped *wrapped);
 
 #endif

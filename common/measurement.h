@@ -21,6 +21,8 @@ enum named_frame {
     FRAME_NO_ROOM,         /* the rest of the path did not fit in the tree */
     FRAME_UNKNOWN_CODE,    /* generated code, or an address in no module */
     FRAME_LOADING,         /* from exec until the collector starts */
+    FRAME_OMP_BARRIER,     /* waiting for the rest of an OpenMP team */
+    FRAME_OMP_IDLE,        /* an OpenMP worker, waiting for the code that it stands under to end */
     NAMED_FRAME_END,
 };
 
@@ -31,6 +33,7 @@ static inline const char *named_frame_name(enum named_frame frame)
         [FRAME_PARTIAL] = "partial call path",     [FRAME_TOO_DEEP] = "deep call path",
         [FRAME_NOT_SAMPLED] = "<not sampled>",     [FRAME_NO_ROOM] = "<tree full>",
         [FRAME_UNKNOWN_CODE] = "<generated code>", [FRAME_LOADING] = "<program start>",
+        [FRAME_OMP_BARRIER] = "<omp barrier>",     [FRAME_OMP_IDLE] = "<omp idle>",
     };
     return names[frame];
 }

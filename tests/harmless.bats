@@ -53,7 +53,7 @@ finish_and_find_marked_work() {
 @test "sanitized builds start, report nothing and are sampled" {
     for sanitizer in address thread; do
         compile_cases signals.c -fsanitize="$sanitizer" -o "$PROGRAMS/$sanitizer"
-        "$PROGRAMS/$sanitizer" ends_its_main_thread_first || skip "-fsanitize=$sanitizer fails here"
+        "$PROGRAMS/$sanitizer" blocks_every_signal || skip "-fsanitize=$sanitizer fails here"
         for event in "${EVENTS[@]}"; do
             run -0 profile -e "$event" "$PROGRAMS/$sanitizer" blocks_every_signal
             [[ $output != *Sanitizer* ]] || fail "$output"
@@ -99,7 +99,7 @@ finish_and_find_marked_work() {
 
     require musl-gcc
     CC=musl-gcc compile collector/processes.c -idirafter /usr/include -o musl
-    run -0 profile -e REALTIME ./musl vforks_and_spawns
+    run -0 profile -e REALTIME ./musl fails_to_exec
     assert_contains "$output" "musl was not profiled"
 }
 
