@@ -184,8 +184,6 @@ static bool write_archive(struct database *db, const char *path, struct pack_opt
                zip_failed(&packer, error)) &&
               add_members(&packer, options, page, error) &&
               (archive_write_close(packer.zip) == ARCHIVE_OK || zip_failed(&packer, error));
-    if (!ok)
-        archive_write_fail(packer.zip);
     archive_write_free(packer.zip);
     return ok && replacement_publish(&draft, error);
 }

@@ -31,8 +31,8 @@ source_count() {
     generate --nodes 2 "a result"
     run -0 --separate-stderr profile-hpc finish "a result/"
     assert_equal "$output" ""
-    assert_contains "${stderr_lines[0]}" "profile-hpc: 8 ranks, 2.8"
-    [[ ${stderr_lines[1]} =~ ^"profile-hpc: database a result/   snapshot a result.zip ("[0-9.]+\ [kM]"B, 4 source files)"$ ]]
+    assert_contains "${stderr_lines[-2]}" "profile-hpc: 8 ranks, 2.8"
+    [[ ${stderr_lines[-1]} =~ ^"profile-hpc: database a result/   snapshot a result.zip ("[0-9.]+\ [kM]"B, 4 source files)"$ ]]
     assert_equal "$(members "a result.zip" | sed 's|a result/||g')" \
         "database.phpc index.html manifest.json nodes/n1.phpc nodes/n2.phpc run sources.phpc structure.phpc summary.txt"
     assert_finished "a result"
