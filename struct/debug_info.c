@@ -93,7 +93,7 @@ GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit)
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
-        return NULL;
+        return ARRAY_OF(struct line_range);
     bool is_damaged;
     GArray *lines = line_table_read(info->binary, info->own.lines, offset, &is_damaged);
     if (is_damaged)

@@ -17,7 +17,7 @@ void debug_info_free(struct debug_info *info);
 /* The calling thread's own handle, or NULL if the information cannot be used. */
 Dwarf *debug_info_handle(struct debug_info *info);
 
-/* A unit's struct line_range, or NULL if it has no line table. */
+/* A unit's struct line_range, as line_table.h describes them. */
 GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit);
 
 /* A clause for a warning, about the first thing that was found amiss; else NULL. */

@@ -115,7 +115,7 @@ static void add_qualifier(struct entry_reader *reader, GString *prefix, Dwarf_Di
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
-        name = dwarf_diename(ancestor) ?: "{unnamed type}";
+        name = dwarf_diename(ancestor) ?: "{lambda}"; /* few other nameless types have code */
         break;
     case DW_TAG_module:
         name = dwarf_diename(ancestor);
@@ -188,6 +188,20 @@ static char *name_of(struct entry_reader *reader, Dwarf_Die *entry, unsigned dep
     return g_strconcat(prefix->str, prefix->len ? "::" : "", name, NULL);
 }
 
+/* GCC gives a lambda's line to its type alone. */
+static Dwarf_Die entry_with_line(struct entry_reader *reader, Dwarf_Die *entry,
+                                 Dwarf_Die *declaration)
+{
+    Dwarf_Die parent = *entry, ancestor;
+    if (dwarf_hasattr_integrate(entry, DW_AT_decl_line) ||
+        g_strcmp0(dwarf_diename(entry), "operator()") != 0 ||
+        !dwarf_diecu(declaration, &ancestor, NULL, NULL))
+        return *entry;
+    for (int i = 0; i < LONGEST_CHAIN && step_towards(reader, &ancestor, declaration); i++)
+        parent = ancestor;
+    return parent;
+}
+
 const struct definition *entry_definition(struct entry_reader *reader, Dwarf_Die *entry)
 {
     Dwarf_Attribute attribute;
@@ -200,10 +214,12 @@ const struct definition *entry_definition(struct entry_reader *reader, Dwarf_Die
 
     g_autofree char *name = name_of(reader, entry, 0);
     Dwarf_Die declaration = declaration_of(*entry);
+    Dwarf_Die placed = entry_with_line(reader, entry, &declaration);
     definition = g_new(struct definition, 1);
     definition->name = name ? structure_intern(reader->strings, name) : NULL;
-    definition->file = entry_file(reader, dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute));
-    definition->line = entry_number(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute));
+    definition->file =
+        entry_file(reader, dwarf_attr_integrate(&placed, DW_AT_decl_file, &attribute));
+    definition->line = entry_number(dwarf_attr_integrate(&placed, DW_AT_decl_line, &attribute));
     definition->is_fortran = is_fortran(language_of(&declaration));
     definition->is_openmp_region = name && g_str_has_prefix(name, OPENMP_REGION);
     g_hash_table_insert(reader->definitions, entry->addr, definition);

@@ -19,7 +19,7 @@ struct machine {
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
 
     struct registers now, last_row;
-    uint32_t marker; /* of last_row */
+
     enum { BETWEEN_SEQUENCES, IN_LIVE_CODE, IN_DROPPED_CODE } state;
 };
 
@@ -55,15 +55,12 @@ static void add_row(struct machine *machine)
     if (machine->state == BETWEEN_SEQUENCES) {
         bool is_live = binary_region_at(machine->binary, machine->now.address) != NONE;
         machine->state = is_live ? IN_LIVE_CODE : IN_DROPPED_CODE;
-    } else if (machine->state == IN_LIVE_CODE && machine->now.address > last->address) {
+    } else if (machine->state == IN_LIVE_CODE && machine->now.address >= last->address) {
         struct line_range range = {last->address, machine->now.address - last->address, last->line,
-                                   last->file, machine->marker};
+                                   last->file};
         g_array_append_val(machine->ranges, range);
     }
-    if (machine->now.address != last->address || machine->now.file != last->file)
-        machine->marker = 0;
-    else if (machine->now.line != last->line)
-        machine->marker = last->line;
+
     machine->last_row = machine->now;
 }
 
@@ -83,6 +80,10 @@ static void run_extended(struct machine *machine)
         machine->now.address = cursor_fixed(&operation, 8);
     } else if (opcode == DW_LNE_end_sequence) {
         add_row(machine);
+        /* Markers at the end would hide the first line of whatever comes next. */
+        GArray *ranges = machine->ranges;
+        while (ranges->len && g_array_index(ranges, struct line_range, ranges->len - 1).size == 0)
+            g_array_set_size(ranges, ranges->len - 1);
         machine->now = initial_registers;
         machine->state = BETWEEN_SEQUENCES;
     }

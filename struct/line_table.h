@@ -8,10 +8,8 @@
 
 struct line_range {
     uint64_t start;
-    uint32_t size;
+    uint32_t size; /* 0 for a marker: a statement that begins here, but has no code here */
     uint32_t line, file;
-    uint32_t
-        marker; /* another line of the file, for a statement that begins here without code; or 0 */
 };
 
 /* The ranges of live code, in order, from the table at an offset in .debug_line. Damage ends them

@@ -18,7 +18,7 @@ struct subprogram {
 
 struct unit {
     struct entry_reader reader;
-    GArray *lines;       /* or NULL */
+    GArray *lines;
     GArray *subprograms; /* one for each range of addresses, in order */
     bool has_nested_subprograms;
 };
@@ -85,8 +85,7 @@ void unit_close(struct unit *unit)
         return;
     entry_reader_clear(&unit->reader);
     g_array_unref(unit->subprograms);
-    if (unit->lines)
-        g_array_unref(unit->lines);
+    g_array_unref(unit->lines);
     g_free(unit);
 }
 
@@ -116,12 +115,12 @@ static const struct line_range *range_at(const struct unit *unit, uint64_t addre
     return range && address - range->start < range->size ? range : NULL;
 }
 
-static void find_lines(struct unit *unit, const struct code *code, struct origins *origins)
+static void find_lines(struct unit *unit, const struct code *code, struct place *places)
 {
     const struct line_range *range = NULL;
     uint32_t file_number = NONE;
     const char *file = NULL;
-    for (uint32_t i = 0; unit->lines && i < code->count; i++) {
+    for (uint32_t i = 0; i < code->count; i++) {
         uint64_t address = code->instructions[i].address;
         if (!range || address - range->start >= range->size)
             range = range_at(unit, address);
@@ -129,11 +128,26 @@ static void find_lines(struct unit *unit, const struct code *code, struct origin
             file_number = range->file;
             file = entry_numbered_file(&unit->reader, &unit->reader.unit, file_number);
         }
-        if (!range || !range->line || !file)
-            continue;
-        origins->places[i] = (struct place){.line = range->line, .file = file};
-        origins->markers[i] = address == range->start ? range->marker : 0;
+        if (range && range->line && file)
+            places[i] = (struct place){.line = range->line, .file = file};
     }
+}
+
+GArray *origins_statements(const struct origins *origins, uint64_t start, uint64_t end)
+{
+    struct unit *unit = origins->unit;
+    GArray *places = ARRAY_OF(struct place);
+    for (size_t i = ARRAY_COUNT_BELOW(unit->lines, struct line_range, start); i < unit->lines->len;
+         i++) {
+        const struct line_range *range = &g_array_index(unit->lines, struct line_range, i);
+        if (range->start >= end)
+            break;
+        struct place place = {
+            .line = range->line,
+            .file = entry_numbered_file(&unit->reader, &unit->reader.unit, range->file)};
+        g_array_append_val(places, place);
+    }
+    return places;
 }
 
 struct call_finder {
@@ -219,12 +233,12 @@ struct origins origins_find(struct unit *unit, const struct region *function,
                             const struct code *code)
 {
     struct origins origins = {ARRAY_OF(struct inlined_call), g_new0(struct place, code->count),
-                              g_new0(uint32_t, code->count)};
+                              unit};
     g_array_append_vals(origins.calls, &(struct inlined_call){0}, 1);
     if (!unit || code->entry == code->count)
         return origins;
 
-    find_lines(unit, code, &origins);
+    find_lines(unit, code, origins.places);
     Dwarf_Die entry;
     if (find_subprogram(unit, function, &entry)) {
         origins_call(&origins, 0)->callee = *entry_definition(&unit->reader, &entry);
@@ -249,5 +263,4 @@ void origins_free(struct origins *origins)
 {
     g_array_unref(origins->calls);
     g_free(origins->places);
-    g_free(origins->markers);
 }

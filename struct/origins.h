@@ -19,9 +19,8 @@ struct inlined_call {
 
 struct origins {
     GArray *calls;
-    /* For each instruction: */
-    struct place *places;
-    uint32_t *markers; /* as in struct line_range */
+    struct place *places; /* for each instruction */
+    struct unit *unit;
 };
 #define AUTO_ORIGINS __attribute__((cleanup(origins_free))) struct origins
 
@@ -57,6 +56,10 @@ struct debug_info;
 /* NULL if it cannot be read. Texts are interned in `strings`. */
 struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structure *strings);
 void unit_close(struct unit *unit);
+
+/* The lines, as struct place without a call, of all statements that begin from `start` up to `end`,
+ * those that have no code of their own included. */
+GArray *origins_statements(const struct origins *origins, uint64_t start, uint64_t end);
 
 /* Without a unit, all is unknown. */
 struct origins origins_find(struct unit *unit, const struct region *function,

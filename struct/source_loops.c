@@ -177,26 +177,40 @@ static uint32_t working_line(const struct survey *survey, const struct version *
     return counts ? place.line : 0;
 }
 
-/* The line of the last statement marker in a kernel that lies above its body, or 0. Those at its
- * first instruction can belong to what comes before it. */
-static uint32_t marker_above(const struct survey *survey, const struct version *kernel)
+/* Moves a head to a statement above it in its function, or at or above the call of that function.
+ */
+static bool move_head_to(const struct origins *origins, struct place *head, struct place statement)
 {
-    const struct origins *origins = survey->origins;
-    for (uint32_t member = kernel->end - 1; member > kernel->first; member--) {
-        uint32_t i = survey->members[member], line = origins->markers[i];
-        if (origins->places[i].call == kernel->head.call &&
-            origins->places[i].file == kernel->head.file &&
-            line >= origins_call(origins, kernel->head.call)->callee.line && line &&
-            line < kernel->head.line)
-            return line;
+    for (struct place at = *head;; at = origins_call(origins, at.call)->site) {
+        bool is_above = statement.line < at.line + (at.call != head->call);
+        if (statement.file == at.file && is_above &&
+            statement.line > origins_call(origins, at.call)->callee.line) {
+            *head = (struct place){at.call, statement.line, at.file};
+            return true;
+        }
+        if (at.call == 0)
+            return false;
     }
-    return 0;
 }
 
-/* GCC can give a vector loop's branch no line, so that it seems part of the last statement. The
- * loop is then put where its counter is marked as advancing. gfortran leaves no such marker, so
- * there it is put at the top of its body, unless merge_versions finds a version that knows better.
- */
+/* The last statement of an iteration is the loop's own test. Those that begin at the first
+ * instruction can belong to what comes before the loop. */
+static bool move_head_to_test(const struct survey *survey, struct version *kernel)
+{
+    const struct instruction *instructions = survey->code->instructions;
+    g_autoptr(GArray) statements = origins_statements(
+        survey->origins, instructions[survey->members[kernel->first]].address + 1,
+        instructions[survey->members[kernel->end - 1]].address + 1);
+    for (guint i = statements->len; i-- > 0;)
+        if (move_head_to(survey->origins, &kernel->head,
+                         g_array_index(statements, struct place, i)))
+            return true;
+    return false;
+}
+
+/* GCC can give a vector loop's branch no line, so that it seems part of the last statement, even
+ * of an inlined one. The line table still marks the test, though not in Fortran. There the head is
+ * put at the top of the body, unless merge_versions finds a version that knows better. */
 static void correct_vector_head(const struct survey *survey, struct version *kernel)
 {
     uint32_t top = kernel->head.line;
@@ -208,11 +222,11 @@ static void correct_vector_head(const struct survey *survey, struct version *ker
     if (!kernel->head_is_in_body)
         return;
     kernel->head.line = top;
-    uint32_t marker = marker_above(survey, kernel);
-    if (marker) {
-        kernel->head.line = marker;
+    /* Other code can lie between the parts of a loop that is not in one piece. */
+    bool is_one_piece = survey->members[kernel->end - 1] - survey->members[kernel->first] <
+                        kernel->end - kernel->first;
+    if (is_one_piece && move_head_to_test(survey, kernel))
         kernel->head_is_in_body = false;
-    }
 }
 
 static void survey_kernel(struct survey *survey, struct version *kernel)

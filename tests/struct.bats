@@ -128,6 +128,14 @@ triad > loop loop: body'
     done
 }
 
+@test "a vector loop stands outside the inlined call that fills it" {
+    library gcc lambdas.cc -O3
+    assert_equal "$(outline lib.so lambdas.cc "$ARITHMETIC" | sed 's/each<.*> > >/each >/')" \
+        'call > loop loop > bump: bump
+lambda > each > loop each > lambda::{lambda}::operator(): sum'
+    "$SCOPES" lib.so | grep -P "operator\(\)\t.*lambdas.cc\t$(grep -n 'each(\[' "$SOURCES/lambdas.cc" | cut -d: -f1)\t"
+}
+
 SOLVER='OpenMP region in a > loop shared: draw
 physics::solve > loop steps > physics::(anonymous namespace)::Timer::tick: tick
 physics::solve > loop steps > physics::Grid<double>::relax > loop cells: update'
