@@ -96,7 +96,8 @@ static void read_metric(struct database *db, uint32_t index, struct cursor *reco
     struct metric *metric = &db->metrics[index].metric;
     metric->name = database_string(db, record);
     metric->asked_for = database_string(db, record);
-    metric->unit = cursor_below(record, INT32_MAX);
+    uint64_t unit = cursor_varint(record);
+    metric->unit = unit <= UNIT_BYTES ? unit : UNIT_EVENTS;
     metric->period = cursor_varint(record);
     metric->frequency = cursor_below(record, UINT32_MAX);
     metric->scale = cursor_double(record);

@@ -26,7 +26,8 @@ static void read_stream(struct database *db, struct roster *roster, struct curso
 {
     struct db_stream stream = {0};
     stream.index_in_node = cursor_below(record, UINT32_MAX);
-    stream.kind = cursor_below(record, INT32_MAX);
+    uint64_t kind = cursor_varint(record);
+    stream.kind = kind <= STREAM_GPU ? kind : STREAM_THREAD;
     stream.thread_count = cursor_varint(record);
     stream.name = database_string(db, record);
     stream.program = database_string(db, record);

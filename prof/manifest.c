@@ -153,10 +153,10 @@ static json_t *describe_events(struct database *db)
     json_t *events = json_array();
     for (uint32_t m = 0; m < db->metric_count; m++) {
         const struct metric *metric = &db->metrics[m].metric;
-        json_t *event = json_pack(
-            "{ss ss ss sI sf}", "name", metric->name, "asked_for", metric->asked_for, "unit",
-            metric->unit < G_N_ELEMENTS(units) ? units[metric->unit] : "", "samples",
-            (json_int_t)db->metrics[m].samples, "achieved_rate", achieved_rate(db, m));
+        json_t *event =
+            json_pack("{ss ss ss sI sf}", "name", metric->name, "asked_for", metric->asked_for,
+                      "unit", units[metric->unit], "samples", (json_int_t)db->metrics[m].samples,
+                      "achieved_rate", achieved_rate(db, m));
         if (metric->frequency)
             json_object_set_new(event, "frequency", json_integer(metric->frequency));
         if (metric->period)

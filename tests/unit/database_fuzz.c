@@ -19,12 +19,13 @@ static void mutate(struct buffer *payload, GRand *random)
         /* Counts and lengths stand at the front. */
         size_t reach = g_rand_boolean(random) ? payload->size : MIN(payload->size, 32);
         size_t at = g_rand_int_range(random, 0, (int32_t)reach);
+        size_t length = g_rand_int_range(random, 1, 10);
         switch (g_rand_int_range(random, 0, 8)) {
         case 0:
             payload->size = at;
             break;
         case 1:
-            memset(payload->data + at, 0xff, MIN(payload->size - at, g_rand_int(random) % 10));
+            memset(payload->data + at, 0xff, MIN(payload->size - at, length));
             break;
         case 2:
             payload->data[at] = 0;
@@ -63,6 +64,8 @@ static void check_tables(struct database *db)
         assert_true(scope->function < db->scope_count && scope->module < db->module_count);
         assert_true(g_utf8_validate(scope->scope.name, -1, NULL));
     }
+    for (uint32_t m = 0; m < db->metric_count; m++)
+        assert_true(db->metrics[m].metric.unit <= UNIT_BYTES);
     for (uint32_t f = 0; f < db->file_count; f++)
         g_bytes_unref(database_source(db, f, NULL));
 }
@@ -131,6 +134,8 @@ static void damage_is_refused_or_harmless(void **state)
         read_amounts(db);
         read_streams(db);
         g_free(view_summary_text(db, NULL));
+        if (opened % 16 == 0)
+            g_bytes_unref(view_page(db, true, NULL));
     }
     assert_in_range(opened, rounds / 10, rounds * 9 / 10);
     block_file_close(&original);
