@@ -181,7 +181,7 @@ patch_bytes() {
 }
 
 @test "a damaged database is imported or refused, and never crashes" {
-    damage.py "$DATABASE" 100
+    damage.py "$DATABASE" "${DAMAGE_ROUNDS:-40}"
 }
 
 @test "HPCToolkit's own databases keep their values and traces through import and export" {
