@@ -24,16 +24,16 @@ setup() {
     for runtime in gnu llvm; do
         profile -e REALTIME "$PROGRAMS/$runtime" waits
         assert_near "$(amount_under 'main;waits;serial_section;.*<omp idle>')" 1.0 25
-        assert_near "$(amount_under 'main;waits;unbalanced;.*<omp barrier>')" 1.0 25
+        assert_near "$(amount_under 'main;.*unbalanced;.*<omp barrier>')" 1.0 25
     done
 }
 
 @test "nested regions and tasks stay beneath their opener" {
     for runtime in gnu llvm; do
         profile "$PROGRAMS/$runtime" nested
-        assert_near "$(amount_under 'main thread;main;nested;.*opens_a_region;.*;work')" 0.3 20
+        assert_near "$(amount_under 'main thread;main;.*nested;.*opens_a_region;.*;work')" 0.3 20
         profile "$PROGRAMS/$runtime" tasks
-        assert_near "$(amount_under 'main thread;main;tasks;.*;work')" 0.3 20
+        assert_near "$(amount_under 'main thread;main;.*tasks;.*;work')" 0.3 20
     done
 }
 

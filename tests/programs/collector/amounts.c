@@ -160,3 +160,25 @@ CASE(loads)
 {
     CHECK(dlopen(arguments[2], RTLD_NOW));
 }
+
+#ifdef __aarch64__
+#define TWO_INSTRUCTIONS_TIMES(count)                                                              \
+    __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"((long[]){count}[0]) : : "cc")
+
+FRAME void three_parts(void)
+{
+    TWO_INSTRUCTIONS_TIMES(900000000);
+}
+
+FRAME void one_part(void)
+{
+    TWO_INSTRUCTIONS_TIMES(300000000);
+}
+
+CASE(three_to_one)
+{
+    three_parts();
+    one_part();
+    puts("three_parts 1800000000\none_part 600000000");
+}
+#endif
