@@ -7,7 +7,7 @@ libtools_a_SOURCES += \
 	view/views.c view/views.h view/words.c view/words.h view/write.h view/write_data.c \
 	view/write_text.c \
 	view/findings/hot_spot.c view/findings/imbalance.c view/findings/off_cpu.c \
-	view/findings/waiting.c \
+	view/findings/openmp.c view/findings/waiting.c \
 	view/views/about.c view/views/loops.c view/views/mpi.c view/views/ranks.c view/views/source.c \
 	view/views/spread.c view/views/summary.c view/views/timeline.c view/views/trees.c
 profile_hpc_tools_SOURCES += cli/report.c

@@ -13,7 +13,9 @@ static const struct kind {
 } kinds[] = {
     {"imbalance", find_imbalance, PROBLEM, 0.10, true},
     {"communication", find_communication, PROBLEM, 0.20, true},
-    {"openmp", find_openmp_waiting, PROBLEM, 0.20, true},
+    {"serial", find_serial_section, PROBLEM, 0.10, true},
+    {"barrier", find_unbalanced_region, PROBLEM, 0.10, true},
+    {"openmp", find_openmp_runtime, PROBLEM, 0.20, true},
     {"io", find_io, PROBLEM, 0.10, true},
     {"blocked", find_blocked, PROBLEM, 0.25, false},
     {"system", find_system_time, PROBLEM, 0.20, false},

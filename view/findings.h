@@ -13,11 +13,15 @@ struct finding {
 
 typedef bool finder(const struct analysis *analysis, struct finding *finding, GError **error);
 
-finder find_imbalance, find_communication, find_openmp_waiting, find_io, find_blocked,
-    find_system_time, find_hot_spot;
+finder find_imbalance, find_communication, find_serial_section, find_unbalanced_region,
+    find_openmp_runtime, find_io, find_blocked, find_system_time, find_hot_spot;
 
 /* Problems come before notes, and the larger before the smaller. */
 bool add_findings_table(const struct analysis *analysis, GError **error);
 
 /* Whether so many seconds out of `whole` are more than the sampling could make up by chance. */
 bool beyond_noise(const struct analysis *analysis, double seconds, double whole);
+
+/* A finding on so many seconds of an activity, which names its heaviest call site. */
+void blame_activity(const struct analysis *analysis, enum activity activity, double seconds,
+                    const char *doing, struct finding *finding);

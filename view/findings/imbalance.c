@@ -62,8 +62,8 @@ static bool find_cause(const struct analysis *analysis, struct cause *cause, GEr
         double excess = ((double)spread.maximum - spread.mean) * analysis->seconds_per_amount;
         bool is_inside = cause->context && at < db->subtree_end[cause->context];
         if (kind_at(db, at) != SCOPE_LINE && !in_library(profile, at) &&
-            is_slow(balance, spread.at_maximum) && excess >= least &&
-            excess > (is_inside ? 0.75 : 1) * largest) {
+            !is_runtime(profile->activity[at]) && is_slow(balance, spread.at_maximum) &&
+            excess >= least && excess > (is_inside ? 0.75 : 1) * largest) {
             *cause = (struct cause){at, excess, spread};
             largest = MAX(largest, excess);
         }

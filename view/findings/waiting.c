@@ -1,4 +1,4 @@
-/* Time that goes into MPI, the OpenMP runtime or I/O rather than into the program's own work. */
+/* Time that goes into MPI or I/O rather than into the program's own work. */
 #include "view/calls.h"
 #include "view/findings.h"
 #include "view/words.h"
@@ -40,28 +40,22 @@ bool find_communication(const struct analysis *analysis, struct finding *finding
     return true;
 }
 
-static bool find_activity(const struct analysis *analysis, enum activity activity,
-                          const char *doing, struct finding *finding)
+void blame_activity(const struct analysis *analysis, enum activity activity, double seconds,
+                    const char *doing, struct finding *finding)
 {
-    if (!beyond_noise(analysis, analysis->sampled[activity], analysis->all_seconds))
-        return true;
-    finding->share = analysis->sampled[activity] / analysis->all_seconds;
+    if (!beyond_noise(analysis, seconds, analysis->all_seconds))
+        return;
+    finding->share = seconds / analysis->all_seconds;
     finding->text =
         answer_format(analysis->request->answer, "Threads spend %.0f%% of their time %s.",
                       100 * finding->share, doing);
     finding->evidence = blame_call(analysis, activity, finding);
-    return true;
-}
-
-bool find_openmp_waiting(const struct analysis *analysis, struct finding *finding, GError **error)
-{
-    (void)error;
-    return find_activity(analysis, ACTIVITY_OPENMP,
-                         "in the OpenMP runtime, waiting for work or for each other", finding);
 }
 
 bool find_io(const struct analysis *analysis, struct finding *finding, GError **error)
 {
     (void)error;
-    return find_activity(analysis, ACTIVITY_IO, "reading and writing", finding);
+    blame_activity(analysis, ACTIVITY_IO, analysis->sampled[ACTIVITY_IO], "reading and writing",
+                   finding);
+    return true;
 }

@@ -86,8 +86,10 @@ static void add_functions_table(const struct request *request, const struct metr
         heaviest_scopes(request, amounts, 1 << SCOPE_FUNCTION | 1 << SCOPE_INLINE, false, NULL);
     for (guint i = 0; i < scopes->len; i++) {
         uint32_t scope = g_array_index(scopes, uint32_t, i);
-        if (!amounts->of_scope[scope].exclusive)
-            break;
+        /* Waiting in OpenMP has its findings, which say where. */
+        if (!amounts->of_scope[scope].exclusive ||
+            g_str_has_prefix(request->db->scopes[scope].scope.name, "<omp "))
+            continue;
         place_cells(table, request, scope);
         scope_cost_cells(table, request, metrics, scope);
         table_text(table, scope_location(request, scope));

@@ -179,7 +179,9 @@ class Grid {
             const top = index * ROW_HEIGHT;
             const room = this.element.clientHeight - this.head.offsetHeight - ROW_HEIGHT;
             const now = this.element.scrollTop;
-            this.element.scrollTop = centered ? top - room / 2 : clamp(now, top - room, top);
+            this.element.scrollTop = centered
+                ? top - ROW_HEIGHT * Math.floor(room / ROW_HEIGHT / 2)
+                : clamp(now, top - room, top);
         }
         this.draw();
         if (row) this.options.onSelect?.(row);

@@ -32,7 +32,8 @@ class Lanes {
     }
 
     depthHeight() {
-        return Math.min((this.one.element.clientHeight - 6) / (this.page.raster.deepest + 1), 20);
+        const height = (this.one.element.clientHeight - 6) / (this.page.raster.deepestOwn + 3);
+        return Math.min(height, 20);
     }
 
     /** @param {number} time */

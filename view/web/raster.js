@@ -19,6 +19,8 @@ class Raster {
         /** @type {(Frame | undefined)[]} by number; 0 is "not running" */
         this.frames = [undefined];
         this.deepest = 0;
+        /** Without the insides of MPI and other libraries. */
+        this.deepestOwn = 0;
         for (const row of answer.frames.rows) {
             const { context, activity, is_detail } = row;
             const parent = this.frames[row.parent];
@@ -26,6 +28,7 @@ class Raster {
             const place = answer.functions.rows[row.function];
             this.frames.push({ context, activity, is_detail, place, parent, depth });
             this.deepest = Math.max(this.deepest, depth);
+            if (!is_detail) this.deepestOwn = Math.max(this.deepestOwn, depth);
         }
         this.cells = new Uint32Array(this.lanes.length * this.width);
         this.lanes.forEach((lane, index) => {

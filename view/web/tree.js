@@ -80,12 +80,12 @@ class Tree {
         return node;
     }
 
-    /** Opens the heaviest child for as long as it has half of its parent. @param {TreeNode} from @param {string} cost */
+    /** Opens the heaviest child for as long as it has a third of its parent. @param {TreeNode} from @param {string} cost */
     async hotPath(from, cost) {
         for (let node = from; ;) {
             await this.open(node);
             const [heaviest] = [...node.children].sort((a, b) => b[cost] - a[cost]);
-            if (!heaviest || (node !== from && heaviest[cost] < node[cost] / 2)) return node;
+            if (!heaviest || (node !== from && heaviest[cost] < node[cost] / 3)) return node;
             node = heaviest;
         }
     }

@@ -60,14 +60,10 @@ function labelOf(row) {
 
 /** A name whose namespaces and arguments step back, and are the first to go. @param {string} name */
 function nameElement(name) {
-    const [, scope, own, rest] = /^((?:[^(]*::)?)([^(]*)(.*)$/s.exec(name) ?? [];
-    return el(
-        "span",
-        "name",
-        scope && el("span", "scope", scope),
-        el("span", "own", own),
-        rest && el("span", "arguments", rest),
-    );
+    const [, ...parts] =
+        /^(loop (?:at \S+ )?in )?(?:([^(]*::)?([^(:]+::))?([^(]*)(.*)$/s.exec(name) ?? [];
+    const classes = ["own", "namespace", "scope", "own", "arguments"];
+    return el("span", "name", ...parts.map((part, i) => part && el("span", classes[i], part)));
 }
 
 // The colours are Okabe and Ito's and Paul Tol's, which people with any common kind of colour
