@@ -16,6 +16,7 @@
 #pragma once
 
 #include <libunwind.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>

@@ -7,12 +7,12 @@
 #include "collector/wrap.h"
 
 struct lock rules_lock;
-struct cached_rule *rule_cache;
+struct rule_cache *rule_cache;
 _Atomic uint64_t rule_generation;
 
 bool rules_start(void)
 {
-    rule_cache = pages_map(sizeof *rule_cache << RULE_CACHE_BITS);
+    rule_cache = pages_map(sizeof *rule_cache);
     if (!rule_cache || !modules_scan()) {
         process_note("a process was not profiled: it could not read /proc, or had no memory left");
         return false;
@@ -28,18 +28,20 @@ void rules_forget(void)
     rule_generation += 1ULL << GENERATION_SHIFT;
 }
 
-static void cache_rule(uint64_t address, uint64_t generation, const struct rule *rule)
+/* The oldest rule makes way. */
+static void cache_rule(uint64_t address, uint64_t generation, struct rule *rule)
 {
-    static unsigned next_victim;
-    struct cached_rule *set = rule_cache_set(address),
-                       *slot = &set[next_victim++ % RULE_CACHE_WAYS];
-    for (int way = RULE_CACHE_WAYS - 1; way >= 0; way--)
-        if (!set[way].key || (set[way].key ^ generation) >> GENERATION_SHIFT)
-            slot = &set[way];
-    atomic_store_explicit(&slot->key, 0, memory_order_relaxed);
+    static unsigned rules_made;
+    rule->place = rules_made++ % CACHED_RULES;
+    struct cached_rule *cached = &rule_cache->rules[rule->place];
+    atomic_store_explicit(&cached->key, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
-    slot->rule = *rule;
-    atomic_store_explicit(&slot->key, address ^ generation, memory_order_release);
+    cached->rule = *rule;
+    atomic_store_explicit(&cached->key, address ^ generation, memory_order_release);
+
+    uint16_t *places = rule_places(address);
+    for (int way = RULE_WAYS - 1; way >= 0; way--)
+        __atomic_store_n(&places[way], way ? places[way - 1] : rule->place, __ATOMIC_RELAXED);
 }
 
 static void derive(struct memory *memory, const struct module *module, uint64_t address,
@@ -54,7 +56,7 @@ static void derive(struct memory *memory, const struct module *module, uint64_t 
     rule->frame = module->is_ours ? 0 : modules_frame(module, address);
 }
 
-void rule_work_out(struct memory *memory, uint64_t address, bool is_certain, struct rule *rule)
+static void work_out(struct memory *memory, uint64_t address, bool is_certain, struct rule *rule)
 {
     *rule = (struct rule){.kind = RULE_BUSY};
     if (!lock_take(&rules_lock))
@@ -70,6 +72,15 @@ void rule_work_out(struct memory *memory, uint64_t address, bool is_certain, str
     if (module)
         cache_rule(address, generation, rule);
     lock_release(&rules_lock);
+}
+
+void rule_find(struct memory *memory, uint64_t address, bool is_certain, struct rule *rule)
+{
+    const uint16_t *places = rule_places(address);
+    for (int way = 0; way < RULE_WAYS; way++)
+        if (rule_read(__atomic_load_n(&places[way], __ATOMIC_RELAXED), address, rule))
+            return;
+    work_out(memory, address, is_certain, rule);
 }
 
 #ifndef STATIC_COLLECTOR

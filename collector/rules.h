@@ -27,6 +27,7 @@ struct rule {
     uint64_t frame; /* as the tree stores it; 0 for the collector's own code, which is left out */
     struct recipe sp, pc, kept[KEPT_REGISTER_COUNT];
     enum rule_kind kind;
+    uint16_t place; /* in the cache */
 };
 
 /* Guards the cache's writers, the modules and libunwind. */
@@ -36,35 +37,42 @@ bool rules_start(void);
 /* After a library may have been unloaded. Safe without the lock. */
 void rules_forget(void);
 
-enum { RULE_CACHE_BITS = 13, RULE_CACHE_WAYS = 2, GENERATION_SHIFT = 48 };
-struct cached_rule {
-    _Alignas(64) _Atomic uint64_t key; /* 0 while the rule is being replaced */
-    struct rule rule;
-};
-extern struct cached_rule *rule_cache;
+/* Rules lie in the order in which they were worked out, so a caller's tends to follow its callee's.
+ * After a program has evicted the caches, that spares most of the misses that hashing would cost.
+ */
+enum { CACHED_RULES = 1 << 14, RULE_SET_BITS = 13, RULE_WAYS = 4, GENERATION_SHIFT = 48 };
+extern struct rule_cache {
+    uint16_t places[1 << RULE_SET_BITS][RULE_WAYS];
+    struct cached_rule {
+        _Alignas(64) _Atomic uint64_t key; /* 0 while the rule is being replaced */
+        struct rule rule;
+    } rules[CACHED_RULES];
+} * rule_cache;
 extern _Atomic uint64_t rule_generation;
 
-static inline struct cached_rule *rule_cache_set(uint64_t address)
+static inline uint16_t *rule_places(uint64_t address)
 {
-    uint64_t hash = address * 0x9e3779b97f4a7c15 >> (64 - RULE_CACHE_BITS);
-    return &rule_cache[hash & -(uint64_t)RULE_CACHE_WAYS];
+    return rule_cache->places[address * 0x9e3779b97f4a7c15 >> (64 - RULE_SET_BITS)];
 }
 
-void rule_work_out(struct memory *memory, uint64_t address, bool is_certain, struct rule *rule);
-
-/* `is_certain`: the processor was at this address, which is so more than a word from the stack. */
-static inline void rule_find(struct memory *memory, uint64_t address, bool is_certain,
-                             struct rule *rule)
+static inline bool rule_read(unsigned place, uint64_t address, struct rule *rule)
 {
     uint64_t key = address ^ atomic_load_explicit(&rule_generation, memory_order_relaxed);
-    struct cached_rule *set = rule_cache_set(address);
-    for (int way = 0; way < RULE_CACHE_WAYS; way++) {
-        if (atomic_load_explicit(&set[way].key, memory_order_acquire) != key)
-            continue;
-        *rule = set[way].rule;
-        atomic_thread_fence(memory_order_acquire);
-        if (atomic_load_explicit(&set[way].key, memory_order_relaxed) == key && key)
-            return;
-    }
-    rule_work_out(memory, address, is_certain, rule);
+    const struct cached_rule *cached = &rule_cache->rules[place % CACHED_RULES];
+    if (atomic_load_explicit(&cached->key, memory_order_acquire) != key)
+        return false;
+    *rule = cached->rule;
+    atomic_thread_fence(memory_order_acquire);
+    return atomic_load_explicit(&cached->key, memory_order_relaxed) == key && key;
+}
+
+/* `is_certain`: the processor was at this address, which is so more than a word from the stack. */
+void rule_find(struct memory *memory, uint64_t address, bool is_certain, struct rule *rule);
+
+/* Replaces a callee's rule by that of its caller. */
+static inline void rule_find_next(struct memory *memory, uint64_t address, struct rule *rule)
+{
+    __builtin_prefetch(&rule_cache->rules[(rule->place + 4) % CACHED_RULES]);
+    if (!rule_read(rule->place + 1, address, rule))
+        rule_find(memory, address, false, rule);
 }

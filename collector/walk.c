@@ -109,6 +109,7 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
             return rule.kind == RULE_OUTERMOST || is_at_base(walk->stack, sp) ? PATH_WHOLE
                                                                               : PATH_PARTIAL;
 
+        __builtin_prefetch((const char *)sp + 512);
         walk->used_frame_pointer |= rule.sp.base == KEPT_REGISTERS[0];
         if (!follow(&walk->memory, registers, rule.sp, &caller_sp))
             return PATH_PARTIAL;
@@ -126,7 +127,7 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
 
         pc &= ADDRESS_MASK;
         if (position->is_exact || pc != registers[REGISTER_PC])
-            rule_find(&walk->memory, pc - 1, false, &rule);
+            rule_find_next(&walk->memory, pc - 1, &rule);
         if (rule.kind == RULE_NOT_CODE)
             return !pc && walk->stack->base - sp < PROBE_STEP / 8 ? PATH_WHOLE : PATH_PARTIAL;
         registers[REGISTER_PC] = pc;

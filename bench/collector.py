@@ -1,0 +1,150 @@
+#!/usr/bin/env python3
+"""Measures the collector beside hpcrun, perf and gperftools, where those are installed.
+
+Usage: collector.py [samples] [start] [paths] [slowdown]
+
+profile-hpc must be on PATH. Contestants take turns, and each figure is a median.
+"""
+import ctypes.util
+import glob
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, NamedTuple
+
+RATE = 2000
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+OURS = ["profile-hpc", "run", "--measure-only", "-o", "out"]
+HPCRUN = ["hpcrun", "-o", "out"]
+Commands = dict[str, list[str]]
+
+
+class Outcome(NamedTuple):
+    output: str
+    seconds: float
+    cpu_seconds: float
+    peak_mebibytes: float
+
+
+def run(command: list[str]) -> Outcome:
+    shutil.rmtree("out", ignore_errors=True)
+    Path("out.zip").unlink(missing_ok=True)
+    with tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output,
+                                 stderr=subprocess.DEVNULL)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        if child.returncode:
+            sys.exit(f"failed: {' '.join(command)}")
+        output.seek(0)
+        return Outcome(output.read(), seconds, usage.ru_utime + usage.ru_stime,
+                       usage.ru_maxrss / 1024)
+
+
+def take_turns(commands: Commands, rounds: int) -> dict[str, list[Outcome]]:
+    present = {name: command for name, command in commands.items() if shutil.which(command[0])}
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in present}
+    for _ in range(rounds):
+        for name, command in present.items():
+            outcomes[name].append(run(command))
+    return outcomes
+
+
+def show_added(title: str, outcomes: dict[str, list[Outcome]],
+               figure: Callable[[Outcome], float]) -> None:
+    """The first contestant is the baseline; each round is compared with its own."""
+    (_, baseline), *others = outcomes.items()
+    added = {name: statistics.median(figure(a) - figure(b) for a, b in zip(runs, baseline))
+             for name, runs in others}
+    ratio = f"  ratio {added['ours'] / added['hpcrun']:.2f}" if "hpcrun" in added else ""
+    print(f"{title:38} base {statistics.median(map(figure, baseline)):6.1f} ",
+          *(f" {name} {amount:+.2f}" for name, amount in added.items()), ratio, flush=True)
+
+
+def samples() -> None:
+    subprocess.run(["cc", "-O2", "-g", "-fomit-frame-pointer", "-o", "cost",
+                    PROGRAMS / "sample_cost.c", "-lrt"], check=True)
+    gperftools = ctypes.util.find_library("profiler")
+    for kind, depth in ("timer", 32), ("timer", 128), ("perf", 32):
+        event = f"{'REALTIME' if kind == 'timer' else 'cpu-clock'}@f{RATE}"
+        for stacks in "warm", "varied", "evicting":
+            program = ["./cost", str(depth), stacks]
+            commands = {"empty": [*program, kind, str(RATE)],
+                        "ours": [*OURS, "-t", "-e", event, *program],
+                        "hpcrun": [*HPCRUN, "-t", "-e", event, *program]}
+            if kind == "perf":
+                commands["perf"] = ["perf", "record", "-N", "-B", "-e", "cpu-clock", "-F",
+                                    str(RATE), "--call-graph", "dwarf", *program]
+            elif gperftools:
+                commands["gperftools"] = [
+                    "env", f"LD_PRELOAD={gperftools}", "CPUPROFILE=gperftools.out",
+                    "CPUPROFILE_REALTIME=1", f"CPUPROFILE_FREQUENCY={RATE}", *program]
+            show_added(f"us a sample: {kind}, {depth} frames, {stacks}", take_turns(commands, 3),
+                       lambda outcome: float(outcome.output) / 1000)
+
+
+def start() -> None:
+    program = ["lmp", "-h"]
+    outcomes = take_turns({"bare": program, "ours": OURS + program,
+                           "hpcrun": HPCRUN + program}, 21)
+    show_added("ms to start and exit lmp -h", outcomes, lambda outcome: 1000 * outcome.seconds)
+    show_added("MiB of memory", outcomes, lambda outcome: outcome.peak_mebibytes)
+
+
+def melt(steps: int) -> list[str]:
+    Path("in.melt").write_text(MELT.read_text() + f"run {steps}\n")
+    return ["lmp", "-in", "in.melt", "-log", "none"]
+
+
+def hpcc(size: int) -> list[str]:
+    lines = HPCC_INPUT.read_text().splitlines()
+    lines[5], lines[10], lines[11] = f"{size} Ns", "1 Ps", "1 Qs"
+    Path("hpccinf.txt").write_text("\n".join(lines) + "\n")
+    return ["hpcc"]
+
+
+def paths() -> None:
+    python = ["/usr/bin/python3", "-c",
+              "import ast, glob\nfor f in glob.glob('/usr/lib/python3*/*.py'):"
+              " ast.dump(ast.parse(open(f, 'rb').read()))"]
+    programs = {"LAMMPS": melt(2000), "HPC Challenge": hpcc(2000), "Python": python}
+    for library in glob.glob("/usr/lib/*/openblas-*/")[:1]:
+        programs["HPC Challenge with OpenBLAS"] = ["env", f"LD_LIBRARY_PATH={library}", "hpcc"]
+    for name, program in programs.items():
+        run([*OURS, "-e", "CPUTIME@f5000", *program])
+        files = sum(len(names) for _, _, names in os.walk("out/nodes"))
+        job = json.loads(subprocess.check_output(
+            ["profile-hpc", "report", "out", "--format", "json"], stderr=subprocess.DEVNULL))["job"]
+        print(f"{name}: {job['partial_samples']} partial call paths in {job['samples']} samples;",
+              f"{files} node file for {job['threads']} threads", flush=True)
+
+
+def slowdown() -> None:
+    for name, program in ("LAMMPS", melt(12000)), ("HPC Challenge", hpcc(4000)):
+        outcomes = take_turns({"bare": program, "bare again": program, "ours": OURS + program}, 3)
+        show_added(f"CPU seconds of {name}", outcomes, lambda outcome: outcome.cpu_seconds)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (samples, start, paths, slowdown)}
+    if not set(sys.argv[1:]) <= parts.keys():
+        sys.exit(__doc__)
+    os.environ.update(DEBUGINFOD_URLS="", OMP_NUM_THREADS="1", OMPI_MCA_ess_singleton_isolated="1",
+                      OMPI_MCA_btl="self")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in sys.argv[1:] or parts:
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
