@@ -68,6 +68,9 @@ END
 @test "CYCLES@f100 and PAPI_TOT_CYC sample on real counter overflow" {
     in_guest arm64 <<'END'
 measure cycles -e CYCLES@f100 $PROGRAMS/amounts three_to_one
+END
+    # Debian's PAPI does not know the A72.
+    QEMU_OPTIONS='-cpu cortex-a57' in_guest arm64 <<'END'
 measure papi -e PAPI_TOT_CYC@5000000 $PROGRAMS/amounts three_to_one
 END
     for result in cycles:CYCLES papi:PAPI_TOT_CYC; do
