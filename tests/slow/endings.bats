@@ -95,6 +95,7 @@ END
 
 @test "sbatch --export=NONE still passes the option on" {
     # Slurm then needs a login shell, which the unprivileged user lacks.
+    # shellcheck disable=SC2034
     TEST_USER=$(id -un)
     submit --export=NONE --profile-hpc <<<"#!/bin/sh
 $PROGRAMS/work first=0.3
