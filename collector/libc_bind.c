@@ -8,12 +8,11 @@
 #include "collector/libc.h"
 #include "collector/wrap.h"
 
-#define BOUND_FUNCTIONS(X)                                                                         \
-    X(clock_getres)                                                                                \
-    X(clock_gettime)                                                                               \
-    X(lseek)                                                                                       \
-    X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) X(pread) X(strcmp) X(strlen) X(strncmp)     \
-        X(strrchr) X(strtoull) X(syscall)
+// clang-format off
+#define BOUND_FUNCTIONS(X) \
+    X(clock_getres) X(clock_gettime) X(lseek) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) \
+    X(pread) X(strcmp) X(strlen) X(strncmp) X(strrchr) X(strtoull) X(syscall)
+// clang-format on
 
 #define DECLARE(name) static any_function *own_##name;
 BOUND_FUNCTIONS(DECLARE)

@@ -223,7 +223,8 @@ void thread_restart_after_fork(uint64_t now)
     short_threads = (struct stream){0};
     unused_threads = NULL;
     last_number = 0;
-    struct thread *thread = all_threads = current_thread;
+    struct thread *thread = current_thread;
+    all_threads = thread;
     if (!thread)
         return;
     thread->next = NULL;

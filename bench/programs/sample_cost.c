@@ -51,15 +51,16 @@ __attribute__((noinline)) static void watch_the_clock(void)
 /* 256 functions with frames of several sizes. `route` chooses among four callees at each level. */
 typedef void level(int depth, uint64_t route);
 static level *const levels[256];
-#define SIXTEEN(X, p)                                                                              \
-    X(p##0)                                                                                        \
-    X(p##1) X(p##2) X(p##3) X(p##4) X(p##5) X(p##6) X(p##7) X(p##8) X(p##9) X(p##a) X(p##b)        \
-        X(p##c) X(p##d) X(p##e) X(p##f)
-#define ALL(X)                                                                                     \
-    SIXTEEN(X, 0x0)                                                                                \
-    SIXTEEN(X, 0x1) SIXTEEN(X, 0x2) SIXTEEN(X, 0x3) SIXTEEN(X, 0x4) SIXTEEN(X, 0x5)                \
-        SIXTEEN(X, 0x6) SIXTEEN(X, 0x7) SIXTEEN(X, 0x8) SIXTEEN(X, 0x9) SIXTEEN(X, 0xa)            \
-            SIXTEEN(X, 0xb) SIXTEEN(X, 0xc) SIXTEEN(X, 0xd) SIXTEEN(X, 0xe) SIXTEEN(X, 0xf)
+// clang-format off
+#define SIXTEEN(X, p) \
+    X(p##0) X(p##1) X(p##2) X(p##3) X(p##4) X(p##5) X(p##6) X(p##7) \
+    X(p##8) X(p##9) X(p##a) X(p##b) X(p##c) X(p##d) X(p##e) X(p##f)
+#define ALL(X) \
+    SIXTEEN(X, 0x0) SIXTEEN(X, 0x1) SIXTEEN(X, 0x2) SIXTEEN(X, 0x3) \
+    SIXTEEN(X, 0x4) SIXTEEN(X, 0x5) SIXTEEN(X, 0x6) SIXTEEN(X, 0x7) \
+    SIXTEEN(X, 0x8) SIXTEEN(X, 0x9) SIXTEEN(X, 0xa) SIXTEEN(X, 0xb) \
+    SIXTEEN(X, 0xc) SIXTEEN(X, 0xd) SIXTEEN(X, 0xe) SIXTEEN(X, 0xf)
+// clang-format on
 #define DEFINE(n)                                                                                  \
     static void level_##n(int depth, uint64_t route)                                               \
     {                                                                                              \
