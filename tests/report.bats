@@ -8,7 +8,7 @@ load view
 
 setup_file() {
     enter_scratch
-    compile view/phases.c
+    compile view/phases.c -fopenmp
     export RECURSIVE=$PWD/recursive
     profile-hpc run -o "$RECURSIVE" -- "$PROGRAMS/phases" recurse
 }
@@ -77,6 +77,16 @@ problems() {
     profile-hpc run -o result -- "$PROGRAMS/phases" write
     assert_equal "$(ask result '(.time | map({(.activity): .seconds}) | add) as $t | $t["I/O"] > 0.45')" true
     assert_contains "$(ask result '.findings[] | select(.kind == "io").evidence')" "write from write_bytes"
+}
+
+@test "a serial section and an uneven OpenMP region are named, with what they cost" {
+    export OMP_WAIT_POLICY=passive
+    profile-hpc run -e REALTIME -o serial -- "$PROGRAMS/phases" serial
+    assert_equal "$(problems serial)" serial
+    assert_near "$(ask serial '.findings[] | select(.kind == "serial" and (.text | endswith("in serial_part."))).percent')" 75 20
+    profile-hpc run -e REALTIME -o uneven -- "$PROGRAMS/phases" uneven
+    assert_equal "$(problems uneven)" barrier
+    assert_near "$(ask uneven '.findings[] | select(.kind == "barrier" and (.text | contains("team_of_four"))).percent')" 50 25
 }
 
 @test "a slow rank is named, with its code and what it costs" {

@@ -16,45 +16,85 @@ static void read_clocks(struct analysis *analysis)
     }
 }
 
-/* Idle threads sleep in the same few places on every node, so a few nodes tell where. */
+struct sleepers {
+    const struct profile *profile;
+    uint32_t metric;
+    uint64_t *self, total;
+    uint32_t count;
+};
+
+/* An OpenMP worker without work is no helper, but the very thing to report. */
+static bool add_sleeper(const struct stream_visit *visit, void *data, GError **error)
+{
+    struct sleepers *sleepers = data;
+    if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
+        return false;
+    const struct value *values = (const struct value *)visit->scratch->data;
+    size_t count = visit->scratch->size / sizeof *values;
+    for (size_t i = 0; i < count; i++)
+        if (sleepers->profile->activity[values[i].context] == ACTIVITY_OPENMP)
+            return true;
+#pragma omp critical(sleepers)
+    {
+        sleepers->count++;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t amount = values[i].metric == sleepers->metric ? values[i].amount : 0;
+            sleepers->self[values[i].context] += amount;
+            sleepers->total += amount;
+        }
+    }
+    return true;
+}
+
+/* The idle threads of a few nodes, as uint32_t. Sets `scale` to how many each stands for. */
+static GArray *idle_examples(const struct analysis *analysis, const struct stream_amounts *streams,
+                             double *scale)
+{
+    enum { MOST_NODES = 8 };
+    const struct database *db = analysis->request->db;
+    GArray *examples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < db->stream_count; i++) {
+        /* Without clocks, a thread that never left MPI is taken for one of its helpers. */
+        bool is_idle = analysis->has_clocks ? stream_is_idle(db, &db->streams[i])
+                                            : stream_in_mpi(streams, i) == streams->total[i];
+        if (db->streams[i].is_main_thread || !is_idle || !streams->total[i])
+            continue;
+        count++;
+        void *node = GUINT_TO_POINTER(db->ranks[db->streams[i].rank].node);
+        if (g_hash_table_size(nodes) < MOST_NODES)
+            g_hash_table_add(nodes, node);
+        if (g_hash_table_contains(nodes, node))
+            g_array_append_val(examples, i);
+    }
+    *scale = count ? (double)count / examples->len : 1;
+    return examples;
+}
+
+/* Helpers sleep in the same few places on every node, so a few nodes tell where. */
 static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, uint64_t *self,
                                   GError **error)
 {
-    enum { MOST_NODES = 8 };
     struct database *db = analysis->request->db;
     struct stream_amounts streams;
     if (!stream_amounts_get(&streams, db, metric, error))
         return false;
-    const uint64_t *totals = streams.total;
-    g_autoptr(GArray) examples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
-    double all = 0, in_examples = 0;
-    for (uint32_t i = 0; i < db->stream_count; i++) {
-        /* Without clocks, a thread that never left MPI is taken for one of its helpers. */
-        bool is_idle = analysis->has_clocks ? stream_is_idle(db, &db->streams[i])
-                                            : totals[i] && stream_in_mpi(&streams, i) == totals[i];
-        if (db->streams[i].is_main_thread || !is_idle)
-            continue;
-        analysis->idle_threads++;
-        all += (double)totals[i];
-        void *node = GUINT_TO_POINTER(db->ranks[db->streams[i].rank].node);
-        if (g_hash_table_size(nodes) < MOST_NODES)
-            g_hash_table_add(nodes, node);
-        if (g_hash_table_contains(nodes, node)) {
-            g_array_append_val(examples, i);
-            in_examples += (double)totals[i];
-        }
-    }
-    analysis->idle_seconds = metric_value(db, metric, all);
-    analysis->idle_estimated = examples->len < analysis->idle_threads;
-    if (in_examples == 0)
-        return true;
-    g_autofree uint64_t *idle = streams_self(db, metric, examples, error);
-    for (uint32_t context = 0; idle && context < db->context_count; context++) {
-        double scaled = round((double)idle[context] * (all / in_examples));
+    double scale;
+    g_autoptr(GArray) examples = idle_examples(analysis, &streams, &scale);
+    g_autofree uint64_t *idle = g_new0(uint64_t, db->context_count);
+    struct sleepers sleepers = {
+        .profile = analysis->request->profile, .metric = metric, .self = idle};
+    if (!visit_streams(db, examples, add_sleeper, &sleepers, error))
+        return false;
+    analysis->idle_threads = (uint32_t)round(sleepers.count * scale);
+    analysis->idle_seconds = metric_value(db, metric, (double)sleepers.total * scale);
+    analysis->idle_estimated = scale > 1;
+    for (uint32_t context = 0; context < db->context_count; context++) {
+        double scaled = round((double)idle[context] * scale);
         self[context] = scaled < (double)self[context] ? self[context] - (uint64_t)scaled : 0;
     }
-    return idle != NULL;
+    return true;
 }
 
 static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metric, GError **error)

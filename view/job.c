@@ -157,7 +157,7 @@ void add_job_table(const struct analysis *analysis)
                                   "%s that only slept, with %s%s; the other views include them",
                                   count_of(analysis->idle_threads, "idle helper thread").text,
                                   in_words(analysis->idle_seconds, CELL_SECONDS).text,
-                                  analysis->idle_estimated ? " (placed as on a few nodes)" : ""));
+                                  analysis->idle_estimated ? " (estimated from a few nodes)" : ""));
 }
 
 static void warn_of_share(struct table *table, const struct request *request, uint64_t count,

@@ -1,4 +1,4 @@
-/* phases [recurse|sleep|helper|write]...: known amounts of each kind of time. */
+/* phases [recurse|sleep|helper|write|serial|uneven]...: known amounts of each kind of time. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
@@ -38,6 +38,20 @@ APART static void write_bytes(void)
                 return;
 }
 
+/* These sleep, so that a busy machine does not change their wall time. */
+APART static void team_of_four(int first_works_for, int others_work_for)
+{
+    pthread_t first = pthread_self();
+#pragma omp parallel num_threads(4)
+    usleep(pthread_equal(pthread_self(), first) ? first_works_for : others_work_for);
+}
+
+APART static void serial_part(void)
+{
+    sleep(1);
+    __asm__ volatile("");
+}
+
 int main(int argc, char **argv)
 {
     pthread_t helper;
@@ -50,5 +64,9 @@ int main(int argc, char **argv)
             pthread_create(&helper, NULL, sleep_for_ever, NULL);
         if (strcmp(argv[i], "write") == 0)
             write_bytes();
+        if (strcmp(argv[i], "serial") == 0)
+            team_of_four(0, 0), serial_part(), team_of_four(0, 0);
+        if (strcmp(argv[i], "uneven") == 0)
+            team_of_four(900000, 300000);
     }
 }
