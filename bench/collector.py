@@ -84,7 +84,7 @@ def samples() -> None:
             if kind == "perf":
                 commands["perf"] = ["perf", "record", "-N", "-B", "-e", "cpu-clock", "-F",
                                     str(RATE), "--call-graph", "dwarf", *program]
-            elif gperftools:
+            elif gperftools and depth <= 32:  # deeper, it leaves the program no time to run
                 commands["gperftools"] = [
                     "env", f"LD_PRELOAD={gperftools}", "CPUPROFILE=gperftools.out",
                     "CPUPROFILE_REALTIME=1", f"CPUPROFILE_FREQUENCY={RATE}", *program]
