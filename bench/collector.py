@@ -4,9 +4,9 @@
 Usage: collector.py [samples] [start] [paths] [slowdown]
 
 profile-hpc must be on PATH. Contestants take turns, and each figure is a median.
+For HPC Challenge on OpenBLAS, put that library first in LD_LIBRARY_PATH.
 """
 import ctypes.util
-import glob
 import json
 import os
 import shutil
@@ -75,12 +75,14 @@ def samples() -> None:
                     PROGRAMS / "sample_cost.c", "-lrt"], check=True)
     gperftools = ctypes.util.find_library("profiler")
     for kind, depth in ("timer", 32), ("timer", 128), ("perf", 32):
-        event = f"{'REALTIME' if kind == 'timer' else 'cpu-clock'}@f{RATE}"
+        # hpcrun refuses to trace cpu-clock.
+        options = ["-t", "-e", f"REALTIME@f{RATE}"] if kind == "timer" else [
+            "-e", f"cpu-clock@f{RATE}"]
         for stacks in "warm", "varied", "evicting":
             program = ["./cost", str(depth), stacks]
             commands = {"empty": [*program, kind, str(RATE)],
-                        "ours": [*OURS, "-t", "-e", event, *program],
-                        "hpcrun": [*HPCRUN, "-t", "-e", event, *program]}
+                        "ours": [*OURS, *options, *program],
+                        "hpcrun": [*HPCRUN, *options, *program]}
             if kind == "perf":
                 commands["perf"] = ["perf", "record", "-N", "-B", "-e", "cpu-clock", "-F",
                                     str(RATE), "--call-graph", "dwarf", *program]
@@ -117,8 +119,6 @@ def paths() -> None:
               "import ast, glob\nfor f in glob.glob('/usr/lib/python3*/*.py'):"
               " ast.dump(ast.parse(open(f, 'rb').read()))"]
     programs = {"LAMMPS": melt(2000), "HPC Challenge": hpcc(2000), "Python": python}
-    for library in glob.glob("/usr/lib/*/openblas-*/")[:1]:
-        programs["HPC Challenge with OpenBLAS"] = ["env", f"LD_LIBRARY_PATH={library}", "hpcc"]
     for name, program in programs.items():
         run([*OURS, "-e", "CPUTIME@f5000", *program])
         files = sum(len(names) for _, _, names in os.walk("out/nodes"))
