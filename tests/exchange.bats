@@ -136,6 +136,7 @@ patch_bytes() {
     run profile-hpc report back --format json
     assert_near "$(jq '.events[] | select(.name == "OCCUPANCY (x)").total' <<<"$output")" \
         "$(folded_total "$RESULT")e-9" 0.0001
+    assert_near "$(folded_total back --metric 'OCCUPANCY (x)')" "$(folded_total "$RESULT")" 0.0001
 }
 
 @test "odd names stay names in every format" {

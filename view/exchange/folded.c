@@ -48,10 +48,9 @@ bool write_folded(struct database *db, const struct export_options *options, con
     g_auto(Output) output;
     output_open(&output, path);
     for (uint32_t frame = 0; frame < stacks.frame_count && !output.error; frame++) {
-        uint64_t amount = whole_amount(&db->metrics[options->metric].metric, amounts[frame]);
-        if (amount) {
+        if (amounts[frame]) {
             put_stack(db, &stacks, frame, names, scratch, &output);
-            output_number(&output, amount);
+            output_number(&output, amounts[frame]);
             output_text(&output, "\n");
         }
     }

@@ -67,10 +67,17 @@ static uint64_t put_string(struct pprof *profile, const char *text)
     return profile->string_count++;
 }
 
+/* pprof has only whole numbers, so a metric with fractions keeps its own step. */
+static char *unit_name(const struct metric *metric)
+{
+    const char *unit = metric->unit == UNIT_NANOSECONDS ? "nanoseconds"
+                       : metric->unit == UNIT_BYTES     ? "bytes"
+                                                        : "count";
+    return metric->scale > 0 ? g_strdup_printf(" x %g %s", metric->scale, unit) : g_strdup(unit);
+}
+
 static void put_header(struct pprof *profile, uint32_t default_metric)
 {
-    static const char *const units[] = {
-        [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_EVENTS] = "count", [UNIT_BYTES] = "bytes"};
     const struct database *db = profile->db;
     AUTO_BUFFER part = {0};
     put_string(profile, "");
@@ -79,9 +86,8 @@ static void put_header(struct pprof *profile, uint32_t default_metric)
         if (i == default_metric)
             put_number(&profile->out, PROFILE_DEFAULT_TYPE, profile->string_count);
         put_number(&part, TYPE_NAME, put_string(profile, metric->name));
-        put_number(
-            &part, TYPE_UNIT,
-            put_string(profile, units[metric->unit <= UNIT_BYTES ? metric->unit : UNIT_EVENTS]));
+        g_autofree char *unit = unit_name(metric);
+        put_number(&part, TYPE_UNIT, put_string(profile, unit));
         put_part(&profile->out, PROFILE_SAMPLE_TYPE, &part);
     }
     put_number(&profile->out, PROFILE_TIME, db->start_epoch);
@@ -185,8 +191,7 @@ static void put_samples(struct pprof *profile, uint64_t *const *selves)
             buffer_put_varint(&list, profile->location_of[at]);
         put_part(&sample, SAMPLE_LOCATIONS, &list);
         for (uint32_t metric = 0; metric < db->metric_count; metric++)
-            buffer_put_varint(&list,
-                              whole_amount(&db->metrics[metric].metric, selves[metric][context]));
+            buffer_put_varint(&list, selves[metric][context]);
         put_part(&sample, SAMPLE_VALUES, &list);
         put_part(&profile->out, PROFILE_SAMPLE, &sample);
     }

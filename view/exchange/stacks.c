@@ -116,13 +116,6 @@ uint64_t *chosen_self(struct database *db, const struct export_options *options,
                : NULL;
 }
 
-uint64_t whole_amount(const struct metric *metric, uint64_t amount)
-{
-    if (metric->scale <= 0)
-        return amount;
-    return (uint64_t)MIN((double)amount * metric->scale + 0.5, 0x1p62);
-}
-
 char *stream_title(const struct db_stream *stream)
 {
     if (stream->kind == STREAM_SHORT_THREADS)

@@ -37,8 +37,5 @@ bool walk_slices(struct database *db, const struct export_options *options, slic
 uint64_t *chosen_self(struct database *db, const struct export_options *options, uint32_t metric,
                       GError **error);
 
-/* An amount as a whole number of nanoseconds, events or bytes. */
-uint64_t whole_amount(const struct metric *metric, uint64_t amount);
-
 /* "thread 3", and its own name if that tells more. The caller frees it. */
 char *stream_title(const struct db_stream *stream);
