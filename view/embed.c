@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "view/clocks.h"
 #include "view/page.h"
 #include "view/query.h"
 
@@ -133,21 +134,37 @@ static bool add_telling_ranks(const struct plan *plan, GArray *selections, GErro
     return true;
 }
 
+static bool is_working(const struct database *db, const struct db_stream *stream)
+{
+    return stream->number == 0 || !has_clocks(db) || !stream_is_idle(db, stream);
+}
+
+/* Unless its helpers work too, a rank's main thread says no more than the rank. */
+static void add_few_threads(const struct plan *plan, GArray *selections)
+{
+    const struct database *db = plan->profile->db;
+    uint32_t working = 0;
+    for (uint32_t i = 0; i < db->stream_count; i++)
+        working += is_working(db, &db->streams[i]);
+    for (uint32_t i = 0; i < db->stream_count && working > db->rank_count; i++)
+        if (is_working(db, &db->streams[i]))
+            add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
+}
+
 static bool ask_selections(struct plan *plan, GError **error)
 {
     const struct database *db = plan->profile->db;
     g_autoptr(GArray) selections = g_array_new(FALSE, FALSE, sizeof(struct selection));
     bool has_threads = db->stream_count > db->rank_count;
-    if (has_threads && db->rank_count > 1 && db->stream_count <= QUICKLY_READ_THREADS)
+    if (has_threads && db->stream_count <= QUICKLY_READ_THREADS)
         g_array_append_vals(selections, &(struct selection){.threads = "0"}, 1);
     if (db->rank_count > FEW_RANKS && !add_telling_ranks(plan, selections, error))
         return false;
     for (uint32_t i = 0; i < db->rank_count && db->rank_count > 1 && db->rank_count <= FEW_RANKS;
          i++)
         add_selection(plan, selections, i, NULL);
-    for (uint32_t i = 0; i < db->stream_count && has_threads && db->stream_count <= FEW_THREADS;
-         i++)
-        add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
+    if (db->stream_count <= FEW_THREADS)
+        add_few_threads(plan, selections);
     for (guint i = 0; i < selections->len; i++)
         ask_tabs(plan, g_array_index(selections, struct selection, i),
                  MAX(SELECTION_ROWS / selections->len, 300), TIME_LINE_CELLS / 2 / selections->len);

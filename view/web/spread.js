@@ -96,6 +96,7 @@ class SpreadPane {
             "span",
             "spring",
             `Least ${at(least)}, mean ${inWords(mean, this.type)}, most ${at(most)}`,
+            this.row?.kind === "line" && ", with what the line calls",
         );
         fill(this.content, new BarChart(bars).element, el("p", "note caption", caption, save));
     }

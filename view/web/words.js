@@ -61,7 +61,8 @@ function labelOf(row) {
 /** A name whose namespaces and arguments step back, and are the first to go. @param {string} name */
 function nameElement(name) {
     const [, ...parts] =
-        /^(loop (?:at \S+ )?in )?(?:([^(]*::)?([^(:]+::))?([^(]*)(.*)$/s.exec(name) ?? [];
+        /^(loop (?:at \S+ )?in )?(?:([^(]*::)?([^(:]+::))?([^(]*)(.*)$/s.exec(name.slice(0, 500)) ??
+        [];
     const classes = ["own", "namespace", "scope", "own", "arguments"];
     return el("span", "name", ...parts.map((part, i) => part && el("span", classes[i], part)));
 }
