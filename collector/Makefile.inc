@@ -5,7 +5,8 @@ collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
 	collector/modules.h collector/openmp.c collector/openmp.h \
 	collector/process.c collector/process.h collector/rules.c \
 	collector/rules.h collector/sample.c collector/sample.h collector/signals.c \
-	collector/signals.h collector/source.c collector/source.h collector/stream.c \
+	collector/signals.h collector/signal_stack.c \
+	collector/source.c collector/source.h collector/stream.c \
 	collector/stream.h collector/thread.c collector/thread.h collector/tree.c collector/tree.h \
 	collector/wait.c collector/wait.h collector/walk.c collector/walk.h collector/wrap.h \
 	common/arena.c common/events_shield.c
@@ -19,7 +20,7 @@ collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete \
 
 pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-unwind.la
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
-	collector/openmp_runtime.c collector/openmp_runtime.h collector/openmp_wrap.c collector/wrap.c
+	collector/rebind.c collector/rebind.h collector/openmp_wrap.c collector/wrap.c
 libprofile_hpc_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_la_LDFLAGS = $(collector_link_flags)
 

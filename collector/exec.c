@@ -66,19 +66,22 @@ static int exec_without_lost_preloads(const struct exec *exec)
  * collector does not get into it. */
 static struct arena_process *announce(const char *path, bool is_ours)
 {
-    struct thread *thread = current_thread;
     struct arena_process *record = process.record;
-    if (is_ours) {
+    if (is_ours)
         process_settle();
-        const struct arena_stream *times = thread ? thread->stream.record : NULL;
-        record->user_time_at_exec = times ? thread->user_time_before + times->user_time : 0;
-        record->system_time_at_exec = times ? thread->system_time_before + times->system_time : 0;
-    } else if ((record = process_add_record(record->program, arena_now(&process.arena),
-                                            &(arena_offset){0}))) {
-        record->end = record->start;
+    uint32_t later_processes = process.arena.header->processes.last_id - record->link.id;
+    if (!is_ours || later_processes > RECENT_PROCESSES / 8)
+        record = process_add_record(record->program, arena_now(&process.arena), &(arena_offset){0});
+    if (!record)
+        return NULL;
+    struct thread *thread = is_ours ? current_thread : NULL;
+    if (thread) {
+        record->user_time_at_exec = thread->user_time_before + thread->stream.record->user_time;
+        record->system_time_at_exec =
+            thread->system_time_before + thread->stream.record->system_time;
     }
-    if (record)
-        record->successor = arena_copy(&process.arena, path, strlen(path) + 1);
+    record->end = arena_now(&process.arena);
+    record->successor = arena_copy(&process.arena, path, strlen(path) + 1);
     return record;
 }
 

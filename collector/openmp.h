@@ -31,6 +31,13 @@ struct region {
 
 enum { DEEPEST_NESTING = 8 };
 
+/* Starts to follow the regions of the libraries that are loaded now. */
+#ifdef STATIC_COLLECTOR
+#define openmp_start() ((void)0)
+#else
+void openmp_start(void);
+#endif
+
 /* The context for a walk from these registers, of a thread that has a team. Signals are blocked. */
 uint32_t openmp_locate(struct thread *thread, struct registers *registers, uint64_t skip_below,
                        const void *callee);

@@ -1,11 +1,13 @@
 /* The calls that open a parallel region or wait at a barrier, in GCC's interface and in that of
  * LLVM and Intel. */
+#include <dlfcn.h>
 #include <stdarg.h>
 
-#include "collector/openmp_runtime.h"
+#include "collector/rebind.h"
 #include "collector/thread.h"
+#include "collector/wrap.h"
 
-enum { FEW_ARGUMENTS = 8, MANY_ARGUMENTS = 32 };
+enum { FEW_ARGUMENTS = 16 };
 
 /* What the team gets in place of the program's own function and data. */
 struct work {
@@ -13,7 +15,6 @@ struct work {
     any_function *body;
     const long *arguments;
     int argument_count;
-    any_function *invoke; /* the runtime's own way to pass very many */
     struct team team;
 };
 
@@ -79,67 +80,62 @@ static void leave_body(struct team after)
         set_team(current_thread, after);
 }
 
-#define CALLS_A_BODY __attribute__((section("calls_a_body")))
-
-CALLS_A_BODY static void run_gnu_body(const struct work *work)
+static void run_gnu_body(const struct work *work)
 {
     struct team after = enter_body(work, __builtin_dwarf_cfa());
     work->body((long)work->arguments);
     leave_body(after);
 }
 
-#define OPENS_GNU_REGION(name, has_reductions)                                                     \
-    WRAPPER(long, name, (void *body, void *data, long c, long d, long e, long f, long g, long h))  \
+// clang-format off
+#define GNU_REGIONS(X) \
+    X(GOMP_parallel) X(GOMP_parallel_reductions) X(GOMP_parallel_sections) \
+    X(GOMP_parallel_loop_static) X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) \
+    X(GOMP_parallel_loop_runtime) X(GOMP_parallel_loop_nonmonotonic_dynamic) \
+    X(GOMP_parallel_loop_nonmonotonic_guided) X(GOMP_parallel_loop_nonmonotonic_runtime) \
+    X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+#define BARRIERS(X) X(GOMP_barrier) X(GOMP_loop_end) X(GOMP_sections_end) X(__kmpc_barrier)
+#define ALL_CALLS(X) GNU_REGIONS(X) BARRIERS(X) X(__kmpc_fork_call)
+// clang-format on
+
+#define DECLARE(name) static void *real_##name;
+ALL_CALLS(DECLARE)
+/* LLVM's own way to pass a body any number of arguments. */
+static void *invoke_body;
+
+#define OPENS_GNU_REGION(name)                                                                     \
+    static long wrapper_##name(void *body, void *data, long c, long d, long e, long f, long g,     \
+                               long h)                                                             \
     {                                                                                              \
-        void *runtime = openmp_function(&wrapped_##name, body);                                    \
-        struct work work;                                                                          \
-        work.reductions = (has_reductions) ? *(uintptr_t *)data : 0;                               \
-        work.body = as_any_function(body);                                                         \
-        work.arguments = data;                                                                     \
-        open_region(&work, runtime);                                                               \
-        bool is_open = work.team.region;                                                           \
-        long result = as_any_function(runtime)(is_open ? (long)run_gnu_body : (long)body,          \
-                                               is_open ? &work : data, c, d, e, f, g, h);          \
+        struct work work = {.body = as_any_function(body), .arguments = data};                     \
+        if (real_##name == real_GOMP_parallel_reductions)                                          \
+            work.reductions = *(uintptr_t *)data;                                                  \
+        open_region(&work, real_##name);                                                           \
+        long result = as_any_function(real_##name)((long)run_gnu_body, &work, c, d, e, f, g, h);   \
         close_region(&work);                                                                       \
         return result;                                                                             \
     }
-OPENS_GNU_REGION(GOMP_parallel, false)
-OPENS_GNU_REGION(GOMP_parallel_reductions, true)
-OPENS_GNU_REGION(GOMP_parallel_sections, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_static, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_dynamic, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_guided, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_runtime, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_nonmonotonic_dynamic, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_nonmonotonic_guided, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_nonmonotonic_runtime, false)
-OPENS_GNU_REGION(GOMP_parallel_loop_maybe_nonmonotonic_runtime, false)
+GNU_REGIONS(OPENS_GNU_REGION)
 
 #define EIGHT(at) (at)[0], (at)[1], (at)[2], (at)[3], (at)[4], (at)[5], (at)[6], (at)[7]
 
 /* The body takes one argument for each variable that it shares, and ignores any more. */
-CALLS_A_BODY static void run_llvm_body(const int *thread_id, const int *bound_id,
-                                       const struct work *work)
+static void run_llvm_body(const int *thread_id, const int *bound_id, const struct work *work)
 {
     struct team after = enter_body(work, __builtin_dwarf_cfa());
     const long *all = work->arguments;
     void *exit_frame;
     if (work->argument_count <= FEW_ARGUMENTS)
-        work->body((long)thread_id, bound_id, EIGHT(all));
-    else if (work->argument_count <= MANY_ARGUMENTS)
-        work->body((long)thread_id, bound_id, EIGHT(all), EIGHT(all + 8), EIGHT(all + 16),
-                   EIGHT(all + 24));
+        work->body((long)thread_id, bound_id, EIGHT(all), EIGHT(all + 8));
     else
-        work->invoke((long)work->body, *thread_id, *bound_id, work->argument_count, all,
-                     &exit_frame);
+        as_any_function(invoke_body)((long)work->body, *thread_id, *bound_id, work->argument_count,
+                                     all, &exit_frame);
     leave_body(after);
 }
 
-WRAPPER(void, __kmpc_fork_call, (long location, int count, void *body, ...))
+static void wrapper___kmpc_fork_call(long location, int count, void *body, ...)
 {
-    static struct wrapped invoke = {"__kmp_invoke_microtask", NULL};
-    void *runtime = openmp_function(&wrapped___kmpc_fork_call, body);
-    long arguments[count + MANY_ARGUMENTS];
+    long arguments[count + FEW_ARGUMENTS];
     va_list list;
     va_start(list, body);
     for (int i = 0; i < count; i++)
@@ -147,37 +143,29 @@ WRAPPER(void, __kmpc_fork_call, (long location, int count, void *body, ...))
     va_end(list);
     struct work work = {
         .body = as_any_function(body), .arguments = arguments, .argument_count = count};
-    if (count > MANY_ARGUMENTS)
-        work.invoke = as_any_function(openmp_function(&invoke, runtime));
-    open_region(&work, runtime);
-    as_any_function(runtime)(location, 1, run_llvm_body, &work);
+    open_region(&work, real___kmpc_fork_call);
+    as_any_function(real___kmpc_fork_call)(location, 1, run_llvm_body, &work);
     close_region(&work);
 }
 
-/* A body may end in a tail call to the barrier, which then seems to come from the collector. */
-static const void *caller_of_barrier(const char *return_address)
-{
-    extern HIDDEN const char start[] __asm__("__start_calls_a_body");
-    extern HIDDEN const char end[] __asm__("__stop_calls_a_body");
-    struct thread *thread = current_thread;
-    bool is_ours = return_address > start && return_address < end;
-    return is_ours && thread && thread->team.region ? thread->team.region->runtime : return_address;
-}
-
 #define WAITS_AT_BARRIER(name)                                                                     \
-    WRAPPER(long, name, ANY_PARAMETERS)                                                            \
+    static long wrapper_##name ANY_PARAMETERS                                                      \
     {                                                                                              \
-        void *real =                                                                               \
-            openmp_function(&wrapped_##name, caller_of_barrier(__builtin_return_address(0)));      \
         struct thread *thread = current_thread;                                                    \
         if (!thread)                                                                               \
-            return CALL_WITH_ANY(real);                                                            \
+            return CALL_WITH_ANY(real_##name);                                                     \
         thread->team.in_barrier = true;                                                            \
-        long result = CALL_WITH_ANY(real);                                                         \
+        long result = CALL_WITH_ANY(real_##name);                                                  \
         thread->team.in_barrier = false;                                                           \
         return result;                                                                             \
     }
-WAITS_AT_BARRIER(GOMP_barrier)
-WAITS_AT_BARRIER(GOMP_loop_end)
-WAITS_AT_BARRIER(GOMP_sections_end)
-WAITS_AT_BARRIER(__kmpc_barrier)
+BARRIERS(WAITS_AT_BARRIER)
+
+void openmp_start(void)
+{
+#define REBINDING(name) {#name, wrapper_##name, &real_##name},
+    static const struct rebinding rebindings[] = {ALL_CALLS(REBINDING)};
+    invoke_body = dlsym(RTLD_DEFAULT, "__kmp_invoke_microtask");
+    /* Without that, the last of them is left alone. */
+    rebind(rebindings, sizeof rebindings / sizeof *rebindings - !invoke_body, "omp");
+}

@@ -6,7 +6,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "collector/gate.h"
 #include "collector/libc.h"
@@ -45,10 +47,14 @@ static bool attach(const char *address)
 {
     char *path;
     process.task = parse_number(address, &path, 10);
-    int file = *path == ':' ? (int)syscall(SYS_openat, AT_FDCWD, path + 1, O_RDWR | O_CLOEXEC) : -1;
+    int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    int file = *path == ':' ? (int)syscall(SYS_openat, AT_FDCWD, path + 1, flags) : -1;
     if (file < 0)
         return false;
-    bool opened = arena_open(&process.arena, file);
+    /* A process that outlives its run still has the name, which another user may have taken. */
+    struct stat status;
+    bool opened = syscall(SYS_fstat, file, &status) == 0 && status.st_uid == syscall(SYS_geteuid) &&
+                  arena_open(&process.arena, file);
     syscall(SYS_close, file);
     if (!opened)
         return false;
@@ -90,6 +96,7 @@ struct arena_process *process_add_record(arena_offset program, uint64_t start, a
 static bool publish(arena_offset program, uint64_t start)
 {
     process.pid = (pid_t)syscall(SYS_getpid);
+    *process.is_no_copy = true;
     process.record = process_add_record(program, start, &process.offset);
     return process.record;
 }
@@ -104,11 +111,10 @@ static arena_offset copy_program_path(void)
 /* The program that turned into this one by exec, whose thread clocks this one continues. */
 static const struct arena_process *find_predecessor(void)
 {
-    enum { MOST_STEPS = 1024 };
     const struct arena_process *record;
     pid_t pid = (pid_t)syscall(SYS_getpid);
     struct arena_walk walk = arena_walk(&process.arena.header->processes);
-    walk.steps_left = MIN(walk.steps_left, MOST_STEPS);
+    walk.steps_left = MIN(walk.steps_left, RECENT_PROCESSES);
     while ((record = arena_next(&process.arena, &walk, sizeof *record)))
         if (record->pid == pid && record->task == process.task)
             return record->successor ? record : NULL;
@@ -203,8 +209,9 @@ static void after_fork_in_child(void)
 static void start_sampling(void)
 {
     const struct arena_task *task = arena_at(&process.arena, process.task, sizeof *task);
-    if (!task || !rules_start())
+    if (!task || !rules_start() || !(process.is_no_copy = pages_map(1)))
         return;
+    madvise(process.is_no_copy, process.page_size, MADV_WIPEONFORK);
     gate_start(task->start);
     const struct arena_process *predecessor = find_predecessor();
     uint64_t now = arena_now(&process.arena);
@@ -225,6 +232,7 @@ static void start_sampling(void)
     /* Unlike a destructor, this runs after every other library's. */
     on_exit(process_end, NULL);
     process.is_sampled = true;
+    openmp_start();
     thread_start_first(start, user, system);
 }
 

@@ -8,9 +8,13 @@
 /* How the names of the collector and its companions begin. */
 #define OUR_LIBRARIES "libprofile-hpc"
 
+/* How far back a new program looks for the one that it was before exec. */
+enum { RECENT_PROCESSES = 1024 };
+
 extern struct process {
     bool has_started, is_sampled;
     bool needs_shield;
+    bool *is_no_copy; /* the kernel clears it in a child, also of a fork that we did not see */
     pid_t pid;
     uint32_t timeline_event;              /* the one whose samples make the time line */
     uint32_t entries[FRAME_TOO_DEEP + 1]; /* their contexts */

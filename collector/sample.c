@@ -174,6 +174,6 @@ void sample_on_signal(const siginfo_t *information, const ucontext_t *context)
         .interrupted = context,
         .timer = information->si_code == SI_TIMER ? information->si_value.sival_int : -1,
     };
-    if (sample.thread && !sample.thread->is_busy)
+    if (sample.thread)
         sample_call_on_work_stack(sample.thread, take, &sample);
 }

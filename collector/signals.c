@@ -1,9 +1,5 @@
 #include "collector/signals.h"
 
-#include <errno.h>
-#include <sys/auxv.h>
-#include <sys/param.h>
-
 #include "collector/process.h"
 #include "collector/sample.h"
 #include "collector/wrap.h"
@@ -136,65 +132,3 @@ SETS_IDS(setgroups)
 #ifndef STATIC_COLLECTOR
 SETS_IDS(initgroups)
 #endif
-
-/* A library's constructor may install its handler before the collector has started. */
-static bool may_be_sampled(void)
-{
-    return process.is_sampled || !process.has_started;
-}
-
-/* No sample may land on top of a handler that runs on the program's alternate stack, which was not
- * sized for both. */
-WRAPPER(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
-{
-    struct sigaction shielded;
-    if (action && action->sa_flags & SA_ONSTACK && may_be_sampled()) {
-        shielded = *action;
-        *(signal_mask *)&shielded.sa_mask |= SAMPLING_MASK;
-        action = &shielded;
-    }
-    int status = REAL(sigaction)(number, action, old);
-    if (status == 0 && old && old->sa_flags & SA_ONSTACK)
-        *(signal_mask *)&old->sa_mask &= ~SAMPLING_MASK;
-    return status;
-}
-
-static bool can_take_a_sample(const stack_t *stack)
-{
-    enum { MINIMUM_SIGNAL_STACK = 51, USUAL_SIGNAL_FRAME = 3584, OUR_FRAMES = 512 };
-    int saved_errno = errno;
-    size_t signal_frame = getauxval(MINIMUM_SIGNAL_STACK) ?: USUAL_SIGNAL_FRAME;
-    errno = saved_errno;
-    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= signal_frame + OUR_FRAMES;
-}
-
-void signal_stack_install(struct thread *thread)
-{
-    stack_t ours = {.ss_sp = thread->signal_stack, .ss_size = sizeof thread->signal_stack};
-    syscall(SYS_sigaltstack, NULL, &thread->program_signal_stack);
-    if (!can_take_a_sample(&thread->program_signal_stack))
-        syscall(SYS_sigaltstack, &ours, NULL);
-}
-
-void signal_stack_remove(struct thread *thread)
-{
-    stack_t installed;
-    if (syscall(SYS_sigaltstack, NULL, &installed) == 0 && installed.ss_sp == thread->signal_stack)
-        syscall(SYS_sigaltstack, &thread->program_signal_stack, NULL);
-}
-
-/* The program sees only its own alternate stack. */
-WRAPPER(int, sigaltstack, (const stack_t *stack, stack_t *old))
-{
-    struct thread *thread = current_thread;
-    if (!thread)
-        return REAL(sigaltstack)(stack, old);
-    signal_mask mask = signals_mask(SIG_BLOCK, SAMPLING_MASK);
-    int status = REAL(sigaltstack)(stack, old);
-    if (status == 0 && old && old->ss_sp == thread->signal_stack)
-        *old = thread->program_signal_stack;
-    if (status == 0 && stack && process_is_ours())
-        signal_stack_install(thread);
-    signals_mask(SIG_SETMASK, mask);
-    return status;
-}

@@ -31,7 +31,7 @@ void signal_set_action(int number, const struct kernel_sigaction *action);
  * called again after anything that may have done so. */
 void signals_claim(void);
 
-/* Gives the calling thread an alternate signal stack, unless the program has a usable one. */
+/* Gives the calling thread a stack to take samples on, and takes it away again. */
 struct thread;
 void signal_stack_install(struct thread *thread);
 void signal_stack_remove(struct thread *thread);

@@ -1,6 +1,7 @@
 #include "collector/thread.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -16,6 +17,8 @@
 
 __thread struct thread *current_thread;
 struct thread *_Atomic all_threads;
+
+enum { MOST_GUARDS = 4096 };
 
 static pthread_key_t exit_key;
 static _Atomic uint32_t last_number;
@@ -33,6 +36,9 @@ static struct thread *thread_claim(void)
     if (thread) {
         unused_threads = thread->next_unused;
     } else if ((thread = pages_map(sizeof *thread))) {
+        /* Guards use up mappings, which a program with very many threads needs for its own. */
+        if (last_number < MOST_GUARDS)
+            syscall(SYS_mprotect, thread->guard, sizeof thread->guard, PROT_NONE);
         thread->next = all_threads;
         all_threads = thread;
     }
@@ -82,7 +88,6 @@ static bool thread_adopt(struct thread *thread, uint64_t start)
     thread->times_read_at = thread->ignore_until = thread->last_context = thread->trail.depth = 0;
     thread->has_waited = false;
     thread->is_ending_wait = false;
-    thread->is_busy = false;
     thread->id = (pid_t)syscall(SYS_gettid);
     syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
     return true;

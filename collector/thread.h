@@ -8,8 +8,9 @@
 #include "collector/tree.h"
 
 struct thread {
-    /* The program's own handlers also run here, if they ask for a stack and have none. */
-    char signal_stack[512 << 10];
+    char guard[64 << 10];
+    /* The program's own handlers also run here, if they ask for an alternate stack. */
+    char signal_stack[2 << 20];
     /* Samples are worked on here, whichever stack the signal arrived on. */
     _Alignas(64) char work_stack[64 << 10];
 
@@ -31,9 +32,6 @@ struct thread {
 
     atomic_bool has_waited;               /* in a shielded call, and so may be in one now */
     volatile sig_atomic_t is_ending_wait; /* the signals that arrive were held back by that call */
-
-    /* The path, the work stack or the stream is in use; a sample's weight goes to the next one. */
-    volatile sig_atomic_t is_busy;
 
     struct team team;
     uint32_t serial_context; /* of its latest sample outside any parallel region */

@@ -18,7 +18,7 @@ static bool must_stay_blocked(void)
 bool profile_hpc_wait_begin(const void *function, const void *caller_sp)
 {
     struct thread *thread = current_thread;
-    if (!thread || !process.needs_shield || thread->is_busy)
+    if (!thread || !process.needs_shield || !*process.is_no_copy)
         return false;
     int saved_errno = errno;
     thread->has_waited = true;

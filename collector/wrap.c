@@ -24,11 +24,6 @@ void *wrapped_find(struct wrapped *wrapped)
     return wrapped->function = function;
 }
 
-bool wrapped_exists(const struct wrapped *wrapped)
-{
-    return wrapped->function && wrapped->function != (void *)not_in_this_libc;
-}
-
 void wrapped_find_all(void)
 {
     for (struct wrapped *wrapped = wrapped_begin; wrapped < wrapped_end; wrapped++)

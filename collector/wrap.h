@@ -52,7 +52,5 @@ struct wrapped {
 
 void *wrapped_find(struct wrapped *wrapped);
 void wrapped_find_all(void);
-/* Whether it has been looked up, and found. */
-bool wrapped_exists(const struct wrapped *wrapped);
 
 #endif

@@ -33,7 +33,7 @@ setup() {
         profile "$PROGRAMS/$runtime" nested
         assert_near "$(amount_under 'main thread;main;.*nested;.*opens_a_region;.*;work')" 0.3 20
         profile "$PROGRAMS/$runtime" tasks
-        assert_near "$(amount_under 'main thread;main;.*tasks;.*;work')" 0.3 20
+        assert_near "$(amount_under 'main thread;main;.*tasks.*;work')" 0.3 20
     done
 }
 
@@ -43,15 +43,20 @@ setup() {
     done
 }
 
-@test "Python modules that each bring their own runtime keep it" {
+@test "plugins that each bring their own runtime keep it, whatever is loaded later" {
     require /usr/bin/python3
     CC=gcc compile_cases openmp.c -fopenmp -shared -fPIC -Wl,-Bsymbolic -o gnu.so
     CC=clang compile_cases openmp.c -fopenmp -shared -fPIC -Wl,-Bsymbolic -w -o llvm.so
-    run -0 --separate-stderr profile /usr/bin/python3 -c '
+    run -0 --separate-stderr profile --measure-only /usr/bin/python3 -c '
 import ctypes
-for library in [ctypes.CDLL("./llvm.so"), ctypes.CDLL("./gnu.so")]:
-    for case in b"results", b"nested":
-        library.main(2, (ctypes.c_char_p * 3)(b"", case))'
+for library in [ctypes.CDLL("./gnu.so"), ctypes.CDLL("./llvm.so", ctypes.RTLD_GLOBAL)]:
+    library.main(2, (ctypes.c_char_p * 3)(b"", b"results"))'
     assert_equal "$(uniq -c <<<"$output" | xargs)" "2 3540 435 249999 1 3"
-    assert_near "$(amount_under 'Py_BytesMain;.*nested;.*;work')" 0.6 20
+    run -1 grep -E 'GOMP|kmp' <(nm -D "$PREFIX/lib/profile-hpc/libprofile-hpc.so")
+}
+
+@test "regions are followed in a program whose imports are read-only" {
+    CC=gcc compile_cases openmp.c -fopenmp -fno-plt -Wl,-z,now,-z,relro -o hardened
+    profile ./hardened tasks
+    assert_near "$(amount_under 'main thread;main;.*tasks.*;work')" 0.3 20
 }

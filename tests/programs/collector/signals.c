@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <setjmp.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -117,12 +118,39 @@ CASE(fills_its_own_signal_stack)
 CASE(has_a_signal_stack_too_small_for_a_signal)
 {
     stack_t seen;
+    on_signal(SIGUSR2, count, SA_ONSTACK);
     for (size_t size = 2048; size < 8192; size += 1024) {
         own_stack = (stack_t){.ss_sp = guarded(size), .ss_size = size};
         if (sigaltstack(&own_stack, NULL) == 0)
             CHECK(sigaltstack(NULL, &seen) == 0 && seen.ss_sp == own_stack.ss_sp);
         spin(0.01);
     }
+    marked_work(NULL);
+}
+
+CASE(leaves_a_released_signal_stack_registered)
+{
+    own_stack = (stack_t){.ss_sp = guarded(65536), .ss_size = 65536};
+    CHECK(sigaltstack(&own_stack, NULL) == 0);
+    on_signal(SIGSEGV, exit, SA_ONSTACK);
+    CHECK(mprotect(own_stack.ss_sp, own_stack.ss_size, PROT_NONE) == 0);
+    marked_work(NULL);
+}
+
+static jmp_buf recovery;
+
+static void recover_with_a_large_frame(int number)
+{
+    volatile char frame[1 << 20];
+    frame[0] = (char)number;
+    _longjmp(recovery, frame[0]);
+}
+
+CASE(jumps_out_of_a_crash_handler)
+{
+    on_signal(SIGSEGV, recover_with_a_large_frame, SA_ONSTACK | SA_NODEFER);
+    if (!_setjmp(recovery))
+        raise(SIGSEGV);
     marked_work(NULL);
 }
 
