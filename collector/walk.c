@@ -192,15 +192,9 @@ static bool may_have_called(struct walk *walk, uint64_t call_target, uint64_t fr
 
 static enum path_end guess_the_rest(struct walk *walk, const struct registers *from)
 {
-    enum { MOST_TRIES = 64 };
-    struct stack *stack = walk->stack;
+    enum { MOST_TRIES = 256 };
     struct guess guess;
     unsigned number = 0;
-    if (stack->guessed_sp == from->value[REGISTER_SP] &&
-        arch_guess_caller(&walk->memory, from->value, stack->guess_number, &guess) &&
-        guess.pc == stack->guess.pc)
-        number = stack->guess_number;
-
     uint64_t call_target,
         callee = walk->path->depth ? walk->path->frames[walk->path->depth - 1] : 0;
     for (int tries = 0; tries < MOST_TRIES && next_guess(walk, from, &number, &guess, &call_target);
@@ -208,12 +202,8 @@ static enum path_end guess_the_rest(struct walk *walk, const struct registers *f
         if (!may_have_called(walk, call_target, callee))
             continue;
         enum path_end end = try_guess(walk, from, guess);
-        if (end != PATH_PARTIAL) {
-            stack->guessed_sp = from->value[REGISTER_SP];
-            stack->guess_number = number;
-            stack->guess = guess;
+        if (end != PATH_PARTIAL)
             return end;
-        }
     }
     return PATH_PARTIAL;
 }

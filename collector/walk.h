@@ -12,11 +12,6 @@ struct stack {
     uint64_t floor;    /* an unreadable page beneath it, once one has been met */
     uint64_t joint;    /* if not 0, a walk ends at the frame that has this stack pointer */
     bool is_main;
-
-    /* The last guess that worked, since hot code tends to be sampled again. */
-    uint64_t guessed_sp;
-    unsigned guess_number;
-    struct guess guess;
 };
 
 enum path_end { PATH_WHOLE, PATH_JOINED, PATH_PARTIAL, PATH_TOO_DEEP, PATH_BUSY };

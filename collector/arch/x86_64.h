@@ -55,12 +55,17 @@ static inline uint64_t arch_signal_context(uint64_t sp)
     return sp;
 }
 
-/* Any word on the stack may be the return address. Assembly kernels keep large buffers there. */
+/* Any word on the stack may be the return address. An assembly kernel that has aligned a large
+ * buffer there, full of old return addresses, holds the way past it in a register. */
 static inline bool arch_guess_caller(struct memory *memory, const uint64_t *registers, unsigned n,
                                      struct guess *guess)
 {
-    enum { MOST_WORDS = 16384 };
-    guess->sp = (registers[REGISTER_SP] & -8ULL) + 8ULL * (n + 1);
+    enum { MOST_WORDS = 16384, BUFFER_ALIGNMENT = 1024 };
+    uint64_t sp = registers[REGISTER_SP], start = sp;
+    for (int i = 0; i < 2 && sp % BUFFER_ALIGNMENT == 0; i++)
+        if (registers[KEPT_REGISTERS[i]] - sp < 8 * MOST_WORDS)
+            start = registers[KEPT_REGISTERS[i]];
+    guess->sp = (start & -8ULL) + 8ULL * (n + 1);
     return n < MOST_WORDS && memory_word(memory, guess->sp - 8, &guess->pc);
 }
 
