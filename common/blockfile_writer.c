@@ -29,7 +29,8 @@ struct block_writer {
     struct buffer index; /* struct index_entry */
 };
 
-/* Hidden, and unlike that of a writer on any other node. */
+/* Hidden, and unlike that of a writer on any other node. It names its target, so that the next
+ * writer of that can remove it. */
 static char *temporary_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -37,7 +38,8 @@ static char *temporary_name(const char *path)
     uint64_t unique;
     char *name;
     if (getrandom(&unique, sizeof unique, 0) < 0 ||
-        asprintf(&name, "%.*s" TEMPORARY_PREFIX "%016" PRIx64, folder_length, path, unique) < 0)
+        asprintf(&name, "%.*s" TEMPORARY_PREFIX "%.200s-%016" PRIx64, folder_length, path,
+                 path + folder_length, unique) < 0)
         return NULL;
     return name;
 }
