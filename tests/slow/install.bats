@@ -90,7 +90,7 @@ install_privately() {
     apt-get -qq -o APT::Sandbox::User=root download environment-modules
     dpkg-deb -x environment-modules_*.deb modules
     local command
-    command=$(find modules -name modulecmd.tcl)
+    command=$(find modules -type f -name modulecmd.tcl)
     run -0 env -i PATH=/usr/bin:/bin MODULEPATH="$PREFIX/share/modulefiles" bash -c \
         'eval "$(tclsh "$0" bash load profile-hpc)"; echo "$PROFILE_HPC_ROOT"; command -v profile-hpc' \
         "$command"
