@@ -1,12 +1,12 @@
 /* run: profiles a program without the plugin. */
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 #include "cli/command.h"
 #include "common/install.h"
 #include "pipeline/supervisor/preload.h"
 #include "pipeline/supervisor/relay.h"
+#include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/supervisor.h"
 #include "pipeline/supervisor/system.h"
 #include "spank/contract.h"
@@ -42,18 +42,13 @@ static int leave_outer_run(char **argv)
 static int profile(struct prepared_task *prepared, const char *program, char **command)
 {
     struct station *station = &prepared->station;
-    sigset_t all, inherited;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &inherited);
-    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     station_arrive(station);
     station_unlock_door(station);
 
-    pid_t parent = getpid(), child = fork();
+    pid_t child = relay_fork();
     if (child > 0)
         supervise(station, prepared->task, child);
     if (child == 0) {
-        relay_follow_parent(parent);
         setenv(ARENA_VARIABLE, prepared->variable, true);
         set_preload(prepared->preload);
         if (*prepared->tunables)
@@ -61,12 +56,10 @@ static int profile(struct prepared_task *prepared, const char *program, char **c
     } else {
         say("cannot start another process: %m; running without a profile");
     }
-    signal(SIGCHLD, on_child);
-    sigprocmask(SIG_SETMASK, &inherited, NULL);
     return become(program, command);
 }
 
-static int start(const struct settings *settings, char **command)
+static int start(struct settings *settings, char **command)
 {
     static struct launch launch;
     static struct prepared_task prepared;
@@ -74,8 +67,12 @@ static int start(const struct settings *settings, char **command)
     if (!find_program(command[0], path))
         return become(command[0], command);
     launch_describe(&launch, settings, command[0]);
+    launch_fit_memory(settings);
     if (!supervisor_prepare(&prepared, &launch, settings, path, command))
         return become(path, command);
+    if (launch.rank == 0 && script_is_launcher(path))
+        say("this profiles %s and not its ranks; for those, type `%s ... profile-hpc run PROGRAM`",
+            basename(path), basename(path));
     return profile(&prepared, path, command);
 }
 
@@ -133,7 +130,7 @@ static int run(int argc, char **argv)
 }
 COMMAND("run", run, "Profile a program, alone or under any launcher");
 
-/* What mpirun puts before each rank, in a batch script that is profiled. */
+/* What mpirun puts before each rank, in a batch script or an allocation that is profiled. */
 static int run_rank(int argc, char **argv)
 {
     if (argc < 2)

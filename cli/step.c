@@ -1,7 +1,8 @@
-/* prepare, supervise and epilog: what the plugin runs for a step. See spank/contract.h. */
+/* allocate, prepare, supervise and epilog: what the plugin runs. See spank/contract.h. */
 #include <string.h>
 
 #include "cli/command.h"
+#include "common/clock.h"
 #include "common/install.h"
 #include "pipeline/supervisor/epilog.h"
 #include "pipeline/supervisor/relay.h"
@@ -30,6 +31,15 @@ static void print_mpirun_variables(void)
                getenv(STEP_SPEC) ? getenv(STEP_SPEC) : "", 0);
 }
 
+static int allocate(int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    if (settings_load(&settings, getenv(STEP_SPEC), NULL) && !settings_exemption(&settings, NULL))
+        print_mpirun_variables();
+    return EXIT_SUCCESS;
+}
+COMMAND("allocate", allocate, NULL);
+
 static int prepare(int argc, char **argv)
 {
     if (argc < 3)
@@ -50,14 +60,13 @@ static int prepare(int argc, char **argv)
     bool is_found = find_program(command[0], path);
     if (!is_found && command[1] && strchr(command[1], '\n'))
         command = multi_prog;
-    else if (!is_found && strchr(command[0], '/'))
-        return EXIT_SUCCESS; /* Slurm will say what is wrong with it */
 
     /* mpirun starts its daemons with srun, on all nodes but its own. Its ranks come to run-rank. */
     if (strcmp(basename(command[0]), "orted") == 0)
         return EXIT_SUCCESS;
 
     static struct prepared_task prepared;
+    launch_fit_memory(&settings);
     if (!supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
         return EXIT_SUCCESS;
     printf("%s%c%s%c", prepared.variable, 0, prepared.preload, 0);
@@ -78,12 +87,25 @@ static int supervise_task(int argc, char **argv)
     static struct station station;
     if (!arena_path || !station_open(&station, arena_path + 1))
         relay_exit(relay_until_exit(program, (struct relay_options){0}));
-    station_lock_door(&station);
+    /* Whoever holds the door may be stopped, and the program is waiting for its signals. */
+    lock_within(station.directory, DOOR_PATIENCE);
     station_arrive(&station);
     station_unlock_door(&station);
     supervise(&station, number(argv[2]), program);
 }
 COMMAND("supervise", supervise_task, NULL);
+
+/* `--profile-hpc CYCLES ./app` makes Slurm look for a program named CYCLES. */
+static void explain_missing_equals(const char *program)
+{
+    static struct settings other;
+    char path[PATH_MAX];
+    const char *spec = getenv(STEP_SPEC);
+    if (spec && !*spec && access(program, F_OK) != 0 && !find_program(program, path) &&
+        settings_load(&other, program, NULL))
+        say("Slurm took '%s' for the program; a value needs the =, as in --profile-hpc=%s", program,
+            program);
+}
 
 static int epilog(int argc, char **argv)
 {
@@ -92,6 +114,7 @@ static int epilog(int argc, char **argv)
     launch_describe(&launch, &settings, argv[3]);
     if (!settings_exemption(&settings, NULL))
         epilog_run(&launch.run, &settings, number(argv[1]), number(argv[2]));
+    explain_missing_equals(argv[3]);
     return EXIT_SUCCESS;
 }
 COMMAND("epilog", epilog, NULL);

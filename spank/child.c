@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,8 @@
 
 #include "spank/contract.h"
 #include "spank/plugin.h"
+
+enum { PATIENCE_MS = 30000, ENDING_NULS = 3 };
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -47,4 +50,52 @@ int child_wait(pid_t child)
     int status;
     bool has_ended = child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child;
     return has_ended && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+/* False if the child falls silent without closing the pipe. */
+static bool read_answer(int pipe, char *answer, size_t size)
+{
+    for (size_t used = 0;;) {
+        struct pollfd waiting = {.fd = pipe, .events = POLLIN};
+        if (TEMP_FAILURE_RETRY(poll(&waiting, 1, PATIENCE_MS)) != 1)
+            return false;
+        ssize_t length = read(pipe, answer + used, size - ENDING_NULS - used);
+        if (length <= 0)
+            return true;
+        used += length;
+    }
+}
+
+/* A child that is stuck in a file system may not die, and so is waited for only a second. */
+static void put_down(pid_t child)
+{
+    kill(child, SIGKILL);
+    for (int tries = 0; tries < 100 && waitpid(child, NULL, WNOHANG) == 0; tries++)
+        poll(NULL, 0, 10);
+}
+
+bool child_ask(const char *const *arguments, char **environment, char *answer, size_t size)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    pid_t child = child_start(arguments, environment, ends[1]);
+    close(ends[1]);
+    bool has_answered = read_answer(ends[0], answer, size);
+    close(ends[0]);
+    if (!has_answered && child > 0)
+        put_down(child);
+    return has_answered && child_wait(child) == EXIT_SUCCESS;
+}
+
+bool child_next_variable(char **answer, char **name, char **value)
+{
+    char *equals = strchr(*answer, '=');
+    if (!equals)
+        return false;
+    *equals = 0;
+    *name = *answer;
+    *value = equals + 1;
+    *answer = *value + strlen(*value) + 1;
+    return true;
 }

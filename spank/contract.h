@@ -3,12 +3,20 @@
  *
  * check-spec SPEC
  *     At submission. Exits with SPEC_REFUSED for a bad one.
+ *
+ * allocate
+ *     From salloc. Prints each NAME=VALUE to set for its command, followed by a NUL.
+ *
  * prepare TASKS PROGRAM...
  *     Before each of a node's TASKS. Prints nothing for no profile; else the VALUE of
- * TASK_VARIABLE, the libraries to preload, and any further NAME=VALUE to set, each followed by a
- * NUL. supervise PID VALUE In place of the task, as the parent of the program, with all signals
- * blocked. epilog NODES ALLOCATED PROGRAM From srun, when the step has ended. ALLOCATED is 1 if its
- * allocation goes on. */
+ *     TASK_VARIABLE, the libraries to preload, and any further NAME=VALUE to set, each followed
+ *     by a NUL.
+ *
+ * supervise PID VALUE
+ *     In place of the task, as the parent of the program, with all signals blocked.
+ *
+ * epilog NODES ALLOCATED PROGRAM
+ *     From srun, when the step has ended. ALLOCATED is 1 if its allocation goes on. */
 #pragma once
 
 enum { SPEC_REFUSED = 2 };
@@ -19,7 +27,7 @@ enum { SPEC_REFUSED = 2 };
 #define ROOT_VARIABLE "PROFILE_HPC_ROOT"
 #define TASK_VARIABLE "PROFILE_HPC_ARENA"
 
-/* Tells the ranks of an mpirun in a batch script what to measure. mpirun passes on OMPI_*. */
+/* Tells the ranks of an mpirun in a job what to measure. mpirun passes on OMPI_*. */
 #define RANK_SPEC_VARIABLE "OMPI_PROFILE_HPC_SPEC"
 
 /* srun and sbatch describe the step in these, so that all nodes, all parts of a heterogeneous step

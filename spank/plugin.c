@@ -2,11 +2,16 @@
 
 SPANK_PLUGIN(profile_hpc, 1)
 
+static bool is_submitting(void)
+{
+    return spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
+}
+
 /* On a node this runs as root, with a value that no one has checked, and so ignores it. */
 static int take_option(int unused, const char *value, int remote)
 {
     (void)unused;
-    return remote || submit_take_spec(value) ? ESPANK_SUCCESS : -1;
+    return remote || !is_submitting() || submit_take_spec(value) ? ESPANK_SUCCESS : -1;
 }
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
@@ -27,7 +32,7 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     (void)spank, (void)argc, (void)argv;
-    if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
+    if (is_submitting())
         submit_describe_step();
     return ESPANK_SUCCESS;
 }

@@ -28,3 +28,8 @@ char **child_environment(char **environment);
 pid_t child_start(const char *const *arguments, char **environment, int output);
 /* Its exit status, or -1. */
 int child_wait(pid_t child);
+/* Runs a child and reads its output into `answer`, which must be all zeros. False if it fails, or
+ * is silent for 30 s. */
+bool child_ask(const char *const *arguments, char **environment, char *answer, size_t size);
+/* Takes the next NAME=VALUE from an answer. False at the end. */
+bool child_next_variable(char **answer, char **name, char **value);

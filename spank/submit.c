@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,6 +72,17 @@ static bool has_parts(void)
     return found;
 }
 
+static void prepare_allocation(void)
+{
+    static char answer[4 * PATH_MAX];
+    char **environment = child_environment(environ), *rest = answer;
+    if (environment &&
+        child_ask((const char *[]){command, "allocate", NULL}, environment, answer, sizeof answer))
+        for (char *name, *value; child_next_variable(&rest, &name, &value);)
+            setenv(name, value, true);
+    free(environment);
+}
+
 /* Any later, and only one part of a heterogeneous step would get the variables. */
 void submit_describe_step(void)
 {
@@ -91,6 +103,8 @@ void submit_describe_step(void)
     if (has_parts())
         setenv(STEP_HAS_PARTS, "1", true);
     is_allocated = getenv("SLURM_JOB_ID");
+    if (strcmp(program_invocation_short_name, "salloc") == 0)
+        prepare_allocation();
 }
 
 /* Slurm no longer tells these at exit. */

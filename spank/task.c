@@ -1,20 +1,14 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "pipeline/supervisor/preload.h"
+#include "pipeline/supervisor/relay.h"
 #include "spank/contract.h"
 #include "spank/plugin.h"
-
-enum { PREPARE_PATIENCE_MS = 30000, ENDING_NULS = 3 };
 
 struct task {
     char command[PATH_MAX];
@@ -42,25 +36,11 @@ static void set_preload(spank_t spank, const char *ours)
     free(list);
 }
 
-/* False if the child falls silent without closing the pipe. */
-static bool read_answer(int pipe, char *answer, size_t size)
-{
-    for (size_t used = 0;;) {
-        struct pollfd waiting = {.fd = pipe, .events = POLLIN};
-        if (TEMP_FAILURE_RETRY(poll(&waiting, 1, PREPARE_PATIENCE_MS)) != 1)
-            return false;
-        ssize_t length = read(pipe, answer + used, size - ENDING_NULS - used);
-        if (length <= 0)
-            return true;
-        used += length;
-    }
-}
-
 /* Runs the installed version in a child first, since one that is broken must not take the task. */
 static bool prepare(spank_t spank, struct task *task)
 {
     uint32_t local_count;
-    int argc, ends[2];
+    int argc;
     char **argv, count[16];
     if (spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &local_count) ||
         spank_get_item(spank, S_JOB_ARGV, &argc, &argv))
@@ -68,17 +48,10 @@ static bool prepare(spank_t spank, struct task *task)
     snprintf(count, sizeof count, "%u", local_count);
     const char *first[] = {task->command, "prepare", count};
     const char **arguments = calloc(1, sizeof first + (argc + 1) * sizeof *argv);
-    bool has_worked = false;
-    if (arguments && pipe2(ends, O_CLOEXEC) == 0) {
-        memcpy(mempcpy(arguments, first, sizeof first), argv, argc * sizeof *argv);
-        pid_t child = child_start(arguments, task->environment, ends[1]);
-        close(ends[1]);
-        if (read_answer(ends[0], task->answer, sizeof task->answer))
-            has_worked = child_wait(child) == EXIT_SUCCESS;
-        else if (child > 0)
-            kill(child, SIGKILL);
-        close(ends[0]);
-    }
+    if (!arguments)
+        return false;
+    memcpy(mempcpy(arguments, first, sizeof first), argv, argc * sizeof *argv);
+    bool has_worked = child_ask(arguments, task->environment, task->answer, sizeof task->answer);
     free(arguments);
     return has_worked;
 }
@@ -98,15 +71,9 @@ static _Noreturn void become_supervisor(const struct task *task, pid_t program)
 /* Returns true in the child, which goes on to be the program. */
 static bool split(const struct task *task)
 {
-    sigset_t all, inherited;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &inherited);
-    pid_t child = fork();
+    pid_t child = relay_fork();
     if (child > 0)
         become_supervisor(task, child);
-    if (child == 0)
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigprocmask(SIG_SETMASK, &inherited, NULL);
     return child == 0;
 }
 
@@ -115,11 +82,9 @@ static void apply_answer(spank_t spank, char *answer)
     char *preload = answer + strlen(answer) + 1;
     spank_setenv(spank, TASK_VARIABLE, answer, true);
     set_preload(spank, preload);
-    for (char *name = preload + strlen(preload) + 1, *value; (value = strchr(name, '='));
-         name = value + strlen(value) + 1) {
-        *value++ = 0;
+    char *rest = preload + strlen(preload) + 1;
+    for (char *name, *value; child_next_variable(&rest, &name, &value);)
         spank_setenv(spank, name, value, true);
-    }
 }
 
 static void profile(spank_t spank, const char *command)
@@ -151,9 +116,9 @@ void task_start(spank_t spank)
     if (job_variable(spank, TASK_VARIABLE)) {
         spank_unsetenv(spank, TASK_VARIABLE);
         set_preload(spank, NULL);
-        if (step == BATCH_STEP)
-            spank_unsetenv(spank, RANK_SPEC_VARIABLE);
     }
+    if (step == BATCH_STEP)
+        spank_unsetenv(spank, RANK_SPEC_VARIABLE);
 
     if (!job_variable(spank, STEP_COMMAND))
         return;

@@ -43,6 +43,10 @@ teardown() {
     run -127 "${profile[@]}" no-such-program
     assert_contains "$output" "cannot run no-such-program"
     run -126 "${profile[@]}" ./plain
+    printf '#!/bin/sh\r\n' >plain
+    chmod +x plain
+    run -127 "${profile[@]}" ./plain
+    assert_equal "${#lines[@]}" 1
     run -2 "${profile[@]}" -e CYCLS true
     run -2 "${profile[@]}"
     assert_equal "$(ls)" plain
@@ -112,9 +116,9 @@ teardown() {
 @test "nothing that exists is overwritten or mixed with" {
     mkdir notes empty
     touch notes/file old.zip
-    for out in notes empty/ old "a b/c" "a b/c/."; do "${measure[@]}" -o "$out" true; done
-    assert_equal "$(find . -name run | LC_ALL=C sort | xargs -d '\n')" \
-        "./a b/c-2/run ./a b/c/run ./empty/run ./notes-2/run ./old-2/run"
+    for out in notes . empty/ old "a b/c" "a b/c/."; do "${measure[@]}" -o "$out" true; done
+    assert_equal "$(find . -name run | sed 's/true-[0-9]*/true/' | LC_ALL=C sort | xargs -d '\n')" \
+        "./a b/c-2/run ./a b/c/run ./empty/run ./notes/profile-hpc-true/run ./old-2/run ./profile-hpc-true/run"
     for _ in {1..8}; do "${measure[@]}" -o same true & done
     wait
     assert_equal "$(cat same*/run | sort -u | wc -l)" 8
@@ -170,6 +174,31 @@ teardown() {
     assert_contains "$output" "static was not profiled: it is linked statically"
     run -0 "${profile[@]}" env -i "$PROGRAMS/work"
     assert_contains "$output" "environment was cleared"
+}
+
+@test "work that is left in the background is named, and a sleeping daemon is not" {
+    cp "$PROGRAMS/work" busy
+    run -0 "${profile[@]}" -o r sh -c 'exec >/dev/null 2>&1 3>&-; ./busy touch=ready first=30 &
+        until ls ready.*; do sleep 0.05; done; sleep 0.1; sleep 5 &'
+    kill "$(pid_in ready.*)"
+    assert_contains "$(manifest r '.warnings[]')" "busy was left running in the background"
+    [[ $output != *sleep* ]]
+}
+
+@test "run before the launcher says where it belongs" {
+    require mpirun
+    run -0 on_loopback "${measure[@]}" mpirun --version
+    assert_contains "${lines[0]}" "this profiles mpirun and not its ranks"
+}
+
+@test "the default local-size is a small share of the job's memory" {
+    arena_size() {
+        env "${@:2}" "${measure[@]}" "$1" sh -c 'stat -c %s "${PROFILE_HPC_ARENA#*:}"'
+    }
+    assert_equal "$(arena_size -- SLURM_MEM_PER_NODE=160)" $((10 << 20))
+    assert_equal "$(arena_size -- SLURM_MEM_PER_CPU=80 SLURM_CPUS_ON_NODE=4)" $((20 << 20))
+    assert_equal "$(arena_size -- SLURM_MEM_PER_NODE=64000)" $((512 << 20))
+    assert_equal "$(arena_size --local-size=64M SLURM_MEM_PER_NODE=160)" $((64 << 20))
 }
 
 @test "a binary that is replaced during the run is kept, and one that stays is not" {

@@ -53,6 +53,35 @@ teardown() {
         "profile-hpc: cannot run /no/such/prefix/bin/profile-hpc; running without a profile"
 }
 
+@test "a program that cannot start gets Slurm's words and status, and no result" {
+    for program in no-such-program ./no-such-program; do
+        run -2 on_cluster srun -N2 --profile-hpc "$program"
+        [[ $output != *profile-hpc:* ]] || fail "$output"
+    done
+    run -2 on_cluster srun --profile-hpc CYCLES@f100 "$PROGRAMS/work"
+    assert_contains "${lines[-1]}" "as in --profile-hpc=CYCLES@f100"
+    is_empty .
+    nodes_are_clean
+}
+
+@test "out takes Slurm's patterns, and a directory of other files gets the result inside it" {
+    mkdir -m 1777 "my runs"
+    touch "my runs/notes"
+    on_cluster salloc -Q -N2 -J melt sh -c 'echo $SLURM_JOB_ID >job
+        srun --profile-hpc=out=%x-%j.%s-%%j-%q true; srun --profile-hpc=out="my runs" true'
+    assert_equal "$(manifest "melt-$(<job).0-%j-%q" '[.ranks, .missing_ranks]')" '[2,""]'
+    assert_equal "$(manifest "my runs/profile-hpc-true-$(<job).1" '[.ranks, .missing_ranks]')" '[2,""]'
+}
+
+@test "salloc --profile-hpc covers mpirun" {
+    require mpirun
+    [[ $(mpirun --version) == *"Open MPI) 4."* ]] || skip "needs Open MPI 4"
+    on_cluster salloc -Q -N2 -n4 --profile-hpc=CPUTIME@f200 mpirun "$PROGRAMS/work" first=0.1
+    has_files 1 'profile-hpc-*.zip'
+    assert_equal "$(manifest profile-hpc-work-*/ '[.ranks, .missing_ranks, .events[0].frequency]')" '[4,"",200]'
+    nodes_are_clean
+}
+
 @test "input, labels, umask and exit status are those of the bare step" {
     task='[ $SLURM_PROCID = 1 ] || exit 0; cat; umask; ls /proc/self/fd; exit 9'
     umask 027

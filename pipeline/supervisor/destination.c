@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/blockfile.h"
 #include "common/clock.h"
 #include "common/layout.h"
 #include "pipeline/supervisor/system.h"
@@ -32,6 +33,16 @@ char *destination_node_file(const struct run *run, const char *directory, char p
 {
     return print_to(path, PATH_MAX, "%s/" RESULT_NODES "/%s" BLOCK_FILE_SUFFIX, directory,
                     run->node);
+}
+
+void destination_sweep(const struct run *run, const char *directory)
+{
+    char path[PATH_MAX], prefix[NAME_MAX];
+    PRINT_TO(prefix, TEMPORARY_PREFIX "%s" BLOCK_FILE_SUFFIX "-", run->node);
+    AUTO_LISTING *listing = opendir(PRINT_TO(path, "%s/" RESULT_NODES, directory));
+    for (const char *name; (name = next_name(listing));)
+        if (strncmp(name, prefix, strlen(prefix)) == 0)
+            unlinkat(dirfd(listing), name, 0);
 }
 
 static char *variant(const char *wanted, unsigned number, char path[PATH_MAX])
@@ -153,10 +164,22 @@ static bool take_place(const struct run *run, const char *directory)
     return false;
 }
 
+/* A directory of the user's own files. A node that claims one makes the key first, so a directory
+ * that has anything in it and then no key is no result in the making. */
+static bool is_users_folder(const struct run *run, const char *directory)
+{
+    char nodes[PATH_MAX];
+    AUTO_LISTING *listing = opendir(directory);
+    return next_name(listing) && read_owner(run, directory) == OWNER_NONE &&
+           access(PRINT_TO(nodes, "%s/" RESULT_NODES, directory), F_OK) != 0;
+}
+
 bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
                        struct failure *failure)
 {
-    char directory[PATH_MAX];
+    char directory[PATH_MAX], inside[PATH_MAX];
+    if (run->is_named_by_user && is_users_folder(run, wanted))
+        wanted = PRINT_TO(inside, "%s/%s", wanted, run->name);
     if (!*wanted)
         return fail(failure, "the working directory is gone, or the result's path is too long");
     for (unsigned number = 1; number <= MOST_VARIANTS; number++) {
@@ -194,9 +217,11 @@ static bool find_beside(const struct run *run, const char *wanted, const char *p
 
 bool destination_find(const struct run *run, char found[PATH_MAX])
 {
+    char inside[PATH_MAX];
+    PRINT_TO(inside, "%s/%s", run->result, run->name);
     /* In a heterogeneous job, srun and the tasks may differ about the job's id. */
     return find_beside(run, run->result, basename(run->result), found) ||
-           (!run->is_named_by_user && find_beside(run, run->result, RESULT_PREFIX, found)) ||
+           find_beside(run, run->is_named_by_user ? inside : run->result, RESULT_PREFIX, found) ||
            find_beside(run, run->spare_result, RESULT_PREFIX, found);
 }
 

@@ -5,7 +5,8 @@
 #include "pipeline/supervisor/launcher.h"
 
 /* Creates or joins the directory for `wanted`: the first of it and its numbered variants that no
- * other run has, and that has nothing from this node yet. */
+ * other run has, and that has nothing from this node yet. If the user has named a directory that
+ * holds other files, the result goes inside it. */
 bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
                        struct failure *failure);
 
@@ -16,6 +17,9 @@ bool destination_find(const struct run *run, char found[PATH_MAX]);
 bool destination_is_lost(const struct run *run, const char *directory);
 
 char *destination_node_file(const struct run *run, const char *directory, char path[PATH_MAX]);
+
+/* Removes the unfinished files of this node's earlier writers. */
+void destination_sweep(const struct run *run, const char *directory);
 
 /* Reports that `ended` tasks on this node have ended and been written, after an earlier report of
  * `reported`. In a run without an epilog, returns true on one node, once all ranks have. */

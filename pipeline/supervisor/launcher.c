@@ -3,10 +3,12 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
 #include "common/layout.h"
+#include "common/settings_table.h"
 #include "pipeline/supervisor/system.h"
 #include "spank/contract.h"
 
@@ -190,16 +192,44 @@ static void trim_path(char *path)
         path[--length] = 0;
 }
 
+/* The value of one of the patterns that Slurm's --output has, or NULL. */
+static const char *pattern_value(char letter)
+{
+    static const char LETTERS[] = "jsAax";
+    static const char *const variables[] = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_ARRAY_JOB_ID",
+                                            "SLURM_ARRAY_TASK_ID", "SLURM_JOB_NAME"};
+    const char *found = letter ? strchr(LETTERS, letter) : NULL;
+    return found ? getenv(variables[found - LETTERS]) : letter == '%' ? "%" : NULL;
+}
+
+/* No shell reads an #SBATCH line, so only a pattern can put the job's id into a name there. */
+static char *expand_patterns(const char *text, char path[PATH_MAX])
+{
+    size_t length = 0;
+    for (*path = 0; *text && length < PATH_MAX; text++) {
+        const char *value = *text == '%' ? pattern_value(text[1]) : NULL;
+        length +=
+            snprintf(path + length, PATH_MAX - length, "%s", value ? value : (char[]){*text, 0});
+        text += value != NULL;
+    }
+    if (length >= PATH_MAX)
+        *path = 0;
+    return path;
+}
+
 static void place_result(struct run *run, const struct settings *settings, const char *program)
 {
-    char name[NAME_MAX], chosen[PATH_MAX], here[PATH_MAX] = "";
-    name_result(name, run, program);
-    if (*settings->out)
-        PRINT_TO(chosen, "%s", settings->out);
+    char given[PATH_MAX], chosen[PATH_MAX], here[PATH_MAX] = "";
+    name_result(run->name, run, program);
+    trim_path(expand_patterns(*settings->out ? settings->out : settings->out_dir, given));
+    if (strcmp(given, ".") == 0)
+        *given = 0;
+    run->is_named_by_user = *settings->out && *given;
+    if (run->is_named_by_user)
+        PRINT_TO(chosen, "%s", given);
     else
-        PRINT_TO(chosen, "%s%s%s", settings->out_dir, *settings->out_dir ? "/" : "", name);
+        PRINT_TO(chosen, "%s%s%s", given, *given ? "/" : "", run->name);
 
-    run->is_named_by_user = *settings->out;
     if (run->has_epilog || run->is_script)
         PRINT_TO(here, "%s", text_of(STEP_DIRECTORY));
     else if (!getcwd(here, sizeof here))
@@ -210,7 +240,7 @@ static void place_result(struct run *run, const struct settings *settings, const
         PRINT_TO(run->result, "%s/%s", strcmp(here, "/") == 0 ? "" : here, chosen);
     trim_path(run->result);
     if (*text_of("HOME") == '/')
-        PRINT_TO(run->spare_result, "%s/%s", text_of("HOME"), name);
+        PRINT_TO(run->spare_result, "%s/%s", text_of("HOME"), run->name);
 }
 
 void launch_describe(struct launch *launch, const struct settings *settings, const char *program)
@@ -224,12 +254,23 @@ void launch_describe(struct launch *launch, const struct settings *settings, con
 
 void run_name_after(struct run *run, const char *program)
 {
-    char name[NAME_MAX];
-    name_result(name, run, program);
+    name_result(run->name, run, program);
     char *paths[] = {run->spare_result, run->is_named_by_user ? NULL : run->result};
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
         char *slash = paths[i] ? strrchr(paths[i], '/') : NULL;
-        if (slash && slash + 1 + sizeof name < paths[i] + PATH_MAX)
-            print_to(slash + 1, sizeof name, "%s", name);
+        if (slash && slash + 1 + sizeof run->name < paths[i] + PATH_MAX)
+            print_to(slash + 1, sizeof run->name, "%s", run->name);
     }
+}
+
+void launch_fit_memory(struct settings *settings)
+{
+    enum { SHARES = 16, MEGABYTE = 1 << 20 };
+    uint64_t megabytes = number_of("SLURM_MEM_PER_NODE");
+    if (!megabytes)
+        megabytes = (uint64_t)number_of("SLURM_MEM_PER_CPU") * number_of("SLURM_CPUS_ON_NODE");
+    uint64_t share = MAX(megabytes / SHARES, 1) * MEGABYTE;
+    size_t setting = setting_find("local-size") - setting_table;
+    if (megabytes && settings->origins[setting].layer == LAYER_DEFAULT)
+        settings->local_size = MIN(settings->local_size, share);
 }

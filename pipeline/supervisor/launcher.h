@@ -19,6 +19,7 @@ struct run {
     bool has_epilog; /* srun will run `finish`, so no supervisor has to */
     bool is_script;  /* the one task is a batch script */
     bool is_named_by_user;
+    char name[NAME_MAX];   /* of the result, if the user gives none */
     char result[PATH_MAX]; /* the directory, before any numbered suffix; "" if it has no path */
     char spare_result[PATH_MAX]; /* for when that cannot be created; or "" */
 };
@@ -33,3 +34,6 @@ void launch_describe(struct launch *launch, const struct settings *settings, con
 
 /* Names the result after another program, unless the user has named it. */
 void run_name_after(struct run *run, const char *program);
+
+/* local-dir may count against the job's memory, so the default local-size yields to --mem. */
+void launch_fit_memory(struct settings *settings);

@@ -28,13 +28,6 @@ struct relay {
     bool program_is_stopped;
 };
 
-void relay_follow_parent(pid_t parent)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        raise(SIGKILL);
-}
-
 static pid_t start_witness(const struct relay *relay)
 {
     pid_t parent = getpid(), witness = fork();

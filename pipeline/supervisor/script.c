@@ -7,12 +7,18 @@
 
 static const uint64_t MOMENT = 100 * MILLISECOND;
 
+bool script_is_launcher(const char *program)
+{
+    return fnmatch("@(srun|mpirun*|mpiexec*|orterun|prterun|jsrun|lrun)", basename(program),
+                   FNM_EXTMATCH) == 0;
+}
+
 bool script_is_plumbing(const char *program)
 {
     static const char *const patterns[] = {
         "@(|ba|da|k|z|c|tc|fi)sh",
-        "@(srun|sbatch|salloc|sbcast|scancel|scontrol|squeue|sinfo|sacct|sstat)",
-        "@(mpirun*|mpiexec*|orterun|orted|prterun|prted|hydra_*|ssh|profile-hpc*)",
+        "@(sbatch|salloc|sbcast|scancel|scontrol|squeue|sinfo|sacct|sstat)",
+        "@(orted|prted|hydra_*|ssh|profile-hpc*)",
         "@(lua*([0-9.])|tclsh*([0-9.])|modulecmd)",
         "@(env|time|timeout|xargs|sleep|nice|nohup|numactl|taskset|stdbuf|date|hostname|ps)",
         "@(cp|mv|rm|ln|ls|mkdir|chmod|touch|dd|du|df|sync|find|rsync|scp|git|*@(md5|sha*)sum)",
@@ -22,7 +28,7 @@ bool script_is_plumbing(const char *program)
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (fnmatch(patterns[i], basename(program), FNM_EXTMATCH) == 0)
             return true;
-    return false;
+    return script_is_launcher(program);
 }
 
 const char *script_main_program(struct arena *arena)

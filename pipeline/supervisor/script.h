@@ -3,6 +3,9 @@
 
 #include "common/arena.h"
 
+/* Whether a program starts the ranks of a parallel job. */
+bool script_is_launcher(const char *program);
+
 /* Whether a program only moves files about or starts other programs. */
 bool script_is_plumbing(const char *program);
 

@@ -17,6 +17,8 @@
 /* In the directory: a link to the libraries, made if LD_PRELOAD cannot hold their own path. */
 #define STATION_LIBRARIES "lib"
 
+#define DOOR_PATIENCE (10 * SECOND) /* how long a task waits for the door */
+
 enum station_state {
     STATION_OPEN,
     STATION_CLOSED,   /* and removed */
@@ -37,6 +39,7 @@ struct roster {
     _Atomic uint64_t last_seen;    /* when a task was last known to run */
     _Atomic bool finish_is_due; /* every rank of the run has ended; whoever clears this finishes */
     _Atomic bool has_trouble;   /* whoever clears this tells the user */
+    _Atomic bool has_had_writer;
     struct failure trouble;
 
     uint32_t reported;      /* how many tasks the other nodes know to have ended */

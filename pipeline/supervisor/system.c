@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -117,4 +119,16 @@ void pause_for(uint64_t nanoseconds)
     struct timespec left = clock_to_timespec(nanoseconds);
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
+}
+
+bool lock_within(int file, uint64_t patience)
+{
+    uint64_t start = clock_read(CLOCK_MONOTONIC);
+    while (flock(file, LOCK_EX | LOCK_NB) != 0) {
+        uint64_t waited = clock_read(CLOCK_MONOTONIC) - start;
+        if (errno != EWOULDBLOCK || waited > patience)
+            return false;
+        pause_for(MIN(50 * MICROSECOND + waited / 4, 20 * MILLISECOND));
+    }
+    return true;
 }

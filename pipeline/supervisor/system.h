@@ -53,3 +53,6 @@ bool find_program(const char *name, char path[PATH_MAX]);
 bool is_on_network(const char *path);
 
 void pause_for(uint64_t nanoseconds);
+
+/* Takes an exclusive flock. False, with errno set, if that takes over `patience` nanoseconds. */
+bool lock_within(int file, uint64_t patience);

@@ -1,20 +1,44 @@
 #include "pipeline/supervisor/unprofiled.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "common/clock.h"
+#include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/station.h"
 #include "pipeline/supervisor/system.h"
 
 enum { MOST_EXPLAINED = 8, MOST_PIDS = 1 << 22, MOST_TASKS = 1 << 16 };
 
+static const uint64_t LONGEST_START = 5 * SECOND;
+
 struct explained {
     const char *programs[MOST_EXPLAINED];
     size_t count;
 };
+
+/* Slurm exits with the errno of execve; `run` and the loader exit as a shell does. */
+static bool is_failure_to_start(int wait_status)
+{
+    int code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0;
+    return code == ENOENT || code == ENOEXEC || code == EACCES || code == 126 || code == 127;
+}
+
+bool unprofiled_has_started(struct arena *arena)
+{
+    if (arena->header->processes.first)
+        return true;
+    struct arena_walk walk = arena_walk(&arena->header->tasks);
+    for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));)
+        if (task->end ? !is_failure_to_start(task->wait_status) : arena_now(arena) > LONGEST_START)
+            return true;
+    return false;
+}
 
 static bool needs_loader(int file, const ElfW(Ehdr) * header)
 {
@@ -55,18 +79,53 @@ static const char *cause(const char *program)
            "cleared, or it runs in a container that cannot see profile-hpc and its local-dir";
 }
 
-static void explain(struct arena *arena, arena_offset name, struct explained *explained)
+/* The program's path, if nothing has been said of it yet; else NULL. */
+static const char *take_turn(struct arena *arena, arena_offset name, struct explained *explained)
 {
     const char *program = arena_string(arena, name);
     /* A `run` inside this one has a result of its own. */
     if (!program || explained->count == MOST_EXPLAINED || strcmp(basename(program), PACKAGE) == 0)
-        return;
+        return NULL;
     for (size_t i = 0; i < explained->count; i++)
         if (strcmp(explained->programs[i], program) == 0)
-            return;
-    explained->programs[explained->count++] = program;
+            return NULL;
+    return explained->programs[explained->count++] = program;
+}
+
+static void explain(struct arena *arena, arena_offset name, struct explained *explained)
+{
+    const char *program = take_turn(arena, name, explained);
     char note[PATH_MAX + 256];
-    arena_note(arena, PRINT_TO(note, "%s was not profiled: %s", program, cause(program)));
+    if (program)
+        arena_note(arena, PRINT_TO(note, "%s was not profiled: %s", program, cause(program)));
+}
+
+/* Its letter in ps, or 0 if it has ended. */
+static char state_of(pid_t pid)
+{
+    char path[64], facts[128];
+    read_text(PRINT_TO(path, "/proc/%d/stat", pid), facts, sizeof facts);
+    const char *name_end = strrchr(facts, ')');
+    return (char)(name_end && name_end[1] && name_end[2] != 'Z' ? name_end[2] : 0);
+}
+
+/* Returns whether the process lives on after a task that went well. One that only sleeps, as a
+ * daemon does, needs no word. */
+static bool explain_background(struct arena *arena, const struct arena_process *process,
+                               struct explained *explained)
+{
+    const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
+    if (!task || !task->end || task->wait_status != 0 || (process->end && !process->successor))
+        return false;
+    char state = state_of(process->pid), note[PATH_MAX + 128];
+    arena_offset name = process->successor ? process->successor : process->program;
+    const char *program = state == 'R' || state == 'D' ? arena_string(arena, name) : NULL;
+    if (program && !script_is_plumbing(program) && take_turn(arena, name, explained))
+        arena_note(arena, PRINT_TO(note,
+                                   "%s was left running in the background, and the rest of its "
+                                   "work is not in the result; `wait` for it",
+                                   program));
+    return state != 0;
 }
 
 void unprofiled_explain(struct arena *arena)
@@ -82,7 +141,7 @@ void unprofiled_explain(struct arena *arena)
          (process = arena_next(arena, &walk, sizeof *process));) {
         const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
         uint32_t pid = (uint32_t)process->pid % MOST_PIDS;
-        if (!has_later_image[pid])
+        if (!has_later_image[pid] && !explain_background(arena, process, &explained))
             explain(arena, process->successor, &explained);
         has_later_image[pid] = true;
         if (task)

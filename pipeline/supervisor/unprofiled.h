@@ -3,6 +3,10 @@
 
 #include "common/arena.h"
 
+/* False while all tasks are still starting, and if none of them could: its program, its interpreter
+ * or a library is missing. The launcher or the loader says so, and no result is called for. */
+bool unprofiled_has_started(struct arena *arena);
+
 /* Leaves a note for each program that a task or a process started and the collector did not get
- * into. Call it when the tasks have ended. */
+ * into, and for work that goes on in the background. Call it when the tasks have ended. */
 void unprofiled_explain(struct arena *arena);

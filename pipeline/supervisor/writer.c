@@ -48,13 +48,16 @@ static void close_log(struct writer *writer)
     writer->log = NULL;
 }
 
-/* A script has none until it has run a real program, which then stands for it. */
+/* A program that could not be started is none. Nor has a script any until it has run a real
+ * program, which then stands for it. */
 static bool has_subject(struct writer *writer)
 {
     struct roster *roster = writer->roster;
     struct arena *arena = &writer->station->arena;
-    if (!roster->run.is_script || *roster->claimed)
+    if (*roster->claimed)
         return true;
+    if (!roster->run.is_script)
+        return unprofiled_has_started(arena);
     const char *program = script_main_program(arena);
     struct arena_task *task = arena_at(arena, arena->header->tasks.first, sizeof *task);
     if (!program || !task)
@@ -144,8 +147,11 @@ static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
 {
     struct station *station = writer->station;
     char path[PATH_MAX];
-    if (!writer->info.name)
+    if (!writer->info.name) {
         describe_node(writer);
+        if (atomic_exchange(&writer->roster->has_had_writer, true))
+            destination_sweep(&writer->roster->run, writer->roster->claimed);
+    }
     binaries_notice(&writer->binaries, &station->arena);
     if (kind == CHECKPOINT_LAST) {
         binaries_keep(&writer->binaries, station);
@@ -202,6 +208,9 @@ static void follow_tasks(struct writer *writer)
                 write_checkpoint(writer, CHECKPOINT_FULL);
         } else if (writer->log && writer->info.traced) {
             write_checkpoint(writer, CHECKPOINT_TRACE);
+        } else if (!*writer->roster->claimed && !writer->roster->run.is_script &&
+                   has_subject(writer)) {
+            claim_result(writer, true);
         }
         uint64_t next = MIN(due, now + scatter(MIN(MAX(now, SHORTEST_ROUND), LONGEST_ROUND)));
         station_listen(station, heard, next - MIN(next, arena_now(arena)));
@@ -282,8 +291,6 @@ void writer_start(struct station *station, int pen)
     station->directory = open_file(station->directory, ".", O_RDONLY | O_DIRECTORY, 0);
     leftovers_sweep(station, pen);
     struct writer writer = {.station = station, .roster = station->roster};
-    if (has_subject(&writer))
-        claim_result(&writer, true);
     for (;;) {
         follow_tasks(&writer);
         uint32_t heard = station->roster->bell;

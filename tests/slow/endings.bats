@@ -6,6 +6,7 @@ load ../launch
 
 setup_file() {
     compile launch/work.c
+    compile launch/signals.c
     start_cluster
 }
 
@@ -22,6 +23,7 @@ setup() {
 
 teardown() {
     touch stop
+    [[ -z ${cgroup-} ]] || eventually rmdir "$cgroup"
     assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
 }
 
@@ -146,4 +148,72 @@ $(command -v srun) $PROGRAMS/work second=0.1"
     on_cluster scancel -n stubborn
     wait $! || status=$?
     assert_equal "$status $(manifest r .exit_statuses)" '137 [{"signal":9,"ranks":"0-1"}]'
+}
+
+@test "sbatch --signal reaches each task once, and with B: the script alone" {
+    for whom in tasks: script:B:; do
+        # Slurm looks at the time limits every 30 s, and the warning is due at its next look.
+        mkdir -m 1777 "${whom%%:*}"
+        submit -D "${whom%%:*}" -n2 -t 5 --signal="${whom#*:}USR1@290" --profile-hpc <<END
+#!/bin/bash
+trap 'echo signal >>trapped' USR1
+srun $PROGRAMS/signals ready >counts &
+wait || { sleep 2; kill \$!; }
+END
+        submitted+=("$job")
+    done
+    for job in "${submitted[@]}"; do eventually job_has_ended || eventually job_has_ended; done
+    assert_equal "$(uniq -c tasks/counts | xargs)" "2 signal 10: 1"
+    [[ ! -e tasks/trapped ]]
+    assert_equal "$(cat script/trapped script/counts)" signal
+    has_files 1 'tasks/profile-hpc-signals-*.zip'
+}
+
+@test "a program that runs out of memory is killed as usual, and keeps its last sample" {
+    own=/sys/fs/cgroup/memory$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
+    [[ -w $own/memory.limit_in_bytes ]] || skip "needs to make a memory cgroup, of version 1"
+    cgroup=$(mktemp -d -p "$own" profile-hpc-test.XXXXXX)
+    echo 100M >"$cgroup/memory.limit_in_bytes"
+    echo 0 >"$cgroup/memory.swappiness"
+    run -137 sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$cgroup" \
+        profile-hpc run -o r "$PROGRAMS/work" first=0.3 fill=1000
+    grep -qx 'oom_kill 1' "$cgroup/memory.oom_control"
+    assert_equal "$(manifest r .exit_statuses)" '[{"signal":9,"ranks":"0"}]'
+    assert_seconds r first 0.3
+    has_files 1 r.zip
+}
+
+@test "what a killed writer was writing is removed by the next" {
+    "${profile[@]}" -o r "$PROGRAMS/work" first=0.3 await=stop &
+    eventually has_files 1 'r/nodes/*'
+    writer=$(writer_in "$LOCAL")
+    touch r/nodes/.writing-another.phpc-0
+    # This kills the writer between making its final file and naming it.
+    require strace
+    strace -o /dev/null -e inject=fdatasync,fsync,rename,renameat,renameat2:signal=KILL -p "$writer" &
+    eventually grep -q '^TracerPid:.[1-9]' "/proc/$writer/status"
+    touch stop
+    wait
+    assert_equal "$(cd r/nodes && echo .writing-*)" .writing-another.phpc-0
+    assert_seconds r first 0.3
+}
+
+@test "a version that hangs costs 30 s, and leaves the program no child" {
+    mkdir -p other/bin
+    printf '#!/bin/sh\n[ "$1" != prepare ] || exec sleep 100\n' >other/bin/profile-hpc
+    chmod +x other/bin/profile-hpc
+    run --separate-stderr -0 on_cluster env PROFILE_HPC_ROOT="$PWD/other" srun --profile-hpc \
+        sh -c 'exec cat /proc/$$/task/$$/children'
+    assert_equal "$output" ""
+    assert_contains "$stderr" "running without a profile"
+}
+
+@test "a loop of short steps leaves a whole result for each, and nothing else" {
+    steps=${LOOP_STEPS:-1000}
+    TIME_LIMIT=3000 on_cluster salloc -Q -N2 --profile-hpc sh -c \
+        'for i in $(seq "$0"); do srun true || exit; done' "$steps" 2>log
+    assert_equal "$(jq -c '[.ranks, .missing_ranks, .warnings]' ./*/manifest.json | uniq -c | xargs)" "$steps [2,,[]]"
+    assert_equal "$(find . -mindepth 1 -maxdepth 1 ! -name log | wc -l) $(wc -l <log)" "$((2 * steps)) $((2 * steps))"
+    assert_equal "$(on_cluster squeue -h -t pending)" ""
+    nodes_are_clean
 }

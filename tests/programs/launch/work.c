@@ -2,11 +2,13 @@
  *   first=SECONDS, second=SECONDS   use that much CPU time in the function of that name
  *   touch=FILE                      create FILE.PID
  *   await=FILE                      sleep until it exists
+ *   fill=MEGABYTES                  take that much memory
  *   exit=STATUS, raise=SIGNAL, killpg=SIGNAL */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,6 +44,9 @@ static void take_step(const char *name, const char *value)
     else if (strcmp(name, "await") == 0)
         for (int tries = 0; tries < 6000 && access(value, F_OK) != 0; tries++)
             usleep(20000);
+    else if (strcmp(name, "fill") == 0)
+        (void)mmap(NULL, (size_t)number << 20, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     else if (strcmp(name, "raise") == 0)
         raise((int)number);
     else if (strcmp(name, "killpg") == 0)
