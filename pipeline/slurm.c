@@ -14,6 +14,9 @@
 #include "prof/inputs.h"
 #include "prof/progress.h"
 
+/* Each worker reads the whole tree, so more would only load the file system. */
+enum { MOST_WORKERS = 256 };
+
 static bool is_inherited(const char *variable)
 {
     static const char *const kept[] = {"SLURM_CONF", "SLURM_PMIX_", "SLURM_JWT"};
@@ -134,9 +137,10 @@ bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArr
     if (!folder)
         return false;
     watch_folder(folder);
+    unsigned count = MIN(MIN(job->node_count, inputs->len), MOST_WORKERS);
     struct extent list = {inputs->data, inputs->len * sizeof(struct input)};
     bool ok = parcel_write(&(struct crew){.folder = folder}, INPUTS_PARCEL, 0, &list, 1, error) &&
-              run_workers(job, MIN(job->node_count, inputs->len), threads, real, folder, error);
+              run_workers(job, count, threads, real, folder, error);
     remove_all(folder);
     watch_folder(NULL);
     return ok;
