@@ -23,8 +23,12 @@ static bool load_structures(char **paths, GPtrArray *given, GPtrArray *owners, G
     return true;
 }
 
-static struct database *make_database(const char *directory, char **structure_paths, GError **error)
+static struct database *make_database(const char *path, char **structure_paths, GError **error)
 {
+    g_autoptr(Result) result = result_open(path, error);
+    if (!result)
+        return NULL;
+    const char *directory = result_path(result);
     g_autoptr(GPtrArray) given = g_ptr_array_new();
     g_autoptr(GPtrArray) owners = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GArray) inputs = inputs_list(directory, error);

@@ -147,6 +147,7 @@ bool finish_result(const char *directory, const struct finish_options *options, 
     g_autoptr(Result) result = result_open(directory, error);
     if (!result)
         return false;
+    directory = result_path(result);
     /* An epilog comes first, and need not list a directory that may hold thousands of results. */
     if (!options->epilog) {
         g_autofree char *archive = g_strconcat(directory, ARCHIVE_SUFFIX, NULL);

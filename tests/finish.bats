@@ -40,6 +40,7 @@ source_count() {
     local before
     before=$(stat -c '%i %y' "a result"/* "a result.zip")
     (cd "a result" && profile-hpc finish .)
+    profile-hpc finish "a result/manifest.json"
     assert_equal "$(stat -c '%i %y' "a result"/* "a result.zip")" "$before"
     assert_no_litter
 }
