@@ -4,14 +4,11 @@
 load helpers
 load finish
 
-setup_file() {
-    require curl jq
-}
-
 setup() {
     enter_scratch
     unset DISPLAY WAYLAND_DISPLAY SSH_CONNECTION
     started=()
+    require curl jq
     generate --nodes 1 result
     profile-hpc finish result 2>/dev/null
 }

@@ -4,7 +4,8 @@ load helpers
 load finish
 load view
 
-setup_file() {
+setup() {
+    enter_scratch
     require chromium node npm unzip
     [[ -d $SOURCE/node_modules/playwright-core ]] || skip "run 'npm ci' for Playwright"
 }
