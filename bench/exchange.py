@@ -43,6 +43,9 @@ def beside_peer() -> None:
         print(f"  its import {back} {megabytes('back'):8.1f} MB")
 
 
+def large() -> None:
+    time_formats(generated(100), 1)
+
+
 if __name__ == "__main__":
-    run({"small": small, "peer": beside_peer, "large": lambda: time_formats(generated(100), 1)},
-        __doc__)
+    run({"small": small, "peer": beside_peer, "large": large}, __doc__)

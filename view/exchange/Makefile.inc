@@ -21,3 +21,5 @@ AM_CPPFLAGS += $(OTF2_CFLAGS)
 tools_libraries += $(OTF2_LIBS)
 endif
 EXTRA_DIST += tests/exchange
+
+include view/diff/Makefile.inc

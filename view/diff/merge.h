@@ -1,0 +1,29 @@
+/* The trees of two runs as one. It goes by names, so that it holds across a rebuild.
+ *
+ * A function is its name, whether it was called or inlined. A loop is its function and its distance
+ * from that function's first line. Lines are left out, and so is whatever else cannot be found
+ * again in a binary that changed; their cost goes to what is around them. What happens inside MPI,
+ * OpenMP or a system library counts as the call's own. */
+#pragma once
+
+#include "view/profile.h"
+
+enum side { BEFORE, AFTER, SIDES };
+
+/* Place 0 is the root, and a parent comes before its children. */
+struct place {
+    uint32_t parent;
+    uint32_t subject; /* the same for all places of one function or loop */
+    enum side side;   /* one of its contexts, of the later run if that has it */
+    uint32_t context;
+    uint64_t own[SIDES];
+};
+
+/* struct place. `self` has an amount for each context. */
+GArray *merge_trees(struct profile *const profiles[SIDES], const uint64_t *const self[SIDES]);
+
+/* Whether a context runs code that is not the program's own. */
+static inline bool is_foreign(const struct profile *profile, uint32_t context)
+{
+    return profile->activity[context] != ACTIVITY_COMPUTATION || in_library(profile, context);
+}

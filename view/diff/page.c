@@ -1,0 +1,55 @@
+/* A comparison as a page: the viewer's summary and top-down tree, answered with changes. */
+#include "view/page.h"
+
+#include "view/diff/comparison.h"
+
+enum { TREE_ROWS = 8000 };
+
+static void add_about(const struct diff_writer *writer)
+{
+    const struct request *after = &writer->requests[AFTER];
+    struct table *run = answer_table(writer->answer, "run", NULL, TABLE_RECORD);
+    record_text(run, COLUMN("program", NULL, CELL_TEXT), manifest_text(after->db, "program"));
+    struct table *metrics = answer_table(writer->answer, "metrics", NULL, TABLE_DRAWING);
+    record_text(metrics, COLUMN("name", NULL, CELL_TEXT),
+                after->db->metrics[after->metric].metric.name);
+    struct table *tabs = answer_table(writer->answer, "tabs", NULL, TABLE_DRAWING);
+    TABLE_COLUMNS(tabs, COLUMN("view", NULL, CELL_TEXT), COLUMN("title", NULL, CELL_TEXT));
+    const char *const cells[] = {"summary", "Comparison", "top-down", "By call path"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
+        table_text(tabs, cells[i]);
+}
+
+static void add_tree(const struct diff_writer *writer)
+{
+    uint32_t left_out = add_rows(writer);
+    record_number(answer_table(writer->answer, "top", NULL, TABLE_RECORD),
+                  COLUMN("left_out", NULL, CELL_INTEGER), left_out);
+}
+
+static void page_embed(GString *page, const char *key, const struct answer *answer)
+{
+    g_autoptr(GBytes) packed = page_answer(answer);
+    g_autofree char *text =
+        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+    g_string_append_printf(page, "<script type=\"text/plain\" data-query=\"%s\">%s</script>\n", key,
+                           text);
+}
+
+GString *comparison_page(const struct comparison *comparison)
+{
+    static const struct {
+        const char *key;
+        void (*add)(const struct diff_writer *writer);
+    } parts[] = {
+        {"view=about", add_about}, {"view=summary", add_summary}, {"view=top-down", add_tree}};
+    GString *page = page_new("snapshot");
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        struct diff_writer writer = diff_writer_new(
+            comparison, &(struct query){.audience = FOR_VIEWER, .limit = TREE_ROWS});
+        parts[i].add(&writer);
+        page_embed(page, parts[i].key, writer.answer);
+        answer_free(writer.answer);
+    }
+    return page;
+}

@@ -1,0 +1,247 @@
+/* The two runs, what changed most between them, and the change by function. */
+#include <math.h>
+
+#include "view/columns.h"
+#include "view/diff/comparison.h"
+#include "view/exchange/numbering.h"
+#include "view/words.h"
+
+enum { MOST_FINDINGS = 3, FUNCTIONS_FOR_PEOPLE = 12 };
+/* A finding is at least this share of the whole, and so many times the error of sampling. */
+#define LEAST_SHARE 0.02
+#define LEAST_DEVIATIONS 3
+
+/* A function's own cost. A call of MPI or of a library has one for each function that makes it. */
+struct function {
+    uint32_t place, caller; /* where it changed most; the caller is 0 for the program's own code */
+    double largest;
+    struct pair cost;
+    double change;
+};
+
+static uint32_t own_caller(const struct comparison *comparison, uint32_t frame)
+{
+    for (uint32_t place = frame; place; place = place_at(comparison, place)->parent) {
+        const struct place *at = place_at(comparison, place);
+        if (!is_foreign(comparison->profiles[at->side], at->context))
+            return place == frame ? 0 : frame_of_place(comparison, place);
+    }
+    return 0;
+}
+
+static int larger_change_first(gconstpointer left, gconstpointer right)
+{
+    double a = fabs(((const struct function *)left)->change);
+    double b = fabs(((const struct function *)right)->change);
+    return (a < b) - (a > b);
+}
+
+static GArray *list_functions(const struct comparison *comparison)
+{
+    GArray *functions = g_array_new(false, true, sizeof(struct function));
+    g_auto(Numbering) numbering = numbering_new();
+    for (uint32_t place = 1; place < comparison->places->len; place++) {
+        struct pair cost = {0};
+        pair_add(&cost, comparison, place);
+        if (cost.of[BEFORE] + cost.of[AFTER] == 0)
+            continue;
+        uint32_t frame = frame_of_place(comparison, place), caller = own_caller(comparison, frame);
+        uint32_t number = number_of(&numbering, place_at(comparison, frame)->subject,
+                                    place_at(comparison, caller)->subject, 0);
+        g_array_set_size(functions, numbering.keys->len);
+        struct function *function = &g_array_index(functions, struct function, number);
+        pair_add(&function->cost, comparison, place);
+        function->change = change_of(comparison, function->cost);
+        if (fabs(change_of(comparison, cost)) >= function->largest) {
+            function->largest = fabs(change_of(comparison, cost));
+            function->place = frame;
+            function->caller = caller;
+        }
+    }
+    g_array_sort(functions, larger_change_first);
+    return functions;
+}
+
+static const struct request *request_at(const struct diff_writer *writer, uint32_t place)
+{
+    return &writer->requests[place_at(writer->comparison, place)->side];
+}
+
+static const char *label_at(const struct diff_writer *writer, uint32_t place)
+{
+    return scope_label(request_at(writer, place), scope_of_place(writer->comparison, place));
+}
+
+static struct words amount_words(const struct diff_writer *writer, double amount)
+{
+    return in_words(amount,
+                    metric_type(writer->requests[AFTER].db, writer->requests[AFTER].metric));
+}
+
+static const char *metric_name(const struct diff_writer *writer)
+{
+    return writer->requests[AFTER].db->metrics[writer->requests[AFTER].metric].metric.name;
+}
+
+/* The number of samples in a place varies from run to run by about its square root. */
+static bool stands_out(const struct comparison *comparison, struct pair cost)
+{
+    double growth = comparison->growth, change = change_of(comparison, cost);
+    double variance = cost.of[AFTER] * comparison->sample[AFTER] +
+                      cost.of[BEFORE] * comparison->sample[BEFORE] * growth * growth;
+    return (comparison->scaling == NO_SCALING ? fabs(change) : change) >=
+           MAX(LEAST_SHARE * comparison->whole, LEAST_DEVIATIONS * sqrt(variance));
+}
+
+static const char *finding_text(const struct diff_writer *writer, const struct function *function)
+{
+    const char *name = label_at(writer, function->place);
+    if (function->caller)
+        name =
+            answer_format(writer->answer, "%s from %s", name, label_at(writer, function->caller));
+    struct words size = amount_words(writer, fabs(function->change));
+    struct words share =
+        in_words(fabs(function->change) / writer->comparison->whole, CELL_FRACTION);
+    if (writer->comparison->scaling != NO_SCALING)
+        return answer_format(writer->answer,
+                             "%s does not scale: it wastes %s, %s of the larger run.", name,
+                             size.text, share.text);
+    return answer_format(writer->answer, "%s costs %s %s, %s of the earlier run.", name, size.text,
+                         function->change > 0 ? "more" : "less", share.text);
+}
+
+static void add_findings(const struct diff_writer *writer, const GArray *functions)
+{
+    const struct comparison *comparison = writer->comparison;
+    struct table *table = answer_table(writer->answer, "findings", "Findings", TABLE_SENTENCES);
+    TABLE_COLUMNS(table, COLUMN("name", NULL, CELL_TEXT), COLUMN("change", NULL, CELL_NUMBER),
+                  COLUMN("percent", NULL, CELL_NUMBER), COLUMN("text", "Finding", CELL_TEXT),
+                  COLUMN("evidence", "Evidence", CELL_TEXT),
+                  INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+    for (guint i = 0; i < functions->len && table_row_count(table) < MOST_FINDINGS; i++) {
+        const struct function *function = &g_array_index(functions, struct function, i);
+        if (!stands_out(comparison, function->cost))
+            continue;
+        const double *cost = function->cost.of;
+        table_text(table, scope_name(request_at(writer, function->place),
+                                     scope_of_place(comparison, function->place)));
+        table_number(table, function->change);
+        table_number(table, 100 * function->change / comparison->whole);
+        table_text(table, finding_text(writer, function));
+        table_text(table,
+                   answer_format(writer->answer, "Over all threads, its own %s is %s where %s %s.",
+                                 metric_name(writer), amount_words(writer, cost[AFTER]).text,
+                                 comparison->scaling == NO_SCALING ? "it was"
+                                                                   : "perfect scaling would give",
+                                 amount_words(writer, cost[BEFORE] * comparison->growth).text));
+        table_number(table, function->place);
+    }
+    if (!table_row_count(table))
+        table->note = comparison->scaling == NO_SCALING ? "No function's change stands out."
+                                                        : "No function's loss stands out.";
+}
+
+static void add_functions(const struct diff_writer *writer, const GArray *functions)
+{
+    const struct query *query = &writer->query;
+    struct table *table =
+        answer_table(writer->answer, "functions", "By function, without its callees", TABLE_ROWS);
+    place_columns(table, "Function");
+    change_columns(writer, table);
+    TABLE_COLUMNS(table, COLUMN("caller", "Called from", CELL_TEXT),
+                  INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+    double limit = query->limit >= 1 ? query->limit : INFINITY;
+    if (query->audience != FOR_SCRIPT)
+        limit = MIN(limit, FUNCTIONS_FOR_PEOPLE);
+    for (guint i = 0; i < functions->len && i + 1 <= limit; i++) {
+        const struct function *function = &g_array_index(functions, struct function, i);
+        if (fabs(function->change) < query->threshold / 100 * writer->comparison->whole)
+            break;
+        place_cells(table, request_at(writer, function->place),
+                    scope_of_place(writer->comparison, function->place));
+        change_cells(writer, table, function->cost);
+        table_text(table, function->caller ? label_at(writer, function->caller) : "");
+        table_number(table, function->place);
+    }
+}
+
+static const char *headline(const struct diff_writer *writer, double change)
+{
+    const struct comparison *comparison = writer->comparison;
+    struct words share = in_words(fabs(change) / comparison->whole, CELL_FRACTION);
+    if (comparison->scaling == NO_SCALING)
+        return answer_format(writer->answer, "%s over all threads went from %s to %s, %s %s.",
+                             metric_name(writer),
+                             amount_words(writer, comparison->total[BEFORE]).text,
+                             amount_words(writer, comparison->total[AFTER]).text, share.text,
+                             change >= 0 ? "more" : "less");
+    return answer_format(writer->answer, "%s scaling by %.3g: %s of the larger run's %s is %s.",
+                         comparison->scaling == WEAK_SCALING ? "Weak" : "Strong",
+                         comparison->factor, share.text, metric_name(writer),
+                         change >= 0 ? "lost" : "gained");
+}
+
+static void add_job(const struct diff_writer *writer)
+{
+    static const char *const scalings[] = {"none", "strong", "weak"};
+    const struct comparison *comparison = writer->comparison;
+    double change =
+        change_of(comparison, (struct pair){{comparison->total[BEFORE], comparison->total[AFTER]}});
+    const char *program = manifest_text(writer->requests[AFTER].db, "program");
+    const char *line = headline(writer, change);
+    struct table *table =
+        answer_table(writer->answer, "job", answer_format(writer->answer, "%s: %s", program, line),
+                     TABLE_RECORD);
+    record_text(table, COLUMN("headline", NULL, CELL_TEXT), line);
+    record_text(table, COLUMN("program", NULL, CELL_TEXT), program);
+    for (enum side side = BEFORE; side < SIDES; side++)
+        record_text(table,
+                    side == BEFORE ? COLUMN("before", "Before", CELL_TEXT)
+                                   : COLUMN("after", "After", CELL_TEXT),
+                    result_path(writer->requests[side].db->result));
+    record_text(table, COLUMN("metric", NULL, CELL_TEXT), metric_name(writer));
+    record_text(table, COLUMN("scaling", NULL, CELL_TEXT), scalings[comparison->scaling]);
+    record_number(table, COLUMN("factor", NULL, CELL_NUMBER), comparison->factor);
+    record_number(table, COLUMN("change", NULL, CELL_NUMBER), change);
+    record_number(table, COLUMN("change_fraction", NULL, CELL_FRACTION),
+                  change / comparison->whole);
+}
+
+static void add_runs(const struct diff_writer *writer)
+{
+    const struct comparison *comparison = writer->comparison;
+    struct table *table = answer_table(writer->answer, "runs", "The runs", TABLE_ROWS);
+    TABLE_COLUMNS(table, COLUMN("run", "Run", CELL_TEXT), COLUMN("ranks", "Ranks", CELL_INTEGER),
+                  COLUMN("threads", "Working threads", CELL_INTEGER),
+                  COLUMN("seconds", "Time", CELL_SECONDS),
+                  COLUMN("total", metric_name(writer),
+                         metric_type(writer->requests[AFTER].db, comparison->metrics[AFTER])),
+                  COLUMN("idle_threads", NULL, CELL_INTEGER), COLUMN("ending", NULL, CELL_TEXT));
+    GString *note = g_string_new(NULL);
+    if (comparison->idle_threads[BEFORE] || comparison->idle_threads[AFTER])
+        g_string_append(note, "Threads that only slept are left out. ");
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        const struct database *db = writer->requests[side].db;
+        const char *ending = manifest_text(db, "ending");
+        table_text(table, side == BEFORE ? "before" : "after");
+        table_number(table, db->rank_count);
+        table_number(table, comparison->threads[side]);
+        table_number(table, db->duration ? seconds_of((double)db->duration) : NAN);
+        table_number(table, comparison->total[side]);
+        table_number(table, comparison->idle_threads[side]);
+        table_text(table, ending);
+        if (*ending)
+            g_string_append_printf(note, "%s: %s ", side == BEFORE ? "Before" : "After", ending);
+    }
+    const char *text = answer_keep(writer->answer, g_strchomp(g_string_free(note, false)));
+    table->note = *text ? text : NULL;
+}
+
+void add_summary(const struct diff_writer *writer)
+{
+    g_autoptr(GArray) functions = list_functions(writer->comparison);
+    add_job(writer);
+    add_runs(writer);
+    add_findings(writer, functions);
+    add_functions(writer, functions);
+}
