@@ -38,5 +38,6 @@ enum { SPEC_REFUSED = 2 };
 #define STEP_DIRECTORY "SLURM_PROFILE_HPC_DIRECTORY" /* of submission */
 #define STEP_HAS_PARTS "SLURM_PROFILE_HPC_PARTS"     /* set if there are several programs */
 #define STEP_IS_SCRIPT "SLURM_PROFILE_HPC_SCRIPT"    /* set on the node, for the batch step */
+#define STEP_MEMORY "SLURM_PROFILE_HPC_MEMORY"       /* set on the node: its megabytes, or 0 */
 #define STEP_VARIABLES                                                                             \
-    STEP_COMMAND, STEP_SPEC, STEP_TOKEN, STEP_DIRECTORY, STEP_HAS_PARTS, STEP_IS_SCRIPT
+    STEP_COMMAND, STEP_SPEC, STEP_TOKEN, STEP_DIRECTORY, STEP_HAS_PARTS, STEP_IS_SCRIPT, STEP_MEMORY

@@ -107,6 +107,16 @@ static void profile(spank_t spank, const char *command)
     free(task.environment);
 }
 
+/* An srun that makes its own allocation leaves --mem out of the environment. */
+static void tell_memory(spank_t spank)
+{
+    uint64_t megabytes = 0;
+    char text[24];
+    spank_get_item(spank, S_STEP_ALLOC_MEM, &megabytes);
+    snprintf(text, sizeof text, "%llu", (unsigned long long)megabytes);
+    spank_setenv(spank, STEP_MEMORY, text, true);
+}
+
 void task_start(spank_t spank)
 {
     uint32_t step = FIRST_SPECIAL_STEP;
@@ -122,6 +132,7 @@ void task_start(spank_t spank)
 
     if (!job_variable(spank, STEP_COMMAND))
         return;
+    tell_memory(spank);
     if (step == BATCH_STEP)
         spank_setenv(spank, STEP_IS_SCRIPT, "1", true);
     if (step == BATCH_STEP || step < FIRST_SPECIAL_STEP)

@@ -64,6 +64,12 @@ teardown() {
     nodes_are_clean
 }
 
+@test "a program that cannot start on one node is named with its rank" {
+    install "$PROGRAMS/work" "$CLUSTER/n1/shm/only-here"
+    run -2 on_cluster srun -w n1,n2 --profile-hpc=out=r /dev/shm/only-here first=0.1
+    assert_equal "$(manifest r '[.exit_statuses[] | [.exit, .ranks]] | sort')" '[[0,"0"],[2,"1"]]'
+}
+
 @test "out takes Slurm's patterns, and a directory of other files gets the result inside it" {
     mkdir -m 1777 "my runs"
     touch "my runs/notes"

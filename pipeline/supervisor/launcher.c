@@ -193,21 +193,30 @@ static void trim_path(char *path)
 }
 
 /* The value of one of the patterns that Slurm's --output has, or NULL. */
-static const char *pattern_value(char letter)
+static const char *pattern_value(const struct run *run, char letter)
 {
-    static const char LETTERS[] = "jsAax";
-    static const char *const variables[] = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_ARRAY_JOB_ID",
-                                            "SLURM_ARRAY_TASK_ID", "SLURM_JOB_NAME"};
-    const char *found = letter ? strchr(LETTERS, letter) : NULL;
-    return found ? getenv(variables[found - LETTERS]) : letter == '%' ? "%" : NULL;
+    switch (letter) {
+    case 'j':
+        return getenv("SLURM_JOB_ID");
+    case 's':
+        return *run->step ? run->step : NULL;
+    case 'x':
+        return getenv("SLURM_JOB_NAME");
+    case 'A':
+        return getenv("SLURM_ARRAY_JOB_ID");
+    case 'a':
+        return getenv("SLURM_ARRAY_TASK_ID");
+    default:
+        return letter == '%' ? "%" : NULL;
+    }
 }
 
 /* No shell reads an #SBATCH line, so only a pattern can put the job's id into a name there. */
-static char *expand_patterns(const char *text, char path[PATH_MAX])
+static char *expand_patterns(const struct run *run, const char *text, char path[PATH_MAX])
 {
     size_t length = 0;
     for (*path = 0; *text && length < PATH_MAX; text++) {
-        const char *value = *text == '%' ? pattern_value(text[1]) : NULL;
+        const char *value = *text == '%' ? pattern_value(run, text[1]) : NULL;
         length +=
             snprintf(path + length, PATH_MAX - length, "%s", value ? value : (char[]){*text, 0});
         text += value != NULL;
@@ -221,7 +230,7 @@ static void place_result(struct run *run, const struct settings *settings, const
 {
     char given[PATH_MAX], chosen[PATH_MAX], here[PATH_MAX] = "";
     name_result(run->name, run, program);
-    trim_path(expand_patterns(*settings->out ? settings->out : settings->out_dir, given));
+    trim_path(expand_patterns(run, *settings->out ? settings->out : settings->out_dir, given));
     if (strcmp(given, ".") == 0)
         *given = 0;
     run->is_named_by_user = *settings->out && *given;
@@ -266,7 +275,9 @@ void run_name_after(struct run *run, const char *program)
 void launch_fit_memory(struct settings *settings)
 {
     enum { SHARES = 16, MEGABYTE = 1 << 20 };
-    uint64_t megabytes = number_of("SLURM_MEM_PER_NODE");
+    uint64_t megabytes = number_of(STEP_MEMORY);
+    if (!megabytes)
+        megabytes = number_of("SLURM_MEM_PER_NODE");
     if (!megabytes)
         megabytes = (uint64_t)number_of("SLURM_MEM_PER_CPU") * number_of("SLURM_CPUS_ON_NODE");
     uint64_t share = MAX(megabytes / SHARES, 1) * MEGABYTE;

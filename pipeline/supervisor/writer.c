@@ -219,11 +219,20 @@ static void follow_tasks(struct writer *writer)
     }
 }
 
+/* If the program fails to start on some nodes only, the result should say on which. */
+static bool has_started_elsewhere(const struct run *run)
+{
+    if (run->local_count >= run->rank_count)
+        return false;
+    pause_for(FIRST_CHECKPOINT);
+    return !destination_is_lost(run, run->result);
+}
+
 /* Writes the final file, for `arrivals` tasks that have all left. */
 static bool save(struct writer *writer, uint32_t arrivals, bool may_use_spare)
 {
     struct roster *roster = writer->roster;
-    if (!has_subject(writer))
+    if (!has_subject(writer) && !has_started_elsewhere(&roster->run))
         return true;
     if (!claim_result(writer, may_use_spare) || !write_checkpoint(writer, CHECKPOINT_LAST))
         return false;

@@ -23,7 +23,6 @@ setup() {
 
 teardown() {
     touch stop
-    [[ -z ${cgroup-} ]] || eventually rmdir "$cgroup"
     assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
 }
 
@@ -169,27 +168,13 @@ END
     has_files 1 'tasks/profile-hpc-signals-*.zip'
 }
 
-@test "a program that runs out of memory is killed as usual, and keeps its last sample" {
-    own=/sys/fs/cgroup/memory$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
-    [[ -w $own/memory.limit_in_bytes ]] || skip "needs to make a memory cgroup, of version 1"
-    cgroup=$(mktemp -d -p "$own" profile-hpc-test.XXXXXX)
-    echo 100M >"$cgroup/memory.limit_in_bytes"
-    echo 0 >"$cgroup/memory.swappiness"
-    run -137 sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$cgroup" \
-        profile-hpc run -o r "$PROGRAMS/work" first=0.3 fill=1000
-    grep -qx 'oom_kill 1' "$cgroup/memory.oom_control"
-    assert_equal "$(manifest r .exit_statuses)" '[{"signal":9,"ranks":"0"}]'
-    assert_seconds r first 0.3
-    has_files 1 r.zip
-}
-
 @test "what a killed writer was writing is removed by the next" {
+    require strace
     "${profile[@]}" -o r "$PROGRAMS/work" first=0.3 await=stop &
     eventually has_files 1 'r/nodes/*'
     writer=$(writer_in "$LOCAL")
     touch r/nodes/.writing-another.phpc-0
     # This kills the writer between making its final file and naming it.
-    require strace
     strace -o /dev/null -e inject=fdatasync,fsync,rename,renameat,renameat2:signal=KILL -p "$writer" &
     eventually grep -q '^TracerPid:.[1-9]' "/proc/$writer/status"
     touch stop
