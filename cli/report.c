@@ -1,37 +1,10 @@
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/open.h"
 #include "cli/options.h"
-#include "common/error.h"
+#include "cli/print.h"
 #include "view/query.h"
-#include "view/write.h"
-
-enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
-
-static unsigned terminal_width(void)
-{
-    struct winsize size;
-    const char *columns = getenv("COLUMNS");
-    guint64 width = 120;
-    if (!(columns && g_ascii_string_to_unsigned(columns, 10, 1, 10000, &width, NULL)) &&
-        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
-        width = size.ws_col;
-    return MAX(width, 40);
-}
-
-static const struct table *find_table(const struct answer *answer, const char *name, GError **error)
-{
-    g_autofree const char **names = g_new0(const char *, answer->tables->len + 1);
-    for (guint i = 0; i < answer->tables->len; i++)
-        names[i] = ((struct table *)answer->tables->pdata[i])->name;
-    int index = name ? choose_word(name, names, "table", error) : 0;
-    return index < 0 ? NULL : answer->tables->pdata[index];
-}
 
 static bool print_report(const char *path, const struct query *query, enum format format,
                          const char *table_name, GError **error)
@@ -39,23 +12,7 @@ static bool print_report(const char *path, const struct query *query, enum forma
     g_autoptr(Database) db = command_open_result(path, error);
     g_autoptr(Profile) profile = db ? profile_new(db) : NULL;
     g_autoptr(Answer) answer = db ? query_answer(profile, query, error) : NULL;
-    const struct table *table = answer ? find_table(answer, table_name, error) : NULL;
-    if (!table)
-        return false;
-    g_autoptr(GPtrArray) one = g_ptr_array_new();
-    g_ptr_array_add(one, (void *)table);
-    const struct answer *shown = table_name ? &(struct answer){.tables = one} : answer;
-
-    g_autoptr(GString) out = g_string_new(NULL);
-    if (format == FORMAT_CSV)
-        write_csv(out, table);
-    else if (format == FORMAT_JSON)
-        write_json(out, shown);
-    else
-        write_text(out, shown, terminal_width());
-    if (fwrite(out->str, 1, out->len, stdout) != out->len || fflush(stdout) != 0)
-        return error_set(error, "cannot write the report: %s", g_strerror(errno));
-    return true;
+    return answer && print_answer(answer, format, table_name, error);
 }
 
 static char *list_views(void)

@@ -222,12 +222,10 @@ static char *element_for(struct profile *profile, const struct query *query, GEr
     g_autoptr(Answer) answer = query_answer(profile, query, error);
     if (!answer)
         return NULL;
-    g_autoptr(GBytes) packed = page_answer(answer);
-    g_autofree char *text =
-        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
-    GString *element = g_string_new("<script type=\"text/plain\" data-query=\"");
-    put_key(element, query);
-    g_string_append(g_string_append(g_string_append(element, "\">"), text), "</script>\n");
+    g_autoptr(GString) key = g_string_new(NULL);
+    GString *element = g_string_new(NULL);
+    put_key(key, query);
+    page_embed(element, key->str, answer);
     return g_string_free(element, FALSE);
 }
 

@@ -52,3 +52,12 @@ GBytes *page_answer(const struct answer *answer)
     libdeflate_free_compressor(compressor);
     return g_bytes_new_take(g_realloc(stream, size), size);
 }
+
+void page_embed(GString *page, const char *key, const struct answer *answer)
+{
+    g_autoptr(GBytes) packed = page_answer(answer);
+    g_autofree char *text =
+        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+    g_string_append_printf(page, "<script type=\"text/plain\" data-query=\"%s\">%s</script>\n", key,
+                           text);
+}

@@ -1,5 +1,7 @@
 #include "view/diff/comparison.h"
 
+#include <math.h>
+
 #include "common/error.h"
 #include "view/clocks.h"
 
@@ -166,7 +168,9 @@ void change_cells(const struct diff_writer *writer, struct table *table, struct 
     table_number(table, cost.of[BEFORE]);
     table_number(table, cost.of[AFTER]);
     table_number(table, change);
-    table_number(table, change / writer->comparison->whole);
+    double share = change / writer->comparison->whole;
+    /* People would otherwise read "-0.0%". */
+    table_number(table, writer->query.audience != FOR_SCRIPT && fabs(share) < 5e-4 ? 0 : share);
 }
 
 struct answer *comparison_answer(const struct comparison *comparison, const struct query *query)

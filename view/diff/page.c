@@ -27,15 +27,6 @@ static void add_tree(const struct diff_writer *writer)
                   COLUMN("left_out", NULL, CELL_INTEGER), left_out);
 }
 
-static void page_embed(GString *page, const char *key, const struct answer *answer)
-{
-    g_autoptr(GBytes) packed = page_answer(answer);
-    g_autofree char *text =
-        g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
-    g_string_append_printf(page, "<script type=\"text/plain\" data-query=\"%s\">%s</script>\n", key,
-                           text);
-}
-
 GString *comparison_page(const struct comparison *comparison)
 {
     static const struct {
