@@ -60,7 +60,7 @@ problems() {
     assert_equal "$(ask result '.job.blocked >= 0.99, (.time[] | select(.activity == "blocked").seconds >= 0.99)')" \
         $'true\ntrue'
     assert_equal "$(ask result '.findings[0].kind')" blocked
-    assert_contains "$(ask result .job.headline)" "off the CPU for"
+    assert_contains "$(ask result .job.headline)" "Too few samples to say where; main threads off the CPU for"
 }
 
 @test "under REALTIME an idle helper is set aside in the summary alone, and the main thread's sleep is not" {

@@ -51,5 +51,8 @@ void analysis_clear(struct analysis *analysis);
 /* Fills in `hot`. */
 void find_hottest(struct analysis *analysis);
 
+/* Whether there are too few samples to call anything hot. */
+bool is_guess(const struct analysis *analysis);
+
 /* See view_headline. */
 const char *headline(const struct analysis *analysis);

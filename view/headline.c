@@ -37,6 +37,15 @@ void find_hottest(struct analysis *analysis)
         analysis->hot.context = heaviest_instance(profile, amounts, analysis->hot.scope);
 }
 
+/* An imported result has neither clocks nor a count of its samples. */
+bool is_guess(const struct analysis *analysis)
+{
+    enum { FEWEST_SAMPLES = 10 };
+    const struct db_metric *metric = &analysis->request->db->metrics[analysis->first->metric];
+    bool is_sampled = metric->metric.period || metric->metric.frequency;
+    return analysis->has_clocks && is_sampled && metric->samples < FEWEST_SAMPLES;
+}
+
 static double percent_of(const struct amounts *amounts, uint64_t amount)
 {
     return 100 * (double)amount / whole_of((double)amounts->total);
@@ -50,20 +59,18 @@ const char *headline(const struct analysis *analysis)
     g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
 
     uint32_t hot = analysis->hot.scope;
-    if (analysis->hot.amount) {
+    if (analysis->hot.amount && !is_guess(analysis)) {
         const char *of_what = amounts == analysis->time
                                   ? ""
                                   : answer_format(request->answer, " of %s",
                                                   db->metrics[amounts->metric].metric.name);
-        g_ptr_array_add(clauses,
-                        g_strdup_printf("%.0f%%%s in %s%.100s",
-                                        percent_of(amounts, analysis->hot.amount), of_what,
-                                        db->scopes[hot].scope.kind == SCOPE_LOOP ? "the " : "",
-                                        scope_label(request, hot)));
+        g_ptr_array_add(clauses, g_strdup_printf("%.0f%%%s in %.120s",
+                                                 percent_of(amounts, analysis->hot.amount), of_what,
+                                                 scope_phrase(request, hot)));
     }
     g_autoptr(GArray) calls = call_sites(request, amounts, ACTIVITY_MPI, false);
     const struct call_site *call = (struct call_site *)calls->data;
-    if (calls->len && percent_of(amounts, call->amount) >= 5)
+    if (calls->len && !is_guess(analysis) && percent_of(amounts, call->amount) >= 5)
         g_ptr_array_add(clauses, g_strdup_printf("%.0f%% %s %s", percent_of(amounts, call->amount),
                                                  is_mpi_set_up(call->call) ? "in" : "waiting in",
                                                  call->call));
@@ -77,10 +84,13 @@ const char *headline(const struct analysis *analysis)
     const struct clocks *clocks = &analysis->main_clocks;
     if (clocks->blocked > MAX(0.25 * clocks->wall, 0.5 * db->rank_count) &&
         !is_wall_clock(db, amounts->metric))
-        g_ptr_array_add(clauses, g_strdup_printf("off the CPU for %.0f%% of the run",
-                                                 100 * clocks->blocked / clocks->wall));
-    if (!amounts->total)
-        g_ptr_array_insert(clauses, 0, g_strdup("Nothing was sampled"));
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("main threads off the CPU for %.0f%% of their time",
+                                        100 * clocks->blocked / clocks->wall));
+    if (!amounts->total || is_guess(analysis))
+        g_ptr_array_insert(
+            clauses, 0,
+            g_strdup(amounts->total ? "Too few samples to say where" : "Nothing was sampled"));
 
     g_ptr_array_add(clauses, NULL);
     g_autofree char *joined = g_strjoinv("; ", (char **)clauses->pdata);

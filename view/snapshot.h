@@ -3,7 +3,7 @@
 
 #include "common/database.h"
 
-/* "128 ranks, 41.2 s. 38% in the loop at solve.c:212; 22% waiting in MPI_Allreduce."
+/* "128 ranks, 41.2 s. 38% in the loop at solve.c:212 in solve; 22% waiting in MPI_Allreduce."
  * One line without its end, safe for a terminal. */
 char *view_headline(struct database *db, GError **error);
 

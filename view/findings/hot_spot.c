@@ -23,9 +23,7 @@ bool find_hot_spot(const struct analysis *analysis, struct finding *finding, GEr
     const struct database *db = request->db;
     const struct amounts *amounts = analysis->first;
     uint32_t scope = analysis->hot.scope;
-    /* An imported result has neither clocks nor a count of its samples. */
-    bool is_guess = analysis->has_clocks && db->metrics[amounts->metric].samples < 20;
-    if (!analysis->hot.amount || is_guess ||
+    if (!analysis->hot.amount || is_guess(analysis) ||
         scope_activity(request->profile, scope) != ACTIVITY_COMPUTATION)
         return true;
     double amount = (double)analysis->hot.amount;

@@ -30,7 +30,7 @@ bool find_blocked(const struct analysis *analysis, struct finding *finding, GErr
         return true;
     struct answer *answer = analysis->request->answer;
     finding->share = clocks->blocked / clocks->wall;
-    finding->text = answer_format(answer, "The main threads are blocked for %.0f%% of the run.",
+    finding->text = answer_format(answer, "The main threads are blocked for %.0f%% of their time.",
                                   100 * finding->share);
     finding->evidence = answer_format(answer, "On average they were off the CPU for %s of %s. %s",
                                       in_words(clocks->blocked / ranks, CELL_SECONDS).text,
