@@ -34,6 +34,7 @@ EXTRA_DIST = LICENSE README.md docs examples scripts
 include common/Makefile.inc
 include common/formats.inc
 include collector/Makefile.inc
+include collector/calls/Makefile.inc
 include spank/Makefile.inc
 include pipeline/supervisor/Makefile.inc
 include struct/Makefile.inc

@@ -36,7 +36,7 @@ uint64_t gate_open_time(uint64_t now)
     return seen & 1 ? MAX(within_window(now), time) - time : time;
 }
 
-static void set_paused(bool paused)
+void gate_set_paused(bool paused)
 {
     uint64_t seen = state, changed;
     do {
@@ -53,6 +53,6 @@ WRAPPER(size_t, confstr, (int name, char *buffer, size_t size))
     if (name != PROFILE_HPC_START && name != PROFILE_HPC_STOP)
         return REAL(confstr)(name, buffer, size);
     if (process_start())
-        set_paused(name == PROFILE_HPC_STOP);
+        gate_set_paused(name == PROFILE_HPC_STOP);
     return 0;
 }

@@ -9,3 +9,4 @@ void gate_start(uint64_t task_start);
 bool gate_is_open(uint64_t now);
 /* A clock that runs only while the gate is open. */
 uint64_t gate_open_time(uint64_t now);
+void gate_set_paused(bool paused);

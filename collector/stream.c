@@ -1,5 +1,6 @@
 #include "collector/stream.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "collector/process.h"
@@ -21,7 +22,8 @@ bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, 
     struct arena_stream *record = stream->record;
     if (!record || record->thread_count)
         record = allocate(sizeof *record, &offset);
-    *stream = (struct stream){.record = record, .grain = 1 << ARENA_TICK_SHIFT};
+    *stream = (struct stream){
+        .record = record, .grain = 1 << ARENA_TICK_SHIFT, .counter = stream->counter};
     if (!record)
         return false;
     record->process = process.offset;
@@ -207,4 +209,54 @@ void stream_add_point(struct stream *stream, struct point point)
     add_to_timeline(stream, point);
     if (process.plan.trace)
         add_to_trace(stream, point);
+}
+
+bool stream_keep(struct stream *stream)
+{
+    return stream->values || grow_values(stream);
+}
+
+struct arena_tally *stream_add_tally(struct stream *stream, enum tally_kind kind, uint32_t context,
+                                     uint32_t key)
+{
+    arena_offset offset;
+    struct arena_tally *tally = allocate(sizeof *tally, &offset);
+    if (tally) {
+        *tally = (struct arena_tally){.kind = kind, .context = context, .key = key};
+        arena_publish(&process.arena, &stream->record->tallies, offset);
+    }
+    return tally;
+}
+
+/* Events come as fast as the program likes, so half of the heap is kept for the profile. */
+static bool grow_events(struct stream *stream)
+{
+    enum { FIRST_WORDS = 1 << 10, MOST_WORDS = 1 << 20 };
+    uint32_t capacity = MAX(GROWTH * stream->event_capacity, FIRST_WORDS);
+    uint64_t needed = process.arena.header->heap.used + capacity * sizeof(uint64_t);
+    arena_offset offset;
+    struct arena_points *ring = capacity <= MOST_WORDS && needed <= process.arena.heap.limit / 2
+                                    ? allocate_points(capacity, &offset)
+                                    : NULL;
+    if (!ring)
+        return false;
+    *(stream->events ? &stream->events->next : &stream->record->events) = offset;
+    stream->events = ring;
+    stream->event_capacity = capacity;
+    return true;
+}
+
+void stream_add_event(struct stream *stream, const struct mpi_event *event)
+{
+    struct arena_points *ring = stream->events;
+    if ((!ring || ring->written - ring->drained >= stream->event_capacity) &&
+        !grow_events(stream)) {
+        process_note("some MPI calls and messages are not on the time line, because they came "
+                     "faster than they could be written out; the counts are not affected");
+        return;
+    }
+    ring = stream->events;
+    uint64_t first = ring->written & (stream->event_capacity - EVENT_WORDS);
+    memcpy((void *)&ring->points[first], event, sizeof *event);
+    counter_add(&ring->written, EVENT_WORDS);
 }

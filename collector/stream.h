@@ -11,6 +11,10 @@ struct stream {
         trace_capacity; /* the arena's may be scribbled on */
     uint32_t timeline_count;
     uint64_t grain; /* the time line says where the thread was at each multiple of this */
+
+    struct counter *counter; /* see count.c */
+    struct arena_points *events;
+    uint32_t event_capacity;
 };
 
 /* Starts a stream, in its old record if that was given up. False if there is no room. */
@@ -21,6 +25,13 @@ void stream_give_up(struct stream *stream);
 /* False if there was no room. */
 bool stream_add(struct stream *stream, uint32_t context, uint32_t metric, uint64_t amount);
 void stream_add_point(struct stream *stream, struct point point);
+
+/* Keeps a stream that has no samples from being given up. Signals must be blocked. */
+bool stream_keep(struct stream *stream);
+/* A sample may interrupt these two. The first returns NULL if there is no room. */
+struct arena_tally *stream_add_tally(struct stream *stream, enum tally_kind kind, uint32_t context,
+                                     uint32_t key);
+void stream_add_event(struct stream *stream, const struct mpi_event *event);
 
 /* Only one thread writes a stream, so this needs no locked instruction. */
 static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)

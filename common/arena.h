@@ -15,6 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/counts.h"
 #include "common/events.h"
 #include "common/measurement.h"
 
@@ -45,8 +46,10 @@ struct arena_plan {
     uint32_t event_count;
     bool trace;
     bool paused;
-    uint64_t delay;    /* from a task's start to the start of sampling */
-    uint64_t duration; /* of sampling; 0 for no limit */
+    uint64_t delay;         /* from a task's start to the start of sampling */
+    uint64_t duration;      /* of sampling; 0 for no limit */
+    uint32_t counted;       /* a bit for each enum family */
+    uint64_t heap_sampling; /* blocks below this size are sampled */
 };
 
 /* A part of the file that is handed out from its start. */
@@ -91,6 +94,7 @@ struct arena_process {
     _Atomic uint64_t end;                            /* 0 while it runs, and if it was killed */
     uint64_t user_time_at_exec, system_time_at_exec; /* the successor's thread clocks start here */
     _Atomic uint64_t peak_memory;                    /* resident bytes */
+    _Atomic uint64_t heap_peak; /* the most that its counted blocks have held */
 };
 
 struct arena_stream {
@@ -115,7 +119,24 @@ struct arena_stream {
     _Atomic arena_offset values;   /* struct arena_values */
     _Atomic arena_offset timeline; /* struct arena_points, thinned; kept with `trace` too */
     _Atomic arena_offset trace;    /* struct arena_points, a ring; only with `trace` */
+
+    /* These do not count as changes. */
+    struct arena_list tallies;
+    _Atomic arena_offset events; /* a ring like the trace's, of the words of struct mpi_event */
 };
+
+enum { EVENT_WORDS = sizeof(struct mpi_event) / sizeof(uint64_t) };
+
+/* See struct node_tally. The key of TALLY_IO is the offset of its name. */
+struct arena_tally {
+    struct arena_link link;
+    uint32_t kind, context, key;
+    _Atomic uint64_t amounts[TALLY_AMOUNTS];
+};
+
+/* TALLY_HEAP has these in the place of what is leaked. HEAP_AT_PEAK is true only if the peak that
+ * was seen is still the process's; otherwise the tally has not changed since the peak. */
+enum { HEAP_FREED_BLOCKS = HEAP_LEAKED, HEAP_PEAK_SEEN = HEAP_LEAKED_BLOCKS };
 
 /* A hash table, replaced by a larger one, with all slots changed, when it fills. */
 struct arena_values {

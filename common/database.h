@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 #include "common/bytes.h"
-#include "common/measurement.h"
+#include "common/counts.h"
 #include "common/result.h"
 #include "common/scope.h"
 
@@ -160,9 +160,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NodeReader, node_reader_close)
 /* struct value, in no order; a context can come more than once. */
 bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buffer *out,
                         GError **error);
-/* struct point, by time: the trace if there is one and it is wanted, else the thinned time line. */
+/* struct point, by time: the trace if there is one and it is wanted, else the thinned time line.
+ * The trace has the calls of MPI that were recorded, each from its very start to its end. */
 bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_trace,
                         struct buffer *out, GError **error);
+
+/* struct node_tally, whose names may be any bytes, and hold until the next call. */
+bool node_reader_tallies(struct node_reader *reader, uint32_t stream, struct buffer *out,
+                         GError **error);
+
+/* struct mpi_event, by time. They belong to the reader, until it is asked about another stream. */
+const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream,
+                                        GError **error);
 
 /* A source file's text, which the caller frees. NULL without an error if the result has no copy. */
 bool database_has_source(struct database *db, uint32_t file);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/database_calls.h"
 #include "common/error.h"
 #include "common/layout.h"
 #include "common/nodefile.h"
@@ -13,6 +14,8 @@ struct node_reader {
     GBytes *bytes;
     struct node_file *file;
     uint32_t *context_of, *metric_of;
+    struct buffer names, events;
+    uint32_t events_of; /* that stream, plus one */
 };
 
 static bool has_changed(const struct node_reader *reader, GError **error)
@@ -84,6 +87,8 @@ void node_reader_close(struct node_reader *reader)
     g_bytes_unref(reader->bytes);
     g_free(reader->context_of);
     g_free(reader->metric_of);
+    buffer_free(&reader->names);
+    buffer_free(&reader->events);
     g_free(reader);
 }
 
@@ -124,7 +129,50 @@ bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_t
         points[i].context = reader->context_of[points[i].context];
         points[i].time += reader->node->origin;
     }
+    if (!want_trace)
+        return true;
+    const struct buffer *events = node_reader_events(reader, stream, error);
+    if (events && events->size)
+        points_add_calls(reader->db, out, events);
+    return events && (!out->failed || error_set(error, "out of memory"));
+}
+
+bool node_reader_tallies(struct node_reader *reader, uint32_t stream, struct buffer *out,
+                         GError **error)
+{
+    struct failure failure;
+    if (!has_stream(reader, stream, error))
+        return false;
+    uint32_t index = reader->db->streams[stream].index_in_node;
+    if (!node_file_tallies(reader->file, index, out, &reader->names, &failure))
+        return error_set(error, "%s", failure.message);
+    struct node_tally *tallies = (struct node_tally *)out->data;
+    for (size_t i = 0; i < out->size / sizeof *tallies; i++)
+        tallies[i].context = reader->context_of[tallies[i].context];
     return true;
+}
+
+const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream, GError **error)
+{
+    struct failure failure;
+    if (reader->events_of == stream + 1)
+        return &reader->events;
+    reader->events_of = 0;
+    if (!has_stream(reader, stream, error))
+        return NULL;
+    uint32_t index = reader->db->streams[stream].index_in_node;
+    if (!node_file_events(reader->file, index, &reader->events, &failure)) {
+        error_set(error, "%s", failure.message);
+        return NULL;
+    }
+    struct mpi_event *events = (struct mpi_event *)reader->events.data;
+    for (size_t i = 0; i < reader->events.size / sizeof *events; i++) {
+        events[i].time += reader->node->origin;
+        if (events[i].kind == EVENT_CALL)
+            events[i].subject = reader->context_of[events[i].subject];
+    }
+    reader->events_of = stream + 1;
+    return &reader->events;
 }
 
 /* A result whose sources are absent or damaged is still worth reading, so neither is an error. */

@@ -80,3 +80,28 @@ bool node_file_points(const struct node_file *file, uint32_t stream, bool want_t
         return decode_blocks(file, chunks, chunk_count, points_decode, out, failure);
     return decode_blocks(file, &lines[line_count - 1], 1, points_decode, out, failure);
 }
+
+bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buffer *out,
+                       struct buffer *text, struct failure *failure)
+{
+    size_t count;
+    const struct block *blocks =
+        block_file_find(&file->blocks, NODE_TALLIES, file->tables.streams[stream].id, &count);
+    out->size = 0;
+    if (!blocks)
+        return true;
+    if (!block_file_read(&file->blocks, &blocks[count - 1], text, failure))
+        return false;
+    if (!tallies_decode(cursor_over(text->data, text->size), &file->tables, out))
+        return block_file_invalid(&file->blocks, NODE_TALLIES, blocks->key, failure);
+    return check_memory(file, out, failure);
+}
+
+bool node_file_events(const struct node_file *file, uint32_t stream, struct buffer *out,
+                      struct failure *failure)
+{
+    size_t count;
+    const struct block *blocks =
+        block_file_find(&file->blocks, NODE_EVENTS, file->tables.streams[stream].id, &count);
+    return decode_blocks(file, blocks, count, events_decode, out, failure);
+}

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "common/blockfile.h"
-#include "common/measurement.h"
+#include "common/counts.h"
 #include "common/scope.h"
 
 enum {
@@ -127,3 +127,9 @@ bool node_file_values(const struct node_file *file, uint32_t stream, struct buff
 /* struct point, by time: the trace if there is one and it is wanted, else the thinned time line. */
 bool node_file_points(const struct node_file *file, uint32_t stream, bool want_trace,
                       struct buffer *out, struct failure *failure);
+/* struct node_tally, whose names lie in `text`. */
+bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buffer *out,
+                       struct buffer *text, struct failure *failure);
+/* struct mpi_event, by time. */
+bool node_file_events(const struct node_file *file, uint32_t stream, struct buffer *out,
+                      struct failure *failure);

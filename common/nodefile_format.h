@@ -10,6 +10,8 @@ enum {
     NODE_VALUES = FOURCC('V', 'A', 'L', 'S'),
     NODE_TIMELINE = FOURCC('T', 'I', 'M', 'E'),
     NODE_TRACE = FOURCC('T', 'R', 'C', 'E'),
+    NODE_TALLIES = FOURCC('T', 'A', 'L', 'Y'),
+    NODE_EVENTS = FOURCC('C', 'A', 'L', 'L'),
 };
 
 enum { INFO_TRACED = 1, INFO_COMPLETE = 2 };
@@ -60,3 +62,10 @@ bool values_decode(struct cursor payload, const struct node_tables *tables, stru
 
 void points_encode(struct buffer *out, const struct point *points, size_t count);
 bool points_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
+
+void tallies_encode(struct buffer *out, const struct node_tally *tallies, size_t count);
+/* The names point into the payload. */
+bool tallies_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
+
+void events_encode(struct buffer *out, const struct mpi_event *events, size_t count);
+bool events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);

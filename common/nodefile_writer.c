@@ -244,6 +244,22 @@ void node_writer_timeline(struct node_writer *writer, uint32_t stream, const str
     block_writer_put(writer->blocks, NODE_TIMELINE, stream, &writer->payload);
 }
 
+void node_writer_tallies(struct node_writer *writer, uint32_t stream,
+                         const struct node_tally *tallies, size_t count)
+{
+    tallies_encode(&writer->payload, tallies, count);
+    block_writer_put(writer->blocks, NODE_TALLIES, stream, &writer->payload);
+}
+
+void node_writer_events(struct node_writer *writer, uint32_t stream, const struct mpi_event *events,
+                        size_t count)
+{
+    for (size_t done = 0; done < count; done += ITEMS_PER_BLOCK) {
+        events_encode(&writer->payload, events + done, MIN(count - done, ITEMS_PER_BLOCK));
+        block_writer_put(writer->blocks, NODE_EVENTS, stream, &writer->payload);
+    }
+}
+
 /* Joins each stream's small chunks, and copies large ones as they are. */
 static bool carry_chunks(struct node_writer *writer, const struct block_file *old,
                          struct failure *failure)
@@ -252,6 +268,10 @@ static bool carry_chunks(struct node_writer *writer, const struct block_file *ol
     AUTO_BUFFER payload = {0};
     AUTO_BUFFER points = {0};
     size_t count;
+    const struct block *events = block_file_all(old, NODE_EVENTS, &count);
+    for (size_t i = 0; i < count; i++)
+        block_writer_put_encoded(writer->blocks, events[i].encoded, events[i].encoded_size);
+
     const struct block *chunks = block_file_all(old, NODE_TRACE, &count);
     for (size_t i = 0; i < count; i++) {
         const struct block *chunk = &chunks[i], *next = i + 1 < count ? chunk + 1 : NULL;

@@ -67,6 +67,13 @@ void node_writer_trace(struct node_writer *writer, uint32_t stream, const struct
 void node_writer_timeline(struct node_writer *writer, uint32_t stream, const struct point *points,
                           size_t count);
 
+/* Replaces the stream's tallies. */
+void node_writer_tallies(struct node_writer *writer, uint32_t stream,
+                         const struct node_tally *tallies, size_t count);
+/* Adds to the stream's events, which are carried over with the traces. */
+void node_writer_events(struct node_writer *writer, uint32_t stream, const struct mpi_event *events,
+                        size_t count);
+
 /* Ends a checkpoint. Once this returns true, trace points may be dropped at their source. */
 bool node_writer_commit(struct node_writer *writer, struct failure *failure);
 /* Ends the last checkpoint, and adds the index that makes the file quick to open. */

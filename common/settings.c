@@ -63,6 +63,36 @@ static const char *enforce_limits(struct settings *settings)
     return NULL;
 }
 
+/* IO, MEMLEAK and MPI may be named as events, but are flags: they are counted beside what is
+ * sampled. */
+static const struct setting *counted_event(const char *text)
+{
+    char name[EVENT_NAME_SIZE];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "@"), text);
+    bool is_counted = text_same_word(name, "io") || text_same_word(name, "memleak") ||
+                      text_same_word(name, "mpi");
+    return is_counted ? setting_find(name) : NULL;
+}
+
+static bool take_counted_events(struct settings *settings, unsigned line, struct failure *failure)
+{
+    char all[SETTING_TEXT_SIZE], item[SETTING_TEXT_SIZE], *kept = settings->event_list;
+    const char *list = strcpy(all, settings->event_list);
+    for (*kept = 0; settings_next_item(&list, item);) {
+        const struct setting *flag = counted_event(item);
+        const char *at_sign = strchr(item, '@');
+        if (!flag)
+            kept += sprintf(kept, "%s\n", item);
+        else if (at_sign && flag != setting_find("memleak"))
+            return fail(failure, "%s counts every call, so it takes no '@'", flag->name);
+        else if (!settings_assign(settings, flag, NULL, line, failure) ||
+                 (at_sign && !settings_assign(settings, setting_find("memleak-sample"), at_sign + 1,
+                                              line, failure)))
+            return false;
+    }
+    return true;
+}
+
 bool settings_assign(struct settings *settings, const struct setting *setting, const char *value,
                      unsigned line, struct failure *failure)
 {
@@ -76,7 +106,9 @@ bool settings_assign(struct settings *settings, const struct setting *setting, c
     if (setting == EVENTS_SETTING && origin->layer != settings->layer)
         *settings->event_list = 0;
     *origin = (struct setting_origin){settings->layer, line};
-    if (!setting_parse(setting, settings, value, failure) || !parse_events(settings, failure))
+    if (!setting_parse(setting, settings, value, failure) ||
+        (setting == EVENTS_SETTING && !take_counted_events(settings, line, failure)) ||
+        !parse_events(settings, failure))
         return false;
 
     /* A user's file may serve several clusters, so only a direct request is refused. */
@@ -121,7 +153,7 @@ static bool apply_part(struct settings *settings, const char **spec, struct fail
     const char *at = *spec;
     if (!take_word(&at, ",=@", name, failure))
         return false;
-    if (event_name_is_valid(name))
+    if (event_name_is_valid(name) || (*at == '@' && counted_event(name)))
         return take_word(spec, ",", value, failure) &&
                settings_assign(settings, EVENTS_SETTING, value, 0, failure);
     if (*at == '@' && setting_find(name))
@@ -175,6 +207,7 @@ char *settings_to_spec(const struct settings *settings)
     for (const struct setting *setting = setting_table; setting->name; setting++) {
         const char *value = setting_format(setting, settings, buffer);
         bool is_events = setting == EVENTS_SETTING;
+        value = is_events && !*value ? setting->initial : value;
         if (!is_events && settings->origins[setting - setting_table].layer < LAYER_USER)
             continue;
         if (setting->type == SETTING_LIST)

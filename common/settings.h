@@ -26,6 +26,8 @@ struct settings {
     size_t event_count;
     char event_list[SETTING_TEXT_SIZE];
     bool trace, off, paused, measure_only;
+    bool mpi, io, memleak;
+    uint64_t memleak_sample; /* in bytes */
     uint64_t delay_ns;
     uint64_t duration_ns;        /* 0 for no limit */
     char out[SETTING_TEXT_SIZE]; /* the result's own directory, or "" */

@@ -11,6 +11,7 @@ enum setting_type {
     SETTING_RATE,
     SETTING_TIME,
     SETTING_SIZE,
+    SETTING_BYTES,
     SETTING_PATH,
     SETTING_LIST,
 };

@@ -38,6 +38,11 @@ static const struct quantity {
                                 {"M|MB|MiB", MEBIBYTE},
                                 {"G|GB|GiB", MEBIBYTE << 10},
                                 {"T|TB|TiB", MEBIBYTE << 20}}},
+    [SETTING_BYTES] = {"a size up to 1G, such as 4096 or 64K", 0, MEBIBYTE << 10, 1,
+                       .units = {{"B", 1},
+                                 {"K|KB|KiB", 1024},
+                                 {"M|MB|MiB", MEBIBYTE},
+                                 {"G|GB|GiB", MEBIBYTE << 10}}},
 };
 
 /* Copies one of the words between bars. False if there are not so many. */

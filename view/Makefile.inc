@@ -15,7 +15,7 @@ profile_hpc_tools_SOURCES += cli/report.c
 # The page, with its script and style inside the executable.
 libtools_a_SOURCES += view/embed.c view/embed.h view/page.c view/page.h
 viewer_scripts = view/web/dom.js view/web/words.js view/web/answers.js view/web/state.js \
-	view/web/formula.js view/web/grid.js view/web/chart.js view/web/tables.js view/web/summary.js \
+	view/web/formula.js view/web/grid.js view/web/chart.js view/web/tables.js view/web/summary.js view/web/mpi.js \
 	view/web/tree.js view/web/flame.js view/web/source.js view/web/spread.js view/web/tree_page.js \
 	view/web/raster.js view/web/lanes.js view/web/timeline.js view/web/catalogue.js \
 	view/web/bar.js view/web/main.js
@@ -41,3 +41,6 @@ endif
 check_PROGRAMS += tests/unit/views
 TESTS += tests/unit/views
 tests_unit_views_LDADD = libgenerator.a $(LDADD)
+
+libtools_a_SOURCES += view/arrows.c view/arrows.h view/counted.c view/counted.h \
+	view/findings/counted.c view/views/io.c view/views/memory.c view/views/mpi_counts.c

@@ -51,7 +51,8 @@ int time_metric(const struct database *db)
     static const char *const cycles[] = {"CYCLES", "REF-CYCLES", "PAPI_TOT_CYC", "PAPI_REF_CYC",
                                          NULL};
     for (uint32_t i = 0; i < db->metric_count; i++)
-        if (db->metrics[i].metric.unit == UNIT_NANOSECONDS ||
+        if ((db->metrics[i].metric.unit == UNIT_NANOSECONDS &&
+             !counted_metric_of(&db->metrics[i].metric)) ||
             (g_strv_contains(cycles, db->metrics[i].metric.name) && has_clocks(db)))
             return (int)i;
     return -1;

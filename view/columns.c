@@ -94,6 +94,14 @@ void place_cells(struct table *table, const struct request *request, uint32_t sc
     table_text(table, audience == FOR_VIEWER && label == name ? "" : label);
 }
 
+/* People would not see the sampled metrics for the many counted ones. */
+static bool is_shown_unasked(const struct request *request, uint32_t metric)
+{
+    const struct counted_metric *counted = counted_metric_of(&request->db->metrics[metric].metric);
+    enum audience audience = request->query.audience;
+    return !counted || audience == FOR_SCRIPT || (audience == FOR_VIEWER && counted->is_leading);
+}
+
 bool metrics_get(struct metrics *metrics, const struct request *request, GError **error)
 {
     const struct query *query = &request->query;
@@ -104,6 +112,8 @@ bool metrics_get(struct metrics *metrics, const struct request *request, GError 
                          request->db->metrics[0].metric.name);
     uint32_t count = query->metric || metrics->from_time_line ? 1 : request->db->metric_count;
     for (uint32_t i = 0; i < count; i++) {
+        if (i && !is_shown_unasked(request, i))
+            continue;
         struct amounts *amounts =
             amounts_get(request->profile, request->metric + i, &query->selection, error);
         if (!amounts)

@@ -1,8 +1,9 @@
 #include "view/findings.h"
 
 #include <math.h>
+#include <string.h>
 
-enum severity { PROBLEM, NOTE };
+enum severity { PROBLEM, REMARK, NOTE };
 
 static const struct kind {
     const char *name;
@@ -10,16 +11,20 @@ static const struct kind {
     enum severity severity;
     double least_share; /* a healthy program stays below it */
     bool needs_time;
+    const char *explains; /* the kinds that say the same less exactly, if it is most of them */
 } kinds[] = {
-    {"imbalance", find_imbalance, PROBLEM, 0.10, true},
-    {"communication", find_communication, PROBLEM, 0.20, true},
-    {"serial", find_serial_section, PROBLEM, 0.10, true},
-    {"barrier", find_unbalanced_region, PROBLEM, 0.10, true},
-    {"openmp", find_openmp_runtime, PROBLEM, 0.20, true},
-    {"io", find_io, PROBLEM, 0.10, true},
-    {"blocked", find_blocked, PROBLEM, 0.25, false},
-    {"system", find_system_time, PROBLEM, 0.20, false},
-    {"hot_spot", find_hot_spot, NOTE, 0.10, false},
+    {"imbalance", find_imbalance, PROBLEM, 0.10, true, ""},
+    {"communication", find_communication, PROBLEM, 0.20, true, ""},
+    {"serial", find_serial_section, PROBLEM, 0.10, true, ""},
+    {"barrier", find_unbalanced_region, PROBLEM, 0.10, true, ""},
+    {"openmp", find_openmp_runtime, PROBLEM, 0.20, true, ""},
+    {"io", find_io, PROBLEM, 0.10, true, ""},
+    {"blocked", find_blocked, PROBLEM, 0.25, false, ""},
+    {"system", find_system_time, PROBLEM, 0.20, false, ""},
+    {"tiny_writes", find_tiny_writes, PROBLEM, 0.05, false, "io blocked system"},
+    {"leak", find_leak, PROBLEM, 0.01, false, ""},
+    {"never_freed", find_kept_memory, REMARK, 0.05, false, ""},
+    {"hot_spot", find_hot_spot, NOTE, 0.10, false, ""},
 };
 
 struct found {
@@ -36,8 +41,19 @@ static int graver_first(const void *a, const void *b)
 {
     const struct found *x = a, *y = b;
     if (x->kind->severity != y->kind->severity)
-        return x->kind->severity == PROBLEM ? -1 : 1;
+        return x->kind->severity < y->kind->severity ? -1 : 1;
     return (x->finding.share < y->finding.share) - (x->finding.share > y->finding.share);
+}
+
+static bool is_explained(const GArray *all, const struct found *found)
+{
+    for (guint i = 0; i < all->len; i++) {
+        const struct found *other = &g_array_index(all, struct found, i);
+        if (strstr(other->kind->explains, found->kind->name) &&
+            other->finding.share >= found->finding.share / 2)
+            return true;
+    }
+    return false;
 }
 
 bool add_findings_table(const struct analysis *analysis, GError **error)
@@ -60,6 +76,8 @@ bool add_findings_table(const struct analysis *analysis, GError **error)
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     for (guint i = 0; i < all->len; i++) {
         const struct found *found = &g_array_index(all, struct found, i);
+        if (is_explained(all, found))
+            continue;
         table_text(table, found->kind->name);
         table_text(table, found->kind->severity == PROBLEM ? "problem" : "note");
         table_number(table, 100 * found->finding.share);

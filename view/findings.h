@@ -14,7 +14,8 @@ struct finding {
 typedef bool finder(const struct analysis *analysis, struct finding *finding, GError **error);
 
 finder find_imbalance, find_communication, find_serial_section, find_unbalanced_region,
-    find_openmp_runtime, find_io, find_blocked, find_system_time, find_hot_spot;
+    find_openmp_runtime, find_io, find_blocked, find_system_time, find_tiny_writes, find_leak,
+    find_kept_memory, find_hot_spot;
 
 /* Problems come before notes, and the larger before the smaller. */
 bool add_findings_table(const struct analysis *analysis, GError **error);

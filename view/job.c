@@ -51,10 +51,12 @@ static const char *describe_sampling(const struct request *request)
     const struct database *db = request->db;
     enum { MOST_EVENTS_NAMED = 8 };
     GString *text = g_string_new(NULL);
-    for (uint32_t i = 0; i < MIN(db->metric_count, MOST_EVENTS_NAMED); i++)
-        describe_event(text, db, i);
-    if (db->metric_count > MOST_EVENTS_NAMED)
-        g_string_append_printf(text, "; %u more", db->metric_count - MOST_EVENTS_NAMED);
+    uint32_t events = 0;
+    for (uint32_t i = 0; i < db->metric_count; i++)
+        if (!counted_metric_of(&db->metrics[i].metric) && events++ < MOST_EVENTS_NAMED)
+            describe_event(text, db, i);
+    if (events > MOST_EVENTS_NAMED)
+        g_string_append_printf(text, "; %u more", events - MOST_EVENTS_NAMED);
     if (sample_count(db))
         g_string_append_printf(text, "; %" G_GUINT64_FORMAT " lost, %s", db->lost_samples,
                                count_of(db->partial_samples, "partial call path").text);

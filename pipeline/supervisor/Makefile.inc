@@ -1,6 +1,7 @@
 profile_hpc_SOURCES += cli/collect.c cli/run.c cli/step.c spank/contract.h \
 	pipeline/supervisor/binaries.c pipeline/supervisor/binaries.h \
 	pipeline/supervisor/checkpoint.c pipeline/supervisor/checkpoint.h \
+	pipeline/supervisor/counted.c pipeline/supervisor/counted.h \
 	pipeline/supervisor/describe.c pipeline/supervisor/describe.h \
 	pipeline/supervisor/destination.c pipeline/supervisor/destination.h \
 	pipeline/supervisor/epilog.c pipeline/supervisor/epilog.h \

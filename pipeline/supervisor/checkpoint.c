@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "pipeline/supervisor/counted.h"
 #include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/system.h"
 
@@ -25,7 +26,7 @@ struct checkpoints {
     struct arena *arena;
     struct node_writer *writer;
     struct arena_plan plan;
-    struct versions modules, notes, tasks, processes, streams, values, timelines;
+    struct versions modules, notes, tasks, processes, streams, values, timelines, tallies;
     struct buffer has_context; /* a bool for each id that was looked at */
     struct buffer drained;     /* struct drained_ring, until the commit */
     struct buffer scratch;
@@ -65,7 +66,7 @@ static const char *text_at(struct arena *arena, arena_offset offset)
 
 static void put_info(struct checkpoints *log, const struct node_info *info)
 {
-    struct metric metrics[MOST_EVENTS];
+    struct metric metrics[MOST_EVENTS + MOST_COUNTED_METRICS];
     for (uint32_t i = 0; i < log->plan.event_count; i++) {
         const struct event *event = &log->plan.events[i];
         metrics[i] = (struct metric){.name = event->name,
@@ -74,7 +75,7 @@ static void put_info(struct checkpoints *log, const struct node_info *info)
                                      .period = event->period,
                                      .frequency = event->frequency};
     }
-    node_writer_info(log->writer, info, metrics, log->plan.event_count);
+    node_writer_info(log->writer, info, metrics, counted_add_metrics(&log->plan, metrics));
 }
 
 static void put_modules(struct checkpoints *log, const struct binaries *binaries)
@@ -236,9 +237,43 @@ static size_t read_points(struct checkpoints *log, const struct arena_points *po
     return count;
 }
 
-static void put_trace(struct checkpoints *log, const struct arena_stream *stream, uint32_t id)
+/* Puts what it can of the `count` words of a ring from `first` on, and returns how many. */
+typedef size_t ring_reader(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                           uint32_t capacity, uint64_t first, uint64_t count);
+
+static size_t put_trace(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                        uint32_t capacity, uint64_t first, uint64_t count)
 {
-    arena_offset offset = stream->trace;
+    count = read_points(log, ring, capacity, first, count);
+    if (count)
+        node_writer_trace(log->writer, id, (struct point *)log->scratch.data, count);
+    return count;
+}
+
+static size_t put_events(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                         uint32_t capacity, uint64_t first, uint64_t count)
+{
+    log->scratch.size = 0;
+    if (count > capacity || !buffer_reserve(&log->scratch, count * sizeof(uint64_t)))
+        return 0;
+    struct mpi_event *events = (struct mpi_event *)log->scratch.data;
+    size_t done = 0;
+    for (; done < count / EVENT_WORDS; done++) {
+        uint64_t at = (first + done * EVENT_WORDS) % capacity;
+        if (at + EVENT_WORDS > capacity)
+            break;
+        const struct mpi_event *event =
+            memcpy(events + done, (void *)&ring->points[at], sizeof *event);
+        if (event->time > log->now || event->kind > EVENT_RECEIVE ||
+            (event->kind == EVENT_CALL && !has_context(log, event->subject)))
+            break;
+    }
+    node_writer_events(log->writer, id, events, done);
+    return done * EVENT_WORDS;
+}
+
+static void drain(struct checkpoints *log, arena_offset offset, uint32_t id, ring_reader *put)
+{
     for (int rings = 0; rings < MOST_RINGS; rings++) {
         uint32_t capacity;
         struct arena_points *ring = points_at(log->arena, offset, &capacity);
@@ -247,15 +282,20 @@ static void put_trace(struct checkpoints *log, const struct arena_stream *stream
         /* In this order, since a ring that has a successor has stopped growing. */
         offset = ring->next;
         uint64_t first = ring->drained, waiting = ring->written - first;
-        size_t count = read_points(log, ring, capacity, first, waiting);
-        if (count) {
-            node_writer_trace(log->writer, id, (struct point *)log->scratch.data, count);
+        size_t count = put(log, id, ring, capacity, first, waiting);
+        if (count)
             buffer_put(&log->drained, &(struct drained_ring){ring, first + count},
                        sizeof(struct drained_ring));
-        }
         if (count < waiting)
             return;
     }
+}
+
+static void put_tallies(struct checkpoints *log, const struct arena_stream *stream, uint32_t id)
+{
+    uint64_t state = counted_read(log->arena, stream, &log->has_context, &log->scratch);
+    if (log->scratch.size && version_update(log, &log->tallies, id, state))
+        counted_put(log->writer, &log->plan, id, &log->scratch);
 }
 
 static void put_timeline(struct checkpoints *log, const struct arena_stream *stream, uint32_t id,
@@ -290,7 +330,7 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
 {
     const struct arena_process *process = arena_at(log->arena, stream->process, sizeof *process);
     char name[sizeof stream->name + 1] = "";
-    uint64_t samples[MOST_EVENTS];
+    uint64_t samples[MOST_EVENTS + MOST_COUNTED_METRICS] = {0};
     struct node_stream record = {.id = id,
                                  .process = process ? process->link.id : 0,
                                  .kind = stream->kind,
@@ -330,9 +370,12 @@ static void put_streams(struct checkpoints *log, enum checkpoint_kind kind)
             continue;
         if (version_of(&log->values, id) != (changes << 1 | 1))
             version_update(log, &log->values, id, put_values(log, stream, id) ? changes : ~changes);
-        put_trace(log, stream, id);
-        if (kind != CHECKPOINT_TRACE)
+        drain(log, stream->trace, id, put_trace);
+        drain(log, stream->events, id, put_events);
+        if (kind != CHECKPOINT_TRACE) {
             put_timeline(log, stream, id, changes);
+            put_tallies(log, stream, id);
+        }
     }
 }
 
@@ -385,11 +428,11 @@ void checkpoints_free(struct checkpoints *log)
 {
     if (!log)
         return;
-    struct buffer *buffers[] = {&log->modules.numbers,   &log->notes.numbers,
-                                &log->tasks.numbers,     &log->processes.numbers,
-                                &log->streams.numbers,   &log->values.numbers,
-                                &log->timelines.numbers, &log->has_context,
-                                &log->drained,           &log->scratch};
+    struct buffer *buffers[] = {
+        &log->modules.numbers,   &log->notes.numbers,   &log->tasks.numbers,
+        &log->processes.numbers, &log->streams.numbers, &log->values.numbers,
+        &log->timelines.numbers, &log->has_context,     &log->drained,
+        &log->scratch,           &log->tallies.numbers};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);
     node_writer_free(log->writer);

@@ -121,7 +121,10 @@ static bool create_arena(struct station *station, const struct settings *setting
     struct arena_plan plan = {.trace = settings->trace,
                               .paused = settings->paused,
                               .delay = settings->delay_ns,
-                              .duration = settings->duration_ns};
+                              .duration = settings->duration_ns,
+                              .counted = settings->mpi << FAMILY_MPI | settings->io << FAMILY_IO |
+                                         settings->memleak << FAMILY_HEAP,
+                              .heap_sampling = settings->memleak_sample};
     AUTO_BUFFER notes = {0};
     memcpy(plan.events, settings->events, sizeof plan.events);
     plan.event_count = events_resolve(plan.events, settings->event_count, keep_note, &notes);

@@ -19,6 +19,14 @@ static const uint64_t PATIENCE = 60 * SECOND, PATIENCE_AFTER_FAILURE = 5 * SECON
 
 enum { MOST_WRITERS = 3 }; /* that one process starts; what kills a writer may kill the next */
 
+static void add_library(struct prepared_task *prepared, const char *directory, const char *name)
+{
+    size_t length = strlen(prepared->preload);
+    if (snprintf(prepared->preload + length, sizeof prepared->preload - length, ":%s/%s", directory,
+                 name) >= (int)(sizeof prepared->preload - length))
+        prepared->preload[length] = 0;
+}
+
 static void list_libraries(struct prepared_task *prepared)
 {
     char directory[PATH_MAX];
@@ -29,11 +37,12 @@ static void list_libraries(struct prepared_task *prepared)
          errno == EEXIST))
         PRINT_TO(directory, "%s/" STATION_LIBRARIES, prepared->station.path);
     const struct arena_plan *plan = &prepared->station.arena.header->plan;
+    PRINT_TO(prepared->preload, "%s/" COLLECTOR_LIBRARY, directory);
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        if (plan->counted >> family & 1)
+            add_library(prepared, directory, families[family].library);
     if (events_need_shield(plan->events, MIN(plan->event_count, MOST_EVENTS)))
-        PRINT_TO(prepared->preload, "%s/" COLLECTOR_LIBRARY ":%s/" SHIELD_LIBRARY, directory,
-                 directory);
-    else
-        PRINT_TO(prepared->preload, "%s/" COLLECTOR_LIBRARY, directory);
+        add_library(prepared, directory, SHIELD_LIBRARY);
 }
 
 /* The collector's own copy of libunwind takes some of the static TLS that the program may need. */

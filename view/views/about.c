@@ -23,7 +23,9 @@ bool view_about(struct request *request, GError **error)
     struct table *metrics = answer_table(request->answer, "metrics", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT));
     for (uint32_t i = 0; i < db->metric_count; i++)
-        table_text(metrics, db->metrics[i].metric.name);
+        if (!counted_metric_of(&db->metrics[i].metric) ||
+            counted_metric_of(&db->metrics[i].metric)->is_leading)
+            table_text(metrics, db->metrics[i].metric.name);
 
     struct table *tabs = answer_table(request->answer, "tabs", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(tabs, COLUMN("view", NULL, CELL_TEXT), COLUMN("title", NULL, CELL_TEXT));

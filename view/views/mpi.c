@@ -5,6 +5,7 @@
 #include "view/calls.h"
 #include "view/clocks.h"
 #include "view/columns.h"
+#include "view/counted.h"
 #include "view/views.h"
 
 bool has_mpi(const struct profile *profile)
@@ -15,20 +16,14 @@ bool has_mpi(const struct profile *profile)
 static void add_site(struct table *table, const struct request *request,
                      const struct call_site *site, double seconds)
 {
-    const struct db_scope *at = &request->db->scopes[site->scope];
-    bool has_line = at->scope.kind == SCOPE_LINE && at->scope.line;
     table_text(table, site->call);
     /* Samples do not count calls or bytes. */
     for (int i = 0; i < 3; i++)
         table_number(table, NAN);
     table_number(table, seconds);
-    table_text(table, request->db->scopes[at->function].scope.name);
-    table_text(table, at->scope.file);
-    table_number(table, has_line ? (double)at->scope.line : NAN);
-    table_text(table, answer_format(request->answer, "%s%s%s", scope_label(request, at->function),
-                                    has_line ? " at " : "",
-                                    has_line ? scope_location(request, site->scope) : ""));
-    table_number(table, site->context);
+    struct counted_call call = {.site = request->db->parent[site->context],
+                                .context = site->context};
+    site_cells(table, request, &call, false);
 }
 
 static void add_sites(struct table *table, const struct request *request,
@@ -56,6 +51,8 @@ bool view_mpi(struct request *request, GError **error)
 {
     struct database *db = request->db;
     const struct selection *selection = &request->query.selection;
+    if (has_counts(db, FAMILY_MPI) && !selection->to)
+        return view_counted_mpi(request, error);
     int metric = request->query.metric && metric_type(db, request->metric) == CELL_SECONDS
                      ? (int)request->metric
                      : time_metric(db);
@@ -69,10 +66,8 @@ bool view_mpi(struct request *request, GError **error)
     TABLE_COLUMNS(
         table, COLUMN("call", "Call", CELL_TEXT), COLUMN("calls", "Calls", CELL_COUNT),
         COLUMN("bytes_sent", "Sent", CELL_BYTES), COLUMN("bytes_received", "Received", CELL_BYTES),
-        SHARE_COLUMN("seconds", "Time", CELL_SECONDS, whole_of((double)amounts->total * scale)),
-        COLUMN("function", NULL, CELL_TEXT), COLUMN("file", NULL, CELL_TEXT),
-        COLUMN("line", NULL, CELL_INTEGER), INTERNAL_COLUMN("label", "Called from", CELL_TEXT),
-        INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+        SHARE_COLUMN("seconds", "Time", CELL_SECONDS, whole_of((double)amounts->total * scale)));
+    site_columns(table, false);
     if (metric < 0 && !selection->to)
         table->note = "No event of this run measures time or cycles.";
     else

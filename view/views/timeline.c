@@ -1,5 +1,6 @@
 /* The time line at the resolution of a screen: for some threads, the frame at each column's middle,
  * and the tree of those frames. */
+#include "view/arrows.h"
 #include "view/clocks.h"
 #include "view/columns.h"
 #include "view/views.h"
@@ -12,6 +13,7 @@ struct raster {
     double from, step; /* nanoseconds */
     size_t width;
     uint32_t *cells; /* lane by lane */
+    struct arrows *arrows;
 };
 
 bool has_time_line(const struct profile *profile)
@@ -34,7 +36,7 @@ static bool draw_lane(const struct stream_visit *visit, void *data, GError **err
         if (next < count && time >= (double)raster->db->streams[visit->stream].start)
             cells[x] = frame_of(raster->db, points[next].context);
     }
-    return true;
+    return arrows_start(raster->arrows, visit, error);
 }
 
 static bool is_worth_a_lane(const struct database *db, const struct db_stream *stream)
@@ -152,8 +154,10 @@ bool view_timeline(struct request *request, GError **error)
     guint selected = streams->len, available = choose_lanes(request, streams, width);
     double to = selection->to ? selection->to : seconds_of((double)db->duration);
     g_autofree uint32_t *cells = g_new0(uint32_t, streams->len * width + 1);
-    struct raster raster = {db, selection->from * 1e9, (to - selection->from) * 1e9 / (double)width,
-                            width, cells};
+    g_autoptr(Arrows) arrows = arrows_new(db, streams->len, selection->from * 1e9, to * 1e9);
+    struct raster raster = {
+        db,    selection->from * 1e9, (to - selection->from) * 1e9 / (double)width, width, cells,
+        arrows};
     if (!visit_streams(db, streams, draw_lane, &raster, error))
         return false;
 
@@ -174,5 +178,5 @@ bool view_timeline(struct request *request, GError **error)
         table_number(lanes, stream->number);
         table_text(lanes, lane_runs(request->answer, cells + lane * width, width, numbers));
     }
-    return true;
+    return add_arrows_table(request, arrows, streams, error);
 }

@@ -10,6 +10,7 @@ const HELP = {
     f: "Switch between table and flame graph",
     "+ −": "Zoom the time line",
     "[ ]": "Change the time line's call depth",
+    m: "Show or hide the time line's messages",
     t: "Switch between light and dark",
 };
 

@@ -134,6 +134,7 @@ class Lanes {
             3,
             Math.max(laneHeight - 2, 3),
         );
+        if (this.page.showsMessages) drawMessages(pen, this);
         this.drawMarks(pen, top, height - 6);
     }
 

@@ -16,6 +16,7 @@ class Raster {
         this.threadCount = window.threads;
         this.idleCount = window.idle_threads;
         this.lanes = answer.lanes.rows;
+        this.messages = answer.messages;
         /** @type {(Frame | undefined)[]} by number; 0 is "not running" */
         this.frames = [undefined];
         this.deepest = 0;

@@ -32,6 +32,8 @@ class TimelinePage {
         this.cursor = Number(state.cursor ?? overview.span.to / 2);
         this.colors = new FunctionColors();
         this.shownFrames = overview.frames;
+        this.showsMessages = true;
+        this.messageNote = el("span", "note");
 
         this.picture = el("canvas");
         this.lanes = new Lanes(this);
@@ -67,6 +69,7 @@ class TimelinePage {
             "+": () => this.zoomBy(0.5, this.cursor),
             "=": () => this.zoomBy(0.5, this.cursor),
             "-": () => this.zoomBy(2, this.cursor),
+            m: () => this.switchMessages(),
             z: () => this.zoomIn(),
             Z: () => this.setSpan(overview.span),
             Escape: () => this.setInterval(undefined),
@@ -93,6 +96,11 @@ class TimelinePage {
             el("label", "", "Call depth", this.slider, this.depthLabel),
             button("Zoom in", "Into the selected interval (z)", () => this.zoomIn()),
             button("Zoom out", "Show the whole run (Z)", () => this.setSpan(this.overview.span)),
+            this.overview.messages.rows.length > 0 &&
+                button("Messages", "Show or hide the arrows of MPI's messages (m)", () =>
+                    this.switchMessages(),
+                ),
+            this.messageNote,
             el("span", "note spring", remarks.filter(Boolean).join(" ")),
         );
     }
@@ -191,6 +199,11 @@ class TimelinePage {
         this.redraw();
     }
 
+    switchMessages() {
+        this.showsMessages = !this.showsMessages;
+        this.redraw();
+    }
+
     zoomIn() {
         const { interval } = this;
         if (!interval) return this.zoomBy(0.5, this.cursor);
@@ -254,6 +267,7 @@ class TimelinePage {
     redraw() {
         const { rank, thread } = this.raster.lanes[this.lane];
         this.laneTitle.textContent = `Call depth of rank ${rank}, thread ${thread}`;
+        this.messageNote.textContent = this.showsMessages ? this.raster.messages.note : "";
         this.lanes.all.redraw();
         this.lanes.one.redraw();
         this.showStack(this.lane, this.cursor);

@@ -1,0 +1,71 @@
+#include "collector/calls/map.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collector/libc.h"
+
+enum { FIRST_CAPACITY = 128 };
+
+static struct map_entry *place_for(const struct map *map, uint64_t key)
+{
+    for (uint32_t at = map_hash(key);; at++) {
+        struct map_entry *entry = &map->entries[at & (map->capacity - 1)];
+        if (!entry->key || entry->key == key)
+            return entry;
+    }
+}
+
+static bool grow(struct map *map)
+{
+    int saved_errno = errno;
+    struct map larger = {.capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY,
+                         .count = map->count};
+    larger.entries = pages_map(larger.capacity * sizeof *larger.entries);
+    if (larger.entries) {
+        for (uint32_t i = 0; i < map->capacity; i++)
+            if (map->entries[i].key)
+                *place_for(&larger, map->entries[i].key) = map->entries[i];
+        if (map->entries)
+            syscall(SYS_munmap, map->entries, map->capacity * sizeof *map->entries);
+        *map = larger;
+    }
+    errno = saved_errno;
+    return larger.entries;
+}
+
+struct map_entry *map_add(struct map *map, uint64_t key)
+{
+    if (map->count >= map->capacity / 4 * 3 && !grow(map))
+        return map_find(map, key);
+    struct map_entry *entry = place_for(map, key);
+    if (!entry->key) {
+        *entry = (struct map_entry){.key = key};
+        map->count++;
+    }
+    return entry;
+}
+
+/* Moves back each later entry of the run that the hole would cut off from its first place. */
+void map_remove(struct map *map, struct map_entry *entry)
+{
+    uint32_t mask = map->capacity - 1, hole = entry - map->entries;
+    for (uint32_t at = (hole + 1) & mask; map->entries[at].key; at = (at + 1) & mask) {
+        if (((at - map_hash(map->entries[at].key)) & mask) >= ((at - hole) & mask)) {
+            map->entries[hole] = map->entries[at];
+            hole = at;
+        }
+    }
+    map->entries[hole].key = 0;
+    map->count--;
+}
+
+void map_empty(struct map *map)
+{
+    if (map->count)
+        memset(map->entries, 0, map->capacity * sizeof *map->entries);
+    map->count = 0;
+}

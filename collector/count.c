@@ -1,0 +1,149 @@
+#include "collector/count.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "collector/calls/paths.h"
+#include "collector/calls/quick_clock.h"
+#include "collector/gate.h"
+#include "collector/libc.h"
+#include "collector/signals.h"
+#include "collector/thread.h"
+
+/* What one thread needs for counting. It passes on to the next with the rest of its stream. */
+struct counter {
+    const struct arena_stream *owner;
+    volatile sig_atomic_t is_in_use; /* a signal handler's calls then go uncounted */
+    struct quick_clock clock;
+    struct map tallies;
+    struct paths paths;
+};
+
+__attribute__((constructor)) void profile_hpc_count_start(void)
+{
+    if (process_start() && process.plan.counted & (1 << FAMILY_MPI | 1 << FAMILY_IO))
+        quick_clock_start();
+}
+
+__attribute__((noinline)) static struct counter *start_counter(struct stream *stream)
+{
+    int saved_errno = errno;
+    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    struct counter *counter = stream->counter ?: (stream->counter = pages_map(sizeof *counter));
+    /* The tallies of a stream that is given up would be lost. */
+    if (counter && stream_keep(stream)) {
+        counter->owner = stream->record;
+        counter->is_in_use = false;
+        map_empty(&counter->tallies);
+        paths_forget(&counter->paths);
+    } else {
+        counter = NULL;
+    }
+    signals_mask(SIG_SETMASK, mask);
+    errno = saved_errno;
+    return counter;
+}
+
+static inline struct counter *counter_take(struct thread *thread)
+{
+    if (!thread || process_is_forking())
+        return NULL;
+    struct counter *counter = thread->stream.counter;
+    if (!counter || counter->owner != thread->stream.record)
+        counter = start_counter(&thread->stream);
+    if (!counter || counter->is_in_use)
+        return NULL;
+    counter->is_in_use = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return counter;
+}
+
+static inline void counter_release(struct counter *counter)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    counter->is_in_use = false;
+}
+
+static inline struct arena_tally *find_tally(struct counter *counter, enum tally_kind kind,
+                                             uint32_t context, uint32_t key)
+{
+    uint64_t identity = ((uint64_t)kind << ARENA_CONTEXT_BITS | context) << 32 | key;
+    struct map_entry *entry =
+        map_find(&counter->tallies, identity) ?: map_add(&counter->tallies, identity);
+    if (entry && !entry->value[0].pointer) {
+        int saved_errno = errno;
+        entry->value[0].pointer = stream_add_tally(&current_thread->stream, kind, context, key);
+        errno = saved_errno;
+    }
+    return entry ? entry->value[0].pointer : NULL;
+}
+
+struct arena_tally *profile_hpc_tally_of_call(const struct call_site *site, enum tally_kind kind,
+                                              uint32_t key)
+{
+    struct thread *thread = current_thread;
+    struct counter *counter = counter_take(thread);
+    if (!counter)
+        return NULL;
+    struct arena_tally *tally = NULL;
+    bool has_window = process.plan.delay || process.plan.duration;
+    if (gate_is_open(has_window ? quick_clock_read(&counter->clock) : 0)) {
+        struct path_step *end = paths_find(&counter->paths, thread, site);
+        if (end->context && (!end->tally || end->key != key)) {
+            end->tally = find_tally(counter, kind, end->context, key);
+            end->key = key;
+        }
+        tally = end->tally;
+    }
+    counter_release(counter);
+    return tally;
+}
+
+uint64_t profile_hpc_count_now(void)
+{
+    struct counter *counter = current_thread ? current_thread->stream.counter : NULL;
+    return counter ? quick_clock_read(&counter->clock) : arena_now(&process.arena);
+}
+
+struct arena_tally *profile_hpc_tally(enum tally_kind kind, uint32_t context, uint32_t key)
+{
+    struct counter *counter = counter_take(current_thread);
+    if (!counter)
+        return NULL;
+    struct arena_tally *tally = find_tally(counter, kind, context, key);
+    counter_release(counter);
+    return tally;
+}
+
+void profile_hpc_count_event(const struct mpi_event *event)
+{
+    int saved_errno = errno;
+    if (current_thread)
+        stream_add_event(&current_thread->stream, event);
+    errno = saved_errno;
+}
+
+uint32_t profile_hpc_count_name(const char *name)
+{
+    int saved_errno = errno;
+    arena_offset offset = arena_copy(&process.arena, name, strlen(name) + 1);
+    errno = saved_errno;
+    return offset;
+}
+
+void profile_hpc_count_note(const char *text)
+{
+    int saved_errno = errno;
+    arena_note(&process.arena, text);
+    errno = saved_errno;
+}
+
+void profile_hpc_count_pause(bool paused)
+{
+    gate_set_paused(paused);
+}
+
+const struct process *profile_hpc_count_process(void)
+{
+    return &process;
+}

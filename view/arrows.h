@@ -1,0 +1,19 @@
+/* The messages between the lanes of a time line. */
+#pragma once
+
+#include "view/query.h"
+
+/* A share of those that are sent in a window, or just before it. */
+struct arrows;
+/* Times are nanoseconds. */
+struct arrows *arrows_new(const struct database *db, size_t lanes, double from, double to);
+void arrows_free(struct arrows *arrows);
+typedef struct arrows Arrows;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arrows, arrows_free)
+
+/* Takes one lane's sends. Safe on several threads. */
+bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GError **error);
+
+/* Finds where they arrive among the lanes' streams, and adds the table. */
+bool add_arrows_table(const struct request *request, struct arrows *arrows, const GArray *streams,
+                      GError **error);

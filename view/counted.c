@@ -1,0 +1,318 @@
+#include "view/counted.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "common/database_calls.h"
+#include "common/error.h"
+#include "view/calls.h"
+#include "view/columns.h"
+
+int counted_metric(const struct database *db, enum family family, int amount)
+{
+    const char *name = families[family].metrics[amount].name;
+    for (uint32_t i = 0; name && i < db->metric_count; i++)
+        if (strcmp(db->metrics[i].metric.name, name) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool has_counts(const struct database *db, enum family family)
+{
+    return counted_metric(db, family, 0) >= 0;
+}
+
+bool counts_can_be_shown(const struct request *request, enum family family, GError **error)
+{
+    if (!has_counts(request->db, family))
+        return error_set(
+            error, "this run did not count that; run again with `--profile-hpc=%s` or `run --%s`",
+            families[family].setting, families[family].setting);
+    return !request->query.selection.to ||
+           error_set(error, "counts are of the whole run; ask without an interval of time");
+}
+
+/* Code from a system header, such as std::vector's, is a library's wherever it was compiled. */
+static bool is_in_library(const struct profile *profile, enum family family, uint32_t context)
+{
+    const struct db_scope *at = scope_at(profile->db, context);
+    if (family == FAMILY_MPI)
+        return profile->activity[context] == ACTIVITY_MPI;
+    return profile->activity[context] != ACTIVITY_COMPUTATION || profile->is_system[at->module] ||
+           g_str_has_prefix(at->scope.file, "/usr/include/") ||
+           strstr(at->scope.file, "/include/c++/");
+}
+
+/* glibc's own name for `fwrite` is __GI__IO_fwrite. */
+static const char *plain_name(const char *name)
+{
+    static const char *const prefixes[] = {"GI_",     "libc_",   "IO_", "new_",
+                                           "isoc99_", "isoc23_", "_"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return plain_name(name + strlen(prefixes[i]));
+    return name;
+}
+
+static const char *name_of(const struct request *request, uint32_t context)
+{
+    const struct db_scope *at = scope_at(request->db, context);
+    g_autofree char *name = mpi_call_name(at->scope.name);
+    const char *label = name ? name : scope_label(request, request->db->scope_of[context]);
+    return g_string_chunk_insert_const(request->answer->strings,
+                                       request->profile->is_system[at->module] ? plain_name(label)
+                                                                               : label);
+}
+
+static struct counted_call call_at(const struct request *request, enum family family,
+                                   uint32_t context)
+{
+    const struct database *db = request->db;
+    uint32_t wrapped = called_function(db, context);
+    struct counted_call call = {.site = db->parent[wrapped], .context = wrapped};
+    for (;
+         kind_at(db, call.site) > SCOPE_ENTRY && is_in_library(request->profile, family, call.site);
+         call.site = db->parent[call.site])
+        if (kind_at(db, call.site) == SCOPE_FUNCTION)
+            call.context = call.site;
+    call.name = name_of(request, family == FAMILY_MPI ? wrapped : call.context);
+    call.is_by_runtime = kind_at(db, call.site) <= SCOPE_ENTRY ||
+                         is_runtime(request->profile->activity[call.context]) ||
+                         g_str_has_prefix(call.name, "dl");
+    return call;
+}
+
+const char *counted_call_name(const struct request *request, enum family family, uint32_t context)
+{
+    return call_at(request, family, context).name;
+}
+
+struct gathering {
+    int metrics[TALLY_AMOUNTS];
+    uint64_t (*amounts)[TALLY_AMOUNTS]; /* for each context */
+};
+
+static bool add_stream(const struct stream_visit *visit, void *data, GError **error)
+{
+    const struct gathering *gathering = data;
+    if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
+        return false;
+    const struct value *values = (const struct value *)visit->scratch->data;
+    for (size_t v = 0; v < visit->scratch->size / sizeof *values; v++)
+        for (int i = 0; i < TALLY_AMOUNTS; i++)
+            if ((int)values[v].metric == gathering->metrics[i])
+                __atomic_fetch_add(&gathering->amounts[values[v].context][i], values[v].amount,
+                                   __ATOMIC_RELAXED);
+    return true;
+}
+
+static bool gather(const struct request *request, struct gathering *gathering, GError **error)
+{
+    struct database *db = request->db;
+    if (!selection_has_all_streams(&request->query.selection)) {
+        g_autoptr(GArray) streams = selection_streams(db, &request->query.selection, error);
+        return streams && visit_streams(db, streams, add_stream, gathering, error);
+    }
+    for (int i = 0; i < TALLY_AMOUNTS; i++) {
+        if (gathering->metrics[i] < 0)
+            continue;
+        const uint64_t *self = database_self(db, gathering->metrics[i], error);
+        if (!self)
+            return false;
+        for (uint32_t context = 0; context < db->context_count; context++)
+            if (self[context])
+                gathering->amounts[context][i] = self[context];
+    }
+    return true;
+}
+
+/* `index` leads from a key to its call's position, plus one. */
+static void add_call(GArray *calls, GHashTable *index, char *key, const struct counted_call *call)
+{
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(index, key));
+    if (position)
+        add_amounts(g_array_index(calls, struct counted_call, position - 1).amounts, call->amounts);
+    else
+        position = g_array_append_vals(calls, call, 1)->len;
+    g_hash_table_insert(index, key, GUINT_TO_POINTER(position));
+}
+
+GArray *counted_calls(const struct request *request, enum family family, GError **error)
+{
+    static const uint64_t nothing[TALLY_AMOUNTS];
+    const struct database *db = request->db;
+    g_autofree void *amounts = g_malloc0_n(db->context_count, sizeof nothing);
+    struct gathering gathering = {.amounts = amounts};
+    for (int i = 0; i < TALLY_AMOUNTS; i++)
+        gathering.metrics[i] = counted_metric(db, family, i);
+    if (!gather(request, &gathering, error))
+        return NULL;
+
+    GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
+    g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t context = 1; context < db->context_count; context++) {
+        if (memcmp(gathering.amounts[context], nothing, sizeof nothing) == 0)
+            continue;
+        struct counted_call call = call_at(request, family, context);
+        memcpy(call.amounts, gathering.amounts[context], sizeof call.amounts);
+        add_call(calls, index, g_strdup_printf("%u %s", call.site, call.name), &call);
+    }
+    return calls;
+}
+
+void join_calls(const struct database *db, GArray *calls, bool by_line)
+{
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
+    g_array_append_vals(all, calls->data, calls->len);
+    g_array_set_size(calls, 0);
+    g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < all->len; i++) {
+        const struct counted_call *call = &g_array_index(all, struct counted_call, i);
+        add_call(calls, index,
+                 g_strdup_printf("%u %s", by_line ? db->scope_of[call->site] : 0, call->name),
+                 call);
+    }
+}
+
+static int larger_first(const void *a, const void *b, void *order)
+{
+    const struct counted_call *x = a, *y = b;
+    for (const int *amount = order; amount < (int *)order + 2; amount++)
+        if (x->amounts[*amount] != y->amounts[*amount])
+            return x->amounts[*amount] > y->amounts[*amount] ? -1 : 1;
+    return 0;
+}
+
+void sort_calls(GArray *calls, int amount, int next_amount)
+{
+    g_array_sort_with_data(calls, larger_first, (int[]){amount, next_amount});
+}
+
+void site_columns(struct table *table, bool with_path)
+{
+    TABLE_COLUMNS(table, COLUMN("function", NULL, CELL_TEXT), COLUMN("file", NULL, CELL_TEXT),
+                  COLUMN("line", NULL, CELL_INTEGER),
+                  INTERNAL_COLUMN("label", "Called from", CELL_TEXT),
+                  INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+    if (with_path)
+        TABLE_COLUMNS(table, COLUMN("path", NULL, CELL_TEXT));
+}
+
+/* From the outermost function, as "main > solve". */
+static const char *path_to(const struct request *request, uint32_t context)
+{
+    const struct database *db = request->db;
+    GString *path = g_string_new(NULL);
+    for (uint32_t at = frame_of(db, context); at; at = frame_of(db, db->parent[at])) {
+        g_string_prepend(path, path->len ? " > " : "");
+        g_string_prepend(path, scope_at(db, at)->scope.name);
+    }
+    return answer_keep(request->answer, g_string_free(path, FALSE));
+}
+
+void site_cells(struct table *table, const struct request *request, const struct counted_call *call,
+                bool with_path)
+{
+    const struct database *db = request->db;
+    const struct db_scope *at = scope_at(db, call->site);
+    bool has_line = at->scope.kind == SCOPE_LINE && at->scope.line;
+    uint32_t caller = frame_of(db, db->parent[frame_of(db, call->site)]);
+    bool names_caller = with_path && kind_at(db, caller) > SCOPE_ENTRY;
+    table_text(table, db->scopes[at->function].scope.name);
+    table_text(table, at->scope.file);
+    table_number(table, has_line ? (double)at->scope.line : NAN);
+    table_text(table,
+               answer_format(request->answer, "%s%s%s%s%s", scope_label(request, at->function),
+                             has_line ? " at " : "",
+                             has_line ? scope_location(request, db->scope_of[call->site]) : "",
+                             names_caller ? ", from " : "",
+                             names_caller ? scope_label(request, db->scope_of[caller]) : ""));
+    table_number(table, call->context);
+    if (with_path)
+        table_text(table,
+                   request->query.audience == FOR_SCRIPT ? path_to(request, call->site) : "");
+}
+
+const char *counted_phrase(const struct request *request, const struct counted_call *call)
+{
+    return call_phrase(request, &(struct call_site){.call = call->name,
+                                                    .scope = request->db->scope_of[call->site]});
+}
+
+bool sieve_passes(struct sieve *sieve, const char *name, const uint64_t *amounts)
+{
+    enum { TERMINAL_ROWS = 25, VIEWER_ROWS = 200 };
+    const struct query *query = &sieve->request->query;
+    if (query->search && name && !strcasestr(name, query->search))
+        return false;
+    bool is_large = false;
+    for (int i = 0; i < TALLY_AMOUNTS; i++)
+        is_large |=
+            amounts[i] && 100 * (double)amounts[i] >= query->threshold * (double)sieve->totals[i];
+    double limit = query->audience == FOR_VIEWER ? MIN(query->limit, VIEWER_ROWS) : query->limit;
+    /* Many rows can be large in one amount or another. */
+    if (query->audience == FOR_TERMINAL && limit == UINT32_MAX && query->threshold >= 0.5)
+        limit = TERMINAL_ROWS;
+    if (is_large && (double)table_row_count(sieve->table) + 1 <= limit)
+        return true;
+    sieve->left_out++;
+    return false;
+}
+
+struct sieve sieve_for_calls(const struct request *request, struct table *table,
+                             const GArray *calls)
+{
+    struct sieve sieve = {.request = request, .table = table};
+    for (guint i = 0; i < calls->len; i++)
+        add_amounts(sieve.totals, g_array_index(calls, struct counted_call, i).amounts);
+    return sieve;
+}
+
+struct tally_visit {
+    const struct database *db;
+    tally_taker *take;
+    void *data;
+};
+
+static bool take_tallies(const struct stream_visit *visit, void *data, GError **error)
+{
+    const struct tally_visit *own = data;
+    if (!node_reader_tallies(visit->reader, visit->stream, visit->scratch, error))
+        return false;
+    const struct node_tally *tallies = (const struct node_tally *)visit->scratch->data;
+#pragma omp critical(tallies)
+    for (size_t i = 0; i < visit->scratch->size / sizeof *tallies; i++)
+        own->take(&tallies[i], &own->db->streams[visit->stream], own->data);
+    return true;
+}
+
+bool visit_tallies(const struct request *request, tally_taker *take, void *data, const char **note,
+                   GError **error)
+{
+    enum { VIEWER_NODES = 64 };
+    struct database *db = request->db;
+    g_autoptr(GArray) streams = selection_streams(db, &request->query.selection, error);
+    if (!streams)
+        return false;
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; request->query.audience == FOR_VIEWER && i < streams->len; i++) {
+        const struct db_stream *stream = &db->streams[g_array_index(streams, uint32_t, i)];
+        g_hash_table_add(nodes, GUINT_TO_POINTER(db->ranks[stream->rank].node));
+        if (g_hash_table_size(nodes) > VIEWER_NODES) {
+            *note = answer_format(request->answer,
+                                  "Only of the ranks below %u; `profile-hpc report` reads all.",
+                                  db->ranks[stream->rank].rank);
+            g_array_set_size(streams, i);
+        }
+    }
+    return visit_streams(db, streams, take_tallies, &(struct tally_visit){db, take, data}, error);
+}
+
+bool every_rank_exited(const struct database *db)
+{
+    for (uint32_t i = 0; i < db->rank_count; i++)
+        if (!db->ranks[i].ended || WIFSIGNALED(db->ranks[i].wait_status))
+            return false;
+    return true;
+}

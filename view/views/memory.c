@@ -1,0 +1,74 @@
+/* What was allocated, freed and never freed, and who held memory at the peak. */
+#include "view/columns.h"
+#include "view/counted.h"
+#include "view/views.h"
+
+bool has_memory(const struct profile *profile)
+{
+    return has_counts(profile->db, FAMILY_HEAP);
+}
+
+static const struct column amount_columns[] = {
+    [HEAP_BLOCKS] = {"allocations", "Allocations", CELL_COUNT, 0, false},
+    [HEAP_ALLOCATED] = {"bytes_allocated", "Allocated", CELL_BYTES, 0, false},
+    [HEAP_FREED] = {"bytes_freed", "Freed", CELL_BYTES, 0, false},
+    [HEAP_LEAKED] = {"bytes_leaked", "Never freed", CELL_BYTES, 0, false},
+    [HEAP_LEAKED_BLOCKS] = {"blocks_leaked", "In blocks", CELL_COUNT, 0, false},
+    [HEAP_AT_PEAK] = {"bytes_at_peak", "At the peak", CELL_BYTES, 0, false},
+};
+enum { AMOUNT_COUNT = G_N_ELEMENTS(amount_columns) };
+
+/* With `only`, the rows are those that are large in that one amount. */
+static void add_paths_table(const struct request *request, struct table *table, const GArray *calls,
+                            int only)
+{
+    struct sieve sieve = sieve_for_calls(request, table, calls);
+    TABLE_COLUMNS(table, COLUMN("call", "Call", CELL_TEXT));
+    for (int amount = 0; amount < AMOUNT_COUNT; amount++) {
+        struct column column = amount_columns[amount];
+        column.whole = amount == only ? whole_of((double)sieve.totals[amount]) : 0;
+        if (only < 0 || amount == only)
+            table_columns(table, &column, 1);
+    }
+    site_columns(table, true);
+    for (guint i = 0; i < calls->len; i++) {
+        const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
+        uint64_t judged[TALLY_AMOUNTS] = {0};
+        for (int amount = 0; amount < AMOUNT_COUNT; amount++)
+            judged[amount] = only < 0 || amount == only ? call->amounts[amount] : 0;
+        if ((only >= 0 && !judged[only]) ||
+            !sieve_passes(&sieve, counted_phrase(request, call), judged))
+            continue;
+        table_text(table, call->name);
+        for (int amount = 0; amount < AMOUNT_COUNT; amount++)
+            if (only < 0 || amount == only)
+                table_number(table, (double)call->amounts[amount]);
+        site_cells(table, request, call, true);
+    }
+    note_left_out(request, table, sieve.left_out);
+}
+
+bool view_memory(struct request *request, GError **error)
+{
+    g_autoptr(GArray) calls = counts_can_be_shown(request, FAMILY_HEAP, error)
+                                  ? counted_calls(request, FAMILY_HEAP, error)
+                                  : NULL;
+    if (!calls)
+        return false;
+    struct answer *answer = request->answer;
+    sort_calls(calls, HEAP_LEAKED, HEAP_ALLOCATED);
+    add_paths_table(request, answer_table(answer, "rows", "By call path", TABLE_ROWS), calls, -1);
+    sort_calls(calls, HEAP_AT_PEAK, HEAP_ALLOCATED);
+    add_paths_table(request,
+                    answer_table(answer, "peak", "Held at each process's peak", TABLE_ROWS), calls,
+                    HEAP_AT_PEAK);
+
+    struct table *table = answer_table(answer, "totals", "In all", TABLE_RECORD);
+    struct sieve all = sieve_for_calls(request, table, calls);
+    for (int amount = 0; amount < AMOUNT_COUNT; amount++)
+        record_number(table, amount_columns[amount], (double)all.totals[amount]);
+    if (!every_rank_exited(request->db))
+        table->note =
+            "Not every rank reached its exit, so what is never freed may have been in use.";
+    return true;
+}

@@ -1,0 +1,236 @@
+/* The MPI view of a run that counted its calls. */
+#include "view/columns.h"
+#include "view/counted.h"
+#include "view/views.h"
+
+static void add_calls_table(const struct request *request, const GArray *calls, bool by_site)
+{
+    struct table *table = answer_table(request->answer, by_site ? "rows" : "calls",
+                                       by_site ? "By call site" : "By call", TABLE_ROWS);
+    struct sieve sieve = sieve_for_calls(request, table, calls);
+    TABLE_COLUMNS(table, COLUMN("call", "Call", CELL_TEXT), COLUMN("calls", "Calls", CELL_COUNT),
+                  COLUMN("bytes_sent", "Sent", CELL_BYTES),
+                  COLUMN("bytes_received", "Received", CELL_BYTES),
+                  SHARE_COLUMN("seconds", "Time", CELL_SECONDS,
+                               whole_of(seconds_of((double)sieve.totals[MPI_TIME]))));
+    if (by_site)
+        site_columns(table, false);
+    for (guint i = 0; i < calls->len; i++) {
+        const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
+        if (!sieve_passes(&sieve, call->name, call->amounts))
+            continue;
+        table_text(table, call->name);
+        for (int amount = MPI_CALL_COUNT; amount <= MPI_RECEIVED; amount++)
+            table_number(table, (double)call->amounts[amount]);
+        table_number(table, seconds_of((double)call->amounts[MPI_TIME]));
+        if (by_site)
+            site_cells(table, request, call, false);
+    }
+    note_left_out(request, table, sieve.left_out);
+    if (!calls->len && by_site)
+        table->note = "No call of MPI was counted. A statically linked MPI cannot be wrapped.";
+}
+
+/* Of a size class and a call, or of a sender and a receiver. */
+struct flow {
+    uint32_t first, second;
+    const char *call;
+    uint64_t messages, bytes;
+};
+
+struct flows {
+    const struct request *request;
+    GHashTable *sizes; /* struct flow, by context and class */
+    GArray *pairs;
+};
+
+static guint flow_hash(const void *pointer)
+{
+    const struct flow *flow = pointer;
+    return flow->first * 65599 + flow->second;
+}
+
+static gboolean same_flow(const void *a, const void *b)
+{
+    const struct flow *x = a, *y = b;
+    return x->first == y->first && x->second == y->second;
+}
+
+static void take_tally(const struct node_tally *tally, const struct db_stream *stream, void *data)
+{
+    struct flows *flows = data;
+    struct flow flow = {.second = tally->key,
+                        .messages = tally->amounts[MESSAGE_COUNT],
+                        .bytes = tally->amounts[MESSAGE_BYTES]};
+    if (tally->kind == TALLY_PEER) {
+        flow.first = flows->request->db->ranks[stream->rank].rank;
+        g_array_append_val(flows->pairs, flow);
+    } else if (tally->kind == TALLY_SIZE && tally->key <= 64) {
+        flow.first = tally->context;
+        struct flow *sum = g_hash_table_lookup(flows->sizes, &flow);
+        if (!sum) {
+            sum = g_new(struct flow, 1);
+            *sum = (struct flow){.first = flow.first, .second = flow.second};
+            g_hash_table_add(flows->sizes, sum);
+        }
+        sum->messages += flow.messages;
+        sum->bytes += flow.bytes;
+    }
+}
+
+static int by_subject(const void *a, const void *b)
+{
+    const struct flow *x = a, *y = b;
+    if (x->first != y->first)
+        return x->first < y->first ? -1 : 1;
+    return g_strcmp0(x->call, y->call) ?: (x->second > y->second) - (x->second < y->second);
+}
+
+static int more_bytes_first(const void *a, const void *b)
+{
+    const struct flow *x = a, *y = b;
+    return (x->bytes < y->bytes) - (x->bytes > y->bytes);
+}
+
+/* Sorts them, and joins those of one subject. */
+static void settle(GArray *flows)
+{
+    g_array_sort(flows, by_subject);
+    struct flow *list = (struct flow *)flows->data;
+    guint kept = 0;
+    for (guint i = 0; i < flows->len; i++) {
+        if (kept && by_subject(&list[kept - 1], &list[i]) == 0) {
+            list[kept - 1].messages += list[i].messages;
+            list[kept - 1].bytes += list[i].bytes;
+        } else {
+            list[kept++] = list[i];
+        }
+    }
+    g_array_set_size(flows, kept);
+}
+
+static struct sieve flow_sieve(const struct request *request, struct table *table,
+                               const GArray *flows)
+{
+    struct sieve sieve = {.request = request, .table = table};
+    for (guint i = 0; i < flows->len; i++) {
+        sieve.totals[MESSAGE_COUNT] += g_array_index(flows, struct flow, i).messages;
+        sieve.totals[MESSAGE_BYTES] += g_array_index(flows, struct flow, i).bytes;
+    }
+    TABLE_COLUMNS(
+        table,
+        SHARE_COLUMN("messages", "Messages", CELL_COUNT,
+                     whole_of((double)sieve.totals[MESSAGE_COUNT])),
+        SHARE_COLUMN("bytes", "Bytes", CELL_BYTES, whole_of((double)sieve.totals[MESSAGE_BYTES])));
+    return sieve;
+}
+
+static bool flow_passes(struct sieve *sieve, const struct flow *flow)
+{
+    return sieve_passes(sieve, flow->call, (uint64_t[TALLY_AMOUNTS]){flow->messages, flow->bytes});
+}
+
+static void flow_cells(struct table *table, const struct flow *flow)
+{
+    table_number(table, (double)flow->messages);
+    table_number(table, (double)flow->bytes);
+}
+
+static struct table *add_sizes_table(const struct request *request, GHashTable *by_context)
+{
+    g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(struct flow));
+    g_autoptr(GList) all = g_hash_table_get_keys(by_context);
+    for (const GList *link = all; link; link = link->next) {
+        struct flow flow = *(const struct flow *)link->data;
+        flow.call = counted_call_name(request, FAMILY_MPI, flow.first);
+        flow.first = 0;
+        g_array_append_val(sizes, flow);
+    }
+    settle(sizes);
+    struct table *table = answer_table(request->answer, "sizes", "Sizes sent", TABLE_ROWS);
+    TABLE_COLUMNS(table, COLUMN("call", "Call", CELL_TEXT),
+                  COLUMN("at_least", "At least", CELL_BYTES), COLUMN("below", "Below", CELL_BYTES));
+    struct sieve sieve = flow_sieve(request, table, sizes);
+    for (guint i = 0; i < sizes->len; i++) {
+        const struct flow *flow = &g_array_index(sizes, struct flow, i);
+        if (!flow_passes(&sieve, flow))
+            continue;
+        double least = flow->second ? (double)(UINT64_C(1) << (flow->second - 1)) : 0;
+        table_text(table, flow->call);
+        table_number(table, least);
+        table_number(table, MAX(2 * least, 1));
+        flow_cells(table, flow);
+    }
+    note_left_out(request, table, sieve.left_out);
+    return table;
+}
+
+static struct table *add_pairs_table(const struct request *request, GArray *pairs, bool as_matrix)
+{
+    struct table *table = answer_table(request->answer, as_matrix ? "matrix" : "peers",
+                                       "Who sends to whom", as_matrix ? TABLE_DRAWING : TABLE_ROWS);
+    TABLE_COLUMNS(table, COLUMN("from", "From rank", CELL_INTEGER),
+                  COLUMN("to", "To rank", CELL_INTEGER));
+    struct sieve sieve = flow_sieve(request, table, pairs);
+    g_array_sort(pairs, more_bytes_first);
+    for (guint i = 0; i < pairs->len; i++) {
+        const struct flow *pair = &g_array_index(pairs, struct flow, i);
+        /* Among many ranks no pair has much of a share, and the first are still worth seeing. */
+        if (!as_matrix && !(i < 10 && i + 1 <= request->query.limit) && !flow_passes(&sieve, pair))
+            continue;
+        table_number(table, pair->first);
+        table_number(table, pair->second);
+        flow_cells(table, pair);
+    }
+    note_left_out(request, table, sieve.left_out);
+    return table;
+}
+
+/* Each cell of a large job's matrix stands for several ranks, and is named after the first. */
+static void add_matrix(const struct request *request, GArray *pairs)
+{
+    enum { MOST_CELLS = 96 };
+    uint64_t ranks = 1;
+    for (guint i = 0; i < pairs->len; i++) {
+        const struct flow *pair = &g_array_index(pairs, struct flow, i);
+        ranks = MAX(ranks, (uint64_t)MAX(pair->first, pair->second) + 1);
+    }
+    uint32_t step = (ranks + MOST_CELLS - 1) / MOST_CELLS;
+    for (guint i = 0; i < pairs->len; i++) {
+        struct flow *pair = &g_array_index(pairs, struct flow, i);
+        pair->first -= pair->first % step;
+        pair->second -= pair->second % step;
+    }
+    settle(pairs);
+    add_pairs_table(request, pairs, true);
+    struct table *grid = answer_table(request->answer, "grid", NULL, TABLE_DRAWING);
+    record_number(grid, COLUMN("ranks", NULL, CELL_INTEGER), (double)ranks);
+    record_number(grid, COLUMN("step", NULL, CELL_INTEGER), step);
+}
+
+bool view_counted_mpi(struct request *request, GError **error)
+{
+    g_autoptr(GArray) calls = counted_calls(request, FAMILY_MPI, error);
+    if (!calls)
+        return false;
+    for (int by_site = 1; by_site >= 0; by_site--) {
+        sort_calls(calls, MPI_TIME, MPI_CALL_COUNT);
+        join_calls(request->db, calls, by_site);
+        sort_calls(calls, MPI_TIME, MPI_CALL_COUNT);
+        add_calls_table(request, calls, by_site);
+    }
+
+    g_autoptr(GHashTable) sizes = g_hash_table_new_full(flow_hash, same_flow, g_free, NULL);
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(struct flow));
+    const char *note = NULL;
+    if (!visit_tallies(request, take_tally, &(struct flows){request, sizes, pairs}, &note, error))
+        return false;
+    settle(pairs);
+    struct table *by_size = add_sizes_table(request, sizes);
+    struct table *by_pair = add_pairs_table(request, pairs, false);
+    if (note)
+        by_size->note = by_pair->note = note;
+    if (request->query.audience == FOR_VIEWER)
+        add_matrix(request, pairs);
+    return true;
+}
