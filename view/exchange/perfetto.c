@@ -1,8 +1,10 @@
 /* Chrome's trace events in JSON, which Perfetto reads: a process for each rank, a track for each
  * stream, and a slice for each time that a function stayed on the stack. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "common/database_calls.h"
 #include "common/output.h"
 #include "view/exchange/formats.h"
 #include "view/exchange/stacks.h"
@@ -53,14 +55,35 @@ static char *begin_track(struct tracer *tracer, uint32_t index)
     return ids;
 }
 
-static bool put_slices(void *state, uint32_t stream, const struct slice *slices, size_t count,
-                       GError **error)
+/* Each end is a slice of no length, and a flow joins the two. */
+static void put_messages(const struct tracer *tracer, const struct sliced_stream *stream,
+                         const char *opening)
+{
+    uint32_t rank = tracer->db->ranks[tracer->db->streams[stream->index].rank].rank;
+    for (size_t i = 0; i < stream->message_count; i++) {
+        const struct mpi_event *message = &stream->messages[i];
+        bool sends = message->kind == EVENT_SEND;
+        char text[256];
+        snprintf(text, sizeof text,
+                 "%" PRIu64 ",\"dur\":0,\"name\":\"%s\",\"bind_id\":\"0x%" PRIx64
+                 "\",\"flow_%s\":true,"
+                 "\"args\":{\"%s\":%u,\"tag\":%u,\"bytes\":%" PRIu64 "}}",
+                 message->time / MICROSECOND, sends ? "send" : "receive", message_id(message, rank),
+                 sends ? "out" : "in", sends ? "to" : "from", message->subject, message->tag,
+                 message->amount);
+        output_text(tracer->output, opening);
+        output_text(tracer->output, text);
+    }
+}
+
+static bool put_slices(void *state, const struct sliced_stream *stream, GError **error)
 {
     struct tracer *tracer = state;
     struct output *output = tracer->output;
-    g_autofree char *ids = begin_track(tracer, stream);
+    g_autofree char *ids = begin_track(tracer, stream->index);
     g_autofree char *opening = g_strdup_printf(",\n{\"ph\":\"X\",%s,\"ts\":", ids);
-    for (const struct slice *slice = slices; slice < slices + count; slice++) {
+    for (const struct slice *slice = stream->slices; slice < stream->slices + stream->slice_count;
+         slice++) {
         /* Readers add these as doubles, and with fractions a slice would outlast its caller. */
         uint64_t start = slice->start / MICROSECOND, end = slice->end / MICROSECOND;
         if (start == end)
@@ -76,6 +99,7 @@ static bool put_slices(void *state, uint32_t stream, const struct slice *slices,
         output_text(output, *name);
         output_text(output, "}");
     }
+    put_messages(tracer, stream, opening);
     return output_check(output, error);
 }
 

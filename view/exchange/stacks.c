@@ -83,14 +83,27 @@ static void slice_stream(void *state, const struct stream_data *stream, struct b
         time = stream->points[i].time;
     }
     change_stack(stacks->frames, current, 0, time, open, out);
+
+    /* The messages follow the slices, and their number comes last. */
+    size_t count = 0;
+    for (size_t i = 0; i < stream->event_count; i++) {
+        if (stream->events[i].kind != EVENT_CALL) {
+            buffer_put(out, &stream->events[i], sizeof *stream->events);
+            count++;
+        }
+    }
+    buffer_put(out, &count, sizeof count);
 }
 
 static bool deliver_slices(void *state, uint32_t stream, const struct buffer *slices,
                            GError **error)
 {
     const struct slicer *slicer = state;
-    return slicer->deliver(slicer->state, stream, (struct slice *)slices->data,
-                           slices->size / sizeof(struct slice), error);
+    const size_t *count = (const size_t *)(slices->data + slices->size) - 1;
+    struct sliced_stream sliced = {stream, (const struct slice *)slices->data,
+                                   (const struct mpi_event *)count - *count, 0, *count};
+    sliced.slice_count = (const struct slice *)sliced.messages - sliced.slices;
+    return slicer->deliver(slicer->state, &sliced, error);
 }
 
 bool walk_slices(struct database *db, const struct export_options *options, slice_taker *deliver,

@@ -26,10 +26,16 @@ struct slice {
     uint32_t depth; /* from 0 */
 };
 
-/* Gives each chosen stream's slices to `deliver`, as an array in the order in which they begin,
- * callers first. See struct stream_walk. */
-typedef bool slice_taker(void *state, uint32_t stream, const struct slice *slices, size_t count,
-                         GError **error);
+/* The slices are in the order in which they begin, callers first, and the messages by time. */
+struct sliced_stream {
+    uint32_t index;
+    const struct slice *slices;
+    const struct mpi_event *messages;
+    size_t slice_count, message_count;
+};
+
+/* Gives each chosen stream to `deliver`. See struct stream_walk. */
+typedef bool slice_taker(void *state, const struct sliced_stream *stream, GError **error);
 bool walk_slices(struct database *db, const struct export_options *options, slice_taker *deliver,
                  void *state, GError **error);
 

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/nodefile.h"
+#include "view/counted.h"
 
 enum { MOST_THREADS = 8, SAMPLES_PER_BATCH = 1 << 14, MOST_STREAMS_PER_BATCH = 256 };
 
@@ -48,6 +49,9 @@ static uint32_t batch_size(const struct database *db)
     uint64_t samples = 0;
     for (uint32_t metric = 0; metric < db->metric_count; metric++)
         samples += db->metrics[metric].samples;
+    /* The calls of MPI are no samples, and may be any number. */
+    if (db->traced && has_counts(db, FAMILY_MPI))
+        return 1;
     /* What was imported has no count of samples, but may have long traces. */
     uint64_t each = samples ? samples / MAX(db->stream_count, 1) : SAMPLES_PER_BATCH;
     return CLAMP(SAMPLES_PER_BATCH / (each ?: 1), 1, MOST_STREAMS_PER_BATCH);
@@ -82,6 +86,13 @@ static bool convert_stream(struct walker *walker, uint32_t stream, struct buffer
         .points = (struct point *)walker->points.data,
         .point_count = walker->points.size / sizeof(struct point),
     };
+    if (walker->walk->want_points && walker->walk->want_trace) {
+        const struct buffer *events = node_reader_events(walker->reader, stream, error);
+        if (!events)
+            return false;
+        data.events = (const struct mpi_event *)events->data;
+        data.event_count = events->size / sizeof *data.events;
+    }
     if (data.point_count)
         data.start = MIN(data.start, data.points[0].time);
     out->size = 0;

@@ -13,6 +13,9 @@ struct stream_data {
     uint64_t start;
     const struct point *points;
     size_t point_count;
+    /* Those of MPI come with the trace. */
+    const struct mpi_event *events;
+    size_t event_count;
 };
 
 struct stream_walk {
