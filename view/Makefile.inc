@@ -9,7 +9,8 @@ libtools_a_SOURCES += \
 	view/findings/hot_spot.c view/findings/imbalance.c view/findings/off_cpu.c \
 	view/findings/openmp.c view/findings/waiting.c \
 	view/views/about.c view/views/loops.c view/views/mpi.c view/views/ranks.c view/views/source.c \
-	view/views/spread.c view/views/summary.c view/views/timeline.c view/views/trees.c
+	view/views/spread.c view/views/summary.c view/views/timeline.c view/views/trees.c \
+	view/views/roofline.c
 profile_hpc_tools_SOURCES += cli/report.c
 
 # The page, with its script and style inside the executable.
@@ -18,7 +19,7 @@ viewer_scripts = view/web/dom.js view/web/words.js view/web/answers.js view/web/
 	view/web/formula.js view/web/grid.js view/web/chart.js view/web/tables.js view/web/summary.js view/web/mpi.js \
 	view/web/tree.js view/web/flame.js view/web/source.js view/web/spread.js view/web/tree_page.js \
 	view/web/raster.js view/web/lanes.js view/web/timeline.js view/web/catalogue.js \
-	view/web/bar.js view/web/main.js
+	view/web/roofline.js view/web/bar.js view/web/main.js
 view/viewer.js: $(viewer_scripts) view/$(am__dirstamp)
 	$(AM_V_GEN)(cd $(srcdir) && cat $(viewer_scripts)) >$@
 view/viewer.css: view/web/viewer.css view/$(am__dirstamp)

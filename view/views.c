@@ -10,6 +10,7 @@ const struct view views[] = {
     {"mpi", "MPI", view_mpi, "MPI by call and call site; with mpi, sizes and peers too", has_mpi},
     {"io", "I/O", view_io, "With io: calls, bytes and time by file and call path", has_io},
     {"memory", "Memory", view_memory, "With MEMLEAK: allocations, leaks and the peak", has_memory},
+    {"roofline", "Roofline", view_roofline, "The hot loops under the node's roofs", has_roofline},
     {"ranks", "Ranks", view_ranks, "Each rank's cost, clocks, memory and ending", NULL},
     {"threads", "Threads", view_threads, "Each thread's cost and clocks", NULL},
     {"source", NULL, view_source, "The cost of each line of --file", NULL},

@@ -12,6 +12,8 @@ view_function view_summary, view_top_down, view_bottom_up, view_flat, view_loops
 
 bool has_time_line(const struct profile *profile);
 bool has_loops(const struct profile *profile);
+view_function view_roofline;
+bool has_roofline(const struct profile *profile);
 bool has_mpi(const struct profile *profile);
 bool has_io(const struct profile *profile);
 bool has_memory(const struct profile *profile);

@@ -8,6 +8,7 @@ const PAGES = new Map(
         "bottom-up": treePage,
         flat: treePage,
         timeline: timelinePage,
+        roofline: rooflinePage,
         mpi: mpiPage,
     }),
 );

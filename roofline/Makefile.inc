@@ -1,0 +1,4 @@
+libtools_a_SOURCES += common/roofline.h roofline/counts.c roofline/counts.h roofline/kernels.c \
+	roofline/kernels.h roofline/roofline.c roofline/roofline.h roofline/roofs.c roofline/roofs.h \
+	roofline/runs.c roofline/runs.h
+profile_hpc_tools_SOURCES += cli/roofline.c

@@ -1,0 +1,8 @@
+/* What each loop did, from how often callgrind saw each instruction executed. */
+#pragma once
+
+#include "common/database.h"
+
+/* The loops of roofline.json, for the binaries that `db` sampled, from callgrind's files in a
+ * folder. They must be written with one event, by instruction alone, and without compression. */
+json_t *counts_of_loops(const struct database *db, const char *folder, GError **error);

@@ -1,0 +1,193 @@
+#include "roofline/roofs.h"
+
+#include <omp.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/roofline.h"
+#include "roofline/kernels.h"
+
+enum { MEBIBYTE = 1 << 20, LEAST_MEMORY = 32 * MEBIBYTE };
+static const uint64_t TRIAL_TIME = 2 * MILLISECOND, KERNEL_TIME = 200 * MILLISECOND;
+
+struct team {
+    unsigned threads;
+    int *cpus;
+    void **data; /* each thread's own */
+    bool was_busy;
+};
+
+struct trial {
+    double work;
+    uint64_t wall, cpu;
+};
+
+static struct trial run_trial(const struct team *team, kernel_function *kernel, size_t size,
+                              size_t rounds)
+{
+    double work = 0;
+    uint64_t start = UINT64_MAX, end = 0, cpu = 0;
+#pragma omp parallel num_threads(team->threads) reduction(+ : work) reduction(min : start) reduction(max : end, cpu)
+    {
+        void *data = team->data[omp_get_thread_num()];
+#pragma omp barrier
+        start = clock_read(CLOCK_MONOTONIC);
+        cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        work = kernel(data, size, rounds);
+        cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
+        end = clock_read(CLOCK_MONOTONIC);
+    }
+    return (struct trial){work, MAX(end - start, 1), cpu};
+}
+
+/* The best of many short trials, since whatever disturbs one only slows it. */
+static double best_rate(struct team *team, kernel_function *kernel, size_t size)
+{
+    struct trial best = {.wall = 1};
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + KERNEL_TIME;
+    for (size_t rounds = 1, trials = 0; trials < 3 || clock_read(CLOCK_MONOTONIC) < deadline;) {
+        struct trial trial = run_trial(team, kernel, size, rounds);
+        if (trial.cpu < TRIAL_TIME) {
+            rounds *= trial.cpu < TRIAL_TIME / 16 ? 8 : 2;
+            continue;
+        }
+        trials++;
+        if (trial.work / (double)trial.wall > best.work / (double)best.wall)
+            best = trial;
+    }
+    team->was_busy |= best.cpu < best.wall * 9 / 10;
+    return best.work / (double)best.wall * SECOND;
+}
+
+static char *cache_property(int cpu, int index, const char *name)
+{
+    g_autofree char *path =
+        g_strdup_printf("/sys/devices/system/cpu/cpu%d/cache/index%d/%s", cpu, index, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strchomp(text) : NULL;
+}
+
+/* How many of the team's processors are in a list such as "0-3,8". */
+static unsigned count_listed(const struct team *team, char *list)
+{
+    unsigned count = 0;
+    for (; list && g_ascii_isdigit(*list); list += *list == ',') {
+        long first = strtol(list, &list, 10);
+        long last = *list == '-' ? strtol(list + 1, &list, 10) : first;
+        for (unsigned i = 0; i < team->threads; i++)
+            count += team->cpus[i] >= first && team->cpus[i] <= last;
+    }
+    return count;
+}
+
+struct level {
+    char name[24];
+    size_t size; /* of each thread's data */
+};
+
+/* Each level gets data that fit well into a thread's share of it, and not into the level before. */
+static GArray *find_levels(const struct team *team)
+{
+    GArray *levels = g_array_new(FALSE, FALSE, sizeof(struct level));
+    size_t below = 0;
+    for (int index = 0;; index++) {
+        g_autofree char *type = cache_property(team->cpus[0], index, "type");
+        g_autofree char *number = cache_property(team->cpus[0], index, "level");
+        g_autofree char *kibibytes = cache_property(team->cpus[0], index, "size");
+        g_autofree char *sharers = cache_property(team->cpus[0], index, "shared_cpu_list");
+        if (!type || !number || !kibibytes)
+            break;
+        if (strcmp(type, "Instruction") == 0)
+            continue;
+        size_t share = strtoul(kibibytes, NULL, 10) * 1024 / MAX(count_listed(team, sharers), 1);
+        struct level level = {.size = (below ? MIN(share / 2, 4 * below) : share / 2) /
+                                      KERNEL_BLOCK * KERNEL_BLOCK};
+        g_snprintf(level.name, sizeof level.name, "L%s bandwidth", number);
+        if (level.size > below)
+            g_array_append_val(levels, level);
+        below = MAX(below, share);
+    }
+    g_array_append_vals(
+        levels,
+        &(struct level){"memory bandwidth", MAX(8 * below, LEAST_MEMORY) / MEBIBYTE * MEBIBYTE}, 1);
+    return levels;
+}
+
+/* Each thread touches its data first, which puts them in its own memory node. */
+static void settle_team(struct team *team, size_t size)
+{
+    omp_set_dynamic(false);
+#pragma omp parallel num_threads(team->threads)
+    {
+        int thread = omp_get_thread_num();
+        cpu_set_t own;
+        CPU_ZERO(&own);
+        CPU_SET(team->cpus[thread], &own);
+        sched_setaffinity(0, sizeof own, &own);
+        team->data[thread] = aligned_alloc(MEBIBYTE, size);
+        if (!team->data[thread])
+            g_error("out of memory");
+        memset(team->data[thread], 0, size);
+    }
+}
+
+static void dismiss_team(struct team *team, const cpu_set_t *cpus)
+{
+#pragma omp parallel num_threads(team->threads)
+    {
+        sched_setaffinity(0, sizeof *cpus, cpus);
+        free(team->data[omp_get_thread_num()]);
+    }
+}
+
+static json_t *measure(unsigned threads, const cpu_set_t *cpus, bool *was_busy)
+{
+    g_autofree int *chosen = g_new0(int, threads);
+    g_autofree void **data = g_new0(void *, threads);
+    for (unsigned cpu = 0, count = 0; cpu < CPU_SETSIZE && count < threads; cpu++)
+        if (CPU_ISSET(cpu, cpus))
+            chosen[count++] = (int)cpu;
+    struct team team = {threads, chosen, data, false};
+    g_autoptr(GArray) levels = find_levels(&team);
+    settle_team(&team, g_array_index(levels, struct level, levels->len - 1).size);
+
+    struct kernels kernels = kernels_for_this_processor();
+    const char *const names[] = {ROOF_SCALAR, ROOF_DOUBLE, ROOF_SINGLE};
+    kernel_function *const peaks[] = {kernels.scalar_peak, kernels.double_peak,
+                                      kernels.single_peak};
+    json_t *roofs = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(peaks); i++)
+        json_array_append_new(roofs, json_pack("{ss sf}", "name", names[i], "flop_per_second",
+                                               best_rate(&team, peaks[i], 0)));
+    for (guint i = 0; i < levels->len; i++) {
+        const struct level *level = &g_array_index(levels, struct level, i);
+        double loading = best_rate(&team, kernels.load, level->size);
+        double updating = best_rate(&team, kernels.update, level->size);
+        json_array_append_new(roofs, json_pack("{ss sf sI}", "name", level->name,
+                                               "bytes_per_second", MAX(loading, updating),
+                                               "data_bytes", (json_int_t)level->size * threads));
+    }
+    dismiss_team(&team, cpus);
+    *was_busy = team.was_busy;
+    return roofs;
+}
+
+json_t *roofs_get(const char *processor, unsigned threads, const cpu_set_t *cpus, bool afresh,
+                  bool *was_busy)
+{
+    g_autofree char *model =
+        g_strcanon(g_strndup(processor, 100), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-');
+    g_autofree char *directory = g_build_filename(g_get_user_cache_dir(), "profile-hpc", NULL);
+    g_autofree char *path = g_strdup_printf("%s/roofs-%s-%u.json", directory, model, threads);
+    json_t *roofs = afresh ? NULL : json_load_file(path, 0, NULL);
+    *was_busy = false;
+    if (json_array_size(roofs) > 0)
+        return roofs;
+    json_decref(roofs);
+
+    roofs = measure(threads, cpus, was_busy);
+    g_autofree char *text = json_dumps(roofs, JSON_INDENT(1));
+    if (!*was_busy && *model && g_mkdir_with_parents(directory, 0700) == 0)
+        g_file_set_contents(path, text, -1, NULL);
+    return roofs;
+}

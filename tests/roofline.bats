@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# The roofline, by a counting run.
+load helpers
+
+setup() {
+    require valgrind
+    enter_scratch
+    # Known roofs, so that what is said of them can be checked. One test measures real ones.
+    export XDG_CACHE_HOME=$PWD/cache
+    local model
+    model=$(sed -n '/^model name/ { s/[^:]*: //; s/[^A-Za-z0-9]/-/g; p; q }' /proc/cpuinfo)
+    mkdir -p cache/profile-hpc
+    echo '[{"name": "scalar peak", "flop_per_second": 1e12},
+        {"name": "vector peak, double", "flop_per_second": 2e12},
+        {"name": "vector peak, single", "flop_per_second": 4e12},
+        {"name": "L1 bandwidth", "bytes_per_second": 1e15},
+        {"name": "memory bandwidth", "bytes_per_second": 1}]' |
+        tee "cache/profile-hpc/roofs-$model-1.json" >"cache/profile-hpc/roofs-$model-2.json"
+}
+
+# column FUNCTION NAME: of that function's hottest loop.
+column() {
+    profile-hpc report result --view roofline --format json |
+        jq -r --arg function "$1" "[.rows[] | select(.function == \$function)] | max_by(.seconds) | $2"
+}
+
+# check_kernels ARGUMENT...: the counts are what ./kernels says that they are, in the same order.
+check_kernels() {
+    rm -rf result result.zip
+    profile-hpc roofline --count -o result ./kernels "$@" >known
+    jq -r '.loops[] | select(.flop > 1e6) | "\(.flop) \(.bytes)"' result/roofline.json >counted
+    assert_equal "$(wc -l <known) $(wc -l <counted)" "3 3"
+    while read -r flop bytes _ known_flop known_bytes; do
+        assert_near "$flop" "$known_flop" 2
+        assert_near "$bytes" "${known_bytes:-$bytes}" 2
+    done < <(paste -d ' ' counted known)
+}
+
+hottest_roof() {
+    profile-hpc report result --view roofline --format json | jq -r '.rows[0] | "\(.roof); \(.counts)"'
+}
+
+@test "scalar kernels are counted within 2%, and once across a fork" {
+    compile roofline/kernels.c -fno-toplevel-reorder -fno-tree-vectorize -o kernels
+    check_kernels 200 fork
+    assert_equal "$(hottest_roof)" "scalar peak; counted"
+    assert_near "$(column triad '.speed_up * .gflops')" 1000 1
+    assert_near "$(column triad '.intensity')" 0.0833 1
+    assert_near "$(column triad '.iterations')" $((200 * 64 * 4099)) 0
+    run -0 profile-hpc report result.zip --view roofline --format csv
+    assert_contains "${lines[0]}" loop,seconds,flop,bytes
+}
+
+@test "vector kernels are counted within 2%, in double and in single" {
+    grep -qw fma /proc/cpuinfo || skip "this processor has no fused multiply-add"
+    compile roofline/kernels.c -fno-toplevel-reorder -O3 -mavx2 -o kernels
+    check_kernels 150
+    assert_equal "$(hottest_roof)" "vector peak, double; counted"
+    compile roofline/kernels.c -fno-toplevel-reorder -O3 -mavx2 -mfma -DREAL=float -o kernels
+    check_kernels 150
+    jq -e '[.loops[] | select(.single_flop > 0.9 * .flop and .flop > 1e6)] | length == 2' result/roofline.json
+}
+
+@test "the roofs are measured, and the second run is announced" {
+    run -0 profile-hpc roofline --count --measure-roofs -o result true
+    assert_contains "${lines[0]}" "true will run twice"
+    jq -e '.roofs | .[0].flop_per_second > 1e8 and .[1].flop_per_second > .[0].flop_per_second and
+        .[1].flop_per_second < 1e12 and .[-1].name == "memory bandwidth" and
+        .[-1].bytes_per_second < .[3].bytes_per_second' result/roofline.json
+}
+
+@test "the program keeps its processors, its input and its status" {
+    echo line >input
+    # shellcheck disable=SC2016
+    OMP_PROC_BIND=true run -0 profile-hpc roofline --count -o result \
+        sh -c 'read -r text; echo "$text $(grep Cpus_allowed_list /proc/self/status)" >>seen' <input
+    assert_equal "$(uniq -c seen)" "      2 line $(grep Cpus_allowed_list /proc/self/status)"
+    run -3 profile-hpc roofline --count -o result sh -c 'echo ran >>runs; exit 3'
+    assert_contains "$output" "it is not run again"
+    assert_equal "$(<runs)" ran
+    run -1 profile-hpc report result-2 --view roofline
+    assert_contains "$output" "has no roofline"
+}
+
+@test "code that Valgrind cannot run gets the reason, and no point" {
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    # Only the counting run meets the instruction, so that any processor will do.
+    echo '__attribute__((constructor)) static void wide(void) {
+        if (strstr(getenv("LD_PRELOAD"), "vgpreload")) __asm__("vaddpd %zmm0, %zmm0, %zmm0"); }' >wide.c
+    compile roofline/kernels.c -include stdlib.h -include string.h wide.c -o kernels
+    run -0 profile-hpc roofline --count -o result ./kernels 200
+    assert_contains "$output" "as with AVX-512"
+    assert_equal "$(column triad '"\(.flop) \(.counts)"')" "null unknown"
+}
+
+@test "a counting run that goes otherwise gives no point" {
+    run -0 profile-hpc roofline --count -o result mkdir once
+    assert_contains "$output" "the counting run ended with status 1"
+    assert_equal "$(jq '.loops | length' result/roofline.json)" 0
+}
+
+@test "it refuses to start once for each rank" {
+    OMPI_COMM_WORLD_SIZE=2 run -1 profile-hpc roofline touch ran
+    assert_contains "$output" "not for each rank"
+    [[ ! -e ran ]]
+}

@@ -1,0 +1,226 @@
+/* Each hot loop's operations and bytes, under the roofs of the node. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/error.h"
+#include "common/roofline.h"
+#include "view/columns.h"
+#include "view/views.h"
+
+/* The first metric that measures time, or that has this name; -1 if there is none. */
+static int metric_of(const struct database *db, const char *name)
+{
+    for (uint32_t i = 0; i < db->metric_count; i++) {
+        const struct metric *metric = &db->metrics[i].metric;
+        if (name ? strcmp(metric->name, name) == 0 : metric->unit == UNIT_NANOSECONDS)
+            return (int)i;
+    }
+    return -1;
+}
+
+bool has_roofline(const struct profile *profile)
+{
+    const struct database *db = profile->db;
+    return metric_of(db, NULL) >= 0 &&
+           (result_has(db->result, RESULT_ROOFLINE) || metric_of(db, "INSTRUCTIONS") >= 0);
+}
+
+static double number_in(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static const char *text_in(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+struct roofline {
+    const json_t *roofs;
+    double threads;
+    GHashTable *counted;                /* "ID ADDRESS" to a loop of the file */
+    const struct amounts *instructions; /* sampled, or NULL */
+};
+
+struct work {
+    double flop, bytes, iterations;
+    bool is_vector, is_single;
+    const char *source;
+};
+
+static struct work work_of(const struct database *db, const struct roofline *roofline,
+                           uint32_t loop)
+{
+    const struct db_scope *scope = &db->scopes[loop];
+    g_autofree char *key =
+        g_strdup_printf("%s 0x%" PRIx64, db->modules[scope->module].id, scope->scope.address);
+    const json_t *counted = g_hash_table_lookup(roofline->counted, key);
+    if (counted) {
+        double flop = number_in(counted, "flop");
+        return (struct work){flop,
+                             number_in(counted, "bytes"),
+                             number_in(counted, "iterations"),
+                             number_in(counted, "vector_flop") > flop / 2,
+                             number_in(counted, "single_flop") > flop / 2,
+                             "counted"};
+    }
+    const struct loop_facts *facts = &scope->scope.loop;
+    uint64_t sampled =
+        roofline->instructions ? roofline->instructions->of_scope[loop].exclusive : 0;
+    if (!sampled || !facts->instructions)
+        return (struct work){NAN, NAN, NAN, .source = "unknown"};
+    double iterations = round(metric_value(db, roofline->instructions->metric, (double)sampled) /
+                              facts->instructions);
+    return (struct work){iterations * facts->flop,
+                         iterations * ((double)facts->bytes_loaded + facts->bytes_stored),
+                         iterations,
+                         facts->vector_bits > 0,
+                         false,
+                         "estimate"};
+}
+
+/* A loop known to be of singles is not held by the peak for doubles. */
+static bool can_limit(const char *roof, const struct work *work)
+{
+    if (strcmp(roof, ROOF_SCALAR) == 0)
+        return !work->is_vector;
+    return strcmp(roof, ROOF_DOUBLE) != 0 || !work->is_single;
+}
+
+/* The nearest roof above a loop, and how much faster the loop would be there. */
+static void roof_cells(struct table *table, struct answer *answer, const struct roofline *roofline,
+                       const struct work *work, double seconds)
+{
+    const double noise = 0.9; /* a loop this little above a roof is at it */
+    const char *name = "";
+    double nearest = INFINITY;
+    for (size_t i = 0; i < json_array_size(roofline->roofs); i++) {
+        const json_t *roof = json_array_get(roofline->roofs, i);
+        double peak = number_in(roof, "flop_per_second");
+        double least_time =
+            isnan(peak) ? work->bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
+        double speed_up = seconds / (least_time * roofline->threads);
+        if (speed_up >= noise && speed_up < nearest && can_limit(text_in(roof, "name"), work)) {
+            nearest = speed_up;
+            name = text_in(roof, "name");
+        }
+    }
+    table_text(table, answer_format(answer, "%s", name));
+    table_number(table, isinf(nearest) ? NAN : MAX(nearest, 1));
+}
+
+static void add_loops(struct request *request, const struct roofline *roofline,
+                      const struct amounts *time, struct table *table)
+{
+    place_columns(table, "Loop");
+    size_t label = table_find_column(table, "label");
+    TABLE_COLUMNS(
+        table, COLUMN("loop", NULL, CELL_TEXT), COLUMN("seconds", "Time", CELL_SECONDS),
+        COLUMN("flop", "Flop", CELL_COUNT), COLUMN("bytes", NULL, CELL_BYTES),
+        COLUMN("iterations", NULL, CELL_COUNT), COLUMN("intensity", "Flop/byte", CELL_NUMBER),
+        COLUMN("gflops", "GFLOP/s", CELL_NUMBER), COLUMN("roof", "Roof", CELL_TEXT),
+        COLUMN("speed_up", "Speed-up left", CELL_NUMBER), COLUMN("counts", "Counts", CELL_TEXT),
+        INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+    g_autoptr(GArray) loops = heaviest_scopes(request, time, 1 << SCOPE_LOOP, false, table);
+    for (guint i = 0; i < loops->len; i++) {
+        uint32_t loop = g_array_index(loops, uint32_t, i);
+        double seconds =
+            metric_value(request->db, time->metric, (double)time->of_scope[loop].exclusive);
+        if (seconds == 0)
+            break;
+        struct work work = work_of(request->db, roofline, loop);
+        const char *name = answer_format(request->answer, "%s in %s", scope_name(request, loop),
+                                         scope_label(request, request->db->scopes[loop].function));
+        place_cells(table, request, loop);
+        g_array_index(table->cells, union cell, i * table->columns->len + label).text = name;
+        table_text(table, name);
+        const double numbers[] = {seconds,
+                                  work.flop,
+                                  work.bytes,
+                                  work.iterations,
+                                  work.bytes > 0 ? work.flop / work.bytes : NAN,
+                                  work.flop / seconds / 1e9};
+        for (size_t n = 0; n < G_N_ELEMENTS(numbers); n++)
+            table_number(table, numbers[n]);
+        roof_cells(table, request->answer, roofline, &work, seconds);
+        table_text(table, work.source);
+        table_number(table, heaviest_instance(request->profile, time, loop));
+    }
+}
+
+static void add_roofs(struct answer *answer, const struct roofline *roofline, const json_t *file)
+{
+    const char *title =
+        answer_format(answer, "Roofs of %s, with %.0f thread%s", text_in(file, "processor"),
+                      roofline->threads, roofline->threads == 1 ? "" : "s");
+    struct table *table = answer_table(answer, "roofs", title, TABLE_ROWS);
+    TABLE_COLUMNS(
+        table, COLUMN("roof", "Roof", CELL_TEXT), COLUMN("total", "All threads", CELL_NUMBER),
+        COLUMN("per_thread", "Each thread", CELL_NUMBER), COLUMN("unit", "Unit", CELL_TEXT));
+    for (size_t i = 0; i < json_array_size(roofline->roofs); i++) {
+        const json_t *roof = json_array_get(roofline->roofs, i);
+        double peak = number_in(roof, "flop_per_second");
+        double total = (isnan(peak) ? number_in(roof, "bytes_per_second") : peak) / 1e9;
+        table_text(table, answer_format(answer, "%s", text_in(roof, "name")));
+        table_number(table, total);
+        table_number(table, total / roofline->threads);
+        table_text(table, isnan(peak) ? "GB/s" : "GFLOP/s");
+    }
+}
+
+static json_t *read_file(struct result *result, GError **error)
+{
+    if (!result_has(result, RESULT_ROOFLINE))
+        return json_pack("{ss}", "note",
+                         "There are no roofs, since only `profile-hpc roofline` measures them.");
+    g_autoptr(GBytes) text = result_read(result, RESULT_ROOFLINE, error);
+    json_t *file =
+        text ? json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, NULL) : NULL;
+    if (text && !file)
+        error_set(error, "%s of %s is damaged", RESULT_ROOFLINE, result_path(result));
+    return file;
+}
+
+bool view_roofline(struct request *request, GError **error)
+{
+    const struct database *db = request->db;
+    if (!has_roofline(request->profile))
+        return error_set(
+            error, "this result has no roofline; make one with `profile-hpc roofline -- PROGRAM`");
+    json_auto_t *file = read_file(db->result, error);
+    /* Counts are of the whole run, so times must be too. */
+    const struct selection everything = {0};
+    g_autoptr(Amounts) time =
+        file ? amounts_get(request->profile, metric_of(db, NULL), &everything, error) : NULL;
+    int sampled = metric_of(db, "INSTRUCTIONS");
+    g_autoptr(Amounts) instructions =
+        time && sampled >= 0 ? amounts_get(request->profile, sampled, &everything, error) : NULL;
+    if (!time || (sampled >= 0 && !instructions))
+        return false;
+
+    g_autoptr(GHashTable) counted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const json_t *loops = json_object_get(file, "loops");
+    for (size_t i = 0; i < json_array_size(loops); i++) {
+        json_t *loop = json_array_get(loops, i);
+        g_hash_table_insert(
+            counted, g_strconcat(text_in(loop, "binary"), " ", text_in(loop, "address"), NULL),
+            loop);
+    }
+    struct roofline roofline = {json_object_get(file, "roofs"), number_in(file, "threads"), counted,
+                                instructions};
+    struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
+    add_loops(request, &roofline, time, table);
+    const char *notes[] = {
+        "Times are sums over all threads, and rates are for one.",
+        instructions ? "Operations and bytes are estimates, from sampled instructions." : "",
+        text_in(file, "note"), table->note ?: ""};
+    table->note = notes[0];
+    for (size_t i = 1; i < G_N_ELEMENTS(notes); i++)
+        if (*notes[i])
+            table->note = answer_format(request->answer, "%s %s", table->note, notes[i]);
+    if (roofline.roofs)
+        add_roofs(request->answer, &roofline, file);
+    return true;
+}

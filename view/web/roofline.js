@@ -1,0 +1,168 @@
+// The roofline chart: both axes are logarithmic, and rates are those of one thread.
+
+class RooflineChart {
+    /** @param {Row[]} loops @param {Row[]} roofs */
+    constructor(loops, roofs) {
+        this.loops = loops.filter((loop) => loop.intensity > 0 && loop.gflops > 0);
+        this.peaks = roofs.filter((roof) => roof.unit === "GFLOP/s" && roof.per_thread > 0);
+        this.bandwidths = roofs.filter((roof) => roof.unit === "GB/s" && roof.per_thread > 0);
+        /** @type {{loop: Row, x: number, y: number, radius: number}[]} */
+        this.points = [];
+        /** @type {Row | undefined} */
+        this.chosen = undefined;
+        this.drawing = new Drawing("Loops under the roofs", (...area) => this.draw(...area));
+        const { canvas } = this.drawing;
+        canvas.onmousemove = (event) => {
+            const loop = this.loopAt(event);
+            canvas.style.cursor = loop ? "pointer" : "";
+            if (loop) this.choose(loop);
+            showTooltip(event, ...(loop ? describeLoop(loop) : []));
+        };
+        canvas.onclick = (event) => {
+            const loop = this.loopAt(event);
+            if (loop) location.hash = placeAddress(loop);
+        };
+    }
+
+    /** @param {Row} loop */
+    choose(loop) {
+        this.chosen = loop;
+        this.drawing.redraw();
+    }
+
+    /** The smallest, which is drawn last. @param {MouseEvent} event */
+    loopAt({ offsetX, offsetY }) {
+        return this.points
+            .filter(({ x, y, radius }) => Math.hypot(x - offsetX, y - offsetY) <= radius + 3)
+            .at(-1)?.loop;
+    }
+
+    /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
+    draw(pen, width, height) {
+        const peaks = this.peaks.map((roof) => roof.per_thread);
+        const bandwidths = this.bandwidths.map((roof) => roof.per_thread);
+        const [top, widest] = [Math.max(...peaks), Math.max(...bandwidths)];
+        const ridges = peaks.length ? bandwidths.map((bandwidth) => top / bandwidth) : [];
+        const intensities = [0.03, 1, ...ridges, ...this.loops.map((loop) => loop.intensity)];
+        const rates = [1, ...peaks, ...this.loops.map((loop) => loop.gflops)];
+        const x = logScale(intensities, 56, width - 16);
+        const y = logScale(rates, height - 40, 12);
+        drawLogAxes(pen, x, y);
+
+        pen.save();
+        pen.rect(x.from, y.to, x.to - x.from, y.from - y.to);
+        pen.clip();
+        for (const roof of this.bandwidths) {
+            const rate = roof.per_thread;
+            const start = Math.max(x.least, y.least / rate);
+            this.drawRoof(pen, roof, x.at(start), y.at(start * rate), x.at(top / rate), y.at(top));
+        }
+        for (const roof of this.peaks) {
+            const start = Math.max(x.least, roof.per_thread / widest);
+            const level = y.at(roof.per_thread);
+            this.drawRoof(pen, roof, x.at(start), level, x.to, level);
+        }
+        pen.restore();
+
+        const longest = Math.max(...this.loops.map((loop) => loop.seconds));
+        this.points = this.loops.map((loop) => ({
+            loop,
+            x: x.at(loop.intensity),
+            y: y.at(loop.gflops),
+            radius: 3 + 11 * Math.sqrt(loop.seconds / longest),
+        }));
+        for (const point of this.points)
+            this.drawPoint(pen, point, y.at(point.loop.gflops * point.loop.speed_up));
+    }
+
+    /**
+     * @param {CanvasRenderingContext2D} pen @param {Row} roof
+     * @param {number} x0 @param {number} y0 @param {number} x1 @param {number} y1
+     */
+    drawRoof(pen, roof, x0, y0, x1, y1) {
+        const length = Math.hypot(x1 - x0, y1 - y0);
+        const isPeak = roof.unit === "GFLOP/s";
+        pen.save();
+        pen.fillStyle = cssValue(roof.roof === this.chosen?.roof ? "--warm" : "--faint");
+        pen.translate(x0, y0);
+        pen.rotate(Math.atan2(y1 - y0, x1 - x0));
+        pen.fillRect(0, -0.75, length, 1.5);
+        pen.textAlign = isPeak ? "right" : "left";
+        const text = `${roof.roof} ${inWords(roof.per_thread, "number")} ${roof.unit}`;
+        pen.fillText(text, isPeak ? length - 4 : 16, -8);
+        pen.restore();
+    }
+
+    /**
+     * An estimate is hollow.
+     * @param {CanvasRenderingContext2D} pen
+     * @param {{loop: Row, x: number, y: number, radius: number}} point
+     * @param {number} roofY
+     */
+    drawPoint(pen, { loop, x, y, radius }, roofY) {
+        const isChosen = loop === this.chosen;
+        pen.strokeStyle = pen.fillStyle = cssValue(isChosen ? "--warm" : "--bar");
+        if (isChosen && loop.speed_up) pen.fillRect(x - 0.5, roofY, 1, y - roofY);
+        pen.beginPath();
+        pen.arc(x, y, radius, 0, 2 * Math.PI);
+        pen.globalAlpha = loop.counts === "estimate" ? 0.1 : 0.7;
+        pen.fill();
+        pen.globalAlpha = 1;
+        pen.stroke();
+    }
+}
+
+/** A scale with room around the values. @param {number[]} values @param {number} from @param {number} to */
+function logScale(values, from, to) {
+    const least = Math.min(...values) / 2;
+    const most = Math.max(...values) * 2;
+    const powers = [];
+    for (let power = Math.ceil(Math.log10(least)); 10 ** power <= most; power++)
+        powers.push(10 ** power);
+    /** @param {number} value */
+    const at = (value) => from + ((to - from) * Math.log(value / least)) / Math.log(most / least);
+    return { least, from, to, powers, at };
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {ReturnType<typeof logScale>} x @param {ReturnType<typeof logScale>} y
+ */
+function drawLogAxes(pen, x, y) {
+    pen.fillStyle = cssValue("--line");
+    for (const power of x.powers) pen.fillRect(x.at(power), y.to, 1, y.from - y.to);
+    for (const power of y.powers) pen.fillRect(x.from, y.at(power), x.to - x.from, 1);
+    pen.fillStyle = cssValue("--faint");
+    pen.textAlign = "center";
+    for (const power of x.powers)
+        pen.fillText(String(+power.toPrecision(1)), x.at(power), y.from + 12);
+    pen.fillText("Flop for each byte", (x.from + x.to) / 2, y.from + 28);
+    pen.textAlign = "right";
+    for (const power of y.powers)
+        pen.fillText(String(+power.toPrecision(1)), x.from - 6, y.at(power));
+    pen.textAlign = "left";
+    pen.fillText("GFLOP/s of one thread", x.from + 6, y.to + 4);
+}
+
+/** @param {Row} loop */
+function describeLoop(loop) {
+    const [rate, intensity, speedUp] = [loop.gflops, loop.intensity, loop.speed_up].map((value) =>
+        inWords(value, "number"),
+    );
+    const about = loop.counts === "estimate" ? " (estimates)" : "";
+    return [
+        el("b", "", loop.loop),
+        el("div", "", inWords(loop.seconds, "seconds")),
+        el("div", "", `${rate} GFLOP/s at ${intensity} flop for each byte${about}`),
+        loop.roof && el("div", "", `${speedUp} times as fast at the ${loop.roof}`),
+    ];
+}
+
+/** @param {string} view @returns {Promise<Page>} */
+async function rooflinePage(view) {
+    const { rows, roofs } = await ask({ view, limit: 20000 });
+    const chart = new RooflineChart(rows.rows, roofs?.rows ?? []);
+    const page = tablePage(view, rows, { onSelect: (loop) => chart.choose(loop) });
+    chart.drawing.element.style.flex = "2";
+    return { ...page, element: el("div", "pane", chart.drawing.element, page.element) };
+}
