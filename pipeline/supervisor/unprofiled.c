@@ -111,11 +111,10 @@ static char state_of(pid_t pid)
 
 /* Returns whether the process lives on after a task that went well. One that only sleeps, as a
  * daemon does, needs no word. */
-static bool explain_background(struct arena *arena, const struct arena_process *process,
-                               struct explained *explained)
+static bool explain_background(struct arena *arena, const struct arena_task *task,
+                               const struct arena_process *process, struct explained *explained)
 {
-    const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
-    if (!task || !task->end || task->wait_status != 0 || (process->end && !process->successor))
+    if (task->wait_status != 0 || (process->end && !process->successor))
         return false;
     char state = state_of(process->pid), note[PATH_MAX + 128];
     arena_offset name = process->successor ? process->successor : process->program;
@@ -141,7 +140,8 @@ void unprofiled_explain(struct arena *arena)
          (process = arena_next(arena, &walk, sizeof *process));) {
         const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
         uint32_t pid = (uint32_t)process->pid % MOST_PIDS;
-        if (!has_later_image[pid] && !explain_background(arena, process, &explained))
+        if (!has_later_image[pid] && task && task->end &&
+            !explain_background(arena, task, process, &explained))
             explain(arena, process->successor, &explained);
         has_later_image[pid] = true;
         if (task)
@@ -150,6 +150,6 @@ void unprofiled_explain(struct arena *arena)
 
     walk = arena_walk(&arena->header->tasks);
     for (const struct station_task *task; (task = arena_next(arena, &walk, sizeof *task));)
-        if (!has_process[task->task.link.id % MOST_TASKS])
+        if (task->task.end && !has_process[task->task.link.id % MOST_TASKS])
             explain(arena, task->program, &explained);
 }

@@ -133,7 +133,7 @@ $(command -v srun) $PROGRAMS/work second=0.1"
         on_cluster srun -N4 -n48 --overcommit --profile-hpc="out=plugin$round" sh -c 'sleep 0.0$((SLURM_PROCID % 7))'
         on_cluster srun -N4 -n48 --overcommit sh -c 'sleep 0.0$((SLURM_PROCID % 7)); exec profile-hpc run -o "$0" true' "run$round"
         for result in "plugin$round" "run$round"; do
-            assert_equal "$(manifest "$result" '[.ranks, .missing_ranks, .exit_statuses]')" '[48,"",[{"exit":0,"ranks":"0-47"}]]'
+            assert_equal "$(manifest "$result" '[.ranks, .missing_ranks, .exit_statuses, .warnings]')" '[48,"",[{"exit":0,"ranks":"0-47"}],[]]'
         done
     done
     has_files 20 '*.zip'
@@ -151,9 +151,9 @@ $(command -v srun) $PROGRAMS/work second=0.1"
 
 @test "sbatch --signal reaches each task once, and with B: the script alone" {
     for whom in tasks: script:B:; do
-        # Slurm looks at the time limits every 30 s, and the warning is due at its next look.
+        # Slurm looks every 30 s and warns up to 30 s early: here, 10 to 40 s after the start.
         mkdir -m 1777 "${whom%%:*}"
-        submit -D "${whom%%:*}" -n2 -t 5 --signal="${whom#*:}USR1@290" --profile-hpc <<END
+        submit -D "${whom%%:*}" -n2 -t 5 --signal="${whom#*:}USR1@260" --profile-hpc <<END
 #!/bin/bash
 trap 'echo signal >>trapped' USR1
 srun $PROGRAMS/signals ready >counts &
@@ -195,9 +195,9 @@ END
 
 @test "a loop of short steps leaves a whole result for each, and nothing else" {
     steps=${LOOP_STEPS:-1000}
-    TIME_LIMIT=3000 on_cluster salloc -Q -N2 --profile-hpc sh -c \
+    TIME_LIMIT=3000 on_cluster salloc -Q -N2 -n4 --profile-hpc sh -c \
         'for i in $(seq "$0"); do srun true || exit; done' "$steps" 2>log
-    assert_equal "$(jq -c '[.ranks, .missing_ranks, .warnings]' ./*/manifest.json | uniq -c | xargs)" "$steps [2,,[]]"
+    assert_equal "$(jq -c '[.ranks, .missing_ranks, .warnings]' ./*/manifest.json | uniq -c | xargs)" "$steps [4,,[]]"
     assert_equal "$(find . -mindepth 1 -maxdepth 1 ! -name log | wc -l) $(wc -l <log)" "$((2 * steps)) $((2 * steps))"
     assert_equal "$(on_cluster squeue -h -t pending)" ""
     nodes_are_clean
