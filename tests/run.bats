@@ -223,6 +223,12 @@ teardown() {
     "my prefix/bin/profile-hpc" run --local-dir "$LOCAL" -o r "$PROGRAMS/work" first=0.2
     has_sampled r first
     is_empty "$LOCAL"
+    # What outlives the run must not preload from a place that another user can take.
+    moved=("my prefix/bin/profile-hpc" run --measure-only --local-dir "$LOCAL")
+    preload=$("${moved[@]}" printenv LD_PRELOAD)
+    [[ $preload == "$XDG_CACHE_HOME"/* && -e ${preload%%:*} ]]
+    run -0 env XDG_CACHE_HOME=/dev/null "${moved[@]}" true
+    assert_contains "$output" "running without a profile"
 }
 
 @test "the ranks of mpirun share one result, each time they call run" {

@@ -60,7 +60,8 @@ static bool enter_directory(struct station *station, const char *local_dir, cons
             taken += errno == EPERM;
             continue;
         }
-        station_lock_door(station);
+        if (!lock_within(station->directory, DOOR_PATIENCE))
+            return false;
         struct stat status;
         if (fstat(station->directory, &status) == 0 && status.st_nlink > 0)
             return true;
@@ -351,10 +352,8 @@ void station_close(struct station *station)
     char name[NAME_SIZE];
     unlinkat(station->directory, PRINT_TO(name, ROSTER_NAME, station->number), 0);
     unlinkat(station->directory, PRINT_TO(name, ARENA_NAME, station->number), 0);
-    if (!next_number(station, 0)) {
-        unlinkat(station->directory, STATION_LIBRARIES, 0);
+    if (!next_number(station, 0))
         rmdir(station->path);
-    }
     if (station->roster)
         station->roster->state = STATION_CLOSED;
 }

@@ -14,9 +14,6 @@
 #include "common/arena.h"
 #include "pipeline/supervisor/launcher.h"
 
-/* In the directory: a link to the libraries, made if LD_PRELOAD cannot hold their own path. */
-#define STATION_LIBRARIES "lib"
-
 #define DOOR_PATIENCE (10 * SECOND) /* how long a task waits for the door */
 
 enum station_state {

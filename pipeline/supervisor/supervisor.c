@@ -1,6 +1,5 @@
 #include "pipeline/supervisor/supervisor.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 
 #include "common/clock.h"
 #include "common/install.h"
+#include "pipeline/supervisor/preload.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
 #include "pipeline/supervisor/writer.h"
@@ -31,11 +31,7 @@ static void list_libraries(struct prepared_task *prepared)
 {
     char directory[PATH_MAX];
     installed_path(directory, INSTALLED_LIBRARIES, NULL);
-    /* The loader has no way to quote these. */
-    if (strpbrk(directory, " :$") &&
-        (symlinkat(directory, prepared->station.directory, STATION_LIBRARIES) == 0 ||
-         errno == EEXIST))
-        PRINT_TO(directory, "%s/" STATION_LIBRARIES, prepared->station.path);
+    preload_make_plain(directory);
     const struct arena_plan *plan = &prepared->station.arena.header->plan;
     PRINT_TO(prepared->preload, "%s/" COLLECTOR_LIBRARY, directory);
     for (enum family family = 0; family < FAMILY_COUNT; family++)
@@ -58,8 +54,11 @@ static void tune_loader(struct prepared_task *prepared)
 static bool has_collector(struct failure *failure)
 {
     char path[PATH_MAX];
-    return access(installed_path(path, INSTALLED_LIBRARIES, COLLECTOR_LIBRARY), R_OK) == 0 ||
-           fail(failure, "cannot read %s: %m", path);
+    if (access(installed_path(path, INSTALLED_LIBRARIES, COLLECTOR_LIBRARY), R_OK) != 0)
+        return fail(failure, "cannot read %s: %m", path);
+    return preload_make_plain(installed_path(path, INSTALLED_LIBRARIES, NULL)) ||
+           fail(failure, "LD_PRELOAD cannot name %s, nor can a link to it be made in ~/.cache",
+                path);
 }
 
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,

@@ -202,3 +202,14 @@ END
     assert_equal "$(on_cluster squeue -h -t pending)" ""
     nodes_are_clean
 }
+
+@test "a task whose node-local directory stays locked runs bare" {
+    rank=(env FLUX_JOB_ID=locked FLUX_JOB_SIZE=2)
+    "${rank[@]}" FLUX_TASK_RANK=0 "${profile[@]}" "$PROGRAMS/work" touch=ready await=stop &
+    eventually has_files 1 'ready.*'
+    run -4 flock "$LOCAL"/profile-hpc-* timeout -s KILL 60 \
+        "${rank[@]}" FLUX_TASK_RANK=1 "${profile[@]}" "$PROGRAMS/work" exit=4
+    assert_contains "$output" "running without a profile"
+    touch stop
+    wait $!
+}
