@@ -151,7 +151,10 @@ bool finish_result(const char *directory, const struct finish_options *options, 
     /* An epilog comes first, and need not list a directory that may hold thousands of results. */
     if (!options->epilog) {
         g_autofree char *archive = g_strconcat(directory, ARCHIVE_SUFFIX, NULL);
+        g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
         sweep_temporaries(directory);
+        if (!g_file_test(nodes, G_FILE_TEST_IS_SYMLINK))
+            sweep_temporaries(nodes);
         sweep_replacements(archive);
     }
     g_autoptr(Database) db = open_if_done(directory);

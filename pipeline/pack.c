@@ -13,6 +13,7 @@
 #include "common/error.h"
 #include "common/failure.h"
 #include "common/layout.h"
+#include "common/roofline.h"
 #include "prof/files.h"
 #include "prof/progress.h"
 #include "prof/sampled.h"
@@ -150,6 +151,7 @@ static bool add_members(const struct packer *packer, struct pack_options options
               add_file_if_there(packer, RESULT_RUN_KEY, error) &&
               add_file(packer, RESULT_DATABASE, error) &&
               add_file_if_there(packer, RESULT_STRUCTURE, error) &&
+              add_file_if_there(packer, RESULT_ROOFLINE, error) &&
               (!options.sources || add_file_if_there(packer, RESULT_SOURCES, error));
     for (uint32_t n = 0; ok && n < db->node_count; n++) {
         ok = add_file(packer, db->nodes[n].file, error);

@@ -70,7 +70,7 @@ source_count() {
         [[ ! -e result/database.phpc ]] || cmp result/database.phpc reference/database.phpc
         [[ ! -e result.zip ]] || python3 -m zipfile -t result.zip
     done
-    touch result/.writing-left
+    touch result/.writing-left result/nodes/.writing-left
     find . -name '.writing-*' -exec touch -d '1 hour ago' {} +
     profile-hpc finish result
     assert_finished result
