@@ -47,35 +47,33 @@ enum { SUMS = 14 };
 #define EACH_PART(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
 enum { PARTS = 8 };
 #define LOAD_PART(n) (void)at[n];
-#define UPDATE_PART(n) at[n] += at[half + (n)];
+#define REWRITE_PART(n) at[n] = -at[n];
+#define ADD_PART(n) at[n] += at[length + (n)];
 
-/* `update` is a sum of two arrays into the first: caches can often store while they load. */
+/* Goes through the first of `arrays` equal arrays, and touches memory `accesses` times a step. */
+#define SWEEP(name, TARGET, type, PART, arrays, accesses)                                          \
+    KERNEL(name, TARGET)                                                                           \
+    {                                                                                              \
+        size_t length = size / (arrays) / sizeof(type);                                            \
+        for (size_t round = 0; round < rounds; round++)                                            \
+            for (volatile __typeof__(type) *at = data, *end = at + length; at < end;               \
+                 at += PARTS) {                                                                    \
+                EACH_PART(PART)                                                                    \
+            }                                                                                      \
+        return (double)((accesses)*length * sizeof(type)) * (double)rounds;                        \
+    }
+
 #define KERNELS(name, TARGET, bytes)                                                               \
     typedef double name##_doubles __attribute__((vector_size(bytes)));                             \
     typedef float name##_singles __attribute__((vector_size(bytes)));                              \
     PEAK(name##_scalar, TARGET, double, double)                                                    \
     PEAK(name##_double, TARGET, name##_doubles, double)                                            \
     PEAK(name##_single, TARGET, name##_singles, float)                                             \
-    KERNEL(name##_load, TARGET)                                                                    \
-    {                                                                                              \
-        for (size_t round = 0; round < rounds; round++)                                            \
-            for (volatile name##_doubles *at = data, *end = at + size / (bytes); at < end;         \
-                 at += PARTS) {                                                                    \
-                EACH_PART(LOAD_PART)                                                               \
-            }                                                                                      \
-        return (double)size * (double)rounds;                                                      \
-    }                                                                                              \
-    KERNEL(name##_update, TARGET)                                                                  \
-    {                                                                                              \
-        size_t half = size / 2 / (bytes);                                                          \
-        for (size_t round = 0; round < rounds; round++)                                            \
-            for (volatile name##_doubles *at = data, *end = at + half; at < end; at += PARTS) {    \
-                EACH_PART(UPDATE_PART)                                                             \
-            }                                                                                      \
-        return 1.5 * (double)size * (double)rounds;                                                \
-    }                                                                                              \
-    static const struct kernels name = {name##_scalar, name##_double, name##_single, name##_load,  \
-                                        name##_update};
+    SWEEP(name##_load, TARGET, name##_doubles, LOAD_PART, 1, 1)                                    \
+    SWEEP(name##_rewrite, TARGET, name##_doubles, REWRITE_PART, 1, 2)                              \
+    SWEEP(name##_add, TARGET, name##_doubles, ADD_PART, 2, 3)                                      \
+    static const struct kernels name = {                                                           \
+        name##_scalar, name##_double, name##_single, {name##_load, name##_rewrite, name##_add}};
 
 KERNELS(plain, , 16)
 #ifdef __x86_64__

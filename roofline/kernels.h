@@ -10,7 +10,7 @@ typedef double kernel_function(void *data, size_t size, size_t rounds);
 
 struct kernels {
     kernel_function *scalar_peak, *double_peak, *single_peak;
-    kernel_function *load, *update;
+    kernel_function *sweeps[3]; /* mixes of loads and stores; each level is best at another */
 };
 
 struct kernels kernels_for_this_processor(void);

@@ -1,5 +1,6 @@
 #include "roofline/roofs.h"
 
+#include <math.h>
 #include <omp.h>
 #include <string.h>
 
@@ -161,11 +162,12 @@ static json_t *measure(unsigned threads, const cpu_set_t *cpus, bool *was_busy)
                                                best_rate(&team, peaks[i], 0)));
     for (guint i = 0; i < levels->len; i++) {
         const struct level *level = &g_array_index(levels, struct level, i);
-        double loading = best_rate(&team, kernels.load, level->size);
-        double updating = best_rate(&team, kernels.update, level->size);
-        json_array_append_new(roofs, json_pack("{ss sf sI}", "name", level->name,
-                                               "bytes_per_second", MAX(loading, updating),
-                                               "data_bytes", (json_int_t)level->size * threads));
+        double best = 0;
+        for (size_t sweep = 0; sweep < G_N_ELEMENTS(kernels.sweeps); sweep++)
+            best = fmax(best, best_rate(&team, kernels.sweeps[sweep], level->size));
+        json_array_append_new(roofs,
+                              json_pack("{ss sf sI}", "name", level->name, "bytes_per_second", best,
+                                        "data_bytes", (json_int_t)level->size * threads));
     }
     dismiss_team(&team, cpus);
     *was_busy = team.was_busy;

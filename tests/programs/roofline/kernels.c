@@ -9,7 +9,10 @@
 #ifndef REAL
 #define REAL double
 #endif
-enum { SIDE = 64, COUNT = SIDE * SIDE + 3 };
+#ifndef SIDE
+#define SIDE 64
+#endif
+enum { COUNT = SIDE * SIDE + 3 };
 REAL a[COUNT], b[COUNT], c[COUNT];
 
 __attribute__((noinline)) void triad(int count, REAL scale)
