@@ -216,12 +216,29 @@ bool stream_keep(struct stream *stream)
     return stream->values || grow_values(stream);
 }
 
+/* Tallies change at every call, so they keep a cache line away from what other threads use. */
+static bool take_tallies(struct stream *stream)
+{
+    enum { MARGIN = 64, FEWEST = 2, MOST = 64 };
+    uint32_t count = MIN(MAX(stream->tally_count, FEWEST), MOST);
+    if (!allocate(count * sizeof(struct arena_tally) + 2 * MARGIN, &stream->spare_tally))
+        return false;
+    stream->spare_tally += MARGIN;
+    stream->spare_tallies = count;
+    return true;
+}
+
 struct arena_tally *stream_add_tally(struct stream *stream, enum tally_kind kind, uint32_t context,
                                      uint32_t key)
 {
-    arena_offset offset;
-    struct arena_tally *tally = allocate(sizeof *tally, &offset);
+    if (!stream->spare_tallies && !take_tallies(stream))
+        return NULL;
+    arena_offset offset = stream->spare_tally;
+    struct arena_tally *tally = arena_at(&process.arena, offset, sizeof *tally);
     if (tally) {
+        stream->spare_tally += sizeof *tally;
+        stream->spare_tallies--;
+        stream->tally_count++;
         *tally = (struct arena_tally){.kind = kind, .context = context, .key = key};
         arena_publish(&process.arena, &stream->record->tallies, offset);
     }

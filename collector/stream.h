@@ -13,6 +13,8 @@ struct stream {
     uint64_t grain; /* the time line says where the thread was at each multiple of this */
 
     struct counter *counter; /* see count.c */
+    arena_offset spare_tally;
+    uint32_t spare_tallies, tally_count;
     struct arena_points *events;
     uint32_t event_capacity;
 };
