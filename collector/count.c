@@ -46,7 +46,7 @@ __attribute__((noinline)) static struct counter *start_counter(struct stream *st
 
 static inline struct counter *counter_take(struct thread *thread)
 {
-    if (!thread || process_is_forking())
+    if (!thread || !*process.is_no_copy || process_is_forking())
         return NULL;
     struct counter *counter = thread->stream.counter;
     if (!counter || counter->owner != thread->stream.record)

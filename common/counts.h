@@ -16,6 +16,7 @@ enum tally_kind {
     TALLY_PEER,    /* the point-to-point messages sent to rank `key`, from any context */
     TALLY_IO,      /* the calls at a context on the file of one name */
     TALLY_HEAP,    /* the blocks allocated at a context */
+    TALLY_MEMBER,  /* with `trace`: its one amount is the rank's own in communicator `key` */
 };
 
 /* The amounts of each kind. */
@@ -52,13 +53,17 @@ extern const struct family_description {
 const struct counted_metric *counted_metric_of(const struct metric *metric);
 
 /* With `trace`, each MPI call is an event, followed by one for each message that it sent or that
- * arrived in it. The two ends of a message agree in their tag and sequence. */
-enum mpi_event_kind { EVENT_CALL, EVENT_SEND, EVENT_RECEIVE };
+ * arrived in it, or by two for its part in a collective. The two ends of a message agree in their
+ * communicator, tag and sequence. */
+enum mpi_event_kind { EVENT_CALL, EVENT_SEND, EVENT_RECEIVE, EVENT_GIVE, EVENT_TAKE, EVENT_KINDS };
+enum { WORLD_COMMUNICATOR = 0, COMMUNICATOR_BITS = 29, NO_ROOT = INT32_MAX };
 struct mpi_event {
     uint64_t time;
-    uint64_t amount;  /* a call's duration, or a message's bytes */
-    uint32_t kind;    /* enum mpi_event_kind */
-    uint32_t subject; /* a call's context, or the other rank in MPI_COMM_WORLD */
+    uint64_t amount; /* a call's duration; else bytes */
+    uint32_t kind : 32 - COMMUNICATOR_BITS, communicator : COMMUNICATOR_BITS;
+    /* A call's context; a message's other rank, in the world; a collective's root, as it names it.
+     */
+    uint32_t subject;
     uint32_t tag;
-    uint32_t sequence; /* among the messages with this tag from the one rank to the other */
+    uint32_t sequence; /* among such messages from the one rank to the other */
 };

@@ -20,7 +20,7 @@ static inline uint64_t message_id(const struct mpi_event *event, uint32_t rank)
 {
     bool sends = event->kind == EVENT_SEND;
     const uint32_t parts[] = {sends ? rank : event->subject, sends ? event->subject : rank,
-                              event->tag, event->sequence};
+                              event->communicator, event->tag, event->sequence};
     uint64_t id = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         id = (id + parts[i]) * 0x9e3779b97f4a7c15;

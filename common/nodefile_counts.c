@@ -35,7 +35,7 @@ bool tallies_decode(struct cursor payload, const struct node_tables *tables, str
     return true;
 }
 
-enum { KINDS, TIMES, AMOUNTS, SUBJECTS, TAGS, SEQUENCES, COLUMN_COUNT };
+enum { KINDS, TIMES, AMOUNTS, SUBJECTS, TAGS, SEQUENCES, COMMUNICATORS, COLUMN_COUNT };
 
 void events_encode(struct buffer *out, const struct mpi_event *events, size_t count)
 {
@@ -50,6 +50,7 @@ void events_encode(struct buffer *out, const struct mpi_event *events, size_t co
         time = event->time;
         if (event->kind == EVENT_CALL)
             continue;
+        buffer_put_varint(&columns[COMMUNICATORS], event->communicator);
         buffer_put_varint(&columns[TAGS], event->tag);
         buffer_put_signed(&columns[SEQUENCES], (int32_t)(event->sequence - sequence));
         sequence = event->sequence;
@@ -71,17 +72,19 @@ bool events_decode(struct cursor payload, const struct node_tables *tables, stru
     struct mpi_event *events = (struct mpi_event *)out->data;
     size_t kept = out->size / sizeof event;
     while (cursor_left(&columns[KINDS])) {
-        event.kind = cursor_varint(&columns[KINDS]);
+        uint64_t kind = cursor_varint(&columns[KINDS]);
+        event.kind = kind < EVENT_KINDS ? kind : EVENT_KINDS;
         event.time += cursor_varint(&columns[TIMES]);
         event.amount = cursor_varint(&columns[AMOUNTS]);
         event.subject = cursor_below(&columns[SUBJECTS],
                                      event.kind == EVENT_CALL ? tables->context_count : UINT64_MAX);
         if (event.kind != EVENT_CALL) {
+            event.communicator = cursor_varint(&columns[COMMUNICATORS]);
             event.tag = cursor_varint(&columns[TAGS]);
             event.sequence += cursor_signed(&columns[SEQUENCES]);
         }
         events[kept] = event;
-        kept += event.kind <= EVENT_RECEIVE && (!kept || event.time >= events[kept - 1].time);
+        kept += kind < EVENT_KINDS && (!kept || event.time >= events[kept - 1].time);
     }
     out->size = kept * sizeof event;
     for (int i = 0; i < COLUMN_COUNT; i++)

@@ -41,7 +41,7 @@ Sendrecv_replace 3 72 72
 Mrecv 3 0 84
 Ssend 3 0 0
 Recv 3 0 0
-Bcast 3 40 80
+Bcast 6 40 80
 Reduce 3 120 40
 Allreduce 3 120 120
 Gather 3 120 120
@@ -78,7 +78,12 @@ assert_messages_traced() {
     otf2-print --warnings-as-errors otf2/traces.otf2 >events
     assert_equal "$(awk '$1 == "ENTER" { call[$2] = $5 } $1 ~ /^MPI_/ { print $1, call[$2] }' events |
         grep -cE '^MPI_SEND "MPI_Send"|^MPI_RECV "MPI_Wait"')" 60
-    assert_equal "$(grep -c '^MPI_RECV' events)" 774
+    assert_equal "$(grep -c '^MPI_COLLECTIVE_BEGIN' events)" "$(grep -c '^MPI_COLLECTIVE_END' events)"
+    /usr/bin/python3 -c 'import otf2' || skip "python3-otf2 is not installed"
+    assert_equal "$(/usr/bin/python3 "$SOURCE/tests/programs/calls/read_otf2.py" otf2/traces.otf2 | sort)" \
+        "0,1,2 allgatherv=3 allreduce=3 alltoall=3 bcast@0=3 gather@0=3 messages=54 reduce@0=3 reduce_scatter=3 scatterv@0=3
+2,1,0 barrier=3
+2,1,0 bcast@2=3 messages=720"
 }
 
 @test "Open MPI's calls, bytes, sizes and peers are exact, and a pause leaves calls out" {

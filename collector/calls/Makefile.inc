@@ -11,6 +11,7 @@ locked_map_sources = collector/calls/map.c collector/libc.c collector/libc_bind.
 
 libprofile_hpc_mpi_la_SOURCES = $(locked_map_sources) collector/calls/mpi.c \
 	collector/calls/mpi_call.h collector/calls/mpi_calls.h collector/calls/mpi_collectives.c \
+	collector/calls/mpi_communicators.c collector/calls/mpi_maps.h \
 	collector/calls/mpi_library.c collector/calls/mpi_library.h collector/calls/mpi_messages.c
 libprofile_hpc_mpi_la_CFLAGS = $(wrapper_flags)
 libprofile_hpc_mpi_la_LDFLAGS = $(collector_link_flags)

@@ -136,6 +136,7 @@ static int intercept(struct mpi_call *call, mpi_shape *shape, struct wrapped *wr
         const long given[] = {LIST_##count()};                                                     \
         memcpy(call.argument, given, sizeof given);                                                \
         call.site = THIS_CALL(NULL);                                                               \
+        call.argument_count = count;                                                               \
         call.tally = NULL;                                                                         \
         return intercept(&call, shape, &wrapped);                                                  \
     }

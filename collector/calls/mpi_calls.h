@@ -22,7 +22,7 @@ CALL(Iprobe, 5, passes) CALL(Cancel, 1, passes) CALL(Request_get_status, 3, pass
 CALL(Buffer_detach, 2, passes)
 
 /* Collectives */
-CALL(Barrier, 1, passes) CALL(Ibarrier, 2, passes) CALL(Bcast, 5, broadcasts)
+CALL(Barrier, 1, synchronises) CALL(Ibarrier, 2, synchronises) CALL(Bcast, 5, broadcasts)
 CALL(Ibcast, 6, broadcasts) CALL(Reduce, 7, reduces) CALL(Ireduce, 8, reduces)
 CALL(Allreduce, 6, reduces_for_all) CALL(Iallreduce, 7, reduces_for_all)
 CALL(Scan, 6, reduces_for_all) CALL(Iscan, 7, reduces_for_all) CALL(Exscan, 6, reduces_for_all)
@@ -44,13 +44,16 @@ CALL(Ineighbor_alltoallw, 10, transposes_nearby_w)
 
 /* Communicators */
 CALL(Comm_free, 1, frees_communicator) CALL(Comm_disconnect, 1, frees_communicator)
-CALL(Comm_create, 3, passes) CALL(Comm_create_group, 4, passes) CALL(Comm_dup, 2, passes)
-CALL(Comm_dup_with_info, 3, passes) CALL(Comm_idup, 3, passes) CALL(Comm_split, 4, passes)
-CALL(Comm_split_type, 5, passes) CALL(Comm_accept, 5, passes) CALL(Comm_connect, 5, passes)
-CALL(Comm_join, 2, passes) CALL(Comm_spawn, 8, passes) CALL(Comm_spawn_multiple, 9, passes)
-CALL(Intercomm_create, 6, passes) CALL(Intercomm_merge, 3, passes) CALL(Cart_create, 6, passes)
-CALL(Cart_sub, 3, passes) CALL(Graph_create, 6, passes) CALL(Dist_graph_create, 9, passes)
-CALL(Dist_graph_create_adjacent, 10, passes)
+CALL(Comm_create, 3, makes_communicator) CALL(Comm_create_group, 4, makes_communicator)
+CALL(Comm_dup, 2, makes_communicator) CALL(Comm_dup_with_info, 3, makes_communicator)
+CALL(Comm_idup, 3, begins_duplicate) CALL(Comm_split, 4, makes_communicator)
+CALL(Comm_split_type, 5, makes_communicator) CALL(Comm_accept, 5, passes)
+CALL(Comm_connect, 5, passes) CALL(Comm_join, 2, passes) CALL(Comm_spawn, 8, passes)
+CALL(Comm_spawn_multiple, 9, passes) CALL(Intercomm_create, 6, passes)
+CALL(Intercomm_merge, 3, makes_communicator) CALL(Cart_create, 6, makes_communicator)
+CALL(Cart_sub, 3, makes_communicator) CALL(Graph_create, 6, makes_communicator)
+CALL(Dist_graph_create, 9, makes_communicator)
+CALL(Dist_graph_create_adjacent, 10, makes_communicator)
 
 /* One-sided */
 CALL(Put, 8, puts_remotely) CALL(Rput, 9, puts_remotely) CALL(Accumulate, 9, puts_remotely)

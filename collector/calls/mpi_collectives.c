@@ -90,21 +90,35 @@ struct transfer {
     uint64_t sent, received;
 };
 
-/* Defines a shape by a function from the arguments, `a`, to a transfer. */
-#define TRANSFERS(shape)                                                                           \
+/* Defines a shape by a function from the arguments, `a`, to a transfer. A collective also names
+ * the places of its communicator and its root among them. */
+enum { NONE = -1 };
+#define TRANSFERS(shape) COLLECTIVE(shape, NONE, NONE)
+#define COLLECTIVE(shape, communicator, root)                                                      \
     static struct transfer shape##_transfer(const long *a);                                        \
     void shape(struct mpi_call *call)                                                              \
     {                                                                                              \
         if (forward(call) && call->tally)                                                          \
-            count_transfer(call, shape##_transfer(call->argument));                                \
+            count_transfer(call, shape##_transfer(call->argument), communicator, root);            \
     }                                                                                              \
     static struct transfer shape##_transfer(const long *a)
 
-static void count_transfer(const struct mpi_call *call, struct transfer transfer)
+static void count_transfer(const struct mpi_call *call, struct transfer transfer, int communicator,
+                           int root)
 {
     if (transfer.sent)
         count_sent(call, transfer.sent);
     count_received(call->tally, transfer.received);
+    if (!mpi.is_traced || communicator == NONE)
+        return;
+    struct mpi_event event = {call->start, transfer.sent, EVENT_GIVE,
+                              communicator_id(call->argument[communicator]),
+                              .subject = root == NONE ? NO_ROOT : call->argument[root]};
+    profile_hpc_count_event(&event);
+    event.kind = EVENT_TAKE;
+    event.time = call->end;
+    event.amount = transfer.received;
+    profile_hpc_count_event(&event);
 }
 
 static struct transfer both_ways(uint64_t bytes)
@@ -112,8 +126,14 @@ static struct transfer both_ways(uint64_t bytes)
     return (struct transfer){bytes, bytes};
 }
 
+COLLECTIVE(synchronises, 0, NONE)
+{
+    (void)a;
+    return both_ways(0);
+}
+
 /* buffer, count, datatype, root, communicator */
-TRANSFERS(broadcasts)
+COLLECTIVE(broadcasts, 4, 3)
 {
     if (is_root(party_of(a[4]), a[3]))
         return (struct transfer){.sent = block(a[1], a[2])};
@@ -121,31 +141,31 @@ TRANSFERS(broadcasts)
 }
 
 /* from, to, count, datatype, operation, root, communicator */
-TRANSFERS(reduces)
+COLLECTIVE(reduces, 6, 5)
 {
     return (struct transfer){is_member(a[5]) ? block(a[2], a[3]) : 0,
                              is_root(party_of(a[6]), a[5]) ? block(a[2], a[3]) : 0};
 }
 
-TRANSFERS(reduces_for_all)
+COLLECTIVE(reduces_for_all, 5, NONE)
 {
     return both_ways(block(a[2], a[3]));
 }
 
 /* from, to, counts, datatype, operation, communicator */
-TRANSFERS(reduces_and_scatters)
+COLLECTIVE(reduces_and_scatters, 5, NONE)
 {
     struct party party = party_of(a[5]);
     return (struct transfer){blocks(a[2], party.size, a[3]), block_at(a[2], party.rank, a[3])};
 }
 
-TRANSFERS(reduces_to_blocks)
+COLLECTIVE(reduces_to_blocks, 5, NONE)
 {
     return (struct transfer){party_of(a[5]).size * block(a[2], a[3]), block(a[2], a[3])};
 }
 
 /* from, count, datatype, to, count, datatype, root, communicator */
-TRANSFERS(gathers)
+COLLECTIVE(gathers, 7, 6)
 {
     struct party party = party_of(a[7]);
     uint64_t each = is_root(party, a[6]) ? block(a[4], a[5]) : 0;
@@ -155,7 +175,7 @@ TRANSFERS(gathers)
                              party.sources * each};
 }
 
-TRANSFERS(scatters)
+COLLECTIVE(scatters, 7, 6)
 {
     struct party party = party_of(a[7]);
     uint64_t each = is_root(party, a[6]) ? block(a[1], a[2]) : 0;
@@ -165,7 +185,7 @@ TRANSFERS(scatters)
 }
 
 /* from, count, datatype, to, counts, places, datatype, root, communicator */
-TRANSFERS(gathers_v)
+COLLECTIVE(gathers_v, 8, 7)
 {
     struct party party = party_of(a[8]);
     return (struct transfer){!is_member(a[7])    ? 0
@@ -175,7 +195,7 @@ TRANSFERS(gathers_v)
 }
 
 /* from, counts, places, datatype, to, count, datatype, root, communicator */
-TRANSFERS(scatters_v)
+COLLECTIVE(scatters_v, 8, 7)
 {
     struct party party = party_of(a[8]);
     return (struct transfer){is_root(party, a[7]) ? blocks(a[1], party.targets, a[3]) : 0,
@@ -216,11 +236,11 @@ static struct transfer all_to_all_v(const long *a, struct party party,
 }
 
 // clang-format off
-TRANSFERS(gathers_for_all) { return all_gather(a, party_of(a[6])); }
-TRANSFERS(gathers_for_all_v) { return all_gather_v(a, party_of(a[7])); }
-TRANSFERS(transposes) { return all_to_all(a, party_of(a[6])); }
-TRANSFERS(transposes_v) { return all_to_all_v(a, party_of(a[8]), blocks); }
-TRANSFERS(transposes_w) { return all_to_all_v(a, party_of(a[8]), typed_blocks); }
+COLLECTIVE(gathers_for_all, 6, NONE) { return all_gather(a, party_of(a[6])); }
+COLLECTIVE(gathers_for_all_v, 7, NONE) { return all_gather_v(a, party_of(a[7])); }
+COLLECTIVE(transposes, 6, NONE) { return all_to_all(a, party_of(a[6])); }
+COLLECTIVE(transposes_v, 8, NONE) { return all_to_all_v(a, party_of(a[8]), blocks); }
+COLLECTIVE(transposes_w, 8, NONE) { return all_to_all_v(a, party_of(a[8]), typed_blocks); }
 TRANSFERS(gathers_nearby) { return all_gather(a, neighbours_of(a[6])); }
 TRANSFERS(gathers_nearby_v) { return all_gather_v(a, neighbours_of(a[7])); }
 TRANSFERS(transposes_nearby) { return all_to_all(a, neighbours_of(a[6])); }

@@ -26,6 +26,7 @@ static const struct abi MPICH = {.symbol = "MPIR_Dup_fn",
                                  .handle_size = sizeof(int),
                                  .status_size = 20,
                                  .world = 0x44000000,
+                                 .no_communicator = 0x04000000,
                                  .byte = 0x4c00010d,
                                  .no_op = 0x5800000e,
                                  .in_place = -1,
@@ -96,6 +97,7 @@ static bool choose_abi(const void *init)
     } else if (is_of_family(init, &OPEN_MPI)) {
         mpi.abi = OPEN_MPI;
         mpi.abi.world = variable("ompi_mpi_comm_world", init);
+        mpi.abi.no_communicator = variable("ompi_mpi_comm_null", init);
         mpi.abi.byte = variable("ompi_mpi_byte", init);
         mpi.abi.no_op = variable("ompi_mpi_op_no_op", init);
     } else {

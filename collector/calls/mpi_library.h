@@ -21,7 +21,7 @@ struct status {
 struct abi {
     const char *symbol; /* that only this family defines */
     size_t handle_size, status_size;
-    handle world, byte, no_op;
+    handle world, no_communicator, byte, no_op;
     long in_place, status_ignore;
     int no_process, root, cartesian;
 };
@@ -30,10 +30,10 @@ struct abi {
 #define MPI_QUERIES(X)                                                                             \
     X(Query_thread)                                                                                \
     X(Type_size_x)                                                                                 \
-    X(Status_set_elements_x) X(Status_set_cancelled) X(Comm_rank) X(Comm_size) X(Comm_remote_size) \
-        X(Comm_test_inter) X(Comm_group) X(Comm_remote_group) X(Group_free)                        \
-            X(Group_translate_ranks) X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count)          \
-                X(Dist_graph_neighbors_count)
+    X(Status_set_elements_x)                                                                       \
+    X(Status_set_cancelled) X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter)       \
+        X(Comm_group) X(Comm_remote_group) X(Group_free) X(Group_translate_ranks) X(Topo_test)     \
+            X(Cartdim_get) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
 
 extern struct mpi {
     bool is_known; /* nothing else is set until MPI has started, and is of a known family */

@@ -2,17 +2,16 @@
  * they are counted when it completes, for the call that posted it. */
 #include <stdlib.h>
 
-#include "collector/calls/map.h"
 #include "collector/calls/mpi_call.h"
-#include "collector/lock.h"
+#include "collector/calls/mpi_maps.h"
 
 /* Where a receive's message will come from. Only a trace needs it. */
 struct sender {
     handle group; /* if not 0, the status names the rank in this */
-    int rank;     /* else its rank in the world, or one of these */
-    bool owns_group;
+    int rank;     /* else its rank in the world, OUTSIDE_WORLD or AS_IN_STATUS */
+    uint32_t owns_group : 1, communicator : COMMUNICATOR_BITS;
 };
-enum { AS_IN_STATUS = -1, OUTSIDE_WORLD = -2 };
+enum { AS_IN_STATUS = -1 };
 
 struct receive {
     struct arena_tally *tally; /* of the call that posted it, or NULL */
@@ -22,86 +21,18 @@ struct receive {
 struct send {
     uint64_t bytes;
     int rank, tag;
-};
-
-struct translation {
-    handle communicator;
-    int rank, world_rank;
+    uint32_t communicator;
 };
 
 enum { FEW_REQUESTS = 32 }; /* as many as there is room for on the stack */
 
-static struct lock lock;
 static struct map posted;            /* struct receive, by request */
 static struct map prepared_receives; /* struct receive, by persistent request */
 static struct map prepared_sends;    /* struct send, likewise */
 static struct map matched;           /* struct sender, by message */
-static struct map translations;      /* by a hash of the communicator and the rank */
-static struct map sequences;         /* a count of messages, by direction, rank and tag */
+static struct map sequences; /* a count of messages, by direction, communicator, rank and tag */
 
-static inline void take_lock(void)
-{
-    if (mpi.is_threaded)
-        lock_take(&lock);
-}
-
-static inline void release_lock(void)
-{
-    if (mpi.is_threaded)
-        lock_release(&lock);
-}
-
-static inline void store(struct map *map, uint64_t key, const void *value, size_t size)
-{
-    take_lock();
-    struct map_entry *entry = key ? map_add(map, key) : NULL;
-    if (entry)
-        memcpy(entry->value, value, size);
-    release_lock();
-}
-
-enum fetching { KEEP, REMOVE };
-static inline bool fetch(struct map *map, uint64_t key, void *value, size_t size, enum fetching how)
-{
-    take_lock();
-    struct map_entry *entry = map_find(map, key);
-    if (entry)
-        memcpy(value, entry->value, size);
-    if (entry && how == REMOVE)
-        map_remove(map, entry);
-    release_lock();
-    return entry;
-}
-
-#define STORE(map, key, value) store(&(map), key, &(value), sizeof(value))
-#define FETCH(map, key, value, how) fetch(&(map), key, &(value), sizeof(value), how)
 _Static_assert(sizeof(struct receive) <= sizeof((struct map_entry){0}.value), "must fit in a map");
-
-static int world_rank(long argument, int rank)
-{
-    handle communicator = handle_of(argument);
-    if (communicator == mpi.abi.world)
-        return rank;
-    uint64_t key = communicator + ((uint64_t)rank << 40);
-    struct translation known;
-    if (!FETCH(translations, key, known, KEEP) || known.communicator != communicator) {
-        handle group = peers_of(communicator);
-        int in_world = world_rank_in(group, rank);
-        known = (struct translation){communicator, rank, in_world < 0 ? OUTSIDE_WORLD : in_world};
-        group_free(group);
-        STORE(translations, key, known);
-    }
-    return known.world_rank;
-}
-
-/* The next communicator may get the same handle. */
-void frees_communicator(struct mpi_call *call)
-{
-    take_lock();
-    map_empty(&translations);
-    release_lock();
-    forward(call);
-}
 
 /* Messages are numbered during a pause too, or the two ends would disagree ever after. */
 static void trace_message(const struct mpi_call *call, enum mpi_event_kind kind,
@@ -109,15 +40,15 @@ static void trace_message(const struct mpi_call *call, enum mpi_event_kind kind,
 {
     if (message.rank < 0)
         return;
+    uint64_t key = (uint64_t)kind << 62 | (uint64_t)message.rank << 31 | message.tag;
     take_lock();
-    struct map_entry *entry =
-        map_add(&sequences, (uint64_t)kind << 62 | (uint64_t)message.rank << 31 | message.tag);
+    struct map_entry *entry = map_add(&sequences, key ^ message.communicator * 0x9e3779b97f4a7c15);
     uint32_t sequence = entry ? entry->value[0].number++ : 0;
     release_lock();
     if (entry && call->tally)
         profile_hpc_count_event(&(struct mpi_event){kind == EVENT_SEND ? call->start : call->end,
-                                                    message.bytes, kind, message.rank, message.tag,
-                                                    sequence});
+                                                    message.bytes, kind, message.communicator,
+                                                    message.rank, message.tag, sequence});
 }
 
 static void count_send(const struct mpi_call *call, struct send send)
@@ -140,20 +71,25 @@ static inline bool describe_send(const long *a, long communicator, struct send *
 {
     if ((int)a[3] < 0)
         return false;
-    *send =
-        (struct send){bytes_of((int)a[1], a[2]), world_rank(communicator, (int)a[3]), (int)a[4]};
+    *send = (struct send){bytes_of((int)a[1], a[2]), world_rank(communicator, (int)a[3]), (int)a[4],
+                          communicator_id(communicator)};
     return true;
 }
 
-static struct sender sender_of(long communicator, long rank)
+static inline struct sender sender_of(long communicator, long rank)
 {
+    struct sender sender = {.rank = AS_IN_STATUS};
     if (!mpi.is_traced || handle_of(communicator) == mpi.abi.world ||
         (int)rank == mpi.abi.no_process)
-        return (struct sender){.rank = AS_IN_STATUS};
-    if ((int)rank >= 0)
-        return (struct sender){.rank = world_rank(communicator, (int)rank)};
+        return sender;
+    sender.communicator = communicator_id(communicator);
     /* The communicator may be freed before the message arrives. */
-    return (struct sender){.group = peers_of(handle_of(communicator)), .owns_group = true};
+    sender.owns_group = (int)rank < 0;
+    if (sender.owns_group)
+        sender.group = peers_of(handle_of(communicator));
+    else
+        sender.rank = world_rank(communicator, (int)rank);
+    return sender;
 }
 
 static void sender_clear(const struct sender *sender)
@@ -174,7 +110,8 @@ static inline void count_arrival(const struct mpi_call *call, const struct recei
         int rank = sender->group                  ? world_rank_in(sender->group, arrival.source)
                    : sender->rank == AS_IN_STATUS ? arrival.source
                                                   : sender->rank;
-        trace_message(call, EVENT_RECEIVE, (struct send){arrival.bytes, rank, arrival.tag});
+        trace_message(call, EVENT_RECEIVE,
+                      (struct send){arrival.bytes, rank, arrival.tag, sender->communicator});
     }
 }
 

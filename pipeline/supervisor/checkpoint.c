@@ -264,7 +264,7 @@ static size_t put_events(struct checkpoints *log, uint32_t id, const struct aren
             break;
         const struct mpi_event *event =
             memcpy(events + done, (void *)&ring->points[at], sizeof *event);
-        if (event->time > log->now || event->kind > EVENT_RECEIVE ||
+        if (event->time > log->now || event->kind >= EVENT_KINDS ||
             (event->kind == EVENT_CALL && !has_context(log, event->subject)))
             break;
     }

@@ -49,7 +49,7 @@ uint64_t counted_read(struct arena *arena, const struct arena_stream *stream,
             tally.key = 0;
         }
         for (int i = 0; i < TALLY_AMOUNTS; i++)
-            state = (state + tally.amounts[i]) * 0x9e3779b97f4a7c15;
+            state = (state + tally.amounts[i] + 1) * 0x9e3779b97f4a7c15;
         buffer_put(out, &tally, sizeof tally);
     }
     return state;
@@ -107,7 +107,7 @@ void counted_put(struct node_writer *writer, const struct arena_plan *plan, uint
     /* The other kinds say no more than the values do. */
     for (size_t i = 0; i < count; i++)
         if (tallies[i].kind == TALLY_SIZE || tallies[i].kind == TALLY_PEER ||
-            tallies[i].kind == TALLY_IO)
+            tallies[i].kind == TALLY_IO || tallies[i].kind == TALLY_MEMBER)
             tallies[kept++] = tallies[i];
     if (kept)
         node_writer_tallies(writer, stream, tallies, kept);

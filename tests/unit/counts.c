@@ -39,9 +39,9 @@ static const struct node_tables tables = {.context_count = 10};
 static void events_come_back_or_are_refused(void **state)
 {
     (void)state;
-    const struct mpi_event events[] = {{100, 50, EVENT_CALL, 9, 0, 0},
-                                       {100, 1ULL << 40, EVENT_SEND, 70000, 5, UINT32_MAX},
-                                       {150, 0, EVENT_RECEIVE, 0, INT32_MAX, 0}};
+    const struct mpi_event events[] = {{100, 50, EVENT_CALL, 0, 9, 0, 0},
+                                       {100, 1ULL << 40, EVENT_SEND, 12345, 70000, 5, UINT32_MAX},
+                                       {150, 0, EVENT_RECEIVE, 0, 0, INT32_MAX, 0}};
     AUTO_BUFFER payload = {0};
     AUTO_BUFFER read = {0};
     events_encode(&payload, events, G_N_ELEMENTS(events));
@@ -82,9 +82,9 @@ static void calls_are_laid_over_samples(void **state)
                           .parent = (uint32_t[]){0, 0, MAIN, MAIN, SEND, SEND},
                           .scope_of = (uint32_t[]){0, 0, 0, 0, 1, 0}};
     const struct point samples[] = {{10, WORK}, {20, INSIDE_SEND}, {30, WORK}};
-    const struct mpi_event calls[] = {{15, 7, EVENT_CALL, ITS_FIRST_LINE, 0, 0},
-                                      {15, 99, EVENT_SEND, 77, 0, 0},
-                                      {40, 5, EVENT_CALL, ITS_FIRST_LINE, 0, 0}};
+    const struct mpi_event calls[] = {{15, 7, EVENT_CALL, 0, ITS_FIRST_LINE, 0, 0},
+                                      {15, 99, EVENT_SEND, 12345, 77, 0, 0},
+                                      {40, 5, EVENT_CALL, 0, ITS_FIRST_LINE, 0, 0}};
     const struct point expected[] = {{10, WORK}, {15, MAIN}, {22, SEND},
                                      {30, WORK}, {40, MAIN}, {45, SEND}};
     AUTO_BUFFER points = {0};

@@ -16,7 +16,7 @@ libtools_a_SOURCES += \
 	view/exchange/walk.c view/exchange/walk.h
 
 if HAVE_OTF2
-libtools_a_SOURCES += view/exchange/otf2.c
+libtools_a_SOURCES += view/exchange/otf2.c view/exchange/otf2_mpi.c view/exchange/otf2_mpi.h
 AM_CPPFLAGS += $(OTF2_CFLAGS)
 tools_libraries += $(OTF2_LIBS)
 endif

@@ -6,13 +6,11 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "view/exchange/formats.h"
+#include "view/exchange/otf2_mpi.h"
 #include "view/exchange/stacks.h"
 
 /* libotf2 clears a whole chunk for each location, and a definition must fit in one. */
 enum { CHUNK_SIZE = OTF2_CHUNK_SIZE_MIN, LONGEST_STRING = CHUNK_SIZE / 4 };
-
-/* Messages name ranks of this communicator, whichever one they went through. */
-enum { WORLD = 0 };
 
 #define UNWRITTEN UINT64_MAX
 
@@ -24,9 +22,7 @@ struct archive_writer {
     uint32_t *region_of;    /* for each scope, its region plus one, or 0 */
     GArray *regions;        /* the scope of each */
     GHashTable *strings;    /* to their references */
-    GArray *members;        /* the location that stands for each exported rank, as uint64_t */
-    GHashTable *places;     /* from a rank to its place among those, plus one */
-    bool has_messages;
+    struct otf2_mpi *mpi;
     uint64_t end;
     char *problem; /* the first that libotf2 told of */
 };
@@ -79,21 +75,20 @@ struct track {
 };
 
 /* Writes the messages that come before an event, and returns its time. A send lies just inside the
- * start of its call, and a receive just inside the end. */
-static uint64_t reach(struct track *track, uint64_t time)
+ * start of its call, and a receive just inside the end. `function` is the one that the event
+ * leaves. */
+static uint64_t reach(struct track *track, uint64_t time, const char *function)
 {
     for (; track->message < track->messages_end &&
-           track->message->time + (track->message->kind == EVENT_SEND) <= time;
+           track->message->time +
+                   (track->message->kind == EVENT_SEND || track->message->kind == EVENT_GIVE) <=
+               time;
          track->message++) {
-        const struct mpi_event *message = track->message;
-        guint place = GPOINTER_TO_UINT(
-            g_hash_table_lookup(track->writer->places, GUINT_TO_POINTER(message->subject)));
-        if (!place)
-            continue;
-        (message->kind == EVENT_SEND ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
-            track->events, NULL, stamp(&track->earliest, message->time), place - 1, WORLD,
-            message->tag, message->amount);
-        track->count++;
+        if (otf2_mpi_write(track->writer->mpi, track->events, track->message, function,
+                           MAX(track->message->time, track->earliest))) {
+            stamp(&track->earliest, track->message->time);
+            track->count++;
+        }
     }
     track->count++;
     return stamp(&track->earliest, time);
@@ -112,16 +107,16 @@ static bool put_events(void *state, const struct sliced_stream *sliced, GError *
     for (size_t i = 0; i <= count && !writer->problem; i++) {
         while (open->len > (i < count ? slices[i].depth : 0)) {
             const struct slice *left = g_ptr_array_remove_index(open, open->len - 1);
-            OTF2_EvtWriter_Leave(events, NULL, reach(&track, left->end),
-                                 region_of(writer, left->scope));
+            OTF2_EvtWriter_Leave(
+                events, NULL, reach(&track, left->end, writer->db->scopes[left->scope].scope.name),
+                region_of(writer, left->scope));
         }
         if (i < count) {
-            OTF2_EvtWriter_Enter(events, NULL, reach(&track, slices[i].start),
+            OTF2_EvtWriter_Enter(events, NULL, reach(&track, slices[i].start, ""),
                                  region_of(writer, slices[i].scope));
             g_ptr_array_add(open, (gpointer)&slices[i]);
         }
     }
-    writer->has_messages |= sliced->message_count > 0;
     OTF2_Archive_CloseEvtWriter(writer->archive, events);
     /* Readers expect a file of local definitions, even an empty one. */
     OTF2_Archive_CloseDefWriter(writer->archive,
@@ -228,33 +223,9 @@ static void define_regions(struct archive_writer *writer)
     }
 }
 
-static void list_members(struct archive_writer *writer, const GArray *streams)
+static OTF2_StringRef name_for_mpi(void *writer, const char *text)
 {
-    const struct database *db = writer->db;
-    for (uint32_t i = 0; i < (streams ? streams->len : db->stream_count); i++) {
-        uint64_t stream = streams ? g_array_index(streams, uint32_t, i) : i;
-        gpointer rank = GUINT_TO_POINTER(db->ranks[db->streams[stream].rank].rank);
-        if (!g_hash_table_contains(writer->places, rank))
-            g_hash_table_insert(writer->places, rank,
-                                GUINT_TO_POINTER(g_array_append_val(writer->members, stream)->len));
-    }
-}
-
-static void define_world(struct archive_writer *writer)
-{
-    enum { LOCATIONS, RANKS };
-    uint32_t count = writer->members->len;
-    uint64_t *members = (uint64_t *)writer->members->data;
-    OTF2_StringRef name = string_of(writer, "MPI_COMM_WORLD");
-    OTF2_GlobalDefWriter_WriteGroup(writer->definitions, LOCATIONS, name,
-                                    OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,
-                                    OTF2_GROUP_FLAG_NONE, count, members);
-    for (uint32_t i = 0; i < count; i++)
-        members[i] = i;
-    OTF2_GlobalDefWriter_WriteGroup(writer->definitions, RANKS, name, OTF2_GROUP_TYPE_COMM_GROUP,
-                                    OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, count, members);
-    OTF2_GlobalDefWriter_WriteComm(writer->definitions, WORLD, name, RANKS, OTF2_UNDEFINED_COMM,
-                                   OTF2_COMM_FLAG_NONE);
+    return string_of(writer, text);
 }
 
 static void define_all(struct archive_writer *writer)
@@ -270,8 +241,7 @@ static void define_all(struct archive_writer *writer)
     for (uint32_t rank = 0; rank < db->rank_count; rank++)
         define_locations(writer, &db->ranks[rank], &group_count);
     define_regions(writer);
-    if (writer->has_messages)
-        define_world(writer);
+    otf2_mpi_define(writer->mpi, writer->definitions, name_for_mpi, writer);
 }
 
 static bool fill_archive(struct archive_writer *writer, struct database *db,
@@ -300,19 +270,19 @@ bool write_otf2(struct database *db, const struct export_options *options, const
     g_autofree uint32_t *regions_by_scope = g_new0(uint32_t, db->scope_count);
     g_autoptr(GArray) regions = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GArray) members = g_array_new(false, false, sizeof(uint64_t));
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    g_autoptr(Otf2Mpi) mpi = otf2_mpi_new(db, options->streams, error);
+    if (!mpi)
+        return false;
     struct archive_writer writer = {db,
                                     .event_counts = event_counts,
                                     .region_of = regions_by_scope,
                                     .regions = regions,
                                     .strings = strings,
-                                    .members = members,
-                                    .places = places};
-    list_members(&writer, options->streams);
+                                    .mpi = mpi};
     OTF2_Error_RegisterCallback(note_problem, &writer);
     /* The list of all ranks is one definition. */
-    uint64_t definition_chunk = MIN(CHUNK_SIZE + 10 * (uint64_t)members->len, OTF2_CHUNK_SIZE_MAX);
+    uint64_t definition_chunk =
+        MIN(CHUNK_SIZE + 10 * (uint64_t)db->rank_count, OTF2_CHUNK_SIZE_MAX);
     writer.archive =
         OTF2_Archive_Open(path, "traces", OTF2_FILEMODE_WRITE, CHUNK_SIZE, definition_chunk,
                           OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);

@@ -63,6 +63,8 @@ static void put_messages(const struct tracer *tracer, const struct sliced_stream
     for (size_t i = 0; i < stream->message_count; i++) {
         const struct mpi_event *message = &stream->messages[i];
         bool sends = message->kind == EVENT_SEND;
+        if (!sends && message->kind != EVENT_RECEIVE)
+            continue;
         char text[256];
         snprintf(text, sizeof text,
                  "%" PRIu64 ",\"dur\":0,\"name\":\"%s\",\"bind_id\":\"0x%" PRIx64

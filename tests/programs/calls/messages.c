@@ -124,7 +124,12 @@ APART static void reversed(void)
     MPI_Comm communicator;
     MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &communicator);
     completions(communicator, (size - rank) % size);
+    MPI_Bcast(in, 0, MPI_INT, 0, communicator);
+    MPI_Comm copy, lone;
+    MPI_Comm_dup(communicator, &copy);
     MPI_Comm_free(&communicator);
+    MPI_Barrier(copy);
+    MPI_Comm_split(copy, rank == 1 ? 0 : MPI_UNDEFINED, 0, &lone);
 }
 
 static void *in_a_thread(void *communicator)
