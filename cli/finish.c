@@ -68,6 +68,7 @@ static int finish(int argc, char **argv)
     const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
     options.worker_threads = jobs_given ? omp_get_max_threads() : 0;
     options.epilog = epilog;
+    options.ended = queue;
     options.place = place;
     if (epilog)
         leave_the_job_behind();

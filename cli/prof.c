@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "pipeline/preview.h"
 #include "pipeline/watch.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
@@ -34,7 +35,7 @@ static struct database *make_database(const char *path, char **structure_paths, 
     g_autoptr(GArray) inputs = inputs_list(directory, error);
     bool ok = inputs && load_structures(structure_paths, given, owners, error) &&
               reduce(&(struct reduction){directory, inputs, given, LONE_CREW}, error);
-    return ok ? manifest_write(directory, false, error) : NULL;
+    return ok ? manifest_write(directory, seems_to_run(directory, inputs), error) : NULL;
 }
 
 static int prof(int argc, char **argv)

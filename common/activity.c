@@ -37,6 +37,8 @@ static const char blocking_calls[] =
 static uint8_t library_role(const char *path)
 {
     const char *name = basename(path);
+    if (!strstr(name, ".so") && *name != '[')
+        return ACTIVITY_COMPUTATION;
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
         for (const char *at = libraries[i].prefixes; *at; at += strspn(at, " ")) {
             size_t length = strcspn(at, " ");

@@ -286,6 +286,11 @@ struct database *database_open(const char *path, GError **error)
     return NULL;
 }
 
+GBytes *database_bytes(const struct database *db)
+{
+    return db->private->bytes;
+}
+
 void database_close(struct database *db)
 {
     if (!db)

@@ -115,6 +115,9 @@ void database_close(struct database *db);
 typedef struct database Database;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 
+/* The file that the database was read from, whatever has its name now. */
+GBytes *database_bytes(const struct database *db);
+
 /* Maps every file that the database could still ask for, so that its directory can be removed. */
 bool database_hold_files(struct database *db, GError **error);
 

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "pipeline/pack.h"
 #include "pipeline/place.h"
+#include "pipeline/preview.h"
 #include "prof/files.h"
 #include "prof/manifest.h"
 #include "prof/progress.h"
@@ -34,22 +35,10 @@ static bool inputs_are(const char *directory, uint64_t fingerprint)
     return !inputs || inputs_fingerprint(inputs) == fingerprint;
 }
 
-/* A database is then worth more than one that is made from what is left. */
-static bool has_lost_input(const struct database *db, const GArray *inputs)
-{
-    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
-    for (uint32_t i = 0; i < inputs->len; i++)
-        g_hash_table_add(files, g_array_index(inputs, struct input, i).file);
-    for (uint32_t n = 0; n < db->node_count; n++)
-        if (!g_hash_table_contains(files, db->nodes[n].file))
-            return true;
-    return false;
-}
-
 /* With `retry`, a node file that could not be read is a reason to reduce again. */
 static bool serves(const struct database *db, const GArray *inputs, bool retry)
 {
-    return !inputs || has_lost_input(db, inputs) ||
+    return !inputs || inputs_lack(inputs, db) ||
            (db->run.inputs == inputs_fingerprint(inputs) &&
             !(retry && db->node_count < inputs->len));
 }
@@ -95,7 +84,8 @@ static bool make_database(const char *directory, const struct finish_options *op
             g_propagate_error(error, g_steal_pointer(&failed));
             return false;
         }
-        *db = manifest_write(directory, false, error);
+        bool running = !options->epilog && !options->ended && seems_to_run(directory, inputs);
+        *db = manifest_write(directory, running, error);
         return *db;
     }
 }
@@ -119,7 +109,7 @@ static void say_findings(struct database *db)
 
 static void say_places(struct database *db, bool packed)
 {
-    g_autofree char *directory = shown_path(result_path(db->result));
+    g_autofree char *directory = shown_word(result_path(db->result));
     g_autofree char *archive = packed ? describe_archive(db) : NULL;
     say("database %s/%s%s", directory, packed ? "   snapshot " : "", packed ? archive : "");
 }
@@ -166,12 +156,11 @@ bool finish_result(const char *directory, const struct finish_options *options, 
     struct settings settings;
     if (!settings_of_run(&settings, db->run.spec, error))
         return false;
-    bool packed =
-        (was_done && is_packed(db)) ||
-        pack(db, (struct pack_options){settings.copy_sources, settings.cache_binaries}, error);
+    bool packed = (was_done && is_packed(db)) || pack(db, pack_as_before(db, &settings), error);
     if (!options->quiet) {
         say_findings(db);
         say_places(db, packed);
     }
-    return packed && (settings.export != EXPORT_HPCTOOLKIT || export_beside(db, was_done, error));
+    bool exports = settings.export == EXPORT_HPCTOOLKIT && manifest_is_current(db);
+    return packed && (!exports || export_beside(db, was_done, error));
 }

@@ -11,6 +11,7 @@
 struct finish_options {
     /* A run has just ended, perhaps on a login node: large work goes elsewhere, or is left. */
     bool epilog;
+    bool ended;         /* the run is known to be over; an epilog knows that too */
     int expected_nodes; /* waits a little for this many node files */
     const char *place;  /* for the setting `reduce`, or NULL */
     int worker_threads; /* 0 for all of a node's cores */

@@ -15,11 +15,13 @@
 #include "common/layout.h"
 #include "common/roofline.h"
 #include "prof/files.h"
+#include "prof/manifest.h"
 #include "prof/progress.h"
 #include "prof/sampled.h"
 #include "view/snapshot.h"
 
 enum { COPY_SIZE = 1 << 18 };
+#define ANY_SIZE UINT64_MAX
 
 char *archive_path(const struct database *db)
 {
@@ -30,8 +32,11 @@ char *archive_path(const struct database *db)
 struct packer {
     struct database *db;
     struct archive *zip;
-    const char *path; /* of the archive */
-    char *top;        /* its one folder */
+    const char *path;       /* of the archive */
+    char *top;              /* its one folder */
+    struct result *earlier; /* the archive that it replaces, or NULL */
+    const char *summary;
+    GBytes *page;
     mode_t mode;
     time_t time;
 };
@@ -67,6 +72,13 @@ static bool add_bytes(const struct packer *packer, const char *name, GBytes *byt
     const void *data = g_bytes_get_data(bytes, &size);
     return begin_member(packer, name, size, error) &&
            (!size || archive_write_data(packer->zip, data, size) >= 0 || zip_failed(packer, error));
+}
+
+static bool add_text(const struct packer *packer, const char *name, const char *text,
+                     GError **error)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
+    return add_bytes(packer, name, bytes, error);
 }
 
 static void close_file(const int *file)
@@ -105,7 +117,7 @@ static bool add_open_file(const struct packer *packer, const char *name, int fil
 }
 
 /* A link is refused: in a result from elsewhere it could lead to any file of the user's. */
-static bool add_file(const struct packer *packer, const char *name, GError **error)
+static bool add_file(const struct packer *packer, const char *name, uint64_t size, GError **error)
 {
     g_autofree char *path = g_build_filename(result_path(packer->db->result), name, NULL);
     if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
@@ -114,47 +126,56 @@ static bool add_file(const struct packer *packer, const char *name, GError **err
     AUTO_FILE file = open_regular(path, &status);
     if (file < 0)
         return error_set(error, "cannot read %s: %s", path, g_strerror(errno));
+    if (size != ANY_SIZE && size != (uint64_t)status.st_size)
+        return error_set(error, "%s has changed since the database was made, and is not packed",
+                         path);
     return add_open_file(packer, name, file, status.st_size, error);
 }
 
 static bool add_file_if_there(const struct packer *packer, const char *name, GError **error)
 {
-    return !result_has(packer->db->result, name) || add_file(packer, name, error);
+    return !result_has(packer->db->result, name) || add_file(packer, name, ANY_SIZE, error);
 }
 
-/* The kept copy, or else the binary where it ran from if it is still the same. */
+/* The kept copy, or else the binary where it ran from if it is still the same, or else the earlier
+ * archive's. */
 static bool add_binary(const struct packer *packer, const struct db_module *module, GError **error)
 {
+    g_autofree char *name = g_strconcat(RESULT_BINARIES "/", module->id, NULL);
     g_autofree char *kept = kept_binary_path(result_path(packer->db->result), module->id);
     const char *paths[] = {kept, module->path};
     for (size_t i = 0; kept && i < G_N_ELEMENTS(paths); i++) {
         struct stat status;
         AUTO_FILE file = open_regular(paths[i], &status);
         char id[BINARY_ID_SIZE];
-        if (file >= 0 && binary_id(file, id) && g_str_equal(id, module->id)) {
-            g_autofree char *name = g_strconcat(RESULT_BINARIES "/", id, NULL);
+        if (file >= 0 && binary_id(file, id) && g_str_equal(id, module->id))
             return add_open_file(packer, name, file, status.st_size, error);
-        }
     }
+    g_autoptr(GBytes) packed =
+        kept && packer->earlier ? result_read(packer->earlier, name, NULL) : NULL;
+    if (packed)
+        return add_bytes(packer, name, packed, error);
     if (*module->path == '/')
         say("%s is gone or has changed, so the archive lacks it", module->path);
     return true;
 }
 
-static bool add_members(const struct packer *packer, struct pack_options options, GBytes *page,
-                        GError **error)
+/* Another finish may have replaced the files that `db` was read from. */
+static bool add_members(const struct packer *packer, struct pack_options options, GError **error)
 {
     struct database *db = packer->db;
     progress_stage("writing the archive", db->node_count);
-    bool ok = add_bytes(packer, RESULT_PAGE, page, error) &&
-              add_file(packer, RESULT_SUMMARY, error) && add_file(packer, RESULT_MANIFEST, error) &&
+    g_autofree char *manifest = manifest_dump(db->manifest);
+    bool ok = add_bytes(packer, RESULT_PAGE, packer->page, error) &&
+              add_text(packer, RESULT_SUMMARY, packer->summary, error) &&
+              add_text(packer, RESULT_MANIFEST, manifest, error) &&
               add_file_if_there(packer, RESULT_RUN_KEY, error) &&
-              add_file(packer, RESULT_DATABASE, error) &&
+              add_bytes(packer, RESULT_DATABASE, database_bytes(db), error) &&
               add_file_if_there(packer, RESULT_STRUCTURE, error) &&
               add_file_if_there(packer, RESULT_ROOFLINE, error) &&
               (!options.sources || add_file_if_there(packer, RESULT_SOURCES, error));
     for (uint32_t n = 0; ok && n < db->node_count; n++) {
-        ok = add_file(packer, db->nodes[n].file, error);
+        ok = add_file(packer, db->nodes[n].file, db->nodes[n].file_size, error);
         progress_advance();
     }
     for (uint32_t m = 1; ok && options.binaries && m < db->module_count; m++)
@@ -162,42 +183,74 @@ static bool add_members(const struct packer *packer, struct pack_options options
     return ok;
 }
 
-static bool write_archive(struct database *db, const char *path, struct pack_options options,
-                          GBytes *page, GError **error)
+static bool write_archive(struct packer packer, struct pack_options options, GError **error)
 {
+    const char *path = packer.path;
     AUTO_REPLACEMENT draft = {0};
     struct stat status;
     if (!replacement_create(&draft, path, error))
         return false;
     g_autofree char *top = g_path_get_basename(path);
     top[strlen(top) - strlen(ARCHIVE_SUFFIX)] = 0;
-    struct packer packer = {.db = db,
-                            .zip = archive_write_new(),
-                            .path = path,
-                            .top = top,
-                            .mode = fstat(draft.output.file, &status) == 0 ? status.st_mode & 0666
-                                                                           : 0600,
-                            .time = time(NULL)};
+    packer.zip = archive_write_new();
+    packer.top = top;
+    packer.mode = fstat(draft.output.file, &status) == 0 ? status.st_mode & 0666 : 0600;
+    packer.time = time(NULL);
     archive_write_set_format_zip(packer.zip);
     archive_write_set_options(packer.zip, "zip:compression-level=1");
     archive_write_set_bytes_per_block(packer.zip, COPY_SIZE);
     archive_write_set_bytes_in_last_block(packer.zip, 1);
     bool ok = (archive_write_open_fd(packer.zip, draft.output.file) == ARCHIVE_OK ||
                zip_failed(&packer, error)) &&
-              add_members(&packer, options, page, error) &&
+              add_members(&packer, options, error) &&
               (archive_write_close(packer.zip) == ARCHIVE_OK || zip_failed(&packer, error));
     archive_write_free(packer.zip);
     return ok && replacement_publish(&draft, error);
 }
 
-static bool is_own_archive(const struct database *db, const char *path)
+/* NULL unless the file at the archive's path is this run's archive. */
+static struct result *open_own_archive(const struct database *db)
 {
+    g_autofree char *path = archive_path(db);
     g_autoptr(Result) archive = result_open(path, NULL);
     if (!archive || !result_is_archive(archive))
-        return false;
+        return NULL;
     g_autoptr(GBytes) its = result_read(archive, RESULT_RUN_KEY, NULL);
     g_autoptr(GBytes) ours = result_read(db->result, RESULT_RUN_KEY, NULL);
-    return its && ours ? g_bytes_equal(its, ours) : its == ours;
+    return (its && ours ? g_bytes_equal(its, ours) : its == ours) ? g_steal_pointer(&archive)
+                                                                  : NULL;
+}
+
+static bool may_replace(const struct database *db, const struct result *earlier, const char *path,
+                        GError **error)
+{
+    if (!earlier)
+        return !g_file_test(path, G_FILE_TEST_EXISTS) ||
+               error_set(error,
+                         "%s is in the way: it is not this run's archive; move it, and run "
+                         "`profile-hpc pack` again",
+                         path);
+    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t n = 0; n < db->node_count; n++)
+        g_hash_table_add(kept, (char *)db->nodes[n].file);
+    g_autoptr(GPtrArray) files = result_list(earlier, RESULT_NODES);
+    for (uint32_t f = 0; f < files->len; f++)
+        if (!g_hash_table_contains(kept, files->pdata[f]))
+            return error_set(error, "%s is kept: it holds %s, which the database lacks", path,
+                             (const char *)files->pdata[f]);
+    return true;
+}
+
+struct pack_options pack_as_before(const struct database *db, const struct settings *settings)
+{
+    struct pack_options options = {settings->copy_sources, settings->cache_binaries};
+    g_autoptr(Result) earlier = open_own_archive(db);
+    if (earlier) {
+        g_autoptr(GPtrArray) binaries = result_list(earlier, RESULT_BINARIES);
+        options.sources &= result_has(earlier, RESULT_SOURCES);
+        options.binaries |= binaries->len && settings->allow_copies;
+    }
+    return options;
 }
 
 bool pack(struct database *db, struct pack_options options, GError **error)
@@ -212,12 +265,10 @@ bool pack(struct database *db, struct pack_options options, GError **error)
                                g_bytes_get_size(page), error))
         return false;
     g_autofree char *path = archive_path(db);
-    if (g_file_test(path, G_FILE_TEST_EXISTS) && !is_own_archive(db, path))
-        return error_set(error,
-                         "%s is in the way: it is not this run's archive; move it, and run "
-                         "`profile-hpc pack` again",
-                         path);
-    return write_archive(db, path, options, page, error);
+    g_autoptr(Result) earlier = open_own_archive(db);
+    struct packer packer = {
+        .db = db, .path = path, .earlier = earlier, .summary = summary, .page = page};
+    return may_replace(db, earlier, path, error) && write_archive(packer, options, error);
 }
 
 /* 0 if there is no such file. */
@@ -230,11 +281,13 @@ static uint64_t time_of(const char *directory, const char *name)
 
 bool is_packed(const struct database *db)
 {
+    g_autoptr(Result) archive = open_own_archive(db);
+    g_autoptr(GBytes) its = archive ? result_read(archive, RESULT_MANIFEST, NULL) : NULL;
+    g_autoptr(GBytes) ours = result_read(db->result, RESULT_MANIFEST, NULL);
     const char *directory = result_path(db->result);
-    g_autofree char *archive = archive_path(db);
     uint64_t made = time_of(directory, RESULT_MANIFEST);
-    return time_of(directory, RESULT_SUMMARY) >= made && time_of(directory, RESULT_PAGE) >= made &&
-           time_of(archive, NULL) >= made && is_own_archive(db, archive);
+    return its && ours && g_bytes_equal(its, ours) && time_of(directory, RESULT_SUMMARY) >= made &&
+           time_of(directory, RESULT_PAGE) >= made && time_of(result_path(archive), NULL) >= made;
 }
 
 char *describe_archive(struct database *db)
@@ -248,7 +301,7 @@ char *describe_archive(struct database *db)
     struct stat status;
     double size = stat(path, &status) == 0 ? (double)status.st_size : 0;
     double unit = size < 1e6 ? 1e3 : size < 1e9 ? 1e6 : 1e9;
-    g_autofree char *shown = shown_path(path);
+    g_autofree char *shown = shown_word(path);
     return g_strdup_printf("%s (%.*f %s, %u source file%s)", shown, size >= 1e6, size / unit,
                            size < 1e6   ? "kB"
                            : size < 1e9 ? "MB"

@@ -2,16 +2,20 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/settings.h"
 
 struct pack_options {
     bool sources;  /* false leaves no source text in the archive */
     bool binaries; /* adds those that were sampled */
 };
 
-/* `db` is that of a directory. An archive of another run is never replaced. */
+/* The settings, and over them what the user chose for the archive that is there. */
+struct pack_options pack_as_before(const struct database *db, const struct settings *settings);
+
+/* `db` is that of a directory. An archive of another run, or with more nodes, is never replaced. */
 bool pack(struct database *db, struct pack_options options, GError **error);
 
-/* Whether the snapshot is there, and no older than the manifest. */
+/* Whether the snapshot is there, and was made with this manifest. */
 bool is_packed(const struct database *db);
 
 char *archive_path(const struct database *db);

@@ -18,15 +18,19 @@ enum { SILENCE_SECONDS = 180 }; /* three of the longest intervals between checkp
 static bool has_ended(const char *directory, const GArray *inputs)
 {
     uint64_t ranks = 0, expected = 0;
+    bool damaged = false; /* which explains missing ranks, since a live file is always whole */
     for (uint32_t i = 0; i < inputs->len; i++) {
         AUTO_NODE node = {0};
-        if (!open_node(&node, directory, g_array_index(inputs, struct input, i).file, NULL) ||
-            !node.tables->info.complete)
+        if (!open_node(&node, directory, g_array_index(inputs, struct input, i).file, NULL)) {
+            damaged = true;
+            continue;
+        }
+        if (!node.tables->info.complete)
             return false;
         ranks += node.tables->task_count;
         expected = MAX(expected, node.tables->info.rank_count);
     }
-    return ranks >= expected;
+    return damaged || ranks >= expected;
 }
 
 bool seems_to_run(const char *directory, const GArray *inputs)

@@ -92,6 +92,13 @@ char *shown_path(const char *path)
     return g_strdup(below ? path + strlen(here) + 1 : path);
 }
 
+char *shown_word(const char *path)
+{
+    g_autofree char *shown = shown_path(path);
+    bool plain = !shown[strspn(shown, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=")];
+    return plain ? g_steal_pointer(&shown) : g_shell_quote(shown);
+}
+
 static void sweep(const char *directory, const char *prefix)
 {
     g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);

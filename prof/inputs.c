@@ -51,6 +51,17 @@ uint64_t inputs_size(const GArray *inputs)
     return size;
 }
 
+const char *inputs_lack(const GArray *inputs, const struct database *db)
+{
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < inputs->len; i++)
+        g_hash_table_add(files, g_array_index(inputs, struct input, i).file);
+    for (uint32_t n = 0; n < db->node_count; n++)
+        if (!g_hash_table_contains(files, db->nodes[n].file))
+            return db->nodes[n].file;
+    return NULL;
+}
+
 bool inputs_are_own(const char *directory)
 {
     g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "common/database.h"
 #include "common/layout.h"
 #include "common/nodefile.h"
 #include "common/result.h"
@@ -23,6 +24,9 @@ GArray *inputs_list(const char *directory, GError **error);
 /* Differs when a file is added, grows or is compacted. */
 uint64_t inputs_fingerprint(const GArray *inputs);
 uint64_t inputs_size(const GArray *inputs);
+
+/* A node file of the database that is not among the inputs, or NULL. */
+const char *inputs_lack(const GArray *inputs, const struct database *db);
 
 /* Whether the measurements belong to the user who runs this. */
 bool inputs_are_own(const char *directory);

@@ -321,6 +321,7 @@ static json_t *describe(struct database *db, bool running)
         {"nodes", describe_nodes(db)},
         {"binding", describe_binding(db)},
         {"events", describe_events(db)},
+        {"running", json_boolean(running)},
         {"exit_statuses", statuses},
         {"ending", describe_ending(db, statuses, missing->text->str, running)},
         {"environment", describe_environment(run->environment)},
@@ -332,14 +333,19 @@ static json_t *describe(struct database *db, bool running)
     return manifest;
 }
 
+char *manifest_dump(const json_t *manifest)
+{
+    g_autofree char *json = json_dumps(manifest, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    return g_strconcat(json, "\n", NULL);
+}
+
 struct database *manifest_write(const char *directory, bool running, GError **error)
 {
     g_autoptr(Database) db = database_open_bare(directory, error);
     if (!db)
         return NULL;
     db->manifest = describe(db, running);
-    g_autofree char *json = json_dumps(db->manifest, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-    g_autofree char *text = g_strconcat(json, "\n", NULL);
+    g_autofree char *text = manifest_dump(db->manifest);
     bool ok = publish_file(directory, RESULT_MANIFEST, text, strlen(text), error);
     return ok ? g_steal_pointer(&db) : NULL;
 }
@@ -347,7 +353,8 @@ struct database *manifest_write(const char *directory, bool running, GError **er
 bool manifest_is_current(const struct database *db)
 {
     g_autofree char *tag = database_tag(db);
-    return g_strcmp0(json_string_value(json_object_get(db->manifest, "inputs")), tag) == 0;
+    return g_strcmp0(json_string_value(json_object_get(db->manifest, "inputs")), tag) == 0 &&
+           !json_is_true(json_object_get(db->manifest, "running"));
 }
 
 bool database_is_whole(const struct database *db)

@@ -7,7 +7,10 @@
  * `running` says that the node files may still grow. */
 struct database *manifest_write(const char *directory, bool running, GError **error);
 
-/* Whether its manifest was made from this database. */
+/* The text of the file. The caller frees it. */
+char *manifest_dump(const json_t *manifest);
+
+/* Whether its manifest was made from this database, after the run had ended. */
 bool manifest_is_current(const struct database *db);
 
 /* Whether every rank is there, up to its end, so that no node file will come or change. */

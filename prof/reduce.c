@@ -84,11 +84,23 @@ static bool survey_all(struct worker *worker, GError **error)
            crew_gather(crew, send_survey, join_survey, worker, error);
 }
 
+/* A database is worth more than one that is made from what is left of its node files. */
+static bool loses_no_node(const struct survey *survey, const char *directory, GError **error)
+{
+    g_autoptr(Database) earlier = database_open_bare(directory, NULL);
+    const char *lost = earlier ? inputs_lack(survey->nodes, earlier) : NULL;
+    return !lost || error_set(error,
+                              "%s/%s is gone or damaged, so the database that was made with it is "
+                              "kept; restore the file from the archive, or remove " RESULT_DATABASE
+                              " to reduce what is left",
+                              directory, lost);
+}
+
 static bool make_tree(struct worker *worker, GError **error)
 {
     struct survey *survey = worker->plan.survey;
     const char *directory = worker->plan.directory;
-    if (!survey_check(survey, error))
+    if (!loses_no_node(survey, directory, error) || !survey_check(survey, error))
         return false;
     survey_sort_nodes(survey);
     struct settings settings;

@@ -32,7 +32,7 @@ source_count() {
     run -0 --separate-stderr profile-hpc finish "a result/"
     assert_equal "$output" ""
     assert_contains "${stderr_lines[-2]}" "profile-hpc: 8 ranks, 2.8"
-    [[ ${stderr_lines[-1]} =~ ^"profile-hpc: database a result/   snapshot a result.zip ("[0-9.]+\ [kM]"B, 4 source files)"$ ]]
+    [[ ${stderr_lines[-1]} =~ ^"profile-hpc: database 'a result'/   snapshot 'a result.zip' ("[0-9.]+\ [kM]"B, 4 source files)"$ ]]
     assert_equal "$(members "a result.zip" | sed 's|a result/||g')" \
         "database.phpc index.html manifest.json nodes/n1.phpc nodes/n2.phpc run sources.phpc structure.phpc summary.txt"
     assert_finished "a result"
@@ -158,10 +158,31 @@ source_count() {
 @test "a database and its archive outlive a node file" {
     with_reference
     profile-hpc finish result
+    cp result.zip first.zip
+    : >result/nodes/n2.phpc
+    run -1 profile-hpc finish result
+    assert_contains "$output" "nodes/n2.phpc is gone or damaged"
     rm result/nodes/n2.phpc
+    run -1 profile-hpc prof result
     profile-hpc finish result
     assert_finished result
-    assert_contains "$(members result.zip)" n2.phpc
+
+    rm result/database.phpc
+    run -1 profile-hpc finish result
+    assert_contains "$output" "result.zip is kept"
+    cmp result.zip first.zip
+}
+
+@test "an archive that a slower finish left is repaired" {
+    with_reference
+    mv result/nodes/n4.phpc .
+    profile-hpc finish --epilog result
+    cp result.zip slower.zip
+    mv n4.phpc result/nodes/
+    profile-hpc finish result
+    cp slower.zip result.zip
+    profile-hpc finish result
+    assert_finished result
 }
 
 @test "a reading command finishes a result, or reads one that it cannot write" {
@@ -180,14 +201,17 @@ source_count() {
 }
 
 @test "a running job is shown so far, and left alone" {
-    profile-hpc run -o result -- "$PROGRAMS/work" first=0.2 await=go second=0.2 3>&- &
+    profile-hpc run --export hpctoolkit -o result -- "$PROGRAMS/work" first=0.2 await=go second=0.2 3>&- &
     shows_first() { profile-hpc report result --view flat --format csv 2>/dev/null | grep -q first; }
     eventually shows_first
     run -0 profile-hpc report result --format json
     [[ ! -e result/manifest.json && ! -e result.zip ]]
+    local by_hand
+    by_hand=$(profile-hpc finish result 2>&1; echo *)
     touch go
     wait $!
     assert_contains "$output" "The run is still going"
+    [[ $by_hand == *"still going"* && $by_hand != *-hpctoolkit* && -d result-hpctoolkit ]]
     assert_equal "$(jq -r .ending result/manifest.json)" ""
     assert_contains "$(profile-hpc report result --view flat --format csv)" second
 }
@@ -263,6 +287,7 @@ source_count() {
     (($(stat -c %s unpacked/result/index.html) < with))
     run -1 grep -r SECRET-MARK unpacked
 
+    profile-hpc prof result
     profile-hpc finish result
     [[ $(members result.zip) != *sources.phpc* ]]
 }
@@ -271,6 +296,9 @@ source_count() {
     measure_own_program
     profile-hpc prof result
     profile-hpc pack --cache-binaries result
+    rm -rf work result/binaries
+    profile-hpc prof result
+    profile-hpc finish result
     python3 -m zipfile -e result.zip elsewhere
     rm -rf work result elsewhere/result/structure.phpc "$XDG_CACHE_HOME"/profile-hpc*
     run -0 profile-hpc prof elsewhere/result
@@ -296,6 +324,14 @@ source_count() {
     assert_equal "$(source_count before)" 0
     run -1 profile-hpc pack --cache-binaries result
     assert_contains "$output" "this site forbids"
+    profile-hpc export before --format hpctoolkit -o exported
+    run -1 grep -r SECRET-MARK exported
+}
+
+@test "a program whose name begins as an MPI library's does is not MPI" {
+    cp "$PROGRAMS/work" mca_sim
+    run -0 profile-hpc run ./mca_sim first=0.1
+    [[ $output != *MPI* ]]
 }
 
 @test "the setting export makes finish export too" {

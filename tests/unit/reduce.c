@@ -273,7 +273,7 @@ static void write_tiny(struct tiny_node node)
     node_writer_free(writer);
 }
 
-static const char *manifest_text(const struct database *db, const char *field)
+static const char *manifest_field(const struct database *db, const char *field)
 {
     return json_string_value(json_object_get(db->manifest, field));
 }
@@ -329,8 +329,8 @@ static void the_manifest_tells_the_ending(void **state)
     assert_true(g_file_set_contents("run/nodes/d.phpc", "", 0, NULL));
     g_autoptr(Database) db = reduced("run");
     assert_false(database_is_whole(db));
-    assert_string_equal(manifest_text(db, "missing_ranks"), "2,4-5");
-    assert_string_equal(manifest_text(db, "ending"),
+    assert_string_equal(manifest_field(db, "missing_ranks"), "2,4-5");
+    assert_string_equal(manifest_field(db, "ending"),
                         "Rank 0 exited with status 3. Rank 1 was killed by signal 9 (Killed). "
                         "The run was killed or lost on c: what came after the last checkpoint "
                         "there, at 2.5 s, is missing. Ranks 2,4-5 left no measurements.");

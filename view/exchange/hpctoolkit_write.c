@@ -2,6 +2,7 @@
 #include "view/exchange/hpctoolkit_write.h"
 
 #include "common/error.h"
+#include "common/settings.h"
 #include "view/exchange/formats.h"
 
 char *ht_ascii(const char *text)
@@ -80,6 +81,12 @@ static char *mirrored_path(const char *file)
     return g_string_free(path, false);
 }
 
+static bool site_allows_copies(void)
+{
+    struct settings settings;
+    return settings_load(&settings, NULL, NULL) && settings.allow_copies;
+}
+
 static bool copy_source(struct ht_export *export, uint32_t file, GError **error)
 {
     g_autoptr(GBytes) text = database_source(export->db, file, error);
@@ -112,8 +119,9 @@ bool write_hpctoolkit(struct database *db, const struct export_options *options,
         return error_set(error, "the hpctoolkit format takes all ranks and threads");
     if (!ht_name_metrics(&export, error))
         return false;
+    bool allowed = site_allows_copies();
     for (uint32_t file = 1; file < db->file_count && !options->no_sources; file++)
-        if (database_has_source(db, file) && !copy_source(&export, file, error))
+        if (allowed && database_has_source(db, file) && !copy_source(&export, file, error))
             return false;
     return ht_write_yaml(&export, error) && ht_write_meta(&export, error) &&
            ht_write_values(&export, !options->thinned, error);
