@@ -55,7 +55,9 @@ static void ask_tabs(struct plan *plan, struct selection selection, size_t rows,
 static const struct table *heaviest_rows(const struct plan *plan, const char *tree, size_t count,
                                          struct answer **answer, GError **error)
 {
-    struct query query = {.view = tree, .limit = (double)count, .depth = (double)count};
+    /* The bottom-up tree keeps its usual depth, since each level costs as much as the first. */
+    double depth = strcmp(tree, "bottom-up") == 0 ? 0 : (double)count;
+    struct query query = {.view = tree, .limit = (double)count, .depth = depth};
     query.metric = plan->profile->db->metrics[0].metric.name;
     *answer = query_answer(plan->profile, &query, error);
     return *answer ? (*answer)->tables->pdata[0] : NULL;

@@ -10,6 +10,7 @@ struct picker {
     uint32_t revealed; /* a context whose path is picked first; the root if none */
     uint8_t *scope_matches;
     uint64_t *matched; /* for each context of a searched top-down tree, the amount found in it */
+    size_t members_seen;
 };
 
 static bool comes_before(const struct row *a, const struct row *b)
@@ -78,6 +79,16 @@ static bool passes_search(const struct picker *picker, const struct row *row)
     return row->depth > 1 || picker->query->under || picker->scope_matches[row->scope];
 }
 
+/* Each level of the bottom-up tree can hold every context again, as under a recursion. The viewer
+ * has no limit of depth, so there large rows stop once eight levels' worth have been looked at. */
+static bool is_too_costly(const struct picker *picker, const struct row *row)
+{
+    enum { FEW_MEMBERS = 64, FREE_MEMBERS = 1 << 16 };
+    return picker->picking->kind == TREE_BOTTOM_UP && picker->query->audience == FOR_VIEWER &&
+           row->depth > 2 && row->member_count > FEW_MEMBERS &&
+           picker->members_seen > 8 * (size_t)picker->db->context_count + FREE_MEMBERS;
+}
+
 static void offer(struct picker *picker, struct row *row)
 {
     const struct picking *picking = picker->picking;
@@ -87,7 +98,7 @@ static void offer(struct picker *picker, struct row *row)
     if (!has_cost)
         return;
     row->parent->left_out++;
-    if (row->depth > picking->levels || !passes_search(picker, row))
+    if (row->depth > picking->levels || !passes_search(picker, row) || is_too_costly(picker, row))
         return;
     picker->picking->left_out++;
     row->priority = row->weight = weigh(picker, row);
@@ -132,6 +143,7 @@ static void offer_children(struct picker *picker, struct row *parent)
     GArray *list =
         tree_child_members(picker->db, picking->kind, parent->members, parent->member_count);
     g_ptr_array_add(picking->member_lists, list);
+    picker->members_seen += list->len;
     const struct member *members = (struct member *)list->data;
     for (guint first = 0, end = 0; first < list->len; first = end) {
         struct row *row = row_new(picking, parent);

@@ -73,16 +73,31 @@ GArray *tree_child_members(const struct database *db, enum tree_kind kind,
     return children;
 }
 
+/* `all` is what tree_child_members returned. */
+static GArray *members_with_key(const struct database *db, enum tree_kind kind, const GArray *all,
+                                uint32_t key)
+{
+    const struct member *members = (struct member *)all->data;
+    guint first = 0, end = all->len;
+    while (first < end) {
+        guint middle = first + (end - first) / 2;
+        if (tree_key(db, kind, members[middle]) < key)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct member));
+    for (; end < all->len && tree_key(db, kind, members[end]) == key; end++)
+        g_array_append_val(found, members[end]);
+    return found;
+}
+
 static GArray *members_of_child(const struct database *db, enum tree_kind kind,
                                 const GArray *parent, uint32_t key)
 {
     g_autoptr(GArray) all =
         tree_child_members(db, kind, (struct member *)parent->data, parent->len);
-    GArray *members = g_array_new(FALSE, FALSE, sizeof(struct member));
-    for (guint i = 0; i < all->len; i++)
-        if (tree_key(db, kind, g_array_index(all, struct member, i)) == key)
-            g_array_append_val(members, g_array_index(all, struct member, i));
-    return members;
+    return members_with_key(db, kind, all, key);
 }
 
 GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
@@ -107,4 +122,40 @@ GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, con
         return g_steal_pointer(&members);
     error_set(error, "this tree has no row '%s'; ids are in the first column of its CSV", id);
     return NULL;
+}
+
+GHashTable *tree_known_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+}
+
+/* `known` has the members of all children of some rows, by those rows' ids. */
+static GArray *recall_members(const struct profile *profile, enum tree_kind kind, const char *id,
+                              GHashTable *known, GError **error)
+{
+    const char *dot = strrchr(id, '.');
+    g_autofree char *parent = dot ? g_strndup(id, dot - id) : NULL;
+    const GArray *all = parent ? g_hash_table_lookup(known, parent) : NULL;
+    guint64 key;
+    g_autoptr(GArray) members = NULL;
+    if (all && g_ascii_string_to_unsigned(dot + 1, 10, 0, UINT32_MAX, &key, NULL))
+        members = members_with_key(profile->db, kind, all, key);
+    return members && members->len ? g_steal_pointer(&members)
+                                   : tree_row_members(profile, kind, id, error);
+}
+
+GArray *tree_next_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
+                              GHashTable *known, GError **error)
+{
+    const char *dot = kind == TREE_TOP_DOWN ? NULL : strrchr(id, '.');
+    g_autofree char *parent = dot ? g_strndup(id, dot - id) : NULL;
+    if (parent && !g_hash_table_contains(known, parent)) {
+        g_autoptr(GArray) above = recall_members(profile, kind, parent, known, error);
+        if (!above)
+            return NULL;
+        g_hash_table_insert(
+            known, g_steal_pointer(&parent),
+            tree_child_members(profile->db, kind, (struct member *)above->data, above->len));
+    }
+    return recall_members(profile, kind, id, known, error);
 }

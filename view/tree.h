@@ -18,6 +18,12 @@ struct member {
 GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
                          GError **error);
 
+/* The same for many ids, parents first, each at the cost of its own members. `known` comes from
+ * tree_known_new, and keeps what the ids before have found. */
+GHashTable *tree_known_new(void);
+GArray *tree_next_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
+                              GHashTable *known, GError **error);
+
 /* The members of a scope's own row, at the top of the bottom-up and flat trees. */
 GArray *tree_scope_members(const struct profile *profile, uint32_t scope);
 

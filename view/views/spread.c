@@ -27,8 +27,10 @@ static bool resolve_rows(struct spreading *spreading, const struct request *requ
 {
     static const char *const trees[] = {"top-down", "bottom-up", "flat", NULL};
     int kind = request->query.tree ? choose_word(request->query.tree, trees, "tree", error) : 0;
+    g_autoptr(GHashTable) known = tree_known_new();
     for (size_t row = 0; kind >= 0 && row < spreading->row_count; row++) {
-        g_autoptr(GArray) members = tree_row_members(request->profile, kind, ids[row], error);
+        g_autoptr(GArray) members =
+            tree_next_row_members(request->profile, kind, ids[row], known, error);
         if (!members)
             return false;
         GArray *contexts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
