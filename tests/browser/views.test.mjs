@@ -34,6 +34,28 @@ for (const [where, address] of Object.entries({ snapshot, server: server.address
             await page.locator(".source [aria-selected=true] .code").waitFor();
         });
 
+        test("ranks are drawn against the busiest, and lead to their trees", async () => {
+            await open(`${address}#view=ranks`);
+            await page
+                .locator('.share[style*="--share:100.0%"], .share[style*="--share: 100.0%"]')
+                .first()
+                .waitFor();
+            await page.getByRole("link", { name: "3", exact: true }).click();
+            await page.waitForSelector("main[data-shown=top-down]");
+            assert.match(page.url(), /ranks=3\b/);
+        });
+
+        test("a narrow window hides no tab and no button", async () => {
+            const wide = page.viewportSize();
+            await page.setViewportSize({ width: 480, height: 800 });
+            await open(`${address}#view=top-down`);
+            const edges = await page
+                .locator("nav a, .bar button, .toolbar button")
+                .evaluateAll((all) => all.map((each) => each.getBoundingClientRect().right));
+            if (wide) await page.setViewportSize(wide);
+            assert.ok(edges.length > 10 && Math.max(...edges) <= 480, String(edges));
+        });
+
         test("the keyboard reaches every view", async () => {
             await open(address);
             const views = [

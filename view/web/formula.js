@@ -124,7 +124,7 @@ function derivedDefinitions() {
     return (state.derived ?? "").split(";").filter(Boolean);
 }
 
-/** @typedef {Column & {formula?: Formula}} ShownColumn */
+/** @typedef {Column & {longest?: number, formula?: Formula}} ShownColumn */
 
 /** With the derived columns whose formulas fit them. @param {Column[]} columns */
 function withDerived(columns) {

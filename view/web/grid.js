@@ -11,7 +11,10 @@ function cellElement(row, column) {
     const share = value / column.whole;
     return el(
         "span",
-        { className: "number share", style: `--share:${percent(Math.min(share, 1))}` },
+        {
+            className: "number share",
+            style: `--share:${percent(Math.min(value / (column.longest || column.whole), 1))}`,
+        },
         el("span", "", inWords(value, column.type)),
         el("span", "percent", percent(share)),
     );
@@ -104,9 +107,10 @@ class Grid {
     usualWidths() {
         /** @param {ShownColumn} column */
         const width = (column) => {
-            if (column.name === "label" || column.name === "result") return "minmax(20rem, 4fr)";
+            if (column.name === "label" || column.name === "result")
+                return "minmax(var(--label, 20rem), 4fr)";
             if (column.type === "text")
-                return `minmax(${column.name === "start" ? 11 : 7}rem, 1fr)`;
+                return `minmax(${column.name === "start" ? 11 : 7}rem, ${column.name === "name" || column.name === "node" ? "12rem" : "1fr"})`;
             return `${Math.max(column.whole ? 8.75 : 5.2, column.title.length * 0.48 + 2)}rem`;
         };
         return this.options.columns.map(width).join(" ");

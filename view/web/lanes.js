@@ -119,8 +119,17 @@ class Lanes {
             if (laneHeight >= 18)
                 this.stretches(index, shownFrames, (frame, x, room) => {
                     if (room < 60) return;
+                    const [name, middle] = [labelOf(frame.place), y + laneHeight / 2 + 1];
+                    // Short pauses would run through the letters.
+                    pen.fillStyle = colors.of(frame);
+                    pen.fillRect(
+                        x,
+                        middle - 7,
+                        Math.min(pen.measureText(name).width + 8, room),
+                        14,
+                    );
                     pen.fillStyle = inkOn(colors.of(frame));
-                    drawName(pen, labelOf(frame.place), x + 4, y + laneHeight / 2 + 1, room - 8);
+                    drawName(pen, name, x + 4, middle, room - 8);
                 });
             pen.textAlign = "right";
             pen.fillStyle = cssValue(index === this.page.lane ? "--accent" : "--faint");

@@ -10,6 +10,8 @@ const PAGES = new Map(
         timeline: timelinePage,
         roofline: rooflinePage,
         mpi: mpiPage,
+        ranks: listingPage,
+        threads: listingPage,
     }),
 );
 

@@ -159,6 +159,38 @@ function tablePage(name, table, options, ...tools) {
     };
 }
 
+/** Ranks or threads, each of which leads to its own tree. @param {string} view @returns {Promise<Page>} */
+async function listingPage(view) {
+    const { rows: table } = await ask({ view, ...selection(), limit: 20000 });
+    // Of a thousand ranks, each has a share too small to draw.
+    const longest = table.rows.reduce((most, row) => Math.max(most, row.total), 0);
+    const columns = table.columns.map((column) => ({ ...column, longest }));
+    /** @param {Row} row */
+    const address = (row) => {
+        const chosen = { ranks: row.rank, threads: row.thread ?? "" };
+        return canAsk({ view: "top-down", ...chosen }) ? addressOf("top-down", chosen) : "";
+    };
+    return tablePage(
+        view,
+        { ...table, columns },
+        {
+            cell: (row, { name }) =>
+                name === (view === "ranks" ? "rank" : "thread") && address(row)
+                    ? el(
+                          "span",
+                          "number",
+                          el(
+                              "a",
+                              { href: address(row), title: "Show its call paths" },
+                              String(row[name]),
+                          ),
+                      )
+                    : undefined,
+            onOpen: (row) => address(row) && (location.hash = address(row)),
+        },
+    );
+}
+
 /** @param {string} view @returns {Promise<Page>} */
 async function anyViewPage(view) {
     const answer = await ask({ view, ...selection(), limit: 20000 });

@@ -127,7 +127,7 @@ class TreePage {
         this.zoomOut.disabled = !this.root.parent;
         const rows = this.tree.list(this.root, rowOrder(this.columns, this.grid.order));
         const levels = rows.reduce((most, row) => Math.max(most, row.depth - this.root.depth), 1);
-        this.indent = Math.min(14, 260 / levels);
+        this.indent = Math.min(14, Math.min(260, innerWidth / 5) / levels);
         this.grid.show(rows);
         if (isFlame) this.flame.show(this.root);
     }
@@ -167,7 +167,8 @@ class TreePage {
         );
         twisty.onclick = (event) => (event.stopPropagation(), this.toggle(row));
         const call = row.call_line && `${baseName(row.call_file)}:${row.call_line}`;
-        const where = call || (row.kind === "function" && baseName(row.file || row.module));
+        const home = row.kind === "function" && baseName(row.file || row.module);
+        const where = call || (!row.name.startsWith(`${home}+0x`) && home);
         Object.assign(cell, {
             title: row.name,
             ariaLevel: level + 1,
@@ -193,11 +194,11 @@ class TreePage {
         this.update();
     }
 
-    /** @param {TreeNode} node */
-    reveal(node) {
+    /** @param {TreeNode} node @param {boolean} centered */
+    reveal(node, centered = false) {
         for (let at = node.parent; at; at = at.parent) at.open = true;
         this.update();
-        this.grid.select(node);
+        this.grid.select(node, centered);
     }
 
     async stepIn() {
@@ -215,7 +216,7 @@ class TreePage {
     async followHotPath() {
         const cost = this.tree.view === "flat" ? this.inclusive : this.cost;
         const end = await this.tree.hotPath(this.selected(), cost);
-        if (end.parent) this.reveal(end);
+        if (end.parent) this.reveal(end, true);
         this.grid.element.focus();
     }
 
