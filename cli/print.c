@@ -49,9 +49,9 @@ bool print_answer(const struct answer *answer, enum format format, const char *t
 
     g_autoptr(GString) out = g_string_new(NULL);
     if (format == FORMAT_CSV)
-        write_csv(out, table);
+        write_csv(out, stdout, table);
     else if (format == FORMAT_JSON)
-        write_json(out, shown);
+        write_json(out, stdout, shown);
     else
         write_text(out, shown, terminal_width());
     return print_text(out, error);

@@ -30,7 +30,7 @@ problems() {
     assert_contains "${lines[0]}" "phases: 1 rank, "
     assert_contains "$output" "Every rank exited with status 0."
     assert_contains "$output" "(asked: 300 Hz); 0 lost, 0 partial call paths"
-    assert_contains "$output" "loop at phases.c:11 in leaf"
+    assert_contains "$output" "loop at phases.c:$(sed -n "/the leaf.s line/=" "$SOURCE/tests/programs/view/phases.c") in leaf"
     assert_equal "$(ask "$RECURSIVE" '[.functions[:2][].name] | sort | join(" ")')" "descend leaf"
     assert_near "$(ask "$RECURSIVE" '.job.user + .job.system')" 0.6 10
     assert_equal "$(problems "$RECURSIVE")" ""
@@ -73,10 +73,39 @@ problems() {
     assert_contains "$(ask result '.findings[0].evidence')" "sleep from main at phases.c:"
 }
 
+@test "threads that outnumber their cores are told" {
+    local cpu
+    cpu=$(sed -En 's/^Cpus_allowed_list:\s*([0-9]+).*/\1/p' /proc/self/status)
+    taskset -c "$cpu" profile-hpc run -o result -- "$PROGRAMS/phases" crowd
+    # It is the cause if they had the core to themselves, and a remark if other programs took it.
+    assert_contains "$(ask result '.findings[] | select(.kind == "blocked") | .text + .evidence')" \
+        "3 working threads share 1 core"
+}
+
+@test "page faults are found as time in the kernel" {
+    profile-hpc run -o result -- "$PROGRAMS/phases" fault
+    [[ $(ask result '.job.blocked < 2') == true ]] || skip "the machine is too busy"
+    assert_equal "$(problems result)" system
+    assert_contains "$(ask result '.findings[] | select(.kind == "system").evidence')" "Page faults"
+}
+
+@test "stripped code is told by its binary and its nearest caller with a name" {
+    compile view/phases.c -fopenmp -s -Wl,--export-dynamic-symbol=main -o stripped
+    profile-hpc run -o result -- ./stripped recurse
+    [[ $(ask result .job.headline) == *"% in stripped+0x"*" under main"* ]]
+    assert_contains "$(ask result '.warnings[].text')" "above all in stripped, which is stripped"
+    [[ $(ask result '.findings[] | select(.kind == "hot_spot").evidence') == *"Its main loop is not vectorised"* ]]
+    assert_equal "$(ask result '.binaries[0].module')" "$PWD/stripped"
+    assert_near "$(ask result '[.binaries[].exclusive] | add')" 0.6 10
+    assert_equal "$(ask "$RECURSIVE" '.warnings | map(select(.text | contains("stripped"))) | length')" 0
+}
+
 @test "tiny writes are found" {
     profile-hpc run -o result -- "$PROGRAMS/phases" write
     assert_equal "$(ask result '(.time | map({(.activity): .seconds}) | add) as $t | $t["I/O"] > 0.45')" true
-    assert_contains "$(ask result '.findings[] | select(.kind == "io").evidence')" "write from write_bytes"
+    # Only this event keeps the share of I/O the same on a busy machine.
+    profile-hpc run -e REALTIME -o timed -- "$PROGRAMS/phases" write
+    assert_contains "$(ask timed '.findings[] | select(.kind == "io").evidence')" "write from write_bytes"
 }
 
 @test "a serial section and an uneven OpenMP region are named, with what they cost" {
@@ -109,6 +138,32 @@ problems() {
     assert_near "$(ask result '.rows[0].seconds' --view mpi)" 1.8 15
     assert_near "$(ask result '.rows[1].mpi' --view ranks)" 0.6 25
     [[ $(profile-hpc report result --view mpi --format csv) == call,calls,bytes_sent,bytes_received,seconds,* ]]
+}
+
+@test "a rank that sleeps while another waits in MPI is an imbalance, not communication" {
+    require mpicc mpirun
+    (($(nproc) > 1)) || skip "two ranks need two cores"
+    CC=mpicc compile view/stalled.c
+    on_loopback mpirun -n 2 profile-hpc run -o result -- "$PROGRAMS/stalled"
+    assert_equal "$(ask result '[.findings[].kind | select(. == "imbalance" or . == "communication")] | join(" ")')" imbalance
+    assert_contains "$(ask result '.findings[].text')" "rank 0 is off the CPU while the others wait in MPI"
+    assert_near "$(ask result .balance.load_balance)" 0.6 15
+}
+
+@test "a deep recursion from two call sites is packed in little memory" {
+    compile view/branching.c
+    profile-hpc run -o result -- "$PROGRAMS/branching"
+    (($(ask result '.rows | length' --view top-down) > 20000))
+    (ulimit -d 200000 && OMP_NUM_THREADS=1 profile-hpc pack result)
+}
+
+@test "a damaged copy of a source file costs only its text" {
+    cp -r "$RECURSIVE" result
+    local middle=$(($(stat -c %s result/sources.phpc) / 2))
+    printf damage | dd of=result/sources.phpc bs=1 seek=$middle conv=notrunc status=none
+    profile-hpc pack result
+    run -0 profile-hpc report result --view source --file phases.c
+    assert_contains "$output" "copy of this file is damaged"
 }
 
 @test "a healthy program raises no alarm" {

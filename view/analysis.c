@@ -14,6 +14,20 @@ static void read_clocks(struct analysis *analysis)
         if (stream->number == 0 || (threads_in(stream) && !stream_is_idle(db, stream)))
             clocks_add(&analysis->clocks, stream);
     }
+    if (is_much_blocked(analysis))
+        analysis->crowding = crowding_of(db);
+}
+
+bool is_much_blocked(const struct analysis *analysis)
+{
+    /* Starting MPI alone sleeps for some tenths of a second. */
+    const struct clocks *clocks = &analysis->main_clocks;
+    return clocks->blocked > MAX(0.25 * clocks->wall, 0.5 * analysis->request->db->rank_count);
+}
+
+bool lacks_cores(const struct analysis *analysis)
+{
+    return analysis->crowding.seconds > analysis->clocks.blocked / 2;
 }
 
 struct sleepers {
@@ -149,6 +163,51 @@ static uint32_t main_thread_context(const struct database *db)
     return ROOT_CONTEXT;
 }
 
+static double main_blocked(const struct database *db, uint32_t rank)
+{
+    struct clocks clocks = {0};
+    if (!db->ranks[rank].stream_count)
+        return INFINITY;
+    clocks_add(&clocks, &db->streams[db->ranks[rank].first_stream]);
+    return clocks.blocked;
+}
+
+/* Samples of the CPU miss a rank that sleeps or reads while the others spin in MPI. It was blocked
+ * outside MPI for as long as the least blocked rank both ran more and was more in MPI. */
+static double stall_of(const struct analysis *analysis, uint32_t rank, uint32_t least_blocked)
+{
+    const double least_seconds = 0.5;
+    const struct database *db = analysis->request->db;
+    const struct balance *balance = &analysis->balance;
+    if (!analysis->has_clocks || is_wall_clock(db, analysis->time->metric) ||
+        analysis->crowding.rank || !db->ranks[rank].stream_count)
+        return 0;
+    double stall = MIN(main_blocked(db, rank) - main_blocked(db, least_blocked),
+                       balance->in_mpi[least_blocked] - balance->in_mpi[rank]);
+    return stall > MAX(least_seconds, 0.1 * balance->run_time) ? stall : 0;
+}
+
+static void sum_up_balance(struct analysis *analysis)
+{
+    const struct database *db = analysis->request->db;
+    struct balance *balance = &analysis->balance;
+    uint32_t least_blocked = 0, measured = 0;
+    for (uint32_t rank = 0; rank < db->rank_count; rank++)
+        if (main_blocked(db, rank) < main_blocked(db, least_blocked))
+            least_blocked = rank;
+    for (uint32_t rank = 0; rank < db->rank_count; rank++) {
+        balance->useful[rank] += stall_of(analysis, rank, least_blocked);
+        measured += db->ranks[rank].stream_count > 0;
+        balance->mean_useful += balance->useful[rank];
+        if (balance->useful[rank] > balance->useful[balance->slowest])
+            balance->slowest = rank;
+    }
+    balance->mean_useful /= MAX(measured, 1);
+    balance->most_useful = balance->useful[balance->slowest];
+    balance->slowest_stall = stall_of(analysis, balance->slowest, least_blocked);
+    balance->run_time = MAX(balance->run_time, balance->most_useful);
+}
+
 static bool weigh_ranks(struct analysis *analysis, GError **error)
 {
     struct database *db = analysis->request->db;
@@ -159,7 +218,6 @@ static bool weigh_ranks(struct analysis *analysis, GError **error)
     balance->main_thread = main_thread_context(db);
     balance->useful = g_new0(double, db->rank_count);
     balance->in_mpi = g_new0(double, db->rank_count);
-    uint32_t measured = 0;
     for (uint32_t rank = 0; rank < db->rank_count; rank++) {
         uint32_t first = db->ranks[rank].first_stream;
         if (!db->ranks[rank].stream_count)
@@ -168,14 +226,9 @@ static bool weigh_ranks(struct analysis *analysis, GError **error)
                          analysis->seconds_per_amount;
         balance->in_mpi[rank] = (double)streams.communication[first] * analysis->seconds_per_amount;
         balance->useful[rank] = running - balance->in_mpi[rank];
-        measured++;
-        balance->mean_useful += balance->useful[rank];
         balance->run_time = MAX(balance->run_time, running);
-        if (balance->useful[rank] > balance->useful[balance->slowest])
-            balance->slowest = rank;
     }
-    balance->mean_useful /= MAX(measured, 1);
-    balance->most_useful = balance->useful[balance->slowest];
+    sum_up_balance(analysis);
     return true;
 }
 

@@ -11,6 +11,7 @@
 struct balance {
     double *useful, *in_mpi; /* seconds, for each rank; NULL with fewer than two ranks */
     double mean_useful, most_useful, run_time;
+    double slowest_stall; /* how much of the most useful time is time off the CPU */
     uint32_t slowest;     /* the index of the rank with the most useful time */
     uint32_t main_thread; /* the context */
 };
@@ -29,6 +30,7 @@ struct analysis {
     bool has_clocks;
     struct clocks clocks;      /* of all threads that were not idle */
     struct clocks main_clocks; /* of each rank's thread 0 */
+    struct crowding crowding;
 
     /* These seconds divide the time of those threads. */
     double sampled[ACTIVITY_COUNT];
@@ -53,6 +55,18 @@ void find_hottest(struct analysis *analysis);
 
 /* Whether there are too few samples to call anything hot. */
 bool is_guess(const struct analysis *analysis);
+
+/* Whether the main threads are off the CPU for long enough to tell of it. */
+bool is_much_blocked(const struct analysis *analysis);
+
+/* Whether they are, and mostly for want of a core. */
+bool lacks_cores(const struct analysis *analysis);
+
+/* "4 working threads share 2 cores" */
+const char *crowding_phrase(const struct analysis *analysis);
+
+/* "the loop at solve.c:212 in solve", or "libfoo.so+0x1a80 under solve". */
+const char *hot_phrase(const struct analysis *analysis);
 
 /* See view_headline. */
 const char *headline(const struct analysis *analysis);

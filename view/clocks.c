@@ -1,8 +1,10 @@
 #include "view/clocks.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "view/profile.h"
+#include "view/selection.h"
 
 bool has_clocks(const struct database *db)
 {
@@ -44,6 +46,67 @@ bool stream_is_idle(const struct database *db, const struct db_stream *stream)
     clocks_add(&clocks, stream);
     return stream->kind == STREAM_THREAD &&
            clocks.user + clocks.system <= MIN(allowed, 0.25) * clocks.wall;
+}
+
+static uint64_t cpu_time(const struct db_stream *stream)
+{
+    return stream->user_time + stream->system_time;
+}
+
+/* `streams` are all that have the same cores. One works if it does a quarter of what the busiest
+ * does, which stays true when other programs take the cores too. */
+static struct crowding crowding_among(const struct database *db, const GPtrArray *streams)
+{
+    const struct db_stream *const *first = (void *)streams->pdata, *const *end =
+                                                                       first + streams->len;
+    uint64_t busiest = 1, from = UINT64_MAX, to = 0;
+    for (const struct db_stream *const *at = first; at < end; at++)
+        busiest = MAX(busiest, cpu_time(*at));
+    struct clocks clocks = {0};
+    for (const struct db_stream *const *at = first; at < end; at++)
+        if (cpu_time(*at) > busiest / 4) {
+            clocks_add(&clocks, *at);
+            from = MIN(from, (*at)->start);
+            to = MAX(to, (*at)->end);
+        }
+    const struct db_rank *rank = &db->ranks[(*first)->rank];
+    double cores = (double)list_size(rank->binding), span = seconds_of((double)to - (double)from);
+    double threads = span > 0 ? MIN(round(clocks.wall / span), streams->len) : 0;
+    if (!cores || threads <= cores)
+        return (struct crowding){0};
+    double cpu = clocks.user + clocks.system, use = MIN(cpu / (cores * span), 1);
+    /* Threads that mostly sleep rarely meet: the queue at a core is use / (1 - use) long. */
+    double queue = MIN(threads / cores - 1, use / MAX(1 - use, 1e-6));
+    return (struct crowding){MIN(cpu * queue, clocks.blocked), rank, (uint32_t)threads,
+                             (uint32_t)cores, use};
+}
+
+struct crowding crowding_of(const struct database *db)
+{
+    g_autoptr(GHashTable) by_cores =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    for (const struct db_rank *rank = db->ranks; rank < db->ranks + db->rank_count; rank++) {
+        g_autofree char *key = g_strdup_printf("%u %s", rank->node, rank->binding);
+        GPtrArray *group = g_hash_table_lookup(by_cores, key);
+        if (!group) {
+            g_ptr_array_add(groups, group = g_ptr_array_new());
+            g_hash_table_insert(by_cores, g_steal_pointer(&key), group);
+        }
+        for (uint32_t i = rank->first_stream; i < rank->first_stream + rank->stream_count; i++)
+            if (db->streams[i].kind == STREAM_THREAD)
+                g_ptr_array_add(group, (void *)&db->streams[i]);
+    }
+    struct crowding worst = {0};
+    double seconds = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        const GPtrArray *group = groups->pdata[i];
+        struct crowding crowding = group->len ? crowding_among(db, group) : (struct crowding){0};
+        seconds += crowding.seconds;
+        worst = crowding.seconds > worst.seconds ? crowding : worst;
+    }
+    worst.seconds = seconds;
+    return worst;
 }
 
 int time_metric(const struct database *db)

@@ -20,6 +20,16 @@ void clocks_add(struct clocks *sum, const struct db_stream *stream);
 /* Whether it used no more CPU time than being sampled takes. */
 bool stream_is_idle(const struct database *db, const struct db_stream *stream);
 
+/* Working threads that outnumber the cores which their ranks are bound to. */
+struct crowding {
+    double seconds; /* of blocked time that it explains, over all nodes */
+    /* Of the cores where it is worst. `rank` is bound to them, and NULL if none are crowded. */
+    const struct db_rank *rank;
+    uint32_t threads, cores;
+    double use; /* the fraction of those cores' time that the threads had */
+};
+struct crowding crowding_of(const struct database *db);
+
 /* The first metric that measures time or cycles; -1 if none does. */
 int time_metric(const struct database *db);
 bool is_wall_clock(const struct database *db, uint32_t metric);

@@ -34,9 +34,9 @@ static const char *label_of(const struct request *request, uint32_t scope, const
 {
     if (!is_frame(request->db->scopes[scope].scope.kind))
         return name;
-    if (g_str_has_prefix(name, "PMPI_"))
-        return name + 1;
-    char *shorter = shortened_name(name);
+    /* One call has several symbols: PMPI_Send, and for Fortran MPI_SEND. */
+    bool is_mpi = g_str_has_prefix(name + (*name == 'P'), "MPI_");
+    char *shorter = is_mpi ? mpi_call_name(name) : shortened_name(name);
     return shorter ? answer_keep(request->answer, shorter) : name;
 }
 

@@ -1,8 +1,12 @@
 #include "view/analysis.h"
 
+#include <string.h>
+
 #include "view/calls.h"
 #include "view/columns.h"
 #include "view/words.h"
+
+enum { NOTABLE_PERCENT = 5 };
 
 static struct amounts *with_library_calls(const struct analysis *analysis)
 {
@@ -51,46 +55,87 @@ static double percent_of(const struct amounts *amounts, uint64_t amount)
     return 100 * (double)amount / whole_of((double)amounts->total);
 }
 
-const char *headline(const struct analysis *analysis)
+const char *hot_phrase(const struct analysis *analysis)
 {
     const struct request *request = analysis->request;
     const struct database *db = request->db;
-    const struct amounts *amounts = analysis->first;
-    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    const char *phrase = scope_phrase(request, analysis->hot.scope);
+    if (!is_unnamed(db, analysis->hot.scope))
+        return phrase;
+    for (uint32_t at = analysis->hot.context; at != ROOT_CONTEXT; at = db->parent[at])
+        if (kind_at(db, at) == SCOPE_FUNCTION && !is_unnamed(db, db->scope_of[at]) &&
+            scope_at(db, at)->module && !in_library(request->profile, at) &&
+            !is_runtime(request->profile->activity[at]) &&
+            strcmp(scope_at(db, at)->scope.name, "_start") != 0)
+            return answer_format(request->answer, "%s under %s", phrase,
+                                 scope_label(request, db->scope_of[at]));
+    return phrase;
+}
 
-    uint32_t hot = analysis->hot.scope;
-    if (analysis->hot.amount && !is_guess(analysis)) {
-        const char *of_what = amounts == analysis->time
-                                  ? ""
-                                  : answer_format(request->answer, " of %s",
-                                                  db->metrics[amounts->metric].metric.name);
-        g_ptr_array_add(clauses, g_strdup_printf("%.0f%%%s in %.120s",
-                                                 percent_of(amounts, analysis->hot.amount), of_what,
-                                                 scope_phrase(request, hot)));
-    }
-    g_autoptr(GArray) calls = call_sites(request, amounts, ACTIVITY_MPI, false);
+const char *crowding_phrase(const struct analysis *analysis)
+{
+    return answer_format(analysis->request->answer, "%s share %s",
+                         count_of(analysis->crowding.threads, "working thread").text,
+                         count_of(analysis->crowding.cores, "core").text);
+}
+
+static void add_waits(const struct analysis *analysis, GPtrArray *clauses)
+{
+    const struct amounts *amounts = analysis->first;
+    g_autoptr(GArray) calls = call_sites(analysis->request, amounts, ACTIVITY_MPI, false);
     const struct call_site *call = (struct call_site *)calls->data;
-    if (calls->len && !is_guess(analysis) && percent_of(amounts, call->amount) >= 5)
+    if (calls->len && percent_of(amounts, call->amount) >= NOTABLE_PERCENT)
         g_ptr_array_add(clauses, g_strdup_printf("%.0f%% %s %s", percent_of(amounts, call->amount),
                                                  is_mpi_set_up(call->call) ? "in" : "waiting in",
                                                  call->call));
     double in_openmp = amounts == analysis->time ? analysis->sampled[ACTIVITY_OPENMP] : 0;
-    if (in_openmp > 0.1 * (double)amounts->total * analysis->seconds_per_amount)
-        g_ptr_array_add(
-            clauses,
-            g_strdup_printf(
-                "%.0f%% waiting in OpenMP",
-                percent_of(amounts, (uint64_t)(in_openmp / analysis->seconds_per_amount))));
+    double all = (double)amounts->total * analysis->seconds_per_amount;
+    if (in_openmp > 0.1 * all)
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("%.0f%% waiting in OpenMP", 100 * in_openmp / all));
+}
+
+/* Beside a wait, code that takes little would only distract. */
+static void put_hot_spot_first(const struct analysis *analysis, GPtrArray *clauses)
+{
+    const struct request *request = analysis->request;
+    const struct amounts *amounts = analysis->first;
+    double percent = percent_of(amounts, analysis->hot.amount);
+    if (!analysis->hot.amount || (clauses->len && percent < NOTABLE_PERCENT))
+        return;
+    bool is_time = amounts == analysis->time;
+    const char *event = request->db->metrics[amounts->metric].metric.name;
+    g_ptr_array_insert(clauses, 0,
+                       g_strdup_printf("%.0f%%%s%s in %.120s", percent, is_time ? "" : " of ",
+                                       is_time ? "" : event, hot_phrase(analysis)));
+}
+
+static void add_blocked_time(const struct analysis *analysis, GPtrArray *clauses)
+{
+    const struct database *db = analysis->request->db;
     const struct clocks *clocks = &analysis->main_clocks;
-    if (clocks->blocked > MAX(0.25 * clocks->wall, 0.5 * db->rank_count) &&
-        !is_wall_clock(db, amounts->metric))
+    if (lacks_cores(analysis))
+        g_ptr_array_add(clauses, g_strdup(crowding_phrase(analysis)));
+    else if (is_much_blocked(analysis) && !is_wall_clock(db, analysis->first->metric))
         g_ptr_array_add(clauses,
                         g_strdup_printf("main threads off the CPU for %.0f%% of their time",
                                         100 * clocks->blocked / clocks->wall));
-    if (!amounts->total || is_guess(analysis))
-        g_ptr_array_insert(
-            clauses, 0,
-            g_strdup(amounts->total ? "Too few samples to say where" : "Nothing was sampled"));
+}
+
+const char *headline(const struct analysis *analysis)
+{
+    const struct request *request = analysis->request;
+    const struct database *db = request->db;
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    if (!analysis->first->total) {
+        g_ptr_array_add(clauses, g_strdup("Nothing was sampled"));
+    } else if (is_guess(analysis)) {
+        g_ptr_array_add(clauses, g_strdup("Too few samples to say where"));
+    } else {
+        add_waits(analysis, clauses);
+        put_hot_spot_first(analysis, clauses);
+    }
+    add_blocked_time(analysis, clauses);
 
     g_ptr_array_add(clauses, NULL);
     g_autofree char *joined = g_strjoinv("; ", (char **)clauses->pdata);

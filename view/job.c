@@ -170,6 +170,36 @@ static void warn_of_share(struct table *table, const struct request *request, ui
                                         100 * (double)count / (double)MAX(of, count), what));
 }
 
+static void warn_of_unnamed_code(struct table *table, const struct analysis *analysis)
+{
+    const struct database *db = analysis->request->db;
+    const struct amounts *amounts = analysis->first;
+    g_autofree uint64_t *unnamed = g_new0(uint64_t, db->module_count);
+    uint64_t all = 0, computing = 0;
+    uint32_t most = 0;
+    for (uint32_t scope = 0; scope < db->scope_count; scope++) {
+        uint64_t amount = amounts->of_scope[scope].exclusive;
+        if (!amount || !is_frame(db->scopes[scope].scope.kind) ||
+            scope_activity(analysis->request->profile, scope) != ACTIVITY_COMPUTATION)
+            continue;
+        computing += amount;
+        if (!is_unnamed(db, scope))
+            continue;
+        uint32_t module = db->scopes[scope].module;
+        all += amount;
+        unnamed[module] += amount;
+        most = unnamed[module] > unnamed[most] ? module : most;
+    }
+    if (all > computing / 4 && !is_guess(analysis))
+        table_text(table,
+                   answer_format(analysis->request->answer,
+                                 "%.0f%% of the computation is in functions known only by address, "
+                                 "above all in %s, which is stripped. An unstripped build or its "
+                                 "debug symbols would name them.",
+                                 100 * (double)all / (double)computing,
+                                 basename(db->modules[most].path)));
+}
+
 void add_warnings_table(const struct analysis *analysis)
 {
     enum { FEW_SAMPLES = 100, MOST_WARNINGS = 50 };
@@ -190,6 +220,7 @@ void add_warnings_table(const struct analysis *analysis)
     if (json_array_size(warnings) > shown)
         table->note = "More are in manifest.json.";
 
+    warn_of_unnamed_code(table, analysis);
     uint64_t samples = sample_count(db);
     warn_of_share(table, request, db->lost_samples, samples + db->lost_samples, "were lost.");
     warn_of_share(table, request, db->partial_samples, samples,

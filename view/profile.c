@@ -1,5 +1,7 @@
 #include "view/profile.h"
 
+#include <string.h>
+
 #include "view/amounts.h"
 
 static struct grouping group_by(const uint32_t *keys, uint32_t count, uint32_t key_count)
@@ -44,6 +46,13 @@ void profile_free(struct profile *profile)
     g_free(profile->activity);
     g_free(profile->is_system);
     g_free(profile);
+}
+
+bool is_unnamed(const struct database *db, uint32_t scope)
+{
+    const struct db_scope *function = &db->scopes[db->scopes[scope].function];
+    const char *name = function->scope.name, *module = basename(db->modules[function->module].path);
+    return g_str_has_prefix(name, module) && g_str_has_prefix(name + strlen(module), "+0x");
 }
 
 enum cell_type metric_type(const struct database *db, uint32_t metric)

@@ -79,6 +79,9 @@ static inline bool in_library(const struct profile *profile, uint32_t context)
            profile->is_system[scope_at(profile->db, context)->module];
 }
 
+/* Whether a scope's function is known only by its address, as in a stripped binary. */
+bool is_unnamed(const struct database *db, uint32_t scope);
+
 static inline double seconds_of(double nanoseconds)
 {
     return nanoseconds / 1e9;

@@ -33,6 +33,17 @@ static GArray *parse_list(const char *list, const char *what, GError **error)
     return g_steal_pointer(&ranges);
 }
 
+uint64_t list_size(const char *list)
+{
+    g_autoptr(GArray) ranges = parse_list(list, "", NULL);
+    uint64_t size = 0;
+    for (guint i = 0; ranges && i < ranges->len; i++) {
+        struct range range = g_array_index(ranges, struct range, i);
+        size += range.last - range.first + 1;
+    }
+    return size;
+}
+
 static bool list_has(const GArray *ranges, uint32_t number)
 {
     for (guint i = 0; i < ranges->len; i++) {

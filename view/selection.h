@@ -18,6 +18,9 @@ static inline bool selection_is_everything(const struct selection *selection)
     return selection_has_all_streams(selection) && !selection->to;
 }
 
+/* How many numbers a list such as "0-3,8" names; 0 if it is no list. */
+uint64_t list_size(const char *list);
+
 /* The indexes of its streams, as uint32_t in order. Fails on a bad list, or if there are none. */
 GArray *selection_streams(const struct database *db, const struct selection *selection,
                           GError **error);

@@ -20,6 +20,7 @@ struct column {
     enum cell_type type;
     double whole;  /* if not 0, each value also appears as a share of this */
     bool internal; /* left out of CSV and JSON */
+    bool is_path;  /* a cell is written after those of the rows above it by "depth", with ";" */
 };
 
 /* NAN and "" are empty cells. */
@@ -66,9 +67,11 @@ void table_columns(struct table *table, const struct column *columns, size_t cou
 #define TABLE_COLUMNS(table, ...)                                                                  \
     table_columns(table, (struct column[]){__VA_ARGS__},                                           \
                   sizeof((struct column[]){__VA_ARGS__}) / sizeof(struct column))
-#define COLUMN(name, title, type) ((struct column){name, title, type, 0, false})
-#define SHARE_COLUMN(name, title, type, whole) ((struct column){name, title, type, whole, false})
-#define INTERNAL_COLUMN(name, title, type) ((struct column){name, title, type, 0, true})
+#define COLUMN(name, title, type) SHARE_COLUMN(name, title, type, 0)
+#define SHARE_COLUMN(name, title, type, whole)                                                     \
+    ((struct column){name, title, type, whole, false, false})
+#define INTERNAL_COLUMN(name, title, type) ((struct column){name, title, type, 0, true, false})
+#define PATH_COLUMN(name) ((struct column){name, NULL, CELL_TEXT, 0, false, true})
 void table_text(struct table *table, const char *text);
 void table_number(struct table *table, double number);
 

@@ -58,11 +58,9 @@ static void put_csv_string(GString *out, const char *text)
     if (reads_as_formula)
         g_string_append_c(out, '\'');
     size_t start = out->len;
-    for (; *text; text++) {
-        if (*text == '"')
-            g_string_append_c(out, '"');
-        g_string_append_c(out, *text);
-    }
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1)
+        g_string_append_c(g_string_append_len(out, text, quote + 1 - text), '"');
+    g_string_append(out, text);
     text_disarm(out->str + start);
     if (quoted)
         g_string_append_c(out, '"');
@@ -72,10 +70,12 @@ struct syntax {
     void (*put_string)(GString *, const char *);
     const char *no_number;
     bool names_each_cell, keeps_internal;
+    const char *row_start, *row_end;
 };
-static const struct syntax csv = {put_csv_string, "", false, false};
-static const struct syntax json_object = {put_json_string, "null", true, false};
-static const struct syntax json_array = {put_json_string, "null", false, true};
+static const struct syntax csv = {put_csv_string, "", false, false, "", "\n"};
+static const struct syntax json_object = {put_json_string, "null", true, false, "\n  {", "},"};
+static const struct syntax json_record = {put_json_string, "null", true, false, "{", "},"};
+static const struct syntax json_array = {put_json_string, "null", false, true, "[", "],"};
 
 static void put_number(GString *out, const struct syntax *syntax, double number, unsigned places)
 {
@@ -103,8 +103,27 @@ static void end_list(GString *out, const char *ending)
     g_string_append(out, ending);
 }
 
+/* Whole paths, stored for each row, would be most of a large tree's memory. */
+struct path {
+    GString *text;
+    GArray *lengths; /* as size_t: how much of the text belongs to the rows above each depth */
+};
+
+static const char *extend_path(struct path *path, const struct table *table, size_t row,
+                               const char *step)
+{
+    guint depth = (guint)table_cell(table, row, table_find_column(table, "depth")).number;
+    g_array_set_size(path->lengths, depth + 1);
+    g_string_truncate(path->text, g_array_index(path->lengths, size_t, depth));
+    if (path->text->len && *step)
+        g_string_append_c(path->text, ';');
+    g_string_append(path->text, step);
+    g_array_append_val(path->lengths, path->text->len);
+    return path->text->str;
+}
+
 static void put_row(GString *out, const struct syntax *syntax, const struct table *table,
-                    size_t row)
+                    size_t row, struct path *path)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         const struct column *column = table_column(table, i);
@@ -113,7 +132,8 @@ static void put_row(GString *out, const struct syntax *syntax, const struct tabl
             continue;
         start_cell(out, syntax, column, "");
         if (column->type == CELL_TEXT)
-            syntax->put_string(out, cell.text);
+            syntax->put_string(out, column->is_path ? extend_path(path, table, row, cell.text)
+                                                    : cell.text);
         else
             put_number(out, syntax, cell.number, column->type == CELL_SECONDS ? 9 : 4);
         g_string_append_c(out, ',');
@@ -125,7 +145,24 @@ static void put_row(GString *out, const struct syntax *syntax, const struct tabl
     }
 }
 
-void write_csv(GString *out, const struct table *table)
+static void put_rows(GString *out, FILE *drain, const struct syntax *syntax,
+                     const struct table *table)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GArray) lengths = g_array_new(FALSE, TRUE, sizeof(size_t));
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        if (drain && out->len > 1 << 16) {
+            if (fwrite(out->str, 1, out->len, drain) != out->len)
+                return;
+            g_string_truncate(out, 0);
+        }
+        g_string_append(out, syntax->row_start);
+        put_row(out, syntax, table, row, &(struct path){text, lengths});
+        end_list(out, syntax->row_end);
+    }
+}
+
+void write_csv(GString *out, FILE *drain, const struct table *table)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         const struct column *column = table_column(table, i);
@@ -140,24 +177,17 @@ void write_csv(GString *out, const struct table *table)
         }
     }
     end_list(out, "\n");
-    for (size_t row = 0; row < table_row_count(table); row++) {
-        put_row(out, &csv, table, row);
-        end_list(out, "\n");
-    }
+    put_rows(out, drain, &csv, table);
 }
 
-void write_json(GString *out, const struct answer *answer)
+void write_json(GString *out, FILE *drain, const struct answer *answer)
 {
     g_string_append_c(out, '{');
     for (guint i = 0; i < answer->tables->len; i++) {
         const struct table *table = answer->tables->pdata[i];
         bool is_list = table->style != TABLE_RECORD;
         g_string_append_printf(out, "\n\"%s\": %s", table->name, is_list ? "[" : "");
-        for (size_t row = 0; row < table_row_count(table); row++) {
-            g_string_append(out, is_list ? "\n  {" : "{");
-            put_row(out, &json_object, table, row);
-            end_list(out, "},");
-        }
+        put_rows(out, drain, is_list ? &json_object : &json_record, table);
         end_list(out, is_list ? "]," : ",");
         if (table->note) {
             g_string_append_printf(out, "\n\"%s_note\": ", table->name);
@@ -207,11 +237,7 @@ void write_for_viewer(GString *out, const struct answer *answer)
         for (guint column = 0; column < table->columns->len; column++)
             describe_column(out, table_column(table, column));
         end_list(out, "],\"rows\":[");
-        for (size_t row = 0; row < table_row_count(table); row++) {
-            g_string_append_c(out, '[');
-            put_row(out, &json_array, table, row);
-            end_list(out, "],");
-        }
+        put_rows(out, NULL, &json_array, table);
         end_list(out, "]},");
     }
     end_list(out, "}");

@@ -5,6 +5,7 @@
 
 #include "bench/generator/generate.h"
 #include "pipeline/finish.h"
+#include "view/clocks.h"
 #include "view/query.h"
 #include "view/words.h"
 #include "view/write.h"
@@ -185,7 +186,10 @@ static void any_query_gets_an_answer_or_an_error(void **state)
             continue;
         answered++;
         g_autoptr(GString) out = g_string_new(NULL);
-        (query.audience == FOR_VIEWER ? write_for_viewer : write_json)(out, answer);
+        if (query.audience == FOR_VIEWER)
+            write_for_viewer(out, answer);
+        else
+            write_json(out, NULL, answer);
         assert_json(out);
         write_text(out, answer, 40);
     }
@@ -210,7 +214,7 @@ static void any_text_survives_json_and_fits_a_terminal(void **state)
         record_text(table, COLUMN("label", "Label", CELL_TEXT), text->str);
 
         g_autoptr(GString) out = g_string_new(NULL);
-        write_json(out, answer);
+        write_json(out, NULL, answer);
         json_auto_t *parsed = json_loads(out->str, 0, NULL);
         const char *read = NULL;
         assert_int_equal(json_unpack(parsed, "{s:[{s:s}]}", "rows", "label", &read), 0);
@@ -275,6 +279,71 @@ static void names_are_understood(void **state)
     assert_renamed(mpi_call_name, "ompi_request_default_wait", "");
 }
 
+static void crowded_cores_are_told_from_sleep(void **state)
+{
+    (void)state;
+    /* Two ranks of two threads, which live for 10 s. */
+    const struct {
+        const char *bindings[2];
+        uint32_t second_node;
+        double main_cpu, other_cpu, waited;
+        uint32_t threads, cores;
+    } cases[] = {
+        {{"0-1", "0-1"}, 0, 5, 5, 20, 4, 2},  /* unbound, on a small node */
+        {{"0", "1"}, 0, 5, 5, 20, 2, 1},      /* each rank's threads bound to one core */
+        {{"0,2", "0,2"}, 1, 5, 5, 0, 0, 0},   /* the same numbers, on two nodes */
+        {{"0-3", "0-3"}, 0, 5, 5, 0, 0, 0},   /* enough cores, so they slept */
+        {{"0-1", "0-1"}, 0, 5, 0.1, 0, 0, 0}, /* helpers do not count */
+        {{"0-1", "0-1"}, 0, 1, 1, 1, 4, 2},   /* mostly asleep, they rarely meet */
+        {{"", ""}, 0, 5, 5, 0, 0, 0},         /* no binding is known */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct db_rank ranks[2];
+        struct db_stream streams[4];
+        for (uint32_t rank = 0; rank < 2; rank++)
+            ranks[rank] = (struct db_rank){.node = rank * cases[i].second_node,
+                                           .binding = cases[i].bindings[rank],
+                                           .first_stream = 2 * rank,
+                                           .stream_count = 2};
+        for (uint32_t at = 0; at < 4; at++)
+            streams[at] = (struct db_stream){
+                .rank = at / 2,
+                .kind = STREAM_THREAD,
+                .end = 10e9,
+                .user_time = (uint64_t)(1e9 * (at % 2 ? cases[i].other_cpu : cases[i].main_cpu))};
+        struct crowding crowding = crowding_of(&(struct database){
+            .ranks = ranks, .rank_count = 2, .streams = streams, .stream_count = 4});
+        assert_true(fabs(crowding.seconds - cases[i].waited) < 1e-6);
+        assert_int_equal(crowding.threads, cases[i].threads);
+        assert_int_equal(crowding.cores, cases[i].cores);
+    }
+}
+
+static void paths_are_whole_and_a_long_table_is_drained(void **state)
+{
+    (void)state;
+    g_autoptr(Answer) answer = answer_new();
+    struct table *table = answer_table(answer, "rows", NULL, TABLE_ROWS);
+    TABLE_COLUMNS(table, COLUMN("depth", NULL, CELL_INTEGER), PATH_COLUMN("path"));
+    const char *const steps[] = {"a", "", "b\"", "c"};
+    const int depths[] = {0, 1, 2, 1};
+    g_autoptr(GString) expected = g_string_new("depth,path\n");
+    for (int row = 0; row < 100000; row++) {
+        table_number(table, depths[row % 4]);
+        table_text(table, steps[row % 4]);
+        g_string_append(expected, row % 4 ? "" : "0,a\n1,a\n2,\"a;b\"\"\"\n1,a;c\n");
+    }
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *drained = NULL;
+    size_t size;
+    FILE *drain = open_memstream(&drained, &size);
+    write_csv(out, drain, table);
+    fputs(out->str, drain);
+    fclose(drain);
+    assert_true(out->allocated_len < expected->len / 4);
+    assert_true(strcmp(drained, expected->str) == 0);
+}
+
 int main(void)
 {
     g_setenv("XDG_CONFIG_HOME", "/nonexistent", true);
@@ -286,6 +355,8 @@ int main(void)
         cmocka_unit_test(any_text_survives_json_and_fits_a_terminal),
         cmocka_unit_test(numbers_are_written_plainly),
         cmocka_unit_test(names_are_understood),
+        cmocka_unit_test(crowded_cores_are_told_from_sleep),
+        cmocka_unit_test(paths_are_whole_and_a_long_table_is_drained),
     };
     return cmocka_run_group_tests(tests, open_invented_run, close_invented_run);
 }

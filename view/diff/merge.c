@@ -26,19 +26,12 @@ static bool *find_unchanged(const struct database *db, const struct database *ot
     return unchanged;
 }
 
-static bool is_named_by_address(const struct database *db, const struct db_scope *function)
-{
-    const char *module = basename(db->modules[function->module].path);
-    return g_str_has_prefix(function->scope.name, module) &&
-           g_str_has_prefix(function->scope.name + strlen(module), "+0x");
-}
-
 static struct key subject_key(struct subjects *subjects, const struct database *db, uint32_t scope,
                               bool unchanged)
 {
     const struct db_scope *own = &db->scopes[scope], *function = &db->scopes[own->function];
     if (own->scope.kind == SCOPE_LINE || own->scope.kind == SCOPE_ROOT ||
-        (!unchanged && is_named_by_address(db, function)))
+        (!unchanged && is_unnamed(db, scope)))
         return (struct key){OF_NOTHING, 0, 0};
     uintptr_t name = (uintptr_t)g_string_chunk_insert_const(subjects->names, function->scope.name);
     if (is_frame(own->scope.kind))

@@ -94,8 +94,8 @@ static void add_columns(const struct diff_writer *writer, struct table *table)
                   COLUMN("path", NULL, CELL_TEXT));
     /* The viewer's order, hot path and flame graph follow the column of this name. */
     if (writer->query.audience == FOR_VIEWER)
-        TABLE_COLUMNS(table,
-                      (struct column){"inclusive", "All changes", type, comparison->whole, true});
+        TABLE_COLUMNS(table, (struct column){"inclusive", "All changes", type, comparison->whole,
+                                             true, false});
 }
 
 static void add_row(const struct diff_writer *writer, struct table *table, struct sums *sums,

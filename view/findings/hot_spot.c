@@ -1,16 +1,36 @@
 /* Where tuning the program's own code would pay most. */
+#include <string.h>
+
 #include "view/columns.h"
 #include "view/findings.h"
 #include "view/words.h"
 
-static const char *describe_loop(struct answer *answer, const struct loop_facts *loop)
+/* The scope itself if it is a loop, else the function's loop that has most of its time. */
+static const struct loop_facts *main_loop(const struct analysis *analysis)
 {
-    if (!loop->instructions)
+    const struct database *db = analysis->request->db;
+    uint32_t hot = analysis->hot.scope;
+    if (db->scopes[hot].scope.kind == SCOPE_LOOP)
+        return &db->scopes[hot].scope.loop;
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        if (db->scopes[scope].function == hot && db->scopes[scope].scope.kind == SCOPE_LOOP &&
+            analysis->first->of_scope[scope].exclusive > analysis->hot.amount / 2)
+            return &db->scopes[scope].scope.loop;
+    return NULL;
+}
+
+static const char *describe_loop(const struct analysis *analysis)
+{
+    const struct request *request = analysis->request;
+    const struct loop_facts *loop = main_loop(analysis);
+    if (!loop || !loop->instructions)
         return "";
-    const char *width = loop->vector_bits
-                            ? answer_format(answer, "uses %u-bit vectors", loop->vector_bits)
-                            : "is not vectorised";
-    return answer_format(answer, " It %s; an iteration has %s, %s and %s.", width,
+    bool is_loop = request->db->scopes[analysis->hot.scope].scope.kind == SCOPE_LOOP;
+    const char *width =
+        loop->vector_bits ? answer_format(request->answer, "uses %u-bit vectors", loop->vector_bits)
+                          : "is not vectorised";
+    return answer_format(request->answer, " %s %s; an iteration has %s, %s and %s.",
+                         is_loop ? "It" : "Its main loop", width,
                          count_of(loop->instructions, "instruction").text,
                          count_of(loop->flop, "floating-point operation").text,
                          count_of(loop->divisions, "division").text);
@@ -30,12 +50,15 @@ bool find_hot_spot(const struct analysis *analysis, struct finding *finding, GEr
     finding->share = amount / (double)amounts->total;
     finding->context = analysis->hot.context;
     finding->text = answer_format(request->answer, "The hottest code is %s, with %.0f%% of %s.",
-                                  scope_phrase(request, scope), 100 * finding->share,
+                                  hot_phrase(analysis), 100 * finding->share,
                                   db->metrics[amounts->metric].metric.name);
+    bool says_where = db->scopes[scope].scope.kind == SCOPE_LOOP || is_unnamed(db, scope);
+    const char *binary = says_where ? "" : basename(db->modules[db->scopes[scope].module].path);
+    bool calls_libraries = analysis->hot.amount > amounts->of_scope[scope].exclusive * 21 / 20;
     finding->evidence = answer_format(
-        request->answer,
-        "It takes %s over all threads, with its calls of system libraries but no others.%s",
+        request->answer, "It %s%s%stakes %s over all threads%s.%s", *binary ? "is in " : "", binary,
+        *binary ? ", and " : "",
         in_words(metric_value(db, amounts->metric, amount), metric_type(db, amounts->metric)).text,
-        describe_loop(request->answer, &db->scopes[scope].scope.loop));
+        calls_libraries ? ", with its calls of system libraries" : "", describe_loop(analysis));
     return true;
 }

@@ -84,6 +84,24 @@ static const char *where_others_wait(const struct analysis *analysis)
     return "";
 }
 
+static void blame_stall(const struct analysis *analysis, struct finding *finding)
+{
+    const struct request *request = analysis->request;
+    const struct balance *balance = &analysis->balance;
+    uint32_t count = 0;
+    const char *ranks = slow_ranks(analysis, &count);
+    finding->text = answer_format(
+        request->answer,
+        "Load imbalance costs %.0f%% of the run: %s %s off the CPU while the others wait in MPI.",
+        100 * finding->share, ranks, count > 1 ? "are" : "is");
+    finding->evidence = answer_format(
+        request->answer,
+        "Rank %u slept, or waited for a device or a core, for %s longer than another. The event "
+        "REALTIME shows where.%s",
+        request->db->ranks[balance->slowest].rank,
+        in_words(balance->slowest_stall, CELL_SECONDS).text, where_others_wait(analysis));
+}
+
 bool find_imbalance(const struct analysis *analysis, struct finding *finding, GError **error)
 {
     const struct request *request = analysis->request;
@@ -91,6 +109,11 @@ bool find_imbalance(const struct analysis *analysis, struct finding *finding, GE
     double gap = balance->most_useful - balance->mean_useful;
     if (!balance->useful || !beyond_noise(analysis, gap, balance->run_time))
         return true;
+    finding->share = gap / balance->run_time;
+    if (balance->slowest_stall > gap / 2) {
+        blame_stall(analysis, finding);
+        return true;
+    }
     struct cause cause = {0};
     if (!find_cause(analysis, &cause, error))
         return false;
@@ -107,7 +130,6 @@ bool find_imbalance(const struct analysis *analysis, struct finding *finding, GE
                                request->db->ranks[cause.spread.at_maximum].rank,
                                in_words(cause.spread.mean * scale, CELL_SECONDS).text);
     }
-    finding->share = gap / balance->run_time;
     finding->context = cause.context;
     finding->text =
         answer_format(request->answer, "Load imbalance costs %.0f%% of the run: %s %s more work%s.",

@@ -3,9 +3,6 @@
 #include "view/findings.h"
 #include "view/words.h"
 
-/* Starting MPI alone sleeps for some tenths of a second. */
-static const double least_seconds = 0.5;
-
 static const char *where_blocked(const struct analysis *analysis, struct finding *finding)
 {
     const struct request *request = analysis->request;
@@ -21,27 +18,54 @@ static const char *where_blocked(const struct analysis *analysis, struct finding
     return answer_format(request->answer, "The longest wait is in %s.", call_phrase(request, site));
 }
 
+static void blame_cores(const struct analysis *analysis, struct finding *finding)
+{
+    const struct crowding *crowding = &analysis->crowding;
+    struct answer *answer = analysis->request->answer;
+    finding->text =
+        answer_format(answer, "There are too few cores: %s.", crowding_phrase(analysis));
+    finding->evidence = answer_format(
+        answer,
+        "On %s, rank %u may use CPU%s %s, which the run keeps %.0f%% busy. The main threads are "
+        "off the CPU for %.0f%% of their time. Ask for more cores, change the binding, or start "
+        "fewer ranks or threads.",
+        analysis->request->db->nodes[crowding->rank->node].name, crowding->rank->rank,
+        crowding->cores > 1 ? "s" : "", crowding->rank->binding, 100 * crowding->use,
+        100 * finding->share);
+}
+
+static void blame_waits(const struct analysis *analysis, struct finding *finding)
+{
+    const struct clocks *clocks = &analysis->main_clocks;
+    uint32_t ranks = analysis->request->db->rank_count;
+    struct answer *answer = analysis->request->answer;
+    const char *crowded =
+        analysis->crowding.rank
+            ? answer_format(answer, " %s, but used only %.0f%% of that CPU time.",
+                            crowding_phrase(analysis), 100 * analysis->crowding.use)
+            : "";
+    finding->text = answer_format(answer, "The main threads are blocked for %.0f%% of their time.",
+                                  100 * finding->share);
+    finding->evidence = answer_format(answer, "On average they were off the CPU for %s of %s. %s%s",
+                                      in_words(clocks->blocked / ranks, CELL_SECONDS).text,
+                                      in_words(clocks->wall / ranks, CELL_SECONDS).text,
+                                      where_blocked(analysis, finding), crowded);
+}
+
 bool find_blocked(const struct analysis *analysis, struct finding *finding, GError **error)
 {
     (void)error;
-    const struct clocks *clocks = &analysis->main_clocks;
-    uint32_t ranks = analysis->request->db->rank_count;
-    if (!analysis->has_clocks || clocks->blocked < least_seconds * ranks)
+    if (!is_much_blocked(analysis))
         return true;
-    struct answer *answer = analysis->request->answer;
-    finding->share = clocks->blocked / clocks->wall;
-    finding->text = answer_format(answer, "The main threads are blocked for %.0f%% of their time.",
-                                  100 * finding->share);
-    finding->evidence = answer_format(answer, "On average they were off the CPU for %s of %s. %s",
-                                      in_words(clocks->blocked / ranks, CELL_SECONDS).text,
-                                      in_words(clocks->wall / ranks, CELL_SECONDS).text,
-                                      where_blocked(analysis, finding));
+    finding->share = analysis->main_clocks.blocked / analysis->main_clocks.wall;
+    (lacks_cores(analysis) ? blame_cores : blame_waits)(analysis, finding);
     return true;
 }
 
 bool find_system_time(const struct analysis *analysis, struct finding *finding, GError **error)
 {
     (void)error;
+    const double least_seconds = 0.5;
     const struct clocks *clocks = &analysis->clocks;
     /* Waiting in MPI or OpenMP yields the CPU in a loop, and I/O is a finding of its own. */
     double explained = analysis->sampled[ACTIVITY_MPI] + analysis->sampled[ACTIVITY_OPENMP] +

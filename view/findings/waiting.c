@@ -33,10 +33,15 @@ bool find_communication(const struct analysis *analysis, struct finding *finding
     finding->text = answer_format(
         answer, "Communication costs %.0f%% of the run: even the busiest rank waits in MPI.",
         100 * finding->share);
-    finding->evidence = answer_format(answer, "No rank works for more than %s of %s. %s",
-                                      in_words(balance->most_useful, CELL_SECONDS).text,
-                                      in_words(balance->run_time, CELL_SECONDS).text,
-                                      blame_call(analysis, ACTIVITY_MPI, finding));
+    finding->evidence = answer_format(
+        answer, "No rank works for more than %s of %s%s. %s%s",
+        in_words(balance->most_useful, CELL_SECONDS).text,
+        in_words(balance->run_time, CELL_SECONDS).text,
+        is_wall_clock(analysis->request->db, analysis->time->metric) ? "" : " on the CPU",
+        blame_call(analysis, ACTIVITY_MPI, finding),
+        analysis->crowding.rank
+            ? " With too few cores, much of it may be waiting for a rank that is not running."
+            : "");
     return true;
 }
 

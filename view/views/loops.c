@@ -77,5 +77,8 @@ bool view_loops(struct request *request, GError **error)
     add_loops_table(request, &metrics, false, table);
     if (!has_loops(request->profile))
         table->note = "No loop was found in the sampled code.";
+    else if (request->query.audience != FOR_SCRIPT)
+        table->note = answer_format(request->answer, "The counts are of one iteration. %s",
+                                    table->note ? table->note : "");
     return true;
 }

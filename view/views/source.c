@@ -107,18 +107,20 @@ bool view_source(struct request *request, GError **error)
     AUTO_METRICS metrics = {0};
     if (!file || !metrics_get(&metrics, request, error))
         return false;
-    bool has_text = database_has_source(db, file);
-    g_autoptr(GBytes) text = has_text ? database_source(db, file, error) : g_bytes_new(NULL, 0);
-    if (!text)
-        return false;
+    g_autoptr(GError) damage = NULL;
+    g_autoptr(GBytes) text = database_source(db, file, &damage);
     struct table *table = answer_table(request->answer, "rows", db->files[file], TABLE_ROWS);
     TABLE_COLUMNS(table, COLUMN("line", "Line", CELL_INTEGER));
     cost_columns(table, request, &metrics);
     TABLE_COLUMNS(table, COLUMN("text", NULL, CELL_TEXT), INTERNAL_COLUMN("label", "", CELL_TEXT));
     g_autoptr(GArray) contexts = line_contexts(request->profile, file);
     add_lines(table, request, &metrics, contexts,
-              cursor_over(g_bytes_get_data(text, NULL), g_bytes_get_size(text)));
-    if (!has_text)
+              text ? cursor_over(g_bytes_get_data(text, NULL), g_bytes_get_size(text))
+                   : cursor_over("", 0));
+    if (damage)
+        table->note = answer_format(
+            request->answer, "The result's copy of this file is damaged: %s", damage->message);
+    else if (!text)
         table->note = "The result holds no copy of this file.";
     return true;
 }

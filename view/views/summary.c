@@ -1,11 +1,14 @@
 /* One page on the job. */
+#include <string.h>
+
 #include "common/error.h"
 #include "view/columns.h"
 #include "view/findings.h"
 #include "view/job.h"
 #include "view/views.h"
+#include "view/words.h"
 
-enum { HOT_FUNCTIONS = 10, HOT_LOOPS = 5, MOST_BARS = 256 };
+enum { HOT_FUNCTIONS = 10, HOT_LOOPS = 5, HOT_BINARIES = 5, MOST_BARS = 256 };
 
 static void add_part(struct table *table, const char *name, double seconds, const char *remark)
 {
@@ -46,8 +49,10 @@ static void add_balance_table(const struct analysis *analysis)
                   balance->most_useful / balance->run_time);
     record_number(table, COLUMN("slowest_rank", "Busiest rank", CELL_INTEGER),
                   db->ranks[balance->slowest].rank);
-    if (!is_wall_clock(db, analysis->time->metric) &&
-        analysis->main_clocks.blocked > 0.1 * analysis->main_clocks.wall)
+    if (balance->slowest_stall > 0)
+        table->note = "Work includes the time that a rank was blocked while another waited in MPI.";
+    else if (!is_wall_clock(db, analysis->time->metric) &&
+             analysis->main_clocks.blocked > 0.1 * analysis->main_clocks.wall)
         table->note = "These are of CPU time, and leave the blocked time out.";
 }
 
@@ -95,9 +100,46 @@ static void add_functions_table(const struct request *request, const struct metr
         table_text(table, scope_location(request, scope));
         table_number(table, heaviest_instance(request->profile, amounts, scope));
     }
-    if (has_mpi(request->profile))
-        table->note =
-            "Here, whatever happens inside a call of MPI or OpenMP counts as the call's own.";
+    const struct database *db = request->db;
+    table->note = answer_format(
+        request->answer, "Shares are of the %s of %s that were sampled.%s",
+        in_words(metric_value(db, amounts->metric, (double)amounts->total),
+                 metric_type(db, amounts->metric))
+            .text,
+        db->metrics[amounts->metric].metric.name,
+        has_mpi(request->profile)
+            ? " Whatever happens inside a call of MPI or OpenMP counts as the call's own."
+            : "");
+    table->note = table_row_count(table) ? table->note : NULL;
+}
+
+/* Even stripped code tells whose it is: the program's, or that of BLAS or FFTW. */
+static void add_binaries_table(const struct analysis *analysis)
+{
+    const struct database *db = analysis->request->db;
+    const struct amounts *amounts = analysis->first;
+    g_autofree uint64_t *own = g_new0(uint64_t, db->module_count);
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        if (is_frame(db->scopes[scope].scope.kind))
+            own[db->scopes[scope].module] += amounts->of_scope[scope].exclusive;
+    own[0] = 0;
+    struct table *table =
+        answer_table(analysis->request->answer, "binaries", "Hottest binaries", TABLE_ROWS);
+    TABLE_COLUMNS(
+        table, COLUMN("module", NULL, CELL_TEXT), INTERNAL_COLUMN("label", "Binary", CELL_TEXT),
+        SHARE_COLUMN("exclusive", "Exclusive", metric_type(db, amounts->metric),
+                     whole_of(metric_value(db, amounts->metric, (double)amounts->total))));
+    for (int count = 0; count < HOT_BINARIES; count++) {
+        uint32_t most = 0;
+        for (uint32_t module = 1; module < db->module_count; module++)
+            most = own[module] > own[most] ? module : most;
+        if (own[most] <= amounts->total / 200)
+            return;
+        table_text(table, db->modules[most].path);
+        table_text(table, basename(db->modules[most].path));
+        table_number(table, metric_value(db, amounts->metric, (double)own[most]));
+        own[most] = 0;
+    }
 }
 
 static void add_hot_tables(const struct analysis *analysis)
@@ -112,6 +154,7 @@ static void add_hot_tables(const struct analysis *analysis)
     brief.query.limit = HOT_LOOPS;
     struct table *loops = answer_table(brief.answer, "loops", "Hottest loops", TABLE_ROWS);
     add_loops_table(&brief, &metrics, true, loops);
+    add_binaries_table(analysis);
 }
 
 bool view_summary(struct request *request, GError **error)

@@ -11,16 +11,6 @@ struct writer {
     bool has_spread;
 };
 
-static const char *path_of(const struct request *request, const struct row *row,
-                           const char *parent_path)
-{
-    const struct scope *scope = &request->db->scopes[row->scope].scope;
-    if (request->query.audience != FOR_SCRIPT || !is_frame(scope->kind))
-        return parent_path;
-    return answer_format(request->answer, "%s%s%s", parent_path, *parent_path ? ";" : "",
-                         scope->name);
-}
-
 static void spread_columns(const struct writer *writer)
 {
     enum cell_type type = metric_type(writer->request->db, writer->request->metric);
@@ -106,14 +96,14 @@ static void add_columns(const struct writer *writer)
         TABLE_COLUMNS(writer->table, COLUMN("call_file", NULL, CELL_TEXT),
                       COLUMN("call_line", NULL, CELL_INTEGER));
     if (picking->kind == TREE_TOP_DOWN) {
-        TABLE_COLUMNS(writer->table, COLUMN("path", NULL, CELL_TEXT));
+        TABLE_COLUMNS(writer->table, PATH_COLUMN("path"));
         spread_columns(writer);
     }
 }
 
 struct pending {
     const struct row *row;
-    const char *id, *path;
+    const char *id;
 };
 
 static bool add_row(const struct writer *writer, struct pending at, GError **error)
@@ -136,7 +126,9 @@ static bool add_row(const struct writer *writer, struct pending at, GError **err
         call_cells(writer, at.row);
     if (picking->kind != TREE_TOP_DOWN)
         return true;
-    table_text(table, at.path);
+    const struct scope *scope = &request->db->scopes[at.row->scope].scope;
+    table_text(table,
+               request->query.audience == FOR_SCRIPT && is_frame(scope->kind) ? scope->name : "");
     return spread_cells(writer, at.row, error);
 }
 
@@ -156,10 +148,8 @@ static void push_children(const struct writer *writer, GArray *stack, struct pen
     const char *prefix = is_top_down || !parent.id ? "" : parent.id;
     for (guint i = children->len; i--;) {
         const struct row *row = children->pdata[i];
-        struct pending child = {
-            row,
-            answer_format(writer->request->answer, "%s%s%u", prefix, *prefix ? "." : "", row->key),
-            is_top_down ? path_of(writer->request, row, parent.path) : ""};
+        struct pending child = {row, answer_format(writer->request->answer, "%s%s%u", prefix,
+                                                   *prefix ? "." : "", row->key)};
         g_array_append_val(stack, child);
     }
 }
@@ -169,7 +159,7 @@ static bool add_rows(const struct writer *writer, GError **error)
 {
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct pending));
     push_children(writer, stack,
-                  (struct pending){writer->picking->top, writer->request->query.under, ""});
+                  (struct pending){writer->picking->top, writer->request->query.under});
     while (stack->len) {
         struct pending next = g_array_index(stack, struct pending, stack->len - 1);
         g_array_set_size(stack, stack->len - 1);

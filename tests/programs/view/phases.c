@@ -1,7 +1,9 @@
-/* phases [recurse|sleep|helper|write|serial|uneven]...: known amounts of each kind of time. */
+/* phases [recurse|sleep|helper|write|serial|uneven|crowd|fault]...: known amounts of each kind of
+ * time. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -52,6 +54,21 @@ APART static void serial_part(void)
     __asm__ volatile("");
 }
 
+APART static void crowd_of_three(void)
+{
+#pragma omp parallel num_threads(3)
+    BURN(0.4);
+}
+
+APART static void fault_pages(void)
+{
+    enum { SIZE = 1 << 22 };
+    char *pages = mmap(NULL, SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (double end = cpu_seconds() + 1; cpu_seconds() < end; madvise(pages, SIZE, MADV_DONTNEED))
+        for (int at = 0; at < SIZE; at += 4096)
+            pages[at] = 1;
+}
+
 int main(int argc, char **argv)
 {
     pthread_t helper;
@@ -68,5 +85,9 @@ int main(int argc, char **argv)
             team_of_four(0, 0), serial_part(), team_of_four(0, 0);
         if (strcmp(argv[i], "uneven") == 0)
             team_of_four(900000, 300000);
+        if (strcmp(argv[i], "crowd") == 0)
+            crowd_of_three();
+        if (strcmp(argv[i], "fault") == 0)
+            fault_pages();
     }
 }
