@@ -36,39 +36,35 @@ static void tell(enum verdict verdict, const char *topic, const char *format, ..
     faults += verdict == FAULT;
 }
 
-static void check_profiling(const struct settings *settings)
+/* Returns what the command wrote on stderr, or NULL if it did not start. */
+static char *run_in(const char *directory, char **command)
 {
-    char command[PATH_MAX];
-    g_autofree char *out = NULL, *errors = NULL, *scratch = g_dir_make_tmp(NULL, NULL);
-    if (!settings->enabled) {
-        tell(LIMIT, "profiling",
-             "the site has switched it off\n"
-             "set `enabled = yes` in the file that `profile-hpc config` names");
-        return;
-    }
-    char *trial[] = {installed_path(command, INSTALLED_COMMAND, NULL),
-                     "run",
-                     "-e",
-                     "CPUTIME",
-                     "-o",
-                     "trial",
-                     "--reduce=here",
-                     "true",
-                     NULL};
-    g_autofree char *archive = g_build_filename(scratch ? scratch : "", "trial.zip", NULL);
+    char *errors = NULL;
+    g_spawn_sync(directory, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &errors, NULL,
+                 NULL);
+    return errors;
+}
+
+static void check_profiling(void)
+{
+    g_autofree char *scratch = g_dir_make_tmp(NULL, NULL);
     if (!scratch) {
         tell(FAULT, "profiling", "cannot write in %s\nset TMPDIR", g_get_tmp_dir());
         return;
     }
-    g_spawn_sync(scratch, trial, NULL, 0, NULL, NULL, &out, &errors, NULL, NULL);
+    char command[PATH_MAX];
+    installed_path(command, INSTALLED_COMMAND, NULL);
+    g_autofree char *errors =
+        run_in(scratch, (char *[]){command, "run", "-eCPUTIME", "-otrial", "--no-measure-only",
+                                   "--reduce=here", "true", NULL});
+    g_autofree char *archive = g_build_filename(scratch, "trial.zip", NULL);
     if (g_file_test(archive, G_FILE_TEST_EXISTS))
         tell(FINE, "profiling", "a trial run left a snapshot");
     else
         tell(FAULT, "profiling",
              "a trial run left no snapshot: %s\nmend that, or run `make install` again",
              errors ? g_strchomp(errors) : "profile-hpc does not start");
-    g_spawn_sync(NULL, (char *[]){"rm", "-rf", scratch, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL,
-                 NULL, NULL, NULL, NULL, NULL);
+    g_free(run_in(NULL, (char *[]){"rm", "-rf", scratch, NULL}));
 }
 
 /* What srun prints on both streams. Without a controller or a configuration it would wait long. */
@@ -231,7 +227,12 @@ static int doctor(int argc, char **argv)
     if (settings_load(&settings, NULL, &failure)) {
         tell(FINE, "configuration", "it can be read");
         check_directories(&settings);
-        check_profiling(&settings);
+        if (settings.enabled)
+            check_profiling();
+        else
+            tell(LIMIT, "profiling",
+                 "the site has switched it off\n"
+                 "set `enabled = yes` in the file that `profile-hpc config` names");
     } else {
         tell(FAULT, "configuration", "%s\nmend that file; until then nothing is profiled",
              failure.message);

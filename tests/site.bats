@@ -32,6 +32,13 @@ shown() {
     assert_equal "$(shown reduce)" "auto # default"
 }
 
+@test "the machine's file binds every installation" {
+    echo 'allow-jobs = yes' >"$SITE_FILE"
+    run -2 unshare --map-root-user --mount sh -c 'mount -t tmpfs tmpfs /etc &&
+        echo "allow-jobs = no" >/etc/profile-hpc.conf && profile-hpc check-spec reduce=job'
+    assert_contains "$output" "the site forbids"
+}
+
 @test "the commented files hold the defaults, and never replace a file" {
     profile-hpc config | sed 's/ *#.*//' >defaults
     profile-hpc config --write
@@ -107,6 +114,7 @@ page_answers() {
 }
 
 @test "doctor passes a sound installation" {
+    echo measure-only >"$USER_FILE"
     run -0 on_cluster profile-hpc doctor
     grep -E '^ok +plugin +Slurm [0-9.]+ has loaded it' <<<"$output"
     grep -E '^ok +profiling' <<<"$output"
