@@ -22,6 +22,7 @@ AC_DEFUN([REQUIRE_LIBRARY], [
 PKG_CHECK_MODULES([ZSTD], [libzstd libxxhash])
 PKG_CHECK_MODULES([UNWIND], [libunwind-generic])
 PKG_CHECK_MODULES([TOOLS], [glib-2.0 >= 2.56 gio-2.0 jansson libarchive libelf libdw libdeflate])
+AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_56], [What GLib deprecated later is still used.])
 REQUIRE_LIBRARY([IBERTY], [iberty], [libiberty/demangle.h], [cplus_demangle])
 REQUIRE_LIBRARY([ZYDIS], [Zydis], [Zydis/Zydis.h], [ZydisDecoderDecodeFull])
 
@@ -39,7 +40,9 @@ AC_DEFUN([OPTIONAL_PART], [
 OPTIONAL_PART([slurm], [SLURM], [the Slurm plugin], [AC_CHECK_HEADER([slurm/spank.h], [found=yes])])
 OPTIONAL_PART([pmix], [PMIX], [reduction across nodes],
               [PKG_CHECK_MODULES([PMIX], [pmix], [found=yes], [:])])
-OPTIONAL_PART([papi], [PAPI], [PAPI events], [PKG_CHECK_MODULES([PAPI], [papi], [found=yes], [:])])
+OPTIONAL_PART([papi], [PAPI], [PAPI events],
+              [PKG_CHECK_MODULES([PAPI], [papi],
+                 [AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [found=yes])], [:])])
 
 m4_sinclude([m4/view.m4])
 m4_sinclude([m4/exchange.m4])

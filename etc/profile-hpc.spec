@@ -11,7 +11,7 @@ License:        BSD-3-Clause
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64
 
-BuildRequires:  gcc make binutils-devel zydis-devel
+BuildRequires:  gcc make binutils-devel libpfm-devel zydis-devel
 BuildRequires:  pkgconfig(glib-2.0) pkgconfig(jansson) pkgconfig(libarchive) pkgconfig(libdeflate)
 BuildRequires:  pkgconfig(libdw) pkgconfig(libelf) pkgconfig(libmicrohttpd) pkgconfig(libunwind)
 BuildRequires:  pkgconfig(libxxhash) pkgconfig(libzstd) pkgconfig(papi) pkgconfig(pmix)

@@ -31,6 +31,7 @@ class ProfileHpc(AutotoolsPackage):  # type: ignore[misc]
     for part in OPTIONAL_PARTS:
         depends_on(part, when=f"+{part}")
     depends_on("otf2@3:", when="+otf2")
+    depends_on("libpfm4", when="+papi")
 
     def configure_args(self) -> list[str]:
         return [word for part in OPTIONAL_PARTS for word in self.with_or_without(part)]
