@@ -129,7 +129,7 @@ def paths() -> None:
 
 
 def slowdown() -> None:
-    for name, program in ("LAMMPS", melt(12000)), ("HPC Challenge", hpcc(4000)):
+    for name, program in ("LAMMPS", melt(9000)), ("HPC Challenge", hpcc(3300)):
         outcomes = take_turns({"bare": program, "bare again": program, "ours": OURS + program}, 3)
         show_added(f"CPU seconds of {name}", outcomes, lambda outcome: outcome.cpu_seconds)
 

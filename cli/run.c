@@ -71,7 +71,8 @@ static int start(struct settings *settings, char **command)
     if (!supervisor_prepare(&prepared, &launch, settings, path, command))
         return become(path, command);
     if (launch.rank == 0 && script_is_launcher(path))
-        say("this profiles %s and not its ranks; for those, type `%s ... profile-hpc run PROGRAM`",
+        say("this profiles %s, with the ranks on this node as its processes; to tell ranks apart, "
+            "type `%s ... profile-hpc run PROGRAM`",
             basename(path), basename(path));
     return profile(&prepared, path, command);
 }

@@ -188,7 +188,7 @@ teardown() {
 @test "run before the launcher says where it belongs" {
     require mpirun
     run -0 on_loopback "${measure[@]}" mpirun --version
-    assert_contains "${lines[0]}" "this profiles mpirun and not its ranks"
+    assert_contains "${lines[0]}" "to tell ranks apart"
 }
 
 @test "the default local-size is a small share of the job's memory" {
