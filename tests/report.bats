@@ -154,7 +154,9 @@ problems() {
     compile view/branching.c
     profile-hpc run -o result -- "$PROGRAMS/branching"
     (($(ask result '.rows | length' --view top-down) > 20000))
-    (ulimit -d 200000 && OMP_NUM_THREADS=1 profile-hpc pack result)
+    local kilobytes=70000
+    [[ -z ${ASAN_OPTIONS-} ]] || kilobytes=$(ulimit -d) # a sanitizer maps terabytes
+    (ulimit -d "$kilobytes" && OMP_NUM_THREADS=1 profile-hpc pack result)
 }
 
 @test "a damaged copy of a source file costs only its text" {
