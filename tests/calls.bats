@@ -204,6 +204,7 @@ heap_counts() {
     assert_equal "$(heap_counts result is_freed_in_a_child_too)" "4000 4000 0 0"
     assert_equal "$(query result memory '[.rows[] | select(.function == "allocate" and (.path | startswith("thread")))] |
         [map(.allocations), map(.bytes_freed) | add] | join(" ")')" "20000 480000"
+    [[ $(COLUMNS=100 profile-hpc report result --view memory | sed -n 2p) == *"Never freed"* ]]
     assert_equal "$(query result memory '.peak[0].function')" holds_the_peak
     assert_contains "$(first_finding result)" \
         "leak: Memory leaks: 1.91 MiB in 200 blocks, allocated by malloc from allocate at heap.cc:"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "collector/calls/collector.h"
 #include "collector/calls/map.h"
-#include "collector/count.h"
 #include "collector/libc.h"
 #include "collector/lock.h"
 
@@ -63,7 +63,8 @@ static void count_allocated(struct block block)
     note_peak(block.tally);
     counter_add(&block.tally->amounts[HEAP_BLOCKS], block.count);
     counter_add(&block.tally->amounts[HEAP_ALLOCATED], block.bytes);
-    uint64_t held = heap->held += block.bytes, peak = measured->record->heap_peak;
+    uint64_t held = atomic_fetch_add(&heap->held, block.bytes) + block.bytes;
+    uint64_t peak = measured->record->heap_peak;
     while (held > peak && !atomic_compare_exchange_weak(&measured->record->heap_peak, &peak, held))
         continue;
 }

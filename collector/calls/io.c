@@ -7,14 +7,13 @@
 
 #include <bits/types/struct_FILE.h>
 
+#include "collector/calls/collector.h"
 #include "collector/calls/io_files.h"
-#include "collector/count.h"
 
 typedef struct _IO_FILE FILE;
 extern FILE *stdin, *stdout;
 int dirfd(void *directory);
 
-#define HIDDEN __attribute__((visibility("hidden")))
 extern HIDDEN struct wrapped wrapped_begin[] __asm__("__start_wrapped");
 extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
 
@@ -128,7 +127,6 @@ PUTS(fputs, b, UNLESS_EOF(LENGTH(a))) PUTS(fputs_unlocked, b, UNLESS_EOF(LENGTH(
 PUTS(puts, stdout, UNLESS_EOF(LENGTH(a) + 1))
 PUTS(fputc, b, UNLESS_EOF(1)) PUTS(putc, b, UNLESS_EOF(1)) PUTS(putchar, stdout, UNLESS_EOF(1))
 FLUSHES(fflush) FLUSHES(fflush_unlocked) FLUSHES(fseek) FLUSHES(fseeko) FLUSHES(fseeko64)
-// clang-format on
 
 /* These copy from one file to another, and the time is counted for the second. */
 #define COPIES(name, from, to)                                                                     \
@@ -140,11 +138,7 @@ FLUSHES(fflush) FLUSHES(fflush_unlocked) FLUSHES(fseek) FLUSHES(fseeko) FLUSHES(
         end(begin(THIS_CALL(CALLEE(name)), (int)(from)), READING, result);                         \
         return result;                                                                             \
     }
-                                                                        COPIES(sendfile, b,
-                                                                               a) COPIES(sendfile64,
-                                                                                         b, a)
-                                                                            COPIES(copy_file_range,
-                                                                                   a, c)
+COPIES(sendfile, b, a) COPIES(sendfile64, b, a) COPIES(copy_file_range, a, c)
 
 /* A failed open has no file, and is not counted. */
 #define OPENS(name, descriptor)                                                                    \
@@ -178,7 +172,6 @@ FLUSHES(fflush) FLUSHES(fflush_unlocked) FLUSHES(fseek) FLUSHES(fseeko) FLUSHES(
         return result;                                                                             \
     }
 
-    // clang-format off
 OPENS(open, (int)result) OPENS(open64, (int)result) OPENS(__open_2, (int)result)
 OPENS(__open64_2, (int)result) OPENS(openat, (int)result) OPENS(openat64, (int)result)
 OPENS(__openat_2, (int)result) OPENS(__openat64_2, (int)result) OPENS(creat, (int)result)
@@ -188,7 +181,6 @@ OPENS(freopen64, STREAM(result)) OPENS(tmpfile, STREAM(result)) OPENS(tmpfile64,
 CLOSES(close, (int)a) CLOSES(fclose, STREAM(a)) CLOSES(pclose, STREAM(a))
 REPLACES(dup2, b, b) REPLACES(dup3, b, b) REPLACES(close_range, a, b) REPLACES(closefrom, a, -1)
 REPLACES(closedir, a ? dirfd((void *)a) : -1, from)
-// clang-format on
 
 /* Formatted I/O. A function with a list of arguments is counted as itself, and done by its twin. */
 #define UNPACK(...) __VA_ARGS__
@@ -215,8 +207,8 @@ REPLACES(closedir, a ? dirfd((void *)a) : -1, from)
     if ((direction) == WRITING && !pending(call, stream))                                          \
         count_passed_on(call, waiting + result);
 
-    /* scanf does not say how much it read, but the stream's buffer does. */
-    struct window {
+/* scanf does not say how much it read, but the stream's buffer does. */
+struct window {
     const char *start, *next, *end;
 };
 

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collector/count.h"
+#include "collector/calls/collector.h"
 
 /* The names bound the tallies, so that memory does not grow with the files of a long run. */
 enum { MOST_DESCRIPTORS = 1 << 16, MOST_NAMES = 4096, NAME_SLOTS = 2 * MOST_NAMES };
@@ -43,8 +43,11 @@ static uint32_t key_of_name(const char *name)
             return key_of_name(OTHERS);
         if (!held && atomic_compare_exchange_strong(&slot->hash, &held, hash))
             name_count++;
-        if (!held || held == hash)
-            return slot->key ?: (slot->key = profile_hpc_count_name(name));
+        if (held && held != hash)
+            continue;
+        if (!slot->key)
+            slot->key = profile_hpc_count_name(name);
+        return slot->key;
     }
 }
 

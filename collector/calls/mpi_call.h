@@ -1,8 +1,8 @@
 /* One call of MPI on its way through the wrappers. */
 #pragma once
 
+#include "collector/calls/collector.h"
 #include "collector/calls/mpi_library.h"
-#include "collector/count.h"
 
 struct mpi_call {
     long argument[13];

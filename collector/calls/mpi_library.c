@@ -3,7 +3,8 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "collector/count.h"
+#include "collector/calls/collector.h"
+#include "collector/portable.h"
 
 USE_VERSION(dladdr, OLDEST_GLIBC);
 

@@ -27,13 +27,13 @@ struct abi {
 };
 
 /* None of these is wrapped. */
+// clang-format off
 #define MPI_QUERIES(X)                                                                             \
-    X(Query_thread)                                                                                \
-    X(Type_size_x)                                                                                 \
-    X(Status_set_elements_x)                                                                       \
-    X(Status_set_cancelled) X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter)       \
-        X(Comm_group) X(Comm_remote_group) X(Group_free) X(Group_translate_ranks) X(Topo_test)     \
-            X(Cartdim_get) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+    X(Query_thread) X(Type_size_x) X(Status_set_elements_x) X(Status_set_cancelled) X(Comm_rank)   \
+    X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_group) X(Comm_remote_group)         \
+    X(Group_free) X(Group_translate_ranks) X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count)    \
+    X(Dist_graph_neighbors_count)
+// clang-format on
 
 extern struct mpi {
     bool is_known; /* nothing else is set until MPI has started, and is of a known family */

@@ -27,6 +27,10 @@ static void add_paths_table(const struct request *request, struct table *table, 
     for (int amount = 0; amount < AMOUNT_COUNT; amount++) {
         struct column column = amount_columns[amount];
         column.whole = amount == only ? whole_of((double)sieve.totals[amount]) : 0;
+        /* A terminal would otherwise drop the last columns, and with them the leaks. */
+        if (only < 0 && request->query.audience == FOR_TERMINAL &&
+            (amount == HEAP_BLOCKS || amount == HEAP_FREED || amount == HEAP_AT_PEAK))
+            column.title = NULL;
         if (only < 0 || amount == only)
             table_columns(table, &column, 1);
     }

@@ -52,7 +52,7 @@ async function mpiPage(view) {
     const sections = Object.entries(others).map((entry) => section(...entry));
     if (peers.rows.length) {
         const heaviest = plainRows({ ...peers, rows: peers.rows.slice(0, 10) });
-        sections.push(section("peers", peers, peerMatrix(matrix, grid.rows[0]), heaviest));
+        sections.unshift(section("peers", peers, peerMatrix(matrix, grid.rows[0]), heaviest));
     }
     return { element: el("div", "sheet", el("div", "cards", ...sections)) };
 }

@@ -1,4 +1,4 @@
-"""Pairs an OTF2 archive's sends with its receives, and prints what went through each communicator."""
+"""Pairs an OTF2 archive's sends with its receives, and sums up each communicator."""
 import collections
 import sys
 
