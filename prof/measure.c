@@ -279,7 +279,8 @@ bool measure_nodes(struct statistics *statistics, const struct plan *plan, uint3
     _Atomic bool ok = true;
 #pragma omp parallel if (end - first > 1)
     {
-        struct bench bench = {.plan = plan, .local_of = g_new0(uint32_t, plan->slots.count + 1)};
+        uint32_t *local_of = g_new0(uint32_t, plan->slots.count + 1);
+        struct bench bench = {.plan = plan, .local_of = local_of};
 #pragma omp for ordered schedule(dynamic)
         for (uint32_t n = first; n < end; n++) {
             g_autoptr(GError) failed = NULL;

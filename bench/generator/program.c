@@ -130,9 +130,9 @@ void program_invent(struct program *program, uint32_t context_count, GRand *rand
         program->leaves[activity] = g_array_new(false, false, sizeof(uint32_t));
 
     struct inventor inventor = {.program = program, .random = random};
-    uint32_t main = add_frame(program, ROOT_CONTEXT, NAMED_MODULE, FRAME_MAIN_THREAD);
-    main = add_frame(program, main, MODULE_LIBC, address_of(START_MAIN, 0));
-    add_calls(&inventor, MAIN_COMPUTES, main, 0, calls / 4, 0);
+    uint32_t caller = add_frame(program, ROOT_CONTEXT, NAMED_MODULE, FRAME_MAIN_THREAD);
+    caller = add_frame(program, caller, MODULE_LIBC, address_of(START_MAIN, 0));
+    add_calls(&inventor, MAIN_COMPUTES, caller, 0, calls / 4, 0);
     uint32_t worker = add_frame(program, ROOT_CONTEXT, NAMED_MODULE, FRAME_THREAD);
     worker = add_frame(program, worker, MODULE_LIBC, address_of(START_THREAD, 0));
     add_calls(&inventor, WORKER_COMPUTES, worker, 1, calls - calls / 4, 0);
