@@ -38,6 +38,7 @@ include collector/calls/Makefile.inc
 include spank/Makefile.inc
 include pipeline/supervisor/Makefile.inc
 include struct/Makefile.inc
+include roofline/Makefile.inc
 include prof/Makefile.inc
 include view/Makefile.inc
 include view/exchange/Makefile.inc

@@ -157,7 +157,7 @@ static struct weight weigh_counter(struct source *source)
 static struct weight weigh_cpu_time(struct source *source, bool timer_fired)
 {
     struct counter_reading ignored;
-    uint64_t estimate = drain_ring(source, &ignored) * source->period;
+    uint64_t beats = drain_ring(source, &ignored), estimate = beats * source->period;
     if (timer_fired) {
         uint64_t all = clock_read(cpu_clock_of(0, TICKS_ALL));
         /* The pacer cannot fire in the kernel; that time alone is left to the ticks. */
@@ -170,7 +170,14 @@ static struct weight weigh_cpu_time(struct source *source, bool timer_fired)
     if (!estimate)
         return (struct weight){0};
     uint64_t owed = clock_read(CLOCK_THREAD_CPUTIME_ID) - source->charged;
-    uint64_t slack = process.tick * (source->ring ? 4 : 1);
+    uint64_t slack = process.tick;
+    if (beats) {
+        /* Beats miss nothing in user mode, so what is left over waits for a tick in the kernel. */
+        slack = 25 * process.tick;
+    } else if (source->ring) {
+        /* The time since the last beat belongs to the next. */
+        owed -= MIN(source->period, owed);
+    }
     uint64_t amount = MAX(MIN(estimate, owed), owed - MIN(slack, owed));
     source->charged += amount;
     return (struct weight){amount, amount, 0};

@@ -14,5 +14,3 @@ profile_hpc_tools_SOURCES += cli/struct.c
 
 check_PROGRAMS += tests/unit/struct tests/programs/struct/fuzz tests/programs/struct/scopes
 TESTS += tests/unit/struct
-
-include roofline/Makefile.inc

@@ -17,10 +17,10 @@ partial_samples() {
 }
 
 @test "CPUTIME charges system time to the call that used it, at any rate" {
-    for event in CPUTIME CPUTIME@f2000; do
-        truth=$(profile -e "$event" "$PROGRAMS/amounts" user_and_system_time)
-        assert_amounts "$truth" 25
-    done
+    truth=$(profile "$PROGRAMS/amounts" user_and_system_time 100)
+    assert_amounts "$truth" 15
+    truth=$(profile -e CPUTIME@f2000 "$PROGRAMS/amounts" user_and_system_time 1)
+    assert_amounts "$truth" 15
 }
 
 @test "CPUTIME is not limited to the kernel's tick" {

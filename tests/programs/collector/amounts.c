@@ -35,9 +35,11 @@ CASE(user_and_system_time)
 {
     double user = 0, system = 0;
     int file = open("/dev/urandom", O_RDONLY);
+    int repeats = atoi(arguments[2]);
     for (int i = 0; user + system < 1.5; i++) {
-        TIMED(user, cpu_time(), computes(0.0003 * (1 + i % 7)));
-        TIMED(system, cpu_time(), calls_the_kernel(file));
+        TIMED(user, cpu_time(), computes(0.0003 * (1 + i % 7) * repeats));
+        for (int j = 0; j < repeats; j++)
+            TIMED(system, cpu_time(), calls_the_kernel(file));
     }
     printf("computes %f\ncalls_the_kernel %f\n", user, system);
 }
