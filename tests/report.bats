@@ -153,7 +153,7 @@ problems() {
 @test "a deep recursion from two call sites is packed in little memory" {
     compile view/branching.c
     profile-hpc run -o result -- "$PROGRAMS/branching"
-    (($(ask result '.rows | length' --view top-down) > 20000))
+    (($(profile-hpc report result --view top-down --threshold 0 --limit 20000 | wc -l) > 20000))
     local kilobytes=70000
     [[ -z ${ASAN_OPTIONS-} ]] || kilobytes=$(ulimit -d) # a sanitizer maps terabytes
     (ulimit -d "$kilobytes" && OMP_NUM_THREADS=1 profile-hpc pack result)
