@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "collector/process.h"
 #include "collector/signals.h"
@@ -72,8 +74,8 @@ void source_start(struct source *source, int number)
                     period);
         return;
     }
-    struct event pacer;
-    if (cpu_clock_needs_pacer(event, &pacer))
+    struct event pacer = cpu_clock_pacer(event);
+    if (cpu_clock_needs_pacer(event))
         start_counter(source, &pacer);
     source->all_ticks = clock_read(cpu_clock_of(0, TICKS_ALL));
     source->user_ticks = clock_read(cpu_clock_of(0, TICKS_USER));
@@ -151,6 +153,23 @@ static struct weight weigh_counter(struct source *source)
     return weight;
 }
 
+/* A thread that shares its core can be switched out just before each tick, for a long while. */
+static void pace_if_ticks_miss(struct source *source, uint64_t unseen_time)
+{
+    enum { FEW_PREEMPTIONS = 2 };
+    struct rusage usage;
+    if (source->ring || source->has_tried_pacer || unseen_time < 3 * process.tick / 2 ||
+        syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0 || usage.ru_nivcsw <= FEW_PREEMPTIONS)
+        return;
+    source->has_tried_pacer = true;
+    /* Nobody asked for perf events, and a sandbox may kill a program that opens one. */
+    if (syscall(SYS_prctl, PR_GET_SECCOMP) != 0)
+        return;
+    struct event pacer = cpu_clock_pacer(source->event);
+    start_counter(source, &pacer);
+    source->user_ticks = clock_read(cpu_clock_of(0, TICKS_USER));
+}
+
 /* A signal waits for the end of a system call, so the time since the last sample would give that
  * call too much. The ticks that hit the thread, or the pacer's beats, are a fair estimate. The
  * exact clock keeps the sum of the estimates from running ahead of it, or far behind. */
@@ -171,15 +190,16 @@ static struct weight weigh_cpu_time(struct source *source, bool timer_fired)
         return (struct weight){0};
     uint64_t owed = clock_read(CLOCK_THREAD_CPUTIME_ID) - source->charged;
     uint64_t slack = process.tick;
-    if (beats) {
+    if (beats && source->all_ticks - source->user_ticks > source->all_ticks / 5) {
         /* Beats miss nothing in user mode, so what is left over waits for a tick in the kernel. */
-        slack = 25 * process.tick;
-    } else if (source->ring) {
+        slack *= 6;
+    } else if (source->ring && !beats) {
         /* The time since the last beat belongs to the next. */
         owed -= MIN(source->period, owed);
     }
     uint64_t amount = MAX(MIN(estimate, owed), owed - MIN(slack, owed));
     source->charged += amount;
+    pace_if_ticks_miss(source, owed - MIN(estimate, owed));
     return (struct weight){amount, amount, 0};
 }
 

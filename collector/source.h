@@ -17,6 +17,7 @@ struct source {
 
     /* The thread's time as the kernel's ticks have seen it. */
     uint64_t user_ticks, all_ticks;
+    bool has_tried_pacer;
 
     struct perf_event_mmap_page *ring;
     struct counter_reading reading;

@@ -51,12 +51,17 @@ static inline uint64_t kernel_tick(void)
 }
 
 /* CPU-time timers fire on the kernel's tick, which makes them nearly free, but limits their rate.
- * Where that would lose more than a fifth of the samples, this perf event paces them. */
-static inline bool cpu_clock_needs_pacer(const struct event *event, struct event *pacer)
+ * Where the ticks are too few, this perf event paces the samples. */
+static inline struct event cpu_clock_pacer(const struct event *event)
 {
-    *pacer = (struct event){.source = SOURCE_PERF,
-                            .perf_type = PERF_TYPE_SOFTWARE,
-                            .perf_config = PERF_COUNT_SW_TASK_CLOCK,
-                            .period = timer_period(event)};
-    return event->source == SOURCE_CPU_CLOCK && pacer->period * 5 < kernel_tick() * 4;
+    return (struct event){.source = SOURCE_PERF,
+                          .perf_type = PERF_TYPE_SOFTWARE,
+                          .perf_config = PERF_COUNT_SW_TASK_CLOCK,
+                          .period = timer_period(event)};
+}
+
+/* Whether the ticks would lose more than a fifth of the samples. */
+static inline bool cpu_clock_needs_pacer(const struct event *event)
+{
+    return event->source == SOURCE_CPU_CLOCK && timer_period(event) * 5 < kernel_tick() * 4;
 }

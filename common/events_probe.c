@@ -146,7 +146,7 @@ size_t events_resolve(struct event *events, size_t count, void (*tell)(const cha
     struct failure cause, sentence;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        struct event event = events[i], pacer;
+        struct event event = events[i];
         if (!event_probe(&event, &cause)) {
             bool is_last_hope = i + 1 == count && kept == 0;
             bool replace = (cpu_time_stands_in_for(&event) || is_last_hope);
@@ -159,7 +159,8 @@ size_t events_resolve(struct event *events, size_t count, void (*tell)(const cha
         } else if (event.source == SOURCE_CPU_CLOCK && has_cpu_time(events, kept)) {
             continue;
         }
-        if (cpu_clock_needs_pacer(&event, &pacer) && !probe_counter(&pacer, &cause)) {
+        struct event pacer = cpu_clock_pacer(&event);
+        if (cpu_clock_needs_pacer(&event) && !probe_counter(&pacer, &cause)) {
             fail(&sentence, "CPUTIME is sampled at most %" PRIu64 " times a second, because %s",
                  SECOND / kernel_tick(), cause.message);
             tell(sentence.message, tell_data);

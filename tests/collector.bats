@@ -23,6 +23,15 @@ partial_samples() {
     assert_amounts "$truth" 15
 }
 
+@test "CPUTIME keeps its rate when processes share a core" {
+    profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
+    core=$(taskset -pc $$ | sed 's/.*[ ,-]//')
+    # shellcheck disable=SC2016
+    profile taskset -c "$core" sh -c '"$@" & "$@" & "$@"; wait' - "$PROGRAMS/amounts" three_phases
+    assert_amounts $'computes 1.2\nmarked_work 0.3' 10
+    assert_at_least "$(query summary '.events[0].achieved_rate')" 230
+}
+
 @test "CPUTIME is not limited to the kernel's tick" {
     profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
     profile -e CPUTIME@f2000 "$PROGRAMS/stacks" moving_frames

@@ -44,6 +44,14 @@ CASE(user_and_system_time)
     printf("computes %f\ncalls_the_kernel %f\n", user, system);
 }
 
+CASE(three_phases)
+{
+    computes(0.2);
+    marked_work(NULL);
+    computes(0.2);
+    puts("computes 0.4\nmarked_work 0.1");
+}
+
 CASE(work_and_short_sleeps)
 {
     double awake = 0, asleep = 0;
