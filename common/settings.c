@@ -63,28 +63,27 @@ static const char *enforce_limits(struct settings *settings)
     return NULL;
 }
 
-/* IO, MEMLEAK and MPI may be named as events, but are flags: they are counted beside what is
- * sampled. */
-static const struct setting *counted_event(const char *text)
+/* Flags may stand among the events: IO and MEMLEAK as in hpcrun, and the others as in SPEC. */
+static const struct setting *flag_named(const char *text)
 {
     char name[EVENT_NAME_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "@"), text);
-    bool is_counted = text_same_word(name, "io") || text_same_word(name, "memleak") ||
-                      text_same_word(name, "mpi");
-    return is_counted ? setting_find(name) : NULL;
+    const struct setting *setting = setting_find(name);
+    return setting && setting->type == SETTING_FLAG && setting->reach != REACH_SITE ? setting
+                                                                                    : NULL;
 }
 
-static bool take_counted_events(struct settings *settings, unsigned line, struct failure *failure)
+static bool take_flags(struct settings *settings, unsigned line, struct failure *failure)
 {
     char all[SETTING_TEXT_SIZE], item[SETTING_TEXT_SIZE], *kept = settings->event_list;
     const char *list = strcpy(all, settings->event_list);
     for (*kept = 0; settings_next_item(&list, item);) {
-        const struct setting *flag = counted_event(item);
+        const struct setting *flag = flag_named(item);
         const char *at_sign = strchr(item, '@');
         if (!flag)
             kept += sprintf(kept, "%s\n", item);
         else if (at_sign && flag != setting_find("memleak"))
-            return fail(failure, "%s counts every call, so it takes no '@'", flag->name);
+            return fail(failure, "%s is not sampled, so it takes no '@'", flag->name);
         else if (!settings_assign(settings, flag, NULL, line, failure) ||
                  (at_sign && !settings_assign(settings, setting_find("memleak-sample"), at_sign + 1,
                                               line, failure)))
@@ -107,7 +106,7 @@ bool settings_assign(struct settings *settings, const struct setting *setting, c
         *settings->event_list = 0;
     *origin = (struct setting_origin){settings->layer, line};
     if (!setting_parse(setting, settings, value, failure) ||
-        (setting == EVENTS_SETTING && !take_counted_events(settings, line, failure)) ||
+        (setting == EVENTS_SETTING && !take_flags(settings, line, failure)) ||
         !parse_events(settings, failure))
         return false;
 
@@ -153,7 +152,7 @@ static bool apply_part(struct settings *settings, const char **spec, struct fail
     const char *at = *spec;
     if (!take_word(&at, ",=@", name, failure))
         return false;
-    if (event_name_is_valid(name) || (*at == '@' && counted_event(name)))
+    if (event_name_is_valid(name) || (*at == '@' && flag_named(name)))
         return take_word(spec, ",", value, failure) &&
                settings_assign(settings, EVENTS_SETTING, value, 0, failure);
     if (*at == '@' && setting_find(name))

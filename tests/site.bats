@@ -175,7 +175,7 @@ manual() {
     local command page commands
     page=$(manual man1/profile-hpc.1)
     commands=$(profile-hpc --help | sed -n '/^Commands:/,/^$/s/^  \([^ ]*\).*/\1/p' | sort)
-    assert_contains "$commands" $'report\nrun'
+    assert_equal "$(grep -cx -e report -e run <<<"$commands")" 2
     assert_equal "$(completions '' | sort)" "$commands"
     assert_equal "$(sed -n 's/^   \([a-z-]*\)$/\1/p' <<<"$page" | sort)" "$commands"
     for command in $commands; do

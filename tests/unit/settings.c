@@ -49,6 +49,13 @@ static void defaults_are_as_documented(void **state G_GNUC_UNUSED)
     assert_null(settings_exemption(&settings, "app"));
 }
 
+static void a_flag_may_stand_among_the_events(void **state G_GNUC_UNUSED)
+{
+    assert_true(load("events = REALTIME, trace", NULL));
+    assert_int_equal(settings.event_count, 1);
+    assert_true(settings.trace);
+}
+
 static void spec_sets_the_members(void **state G_GNUC_UNUSED)
 {
     assert_true(load("", "cache_misses@200000,CYCLES@f100,delay=1.5s,local-size=2G,reduce=job"));
@@ -222,6 +229,7 @@ int main(void)
     settings_file_path(LAYER_USER, user_file);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_are_as_documented),
+        cmocka_unit_test(a_flag_may_stand_among_the_events),
         cmocka_unit_test(spec_sets_the_members),
         cmocka_unit_test(spec_may_be_typed_loosely),
         cmocka_unit_test(a_bad_spec_names_its_bad_part),
