@@ -9,12 +9,12 @@ bool has_memory(const struct profile *profile)
 }
 
 static const struct column amount_columns[] = {
-    [HEAP_BLOCKS] = {"allocations", "Allocations", CELL_COUNT, 0, false},
-    [HEAP_ALLOCATED] = {"bytes_allocated", "Allocated", CELL_BYTES, 0, false},
-    [HEAP_FREED] = {"bytes_freed", "Freed", CELL_BYTES, 0, false},
-    [HEAP_LEAKED] = {"bytes_leaked", "Never freed", CELL_BYTES, 0, false},
-    [HEAP_LEAKED_BLOCKS] = {"blocks_leaked", "In blocks", CELL_COUNT, 0, false},
-    [HEAP_AT_PEAK] = {"bytes_at_peak", "At the peak", CELL_BYTES, 0, false},
+    [HEAP_BLOCKS] = {"allocations", "Allocations", .type = CELL_COUNT},
+    [HEAP_ALLOCATED] = {"bytes_allocated", "Allocated", .type = CELL_BYTES},
+    [HEAP_FREED] = {"bytes_freed", "Freed", .type = CELL_BYTES},
+    [HEAP_LEAKED] = {"bytes_leaked", "Never freed", .type = CELL_BYTES},
+    [HEAP_LEAKED_BLOCKS] = {"blocks_leaked", "In blocks", .type = CELL_COUNT},
+    [HEAP_AT_PEAK] = {"bytes_at_peak", "At the peak", .type = CELL_BYTES},
 };
 enum { AMOUNT_COUNT = G_N_ELEMENTS(amount_columns) };
 
