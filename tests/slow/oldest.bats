@@ -20,7 +20,7 @@ load ../helpers
         CFLAGS='-O2 -g -Werror' CPPFLAGS="-isystem $old/include -isystem $PWD/borrowed/include" \
         LDFLAGS="-L$old/lib -L$PWD/borrowed/lib ${link[*]}"
     make -s -k -j"$(nproc)" install
-    make -s -j"$(nproc)" check
+    make -s -j"$(nproc)" check CFLAGS=-O2 # this cmocka deprecates what Debian's offers
 
     compile job/paths.c "${link[@]}"
     LD_TRACE_LOADED_OBJECTS=1 "$PROGRAMS/paths" | grep "$glibc/libc.so.6"
