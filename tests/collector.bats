@@ -176,6 +176,8 @@ partial_samples() {
     compile collector/stacks.c -static -o "$PROGRAMS/plain-static"
     run -0 profile sh -c "$PROGRAMS/plain-static moving_frames; true"
     assert_contains "$output" "profile-hpc link"
+    run -2 profile "$PROGRAMS/plain-static" no_such_case
+    assert_contains "$output" "profile-hpc link"
 }
 
 @test "Python, started by a wrapper script, has whole call paths" {

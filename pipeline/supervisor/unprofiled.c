@@ -29,17 +29,6 @@ static bool is_failure_to_start(int wait_status)
     return code == ENOENT || code == ENOEXEC || code == EACCES || code == 126 || code == 127;
 }
 
-bool unprofiled_has_started(struct arena *arena)
-{
-    if (arena->header->processes.first)
-        return true;
-    struct arena_walk walk = arena_walk(&arena->header->tasks);
-    for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));)
-        if (task->end ? !is_failure_to_start(task->wait_status) : arena_now(arena) > LONGEST_START)
-            return true;
-    return false;
-}
-
 static bool needs_loader(int file, const ElfW(Ehdr) * header)
 {
     ElfW(Phdr) segment;
@@ -60,7 +49,8 @@ static bool gains_rights(const char *path)
             (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0));
 }
 
-static const char *cause(const char *program)
+/* What in the file itself keeps the collector out, or NULL. */
+static const char *evident_cause(const char *program)
 {
     char path[PATH_MAX];
     ElfW(Ehdr) header;
@@ -75,8 +65,32 @@ static const char *cause(const char *program)
         if (!needs_loader(file, &header))
             return "it is linked statically; link it with `profile-hpc link`";
     }
-    return "the collector was not loaded into it. It failed to start, or its environment was "
-           "cleared, or it runs in a container that cannot see profile-hpc and its local-dir";
+    return NULL;
+}
+
+static const char *cause(const char *program)
+{
+    return evident_cause(program)
+               ?: "the collector was not loaded into it. It failed to start, or its environment "
+                  "was "
+                  "cleared, or it runs in a container that cannot see profile-hpc and its "
+                  "local-dir";
+}
+
+bool unprofiled_has_started(struct arena *arena)
+{
+    if (arena->header->processes.first)
+        return true;
+    struct arena_walk walk = arena_walk(&arena->header->tasks);
+    for (const struct station_task *listed; (listed = arena_next(arena, &walk, sizeof *listed));) {
+        const struct arena_task *task = &listed->task;
+        const char *program = arena_string(arena, listed->program);
+        if (task->end
+                ? !is_failure_to_start(task->wait_status) || (program && evident_cause(program))
+                : arena_now(arena) > LONGEST_START)
+            return true;
+    }
+    return false;
 }
 
 /* The program's path, if nothing has been said of it yet; else NULL. */
