@@ -1,5 +1,6 @@
 # The collector on AArch64 and POWER, and on real counter overflow, under QEMU.
 # GUESTS may name a folder that keeps the downloads and builds from one run to the next.
+# downloads
 load ../helpers
 load ../collector
 

@@ -1,4 +1,5 @@
 # Each way to install, away from the checkout, and the main job from each. Needs $BUILD.
+# downloads
 load ../helpers
 
 setup_file() {

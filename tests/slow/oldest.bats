@@ -1,4 +1,5 @@
 # The oldest system that is supported: GCC 8 and glibc 2.28, both from conda-forge.
+# downloads
 load ../helpers
 
 @test "GCC 8 builds it without a warning, and it profiles a program on glibc 2.28" {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The roofline's estimates from a real instruction counter, which QEMU gives to AArch64.
 # GUESTS is as in guests.bats.
+# downloads
 load ../helpers
 
 @test "sampled instructions give the operations within 10%, marked as estimates" {
