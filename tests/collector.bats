@@ -114,11 +114,11 @@ partial_samples() {
 }
 
 @test "paths lead through alloca, realigned stacks, signal handlers and coroutines" {
-    profile "$PROGRAMS/stacks" moving_frames
+    profile -e CPUTIME@f1000 "$PROGRAMS/stacks" moving_frames
     assert_at_least "$(amount_under 'main thread;main;moving_frames;with_aligned_stack;with_alloca;marked_work')" 0.08
-    profile "$PROGRAMS/stacks" signal_handler
+    profile -e CPUTIME@f1000 "$PROGRAMS/stacks" signal_handler
     assert_at_least "$(amount_under 'main thread;main;signal_handler;.*handler;marked_work')" 0.08
-    profile "$PROGRAMS/stacks" on_a_coroutine
+    profile -e CPUTIME@f1000 "$PROGRAMS/stacks" on_a_coroutine
     assert_at_least "$(amount_under 'coroutine;marked_work')" 0.08
 }
 
@@ -128,7 +128,7 @@ partial_samples() {
     assert_at_least "$(amount_under 'main;assembly;call_kernel;without_tables')" 0.08
     assert_at_least "$(amount_under 'main;assembly;call_kernel;with_wrong_tables')" 0.08
     assert_equal "$(partial_samples)" 0
-    profile "$PROGRAMS/stacks" generated_code
+    profile -e CPUTIME@f1000 "$PROGRAMS/stacks" generated_code
     assert_at_least "$(amount_under 'main;generated_code;call_kernel;<generated code>')" 0.08
 }
 
@@ -140,7 +140,7 @@ partial_samples() {
 }
 
 @test "a stack that is too deep keeps its innermost frames, and that is said" {
-    profile "$PROGRAMS/stacks" very_deep
+    profile -e CPUTIME@f1000 "$PROGRAMS/stacks" very_deep
     assert_at_least "$(query flat '.rows[] | select(.name == "marked_work") | .inclusive')" 0.08
     assert_contains "$(warnings)" "deeper than 1,000 frames"
 }
@@ -167,7 +167,7 @@ partial_samples() {
             "$SOURCE/tests/programs/collector/$name.c"
     done
     assert_all_unharmed REALTIME@f2000 static-blocking
-    profile "$PROGRAMS/static-processes" forks_on_a_thread
+    profile -e CPUTIME@f1000 "$PROGRAMS/static-processes" forks_on_a_thread
     assert_at_least "$(amount_under 'thread;marked_work')" 0.08
     assert_equal "$(partial_samples)" 0
 }

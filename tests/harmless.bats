@@ -79,7 +79,7 @@ finish_and_find_marked_work() {
 
 @test "a program in a container is profiled if the collector can be reached, and runs anyway" {
     require_root
-    profile unshare -m sh -c "mount -t tmpfs none /mnt && cp $PROGRAMS/stacks /mnt/inside &&
+    profile -e CPUTIME@f1000 unshare -m sh -c "mount -t tmpfs none /mnt && cp $PROGRAMS/stacks /mnt/inside &&
         exec /mnt/inside moving_frames"
     marked_work_was_sampled
 
