@@ -66,14 +66,13 @@ struct arena_header {
     struct arena_plan plan;
     struct arena_region heap, tree;
     struct arena_list tasks, processes, streams, modules, notes;
-    _Atomic arena_offset supervisors; /* what the supervisors share among themselves */
 };
 
 /* One launched task. Its supervisor writes it. */
 struct arena_task {
     struct arena_link link;
     uint32_t rank;
-    _Atomic int32_t supervisor_pid, program_pid;
+    _Atomic int32_t program_pid;
     int32_t wait_status; /* valid once `end` is set */
     uint64_t start;
     _Atomic uint64_t end;

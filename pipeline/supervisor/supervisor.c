@@ -208,7 +208,6 @@ void supervise(struct station *station, arena_offset task_offset, pid_t program)
         (int[]){STDERR_FILENO, station->directory, station->arena_file, station->roster_file}, 4);
     struct arena_task *task = arena_at(&station->arena, task_offset, sizeof *task);
     if (task) {
-        task->supervisor_pid = getpid();
         task->program_pid = program;
     }
 
