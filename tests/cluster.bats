@@ -5,10 +5,6 @@ setup_file() {
     CLUSTER_PLUGSTACK='' start_cluster
 }
 
-teardown_file() {
-    stop_cluster
-}
-
 @test "the cluster has only loopback" {
     run -0 on_cluster srun ip -brief link show up
     assert_equal "${#lines[@]} ${output%% *}" "1 lo"

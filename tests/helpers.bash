@@ -89,13 +89,21 @@ on_loopback() {
     "$SOURCE/scripts/loopback" "$@"
 }
 
-# For setup_file and teardown_file. scripts/cluster lists the variables that shape the cluster.
+# scripts/cluster lists the variables that shape the cluster.
 start_cluster() {
     CLUSTER_PLUGSTACK=${CLUSTER_PLUGSTACK-optional $PLUGIN} "$SOURCE/scripts/cluster" start "$CLUSTER"
 }
 
 stop_cluster() {
-    "$SOURCE/scripts/cluster" stop "$CLUSTER"
+    [[ ! -e $CLUSTER ]] || "$SOURCE/scripts/cluster" stop "$CLUSTER"
+}
+
+teardown_file() {
+    stop_cluster
+}
+
+assert_no_node_drained() {
+    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
 }
 
 # on_cluster COMMAND...: on the login node, as $TEST_USER. A command that hangs ends with 124.
@@ -103,6 +111,18 @@ on_cluster() {
     local become
     become_user
     "$SOURCE/scripts/cluster" run "$CLUSTER" timeout -k 10 "${TIME_LIMIT:-120}" "${become[@]}" "$@"
+}
+
+# ask RESULT FILTER [OPTION]...: the report as JSON, through jq.
+ask() {
+    profile-hpc report "$1" --format json "${@:3}" | jq -r "$2"
+}
+
+# generate [OPTION]... DIR: the measurements of an invented run, which any user may finish.
+generate() {
+    [[ -x ${BUILD-}/bench/generate ]] || skip "BUILD names no build directory"
+    "$BUILD/bench/generate" "$@"
+    chmod -R a+rwX "${@: -1}"
 }
 
 # eventually COMMAND...: repeats it until it succeeds, for up to a minute.

@@ -6,10 +6,6 @@ setup_file() {
     start_cluster
 }
 
-teardown_file() {
-    stop_cluster
-}
-
 setup() {
     enter_scratch
     cp -a "$PREFIX" ../copy
