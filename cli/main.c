@@ -16,7 +16,8 @@ static void reset_openmp(const char *command)
         "OMP_PROC_BIND",  "OMP_PLACES",    "OMP_DISPLAY_ENV", "OMP_DISPLAY_AFFINITY",
         "OMP_STACKSIZE",  "OMP_SCHEDULE",  "OMP_DYNAMIC",     "GOMP_CPU_AFFINITY",
         "GOMP_SPINCOUNT", "GOMP_STACKSIZE"};
-    if (strcmp(command, "link") == 0 || strcmp(command, "roofline") == 0)
+    if (strcmp(command, "link") == 0 || strcmp(command, "roofline") == 0 ||
+        strcmp(command, "run-counted") == 0)
         return;
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         unsetenv(settings[i]);

@@ -5,17 +5,21 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "common/failure.h"
-#include "roofline/roofline.h"
+#include "roofline/node.h"
+#include "roofline/runs.h"
 
 #define OPERANDS "[--] PROGRAM [ARGUMENT]..."
 
 static int roofline(int argc, char **argv)
 {
     g_autofree char *output = NULL;
+    g_autofree char *launcher = NULL;
     gboolean count = FALSE, measure_roofs = FALSE;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write the result to DIR and DIR.zip",
          "DIR"},
+        {"launcher", 0, 0, G_OPTION_ARG_FILENAME, &launcher,
+         "Start the program's ranks with this, as in --launcher 'srun -n 4'", "COMMAND"},
         {"count", 0, 0, G_OPTION_ARG_NONE, &count,
          "Count exactly in a second run, even where hardware counters would do", NULL},
         {"measure-roofs", 0, 0, G_OPTION_ARG_NONE, &measure_roofs,
@@ -28,7 +32,12 @@ static int roofline(int argc, char **argv)
     g_option_context_set_strict_posix(context, TRUE); /* what follows the program is its own */
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) error = NULL;
+    g_auto(GStrv) launcher_words = NULL;
     bool parsed = g_option_context_parse(context, &argc, &argv, &error);
+    if (parsed && launcher && !g_shell_parse_argv(launcher, NULL, &launcher_words, &error)) {
+        g_prefix_error(&error, "--launcher: ");
+        parsed = false;
+    }
     int first = argc > 1 && strcmp(argv[1], "--") == 0 ? 2 : 1;
     if (!parsed || first == argc) {
         say("%s; see `profile-hpc roofline --help`",
@@ -38,10 +47,34 @@ static int roofline(int argc, char **argv)
 
     argv[argc] = NULL;
     int status = EXIT_SUCCESS;
-    if (roofline_make(argv + first, &(struct roofline_options){output, count, measure_roofs},
-                      &status, &error))
+    struct roofline_job job = {argv + first, launcher_words, output, count, measure_roofs};
+    if (roofline_make(&job, &status, &error))
         return status;
     int failure = command_failed(error);
     return status ?: failure;
 }
 COMMAND("roofline", roofline, "Profile a program, and place its hot loops under this node's roofs");
+
+/* run-counted FOLDER PROGRAM...: each rank of the second run. */
+static int run_rank_counted(int argc, char **argv)
+{
+    if (argc < 3)
+        return EXIT_USAGE;
+    exec_callgrind(argv[1], argv + 2);
+    say("cannot run valgrind: %m");
+    return EXIT_FAILURE;
+}
+COMMAND("run-counted", run_rank_counted, NULL);
+
+/* roofs DIR NODE_FILE JOB_MEMORY: from a supervisor, when the program has ended on its node. */
+static int roofs(int argc, char **argv)
+{
+    if (argc != 4)
+        return EXIT_USAGE;
+    g_autoptr(GError) error = NULL;
+    if (roofline_add_roofs(argv[1], argv[2], g_ascii_strtoull(argv[3], NULL, 10), &error))
+        return EXIT_SUCCESS;
+    g_prefix_error(&error, "the roofline has no roofs: ");
+    return command_failed(error);
+}
+COMMAND("roofs", roofs, NULL);

@@ -30,22 +30,40 @@ static bool fail_unknown(const char *word, struct failure *failure)
     return fail(failure, "unknown event or setting '%s'; the nearest is '%s'", word, nearest.best);
 }
 
+static bool add_event(struct settings *settings, const char *text, struct failure *failure)
+{
+    if (settings->event_count == MOST_EVENTS)
+        return fail(failure, "'%s' is one event too many: %d can be sampled at once", text,
+                    MOST_EVENTS);
+    struct event *event = &settings->events[settings->event_count];
+    if (!event_parse(event, text, (uint32_t)settings->highest_rate, failure))
+        return false;
+    for (const struct event *earlier = settings->events; earlier < event; earlier++)
+        if (strcmp(earlier->name, event->name) == 0)
+            return fail(failure, "the event %s is named twice", event->name);
+    settings->event_count++;
+    return true;
+}
+
+static bool add_roofline_events(struct settings *settings, struct failure *failure)
+{
+    bool has_time = false, has_instructions = false;
+    for (size_t i = 0; i < settings->event_count; i++) {
+        has_time |= event_counts_time(&settings->events[i]);
+        has_instructions |= strcmp(settings->events[i].name, "INSTRUCTIONS") == 0;
+    }
+    return (has_time || add_event(settings, "CPUTIME", failure)) &&
+           (has_instructions || add_event(settings, "INSTRUCTIONS", failure));
+}
+
 static bool parse_events(struct settings *settings, struct failure *failure)
 {
     const char *list = *settings->event_list ? settings->event_list : EVENTS_SETTING->initial;
     char item[SETTING_TEXT_SIZE];
-    for (settings->event_count = 0; settings_next_item(&list, item); settings->event_count++) {
-        if (settings->event_count == MOST_EVENTS)
-            return fail(failure, "'%s' is one event too many: %d can be sampled at once", item,
-                        MOST_EVENTS);
-        struct event *event = &settings->events[settings->event_count];
-        if (!event_parse(event, item, (uint32_t)settings->highest_rate, failure))
+    for (settings->event_count = 0; settings_next_item(&list, item);)
+        if (!add_event(settings, item, failure))
             return false;
-        for (const struct event *earlier = settings->events; earlier < event; earlier++)
-            if (strcmp(earlier->name, event->name) == 0)
-                return fail(failure, "the event %s is named twice", event->name);
-    }
-    return true;
+    return !settings->roofline || add_roofline_events(settings, failure);
 }
 
 /* Drops what the site forbids, and returns its name; NULL if nothing was. */

@@ -18,6 +18,7 @@ enum { MOST_SETTINGS = 32, SETTING_TEXT_SIZE = PATH_MAX };
 
 enum reduce_place { REDUCE_AUTO, REDUCE_HERE, REDUCE_STEP, REDUCE_JOB };
 enum automatic_export { EXPORT_NOTHING, EXPORT_HPCTOOLKIT };
+enum roofs_choice { ROOFS_NO, ROOFS_YES, ROOFS_AFRESH };
 enum setting_layer { LAYER_DEFAULT, LAYER_INSTALLATION, LAYER_MACHINE, LAYER_USER, LAYER_COMMAND };
 
 /* Holds no pointers, so it can be copied. A list is its items, each followed by '\n'. */
@@ -28,6 +29,8 @@ struct settings {
     bool trace, off, paused, measure_only;
     bool mpi, io, memleak;
     uint64_t memleak_sample; /* in bytes */
+    bool roofline;           /* adds its events to `events`, and asks for roofs */
+    enum roofs_choice roofs;
     uint64_t delay_ns;
     uint64_t duration_ns;        /* 0 for no limit */
     char out[SETTING_TEXT_SIZE]; /* the result's own directory, or "" */

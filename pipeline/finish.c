@@ -1,6 +1,7 @@
 #include "pipeline/finish.h"
 
 #include "common/error.h"
+#include "common/roofline.h"
 #include "pipeline/pack.h"
 #include "pipeline/place.h"
 #include "pipeline/preview.h"
@@ -112,6 +113,8 @@ static void say_places(struct database *db, bool packed)
     g_autofree char *directory = shown_word(result_path(db->result));
     g_autofree char *archive = packed ? describe_archive(db) : NULL;
     say("database %s/%s%s", directory, packed ? "   snapshot " : "", packed ? archive : "");
+    if (result_has(db->result, RESULT_ROOFLINE))
+        say("see `profile-hpc report %s --view roofline`", directory);
 }
 
 /* An export is the user's from then on, and is never replaced. */

@@ -4,5 +4,5 @@
 #include "common/database.h"
 
 /* The loops of roofline.json, for the binaries that `db` sampled, from callgrind's files in a
- * folder. They must be written with one event, by instruction alone, and without compression. */
+ * folder. */
 json_t *counts_of_loops(const struct database *db, const char *folder, GError **error);

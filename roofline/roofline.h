@@ -1,15 +1,16 @@
-/* A profile with each hot loop placed under this node's roofs. */
+/* The roofline: a timed run, the roofs, and a counting run where no hardware counter serves. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-struct roofline_options {
+struct roofline_job {
+    char **program;
+    char **launcher;     /* the words that start its ranks, or NULL */
     const char *output;  /* the result's directory, or NULL */
     bool always_counts;  /* even where INSTRUCTIONS can be sampled */
     bool measures_roofs; /* even if the cache has them */
 };
 
 /* Runs the program, once or twice, and finishes the result. `status` is the timed run's. */
-bool roofline_make(char **program, const struct roofline_options *options, int *status,
-                   GError **error);
+bool roofline_make(const struct roofline_job *job, int *status, GError **error);

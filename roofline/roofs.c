@@ -1,11 +1,14 @@
 #include "roofline/roofs.h"
 
+#include <glib.h>
+#include <malloc.h>
 #include <math.h>
 #include <omp.h>
 #include <string.h>
 
 #include "common/clock.h"
 #include "common/roofline.h"
+#include "roofline/cpus.h"
 #include "roofline/kernels.h"
 
 enum { MEBIBYTE = 1 << 20, LEAST_MEMORY = 32 * MEBIBYTE };
@@ -27,11 +30,14 @@ static struct trial run_trial(const struct team *team, kernel_function *kernel, 
                               size_t rounds)
 {
     double work = 0;
+    _Atomic int arrived = 0;
     uint64_t start = UINT64_MAX, end = 0, cpu = 0;
 #pragma omp parallel num_threads(team->threads) reduction(+ : work) reduction(min : start) reduction(max : end, cpu)
     {
         void *data = team->data[omp_get_thread_num()];
-#pragma omp barrier
+        /* OpenMP's barrier may sleep, and the threads would not start together. */
+        for (arrived++; arrived < omp_get_num_threads();)
+            continue;
         start = clock_read(CLOCK_MONOTONIC);
         cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
         work = kernel(data, size, rounds);
@@ -62,23 +68,8 @@ static double best_rate(struct team *team, kernel_function *kernel, size_t size)
 
 static char *cache_property(int cpu, int index, const char *name)
 {
-    g_autofree char *path =
-        g_strdup_printf("/sys/devices/system/cpu/cpu%d/cache/index%d/%s", cpu, index, name);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strchomp(text) : NULL;
-}
-
-/* How many of the team's processors are in a list such as "0-3,8". */
-static unsigned count_listed(const struct team *team, char *list)
-{
-    unsigned count = 0;
-    for (; list && g_ascii_isdigit(*list); list += *list == ',') {
-        long first = strtol(list, &list, 10);
-        long last = *list == '-' ? strtol(list + 1, &list, 10) : first;
-        for (unsigned i = 0; i < team->threads; i++)
-            count += team->cpus[i] >= first && team->cpus[i] <= last;
-    }
-    return count;
+    g_autofree char *file = g_strdup_printf("cache/index%d/%s", index, name);
+    return cpu_property(cpu, file);
 }
 
 struct level {
@@ -87,20 +78,21 @@ struct level {
 };
 
 /* Each level gets data that fit well into a thread's share of it, and not into the level before. */
-static GArray *find_levels(const struct team *team)
+static GArray *find_levels(const cpu_set_t *cpus, int cpu)
 {
     GArray *levels = g_array_new(FALSE, FALSE, sizeof(struct level));
     size_t below = 0;
     for (int index = 0;; index++) {
-        g_autofree char *type = cache_property(team->cpus[0], index, "type");
-        g_autofree char *number = cache_property(team->cpus[0], index, "level");
-        g_autofree char *kibibytes = cache_property(team->cpus[0], index, "size");
-        g_autofree char *sharers = cache_property(team->cpus[0], index, "shared_cpu_list");
+        g_autofree char *type = cache_property(cpu, index, "type");
+        g_autofree char *number = cache_property(cpu, index, "level");
+        g_autofree char *kibibytes = cache_property(cpu, index, "size");
+        g_autofree char *sharers = g_strdup_printf("cache/index%d/shared_cpu_list", index);
         if (!type || !number || !kibibytes)
             break;
         if (strcmp(type, "Instruction") == 0)
             continue;
-        size_t share = strtoul(kibibytes, NULL, 10) * 1024 / MAX(count_listed(team, sharers), 1);
+        size_t share =
+            strtoul(kibibytes, NULL, 10) * 1024 / MAX(cpus_listed_in(cpus, cpu, sharers), 1);
         struct level level = {.size = (below ? MIN(share / 2, 4 * below) : share / 2) /
                                       KERNEL_BLOCK * KERNEL_BLOCK};
         g_snprintf(level.name, sizeof level.name, "L%s bandwidth", number);
@@ -125,71 +117,79 @@ static void settle_team(struct team *team, size_t size)
         CPU_ZERO(&own);
         CPU_SET(team->cpus[thread], &own);
         sched_setaffinity(0, sizeof own, &own);
-        team->data[thread] = aligned_alloc(MEBIBYTE, size);
+        team->data[thread] = memalign(MEBIBYTE, size);
         if (!team->data[thread])
             g_error("out of memory");
         memset(team->data[thread], 0, size);
     }
 }
 
-static void dismiss_team(struct team *team, const cpu_set_t *cpus)
+static void add_peaks(json_t *roofs, struct team *team, const struct kernels *kernels)
 {
-#pragma omp parallel num_threads(team->threads)
-    {
-        sched_setaffinity(0, sizeof *cpus, cpus);
-        free(team->data[omp_get_thread_num()]);
-    }
-}
-
-static json_t *measure(unsigned threads, const cpu_set_t *cpus, bool *was_busy)
-{
-    g_autofree int *chosen = g_new0(int, threads);
-    g_autofree void **data = g_new0(void *, threads);
-    for (unsigned cpu = 0, count = 0; cpu < CPU_SETSIZE && count < threads; cpu++)
-        if (CPU_ISSET(cpu, cpus))
-            chosen[count++] = (int)cpu;
-    struct team team = {threads, chosen, data, false};
-    g_autoptr(GArray) levels = find_levels(&team);
-    settle_team(&team, g_array_index(levels, struct level, levels->len - 1).size);
-
-    struct kernels kernels = kernels_for_this_processor();
     const char *const names[] = {ROOF_SCALAR, ROOF_DOUBLE, ROOF_SINGLE};
-    kernel_function *const peaks[] = {kernels.scalar_peak, kernels.double_peak,
-                                      kernels.single_peak};
-    json_t *roofs = json_array();
+    kernel_function *const peaks[] = {kernels->scalar_peak, kernels->double_peak,
+                                      kernels->single_peak};
     for (size_t i = 0; i < G_N_ELEMENTS(peaks); i++)
         json_array_append_new(roofs, json_pack("{ss sf}", "name", names[i], "flop_per_second",
-                                               best_rate(&team, peaks[i], 0)));
-    for (guint i = 0; i < levels->len; i++) {
-        const struct level *level = &g_array_index(levels, struct level, i);
-        double best = 0;
-        for (size_t sweep = 0; sweep < G_N_ELEMENTS(kernels.sweeps); sweep++)
-            best = fmax(best, best_rate(&team, kernels.sweeps[sweep], level->size));
-        json_array_append_new(roofs,
-                              json_pack("{ss sf sI}", "name", level->name, "bytes_per_second", best,
-                                        "data_bytes", (json_int_t)level->size * threads));
-    }
-    dismiss_team(&team, cpus);
-    *was_busy = team.was_busy;
+                                               best_rate(team, peaks[i], 0)));
+}
+
+static void add_bandwidth(json_t *roofs, struct team *team, const struct kernels *kernels,
+                          const struct level *level)
+{
+    double best = 0;
+    for (size_t sweep = 0; sweep < G_N_ELEMENTS(kernels->sweeps); sweep++)
+        best = fmax(best, best_rate(team, kernels->sweeps[sweep], level->size));
+    json_array_append_new(roofs,
+                          json_pack("{ss sf sI}", "name", level->name, "bytes_per_second", best,
+                                    "data_bytes", (json_int_t)level->size * team->threads));
+}
+
+static json_t *measure(struct roofs_request *request)
+{
+    g_autofree int *cpus = g_new0(int, CPU_SETSIZE);
+    g_autofree void **data = g_new0(void *, CPU_SETSIZE);
+    struct team team = {.cpus = cpus, .data = data};
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &request->cpus))
+            cpus[team.threads++] = cpu;
+
+    g_autoptr(GArray) found = find_levels(&request->cpus, cpus[0]);
+    const struct level *levels = (const struct level *)found->data;
+    guint fitting = found->len;
+    while (request->memory && fitting > 1 &&
+           levels[fitting - 1].size * team.threads > request->memory)
+        fitting--;
+    settle_team(&team, levels[fitting - 1].size);
+
+    struct kernels kernels = kernels_for_this_processor();
+    json_t *roofs = json_array();
+    add_peaks(roofs, &team, &kernels);
+    for (guint i = 0; i < fitting; i++)
+        add_bandwidth(roofs, &team, &kernels, &levels[i]);
+    for (unsigned thread = 0; thread < team.threads; thread++)
+        free(data[thread]);
+    request->was_busy = team.was_busy;
+    request->lacks_memory = fitting < found->len;
     return roofs;
 }
 
-json_t *roofs_get(const char *processor, unsigned threads, const cpu_set_t *cpus, bool afresh,
-                  bool *was_busy)
+json_t *roofs_get(struct roofs_request *request)
 {
-    g_autofree char *model =
-        g_strcanon(g_strndup(processor, 100), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-');
+    g_autofree char *model = g_strcanon(g_strndup(request->processor, 100),
+                                        G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-');
     g_autofree char *directory = g_build_filename(g_get_user_cache_dir(), "profile-hpc", NULL);
-    g_autofree char *path = g_strdup_printf("%s/roofs-%s-%u.json", directory, model, threads);
-    json_t *roofs = afresh ? NULL : json_load_file(path, 0, NULL);
-    *was_busy = false;
+    g_autofree char *path = g_strdup_printf("%s/roofs-%s-%d-on-%u.json", directory, model,
+                                            CPU_COUNT(&request->cpus), request->cores);
+    json_t *roofs = request->afresh ? NULL : json_load_file(path, 0, NULL);
     if (json_array_size(roofs) > 0)
         return roofs;
     json_decref(roofs);
 
-    roofs = measure(threads, cpus, was_busy);
+    roofs = measure(request);
     g_autofree char *text = json_dumps(roofs, JSON_INDENT(1));
-    if (!*was_busy && *model && g_mkdir_with_parents(directory, 0700) == 0)
+    if (!request->was_busy && !request->lacks_memory && *model &&
+        g_mkdir_with_parents(directory, 0700) == 0)
         g_file_set_contents(path, text, -1, NULL);
     return roofs;
 }

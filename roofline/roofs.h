@@ -1,13 +1,22 @@
 /* The peaks and bandwidths of this node. */
 #pragma once
 
-#include <glib.h>
 #include <jansson.h>
 #include <sched.h>
 #include <stdbool.h>
+#include <stdint.h>
 
-/* The roofs of roofline.json, for that many threads on the first of `cpus`. They come from the
- * user's cache if it has them for this model of processor, unless `afresh`. Measuring takes about
- * three seconds, and sets `was_busy` if other work disturbed it; such roofs are not kept. */
-json_t *roofs_get(const char *processor, unsigned threads, const cpu_set_t *cpus, bool afresh,
-                  bool *was_busy);
+struct roofs_request {
+    const char *processor; /* its model */
+    cpu_set_t cpus;        /* one for each thread */
+    unsigned cores;        /* that those lie on */
+    uint64_t memory;       /* the most that measuring may take; 0 for no limit */
+    bool afresh;           /* even if the user's cache has them */
+
+    /* Roofs with one of these flaws are not kept. */
+    bool was_busy;     /* other work disturbed the measuring */
+    bool lacks_memory; /* a bandwidth is left out, since its data would not fit */
+};
+
+/* The roofs of roofline.json. Measuring them takes about three seconds. */
+json_t *roofs_get(struct roofs_request *request);

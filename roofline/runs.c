@@ -8,25 +8,12 @@
 
 #include "common/error.h"
 #include "common/install.h"
+#include "common/settings.h"
+#include "roofline/cpus.h"
 
-enum { SIGNAL_STATUS = 128 };
+enum { SIGNAL_STATUS = 128, RATE = 1000 };
 
-static cpu_set_t cpus_at_start;
 static off_t input_start; /* -1 unless standard input is a file */
-
-/* With OMP_PROC_BIND or OMP_PLACES, libgomp binds this process to one core as it loads, and the
- * program would inherit that. Only .preinit_array runs sooner. */
-static void note_cpus(void)
-{
-    sched_getaffinity(0, sizeof cpus_at_start, &cpus_at_start);
-}
-__attribute__((used,
-               section(".preinit_array"))) static void (*const before_libraries)(void) = note_cpus;
-
-const cpu_set_t *given_cpus(void)
-{
-    return &cpus_at_start;
-}
 
 struct keyboard_signals {
     sighandler_t interrupt, quit;
@@ -41,15 +28,28 @@ static void restore_signals(const struct keyboard_signals *signals)
 static void prepare_child(gpointer signals)
 {
     restore_signals(signals);
-    sched_setaffinity(0, sizeof cpus_at_start, &cpus_at_start);
+    sched_setaffinity(0, sizeof(cpu_set_t), given_cpus());
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-/* As with system(), Ctrl-C ends the program and leaves us to tidy up. */
-static bool run(GPtrArray *words, char **program, GSpawnFlags flags, int *status, GError **error)
+static void add_words(GPtrArray *words, const char *const *more)
 {
-    for (; *program; program++)
-        g_ptr_array_add(words, g_strdup(*program));
+    for (; more && *more; more++)
+        g_ptr_array_add(words, (char *)*more);
+}
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Runs `LAUNCHER profile-hpc COMMAND PROGRAM`. As with system(), Ctrl-C ends the program and leaves
+ * us to tidy up. */
+static bool run(const struct roofline_job *job, const char *const *command, GSpawnFlags flags,
+                int *status, GError **error)
+{
+    char path[PATH_MAX];
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    add_words(words, (const char *const *)job->launcher);
+    g_ptr_array_add(words, installed_path(path, INSTALLED_COMMAND, NULL));
+    add_words(words, command);
+    add_words(words, (const char *const *)job->program);
     g_ptr_array_add(words, NULL);
     struct keyboard_signals signals = {signal(SIGINT, SIG_IGN), signal(SIGQUIT, SIG_IGN)};
     bool ran = g_spawn_sync(NULL, (char **)words->pdata, NULL,
@@ -61,36 +61,50 @@ static bool run(GPtrArray *words, char **program, GSpawnFlags flags, int *status
     return ran;
 }
 
-static GPtrArray *words_of(const char *const *fixed)
+bool run_timed(const struct roofline_job *job, const char *result, bool samples_instructions,
+               int *status, GError **error)
 {
-    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    for (; *fixed; fixed++)
-        g_ptr_array_add(words, g_strdup(*fixed));
-    return words;
-}
-#define WORDS(...) words_of((const char *const[]){__VA_ARGS__, NULL})
-
-bool run_timed(char **program, const char *result, bool samples_instructions, int *status,
-               GError **error)
-{
-    char command[PATH_MAX];
+    struct settings settings;
+    struct failure failure;
+    if (!settings_load(&settings, NULL, &failure))
+        return error_set(error, "%s", failure.message);
+    int rate = (int)MIN(settings.highest_rate, RATE);
+    g_autofree char *time = g_strdup_printf("--events=CPUTIME@f%d", rate);
+    g_autofree char *instructions = samples_instructions
+                                        ? g_strdup_printf("--events=INSTRUCTIONS@f%d", rate)
+                                        : g_strdup("--no-roofline");
     input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     /* Counts are of the whole run, so no setting may leave a part of it untimed. */
-    g_autoptr(GPtrArray) words =
-        WORDS(installed_path(command, INSTALLED_COMMAND, NULL), "run", "--measure-only",
-              "--no-paused", "--delay=0s", "--duration=0s", "-o", result, "-e", "CPUTIME@f1000");
-    if (samples_instructions)
-        g_ptr_array_add(words, g_strdup("--events=INSTRUCTIONS@f1000"));
-    g_ptr_array_add(words, g_strdup("--"));
-    return run(words, program, G_SPAWN_CHILD_INHERITS_STDIN, status, error);
+    return run(job,
+               WORDS("run", "--measure-only", "--no-paused", "--delay=0s", "--duration=0s", "-o",
+                     result, job->measures_roofs ? "--roofs=afresh" : "--roofs=yes", time,
+                     instructions, "--"),
+               G_SPAWN_CHILD_INHERITS_STDIN, status, error);
 }
 
-/* Valgrind gives '%' a meaning in file names. */
+/* A file for each process of each node. Valgrind gives '%' a meaning in its name. */
 static char *file_option(const char *option, const char *folder, const char *name)
 {
     g_auto(GStrv) parts = g_strsplit(folder, "%", 0);
     g_autofree char *escaped = g_strjoinv("%%", parts);
-    return g_strdup_printf("%s=%s/%s", option, escaped, name);
+    return g_strdup_printf("%s=%s/%s.%08x.%%p", option, escaped, name, g_random_int());
+}
+
+void exec_callgrind(const char *folder, char **program)
+{
+    g_autofree char *counts = file_option("--callgrind-out-file", folder, "counts");
+    g_autofree char *log = file_option("--log-file", folder, "log");
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    /* A child of fork would report its parent's counts again, were they not written out first. */
+    add_words(words, WORDS("valgrind", "--command-line-only=yes", "--tool=callgrind",
+                           "--dump-instr=yes", "--collect-jumps=yes", "--dump-line=no",
+                           "--compress-pos=no", "--compress-strings=no", "--skip-plt=no",
+                           "--dump-before=fork", "--dump-before=fork@*", "--trace-children=yes",
+                           "--fair-sched=try", "--vgdb=no", counts, log, "--"));
+    add_words(words, (const char *const *)program);
+    g_ptr_array_add(words, NULL);
+    sched_setaffinity(0, sizeof(cpu_set_t), given_cpus());
+    execvp("valgrind", (char **)words->pdata);
 }
 
 static bool met_unknown_instruction(const char *folder)
@@ -106,21 +120,13 @@ static bool met_unknown_instruction(const char *folder)
     return false;
 }
 
-bool run_counted(char **program, const char *folder, GError **error)
+bool run_counted(const struct roofline_job *job, const char *folder, GError **error)
 {
-    g_autofree char *counts = file_option("--callgrind-out-file", folder, "counts.%p");
-    g_autofree char *log = file_option("--log-file", folder, "log.%p");
-    /* A child of fork would report its parent's counts again, were they not written out first. */
-    g_autoptr(GPtrArray) words =
-        WORDS("valgrind", "--command-line-only=yes", "--tool=callgrind", "--dump-instr=yes",
-              "--dump-line=no", "--compress-pos=no", "--compress-strings=no", "--skip-plt=no",
-              "--dump-before=fork", "--dump-before=fork@*", "--trace-children=yes",
-              "--fair-sched=try", "--vgdb=no", counts, log, "--");
     GSpawnFlags flags = G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
     if (input_start >= 0 && lseek(STDIN_FILENO, input_start, SEEK_SET) >= 0)
         flags |= G_SPAWN_CHILD_INHERITS_STDIN;
     int status;
-    if (!run(words, program, flags, &status, error))
+    if (!run(job, WORDS("run-counted", folder), flags, &status, error))
         return false;
     if (met_unknown_instruction(folder))
         return error_set(

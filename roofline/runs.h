@@ -1,17 +1,16 @@
 /* The user's program, run to be timed and run again to be counted. */
 #pragma once
 
-#include <glib.h>
-#include <sched.h>
-#include <stdbool.h>
+#include "roofline/roofline.h"
 
-/* The processors that this process was given, whatever OpenMP has bound it to since. */
-const cpu_set_t *given_cpus(void);
-
-/* Measures the program into a result, without finishing it. Sets its status as a shell shows it. */
-bool run_timed(char **program, const char *result, bool samples_instructions, int *status,
-               GError **error);
+/* Measures the program and the roofs into a result, without finishing it. Sets the program's status
+ * as a shell shows it. */
+bool run_timed(const struct roofline_job *job, const char *result, bool samples_instructions,
+               int *status, GError **error);
 
 /* Runs it under callgrind, which writes into `folder`, with its output discarded. The error says
  * why nothing was counted, and what to do. */
-bool run_counted(char **program, const char *folder, GError **error);
+bool run_counted(const struct roofline_job *job, const char *folder, GError **error);
+
+/* What each rank of that run becomes. Returns only if it cannot. */
+void exec_callgrind(const char *folder, char **program);

@@ -15,7 +15,8 @@ setup() {
         {"name": "vector peak, single", "flop_per_second": 4e12},
         {"name": "L1 bandwidth", "bytes_per_second": 1e15},
         {"name": "memory bandwidth", "bytes_per_second": 1}]' |
-        tee "cache/profile-hpc/roofs-$model-1.json" >"cache/profile-hpc/roofs-$model-2.json"
+        tee "cache/profile-hpc/roofs-$model-1-on-1.json" "cache/profile-hpc/roofs-$model-2-on-1.json" \
+            >"cache/profile-hpc/roofs-$model-2-on-2.json"
 }
 
 # column FUNCTION NAME: of that function's hottest loop.
@@ -47,6 +48,7 @@ hottest_roof() {
     assert_near "$(column triad '.speed_up * .gflops')" 1000 1
     assert_near "$(column triad '.intensity')" 0.0833 1
     assert_near "$(column triad '.iterations')" $((200 * 64 * 4099)) 0
+    assert_equal "$(column triad .trips) $(column stencil .trips) $(column product .trips)" "4099 4097 64"
     run -0 profile-hpc report result.zip --view roofline --format csv
     assert_contains "${lines[0]}" loop,seconds,flop,bytes
 }
@@ -99,8 +101,38 @@ hottest_roof() {
     assert_equal "$(jq '.loops | length' result/roofline.json)" 0
 }
 
-@test "it refuses to start once for each rank" {
+@test "trips are exact for loops that are entered by a jump, or left early" {
+    local level
+    for level in -O1 -O2 -Os; do
+        compile roofline/trips.c "$level" -fno-tree-vectorize -o trips
+        profile-hpc roofline --count -o "result$level" ./trips
+        ln -sfn "result$level" result
+        assert_equal "$(column left_early '.trips')" 1000
+        # One that is tested at its top reaches its head once more than its body.
+        assert_near "$(column varied .trips)" 500.5 0.2
+    done
+}
+
+@test "the setting adds a time and INSTRUCTIONS after the events that were asked for" {
+    profile-hpc run -e PAGE-FAULTS --roofline -o result true
+    assert_equal "$(jq -r '[.events[:2][].name] | join(" ")' result/manifest.json)" "PAGE-FAULTS CPUTIME"
+    assert_contains "$(jq '[.events[].name, .warnings[]]' result/manifest.json)" INSTRUCTIONS
+    assert_equal "$(jq '.roofs[0].flop_per_second' result/roofline.json)" 1000000000000
+    run -3 profile-hpc run --roofline -o failed sh -c 'exit 3'
+    [[ ! -e failed/roofline.json ]]
+}
+
+@test "threads that come one after the other do not share the roofs" {
+    compile roofline/kernels.c -o kernels
+    profile-hpc run --roofs=yes -o result sh -c './kernels 300; ./kernels 300'
+    assert_equal "$(jq .threads result/roofline.json)" 1
+}
+
+@test "it refuses to start once for each rank, or to profile srun" {
     OMPI_COMM_WORLD_SIZE=2 run -1 profile-hpc roofline touch ran
     assert_contains "$output" "not for each rank"
+    run -1 profile-hpc roofline -- srun touch ran
+    assert_contains "$output" "--launcher 'srun -n 4'"
+    run -2 profile-hpc roofline --launcher "'srun" touch ran
     [[ ! -e ran ]]
 }

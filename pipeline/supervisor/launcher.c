@@ -272,14 +272,22 @@ void run_name_after(struct run *run, const char *program)
     }
 }
 
-void launch_fit_memory(struct settings *settings)
+enum { MEGABYTE = 1 << 20 };
+
+uint64_t launch_job_memory(void)
 {
-    enum { SHARES = 16, MEGABYTE = 1 << 20 };
     uint64_t megabytes = number_of(STEP_MEMORY);
     if (!megabytes)
         megabytes = number_of("SLURM_MEM_PER_NODE");
     if (!megabytes)
         megabytes = (uint64_t)number_of("SLURM_MEM_PER_CPU") * number_of("SLURM_CPUS_ON_NODE");
+    return megabytes * MEGABYTE;
+}
+
+void launch_fit_memory(struct settings *settings)
+{
+    enum { SHARES = 16 };
+    uint64_t megabytes = launch_job_memory() / MEGABYTE;
     uint64_t share = MAX(megabytes / SHARES, 1) * MEGABYTE;
     size_t setting = setting_find("local-size") - setting_table;
     if (megabytes && settings->origins[setting].layer == LAYER_DEFAULT)

@@ -35,5 +35,8 @@ void launch_describe(struct launch *launch, const struct settings *settings, con
 /* Names the result after another program, unless the user has named it. */
 void run_name_after(struct run *run, const char *program);
 
+/* The bytes that the job may use on this node, or 0 if that is not known. */
+uint64_t launch_job_memory(void);
+
 /* local-dir may count against the job's memory, so the default local-size yields to --mem. */
 void launch_fit_memory(struct settings *settings);

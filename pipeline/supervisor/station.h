@@ -35,6 +35,7 @@ struct roster {
     _Atomic uint64_t last_arrival; /* in the arena's time */
     _Atomic uint64_t last_seen;    /* when a task was last known to run */
     _Atomic bool finish_is_due; /* every rank of the run has ended; whoever clears this finishes */
+    _Atomic bool wants_roofs;   /* whoever clears this measures them */
     _Atomic bool has_trouble;   /* whoever clears this tells the user */
     _Atomic bool has_had_writer;
     struct failure trouble;

@@ -1,5 +1,6 @@
 #include "pipeline/supervisor/supervisor.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/install.h"
+#include "pipeline/supervisor/destination.h"
 #include "pipeline/supervisor/preload.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
@@ -64,11 +66,10 @@ static bool has_collector(struct failure *failure)
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
                         const struct settings *settings, const char *program, char **command)
 {
-    /* `run` makes its own result. */
-    const char *exemption =
-        strcmp(basename(program), PACKAGE) == 0 && command[1] && strcmp(command[1], "run") == 0
-            ? ""
-            : settings_exemption(settings, program);
+    /* `run` makes its own result, and `run-counted` needs none. */
+    bool is_ours =
+        strcmp(basename(program), PACKAGE) == 0 && command[1] && strncmp(command[1], "run", 3) == 0;
+    const char *exemption = is_ours ? "" : settings_exemption(settings, program);
     if (exemption) {
         if (*exemption && launch->rank == 0)
             say("%s", exemption);
@@ -86,6 +87,10 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
             say("%s; running without a profile", failure.message);
         return false;
     }
+    /* Under srun's epilog no node knows that it is the last, so rank 0's has the roofs. */
+    if ((settings->roofline || settings->roofs != ROOFS_NO) &&
+        (launch->rank == 0 || !launch->run.has_epilog))
+        prepared->station.roster->wants_roofs = true;
     char path[PATH_MAX];
     PRINT_TO(prepared->variable, "%u:%s", prepared->task,
              station_arena_path(&prepared->station, path));
@@ -135,10 +140,10 @@ static bool await_node_file(struct station *station, uint64_t patience)
     }
 }
 
-static void finish(const char *result)
+static void run_command(const char *const *arguments)
 {
-    char tools[PATH_MAX];
-    installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools");
+    char command[PATH_MAX];
+    installed_path(command, INSTALLED_COMMAND, NULL);
     /* The Ctrl-C that ended the program was not meant for this. */
     sigset_t all;
     sigfillset(&all);
@@ -150,15 +155,23 @@ static void finish(const char *result)
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
-        execl(tools, "profile-hpc", "finish", "--epilog", result, NULL);
+        execv(command, (char **)arguments);
     }
     if (child > 0) {
         relay_until_exit(child, (struct relay_options){0});
         return;
     }
-    say("cannot start %s: %m; run `profile-hpc finish %s`", tools, result);
+    say("cannot start %s %s: %m; `profile-hpc finish` completes the result", command, arguments[1]);
     if (child == 0)
         _exit(EXIT_FAILURE);
+}
+
+static void measure_roofs(const struct roster *roster)
+{
+    char node_file[PATH_MAX], memory[24];
+    run_command((const char *[]){PACKAGE, "roofs", roster->claimed,
+                                 destination_node_file(&roster->run, roster->claimed, node_file),
+                                 PRINT_TO(memory, "%" PRIu64, launch_job_memory()), NULL});
 }
 
 static void wind_up(struct station *station, int status)
@@ -176,8 +189,13 @@ static void wind_up(struct station *station, int status)
             roster->run.node, *roster->claimed ? roster->claimed : roster->run.result);
     if (atomic_exchange(&roster->has_trouble, false))
         say("%s", roster->trouble.message);
-    if (atomic_exchange(&roster->finish_is_due, false) && !roster->measure_only)
-        finish(roster->claimed);
+    bool ends_run = atomic_exchange(&roster->finish_is_due, false);
+    bool ends_node = roster->state == STATION_CLOSED && *roster->claimed;
+    if (status == 0 && (roster->run.has_epilog ? ends_node : ends_run) &&
+        atomic_exchange(&roster->wants_roofs, false))
+        measure_roofs(roster);
+    if (ends_run && !roster->measure_only)
+        run_command((const char *[]){PACKAGE, "finish", "--epilog", roster->claimed, NULL});
 }
 
 static volatile sig_atomic_t program_status;

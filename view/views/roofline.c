@@ -45,7 +45,7 @@ struct roofline {
 };
 
 struct work {
-    double flop, bytes, iterations;
+    double flop, bytes, iterations, entries;
     bool is_vector, is_single;
     const char *source;
 };
@@ -62,6 +62,7 @@ static struct work work_of(const struct database *db, const struct roofline *roo
         return (struct work){flop,
                              number_in(counted, "bytes"),
                              number_in(counted, "iterations"),
+                             number_in(counted, "entries"),
                              number_in(counted, "vector_flop") > flop / 2,
                              number_in(counted, "single_flop") > flop / 2,
                              "counted"};
@@ -70,12 +71,13 @@ static struct work work_of(const struct database *db, const struct roofline *roo
     uint64_t sampled =
         roofline->instructions ? roofline->instructions->of_scope[loop].exclusive : 0;
     if (!sampled || !facts->instructions)
-        return (struct work){NAN, NAN, NAN, .source = "unknown"};
+        return (struct work){NAN, NAN, NAN, NAN, .source = "unknown"};
     double iterations = round(metric_value(db, roofline->instructions->metric, (double)sampled) /
                               facts->instructions);
     return (struct work){iterations * facts->flop,
                          iterations * ((double)facts->bytes_loaded + facts->bytes_stored),
                          iterations,
+                         NAN,
                          facts->vector_bits > 0,
                          false,
                          "estimate"};
@@ -122,7 +124,7 @@ static void add_loops(struct request *request, const struct roofline *roofline,
         COLUMN("iterations", NULL, CELL_COUNT), COLUMN("intensity", "Flop/byte", CELL_NUMBER),
         COLUMN("gflops", "GFLOP/s", CELL_NUMBER), COLUMN("roof", "Roof", CELL_TEXT),
         COLUMN("speed_up", "Speed-up left", CELL_NUMBER), COLUMN("counts", "Counts", CELL_TEXT),
-        INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+        COLUMN("trips", "Trips", CELL_NUMBER), INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     g_autoptr(GArray) loops = heaviest_scopes(request, time, 1 << SCOPE_LOOP, false, table);
     for (guint i = 0; i < loops->len; i++) {
         uint32_t loop = g_array_index(loops, uint32_t, i);
@@ -146,6 +148,7 @@ static void add_loops(struct request *request, const struct roofline *roofline,
             table_number(table, numbers[n]);
         roof_cells(table, request->answer, roofline, &work, seconds);
         table_text(table, work.source);
+        table_number(table, work.entries > 0 ? work.iterations / work.entries : NAN);
         table_number(table, heaviest_instance(request->profile, time, loop));
     }
 }
@@ -173,8 +176,10 @@ static void add_roofs(struct answer *answer, const struct roofline *roofline, co
 static json_t *read_file(struct result *result, GError **error)
 {
     if (!result_has(result, RESULT_ROOFLINE))
-        return json_pack("{ss}", "note",
-                         "There are no roofs, since only `profile-hpc roofline` measures them.");
+        return json_pack(
+            "{ss}", "note",
+            "There are no roofs: they are measured after a run with the setting `roofline`, "
+            "if it succeeds.");
     g_autoptr(GBytes) text = result_read(result, RESULT_ROOFLINE, error);
     json_t *file =
         text ? json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, NULL) : NULL;

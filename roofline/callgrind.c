@@ -1,0 +1,93 @@
+#include "roofline/callgrind.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/error.h"
+
+static struct module_counts *counts_in(const struct database *db, struct module_counts *modules,
+                                       const char *path)
+{
+    for (uint32_t module = 1; module < db->module_count; module++)
+        if (strcmp(db->modules[module].path, path) == 0)
+            return &modules[module];
+    return NULL;
+}
+
+/* A line "ADDRESS COUNT" is an instruction's own, unless the line before it says otherwise:
+ * "calls=..." for the callee's cost, "jump=TAKEN TARGET" or "jcnd=TAKEN/ALL TARGET" for a jump. */
+static void read_address(struct module_counts *module, const char *line, const char *before)
+{
+    char *rest;
+    uint64_t address = strtoull(line, &rest, 16);
+    if (g_str_has_prefix(before, "jump=") || g_str_has_prefix(before, "jcnd=")) {
+        struct jump jump = {strtoull(strchr(before, ' ') ?: "", NULL, 16), address,
+                            strtoull(before + strlen("jump="), NULL, 10)};
+        g_array_append_val(module->jumps, jump);
+    } else if (!g_str_has_prefix(before, "calls=")) {
+        struct execution execution = {address, strtoull(rest, NULL, 10)};
+        g_array_append_val(module->executions, execution);
+    }
+}
+
+static bool read_profile(const struct database *db, const char *path, struct module_counts *modules,
+                         GError **error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_set(error, "cannot read %s: %m", path);
+    g_autofree char *line = NULL;
+    char before[80] = "";
+    struct module_counts *current = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
+        if (g_str_has_prefix(line, "ob="))
+            current = counts_in(db, modules, g_strchomp(line + strlen("ob=")));
+        else if (current && g_str_has_prefix(line, "0x"))
+            read_address(current, line, before);
+        g_strlcpy(before, line, sizeof before);
+    }
+    fclose(file);
+    return true;
+}
+
+static int compare_addresses(gconstpointer a, gconstpointer b, gpointer address_count)
+{
+    const uint64_t *left = a, *right = b;
+    for (guint i = 0; i < GPOINTER_TO_UINT(address_count); i++)
+        if (left[i] != right[i])
+            return left[i] < right[i] ? -1 : 1;
+    return 0;
+}
+
+/* Sorts executions or jumps, and sums the counts of equal ones. */
+static void merge_repeats(GArray *array, guint address_count)
+{
+    g_array_sort_with_data(array, compare_addresses, GUINT_TO_POINTER(address_count));
+    uint64_t(*rows)[address_count + 1] = (void *)array->data;
+    guint kept = 0;
+    for (guint i = 0; i < array->len; i++)
+        if (kept > 0 && memcmp(rows[kept - 1], rows[i], address_count * sizeof **rows) == 0)
+            rows[kept - 1][address_count] += rows[i][address_count];
+        else
+            memmove(rows[kept++], rows[i], sizeof *rows);
+    g_array_set_size(array, kept);
+}
+
+bool callgrind_read(const struct database *db, const char *folder, struct module_counts *modules,
+                    GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (!g_str_has_prefix(name, "counts"))
+            continue;
+        if (!read_profile(db, path, modules, error))
+            return false;
+        /* All ranks run much the same code, so memory need not grow with their number. */
+        for (uint32_t module = 1; module < db->module_count; module++) {
+            merge_repeats(modules[module].executions, 1);
+            merge_repeats(modules[module].jumps, 2);
+        }
+    }
+    return listing;
+}

@@ -1,0 +1,98 @@
+#include "roofline/node.h"
+
+#include <omp.h>
+#include <string.h>
+
+#include "common/error.h"
+#include "common/nodefile.h"
+#include "common/result.h"
+#include "prof/reduce.h"
+#include "roofline/cpus.h"
+#include "roofline/file.h"
+#include "roofline/roofs.h"
+
+/* Those of all its tasks, as far as this process may have them. */
+static cpu_set_t cpus_of_run(const struct node_tables *node)
+{
+    cpu_set_t cpus = {0};
+    for (uint32_t i = 0; i < node->task_count; i++)
+        cpus_add_list(&cpus, node->tasks[i].binding);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    return cpus;
+}
+
+static uint64_t cpu_time(const struct node_stream *stream)
+{
+    return stream->user_time + stream->system_time;
+}
+
+/* The threads that worked beside the busiest. Helpers do not compete for the roofs, and nor do
+ * threads that came before or after it. */
+static unsigned working_threads(const struct node_tables *node)
+{
+    const struct node_stream *busiest = node->streams, *end = node->streams + node->stream_count;
+    for (const struct node_stream *stream = node->streams; stream < end; stream++)
+        if (cpu_time(stream) > cpu_time(busiest))
+            busiest = stream;
+    unsigned count = 0;
+    for (const struct node_stream *stream = node->streams; stream < end; stream++) {
+        uint64_t middle = busiest->start / 2 + busiest->end / 2;
+        count += cpu_time(stream) > cpu_time(busiest) / 4 && stream->start <= middle &&
+                 middle <= stream->end;
+    }
+    return CLAMP(count, 1, (unsigned)omp_get_thread_limit());
+}
+
+static bool has_instructions(const struct node_tables *node)
+{
+    for (uint32_t i = 0; i < node->metric_count; i++)
+        if (strcmp(node->metrics[i].name, "INSTRUCTIONS") == 0)
+            return true;
+    return false;
+}
+
+static bool add_roofs(const char *directory, const struct node_tables *node, uint64_t job_memory,
+                      GError **error)
+{
+    struct settings settings;
+    if (!settings_of_run(&settings, node->info.spec, error))
+        return false;
+    /* Slurm would mark a step as failed if this ran out of memory. */
+    struct roofs_request request = {.processor = node->info.processor,
+                                    .cpus = cpus_of_run(node),
+                                    .memory = job_memory / 2,
+                                    .afresh = settings.roofs == ROOFS_AFRESH};
+    request.cores = cpus_narrow(&request.cpus, working_threads(node));
+
+    json_auto_t *file = roofline_load(directory);
+    json_object_set_new(file, "processor", json_string(request.processor));
+    json_object_set_new(file, "threads", json_integer(CPU_COUNT(&request.cpus)));
+    json_object_set_new(file, "roofs", roofs_get(&request));
+    if (request.was_busy)
+        roofline_add_note(
+            file, "the node was busy while its roofs were measured, so they may be too low");
+    if (request.lacks_memory)
+        roofline_add_note(file, "the memory's bandwidth was not measured, since the job has too "
+                                "little memory; raise --mem for one run");
+    if (settings.roofline && !has_instructions(node))
+        roofline_add_note(file, "no loop has a point, since one run needs an instruction counter; "
+                                "`profile-hpc roofline` does without, in two runs");
+    return roofline_publish(file, directory, error);
+}
+
+bool roofline_add_roofs(const char *directory, const char *node_file, uint64_t job_memory,
+                        GError **error)
+{
+    g_autoptr(GBytes) bytes = file_map(node_file, error);
+    if (!bytes)
+        return false;
+    struct failure failure;
+    struct node_file *file =
+        node_file_open(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), node_file, &failure);
+    if (!file)
+        return error_set(error, "%s", failure.message);
+    bool added = add_roofs(directory, node_file_tables(file), job_memory, error);
+    node_file_close(file);
+    return added;
+}
