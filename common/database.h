@@ -63,6 +63,7 @@ struct db_stream {
     bool is_main_thread;
     uint64_t start, end;
     uint64_t user_time, system_time;
+    uint64_t queued_time;   /* ready to run, but without a core; 0 if that is not known */
     uint64_t peak_memory;   /* of its process */
     uint32_t index_in_node; /* among the streams of its node's file */
 };

@@ -38,8 +38,9 @@ static void read_stream(struct database *db, struct roster *roster, struct curso
     stream.user_time = cursor_varint(record);
     stream.system_time = cursor_varint(record);
     stream.peak_memory = cursor_varint(record);
-    g_array_append_val(roster->streams, stream);
     struct cursor totals = cursor_record(record);
+    stream.queued_time = cursor_left(record) ? cursor_varint(record) : 0;
+    g_array_append_val(roster->streams, stream);
     for (uint32_t t = 0; t < DB_TOTALS * db->metric_count; t++) {
         uint64_t total = cursor_varint(&totals);
         g_array_append_val(roster->totals, total);

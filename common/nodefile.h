@@ -85,6 +85,7 @@ struct node_stream {
     const char *name;
     uint64_t start, end;
     uint64_t user_time, system_time;
+    uint64_t queued_time;    /* ready to run, but without a core; 0 if that is not known */
     const uint64_t *samples; /* for each metric */
     uint64_t lost_samples, partial_samples;
     struct value unsettled; /* see arena_unsettled_time; node_file_values includes it */

@@ -180,6 +180,7 @@ static void parse_stream(struct node_stream *stream, struct cursor *record, uint
     stream->samples = samples;
     for (uint64_t left = cursor_below(record, tables->metric_count + 1); left; left--)
         *samples++ = cursor_varint(record);
+    stream->queued_time = cursor_left(record) ? cursor_varint(record) : 0;
 }
 
 static bool parse_streams(struct node_file *file, const struct rows *all)

@@ -181,6 +181,7 @@ void node_writer_stream(struct node_writer *writer, const struct node_stream *st
     buffer_put_varint(record, writer->metric_count);
     for (uint32_t i = 0; i < writer->metric_count; i++)
         buffer_put_varint(record, stream->samples ? stream->samples[i] : 0);
+    buffer_put_varint(record, stream->queued_time);
     put_row(writer, TABLE_STREAMS, stream->id);
 }
 

@@ -130,6 +130,7 @@ static void put_stream(struct buffer *record, const struct roster *roster, uint3
     for (uint32_t t = 0; t < DB_TOTALS * roster->metric_count; t++)
         buffer_put_varint(&totals, roster_totals(roster, place)[t]);
     buffer_put_record(record, &totals);
+    buffer_put_varint(record, stream->queued_time);
 }
 
 static void put_rank(struct buffer *out, const struct roster *roster,
