@@ -20,6 +20,7 @@ endif
 
 noinst_LIBRARIES += libgenerator.a
 libgenerator_a_SOURCES = bench/generator/generate.c bench/generator/generate.h \
+	bench/generator/counts.c bench/generator/counts.h \
 	bench/generator/program.c bench/generator/program.h
 noinst_PROGRAMS = bench/generate
 bench_generate_SOURCES = bench/generator/main.c

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "bench/generator/counts.h"
 #include "bench/generator/program.h"
 #include "common/clock.h"
 #include "common/database_format.h"
@@ -15,6 +16,7 @@
 #include "prof/files.h"
 
 enum { RATE = 300, TIMELINE_POINTS = 1024, STEP_SAMPLES = 60, WINDOW_SHARE = 200 };
+enum { MOST_METRICS = 3 + FAMILY_COUNT * TALLY_AMOUNTS };
 #define INTERVAL (SECOND / RATE)
 #define EPOCH (UINT64_C(1750000000) * SECOND)
 
@@ -72,9 +74,32 @@ static enum activity activity_at(uint32_t rank, uint32_t thread, uint32_t sample
     return thread ? WORKER_COMPUTES : sample % STEP_SAMPLES < work ? MAIN_COMPUTES : MAIN_WAITS;
 }
 
-static void put_values(struct node *node, uint32_t stream, const struct point *points)
+static uint32_t add_libc_call(struct node *node, uint32_t rank, uint32_t function)
 {
-    g_autoptr(GArray) values = g_array_new(false, false, sizeof(struct value));
+    struct node_context call = {pick_leaf(node, MAIN_COMPUTES, rank), MODULE_LIBC,
+                                address_of(function, 0)};
+    return g_array_append_val(node->contexts, call)->len - 1;
+}
+
+static void put_calls(struct node *node, uint32_t stream, uint32_t rank, GArray *values)
+{
+    const struct invented_run *run = node->run;
+    g_autofree struct invented_calls *calls = g_new(struct invented_calls, run->counted);
+    for (int i = 0; i < run->counted; i++) {
+        calls[i].mpi = pick_leaf(node, MAIN_WAITS, rank);
+        for (int level = 0; level < 2; level++)
+            calls[i].mpi = g_array_index(node->contexts, struct node_context, calls[i].mpi).parent;
+        calls[i].write = add_libc_call(node, rank, WRITE);
+        calls[i].malloc = add_libc_call(node, rank, MALLOC);
+    }
+    put_tallies(node->writer, run, stream, rank, calls, node->metric_count, values);
+    if (run->trace)
+        put_messages(node->writer, run, stream, rank, calls, INTERVAL);
+}
+
+static void put_values(struct node *node, uint32_t stream, const struct point *points,
+                       GArray *values)
+{
     for (int i = 0; i < node->run->samples; i++) {
         uint32_t context = points[i].context;
         uint64_t time = node->amounts[context];
@@ -100,7 +125,9 @@ static void put_thread(struct node *node, uint32_t task, uint32_t rank, uint32_t
             (struct point){time >> 12 << 12, pick_leaf(node, activity_at(rank, thread, i), rank)};
         node->amounts[points[i].context] += weight;
     }
-    const uint64_t samples[] = {count, count, count / 2};
+    uint64_t samples[MOST_METRICS] = {0};
+    for (uint32_t m = 0; m < node->metric_count; m++)
+        samples[m] = metrics[m].period ? count / 2 : count;
     node_writer_stream(node->writer, &(struct node_stream){.id = id,
                                                            .process = task,
                                                            .number = thread,
@@ -109,7 +136,10 @@ static void put_thread(struct node *node, uint32_t task, uint32_t rank, uint32_t
                                                            .end = time,
                                                            .user_time = time,
                                                            .samples = samples});
-    put_values(node, id, points);
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(struct value));
+    if (node->run->counted && thread == 0)
+        put_calls(node, id, rank, values);
+    put_values(node, id, points, values);
     if (node->run->trace)
         node_writer_trace(node->writer, id, points, count);
     uint32_t stride = chunks_for(count, TIMELINE_POINTS);
@@ -144,9 +174,10 @@ static void put_node(struct node *node, const char *name)
 {
     const struct invented_run *run = node->run;
     uint64_t end = run->samples * (INTERVAL + 10 * MICROSECOND);
-    g_autofree char *spec = g_strconcat("CPUTIME@f300", run->metrics > 1 ? ",CYCLES@f300" : "",
-                                        run->metrics > 2 ? ",CACHE-MISSES@200000" : "",
-                                        run->trace ? ",trace" : "", NULL);
+    g_autofree char *spec =
+        g_strconcat("CPUTIME@f300", run->metrics > 1 ? ",CYCLES@f300" : "",
+                    run->metrics > 2 ? ",CACHE-MISSES@200000" : "", run->trace ? ",trace" : "",
+                    run->counted ? ",mpi,io,MEMLEAK" : "", NULL);
     struct node_info info = {.name = name,
                              .machine = "x86_64",
                              .processor = "an invented processor",
@@ -158,7 +189,10 @@ static void put_node(struct node *node, const char *name)
                              .last_seen = end,
                              .traced = run->trace,
                              .complete = true};
-    node_writer_info(node->writer, &info, metrics, node->metric_count);
+    struct metric all[MOST_METRICS];
+    memcpy(all, metrics, sizeof metrics);
+    uint32_t counted = run->counted ? list_counted_metrics(all + node->metric_count) : 0;
+    node_writer_info(node->writer, &info, all, node->metric_count + counted);
     for (uint32_t module = MODULE_APP; module < MODULE_END; module++)
         node_writer_module(node->writer, module, &program_modules[module]);
     for (int task = 0; task < run->ranks; task++)
@@ -198,15 +232,18 @@ static bool write_node(const struct invented_run *run, const struct program *pro
 bool generate(const struct invented_run *run, const char *directory, GError **error)
 {
     if (MIN(MIN(run->nodes, run->ranks), MIN(run->threads, run->samples)) < 1 ||
-        run->contexts < 1 || run->metrics < 1 || run->metrics > (int)G_N_ELEMENTS(metrics))
+        run->contexts < 1 || run->counted < 0 || run->metrics < 1 ||
+        run->metrics > (int)G_N_ELEMENTS(metrics))
         return error_set(error, "every number must be at least 1, and there are at most 3 metrics");
+    if (run->shape && !g_strv_contains((const char *[]){"deep", "wide", NULL}, run->shape))
+        return error_set(error, "a shape is deep or wide");
     g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
     if (mkdir(directory, 0777) != 0 || mkdir(nodes, 0777) != 0)
         return error_set(error, "cannot make %s: %s", directory, g_strerror(errno));
 
     g_autoptr(GRand) random = g_rand_new_with_seed(run->seed);
     __attribute__((cleanup(program_clear))) struct program program;
-    program_invent(&program, run->contexts, random);
+    program_invent(&program, run->contexts, run->shape, random);
     if (!publish_file(directory, RESULT_RUN_KEY, "generated\n", strlen("generated\n"), error) ||
         !program_save(&program, directory, error))
         return false;

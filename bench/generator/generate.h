@@ -10,7 +10,9 @@ struct invented_run {
     int contexts;              /* about this many in the unified tree, given samples enough */
     int samples;               /* of each thread */
     int metrics;               /* 1 to 3; the third is missing on every other node */
+    int counted;               /* with mpi, io and MEMLEAK: each rank's peers, files and leaks */
     int seed;
+    char *shape; /* of the tree: NULL, "deep" or "wide" */
     gboolean trace;
     gboolean cyclic; /* deal the ranks out to the nodes one by one */
 };

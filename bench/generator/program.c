@@ -42,18 +42,18 @@ enum {
     LEAVES_PER_CALL = 8,
     CONTEXTS_PER_CALL = 10,
     DEEPEST = 32,
+    DEEPEST_RECURSION = 1000,
 };
 
-enum { START_MAIN, START_THREAD, MEMCPY };
 enum { MPI_CALLS = 4, MPI_WAIT = MPI_CALLS, MPI_PROGRESS };
 static const char *const library_functions[MODULE_END][8] = {
     [MODULE_MPI] = {"PMPI_Allreduce", "PMPI_Waitall", "PMPI_Barrier", "PMPI_Recv",
                     "ompi_request_default_wait", "opal_progress"},
     [MODULE_BLAS] = {"dgemm_", "ddot_", "daxpy_"},
-    [MODULE_LIBC] = {"__libc_start_main", "start_thread", "memcpy"},
+    [MODULE_LIBC] = {"__libc_start_main", "start_thread", "memcpy", "write", "malloc"},
 };
 
-static uint64_t address_of(uint32_t function, uint32_t line)
+uint64_t address_of(uint32_t function, uint32_t line)
 {
     return (uint64_t)(function + 1) * FUNCTION_BYTES + (uint64_t)line * LINE_BYTES;
 }
@@ -61,6 +61,7 @@ static uint64_t address_of(uint32_t function, uint32_t line)
 struct inventor {
     struct program *program;
     GRand *random;
+    bool is_deep, is_wide;
 };
 
 static uint32_t below(struct inventor *inventor, uint32_t limit)
@@ -91,8 +92,16 @@ static void add_wait(struct inventor *inventor, uint32_t caller)
     add_leaf(program, MAIN_WAITS, caller, MODULE_MPI, address_of(MPI_PROGRESS, 0));
 }
 
+/* How many of the calls that are left go to one callee. */
+static uint32_t next_share(struct inventor *inventor, uint32_t left, unsigned depth)
+{
+    if (inventor->is_wide || depth + 1 == (inventor->is_deep ? DEEPEST_RECURSION : DEEPEST))
+        return 1;
+    return inventor->is_deep && below(inventor, 50) ? left : 1 + below(inventor, left);
+}
+
 /* Adds a call of `function` and `calls` - 1 more beneath it. */
-// NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it
+// NOLINTNEXTLINE(misc-no-recursion): next_share bounds it
 static void add_calls(struct inventor *inventor, enum activity activity, uint32_t caller,
                       uint32_t function, uint32_t calls, unsigned depth)
 {
@@ -113,14 +122,16 @@ static void add_calls(struct inventor *inventor, enum activity activity, uint32_
                      address_of(library == 1 ? below(inventor, 3) : MEMCPY, 0));
     }
     for (uint32_t left = calls - 1, share; left; left -= share) {
-        share = depth + 1 == DEEPEST ? 1 : 1 + below(inventor, left);
+        share = next_share(inventor, left, depth);
         uint64_t address = address_of(function, call_lines[below(inventor, 4)]);
         add_calls(inventor, activity, add_frame(program, caller, MODULE_APP, address),
-                  1 + below(inventor, program->function_count - 1), share, depth + 1);
+                  1 + below(inventor, inventor->is_deep ? 2 : program->function_count - 1), share,
+                  depth + 1);
     }
 }
 
-void program_invent(struct program *program, uint32_t context_count, GRand *random)
+void program_invent(struct program *program, uint32_t context_count, const char *shape,
+                    GRand *random)
 {
     uint32_t calls = MAX(context_count / CONTEXTS_PER_CALL, 4);
     program->function_count = 20 + MIN(calls / 4, 20000);
@@ -129,7 +140,10 @@ void program_invent(struct program *program, uint32_t context_count, GRand *rand
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         program->leaves[activity] = g_array_new(false, false, sizeof(uint32_t));
 
-    struct inventor inventor = {.program = program, .random = random};
+    struct inventor inventor = {.program = program,
+                                .random = random,
+                                .is_deep = g_strcmp0(shape, "deep") == 0,
+                                .is_wide = g_strcmp0(shape, "wide") == 0};
     uint32_t caller = add_frame(program, ROOT_CONTEXT, NAMED_MODULE, FRAME_MAIN_THREAD);
     caller = add_frame(program, caller, MODULE_LIBC, address_of(START_MAIN, 0));
     add_calls(&inventor, MAIN_COMPUTES, caller, 0, calls / 4, 0);

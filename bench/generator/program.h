@@ -9,6 +9,9 @@
 enum { MODULE_APP = 1, MODULE_MPI, MODULE_BLAS, MODULE_LIBC, MODULE_END };
 extern const struct node_module program_modules[MODULE_END];
 
+enum { START_MAIN, START_THREAD, MEMCPY, WRITE, MALLOC }; /* the functions of MODULE_LIBC */
+uint64_t address_of(uint32_t function, uint32_t line);
+
 /* What a thread can be doing. */
 enum activity { MAIN_COMPUTES, MAIN_WAITS, WORKER_COMPUTES, ACTIVITY_COUNT };
 
@@ -18,8 +21,9 @@ struct program {
     GArray *leaves[ACTIVITY_COUNT]; /* frames; neighbours here are near each other in the tree */
 };
 
-/* Its frames expand to about `context_count` contexts. */
-void program_invent(struct program *program, uint32_t context_count, GRand *random);
+/* Its frames expand to about `context_count` contexts. `shape` is that of struct invented_run. */
+void program_invent(struct program *program, uint32_t context_count, const char *shape,
+                    GRand *random);
 void program_clear(struct program *program);
 
 /* Writes structure.phpc and sources.phpc, as if the binaries had been analysed. */
