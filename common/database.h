@@ -127,12 +127,11 @@ const uint64_t *database_self(struct database *db, uint32_t metric, GError **err
 const uint64_t *database_inclusive(struct database *db, uint32_t metric, GError **error);
 
 /* For each stream, its whole amount. */
-const uint64_t *database_stream_totals(struct database *db, uint32_t metric, GError **error);
+const uint64_t *database_stream_totals(const struct database *db, uint32_t metric);
 
 /* For each stream, its amount in one part of MPI: IN_MPI_COMMUNICATION or IN_MPI_SET_UP of
  * activity.h. The contexts were judged when the database was made. */
-const uint64_t *database_stream_mpi(struct database *db, uint32_t metric, unsigned part,
-                                    GError **error);
+const uint64_t *database_stream_mpi(const struct database *db, uint32_t metric, unsigned part);
 
 /* How a context's inclusive amount spreads over all ranks or all streams. One that never got there
  * counts as 0. Of equal extremes the first on the first node is named. */

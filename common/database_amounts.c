@@ -69,16 +69,13 @@ const uint64_t *database_inclusive(struct database *db, uint32_t metric, GError 
     return state->inclusive = keep(db, g_steal_pointer(&inclusive));
 }
 
-const uint64_t *database_stream_totals(struct database *db, uint32_t metric, GError **error)
+const uint64_t *database_stream_totals(const struct database *db, uint32_t metric)
 {
-    (void)error;
     return db->private->metrics[metric].stream_totals[0];
 }
 
-const uint64_t *database_stream_mpi(struct database *db, uint32_t metric, unsigned part,
-                                    GError **error)
+const uint64_t *database_stream_mpi(const struct database *db, uint32_t metric, unsigned part)
 {
-    (void)error;
     return db->private->metrics[metric].stream_totals[part];
 }
 

@@ -50,8 +50,9 @@ static bool nth_word(const char *words, int index, char word[SETTING_NUMBER_SIZE
 {
     for (; index > 0; index--) {
         words = strchr(words, '|');
-        if (!words++)
+        if (!words)
             return false;
+        words++;
     }
     snprintf(word, SETTING_NUMBER_SIZE, "%.*s", (int)strcspn(words, "|"), words);
     return true;

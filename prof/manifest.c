@@ -137,7 +137,7 @@ static json_t *describe_statuses(const struct database *db)
 static double achieved_rate(struct database *db, uint32_t metric)
 {
     const struct metric *event = &db->metrics[metric].metric;
-    const uint64_t *totals = database_stream_totals(db, metric, NULL);
+    const uint64_t *totals = database_stream_totals(db, metric);
     double time = 0;
     for (uint32_t s = 0; s < db->stream_count; s++)
         time += event->unit == UNIT_NANOSECONDS

@@ -69,15 +69,11 @@ void amounts_release(struct amounts *amounts)
     g_free(amounts);
 }
 
-bool stream_amounts_get(struct stream_amounts *streams, struct database *db, uint32_t metric,
-                        GError **error)
+struct stream_amounts stream_amounts_of(const struct database *db, uint32_t metric)
 {
-    streams->total = database_stream_totals(db, metric, error);
-    streams->communication =
-        streams->total ? database_stream_mpi(db, metric, IN_MPI_COMMUNICATION, error) : NULL;
-    streams->mpi_set_up =
-        streams->communication ? database_stream_mpi(db, metric, IN_MPI_SET_UP, error) : NULL;
-    return streams->mpi_set_up != NULL;
+    return (struct stream_amounts){database_stream_totals(db, metric),
+                                   database_stream_mpi(db, metric, IN_MPI_COMMUNICATION),
+                                   database_stream_mpi(db, metric, IN_MPI_SET_UP)};
 }
 
 struct gathering {

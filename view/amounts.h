@@ -41,8 +41,7 @@ uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *strea
 struct stream_amounts {
     const uint64_t *total, *communication, *mpi_set_up;
 };
-bool stream_amounts_get(struct stream_amounts *streams, struct database *db, uint32_t metric,
-                        GError **error);
+struct stream_amounts stream_amounts_of(const struct database *db, uint32_t metric);
 
 static inline uint64_t stream_in_mpi(const struct stream_amounts *streams, uint32_t stream)
 {

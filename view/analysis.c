@@ -91,9 +91,7 @@ static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, ui
                                   GError **error)
 {
     struct database *db = analysis->request->db;
-    struct stream_amounts streams;
-    if (!stream_amounts_get(&streams, db, metric, error))
-        return false;
+    struct stream_amounts streams = stream_amounts_of(db, metric);
     double scale;
     g_autoptr(GArray) examples = idle_examples(analysis, &streams, &scale);
     g_autofree uint64_t *idle = g_new0(uint64_t, db->context_count);
@@ -208,12 +206,10 @@ static void sum_up_balance(struct analysis *analysis)
     balance->run_time = MAX(balance->run_time, balance->most_useful);
 }
 
-static bool weigh_ranks(struct analysis *analysis, GError **error)
+static void weigh_ranks(struct analysis *analysis)
 {
     struct database *db = analysis->request->db;
-    struct stream_amounts streams;
-    if (!stream_amounts_get(&streams, db, analysis->time->metric, error))
-        return false;
+    struct stream_amounts streams = stream_amounts_of(db, analysis->time->metric);
     struct balance *balance = &analysis->balance;
     balance->main_thread = main_thread_context(db);
     balance->useful = g_new0(double, db->rank_count);
@@ -229,7 +225,6 @@ static bool weigh_ranks(struct analysis *analysis, GError **error)
         balance->run_time = MAX(balance->run_time, running);
     }
     sum_up_balance(analysis);
-    return true;
 }
 
 bool analyse(struct analysis *analysis, const struct request *request, GError **error)
@@ -251,7 +246,9 @@ bool analyse(struct analysis *analysis, const struct request *request, GError **
         return false;
     uint64_t idle = (uint64_t)(analysis->idle_seconds / metric_value(db, metric, 1));
     divide_time(analysis, analysis->time->total + idle);
-    return db->rank_count < 2 || weigh_ranks(analysis, error);
+    if (db->rank_count > 1)
+        weigh_ranks(analysis);
+    return true;
 }
 
 void analysis_clear(struct analysis *analysis)

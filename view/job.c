@@ -230,7 +230,7 @@ void add_warnings_table(const struct analysis *analysis)
                                         count_of(samples, "sample").text));
 }
 
-bool add_events_table(const struct request *request, GError **error)
+void add_events_table(const struct request *request)
 {
     static const char *const units[] = {
         [UNIT_NANOSECONDS] = "seconds", [UNIT_EVENTS] = "events", [UNIT_BYTES] = "bytes"};
@@ -242,9 +242,7 @@ bool add_events_table(const struct request *request, GError **error)
                   COLUMN("period", NULL, CELL_SECONDS), COLUMN("achieved_rate", NULL, CELL_NUMBER));
     for (uint32_t i = 0; i < db->metric_count; i++) {
         const struct metric *metric = &db->metrics[i].metric;
-        const uint64_t *totals = database_stream_totals(db, i, error);
-        if (!totals)
-            return false;
+        const uint64_t *totals = database_stream_totals(db, i);
         double total = 0;
         for (uint32_t stream = 0; stream < db->stream_count; stream++)
             total += (double)totals[stream];
@@ -257,5 +255,4 @@ bool add_events_table(const struct request *request, GError **error)
         table_number(table, metric->period ? metric_value(db, i, (double)metric->period) : NAN);
         table_number(table, achieved_rate(db, i));
     }
-    return true;
 }

@@ -5,4 +5,4 @@
 
 void add_job_table(const struct analysis *analysis);
 void add_warnings_table(const struct analysis *analysis);
-bool add_events_table(const struct request *request, GError **error);
+void add_events_table(const struct request *request);

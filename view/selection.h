@@ -1,7 +1,7 @@
-/* A part of a run, and the way through the streams in it. */
+/* A part of a run, and the streams in it. */
 #pragma once
 
-#include "common/database.h"
+#include "common/database_walk.h"
 
 struct selection {
     const char *ranks, *threads; /* lists such as "0-3,8"; NULL for all */
@@ -24,15 +24,3 @@ uint64_t list_size(const char *list);
 /* The indexes of its streams, as uint32_t in order. Fails on a bad list, or if there are none. */
 GArray *selection_streams(const struct database *db, const struct selection *selection,
                           GError **error);
-
-/* Calls `visit` for each of the streams, given as above, opening each node's file once.
- * The nodes are visited on several threads, each of which has a `scratch` of its own. */
-struct stream_visit {
-    struct node_reader *reader;
-    uint32_t stream;
-    uint32_t position; /* in the list */
-    struct buffer *scratch;
-};
-typedef bool stream_visitor(const struct stream_visit *visit, void *data, GError **error);
-bool visit_streams(struct database *db, const GArray *streams, stream_visitor *visit, void *data,
-                   GError **error);

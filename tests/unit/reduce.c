@@ -90,7 +90,7 @@ static uint32_t check_metric(struct database *db, uint32_t metric, uint32_t stri
         assert_true(database_rank_row(db, metric, c, row, NULL));
         assert_memory_equal(row, ranks, db->rank_count * sizeof *row);
         if (c == ROOT_CONTEXT)
-            assert_memory_equal(database_stream_totals(db, metric, NULL), streams,
+            assert_memory_equal(database_stream_totals(db, metric), streams,
                                 db->stream_count * sizeof *streams);
         if (database_has_rank_row(db, metric, c))
             assert_true(!row[0] || database_has_rank_row(db, metric, db->parent[c]));
@@ -103,7 +103,7 @@ static uint32_t check_metric(struct database *db, uint32_t metric, uint32_t stri
 static void check_mpi(struct database *db)
 {
     g_autofree uint64_t *table = inclusive_by_stream(db, 0);
-    const uint64_t *stored = database_stream_mpi(db, 0, IN_MPI_COMMUNICATION, NULL);
+    const uint64_t *stored = database_stream_mpi(db, 0, IN_MPI_COMMUNICATION);
     for (uint32_t s = 0; s < db->stream_count; s++) {
         uint64_t sum = 0;
         for (uint32_t c = 0; c < db->context_count; c++)
@@ -111,7 +111,7 @@ static void check_mpi(struct database *db)
                 sum += table[(size_t)s * db->context_count + c];
         assert_int_equal(stored[s], sum);
         assert_int_equal(sum > 0, db->streams[s].is_main_thread);
-        assert_int_equal(database_stream_mpi(db, 0, IN_MPI_SET_UP, NULL)[s], 0);
+        assert_int_equal(database_stream_mpi(db, 0, IN_MPI_SET_UP)[s], 0);
     }
 }
 

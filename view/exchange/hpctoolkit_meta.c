@@ -1,6 +1,7 @@
 /* meta.db of an exported database: names, and the tree. */
 #include "common/error.h"
 #include "view/exchange/hpctoolkit_write.h"
+#include "view/profile.h"
 
 enum { LIST_HEADER_SIZE = 16 };
 
@@ -128,11 +129,6 @@ static void put_functions(struct meta *meta)
                    own->file ? meta->files[own->file] : 0, own->file ? own->scope.line : 0, 0);
     }
     ht_end_section(file, HT_FUNCTIONS, start);
-}
-
-static const struct db_scope *scope_at(const struct database *db, uint32_t context)
-{
-    return &db->scopes[db->scope_of[context]];
 }
 
 static uint64_t word_count(const struct db_scope *own)

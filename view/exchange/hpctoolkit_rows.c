@@ -283,7 +283,7 @@ bool ht_write_values(const struct ht_export *export, bool want_trace, GError **e
     begin(&rows, &rows.profiles, HT_PROFILES, put_profiles_head);
     begin(&rows, &rows.traces, HT_TRACES, put_traces_head);
 
-    struct stream_walk walk = {NULL, true, true, want_trace, &rows, convert, deliver};
+    struct stream_walk walk = {NULL, true, want_trace, &rows, convert, deliver};
     bool written = walk_streams(db, &walk, error) &&
                    ht_write_columns(export, &rows.profiles, places, column_sizes, error) &&
                    end(&rows, &rows.profiles, HT_PROFILES, put_profiles_head, error) &&

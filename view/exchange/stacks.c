@@ -13,8 +13,7 @@ struct stacks stacks_new(const struct database *db)
     g_auto(Numbering) paths = numbering_new();
     for (uint32_t context = 1; context < db->context_count; context++) {
         uint32_t scope = db->scope_of[context], frame = stacks.frame_of[db->parent[context]];
-        enum scope_kind kind = db->scopes[scope].scope.kind;
-        if (kind != SCOPE_LOOP && kind != SCOPE_LINE) {
+        if (is_frame(kind_at(db, context))) {
             uint32_t caller = frame;
             frame = 1 + number_of(&paths, caller, scope, 0);
             stacks.frames[frame] = (struct frame){caller, scope, stacks.frames[caller].depth + 1};
@@ -111,7 +110,6 @@ bool walk_slices(struct database *db, const struct export_options *options, slic
 {
     g_auto(Stacks) stacks = stacks_new(db);
     struct stream_walk walk = {.streams = options->streams,
-                               .want_points = true,
                                .want_trace = !options->thinned,
                                .state = &(struct slicer){stacks, deliver, state},
                                .convert = slice_stream,

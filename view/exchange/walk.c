@@ -1,47 +1,22 @@
 #include "view/exchange/walk.h"
 
 #include <omp.h>
-#include <stdatomic.h>
 
+#include "common/database_walk.h"
 #include "common/error.h"
 #include "common/nodefile.h"
 #include "view/counted.h"
 
 enum { MOST_THREADS = 8, SAMPLES_PER_BATCH = 1 << 14, MOST_STREAMS_PER_BATCH = 256 };
 
-/* One thread's own. */
-struct walker {
-    struct database *db;
+struct exporter {
+    const struct database *db;
     const struct stream_walk *walk;
-    struct node_reader *reader;
-    uint32_t node;
-    struct buffer values, points;
-    struct buffer batch[MOST_STREAMS_PER_BATCH];
 };
 
 int walk_thread_count(void)
 {
     return MIN(omp_get_max_threads(), MOST_THREADS);
-}
-
-static uint32_t node_of(const struct database *db, uint32_t stream)
-{
-    return db->ranks[db->streams[stream].rank].node;
-}
-
-static int compare_by_node(gconstpointer left, gconstpointer right, gpointer db)
-{
-    uint32_t a = node_of(db, *(const uint32_t *)left), b = node_of(db, *(const uint32_t *)right);
-    return (a > b) - (a < b);
-}
-
-static uint32_t *streams_by_node(struct database *db, const GArray *streams, uint32_t count)
-{
-    uint32_t *order = g_new(uint32_t, count + 1);
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = streams ? g_array_index(streams, uint32_t, i) : i;
-    g_qsort_with_data(order, (int)count, sizeof *order, compare_by_node, db);
-    return order;
 }
 
 static uint32_t batch_size(const struct database *db)
@@ -57,85 +32,47 @@ static uint32_t batch_size(const struct database *db)
     return CLAMP(SAMPLES_PER_BATCH / (each ?: 1), 1, MOST_STREAMS_PER_BATCH);
 }
 
-static bool read_stream(struct walker *walker, uint32_t stream, GError **error)
+static bool convert(const struct stream_visit *visit, void *data, GError **error)
 {
-    const struct stream_walk *walk = walker->walk;
-    if (!walker->reader || walker->node != node_of(walker->db, stream)) {
-        g_clear_pointer(&walker->reader, node_reader_close);
-        walker->node = node_of(walker->db, stream);
-        walker->reader = node_reader_open(walker->db, walker->node, error);
-    }
-    return walker->reader &&
-           (!walk->want_values ||
-            node_reader_values(walker->reader, stream, &walker->values, error)) &&
-           (!walk->want_points ||
-            node_reader_points(walker->reader, stream, walk->want_trace, &walker->points, error));
-}
-
-static bool convert_stream(struct walker *walker, uint32_t stream, struct buffer *out,
-                           GError **error)
-{
-    if (!read_stream(walker, stream, error))
+    const struct exporter *exporter = data;
+    const struct stream_walk *walk = exporter->walk;
+    AUTO_BUFFER values = {0};
+    struct buffer *points = visit->scratch;
+    if ((walk->want_values && !node_reader_values(visit->reader, visit->stream, &values, error)) ||
+        !node_reader_points(visit->reader, visit->stream, walk->want_trace, points, error))
         return false;
-    values_sort_by_context(&walker->values);
-    struct stream_data data = {
-        .index = stream,
-        .values = (struct value *)walker->values.data,
-        .value_count = walker->values.size / sizeof(struct value),
-        .start = walker->db->streams[stream].start,
-        .points = (struct point *)walker->points.data,
-        .point_count = walker->points.size / sizeof(struct point),
+    const struct buffer none = {0};
+    const struct buffer *events =
+        walk->want_trace ? node_reader_events(visit->reader, visit->stream, error) : &none;
+    if (!events)
+        return false;
+    values_sort_by_context(&values);
+    struct stream_data stream = {
+        .values = (struct value *)values.data,
+        .value_count = values.size / sizeof(struct value),
+        .start = exporter->db->streams[visit->stream].start,
+        .points = (struct point *)points->data,
+        .point_count = points->size / sizeof(struct point),
+        .events = (struct mpi_event *)events->data,
+        .event_count = events->size / sizeof(struct mpi_event),
     };
-    if (walker->walk->want_points && walker->walk->want_trace) {
-        const struct buffer *events = node_reader_events(walker->reader, stream, error);
-        if (!events)
-            return false;
-        data.events = (const struct mpi_event *)events->data;
-        data.event_count = events->size / sizeof *data.events;
-    }
-    if (data.point_count)
-        data.start = MIN(data.start, data.points[0].time);
-    out->size = 0;
-    walker->walk->convert(walker->walk->state, &data, out);
-    return !(walker->values.failed || out->failed) || error_set(error, "out of memory");
+    if (stream.point_count)
+        stream.start = MIN(stream.start, stream.points[0].time);
+    if (values.failed)
+        return error_set(error, "out of memory");
+    walk->convert(walk->state, &stream, visit->out);
+    return true;
 }
 
-static void walker_clear(struct walker *walker)
+static bool deliver(uint32_t stream, const struct buffer *converted, void *data, GError **error)
 {
-    g_clear_pointer(&walker->reader, node_reader_close);
-    buffer_free(&walker->values);
-    buffer_free(&walker->points);
-    for (size_t i = 0; i < MOST_STREAMS_PER_BATCH; i++)
-        buffer_free(&walker->batch[i]);
+    const struct stream_walk *walk = ((const struct exporter *)data)->walk;
+    return walk->deliver(walk->state, stream, converted, error);
 }
 
 bool walk_streams(struct database *db, const struct stream_walk *walk, GError **error)
 {
-    uint32_t count = walk->streams ? walk->streams->len : db->stream_count;
-    g_autofree uint32_t *order = streams_by_node(db, walk->streams, count);
-    uint32_t step = batch_size(db);
-    GError *first_error = NULL;
-    atomic_bool failed = false;
-#pragma omp parallel num_threads(walk_thread_count())
-    {
-        struct walker walker = {.db = db, .walk = walk};
-#pragma omp for ordered schedule(dynamic)
-        for (uint32_t first = 0; first < count; first += step) {
-            g_autoptr(GError) own_error = NULL;
-            uint32_t end = MIN(first + step, count);
-            for (uint32_t i = first; i < end && !own_error && !failed; i++)
-                convert_stream(&walker, order[i], &walker.batch[i - first], &own_error);
-#pragma omp ordered
-            if (!failed) {
-                for (uint32_t i = first; i < end && !own_error; i++)
-                    walk->deliver(walk->state, order[i], &walker.batch[i - first], &own_error);
-                first_error = g_steal_pointer(&own_error);
-                failed = first_error != NULL;
-            }
-        }
-        walker_clear(&walker);
-    }
-    if (first_error)
-        g_propagate_error(error, first_error);
-    return !first_error;
+    struct delivery delivery = {deliver, batch_size(db), walk_thread_count()};
+    return visit_in_order(db, walk->streams, convert, &delivery, &(struct exporter){db, walk},
+                          error);
 }

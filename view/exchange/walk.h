@@ -1,11 +1,9 @@
-/* The one walk over all streams of a database: node by node, on OpenMP's threads, and with only a
- * few streams in memory at a time. */
+/* Reads streams whole for an export, and hands them over in order. */
 #pragma once
 
 #include "common/database.h"
 
 struct stream_data {
-    uint32_t index; /* among the database's streams */
     /* By context; one can come more than once. */
     const struct value *values;
     size_t value_count;
@@ -20,7 +18,7 @@ struct stream_data {
 
 struct stream_walk {
     const GArray *streams; /* their indexes, as uint32_t; NULL for all */
-    bool want_values, want_points, want_trace;
+    bool want_values, want_trace;
     void *state;
     /* Runs on several threads at once. Adds to `out`, which is empty. */
     void (*convert)(void *state, const struct stream_data *stream, struct buffer *out);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/error.h"
+#include "prof/manifest.h"
 #include "view/server/catalogue.h"
 
 enum { MOST_OPEN = 3 };
@@ -55,14 +56,6 @@ void loan_return(struct loan *loan)
     g_free(loan);
 }
 
-static bool is_still_growing(const struct database *db)
-{
-    for (uint32_t node = 0; node < db->node_count; node++)
-        if (!db->nodes[node].complete)
-            return true;
-    return *manifest_text(db, "missing_ranks");
-}
-
 static struct loan *take_open_loan(struct library *library, const char *path)
 {
     for (GList *link = library->loans.head; link; link = link->next) {
@@ -93,7 +86,7 @@ struct loan *library_borrow(struct library *library, const char *name, bool afre
         g_build_filename(library->path, library->is_catalogue ? name : NULL, NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
     struct loan *loan = take_open_loan(library, path);
-    if (loan && afresh && is_still_growing(loan->profile->db))
+    if (loan && afresh && !database_is_whole(loan->profile->db))
         g_clear_pointer(&loan, loan_return);
     if (!loan && !(loan = open_loan(library, path, error)))
         return NULL;

@@ -25,8 +25,7 @@ static GArray *start_listing(struct listing *listing, struct request *request, G
                                 .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
                                 .has_clocks = has_clocks(request->db),
                                 .has_mpi = has_mpi(request->profile)};
-    if (!stream_amounts_get(&listing->amounts, request->db, request->metric, error))
-        return NULL;
+    listing->amounts = stream_amounts_of(request->db, request->metric);
     return selection_streams(request->db, &request->query.selection, error);
 }
 

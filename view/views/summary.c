@@ -177,5 +177,6 @@ bool view_summary(struct request *request, GError **error)
             add_rank_bars(&analysis);
     }
     add_hot_tables(&analysis);
-    return add_events_table(request, error);
+    add_events_table(request);
+    return true;
 }
