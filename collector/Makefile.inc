@@ -2,7 +2,7 @@ collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
 	collector/arch/ppc64le.h collector/arch/x86_64.h collector/cfi.c collector/cfi.h \
 	collector/exec.c collector/gate.c collector/gate.h collector/libc.c collector/libc.h \
 	collector/lock.c collector/lock.h collector/memory.c collector/memory.h collector/modules.c \
-	collector/modules.h collector/openmp.c collector/openmp.h \
+	collector/modules.h collector/openmp.c collector/openmp.h collector/overflow.c \
 	collector/process.c collector/process.h collector/rules.c \
 	collector/rules.h collector/sample.c collector/sample.h collector/signals.c \
 	collector/signals.h collector/signal_stack.c \

@@ -68,6 +68,12 @@ WRAPPER(int, sigaltstack, (const stack_t *stack, stack_t *old))
 
 WRAPPER(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
 {
+    if (number == SIGIO) {
+        int status = REAL(sigaction)(number, action, old);
+        if (status == 0 && overflow_after_action(number, old ? (void *)old->sa_handler : NULL))
+            *old = (struct sigaction){.sa_handler = SIG_DFL};
+        return status;
+    }
     /* A library's constructor may come here before the collector has started. */
     if ((number != SIGUSR1 && number != SIGUSR2) || (process.has_started && !process.is_sampled))
         return REAL(sigaction)(number, action, old);

@@ -4,8 +4,6 @@
 #include "collector/sample.h"
 #include "collector/wrap.h"
 
-typedef void handler_function(int, siginfo_t *, void *);
-
 signal_mask signals_mask(int how, signal_mask mask)
 {
     signal_mask old = 0;
@@ -23,6 +21,16 @@ struct kernel_sigaction signal_action(int number)
 void signal_set_action(int number, const struct kernel_sigaction *action)
 {
     syscall(SYS_rt_sigaction, number, action, NULL, sizeof action->mask);
+}
+
+struct kernel_sigaction signal_handle(int number, handler_function *handler, unsigned long flags,
+                                      signal_mask mask)
+{
+    struct kernel_sigaction action = {handler, SA_SIGINFO | SA_RESTART | flags, NULL, mask};
+    struct kernel_sigaction replaced = {0};
+    arch_set_restorer(&action.flags, &action.restorer);
+    syscall(SYS_rt_sigaction, number, &action, &replaced, sizeof mask);
+    return replaced;
 }
 
 static handler_function *_Atomic glibc_handlers[2];
@@ -45,9 +53,7 @@ static void take_over(int number, handler_function *handler, unsigned long flags
         return;
     if ((void *)action.handler != (void *)SIG_DFL && (void *)action.handler != (void *)SIG_IGN)
         glibc_handlers[number - CANCEL_SIGNAL] = action.handler;
-    action = (struct kernel_sigaction){handler, SA_SIGINFO | SA_RESTART | flags, NULL, mask};
-    arch_set_restorer(&action.flags, &action.restorer);
-    signal_set_action(number, &action);
+    signal_handle(number, handler, flags, mask);
 }
 
 static void on_sampling_signal(int number, siginfo_t *information, void *context)

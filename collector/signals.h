@@ -18,8 +18,9 @@ static const signal_mask SAMPLING_MASK = 1ULL << (SAMPLING_SIGNAL - 1), ALL_SIGN
 /* Changes the calling thread's mask as sigprocmask does, and returns the old one. */
 signal_mask signals_mask(int how, signal_mask mask);
 
+typedef void handler_function(int, siginfo_t *, void *);
 struct kernel_sigaction {
-    void (*handler)(int, siginfo_t *, void *);
+    handler_function *handler;
     unsigned long flags;
     void (*restorer)(void);
     signal_mask mask;
@@ -27,14 +28,25 @@ struct kernel_sigaction {
 struct kernel_sigaction signal_action(int number);
 void signal_set_action(int number, const struct kernel_sigaction *action);
 
-/* Installs the handler. glibc puts its own there when the first thread is created, so this must be
- * called again after anything that may have done so. */
+/* Installs a handler, with SA_SIGINFO, SA_RESTART and `flags`. Returns the action that it replaced.
+ */
+struct kernel_sigaction signal_handle(int number, handler_function *handler, unsigned long flags,
+                                      signal_mask mask);
+
+/* Installs the sampling signal's handler. glibc puts its own there when the first thread is
+ * created, so this must be called again after anything that may have done so. */
 void signals_claim(void);
 
 /* Gives the calling thread a stack to take samples on, and takes it away again. */
 struct thread;
 void signal_stack_install(struct thread *thread);
 void signal_stack_remove(struct thread *thread);
+
+/* Before a perf event starts: keeps a full queue of signals from killing the program. */
+void overflow_expect(void);
+/* After the program has read or set a signal's action. Returns whether the handler that it was told
+ * of is ours, and must be shown as the default. */
+bool overflow_after_action(int number, const void *old_handler);
 
 /* Whether a thread is waiting for all others to take glibc's signal, so that none may block it. */
 bool signals_must_pass(void);

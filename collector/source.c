@@ -40,6 +40,7 @@ static void start_counter(struct source *source, const struct event *event)
         struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
         source->ring = (struct perf_event_mmap_page *)ring;
         source->reading = (struct counter_reading){0};
+        overflow_expect();
         syscall(SYS_fcntl, file, F_SETOWN_EX, &owner);
         syscall(SYS_fcntl, file, F_SETSIG, SAMPLING_SIGNAL);
         syscall(SYS_fcntl, file, F_SETFL, O_ASYNC);

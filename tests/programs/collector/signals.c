@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <threads.h>
 
@@ -56,6 +57,36 @@ CASE(uses_sigprof_itself)
         break;
     for (int number = 1; number < NSIG; number++)
         CHECK(received[number] == (number == SIGPROF));
+}
+
+/* Runtimes that do without the C library block even the signals that it keeps for itself. */
+static void fill_the_queue_of_signals(void)
+{
+    struct rlimit usual;
+    uint64_t all = UINT64_MAX, before;
+    CHECK(getrlimit(RLIMIT_SIGPENDING, &usual) == 0);
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){8, usual.rlim_max}) == 0);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all) == 0);
+    spin(0.02);
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &usual) == 0);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all) == 0);
+}
+
+CASE(blocks_signals_until_their_queue_is_full)
+{
+    fill_the_queue_of_signals();
+    CHECK(signal(SIGIO, count) == SIG_DFL);
+    CHECK(raise(SIGIO) == 0 && received[SIGIO] == 1);
+    CHECK(signal(SIGIO, SIG_DFL) == count);
+    fill_the_queue_of_signals();
+    on_signal(SIGIO, SIG_DFL, 0);
+    fill_the_queue_of_signals();
+    marked_work(NULL);
+
+    pid_t child = fork();
+    if (child == 0)
+        _exit(raise(SIGIO));
+    CHECK(status_of(child) == SIGIO);
 }
 
 /* Pages with an inaccessible one beneath them. */
