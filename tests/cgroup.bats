@@ -34,17 +34,9 @@ teardown() {
     assert_equal "$drained" ""
 }
 
-signal_comes_once() {
-    on_cluster srun -n3 -J signals --profile-hpc=measure-only "$PROGRAMS/signals" ready >counts &
-    eventually has_files 3 'ready.*'
-    on_cluster scancel -s USR1 -n signals
-    wait $!
-    assert_equal "$(uniq -c counts | xargs)" "3 signal 10: 1"
-}
-
 @test "each task gets a signal once" {
     start_with_cgroups
-    signal_comes_once
+    assert_signal_comes_once -n3
 }
 
 @test "each task gets a signal once with SignalChildrenProcesses" {
@@ -52,7 +44,7 @@ signal_comes_once() {
     [[ $(printf '%s\n' 23.11 "${version##* }" | sort -V | head -n 1) == 23.11 ]] ||
         skip "Slurm has this from 23.11"
     start_with_cgroups SignalChildrenProcesses=yes
-    signal_comes_once
+    assert_signal_comes_once -n3
 }
 
 @test "a job is suspended and resumed, and what a cancelled step left is fetched" {

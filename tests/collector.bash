@@ -23,13 +23,17 @@ profile() {
 
 # query VIEW FILTER [OPTION]...: applies a jq filter to a view of ./result.
 query() {
-    profile-hpc report result --view "$1" --format json "${@:3}" | jq -r "$2"
+    ask result "$2" --view "$1" "${@:3}"
 }
 
 # amount_under PATTERN [OPTION]...: the inclusive amount of the call paths that end in the pattern.
 amount_under() {
     query top-down "[.rows[] | select((.kind == \"function\" or .kind == \"entry\") and
         (.path | test(\"(^|;)$1\$\"))) | .inclusive] | add // 0" "${@:2}"
+}
+
+require_perf_events() {
+    profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
 }
 
 assert_at_least() {

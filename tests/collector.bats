@@ -24,7 +24,7 @@ partial_samples() {
 }
 
 @test "CPUTIME keeps its rate when processes share a core" {
-    profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
+    require_perf_events
     core=$(taskset -pc $$ | sed 's/.*[ ,-]//')
     # shellcheck disable=SC2016
     profile taskset -c "$core" sh -c '"$@" & "$@" & "$@"; wait' - "$PROGRAMS/amounts" three_phases
@@ -33,7 +33,7 @@ partial_samples() {
 }
 
 @test "CPUTIME is not limited to the kernel's tick" {
-    profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
+    require_perf_events
     profile -e CPUTIME@f2000 "$PROGRAMS/stacks" moving_frames
     assert_at_least "$(query summary '.events[0].achieved_rate')" 1500
 }
@@ -57,7 +57,7 @@ partial_samples() {
 }
 
 @test "several events are sampled in one run, each in its own unit" {
-    profile-hpc events | grep -q '^  PAGE-FAULTS  ' || skip "perf events are forbidden here"
+    require_perf_events
     truth=$(profile -e page_faults@10 -e CPUTIME -e REALTIME -e cpu-clock@f1000 \
         "$PROGRAMS/amounts" page_faults)
     assert_equal "$(query summary '[.events[].name] | join(" ")')" \
@@ -78,7 +78,7 @@ partial_samples() {
 
 @test "PAPI translates a native name without entering the program" {
     [[ -x $PREFIX/libexec/profile-hpc/profile-hpc-papi ]] || skip "built without PAPI"
-    profile-hpc events | grep -q '^  PAGE-FAULTS  ' || skip "perf events are forbidden here"
+    require_perf_events
     truth=$(profile -e perf::PAGE-FAULTS@10 "$PROGRAMS/amounts" page_faults)
     assert_amounts "$truth" 1
     assert_equal "$(profile -e perf::PAGE-FAULTS grep -c -e papi -e pfm /proc/self/maps)" 0

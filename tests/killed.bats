@@ -9,22 +9,6 @@ setup_file() {
     start_cluster
 }
 
-teardown_file() {
-    stop_cluster
-}
-
-setup() {
-    enter_scratch
-    LOCAL=$BATS_TEST_TMPDIR/local
-    mkdir -m 1777 "$LOCAL"
-    profile=(profile-hpc run --local-dir "$LOCAL")
-}
-
-teardown() {
-    touch stop
-    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
-}
-
 @test "a crash keeps the last sample, and -K ends the step" {
     printf '0 %s first=0.3 touch=ready await=stop\n1 %s await=go second=0.3 raise=11\n' \
         "$PROGRAMS/work" "$PROGRAMS/work" >tasks.conf

@@ -1,6 +1,21 @@
 # What the tests of `run`, the plugin and killed jobs share.
 # shellcheck shell=bash
 
+# `profile` and `measure` run a program with a node-local directory that only this test has.
+# shellcheck disable=SC2034
+setup() {
+    enter_scratch
+    LOCAL=$BATS_TEST_TMPDIR/local
+    mkdir -m 1777 "$LOCAL"
+    profile=(profile-hpc run --local-dir "$LOCAL")
+    measure=("${profile[@]}" --measure-only)
+}
+
+teardown() {
+    touch stop
+    [[ ! -e $CLUSTER ]] || assert_no_node_drained
+}
+
 # has_files COUNT PATTERN
 has_files() {
     (($(compgen -G "$2" | wc -l) == $1))
@@ -82,4 +97,13 @@ lose_task() {
     supervisor=$(parent_of "$2")
     kill -STOP "$supervisor"
     kill -KILL "$(pgrep -P "$supervisor" -x phpc-witness)" "$writer" "$supervisor"
+}
+
+# assert_signal_comes_once OPTION...: to each of the three tasks that these options of srun start.
+assert_signal_comes_once() {
+    on_cluster srun "$@" -J signals --profile-hpc=measure-only "$PROGRAMS/signals" ready >counts &
+    eventually has_files 3 'ready.*'
+    on_cluster scancel -s USR1 -n signals
+    wait $!
+    assert_equal "$(uniq -c counts | xargs)" "3 signal 10: 1"
 }

@@ -9,18 +9,6 @@ setup_file() {
     compile launch/signals.c
 }
 
-setup() {
-    enter_scratch
-    LOCAL=$BATS_TEST_TMPDIR/local
-    mkdir -m 1777 "$LOCAL"
-    profile=(profile-hpc run --local-dir "$LOCAL")
-    measure=("${profile[@]}" --measure-only)
-}
-
-teardown() {
-    touch stop
-}
-
 @test "a run leaves a finished result, and nothing on the node" {
     run --separate-stderr -0 "${profile[@]}" "$PROGRAMS/work" first=0.4
     assert_equal "$output" ""

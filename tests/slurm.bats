@@ -10,15 +10,6 @@ setup_file() {
     start_cluster
 }
 
-teardown_file() {
-    stop_cluster
-}
-
-teardown() {
-    touch stop
-    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
-}
-
 @test "a bad SPEC is refused at submission, with the nearest word" {
     for command in "srun touch ran" "salloc touch ran" "sbatch --wrap=true"; do
         read -r submit rest <<<"$command"
@@ -164,11 +155,7 @@ END
 }
 
 @test "each task gets a signal once" {
-    on_cluster srun -N2 -n3 -J signals --profile-hpc=measure-only "$PROGRAMS/signals" ready >counts &
-    eventually has_files 3 'ready.*'
-    on_cluster scancel -s USR1 -n signals
-    wait $!
-    assert_equal "$(uniq -c counts | xargs)" "3 signal 10: 1"
+    assert_signal_comes_once -N2 -n3
 }
 
 @test "#SBATCH --profile-hpc covers srun, mpirun and what the script starts itself" {

@@ -10,22 +10,6 @@ setup_file() {
     start_cluster
 }
 
-teardown_file() {
-    stop_cluster
-}
-
-setup() {
-    enter_scratch
-    LOCAL=$BATS_TEST_TMPDIR/local
-    mkdir -m 1777 "$LOCAL"
-    profile=(profile-hpc run --local-dir "$LOCAL")
-}
-
-teardown() {
-    touch stop
-    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
-}
-
 @test "the tasks of an array, and a requeued job, get a result each" {
     submit --profile-hpc --array=1-2 -n2 <<END
 #!/bin/sh

@@ -10,7 +10,7 @@ setup_file() {
 
 teardown() {
     [[ -z ${cgroup-} ]] || eventually rmdir "$cgroup"
-    [[ ! -e $CLUSTER ]] || stop_cluster
+    stop_cluster
 }
 
 @test "a program that runs out of memory is killed as usual, and keeps its last sample" {
