@@ -10,9 +10,7 @@
  *   arch_is_sigreturn  whether this code returns from a signal handler
  *   arch_signal_context where the context lies, given the stack pointer at that code
  *   arch_guess_caller  the n-th guess at the caller of a frame that has no usable unwind rule
- *   arch_call_target   whether a call precedes a return address, and where it leads if that is
- * known
- */
+ *   arch_call_target   whether a call precedes a return address, and its target if that is known */
 #pragma once
 
 #include <libunwind.h>

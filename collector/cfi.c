@@ -1,7 +1,6 @@
 /* libunwind does not hand out its rules, and its own way of reading a process is not safe in a
  * signal handler. So it is made to step through an imaginary frame, in which each register and each
- * stack word holds a tag that no real address can equal. The tags in the result spell out the rule.
- */
+ * stack word holds a tag that no real address can equal. The result's tags spell out the rule. */
 #include "collector/cfi.h"
 
 #include <dlfcn.h>
@@ -86,8 +85,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 static int find_information(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *information,
                             int need_rules, void *data)
 {
-    /* Version 1, a 4-byte pointer, a 4-byte count, and a table of 4-byte offsets from the header.
-     */
+    /* Version 1, and 4 bytes each for the pointer, the count and the offsets in the table. */
     enum { USUAL_ENCODINGS = 0x3b031b01 };
     struct imaginary_frame *frame = data;
     const struct module *module = frame->module;

@@ -12,8 +12,8 @@
 
 /* What one thread needs for counting. It passes on to the next with the rest of its stream. */
 struct counter {
-    const struct arena_stream *owner;
-    volatile sig_atomic_t is_in_use; /* a signal handler's calls then go uncounted */
+    const struct arena_stream *keeper; /* of the tallies in the map */
+    volatile sig_atomic_t is_in_use;   /* a signal handler's calls then go uncounted */
     struct quick_clock clock;
     struct map tallies;
     struct paths paths;
@@ -25,19 +25,22 @@ __attribute__((constructor)) void profile_hpc_count_start(void)
         quick_clock_start();
 }
 
-__attribute__((noinline)) static struct counter *start_counter(struct stream *stream)
+/* For a thread's first call, and each one until its counts have gone to its own stream. */
+__attribute__((noinline)) static struct counter *prepare_counter(struct thread *thread)
 {
+    struct stream *stream = &thread->stream;
+    struct arena_stream *keeper = thread_tally_keeper(thread);
+    if (stream->tally_keeper && (stream->tally_keeper == keeper || stream->counter->is_in_use))
+        return stream->counter;
     int saved_errno = errno;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
     struct counter *counter = stream->counter ?: (stream->counter = pages_map(sizeof *counter));
-    /* The tallies of a stream that is given up would be lost. */
-    if (counter && stream_keep(stream)) {
-        counter->owner = stream->record;
+    if (counter) {
+        if (counter->keeper != keeper)
+            map_empty(&counter->tallies);
+        counter->keeper = stream->tally_keeper = keeper;
         counter->is_in_use = false;
-        map_empty(&counter->tallies);
         paths_forget(&counter->paths);
-    } else {
-        counter = NULL;
     }
     signals_mask(SIG_SETMASK, mask);
     errno = saved_errno;
@@ -48,9 +51,9 @@ static inline struct counter *counter_take(struct thread *thread)
 {
     if (!thread || !*process.is_no_copy || process_is_forking())
         return NULL;
-    struct counter *counter = thread->stream.counter;
-    if (!counter || counter->owner != thread->stream.record)
-        counter = start_counter(&thread->stream);
+    const struct stream *stream = &thread->stream;
+    struct counter *counter =
+        stream->tally_keeper == stream->record ? stream->counter : prepare_counter(thread);
     if (!counter || counter->is_in_use)
         return NULL;
     counter->is_in_use = true;

@@ -8,6 +8,7 @@
 #include "collector/signals.h"
 #include "collector/thread.h"
 #include "collector/wrap.h"
+#include "common/preload_list.h"
 
 enum exec_call { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
 
@@ -25,6 +26,11 @@ static bool exists(const char *path)
     return syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
 }
 
+static bool is_lost(const char *library)
+{
+    return is_our_library(library) && !exists(library);
+}
+
 /* The loader complains on stderr about a preload that a container's root does not have. */
 static int exec_without_lost_preloads(const struct exec *exec)
 {
@@ -37,32 +43,17 @@ static int exec_without_lost_preloads(const struct exec *exec)
         return call_exec(exec, exec->environment);
 
     const char *list = exec->environment[preload] + sizeof name - 1;
-    char kept[sizeof name + strlen(list)], *start = kept + sizeof name - 1, *end = start;
-    bool is_changed = false;
-    for (size_t length; *list; list += length + !!list[length]) {
-        for (length = 0; list[length] && list[length] != ':' && list[length] != ' ';)
-            length++;
-        memcpy(end, list, length);
-        end[length] = 0;
-        const char *slash = strrchr(end, '/');
-        if (slash && strncmp(slash + 1, OUR_LIBRARIES, sizeof OUR_LIBRARIES - 1) == 0 &&
-            !exists(end)) {
-            is_changed = true;
-        } else {
-            end[length] = ':';
-            end += length + 1;
-        }
-    }
-    if (!is_changed)
+    char kept[sizeof name + strlen(list) + 1];
+    memcpy(kept, name, sizeof name);
+    if (!preload_list_append(kept + sizeof name - 1, list, is_lost))
         return call_exec(exec, exec->environment);
-    end[end > start ? -1 : 0] = 0;
     char *environment[count + 1];
     memcpy(environment, exec->environment, sizeof environment);
-    environment[preload] = memcpy(kept, name, sizeof name - 1);
+    environment[preload] = kept;
     return call_exec(exec, environment);
 }
 
-/* Returns the record that names the successor, so that the supervisor can tell the user if the
+/* Returns the record that names the successor, so that the writer can tell the user if the
  * collector does not get into it. */
 static struct arena_process *announce(const char *path, bool is_ours)
 {

@@ -14,5 +14,14 @@ uint64_t libc_address(void);
 /* Newer headers would redirect strtoull to a symbol that older C libraries lack. */
 uint64_t parse_number(const char *text, char **end, int base) __asm__("strtoull");
 
+/* Cuts off the mark that /proc puts after the path of a file that has been deleted. */
+static inline void drop_deleted_mark(char *path)
+{
+    static const char MARK[] = " (deleted)";
+    size_t length = __builtin_strlen(path);
+    if (length >= sizeof MARK && __builtin_strcmp(path + length - (sizeof MARK - 1), MARK) == 0)
+        path[length - (sizeof MARK - 1)] = 0;
+}
+
 /* Zeroed private pages, or NULL. They cost memory only once they are touched. */
 void *pages_map(size_t size);

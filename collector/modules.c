@@ -12,6 +12,7 @@
 #include "collector/libc.h"
 #include "collector/process.h"
 #include "common/clock.h"
+#include "common/preload_list.h"
 
 enum { MOST_MODULES = 8192, MOST_SEGMENTS = 64, TEXT_SIZE = 4 * PATH_MAX };
 
@@ -41,21 +42,18 @@ static struct mapping parse_mapping(char *line)
     mapping.inode = parse_number(line, &line, 10);
     while (*line == ' ')
         line++;
+    drop_deleted_mark(line);
     mapping.path = line;
     return mapping;
 }
 
 static const char *keep_path(const char *path)
 {
-    static const char deleted[] = " (deleted)";
-    size_t length = strlen(path), mark = sizeof deleted - 1;
-    if (length > mark && strcmp(path + length - mark, deleted) == 0)
-        length -= mark;
-    if (length >= sizeof table->paths - paths_size)
+    size_t size = strlen(path) + 1;
+    if (size > sizeof table->paths - paths_size)
         return "";
-    char *kept = memcpy(table->paths + paths_size, path, length);
-    kept[length] = 0;
-    paths_size += length + 1;
+    const char *kept = memcpy(table->paths + paths_size, path, size);
+    paths_size += size;
     return kept;
 }
 
@@ -166,8 +164,7 @@ static bool describe(struct memory *memory, struct module *module)
         if (segments[i].p_type == PT_NOTE)
             find_build_id(memory, module, &segments[i]);
     }
-    const char *name = strrchr(module->path, '/');
-    module->is_ours = name && strncmp(name + 1, OUR_LIBRARIES, sizeof OUR_LIBRARIES - 1) == 0;
+    module->is_ours = is_our_library(module->path);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* The executable mappings of this process, from /proc/self/maps and never from the loader, whose
+/* The executable mappings of this process, from /proc and never from the loader, whose
  * lock a sample may have interrupted. The caller holds the rules' lock. */
 #pragma once
 

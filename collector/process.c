@@ -87,6 +87,7 @@ struct arena_process *process_add_record(arena_offset program, uint64_t start, a
     record->task = process.task;
     record->pid = (pid_t)syscall(SYS_getpid);
     record->parent_pid = (pid_t)syscall(SYS_getppid);
+    record->has_outer_pid = arena_shares_pids(&process.arena);
     record->program = program;
     record->start = start;
     arena_publish(&process.arena, &process.arena.header->processes, *offset);

@@ -5,9 +5,6 @@
 
 #include "common/arena.h"
 
-/* How the names of the collector and its companions begin. */
-#define OUR_LIBRARIES "libprofile-hpc"
-
 /* How far back a new program looks for the one that it was before exec. */
 enum { RECENT_PROCESSES = 1024 };
 
@@ -29,8 +26,7 @@ extern struct process {
 /* Starts the collector unless it has been, and tells whether this process is sampled. */
 bool process_start(void);
 
-/* False in the child of vfork or of a bare clone, which has its parent's state and no right to it.
- */
+/* False in the child of vfork or of a bare clone, which only borrows its parent's state. */
 bool process_is_ours(void);
 
 /* Whether the calling thread is inside fork. */

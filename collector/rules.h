@@ -38,8 +38,7 @@ bool rules_start(void);
 void rules_forget(void);
 
 /* Rules lie in the order in which they were worked out, so a caller's tends to follow its callee's.
- * After a program has evicted the caches, that spares most of the misses that hashing would cost.
- */
+ * After a program has evicted the caches, that spares most of the misses of a hash table. */
 enum { CACHED_RULES = 1 << 14, RULE_SET_BITS = 13, RULE_WAYS = 4, GENERATION_SHIFT = 48 };
 extern struct rule_cache {
     uint16_t places[1 << RULE_SET_BITS][RULE_WAYS];
@@ -66,7 +65,7 @@ static inline bool rule_read(unsigned place, uint64_t address, struct rule *rule
     return atomic_load_explicit(&cached->key, memory_order_relaxed) == key && key;
 }
 
-/* `is_certain`: the processor was at this address, which is so more than a word from the stack. */
+/* `is_certain`: the processor was at this address, so it is no mere word from the stack. */
 void rule_find(struct memory *memory, uint64_t address, bool is_certain, struct rule *rule);
 
 /* Replaces a callee's rule by that of its caller. */

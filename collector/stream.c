@@ -32,6 +32,7 @@ bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, 
     record->start = start;
     record->wall_charged = start;
     record->end = record->user_time = record->system_time = 0;
+    record->queue = (struct arena_queue){0};
     record->thread_count = kind == STREAM_THREAD;
     if (offset)
         arena_publish(&process.arena, &process.arena.header->streams, offset);
@@ -73,8 +74,8 @@ static void add_to_slot(struct arena_values *values, struct arena_value *slot, s
 
 static bool grow_values(struct stream *stream)
 {
-    uint32_t old_capacity = stream->value_capacity,
-             capacity = MAX(2 * old_capacity, FIRST_CAPACITY);
+    uint32_t old_capacity = stream->value_capacity;
+    uint32_t capacity = MAX(2 * old_capacity, FIRST_CAPACITY);
     arena_offset offset;
     struct arena_values *values =
         allocate(sizeof *values + capacity * sizeof *values->slots, &offset);
@@ -211,11 +212,6 @@ void stream_add_point(struct stream *stream, struct point point)
         add_to_trace(stream, point);
 }
 
-bool stream_keep(struct stream *stream)
-{
-    return stream->values || grow_values(stream);
-}
-
 /* Tallies change at every call, so they keep a cache line away from what other threads use. */
 static bool take_tallies(struct stream *stream)
 {
@@ -240,7 +236,7 @@ struct arena_tally *stream_add_tally(struct stream *stream, enum tally_kind kind
         stream->spare_tallies--;
         stream->tally_count++;
         *tally = (struct arena_tally){.kind = kind, .context = context, .key = key};
-        arena_publish(&process.arena, &stream->record->tallies, offset);
+        arena_publish(&process.arena, &stream->tally_keeper->tallies, offset);
     }
     return tally;
 }

@@ -7,12 +7,13 @@ struct stream {
     struct arena_stream *record;
     struct arena_values *values;
     struct arena_points *timeline, *trace;
-    uint32_t value_capacity, timeline_capacity,
-        trace_capacity; /* the arena's may be scribbled on */
+    /* The arena's may be scribbled on. */
+    uint32_t value_capacity, timeline_capacity, trace_capacity;
     uint32_t timeline_count;
     uint64_t grain; /* the time line says where the thread was at each multiple of this */
 
-    struct counter *counter; /* see count.c */
+    struct counter *counter;           /* see count.c */
+    struct arena_stream *tally_keeper; /* `record`, or that of the short threads */
     arena_offset spare_tally;
     uint32_t spare_tallies, tally_count;
     struct arena_points *events;
@@ -21,15 +22,13 @@ struct stream {
 
 /* Starts a stream, in its old record if that was given up. False if there is no room. */
 bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, uint64_t start);
-/* Marks a stream without values as unused, so that the next thread can have its record. */
+/* Marks a stream that holds nothing as unused, so that the next thread can have its record. */
 void stream_give_up(struct stream *stream);
 
 /* False if there was no room. */
 bool stream_add(struct stream *stream, uint32_t context, uint32_t metric, uint64_t amount);
 void stream_add_point(struct stream *stream, struct point point);
 
-/* Keeps a stream that has no samples from being given up. Signals must be blocked. */
-bool stream_keep(struct stream *stream);
 /* A sample may interrupt these two. The first returns NULL if there is no room. */
 struct arena_tally *stream_add_tally(struct stream *stream, enum tally_kind kind, uint32_t context,
                                      uint32_t key);

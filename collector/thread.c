@@ -18,15 +18,17 @@
 __thread struct thread *current_thread;
 struct thread *_Atomic all_threads;
 
-enum { MOST_GUARDS = 4096 };
+enum { MOST_GUARDS = 4096, MOST_SHORT_STREAMS = 1000 };
 
 static pthread_key_t exit_key;
 static _Atomic uint32_t last_number;
 
-/* Guards the two below. */
+/* Guards the four below. */
 static struct lock threads_lock;
 static struct thread *unused_threads;
 static struct stream short_threads;
+static uint32_t short_streams; /* of short threads that were not folded, since they had counts */
+static struct arena_stream *_Atomic short_tally_keeper;
 
 static struct thread *thread_claim(void)
 {
@@ -88,7 +90,7 @@ static bool thread_adopt(struct thread *thread, uint64_t start)
     thread->times_read_at = thread->ignore_until = thread->last_context = thread->trail.depth = 0;
     thread->has_waited = false;
     thread->is_ending_wait = false;
-    thread->id = (pid_t)syscall(SYS_gettid);
+    thread->stream.record->thread_id = thread->id = (pid_t)syscall(SYS_gettid);
     syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
     return true;
 }
@@ -154,7 +156,35 @@ void thread_settle(struct thread *thread)
     sample_call_on_work_stack(thread, settle_on_work_stack, thread);
 }
 
-/* A short thread without samples gets no stream of its own, but its time still counts. */
+static bool is_short(const struct thread *thread)
+{
+    return thread->number && !thread->stream.values &&
+           arena_now(&process.arena) - thread->stream.record->start < 100 * MILLISECOND;
+}
+
+struct arena_stream *thread_tally_keeper(const struct thread *thread)
+{
+    struct arena_stream *shared = short_tally_keeper;
+    return shared && is_short(thread) ? shared : thread->stream.record;
+}
+
+/* Tallies cannot move, so their stream must stay. Before such streams fill the arena, later threads
+ * share one; if the process has none for that yet, this one becomes it. */
+static void count_short_stream(const struct thread *thread)
+{
+    lock_take(&threads_lock);
+    if (++short_streams == MOST_SHORT_STREAMS) {
+        if (!short_threads.record) {
+            short_threads = thread->stream;
+            short_threads.record->kind = STREAM_SHORT_THREADS;
+            short_threads.record->number = 0;
+        }
+        short_tally_keeper = short_threads.record;
+    }
+    lock_release(&threads_lock);
+}
+
+/* A short thread gets no stream of its own, but its time still counts. */
 static void fold_into_short_threads(void *data)
 {
     struct thread *thread = data;
@@ -181,8 +211,8 @@ static void thread_end(void *data)
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
     thread_stop_sources(thread);
     struct arena_stream *record = thread->stream.record;
-    bool is_short = arena_now(&process.arena) - record->start < 100 * MILLISECOND;
-    if (thread->number && is_short && !thread->stream.values) {
+    bool was_short = is_short(thread), has_counts = record->tallies.first || record->events;
+    if (was_short && !has_counts) {
         thread_read_times(thread);
         sample_call_on_work_stack(thread, fold_into_short_threads, thread);
     } else {
@@ -190,6 +220,8 @@ static void thread_end(void *data)
     }
     record->end = arena_now(&process.arena);
     record->changes++;
+    if (was_short && has_counts)
+        count_short_stream(thread);
     signal_stack_remove(thread);
     current_thread = NULL;
     thread_release(thread);
@@ -226,8 +258,9 @@ void thread_restart_after_fork(uint64_t now)
 {
     threads_lock = (struct lock){0};
     short_threads = (struct stream){0};
+    short_tally_keeper = NULL;
     unused_threads = NULL;
-    last_number = 0;
+    last_number = short_streams = 0;
     struct thread *thread = current_thread;
     all_threads = thread;
     if (!thread)

@@ -55,6 +55,10 @@ void thread_restart_after_fork(uint64_t now);
 void thread_start_sources(struct thread *thread);
 void thread_stop_sources(struct thread *thread);
 
+/* The stream that the calling thread's counts belong in just now: its own, or, once the process has
+ * had very many short threads that counted, theirs for as long as this may be one too. */
+struct arena_stream *thread_tally_keeper(const struct thread *thread);
+
 /* Records a thread's user and system time; the calling thread's, or at exit another's. */
 void thread_read_times(struct thread *thread);
 /* Charges the calling thread's time since its last sample. Signals must be blocked. */

@@ -8,9 +8,6 @@
 #include "collector/rules.h"
 #include "common/arena.h"
 
-/* Return addresses may carry a signature in their upper bits. */
-static const uint64_t ADDRESS_MASK = (1ULL << ARENA_ADDRESS_BITS) - 1;
-
 struct walk {
     struct stack *stack;
     struct path *path;
@@ -125,7 +122,7 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
         for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
             follow(&walk->memory, registers, rule.kept[i], &kept[i]);
 
-        pc &= ADDRESS_MASK;
+        pc &= ARENA_ADDRESS_MASK; /* its upper bits may carry a signature */
         if (position->is_exact || pc != registers[REGISTER_PC])
             rule_find_next(&walk->memory, pc - 1, &rule);
         if (rule.kind == RULE_NOT_CODE)
@@ -171,7 +168,7 @@ static bool next_guess(struct walk *walk, const struct registers *from, unsigned
         return false;
     bool found = false;
     while (!found && arch_guess_caller(&walk->memory, from->value, *number, guess)) {
-        guess->pc &= ADDRESS_MASK;
+        guess->pc &= ARENA_ADDRESS_MASK;
         found =
             modules_contain(guess->pc) && arch_call_target(&walk->memory, guess->pc, call_target);
         *number += !found;
@@ -195,8 +192,8 @@ static enum path_end guess_the_rest(struct walk *walk, const struct registers *f
     enum { MOST_TRIES = 256 };
     struct guess guess;
     unsigned number = 0;
-    uint64_t call_target,
-        callee = walk->path->depth ? walk->path->frames[walk->path->depth - 1] : 0;
+    uint64_t call_target;
+    uint64_t callee = walk->path->depth ? walk->path->frames[walk->path->depth - 1] : 0;
     for (int tries = 0; tries < MOST_TRIES && next_guess(walk, from, &number, &guess, &call_target);
          tries++, number++) {
         if (!may_have_called(walk, call_target, callee))

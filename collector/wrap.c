@@ -3,9 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-extern HIDDEN struct wrapped wrapped_begin[] __asm__("__start_wrapped");
-extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
-
 static long not_in_this_libc(void)
 {
     errno = ENOSYS;

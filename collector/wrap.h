@@ -43,6 +43,10 @@ struct wrapped {
     void *function;
 };
 
+/* Those of this library, which the linker gathers. */
+extern HIDDEN struct wrapped wrapped_begin[] __asm__("__start_wrapped");
+extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
+
 #define WRAPPER(result, name, parameters)                                                          \
     __attribute__((section("wrapped"), used)) static struct wrapped wrapped_##name = {#name, 0};   \
     EXPORTED result wrapper_##name parameters __asm__(#name);                                      \

@@ -1,6 +1,7 @@
 #include "common/arena.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -122,6 +123,13 @@ static bool arena_map(struct arena *arena, int file, uint64_t size)
     return true;
 }
 
+static uint64_t own_pid_namespace(void)
+{
+    struct stat status = {0};
+    syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0);
+    return status.st_ino;
+}
+
 bool arena_create(struct arena *arena, int file, uint64_t size, const struct arena_plan *plan)
 {
     struct rlimit file_size;
@@ -134,6 +142,7 @@ bool arena_create(struct arena *arena, int file, uint64_t size, const struct are
         .magic = MAGIC,
         .origin_monotonic = clock_read(CLOCK_MONOTONIC),
         .origin_epoch = clock_read(CLOCK_REALTIME),
+        .pid_namespace = own_pid_namespace(),
         .plan = *plan,
         .heap.used = sizeof header,
         .tree.used = sizeof(struct arena_context),
@@ -161,6 +170,11 @@ bool arena_open(struct arena *arena, int file)
 uint64_t arena_now(const struct arena *arena)
 {
     return clock_read(CLOCK_MONOTONIC) - arena->header->origin_monotonic;
+}
+
+bool arena_shares_pids(const struct arena *arena)
+{
+    return own_pid_namespace() == arena->header->pid_namespace;
 }
 
 static arena_offset heap_take(struct arena *arena, size_t size, size_t spare)

@@ -1,5 +1,5 @@
 /* The arena: the one node-local file in which all processes of a run on one node keep their
- * measurements, and from which a supervisor copies them.
+ * measurements, and from which the writer copies them.
  *
  * It is whole at every instant. A record is filled in before the one atomic store that links it,
  * nothing is ever freed or moved, and there are no locks, so any process may die anywhere. Records
@@ -55,14 +55,14 @@ struct arena_plan {
 /* A part of the file that is handed out from its start. */
 struct arena_region {
     _Atomic uint64_t used;
-    _Atomic uint64_t
-        backed; /* never below `used`; touching the file beyond it could raise SIGBUS */
+    _Atomic uint64_t backed; /* never below `used`; to touch more could raise SIGBUS */
 };
 
 struct arena_header {
     uint64_t magic;            /* differs with the layout */
     uint64_t origin_monotonic; /* CLOCK_MONOTONIC at time 0 */
     uint64_t origin_epoch;     /* CLOCK_REALTIME at time 0 */
+    uint64_t pid_namespace;    /* of its creator */
     struct arena_plan plan;
     struct arena_region heap, tree;
     struct arena_list tasks, processes, streams, modules, notes;
@@ -76,7 +76,7 @@ struct arena_task {
     int32_t wait_status; /* valid once `end` is set */
     uint64_t start;
     _Atomic uint64_t end;
-    arena_offset command; /* strings, the last of them empty */
+    arena_offset command; /* a string, quoted for a shell */
     arena_offset binding; /* a string such as "0-3,8" */
 };
 
@@ -85,6 +85,7 @@ struct arena_process {
     struct arena_link link;
     arena_offset task;
     int32_t pid, parent_pid;
+    bool has_outer_pid;   /* its ids mean the same to the writer, as in a container they may not */
     arena_offset program; /* a string: the executable's path */
     /* A string, while and after it calls exec: what it turns into. If no later process has this
      * pid, the collector did not get into that program. */
@@ -96,12 +97,19 @@ struct arena_process {
     _Atomic uint64_t heap_peak; /* the most that its counted blocks have held */
 };
 
+/* How long a thread was ready to run, but had no core. The writer finds that out. */
+struct arena_queue {
+    uint64_t time;
+    uint64_t reading, changes; /* the kernel's count, and the stream's, at the last look */
+};
+
 struct arena_stream {
     struct arena_link link;
     arena_offset process;
     enum stream_kind kind;
     uint32_t number; /* in its process, in order of creation; the first thread is 0 */
     _Atomic uint32_t thread_count;
+    int32_t thread_id;
     char name[16]; /* perhaps without a NUL */
     uint64_t start;
     _Atomic uint64_t end; /* 0 while it runs, and if it ended with its process */
@@ -120,6 +128,7 @@ struct arena_stream {
     _Atomic arena_offset trace;    /* struct arena_points, a ring; only with `trace` */
 
     /* These do not count as changes. */
+    struct arena_queue queue;
     struct arena_list tallies;
     _Atomic arena_offset events; /* a ring like the trace's, of the words of struct mpi_event */
 };
@@ -152,7 +161,7 @@ struct arena_values {
  * point that is not later than the one before.
  *
  * A ring holds points `drained` to `written`, each at its number modulo `capacity`, and only the
- * supervisor advances `drained`. A ring that is full is followed by a larger one, `next`, and is
+ * writer advances `drained`. A ring that is full is followed by a larger one, `next`, and is
  * then never written again. The largest holds eight seconds of samples; beyond it they are lost. */
 struct arena_points {
     uint32_t capacity;
@@ -202,10 +211,11 @@ struct arena_context {
 };
 
 enum { ARENA_ADDRESS_BITS = 48 };
+#define ARENA_ADDRESS_MASK ((1ULL << ARENA_ADDRESS_BITS) - 1)
 
 static inline uint64_t arena_frame(uint32_t module, uint64_t address)
 {
-    return (uint64_t)module << ARENA_ADDRESS_BITS | (address & ((1ULL << ARENA_ADDRESS_BITS) - 1));
+    return (uint64_t)module << ARENA_ADDRESS_BITS | (address & ARENA_ADDRESS_MASK);
 }
 
 /* One process's view of the file. A region is mapped again, larger, as it grows; earlier mappings
@@ -224,6 +234,8 @@ bool arena_create(struct arena *arena, int file, uint64_t size, const struct are
 bool arena_open(struct arena *arena, int file);
 
 uint64_t arena_now(const struct arena *arena);
+/* Whether the caller numbers processes as the arena's creator does. */
+bool arena_shares_pids(const struct arena *arena);
 
 /* Zeroed, and backed by real space. 0 when the arena or its file system is full. */
 arena_offset arena_allocate(struct arena *arena, size_t size);

@@ -149,7 +149,7 @@ size_t events_resolve(struct event *events, size_t count, void (*tell)(const cha
         struct event event = events[i];
         if (!event_probe(&event, &cause)) {
             bool is_last_hope = i + 1 == count && kept == 0;
-            bool replace = (cpu_time_stands_in_for(&event) || is_last_hope);
+            bool replace = cpu_time_stands_in_for(&event) || is_last_hope;
             fail(&sentence, "cannot count %s: %s; %s", event.name, cause.message,
                  replace ? "sampling CPUTIME instead" : "it is missing from this profile");
             tell(sentence.message, tell_data);

@@ -9,7 +9,7 @@ setup_file() {
 
 # query RESULT VIEW FILTER [OPTION]...
 query() {
-    profile-hpc report "$1" --view "$2" --format json "${@:4}" | jq -r "$3"
+    ask "$1" "$3" --view "$2" "${@:4}"
 }
 
 # Calls, bytes sent and bytes received of each function that is named.
@@ -215,6 +215,15 @@ heap_counts() {
     assert_equal "$(query tidy summary '.findings[] | select(.kind | test("leak|freed"))')" ""
     profile-hpc run -e MEMLEAK -o keeps "$PROGRAMS/heap" keeps
     assert_equal "$(query keeps summary '.findings[] | select(.kind | test("leak|freed")) | .severity')" note
+}
+
+@test "short threads that allocate do not fill the arena, and are counted exactly" {
+    run -0 profile-hpc run -e MEMLEAK --local-size 4M -o result "$PROGRAMS/heap" threads
+    [[ $output != *"ran out"* ]] || fail "$output"
+    [[ $(heap_counts result leaks_briefly) == "648000 600000 48000 "* ]]
+    # The last thread is not short, and keeps its counts. The stream of the short ones follows it.
+    last=$(query result threads '.rows | length - 2')
+    assert_equal "$(query result memory .totals.bytes_leaked --threads "$last")" 7000
 }
 
 @test "sampled allocations estimate the same totals" {

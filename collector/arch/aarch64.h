@@ -43,8 +43,7 @@ static inline uint64_t arch_signal_context(uint64_t sp)
     return sp + sizeof(siginfo_t);
 }
 
-/* The return address is in the link register or in the frame record; the frame's size is unknown.
- */
+/* The return address is in the link register or the frame record, in a frame of unknown size. */
 static inline bool arch_guess_caller(struct memory *memory, const uint64_t *registers, unsigned n,
                                      struct guess *guess)
 {

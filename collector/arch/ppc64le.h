@@ -47,8 +47,7 @@ static inline uint64_t arch_signal_context(uint64_t sp)
     return sp + 128;
 }
 
-/* A function may or may not have made its frame, and may or may not have saved the link register.
- */
+/* A function may or may not have made its frame yet, or saved the link register. */
 static inline bool arch_guess_caller(struct memory *memory, const uint64_t *registers, unsigned n,
                                      struct guess *guess)
 {

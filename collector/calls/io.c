@@ -14,9 +14,6 @@ typedef struct _IO_FILE FILE;
 extern FILE *stdin, *stdout;
 int dirfd(void *directory);
 
-extern HIDDEN struct wrapped wrapped_begin[] __asm__("__start_wrapped");
-extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
-
 /* The C library's own functions, for the call paths: the next in line may be the shield's. */
 enum { MOST_WRAPPERS = 160 };
 static const void *callees[MOST_WRAPPERS];

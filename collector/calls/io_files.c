@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "collector/calls/collector.h"
+#include "collector/libc.h"
 
 /* The names bound the tallies, so that memory does not grow with the files of a long run. */
 enum { MOST_DESCRIPTORS = 1 << 16, MOST_NAMES = 4096, NAME_SLOTS = 2 * MOST_NAMES };
@@ -58,10 +59,7 @@ static bool starts_with(const char *text, const char *start)
 
 static const char *shown_name(char *target)
 {
-    static const char DELETED[] = " (deleted)";
-    size_t length = strlen(target), mark = sizeof DELETED - 1;
-    if (length > mark && strcmp(target + length - mark, DELETED) == 0)
-        target[length - mark] = 0;
+    drop_deleted_mark(target);
     /* MPI alone reads thousands of these when it starts. */
     if (starts_with(target, "/proc/") || starts_with(target, "/sys/"))
         return target[1] == 'p' ? "/proc/..." : "/sys/...";

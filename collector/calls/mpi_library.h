@@ -1,8 +1,7 @@
 /* The program's MPI, whichever it is.
  *
  * Every argument of MPI is an integer or a pointer, so the wrappers need no mpi.h: what differs
- * between the two families of implementations is in the table below, which is chosen at run time.
- */
+ * between the two families of implementations is in the table below, chosen at run time. */
 #pragma once
 
 #include <stdbool.h>

@@ -9,8 +9,6 @@
 /* What a path is known by before the stack is read. */
 enum { OPENING_STEPS = 3, MOST_STEPS = sizeof((struct paths){0}.steps) / sizeof(struct path_step) };
 
-static const uint64_t ADDRESS_MASK = (1ULL << ARENA_ADDRESS_BITS) - 1;
-
 void paths_forget(struct paths *paths)
 {
     map_empty(&paths->branches);
@@ -22,7 +20,7 @@ void paths_forget(struct paths *paths)
 static inline uint64_t branch_key(const struct paths *paths, const struct path_step *step,
                                   uint64_t value)
 {
-    return (uint64_t)(step - paths->steps + 1) << ARENA_ADDRESS_BITS | (value & ADDRESS_MASK);
+    return (uint64_t)(step - paths->steps + 1) << ARENA_ADDRESS_BITS | (value & ARENA_ADDRESS_MASK);
 }
 
 static inline struct path_step *follow(struct paths *paths, struct path_step *step, uint64_t value)

@@ -11,7 +11,9 @@ profile_hpc_SOURCES += cli/collect.c cli/run.c cli/step.c spank/contract.h \
 	pipeline/supervisor/relay.c pipeline/supervisor/relay.h \
 	pipeline/supervisor/script.c pipeline/supervisor/script.h \
 	pipeline/supervisor/station.c pipeline/supervisor/station.h \
+	pipeline/supervisor/station_locks.c \
 	pipeline/supervisor/supervisor.c pipeline/supervisor/supervisor.h \
 	pipeline/supervisor/system.c pipeline/supervisor/system.h \
 	pipeline/supervisor/unprofiled.c pipeline/supervisor/unprofiled.h \
+	pipeline/supervisor/watch.c pipeline/supervisor/watch.h \
 	pipeline/supervisor/writer.c pipeline/supervisor/writer.h

@@ -108,7 +108,7 @@ static bool read_context(const struct checkpoints *log, const struct arena_conte
     uint64_t frame = shared->frame;
     *context = (struct node_context){.parent = shared->parent,
                                      .module = frame >> ARENA_ADDRESS_BITS,
-                                     .address = frame & ((1ULL << ARENA_ADDRESS_BITS) - 1)};
+                                     .address = frame & ARENA_ADDRESS_MASK};
     bool is_named = context->module == NAMED_MODULE;
     bool is_entry = is_named && context->address <= FRAME_TOO_DEEP;
     return frame && context->parent < id && has_context(log, context->parent) &&
@@ -341,6 +341,7 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
                                  .end = stream->end,
                                  .user_time = stream->user_time,
                                  .system_time = stream->system_time,
+                                 .queued_time = stream->queue.time,
                                  .samples = samples,
                                  .lost_samples = stream->lost_samples,
                                  .partial_samples = stream->partial_samples};
@@ -353,8 +354,9 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
         arena_unsettled_time(log->arena, stream, horizon(log, stream, process));
     if (has_context(log, unsettled.context) && unsettled.metric < log->plan.event_count)
         record.unsettled = unsettled;
-    if (version_update(log, &log->streams, id,
-                       changes + record.start + record.end + record.unsettled.amount))
+    uint64_t state =
+        changes + record.start + record.end + record.queued_time + record.unsettled.amount;
+    if (version_update(log, &log->streams, id, state))
         node_writer_stream(log->writer, &record);
     return version_of(&log->streams, id);
 }

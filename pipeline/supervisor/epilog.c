@@ -49,8 +49,7 @@ static unsigned list_unfinished(const char *result, struct buffer *names)
     return count;
 }
 
-/*  The environment is left behind,
- * since the ended step's options are in it. */
+/* The environment is left behind, since the ended step's options are in it. */
 static void exec_collecting_step(const struct run *run, const char *local_dir, const char *nodes)
 {
     char command[PATH_MAX], configuration[PATH_MAX + 16];
@@ -99,25 +98,24 @@ static void collect_from_nodes(const struct run *run, const char *local_dir, con
     }
 }
 
-/* Where Slurm tracks tasks by process group, a writer outlives a killed step, and needs a moment.
- */
+/* Under proctrack/pgid, a writer outlives a killed step, and needs a moment. */
 static void complete_node_files(const struct run *run, const struct settings *settings,
                                 const char *result, unsigned node_count, bool is_allocated)
 {
     AUTO_BUFFER names = {0};
-    bool are_all_named;
+    bool are_all_named, can_fetch = is_allocated && settings->allow_steps;
     uint64_t deadline = clock_read(CLOCK_MONOTONIC) + WRITER_PATIENCE;
     for (;;) {
         names.size = 0;
         are_all_named = list_unfinished(result, &names) >= node_count;
         if (are_all_named && !names.size)
             return;
-        if ((is_allocated && settings->allow_steps) || clock_read(CLOCK_MONOTONIC) > deadline)
+        if (can_fetch || clock_read(CLOCK_MONOTONIC) > deadline)
             break;
         pause_for(100 * MILLISECOND);
     }
     buffer_put_string(&names, "");
-    if (is_allocated && settings->allow_steps)
+    if (can_fetch)
         collect_from_nodes(run, settings->local_dir,
                            are_all_named ? (char *)names.data : getenv("SLURM_JOB_NODELIST"));
 }

@@ -14,10 +14,9 @@ struct run {
     char job[64], step[16];
     char node[HOST_NAME_MAX + 1];
     uint32_t rank_count;
-    uint32_t
-        local_count; /* of tasks on this node; where that is not known, the most there can be */
-    bool has_epilog; /* srun will run `finish`, so no supervisor has to */
-    bool is_script;  /* the one task is a batch script */
+    uint32_t local_count; /* of tasks on this node, or else the most that there can be */
+    bool has_epilog;      /* srun will run `finish`, so no supervisor has to */
+    bool is_script;       /* the one task is a batch script */
     bool is_named_by_user;
     char name[NAME_MAX];   /* of the result, if the user gives none */
     char result[PATH_MAX]; /* the directory, before any numbered suffix; "" if it has no path */

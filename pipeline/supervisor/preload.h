@@ -9,6 +9,5 @@
 char *preload_list(const char *ours, const char *inherited);
 
 /* The loader has no way to quote a space, a colon or a dollar sign. Replaces such a directory by a
- * link to it in the user's cache, where it lasts and nobody else can put one. False if it cannot.
- */
+ * link to it in the user's cache, where it lasts and nobody else can put one; or returns false. */
 bool preload_make_plain(char directory[PATH_MAX]);

@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -22,7 +20,6 @@
 #define ROSTER_NAME "%u.roster"
 
 enum { NAME_SIZE = 32, MOST_DIRECTORY_ATTEMPTS = 100000, ABANDONED_AFTER_SECONDS = 7 * 86400 };
-static const uint64_t WAIT_FOR_LATECOMERS = 30 * SECOND;
 static const uint64_t ROSTER_MAGIC = 0x726f7374ULL << 32 | sizeof(struct roster) << 8 | 1;
 
 static const struct station NO_STATION = {.directory = -1, .arena_file = -1, .roster_file = -1};
@@ -206,9 +203,9 @@ static bool open_or_create(struct station *station, const struct launch *launch,
     return false;
 }
 
-static arena_offset copy_strings(struct arena *arena, struct buffer *text)
+static arena_offset copy_text(struct arena *arena, struct buffer *text)
 {
-    buffer_put_fixed(text, 0, 2);
+    buffer_put_string(text, "");
     return text->failed ? 0 : arena_copy(arena, text->data, text->size);
 }
 
@@ -223,8 +220,8 @@ static arena_offset add_task(struct station *station, uint32_t rank, const char 
     struct station_task record = {
         .task = {.rank = rank,
                  .start = arena_now(arena),
-                 .command = copy_strings(arena, &quoted),
-                 .binding = copy_strings(arena, &binding)},
+                 .command = copy_text(arena, &quoted),
+                 .binding = copy_text(arena, &binding)},
         .program = arena_copy(arena, program, strlen(program) + 1),
     };
     arena_offset task = arena_copy(arena, &record, sizeof record);
@@ -337,16 +334,6 @@ void station_remove_if_abandoned(const char *arena_path)
     station_free(&station);
 }
 
-void station_lock_door(const struct station *station)
-{
-    TEMP_FAILURE_RETRY(flock(station->directory, LOCK_EX));
-}
-
-void station_unlock_door(const struct station *station)
-{
-    flock(station->directory, LOCK_UN);
-}
-
 void station_close(struct station *station)
 {
     char name[NAME_SIZE];
@@ -356,58 +343,4 @@ void station_close(struct station *station)
         rmdir(station->path);
     if (station->roster)
         station->roster->state = STATION_CLOSED;
-}
-
-/* A lock of this kind belongs to the process, and so its children do not inherit it. */
-static void set_presence(const struct station *station, short type)
-{
-    fcntl(station->roster_file, F_SETLK, &(struct flock){.l_type = type});
-}
-
-void station_arrive(struct station *station)
-{
-    set_presence(station, F_RDLCK);
-    station->roster->arrivals++;
-}
-
-void station_leave(struct station *station)
-{
-    set_presence(station, F_UNLCK);
-}
-
-bool station_is_busy(const struct station *station)
-{
-    struct flock lock = {.l_type = F_WRLCK};
-    return fcntl(station->roster_file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
-bool station_expects_more(const struct station *station)
-{
-    const struct roster *roster = station->roster;
-    return roster->state == STATION_OPEN && roster->arrivals < roster->run.local_count &&
-           arena_now(&station->arena) - roster->last_arrival < WAIT_FOR_LATECOMERS;
-}
-
-int station_take_pen(const struct station *station, bool wait)
-{
-    /* The lock needs an open file of its own, and the arena's name may be gone. */
-    char path[NAME_SIZE];
-    int pen =
-        open_file(AT_FDCWD, PRINT_TO(path, "/proc/self/fd/%d", station->arena_file), O_RDWR, 0);
-    if (pen >= 0 && TEMP_FAILURE_RETRY(flock(pen, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0)
-        return pen;
-    release_file(&pen);
-    return -1;
-}
-
-void station_ring(struct station *station)
-{
-    station->roster->bell++;
-    syscall(SYS_futex, &station->roster->bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
-}
-
-void station_listen(struct station *station, uint32_t heard, uint64_t limit)
-{
-    struct timespec timeout = clock_to_timespec(limit);
-    syscall(SYS_futex, &station->roster->bell, FUTEX_WAIT, heard, &timeout, NULL, 0);
 }

@@ -48,8 +48,8 @@ struct roster {
 };
 
 struct station_task {
-    struct arena_task task; /* its command is one string, quoted for a shell */
-    arena_offset program;   /* a string: the path of what was started, if that is known */
+    struct arena_task task;
+    arena_offset program; /* a string: the path of what was started, if that is known */
 };
 
 struct station {
@@ -61,7 +61,7 @@ struct station {
 };
 
 /* Joins the run's station on this node, which the first task creates, and adds a task to it.
- * Returns the task, or 0. The caller holds the door. */
+ * Returns the task, with the door held; or 0. */
 arena_offset station_join(struct station *station, const struct launch *launch,
                           const struct settings *settings, const char *program, char **command,
                           struct failure *failure);

@@ -72,8 +72,7 @@ static const char *cause(const char *program)
 {
     return evident_cause(program)
                ?: "the collector was not loaded into it. It failed to start, or its environment "
-                  "was "
-                  "cleared, or it runs in a container that cannot see profile-hpc and its "
+                  "was cleared, or it runs in a container that cannot see profile-hpc and its "
                   "local-dir";
 }
 
@@ -128,7 +127,7 @@ static char state_of(pid_t pid)
 static bool explain_background(struct arena *arena, const struct arena_task *task,
                                const struct arena_process *process, struct explained *explained)
 {
-    if (task->wait_status != 0 || (process->end && !process->successor))
+    if (task->wait_status != 0 || !process->has_outer_pid || (process->end && !process->successor))
         return false;
     char state = state_of(process->pid), note[PATH_MAX + 128];
     arena_offset name = process->successor ? process->successor : process->program;

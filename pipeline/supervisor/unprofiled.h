@@ -8,6 +8,6 @@
 bool unprofiled_has_started(struct arena *arena);
 
 /* Leaves a note for each program that a task or a process started and the collector did not get
- * into, and for work that goes on in the background. Only tasks that have ended count,
- * since one may be starting just as the others leave. */
+ * into, and for work that goes on in the background. Only tasks that have ended count, since one
+ * may be starting just as the others leave. */
 void unprofiled_explain(struct arena *arena);

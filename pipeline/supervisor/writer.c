@@ -20,6 +20,7 @@
 #include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/system.h"
 #include "pipeline/supervisor/unprofiled.h"
+#include "pipeline/supervisor/watch.h"
 
 /* A kill takes away at most max(2 s, min(60 s, a fifth of the run)), with time to spare for
  * writing. */
@@ -28,7 +29,7 @@ enum { INTERVALS_PER_RUN = 6 };
 
 static const uint64_t FIRST_CHECKPOINT = 500 * MILLISECOND;
 static const uint64_t SHORTEST_ROUND = 10 * MILLISECOND, LONGEST_ROUND = SECOND;
-enum { SMALLEST_TO_COMPACT = 1 << 18 };
+enum { ROUNDS_PER_RUN = 8, SMALLEST_TO_COMPACT = 1 << 18 };
 
 struct writer {
     struct station *station;
@@ -64,7 +65,7 @@ static bool has_subject(struct writer *writer)
         return false;
     AUTO_BUFFER command = {0};
     describe_command(&command, (char *[]){(char *)program, NULL});
-    buffer_put_fixed(&command, 0, 2);
+    buffer_put_string(&command, "");
     task->command = arena_copy(arena, command.data, command.size);
     run_name_after(&roster->run, program);
     return true;
@@ -114,19 +115,6 @@ static void describe_node(struct writer *writer)
                                       .traced = header->plan.trace};
     if (run->local_count < run->rank_count)
         describe_clock(&writer->info, PRINT_TO(path, "%s/" RESULT_RUN_KEY, roster->claimed));
-}
-
-/* A process that is killed cannot record its end, and its threads would seem to rest for ever. */
-static void notice_deaths(struct arena *arena)
-{
-    struct arena_walk walk = arena_walk(&arena->header->processes);
-    for (struct arena_process *process; (process = arena_next(arena, &walk, sizeof *process));) {
-        const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
-        uint64_t running = 0;
-        if (!process->end && task && !task->end && process->pid > 0 &&
-            process->pid != task->program_pid && kill(process->pid, 0) != 0 && errno == ESRCH)
-            atomic_compare_exchange_strong(&process->end, &running, arena_now(arena));
-    }
 }
 
 /* When no task runs, the node's time ends with the last sign of life. */
@@ -189,30 +177,39 @@ static uint64_t scatter(uint64_t interval)
     return interval - (uint64_t)((double)interval * drand48() * 3 / 8);
 }
 
+/* When to do next what is done every so many nanoseconds, within the bounds of a round. */
+static uint64_t next_round(uint64_t now, uint64_t interval)
+{
+    return now + scatter(MIN(MAX(interval, SHORTEST_ROUND), LONGEST_ROUND));
+}
+
 /* Returns when no task is left. */
 static void follow_tasks(struct writer *writer)
 {
     struct station *station = writer->station;
     struct arena *arena = &station->arena;
-    uint64_t due = scatter(FIRST_CHECKPOINT);
+    uint64_t due = scatter(FIRST_CHECKPOINT), trace_due = 0;
     bool is_urgent = false;
     for (uint32_t heard = writer->roster->bell; station_is_busy(station);) {
         uint64_t now = arena_now(arena);
         writer->roster->last_seen = now;
         binaries_notice(&writer->binaries, arena);
-        notice_deaths(arena);
+        watch_processes(arena);
         if (now >= due || is_urgent) {
             due = now +
                   scatter(MIN(MAX(now / INTERVALS_PER_RUN, SHORTEST_INTERVAL), LONGEST_INTERVAL));
             if (has_subject(writer) && claim_result(writer, true))
                 write_checkpoint(writer, CHECKPOINT_FULL);
-        } else if (writer->log && writer->info.traced) {
+        } else if (writer->log && writer->info.traced && now >= trace_due) {
+            trace_due = next_round(now, now);
             write_checkpoint(writer, CHECKPOINT_TRACE);
         } else if (!*writer->roster->claimed && !writer->roster->run.is_script &&
                    has_subject(writer)) {
             claim_result(writer, true);
         }
-        uint64_t next = MIN(due, now + scatter(MIN(MAX(now, SHORTEST_ROUND), LONGEST_ROUND)));
+        uint64_t next = MIN(due, next_round(now, now / ROUNDS_PER_RUN));
+        if (trace_due > now)
+            next = MIN(next, trace_due);
         station_listen(station, heard, next - MIN(next, arena_now(arena)));
         is_urgent = heard != writer->roster->bell;
         heard = writer->roster->bell;

@@ -82,11 +82,34 @@ APART void drips()
             free(last);
 }
 
+APART void leaks_briefly()
+{
+    allocate(8);
+    free(allocate(100));
+}
+
+APART void leaks_at_length()
+{
+    usleep(150000);
+    allocate(7000);
+}
+
+APART void starts_short_threads()
+{
+    for (int i = 0; i < 6000; i++)
+        std::thread(leaks_briefly).join();
+    std::thread(leaks_at_length).join();
+}
+
 int main(int, char **argv)
 {
     std::string what = argv[1];
     if (what == "drips") {
         drips();
+        return 0;
+    }
+    if (what == "threads") {
+        starts_short_threads();
         return 0;
     }
     if (what == "keeps")
