@@ -63,6 +63,14 @@ hottest_roof() {
     jq -e '[.loops[] | select(.single_flop > 0.9 * .flop and .flop > 1e6)] | length == 2' result/roofline.json
 }
 
+@test "the chart works in a browser" {
+    require chromium node
+    [[ -d $SOURCE/node_modules/playwright-core ]] || skip "run 'npm ci' for Playwright"
+    compile roofline/kernels.c -fno-tree-vectorize -o kernels
+    profile-hpc roofline --count -o result ./kernels 200
+    node --test-reporter=spec "$SOURCE/tests/browser/roofline.test.mjs"
+}
+
 @test "the roofs are measured, and the second run is announced" {
     run -0 profile-hpc roofline --count --measure-roofs -o result true
     assert_contains "${lines[0]}" "true will run twice"

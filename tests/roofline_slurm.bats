@@ -40,3 +40,14 @@ teardown_file() {
         jq '[.rows[] | select(.function == "triad").flop] | add')" \
         "$(awk '$1 == "triad" { sum += $2 } END { print sum }' known)" 2
 }
+
+@test "LAMMPS's force loop has its known trips, and loops that wait in MPI have no counts" {
+    require valgrind lmp
+    sed 's/^run.*/run 50/' "$MELT" >in.melt
+    TIME_LIMIT=300 on_cluster profile-hpc roofline --count -o result --launcher 'srun -N2 --mpi=pmix' \
+        lmp -log none -in in.melt >log
+    profile-hpc report result --view roofline --threshold 0 --format json >view
+    assert_near "$(jq 'first(.rows[] | select(.function | test("PairLJCut::compute"))).trips' view)" \
+        "$(sed -n 's|^Ave neighs/atom = ||p' log)" 3
+    jq -e '[.rows[] | select(.module | test("libmpi|libopen-pal")).counts] | unique == ["unknown"]' view
+}

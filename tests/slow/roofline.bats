@@ -7,19 +7,21 @@ load ../helpers
 @test "sampled instructions give the operations within 10%, marked as estimates" {
     require qemu-system-aarch64 aarch64-linux-gnu-g++ cpio
     local guest=${GUESTS:-$BATS_FILE_TMPDIR}/arm64 build
-    [[ -e $guest/programs ]] || "$SOURCE/scripts/guest" build arm64 "$guest" </dev/null
+    "$SOURCE/scripts/guest" build arm64 "$guest" </dev/null
     for build in "scalar -fno-tree-vectorize" "double -O3" "single -O3 -DREAL=float"; do
         # shellcheck disable=SC2086
         CC=aarch64-linux-gnu-gcc compile roofline/kernels.c -DSIDE=128 ${build#* } -o "$guest/programs/roofline-${build%% *}"
     done
-    QEMU_OPTIONS='-icount shift=0' "$SOURCE/scripts/guest" run arm64 "$guest" <<'END'
-for name in scalar double single; do
-    profile-hpc run --measure-only -o $name -e CPUTIME@f1000 -e INSTRUCTIONS@100000 \
-        $PROGRAMS/roofline-$name 13 >$name.known
-done
+    QEMU_OPTIONS='-icount shift=2' "$SOURCE/scripts/guest" run arm64 "$guest" <<'END'
+export HOME=/work
+profile-hpc roofline -o scalar $PROGRAMS/roofline-scalar 13 >scalar.known 2>scalar.said
+profile-hpc roofline -o double $PROGRAMS/roofline-double 26 >double.known
+profile-hpc run --roofline -o single $PROGRAMS/roofline-single 150 >single.known
 END
+    [[ $(<scalar.said) != *twice* ]]
     for result in scalar double single; do
-        profile-hpc report "$result" --view roofline --threshold 0 --format json >rows
+        jq -e '.loops == [] and .roofs[1].flop_per_second > .roofs[0].flop_per_second' "$result/roofline.json"
+        profile-hpc report "$result.zip" --view roofline --threshold 0 --format json >rows
         assert_equal "$(wc -l <"$result.known")" 3
         while read -r name flop _; do
             estimate=$(jq --arg name "$name" \

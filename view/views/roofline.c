@@ -50,14 +50,16 @@ struct work {
     const char *source;
 };
 
-static struct work work_of(const struct database *db, const struct roofline *roofline,
+static struct work work_of(const struct profile *profile, const struct roofline *roofline,
                            uint32_t loop)
 {
+    const struct database *db = profile->db;
     const struct db_scope *scope = &db->scopes[loop];
     g_autofree char *key =
         g_strdup_printf("%s 0x%" PRIx64, db->modules[scope->module].id, scope->scope.address);
     const json_t *counted = g_hash_table_lookup(roofline->counted, key);
-    if (counted) {
+    /* A runtime mostly waits, and waited for another length of time in the counting run. */
+    if (counted && !is_runtime(scope_activity(profile, loop))) {
         double flop = number_in(counted, "flop");
         return (struct work){flop,
                              number_in(counted, "bytes"),
@@ -132,7 +134,7 @@ static void add_loops(struct request *request, const struct roofline *roofline,
             metric_value(request->db, time->metric, (double)time->of_scope[loop].exclusive);
         if (seconds == 0)
             break;
-        struct work work = work_of(request->db, roofline, loop);
+        struct work work = work_of(request->profile, roofline, loop);
         const char *name = answer_format(request->answer, "%s in %s", scope_name(request, loop),
                                          scope_label(request, request->db->scopes[loop].function));
         place_cells(table, request, loop);

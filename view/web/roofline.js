@@ -15,7 +15,7 @@ class RooflineChart {
         canvas.onmousemove = (event) => {
             const loop = this.loopAt(event);
             canvas.style.cursor = loop ? "pointer" : "";
-            if (loop) this.choose(loop);
+            if (loop && loop !== this.chosen) this.choose(loop);
             showTooltip(event, ...(loop ? describeLoop(loop) : []));
         };
         canvas.onclick = (event) => {
