@@ -157,6 +157,9 @@ void node_reader_close(struct node_reader *reader);
 typedef struct node_reader NodeReader;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NodeReader, node_reader_close)
 
+/* From now on, traces and events may lack what has no bearing on this window. */
+void node_reader_narrow(struct node_reader *reader, struct time_window window);
+
 /* These replace what `out` held by an array, in the database's contexts, metrics and clock.
  * `stream` is an index among the database's streams, and must be on the reader's node. */
 

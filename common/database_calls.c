@@ -3,7 +3,8 @@
 struct merger {
     const struct database *db;
     const struct point *sample, *samples_end;
-    bool *is_call;    /* for each context */
+    const GArray
+        *calls;       /* the contexts of the called functions, in order; none is inside another */
     uint32_t outside; /* where the stream is by `sample`, given that it is in no call */
     uint64_t time;
     struct buffer out;
@@ -22,9 +23,17 @@ static void look_at_sample(struct merger *merger)
     if (merger->sample == merger->samples_end)
         return;
     merger->outside = merger->sample->context;
-    for (uint32_t at = merger->outside; at != ROOT_CONTEXT; at = merger->db->parent[at])
-        if (merger->is_call[at])
-            merger->outside = merger->db->parent[at];
+    const uint32_t *calls = (uint32_t *)merger->calls->data;
+    guint first = 0, end = merger->calls->len;
+    while (first < end) {
+        guint middle = first + (end - first) / 2;
+        if (calls[middle] <= merger->outside)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    if (first && merger->outside < merger->db->subtree_end[calls[first - 1]])
+        merger->outside = merger->db->parent[calls[first - 1]];
 }
 
 static void add_samples_until(struct merger *merger, uint64_t time)
@@ -36,16 +45,40 @@ static void add_samples_until(struct merger *merger, uint64_t time)
     }
 }
 
+static int lower_first(const void *a, const void *b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+static GArray *outermost_calls(const struct database *db, const struct mpi_event *event,
+                               const struct mpi_event *end)
+{
+    uint32_t recent[251] = {0}; /* spares the sorting most repeats */
+    GArray *calls = g_array_new(false, false, sizeof(uint32_t));
+    for (; event < end; event++) {
+        uint32_t *seen = &recent[event->subject % G_N_ELEMENTS(recent)];
+        if (event->kind != EVENT_CALL || *seen == event->subject)
+            continue;
+        uint32_t call = called_function(db, *seen = event->subject);
+        if (call != ROOT_CONTEXT)
+            g_array_append_val(calls, call);
+    }
+    g_array_sort(calls, lower_first);
+    uint32_t *list = (uint32_t *)calls->data;
+    guint kept = 0;
+    for (guint i = 0; i < calls->len; i++)
+        if (!kept || list[i] >= db->subtree_end[list[kept - 1]])
+            list[kept++] = list[i];
+    return g_array_set_size(calls, kept);
+}
+
 void points_add_calls(const struct database *db, struct buffer *points, const struct buffer *events)
 {
     const struct mpi_event *first = (const struct mpi_event *)events->data;
     const struct mpi_event *end = first + events->size / sizeof *first;
-    g_autofree bool *is_call = g_new0(bool, db->context_count);
-    for (const struct mpi_event *event = first; event < end; event++)
-        if (event->kind == EVENT_CALL)
-            is_call[called_function(db, event->subject)] = true;
-
-    struct merger merger = {db, (const struct point *)points->data, .is_call = is_call};
+    g_autoptr(GArray) calls = outermost_calls(db, first, end);
+    struct merger merger = {db, (const struct point *)points->data, .calls = calls};
     merger.samples_end =
         points->size ? merger.sample + points->size / sizeof *merger.sample : merger.sample;
     look_at_sample(&merger);

@@ -15,7 +15,8 @@ struct node_reader {
     struct node_file *file;
     uint32_t *context_of, *metric_of;
     struct buffer names, events;
-    uint32_t events_of; /* that stream, plus one */
+    uint32_t events_of;        /* that stream, plus one */
+    struct time_window window; /* by the node's own clock */
 };
 
 static bool has_changed(const struct node_reader *reader, GError **error)
@@ -75,6 +76,7 @@ struct node_reader *node_reader_open(struct database *db, uint32_t node, GError 
     g_autoptr(NodeReader) reader = g_new0(struct node_reader, 1);
     reader->db = db;
     reader->node = &db->nodes[node];
+    reader->window = ALL_TIME;
     bool ok = open_node_file(reader, node, error) && read_maps(reader, node, error);
     return ok ? g_steal_pointer(&reader) : NULL;
 }
@@ -90,6 +92,14 @@ void node_reader_close(struct node_reader *reader)
     buffer_free(&reader->names);
     buffer_free(&reader->events);
     g_free(reader);
+}
+
+void node_reader_narrow(struct node_reader *reader, struct time_window window)
+{
+    uint64_t origin = reader->node->origin;
+    reader->window =
+        (struct time_window){MAX(window.from, origin) - origin, MAX(window.to, origin) - origin};
+    reader->events_of = 0;
 }
 
 static bool has_stream(const struct node_reader *reader, uint32_t stream, GError **error)
@@ -122,7 +132,8 @@ bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_t
     if (!has_stream(reader, stream, error))
         return false;
     uint32_t index = reader->db->streams[stream].index_in_node;
-    if (!node_file_points(reader->file, index, want_trace, out, &failure))
+    if (!(want_trace ? node_file_trace(reader->file, index, reader->window, out, &failure)
+                     : node_file_timeline(reader->file, index, out, &failure)))
         return error_set(error, "%s", failure.message);
     struct point *points = (struct point *)out->data;
     for (size_t i = 0, count = out->size / sizeof *points; i < count; i++) {
@@ -161,7 +172,7 @@ const struct buffer *node_reader_events(struct node_reader *reader, uint32_t str
     if (!has_stream(reader, stream, error))
         return NULL;
     uint32_t index = reader->db->streams[stream].index_in_node;
-    if (!node_file_events(reader->file, index, &reader->events, &failure)) {
+    if (!node_file_events(reader->file, index, reader->window, &reader->events, &failure)) {
         error_set(error, "%s", failure.message);
         return NULL;
     }

@@ -70,6 +70,12 @@ struct value {
     uint64_t amount;
 };
 
+/* In nanoseconds. */
+struct time_window {
+    uint64_t from, to;
+};
+#define ALL_TIME ((struct time_window){0, UINT64_MAX})
+
 /* The stream was in `context` from the point before, or from its start, until `time`. */
 struct point {
     uint64_t time; /* nanoseconds */

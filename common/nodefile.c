@@ -11,18 +11,24 @@ static bool check_memory(const struct node_file *file, const struct buffer *out,
     return !out->failed || fail(failure, "cannot read %s: out of memory", file->blocks.name);
 }
 
+static bool decode_block(const struct node_file *file, const struct block *block, decoder *decode,
+                         struct buffer *payload, struct buffer *out, struct failure *failure)
+{
+    if (!block_file_read(&file->blocks, block, payload, failure))
+        return false;
+    return decode(cursor_over(payload->data, payload->size), &file->tables, out) ||
+           (check_memory(file, out, failure) &&
+            block_file_invalid(&file->blocks, block->type, block->key, failure));
+}
+
 static bool decode_blocks(const struct node_file *file, const struct block *blocks, size_t count,
                           decoder *decode, struct buffer *out, struct failure *failure)
 {
     AUTO_BUFFER payload = {0};
     out->size = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!block_file_read(&file->blocks, &blocks[i], &payload, failure))
+    for (size_t i = 0; i < count; i++)
+        if (!decode_block(file, &blocks[i], decode, &payload, out, failure))
             return false;
-        if (!decode(cursor_over(payload.data, payload.size), &file->tables, out))
-            return check_memory(file, out, failure) &&
-                   block_file_invalid(&file->blocks, blocks[i].type, blocks[i].key, failure);
-    }
     return true;
 }
 
@@ -69,16 +75,58 @@ bool node_file_values(const struct node_file *file, uint32_t stream, struct buff
     return check_memory(file, out, failure);
 }
 
-bool node_file_points(const struct node_file *file, uint32_t stream, bool want_trace,
-                      struct buffer *out, struct failure *failure)
+bool node_file_timeline(const struct node_file *file, uint32_t stream, struct buffer *out,
+                        struct failure *failure)
 {
     uint32_t id = file->tables.streams[stream].id;
     size_t chunk_count, line_count;
     const struct block *chunks = block_file_find(&file->blocks, NODE_TRACE, id, &chunk_count);
     const struct block *lines = block_file_find(&file->blocks, NODE_TIMELINE, id, &line_count);
-    if (!lines || (want_trace && chunks))
+    if (!lines)
         return decode_blocks(file, chunks, chunk_count, points_decode, out, failure);
     return decode_blocks(file, &lines[line_count - 1], 1, points_decode, out, failure);
+}
+
+/* Blocks whose items come in order of time, and begin with that time. */
+struct timed_blocks {
+    uint32_t type;
+    decoder *decode;
+    uint64_t (*start)(struct cursor payload);
+    size_t item_size;
+};
+
+static bool decode_window(const struct node_file *file, uint32_t stream, struct timed_blocks timed,
+                          struct time_window window, struct buffer *out, struct failure *failure)
+{
+    AUTO_BUFFER payload = {0};
+    size_t count, first = 0;
+    const struct block *blocks =
+        block_file_find(&file->blocks, timed.type, file->tables.streams[stream].id, &count);
+    for (size_t end = window.from ? count : 0; end > first + 1;) {
+        size_t middle = first + (end - first) / 2;
+        if (!block_file_read(&file->blocks, &blocks[middle], &payload, failure))
+            return false;
+        *(timed.start(cursor_over(payload.data, payload.size)) < window.from ? &first : &end) =
+            middle;
+    }
+    out->size = 0;
+    for (uint64_t reached = 0; first < count && reached <= window.to; first++) {
+        if (!decode_block(file, &blocks[first], timed.decode, &payload, out, failure))
+            return false;
+        if (out->size)
+            memcpy(&reached, out->data + out->size - timed.item_size, sizeof reached);
+    }
+    return true;
+}
+
+bool node_file_trace(const struct node_file *file, uint32_t stream, struct time_window window,
+                     struct buffer *out, struct failure *failure)
+{
+    const struct timed_blocks trace = {NODE_TRACE, points_decode, points_start,
+                                       sizeof(struct point)};
+    if (!block_file_find(&file->blocks, NODE_TRACE, file->tables.streams[stream].id, NULL))
+        return node_file_timeline(file, stream, out, failure);
+    return decode_window(file, stream, trace, window, out, failure);
 }
 
 bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buffer *out,
@@ -97,11 +145,10 @@ bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buf
     return check_memory(file, out, failure);
 }
 
-bool node_file_events(const struct node_file *file, uint32_t stream, struct buffer *out,
-                      struct failure *failure)
+bool node_file_events(const struct node_file *file, uint32_t stream, struct time_window window,
+                      struct buffer *out, struct failure *failure)
 {
-    size_t count;
-    const struct block *blocks =
-        block_file_find(&file->blocks, NODE_EVENTS, file->tables.streams[stream].id, &count);
-    return decode_blocks(file, blocks, count, events_decode, out, failure);
+    const struct timed_blocks events = {NODE_EVENTS, events_decode, events_start,
+                                        sizeof(struct mpi_event)};
+    return decode_window(file, stream, events, window, out, failure);
 }

@@ -125,12 +125,18 @@ bool node_file_contexts(const struct node_file *file, struct buffer *out, struct
 /* struct value, by metric and then context, without repeats. */
 bool node_file_values(const struct node_file *file, uint32_t stream, struct buffer *out,
                       struct failure *failure);
-/* struct point, by time: the trace if there is one and it is wanted, else the thinned time line. */
-bool node_file_points(const struct node_file *file, uint32_t stream, bool want_trace,
-                      struct buffer *out, struct failure *failure);
+/* struct point, by time: the thinned time line. */
+bool node_file_timeline(const struct node_file *file, uint32_t stream, struct buffer *out,
+                        struct failure *failure);
 /* struct node_tally, whose names lie in `text`. */
 bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buffer *out,
                        struct buffer *text, struct failure *failure);
+
+/* These may leave out what has no bearing on the window, and then are as quick as it is short. */
+
+/* struct point, by time: the trace if there is one, else the thinned time line. */
+bool node_file_trace(const struct node_file *file, uint32_t stream, struct time_window window,
+                     struct buffer *out, struct failure *failure);
 /* struct mpi_event, by time. */
-bool node_file_events(const struct node_file *file, uint32_t stream, struct buffer *out,
-                      struct failure *failure);
+bool node_file_events(const struct node_file *file, uint32_t stream, struct time_window window,
+                      struct buffer *out, struct failure *failure);

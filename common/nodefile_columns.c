@@ -225,3 +225,11 @@ bool points_decode(struct cursor payload, const struct node_tables *tables, stru
     out->size = kept * sizeof *points;
     return !(times.failed || contexts.failed);
 }
+
+uint64_t points_start(struct cursor payload)
+{
+    cursor_varint(&payload);
+    unsigned shift = cursor_below(&payload, 64);
+    struct cursor times = cursor_record(&payload);
+    return (uint64_t)cursor_signed(&times) << shift;
+}

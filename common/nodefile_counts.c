@@ -66,28 +66,39 @@ bool events_decode(struct cursor payload, const struct node_tables *tables, stru
     struct cursor columns[COLUMN_COUNT];
     for (int i = 0; i < COLUMN_COUNT; i++)
         columns[i] = cursor_record(&payload);
-    struct mpi_event event = {0};
-    if (!buffer_reserve(out, (cursor_left(&columns[KINDS]) + 1) * sizeof event))
+    if (!buffer_reserve(out, (cursor_left(&columns[KINDS]) + 1) * sizeof(struct mpi_event)))
         return false;
     struct mpi_event *events = (struct mpi_event *)out->data;
-    size_t kept = out->size / sizeof event;
+    size_t kept = out->size / sizeof *events;
+    uint64_t time = 0;
+    uint32_t communicator = 0, tag = 0, sequence = 0;
     while (cursor_left(&columns[KINDS])) {
-        uint64_t kind = cursor_varint(&columns[KINDS]);
-        event.kind = kind < EVENT_KINDS ? kind : EVENT_KINDS;
-        event.time += cursor_varint(&columns[TIMES]);
-        event.amount = cursor_varint(&columns[AMOUNTS]);
-        event.subject = cursor_below(&columns[SUBJECTS],
-                                     event.kind == EVENT_CALL ? tables->context_count : UINT64_MAX);
-        if (event.kind != EVENT_CALL) {
-            event.communicator = cursor_varint(&columns[COMMUNICATORS]);
-            event.tag = cursor_varint(&columns[TAGS]);
-            event.sequence += cursor_signed(&columns[SEQUENCES]);
+        uint64_t kind = cursor_varint(&columns[KINDS]), amount = cursor_varint(&columns[AMOUNTS]);
+        uint32_t subject = cursor_below(&columns[SUBJECTS],
+                                        kind == EVENT_CALL ? tables->context_count : UINT64_MAX);
+        time += cursor_varint(&columns[TIMES]);
+        if (kind != EVENT_CALL) {
+            communicator = cursor_varint(&columns[COMMUNICATORS]);
+            tag = cursor_varint(&columns[TAGS]);
+            sequence += cursor_signed(&columns[SEQUENCES]);
         }
-        events[kept] = event;
-        kept += kind < EVENT_KINDS && (!kept || event.time >= events[kept - 1].time);
+        if (kind < EVENT_KINDS && (!kept || time >= events[kept - 1].time))
+            events[kept++] =
+                (struct mpi_event){time, amount, kind, communicator, subject, tag, sequence};
     }
-    out->size = kept * sizeof event;
+    out->size = kept * sizeof *events;
     for (int i = 0; i < COLUMN_COUNT; i++)
         payload.failed |= columns[i].failed;
     return !payload.failed;
+}
+
+uint64_t events_start(struct cursor payload)
+{
+    struct cursor kinds = cursor_record(&payload), times = cursor_record(&payload);
+    for (uint64_t time = 0; cursor_left(&kinds);) {
+        time += cursor_varint(&times);
+        if (cursor_varint(&kinds) == EVENT_CALL)
+            return time;
+    }
+    return UINT64_MAX;
 }

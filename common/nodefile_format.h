@@ -62,6 +62,8 @@ bool values_decode(struct cursor payload, const struct node_tables *tables, stru
 
 void points_encode(struct buffer *out, const struct point *points, size_t count);
 bool points_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
+/* The time of the first. */
+uint64_t points_start(struct cursor payload);
 
 void tallies_encode(struct buffer *out, const struct node_tally *tallies, size_t count);
 /* The names point into the payload. */
@@ -69,3 +71,5 @@ bool tallies_decode(struct cursor payload, const struct node_tables *tables, str
 
 void events_encode(struct buffer *out, const struct mpi_event *events, size_t count);
 bool events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
+/* The time of the first call; UINT64_MAX if there is none. */
+uint64_t events_start(struct cursor payload);

@@ -13,20 +13,19 @@ struct arrow {
 
 struct arrows {
     const struct database *db;
-    double from, to;
+    struct time_window window;
     size_t count, per_lane;
     struct arrow *list;
     size_t sends; /* in the window, drawn or not */
     GHashTable *by_id;
 };
 
-struct arrows *arrows_new(const struct database *db, size_t lanes, double from, double to)
+struct arrows *arrows_new(const struct database *db, size_t lanes, struct time_window window)
 {
     struct arrows *arrows = g_new(struct arrows, 1);
     size_t per_lane = MAX(MOST_ARROWS / MAX(lanes, 1), 1) + EARLIER_SENDS;
     *arrows = (struct arrows){db,
-                              from,
-                              to,
+                              window,
                               lanes * per_lane,
                               per_lane,
                               .list = g_new0(struct arrow, lanes * per_lane),
@@ -46,17 +45,17 @@ static uint64_t id_of(const struct arrows *arrows, const struct mpi_event *event
     return message_id(event, arrows->db->ranks[arrows->db->streams[stream].rank].rank);
 }
 
-/* Of too many, the first in each stretch of time is taken, so that a lone message is always seen.
- */
+/* Of too many, the first in each stretch of time is taken, so a lone message is always seen. */
 bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GError **error)
 {
     const struct buffer *read = node_reader_events(visit->reader, visit->stream, error);
     if (!read)
         return false;
     const struct mpi_event *events = (const struct mpi_event *)read->data;
+    struct time_window window = arrows->window;
     size_t count = 0, sends = 0, room = arrows->per_lane - EARLIER_SENDS;
-    for (; count < read->size / sizeof *events && (double)events[count].time < arrows->to; count++)
-        sends += events[count].kind == EVENT_SEND && (double)events[count].time >= arrows->from;
+    for (; count < read->size / sizeof *events && events[count].time < window.to; count++)
+        sends += events[count].kind == EVENT_SEND && events[count].time >= window.from;
     __atomic_fetch_add(&arrows->sends, sends, __ATOMIC_RELAXED);
 
     struct arrow *own = arrows->list + visit->position * arrows->per_lane;
@@ -64,7 +63,8 @@ bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GErro
         const struct mpi_event *send = &events[i];
         if (send->kind != EVENT_SEND)
             continue;
-        double place = ((double)send->time - arrows->from) / (arrows->to - arrows->from);
+        double place =
+            ((double)send->time - (double)window.from) / (double)(window.to - window.from);
         size_t at = place < 0       ? room + earlier++ % EARLIER_SENDS
                     : sends <= room ? taken++
                                     : MIN((size_t)(place * (double)room), room - 1);
@@ -78,10 +78,11 @@ bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GErro
 static bool find_ends(const struct stream_visit *visit, void *data, GError **error)
 {
     const struct arrows *arrows = data;
+    node_reader_narrow(visit->reader, arrows->window);
     const struct buffer *read = node_reader_events(visit->reader, visit->stream, error);
     const struct mpi_event *events = read ? (const struct mpi_event *)read->data : NULL;
     for (size_t i = 0; read && i < read->size / sizeof *events; i++) {
-        if (events[i].kind != EVENT_RECEIVE || (double)events[i].time < arrows->from)
+        if (events[i].kind != EVENT_RECEIVE || events[i].time < arrows->window.from)
             continue;
         uint64_t id = id_of(arrows, &events[i], visit->stream);
         struct arrow *arrow = g_hash_table_lookup(arrows->by_id, &id);

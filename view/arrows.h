@@ -5,8 +5,7 @@
 
 /* A share of those that are sent in a window, or just before it. */
 struct arrows;
-/* Times are nanoseconds. */
-struct arrows *arrows_new(const struct database *db, size_t lanes, double from, double to);
+struct arrows *arrows_new(const struct database *db, size_t lanes, struct time_window window);
 void arrows_free(struct arrows *arrows);
 typedef struct arrows Arrows;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arrows, arrows_free)

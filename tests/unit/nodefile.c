@@ -179,9 +179,9 @@ static void assert_stream(struct node_file *file, uint32_t index, const struct m
     assert_true(node_file_values(file, index, &got, &failure));
     assert_int_equal(got.size, wanted.size);
     assert_memory_equal(got.data, wanted.data, got.size);
-    assert_true(node_file_points(file, index, true, &got, &failure));
+    assert_true(node_file_trace(file, index, ALL_TIME, &got, &failure));
     assert_points(&got, &stream->trace);
-    assert_true(node_file_points(file, index, false, &got, &failure));
+    assert_true(node_file_timeline(file, index, &got, &failure));
     bool is_short = stream->trace.size <= NODE_SHORT_TRACE * sizeof(struct point);
     assert_points(&got, is_short ? &stream->trace : &stream->timeline);
     assert_memory_equal(node_file_tables(file)->streams[index].samples, stream->samples,
@@ -266,7 +266,8 @@ static bool read_everything(struct node_file *file)
             assert_true(!k || values[k - 1].metric < values[k].metric ||
                         values[k - 1].context < values[k].context);
         }
-        if (!node_file_points(file, i, i % 2, &out, &failure))
+        if (!(i % 2 ? node_file_trace(file, i, (struct time_window){i, UINT64_MAX}, &out, &failure)
+                    : node_file_timeline(file, i, &out, &failure)))
             return false;
         const struct point *points = (struct point *)out.data;
         for (size_t k = 0; k < out.size / sizeof *points; k++)

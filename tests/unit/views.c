@@ -319,6 +319,46 @@ static void crowded_cores_are_told_from_sleep(void **state)
     }
 }
 
+/* The first point after a time says where the stream was then. */
+static uint32_t context_at(const struct buffer *points, uint64_t time, size_t *next)
+{
+    const struct point *list = (struct point *)points->data;
+    for (; *next < points->size / sizeof *list; ++*next)
+        if (list[*next].time >= time)
+            return list[*next].context;
+    return ROOT_CONTEXT;
+}
+
+static void a_window_of_a_trace_is_that_part_of_the_whole(void **state)
+{
+    (void)state;
+    struct invented_run run = {.nodes = 2,
+                               .ranks = 1,
+                               .threads = 1,
+                               .contexts = 300,
+                               .samples = 200000,
+                               .metrics = 1,
+                               .counted = 2,
+                               .trace = true};
+    assert_true(generate(&run, "long", NULL));
+    assert_true(finish_result("long", &(struct finish_options){.quiet = true}, NULL));
+    g_autoptr(Database) db = database_open("long", NULL);
+    g_autoptr(NodeReader) reader = node_reader_open(db, 1, NULL);
+    AUTO_BUFFER whole = {0};
+    AUTO_BUFFER part = {0};
+    assert_true(node_reader_points(reader, 1, true, &whole, NULL));
+    /* Some of these hold the ends of blocks. */
+    for (uint64_t from = 0, length = db->duration / 20; from < db->duration; from += length) {
+        node_reader_narrow(reader, (struct time_window){from, from + length});
+        assert_true(node_reader_points(reader, 1, true, &part, NULL));
+        assert_true(part.size < whole.size * 2 / 3);
+        size_t in_whole = 0, in_part = 0;
+        for (uint64_t time = from; time <= from + length; time += 200000)
+            assert_int_equal(context_at(&part, time, &in_part),
+                             context_at(&whole, time, &in_whole));
+    }
+}
+
 static void paths_are_whole_and_a_long_table_is_drained(void **state)
 {
     (void)state;
@@ -356,6 +396,7 @@ int main(void)
         cmocka_unit_test(numbers_are_written_plainly),
         cmocka_unit_test(names_are_understood),
         cmocka_unit_test(crowded_cores_are_told_from_sleep),
+        cmocka_unit_test(a_window_of_a_trace_is_that_part_of_the_whole),
         cmocka_unit_test(paths_are_whole_and_a_long_table_is_drained),
     };
     return cmocka_run_group_tests(tests, open_invented_run, close_invented_run);

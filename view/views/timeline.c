@@ -10,7 +10,8 @@ enum { DEFAULT_WIDTH = 1024, MOST_LANES = 2048, MOST_CELLS = 1 << 22 };
 
 struct raster {
     const struct database *db;
-    double from, step; /* nanoseconds */
+    struct time_window window;
+    bool is_thinned;
     size_t width;
     uint32_t *cells; /* lane by lane */
     struct arrows *arrows;
@@ -24,19 +25,35 @@ bool has_time_line(const struct profile *profile)
 static bool draw_lane(const struct stream_visit *visit, void *data, GError **error)
 {
     const struct raster *raster = data;
-    if (!node_reader_points(visit->reader, visit->stream, true, visit->scratch, error))
+    node_reader_narrow(visit->reader, raster->window);
+    if (!node_reader_points(visit->reader, visit->stream, !raster->is_thinned, visit->scratch,
+                            error))
         return false;
     const struct point *points = (const struct point *)visit->scratch->data;
     size_t count = visit->scratch->size / sizeof *points, next = 0;
     uint32_t *cells = raster->cells + visit->position * raster->width;
+    double step = (double)(raster->window.to - raster->window.from) / (double)raster->width;
     for (size_t x = 0; x < raster->width; x++) {
-        double time = raster->from + ((double)x + 0.5) * raster->step;
+        double time = (double)raster->window.from + ((double)x + 0.5) * step;
         while (next < count && (double)points[next].time < time)
             next++;
         if (next < count && time >= (double)raster->db->streams[visit->stream].start)
             cells[x] = frame_of(raster->db, points[next].context);
     }
-    return arrows_start(raster->arrows, visit, error);
+    return raster->is_thinned || arrows_start(raster->arrows, visit, error);
+}
+
+/* A screen shows few of a long trace's points, but reading them takes reading all. The thinned time
+ * line is as fair a choice among them, and has enough for a third of the run. */
+static bool needs_thinning(const struct database *db, const GArray *streams,
+                           struct time_window window)
+{
+    enum { QUICKLY_READ_BYTES = 16 << 20 };
+    double bytes = 0, share = (double)(window.to - window.from) / (double)MAX(db->duration, 1);
+    for (uint32_t node = 0; node < db->node_count; node++)
+        bytes += (double)db->nodes[node].file_size;
+    return db->traced && share >= 1.0 / 3 &&
+           bytes * share * streams->len > (double)QUICKLY_READ_BYTES * db->stream_count;
 }
 
 static bool is_worth_a_lane(const struct database *db, const struct db_stream *stream)
@@ -153,11 +170,10 @@ bool view_timeline(struct request *request, GError **error)
     size_t width = request->query.width >= 1 ? (size_t)request->query.width : DEFAULT_WIDTH;
     guint selected = streams->len, available = choose_lanes(request, streams, width);
     double to = selection->to ? selection->to : seconds_of((double)db->duration);
+    struct time_window shown = {(uint64_t)(selection->from * 1e9), (uint64_t)(to * 1e9)};
     g_autofree uint32_t *cells = g_new0(uint32_t, streams->len * width + 1);
-    g_autoptr(Arrows) arrows = arrows_new(db, streams->len, selection->from * 1e9, to * 1e9);
-    struct raster raster = {
-        db,    selection->from * 1e9, (to - selection->from) * 1e9 / (double)width, width, cells,
-        arrows};
+    g_autoptr(Arrows) arrows = arrows_new(db, streams->len, shown);
+    struct raster raster = {db, shown, needs_thinning(db, streams, shown), width, cells, arrows};
     if (!visit_streams(db, streams, draw_lane, &raster, error))
         return false;
 
@@ -167,6 +183,7 @@ bool view_timeline(struct request *request, GError **error)
     record_number(window, COLUMN("width", NULL, CELL_INTEGER), (double)width);
     record_number(window, COLUMN("threads", NULL, CELL_INTEGER), available);
     record_number(window, COLUMN("idle_threads", NULL, CELL_INTEGER), selected - available);
+    record_number(window, COLUMN("is_thinned", NULL, CELL_INTEGER), raster.is_thinned);
 
     g_autofree uint32_t *numbers = add_frames(request, &raster, streams->len);
     struct table *lanes = answer_table(request->answer, "lanes", NULL, TABLE_DRAWING);

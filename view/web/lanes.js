@@ -33,7 +33,7 @@ class Lanes {
 
     depthHeight() {
         const height = (this.one.element.clientHeight - 6) / (this.page.raster.deepestOwn + 3);
-        return Math.min(height, 20);
+        return clamp(height, 0.01, 20);
     }
 
     /** @param {number} time */
@@ -176,31 +176,52 @@ class Lanes {
             pen.fillRect(Math.round(x(cursor)), top, 1.5, bottom - top);
     }
 
+    /**
+     * Calls `visit` for every `step`th depth of the chosen lane, the deepest first, with the frame
+     * there for each frame's number. Where no name fits, one frame stands for all of its function.
+     * @param {number} step @param {(depth: number, frameOf: (Frame | undefined)[]) => void} visit
+     */
+    levels(step, visit) {
+        const { raster, lane, span } = this.page;
+        const numbers = [...new Set(raster.cellsIn(lane, span).cells)];
+        const reached = numbers.map((number) => raster.frames[number]);
+        /** @type {Map<Row, Frame>} */
+        const ofFunction = new Map(
+            step > 1 ? raster.frames.flatMap((frame) => (frame ? [[frame.place, frame]] : [])) : [],
+        );
+        const frameOf = Array(raster.frames.length);
+        for (let depth = raster.deepest - (raster.deepest % step); depth >= 0; depth -= step) {
+            numbers.forEach((number, i) => {
+                let frame = reached[i];
+                while (frame && frame.depth > depth) frame = frame.parent;
+                reached[i] = frame;
+                frameOf[number] =
+                    frame?.depth === depth ? (ofFunction.get(frame.place) ?? frame) : undefined;
+            });
+            visit(depth, frameOf);
+        }
+    }
+
     /** @param {CanvasRenderingContext2D} pen */
     drawOne(pen) {
         const { raster, lane, colors } = this.page;
         const height = this.depthHeight();
-        const stacks = raster.frames.map(stackOf);
-        for (let depth = 0; depth <= raster.deepest; depth++) {
-            const y = depth * height;
-            this.stretches(
-                lane,
-                stacks.map((stack) => stack[depth]),
-                (frame, x, room) => {
-                    const color = colors.of(frame);
-                    pen.fillStyle = color;
-                    pen.fillRect(
-                        x,
-                        y,
-                        room > 4 ? room - 0.5 : room + 0.3,
-                        height > 5 ? height - 1 : height,
-                    );
-                    pen.fillStyle = inkOn(color);
-                    if (height >= 11)
-                        drawName(pen, labelOf(frame.place), x + 4, y + height / 2, room - 8);
-                },
-            );
-        }
+        const step = Math.ceil(4 / height);
+        this.levels(step, (depth, frameOf) =>
+            this.stretches(lane, frameOf, (frame, x, room) => {
+                const [color, y] = [colors.of(frame), depth * height];
+                pen.fillStyle = color;
+                pen.fillRect(
+                    x,
+                    y,
+                    room > 4 ? room - 0.5 : room + 0.3,
+                    height > 5 ? height - 1 : height * step,
+                );
+                if (height < 11 || room < 32) return;
+                pen.fillStyle = inkOn(color);
+                drawName(pen, labelOf(frame.place), x + 4, y + height / 2, room - 8);
+            }),
+        );
         pen.fillStyle = cssValue("--faint");
         pen.textAlign = "right";
         for (let depth = 0; depth <= raster.deepest; depth += Math.ceil(15 / height))

@@ -15,6 +15,7 @@ class Raster {
         this.width = window.width;
         this.threadCount = window.threads;
         this.idleCount = window.idle_threads;
+        this.isThinned = Boolean(window.is_thinned);
         this.lanes = answer.lanes.rows;
         this.messages = answer.messages;
         /** @type {(Frame | undefined)[]} by number; 0 is "not running" */

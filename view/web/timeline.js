@@ -33,7 +33,12 @@ class TimelinePage {
         this.colors = new FunctionColors();
         this.shownFrames = overview.frames;
         this.showsMessages = true;
-        this.messageNote = el("span", "note");
+        this.messageButton = button(
+            "Messages",
+            "Show or hide the arrows of MPI's messages (m)",
+            () => this.switchMessages(),
+        );
+        this.detailNote = el("span", "note");
 
         this.picture = el("canvas");
         this.lanes = new Lanes(this);
@@ -96,11 +101,8 @@ class TimelinePage {
             el("label", "", "Call depth", this.slider, this.depthLabel),
             button("Zoom in", "Into the selected interval (z)", () => this.zoomIn()),
             button("Zoom out", "Show the whole run (Z)", () => this.setSpan(this.overview.span)),
-            this.overview.messages.rows.length > 0 &&
-                button("Messages", "Show or hide the arrows of MPI's messages (m)", () =>
-                    this.switchMessages(),
-                ),
-            this.messageNote,
+            this.messageButton,
+            this.detailNote,
             el("span", "note spring", remarks.filter(Boolean).join(" ")),
         );
     }
@@ -267,7 +269,10 @@ class TimelinePage {
     redraw() {
         const { rank, thread } = this.raster.lanes[this.lane];
         this.laneTitle.textContent = `Call depth of rank ${rank}, thread ${thread}`;
-        this.messageNote.textContent = this.showsMessages ? this.raster.messages.note : "";
+        const { messages, isThinned } = this.raster;
+        this.messageButton.hidden = !messages.rows.length;
+        const thinned = `Thinned; ${IS_LIVE ? "zoom in for" : "“profile-hpc view” shows"} the full trace.`;
+        this.detailNote.textContent = isThinned ? thinned : this.showsMessages ? messages.note : "";
         this.lanes.all.redraw();
         this.lanes.one.redraw();
         this.showStack(this.lane, this.cursor);
