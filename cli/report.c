@@ -42,7 +42,7 @@ static int report(int argc, char **argv)
     const GOptionEntry own[] = {{"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
                                  "The default is text", "text|csv|json"},
                                 {"table", 0, 0, G_OPTION_ARG_FILENAME, &table_name,
-                                 "Show one table of the summary, by its name in JSON", "NAME"}};
+                                 "Show one table, by its name in JSON", "NAME"}};
     g_array_append_vals(entries, own, G_N_ELEMENTS(own));
     char **operands = options_parse(argc, argv, (GOptionEntry *)entries->data, "RESULT", 1);
 

@@ -1,16 +1,17 @@
 libtools_a_SOURCES += \
-	common/activity.c common/activity.h view/amounts.c view/amounts.h view/analysis.c view/analysis.h \
-	view/calls.c view/calls.h view/clocks.c view/clocks.h view/columns.c view/columns.h \
-	view/findings.c view/findings.h view/headline.c view/job.c view/job.h view/pick.c view/pick.h \
-	view/profile.c view/profile.h view/query.c view/query.h view/selection.c view/selection.h \
-	view/snapshot.c view/snapshot.h view/table.c view/table.h view/tree.c view/tree.h \
-	view/views.c view/views.h view/words.c view/words.h view/write.h view/write_data.c \
-	view/write_text.c \
-	view/findings/hot_spot.c view/findings/imbalance.c view/findings/off_cpu.c \
-	view/findings/openmp.c view/findings/waiting.c \
-	view/views/about.c view/views/loops.c view/views/mpi.c view/views/ranks.c view/views/source.c \
-	view/views/spread.c view/views/summary.c view/views/timeline.c view/views/trees.c \
-	view/views/roofline.c
+	common/activity.c common/activity.h view/amounts.c view/amounts.h view/analysis.c \
+	view/analysis.h view/arrows.c view/arrows.h view/calls.c view/calls.h view/clocks.c \
+	view/clocks.h view/columns.c view/columns.h view/counted.c view/counted.h view/findings.c \
+	view/findings.h view/headline.c view/job.c view/job.h view/pick.c view/pick.h view/profile.c \
+	view/profile.h view/query.c view/query.h view/selection.c view/selection.h view/sieve.c \
+	view/sieve.h view/snapshot.c view/snapshot.h view/table.c view/table.h view/tree.c \
+	view/tree.h view/views.c view/views.h view/words.c view/words.h view/write.h \
+	view/write_data.c view/write_text.c \
+	view/findings/counted.c view/findings/hot_spot.c view/findings/imbalance.c \
+	view/findings/off_cpu.c view/findings/openmp.c view/findings/waiting.c \
+	view/views/about.c view/views/io.c view/views/loops.c view/views/memory.c view/views/mpi.c \
+	view/views/mpi_counts.c view/views/ranks.c view/views/roofline.c view/views/source.c \
+	view/views/spread.c view/views/summary.c view/views/timeline.c view/views/trees.c
 profile_hpc_tools_SOURCES += cli/report.c
 
 # The page, with its script and style inside the executable.
@@ -42,6 +43,3 @@ endif
 check_PROGRAMS += tests/unit/views
 TESTS += tests/unit/views
 tests_unit_views_LDADD = libgenerator.a $(LDADD)
-
-libtools_a_SOURCES += view/arrows.c view/arrows.h view/counted.c view/counted.h \
-	view/findings/counted.c view/views/io.c view/views/memory.c view/views/mpi_counts.c

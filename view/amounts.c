@@ -4,8 +4,9 @@
 
 enum { KEPT_AMOUNTS = 12 };
 
-static void sum_contexts(const struct database *db, struct amounts *amounts)
+static void sum_contexts(const struct profile *profile, struct amounts *amounts)
 {
+    const struct database *db = profile->db;
     struct cost *costs = amounts->of_context = g_new0(struct cost, db->context_count);
     g_autofree uint64_t *loop_body = g_new0(uint64_t, db->context_count);
     for (uint32_t context = db->context_count; context--;) {
@@ -15,7 +16,7 @@ static void sum_contexts(const struct database *db, struct amounts *amounts)
         if (!cost->inclusive)
             continue;
         uint64_t in_frame = cost->exclusive + self, in_loop = loop_body[context] + self;
-        enum scope_kind kind = kind_at(db, context);
+        enum scope_kind kind = profile->traits[db->scope_of[context]].kind;
         cost->exclusive = kind == SCOPE_LOOP ? in_loop : kind == SCOPE_LINE ? self : in_frame;
         if (context == ROOT_CONTEXT)
             break;
@@ -46,7 +47,7 @@ static struct amounts *amounts_new(const struct profile *profile, uint32_t metri
 {
     struct amounts *amounts = g_new(struct amounts, 1);
     *amounts = (struct amounts){.metric = metric, .self = self, .references = 1};
-    sum_contexts(profile->db, amounts);
+    sum_contexts(profile, amounts);
     sum_scopes(profile, amounts);
     return amounts;
 }
@@ -76,71 +77,74 @@ struct stream_amounts stream_amounts_of(const struct database *db, uint32_t metr
                                    database_stream_mpi(db, metric, IN_MPI_SET_UP)};
 }
 
-struct gathering {
-    const struct database *db;
-    uint64_t *self;
-    uint32_t metric;
-    uint64_t from, to;
-};
-
 static bool add_values(const struct stream_visit *visit, void *data, GError **error)
 {
-    const struct gathering *gathering = data;
+    uint64_t *const *selves = data;
     if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
         return false;
     const struct value *values = (const struct value *)visit->scratch->data;
     for (size_t i = 0; i < visit->scratch->size / sizeof *values; i++)
-        if (values[i].metric == gathering->metric)
-            __atomic_fetch_add(&gathering->self[values[i].context], values[i].amount,
+        if (selves[values[i].metric])
+            __atomic_fetch_add(&selves[values[i].metric][values[i].context], values[i].amount,
                                __ATOMIC_RELAXED);
     return true;
 }
 
+bool add_streams(struct database *db, const GArray *streams, uint64_t *const *selves,
+                 GError **error)
+{
+    return visit_streams(db, streams, add_values, (void *)selves, error);
+}
+
+uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams, GError **error)
+{
+    g_autofree uint64_t **selves = g_new0(uint64_t *, db->metric_count);
+    g_autofree uint64_t *self = selves[metric] = g_new0(uint64_t, db->context_count);
+    return add_streams(db, streams, selves, error) ? g_steal_pointer(&self) : NULL;
+}
+
+struct interval {
+    const struct database *db;
+    struct time_window window;
+    uint64_t *self;
+};
+
 static bool add_interval(const struct stream_visit *visit, void *data, GError **error)
 {
-    const struct gathering *gathering = data;
+    const struct interval *interval = data;
+    node_reader_narrow(visit->reader, interval->window);
     if (!node_reader_points(visit->reader, visit->stream, true, visit->scratch, error))
         return false;
     const struct point *points = (const struct point *)visit->scratch->data;
-    uint64_t start = MAX(gathering->from, gathering->db->streams[visit->stream].start);
+    uint64_t start = MAX(interval->window.from, interval->db->streams[visit->stream].start);
     for (size_t i = 0; i < visit->scratch->size / sizeof *points; i++) {
-        uint64_t end = MIN(points[i].time, gathering->to);
+        uint64_t end = MIN(points[i].time, interval->window.to);
         if (end > start && points[i].context != ROOT_CONTEXT)
-            __atomic_fetch_add(&gathering->self[points[i].context], end - start, __ATOMIC_RELAXED);
+            __atomic_fetch_add(&interval->self[points[i].context], end - start, __ATOMIC_RELAXED);
         start = MAX(start, end);
     }
     return true;
 }
 
-static uint64_t *gather(struct database *db, const GArray *streams, stream_visitor *add,
-                        struct gathering gathering, GError **error)
+/* Adds a part of the run to the arrays in `selves`, as add_streams does. */
+static bool add_part(struct database *db, const struct selection *selection,
+                     uint64_t *const *selves, GError **error)
 {
-    g_autofree uint64_t *self = gathering.self = g_new0(uint64_t, db->context_count);
-    gathering.db = db;
-    return visit_streams(db, streams, add, &gathering, error) ? g_steal_pointer(&self) : NULL;
-}
-
-uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams, GError **error)
-{
-    return gather(db, streams, add_values, (struct gathering){.metric = metric}, error);
-}
-
-static struct amounts *compute(struct profile *profile, uint32_t metric,
-                               const struct selection *selection, GError **error)
-{
-    struct database *db = profile->db;
-    if (selection_is_everything(selection)) {
-        const uint64_t *self = database_self(db, metric, error);
-        return self ? amounts_new(profile, metric, self) : NULL;
-    }
     g_autoptr(GArray) streams = selection_streams(db, selection, error);
-    if (!streams)
-        return NULL;
-    struct gathering interval = {.from = (uint64_t)(selection->from * 1e9),
-                                 .to = (uint64_t)(selection->to * 1e9)};
-    uint64_t *self = selection->to ? gather(db, streams, add_interval, interval, error)
-                                   : streams_self(db, metric, streams, error);
-    return self ? amounts_from_self(profile, metric, self) : NULL;
+    if (!streams || !selection->to)
+        return streams && add_streams(db, streams, selves, error);
+    for (uint32_t metric = 0; metric < db->metric_count; metric++) {
+        struct interval interval = {db, selection_window(db, selection), selves[metric]};
+        if (interval.self && !visit_streams(db, streams, add_interval, &interval, error))
+            return false;
+    }
+    return true;
+}
+
+static char *key_of(uint32_t metric, const struct selection *selection)
+{
+    return g_strdup_printf("%u/%s/%s/%a/%a", metric, selection->ranks ?: "*",
+                           selection->threads ?: "*", selection->from, selection->to);
 }
 
 static struct amounts *recall(struct profile *profile, const char *key)
@@ -167,16 +171,55 @@ static void remember(struct profile *profile, struct amounts *amounts)
         amounts_release(g_queue_pop_tail(&profile->recent_amounts));
 }
 
+/* Takes `part`, which is NULL for the whole run. */
+static struct amounts *sum_up(struct profile *profile, uint32_t metric,
+                              const struct selection *selection, uint64_t *part, GError **error)
+{
+    const uint64_t *self = part ?: database_self(profile->db, metric, error);
+    if (!self)
+        return NULL;
+    struct amounts *amounts = amounts_new(profile, metric, self);
+    amounts->own_self = part;
+    amounts->key = key_of(metric, selection);
+    remember(profile, amounts);
+    return amounts;
+}
+
+static void release_any(void *amounts)
+{
+    if (amounts)
+        amounts_release(amounts);
+}
+
+GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
+                            const struct selection *selection, GError **error)
+{
+    struct database *db = profile->db;
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(release_any);
+    g_autofree uint64_t **parts = g_new0(uint64_t *, db->metric_count);
+    bool needs_files = false;
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *key = key_of(metrics[i], selection);
+        g_ptr_array_add(all, recall(profile, key));
+        if (!all->pdata[i] && !selection_is_everything(selection)) {
+            parts[metrics[i]] = g_new0(uint64_t, db->context_count);
+            needs_files = true;
+        }
+    }
+    bool ok = !needs_files || add_part(db, selection, parts, error);
+    for (size_t i = 0; i < count; i++) {
+        if (!ok)
+            g_free(parts[metrics[i]]);
+        else if (!all->pdata[i])
+            ok = (all->pdata[i] =
+                      sum_up(profile, metrics[i], selection, parts[metrics[i]], error)) != NULL;
+    }
+    return ok ? g_steal_pointer(&all) : NULL;
+}
+
 struct amounts *amounts_get(struct profile *profile, uint32_t metric,
                             const struct selection *selection, GError **error)
 {
-    g_autofree char *key = g_strdup_printf(
-        "%u/%s/%s/%a/%a", metric, selection->ranks ? selection->ranks : "*",
-        selection->threads ? selection->threads : "*", selection->from, selection->to);
-    struct amounts *amounts = recall(profile, key);
-    if (!amounts && (amounts = compute(profile, metric, selection, error))) {
-        amounts->key = g_steal_pointer(&key);
-        remember(profile, amounts);
-    }
-    return amounts;
+    g_autoptr(GPtrArray) one = amounts_get_each(profile, &metric, 1, selection, error);
+    return one ? g_steal_pointer(&one->pdata[0]) : NULL;
 }

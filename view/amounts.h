@@ -27,6 +27,10 @@ struct amounts {
 struct amounts *amounts_get(struct profile *profile, uint32_t metric,
                             const struct selection *selection, GError **error);
 
+/* The same for several metrics, with one reading of the node files. The array holds them. */
+GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
+                            const struct selection *selection, GError **error);
+
 /* Takes `self`, which has an amount for each context. */
 struct amounts *amounts_from_self(const struct profile *profile, uint32_t metric, uint64_t *self);
 
@@ -36,6 +40,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Amounts, amounts_release)
 
 /* For each context, the sum over these streams. The caller frees it. */
 uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams, GError **error);
+
+/* The same for several metrics: `selves` has a place for each in the database, and those that hold
+ * an array are added to. */
+bool add_streams(struct database *db, const GArray *streams, uint64_t *const *selves,
+                 GError **error);
 
 /* For each stream: all of one metric, and the parts of that in MPI. */
 struct stream_amounts {

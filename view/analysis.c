@@ -30,6 +30,12 @@ bool lacks_cores(const struct analysis *analysis)
     return analysis->crowding.seconds > analysis->clocks.blocked / 2;
 }
 
+bool is_much_queued(const struct analysis *analysis)
+{
+    return is_much_blocked(analysis) &&
+           analysis->main_clocks.queued > analysis->main_clocks.blocked / 2;
+}
+
 struct sleepers {
     const struct profile *profile;
     uint32_t metric;

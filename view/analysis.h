@@ -59,8 +59,11 @@ bool is_guess(const struct analysis *analysis);
 /* Whether the main threads are off the CPU for long enough to tell of it. */
 bool is_much_blocked(const struct analysis *analysis);
 
-/* Whether they are, and mostly for want of a core. */
+/* Whether they are, and mostly because the run has more working threads than cores. */
 bool lacks_cores(const struct analysis *analysis);
+
+/* Whether they are, and the kernel says that they mostly waited for a core. */
+bool is_much_queued(const struct analysis *analysis);
 
 /* "4 working threads share 2 cores" */
 const char *crowding_phrase(const struct analysis *analysis);

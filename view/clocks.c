@@ -14,6 +14,14 @@ bool has_clocks(const struct database *db)
     return false;
 }
 
+bool knows_queued_time(const struct database *db)
+{
+    for (uint32_t i = 0; i < db->stream_count; i++)
+        if (db->streams[i].queued_time)
+            return true;
+    return false;
+}
+
 void clocks_add(struct clocks *sum, const struct db_stream *stream)
 {
     double user = seconds_of((double)stream->user_time);
@@ -25,6 +33,7 @@ void clocks_add(struct clocks *sum, const struct db_stream *stream)
     sum->user += user;
     sum->system += system;
     sum->blocked += blocked;
+    sum->queued += MIN(seconds_of((double)stream->queued_time), blocked);
 }
 
 bool is_wall_clock(const struct database *db, uint32_t metric)
@@ -57,8 +66,8 @@ static uint64_t cpu_time(const struct db_stream *stream)
  * does, which stays true when other programs take the cores too. */
 static struct crowding crowding_among(const struct database *db, const GPtrArray *streams)
 {
-    const struct db_stream *const *first = (void *)streams->pdata, *const *end =
-                                                                       first + streams->len;
+    const struct db_stream *const *first = (void *)streams->pdata;
+    const struct db_stream *const *end = first + streams->len;
     uint64_t busiest = 1, from = UINT64_MAX, to = 0;
     for (const struct db_stream *const *at = first; at < end; at++)
         busiest = MAX(busiest, cpu_time(*at));

@@ -6,6 +6,7 @@
 /* In seconds. Blocked is the rest of the wall time: asleep, or waiting for a device or a core. */
 struct clocks {
     double wall, user, system, blocked;
+    double queued; /* the part of blocked that was waiting for a core, as far as that is known */
 };
 
 static inline uint32_t threads_in(const struct db_stream *stream)
@@ -15,6 +16,8 @@ static inline uint32_t threads_in(const struct db_stream *stream)
 
 /* An imported result has none. */
 bool has_clocks(const struct database *db);
+/* Whether the kernel told how long threads waited for a core. */
+bool knows_queued_time(const struct database *db);
 void clocks_add(struct clocks *sum, const struct db_stream *stream);
 
 /* Whether it used no more CPU time than being sampled takes. */

@@ -94,33 +94,29 @@ void place_cells(struct table *table, const struct request *request, uint32_t sc
     table_text(table, audience == FOR_VIEWER && label == name ? "" : label);
 }
 
-/* People would not see the sampled metrics for the many counted ones. */
 static bool is_shown_unasked(const struct request *request, uint32_t metric)
 {
-    const struct counted_metric *counted = counted_metric_of(&request->db->metrics[metric].metric);
-    enum audience audience = request->query.audience;
-    return !counted || audience == FOR_SCRIPT || (audience == FOR_VIEWER && counted->is_leading);
+    if (request->query.audience == FOR_TERMINAL)
+        return !counted_metric_of(&request->db->metrics[metric].metric);
+    return request->query.audience == FOR_SCRIPT || is_leading_metric(request->db, metric);
 }
 
 bool metrics_get(struct metrics *metrics, const struct request *request, GError **error)
 {
     const struct query *query = &request->query;
-    metrics->amounts = g_ptr_array_new_with_free_func((GDestroyNotify)amounts_release);
     metrics->from_time_line = query->selection.to > 0;
     if (metrics->from_time_line && request->metric)
         return error_set(error, "the time line holds only the first event, %s",
                          request->db->metrics[0].metric.name);
-    uint32_t count = query->metric || metrics->from_time_line ? 1 : request->db->metric_count;
-    for (uint32_t i = 0; i < count; i++) {
-        if (i && !is_shown_unasked(request, i))
-            continue;
-        struct amounts *amounts =
-            amounts_get(request->profile, request->metric + i, &query->selection, error);
-        if (!amounts)
-            return false;
-        g_ptr_array_add(metrics->amounts, amounts);
-    }
-    return true;
+    g_autofree uint32_t *shown = g_new(uint32_t, request->db->metric_count);
+    size_t count = 0;
+    shown[count++] = request->metric;
+    for (uint32_t i = 1;
+         !query->metric && !metrics->from_time_line && i < request->db->metric_count; i++)
+        if (is_shown_unasked(request, i))
+            shown[count++] = i;
+    metrics->amounts = amounts_get_each(request->profile, shown, count, &query->selection, error);
+    return metrics->amounts != NULL;
 }
 
 void metrics_clear(struct metrics *metrics)

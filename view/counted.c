@@ -39,7 +39,7 @@ static bool is_in_library(const struct profile *profile, enum family family, uin
     const struct db_scope *at = scope_at(profile->db, context);
     if (family == FAMILY_MPI)
         return profile->activity[context] == ACTIVITY_MPI;
-    return profile->activity[context] != ACTIVITY_COMPUTATION || profile->is_system[at->module] ||
+    return profile->activity[context] != ACTIVITY_COMPUTATION || is_system_code(profile, context) ||
            g_str_has_prefix(at->scope.file, "/usr/include/") ||
            strstr(at->scope.file, "/include/c++/");
 }
@@ -61,8 +61,8 @@ static const char *name_of(const struct request *request, uint32_t context)
     g_autofree char *name = mpi_call_name(at->scope.name);
     const char *label = name ? name : scope_label(request, request->db->scope_of[context]);
     return g_string_chunk_insert_const(request->answer->strings,
-                                       request->profile->is_system[at->module] ? plain_name(label)
-                                                                               : label);
+                                       is_system_code(request->profile, context) ? plain_name(label)
+                                                                                 : label);
 }
 
 static struct counted_call call_at(const struct request *request, enum family family,
@@ -88,43 +88,24 @@ const char *counted_call_name(const struct request *request, enum family family,
     return call_at(request, family, context).name;
 }
 
-struct gathering {
-    int metrics[TALLY_AMOUNTS];
-    uint64_t (*amounts)[TALLY_AMOUNTS]; /* for each context */
-};
-
-static bool add_stream(const struct stream_visit *visit, void *data, GError **error)
-{
-    const struct gathering *gathering = data;
-    if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
-        return false;
-    const struct value *values = (const struct value *)visit->scratch->data;
-    for (size_t v = 0; v < visit->scratch->size / sizeof *values; v++)
-        for (int i = 0; i < TALLY_AMOUNTS; i++)
-            if ((int)values[v].metric == gathering->metrics[i])
-                __atomic_fetch_add(&gathering->amounts[values[v].context][i], values[v].amount,
-                                   __ATOMIC_RELAXED);
-    return true;
-}
-
-static bool gather(const struct request *request, struct gathering *gathering, GError **error)
+/* Points `selves` at each amount's array, which `owned` holds if the database does not. */
+static bool gather(const struct request *request, enum family family, const uint64_t **selves,
+                   GPtrArray *owned, GError **error)
 {
     struct database *db = request->db;
-    if (!selection_has_all_streams(&request->query.selection)) {
-        g_autoptr(GArray) streams = selection_streams(db, &request->query.selection, error);
-        return streams && visit_streams(db, streams, add_stream, gathering, error);
-    }
+    bool is_part = !selection_has_all_streams(&request->query.selection);
+    g_ptr_array_set_size(owned, (int)db->metric_count);
     for (int i = 0; i < TALLY_AMOUNTS; i++) {
-        if (gathering->metrics[i] < 0)
-            continue;
-        const uint64_t *self = database_self(db, gathering->metrics[i], error);
-        if (!self)
+        int metric = counted_metric(db, family, i);
+        if (metric >= 0 && is_part)
+            selves[i] = owned->pdata[metric] = g_new0(uint64_t, db->context_count);
+        else if (metric >= 0 && !(selves[i] = database_self(db, metric, error)))
             return false;
-        for (uint32_t context = 0; context < db->context_count; context++)
-            if (self[context])
-                gathering->amounts[context][i] = self[context];
     }
-    return true;
+    if (!is_part)
+        return true;
+    g_autoptr(GArray) streams = selection_streams(db, &request->query.selection, error);
+    return streams && add_streams(db, streams, (uint64_t **)owned->pdata, error);
 }
 
 /* `index` leads from a key to its call's position, plus one. */
@@ -140,22 +121,21 @@ static void add_call(GArray *calls, GHashTable *index, char *key, const struct c
 
 GArray *counted_calls(const struct request *request, enum family family, GError **error)
 {
-    static const uint64_t nothing[TALLY_AMOUNTS];
-    const struct database *db = request->db;
-    g_autofree void *amounts = g_malloc0_n(db->context_count, sizeof nothing);
-    struct gathering gathering = {.amounts = amounts};
-    for (int i = 0; i < TALLY_AMOUNTS; i++)
-        gathering.metrics[i] = counted_metric(db, family, i);
-    if (!gather(request, &gathering, error))
+    const uint64_t *selves[TALLY_AMOUNTS] = {0};
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
+    if (!gather(request, family, selves, owned, error))
         return NULL;
 
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
     g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (uint32_t context = 1; context < db->context_count; context++) {
-        if (memcmp(gathering.amounts[context], nothing, sizeof nothing) == 0)
+    for (uint32_t context = 1; context < request->db->context_count; context++) {
+        uint64_t amounts[TALLY_AMOUNTS], any = 0;
+        for (int i = 0; i < TALLY_AMOUNTS; i++)
+            any |= amounts[i] = selves[i] ? selves[i][context] : 0;
+        if (!any)
             continue;
         struct counted_call call = call_at(request, family, context);
-        memcpy(call.amounts, gathering.amounts[context], sizeof call.amounts);
+        add_amounts(call.amounts, amounts);
         add_call(calls, index, g_strdup_printf("%u %s", call.site, call.name), &call);
     }
     return calls;
@@ -203,11 +183,12 @@ void site_columns(struct table *table, bool with_path)
 static const char *path_to(const struct request *request, uint32_t context)
 {
     const struct database *db = request->db;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (uint32_t at = frame_of(db, context); at; at = frame_of(db, db->parent[at]))
+        g_ptr_array_add(names, (char *)scope_at(db, at)->scope.name);
     GString *path = g_string_new(NULL);
-    for (uint32_t at = frame_of(db, context); at; at = frame_of(db, db->parent[at])) {
-        g_string_prepend(path, path->len ? " > " : "");
-        g_string_prepend(path, scope_at(db, at)->scope.name);
-    }
+    for (guint i = names->len; i--;)
+        g_string_append(g_string_append(path, names->pdata[i]), i ? " > " : "");
     return answer_keep(request->answer, g_string_free(path, FALSE));
 }
 
@@ -238,35 +219,6 @@ const char *counted_phrase(const struct request *request, const struct counted_c
 {
     return call_phrase(request, &(struct call_site){.call = call->name,
                                                     .scope = request->db->scope_of[call->site]});
-}
-
-bool sieve_passes(struct sieve *sieve, const char *name, const uint64_t *amounts)
-{
-    enum { TERMINAL_ROWS = 25, VIEWER_ROWS = 200 };
-    const struct query *query = &sieve->request->query;
-    if (query->search && name && !strcasestr(name, query->search))
-        return false;
-    bool is_large = false;
-    for (int i = 0; i < TALLY_AMOUNTS; i++)
-        is_large |=
-            amounts[i] && 100 * (double)amounts[i] >= query->threshold * (double)sieve->totals[i];
-    double limit = query->audience == FOR_VIEWER ? MIN(query->limit, VIEWER_ROWS) : query->limit;
-    /* Many rows can be large in one amount or another. */
-    if (query->audience == FOR_TERMINAL && limit == UINT32_MAX && query->threshold >= 0.5)
-        limit = TERMINAL_ROWS;
-    if (is_large && (double)table_row_count(sieve->table) + 1 <= limit)
-        return true;
-    sieve->left_out++;
-    return false;
-}
-
-struct sieve sieve_for_calls(const struct request *request, struct table *table,
-                             const GArray *calls)
-{
-    struct sieve sieve = {.request = request, .table = table};
-    for (guint i = 0; i < calls->len; i++)
-        add_amounts(sieve.totals, g_array_index(calls, struct counted_call, i).amounts);
-    return sieve;
 }
 
 struct tally_visit {

@@ -39,19 +39,6 @@ void site_cells(struct table *table, const struct request *request, const struct
 /* "malloc from solve at solve.c:88" */
 const char *counted_phrase(const struct request *request, const struct counted_call *call);
 
-/* Chooses the rows of a table, which come heaviest first, by the query's search, threshold and
- * limit. A row is large enough if any of its amounts is, as a share of `totals`. */
-struct sieve {
-    const struct request *request;
-    struct table *table;
-    uint64_t totals[TALLY_AMOUNTS];
-    size_t left_out;
-};
-bool sieve_passes(struct sieve *sieve, const char *name, const uint64_t *amounts);
-/* Makes a sieve for the rows of struct counted_call. */
-struct sieve sieve_for_calls(const struct request *request, struct table *table,
-                             const GArray *calls);
-
 static inline void add_amounts(uint64_t *sums, const uint64_t *amounts)
 {
     for (int i = 0; i < TALLY_AMOUNTS; i++)

@@ -16,6 +16,7 @@ enum {
     LEAST_SPREAD_ROWS = 48,
     MOST_SPREAD_AMOUNTS = 600 * 1000,
     SPREAD_ROWS = 2000,
+    SPREAD_METRICS = 6,
     FEW_RANKS = 16,
     FEW_THREADS = 32,
     QUICKLY_READ_THREADS = 4096, /* with more, nothing is asked that needs every node's file */
@@ -52,43 +53,55 @@ static void ask_tabs(struct plan *plan, struct selection selection, size_t rows,
 }
 
 /* The heaviest rows of a tree as an answer's table, which `answer` then owns. */
-static const struct table *heaviest_rows(const struct plan *plan, const char *tree, size_t count,
-                                         struct answer **answer, GError **error)
+static const struct table *heaviest_rows(const struct plan *plan, const char *tree, uint32_t metric,
+                                         size_t count, struct answer **answer, GError **error)
 {
     /* The bottom-up tree keeps its usual depth, since each level costs as much as the first. */
     double depth = strcmp(tree, "bottom-up") == 0 ? 0 : (double)count;
     struct query query = {.view = tree, .limit = (double)count, .depth = depth};
-    query.metric = plan->profile->db->metrics[0].metric.name;
+    query.metric = plan->profile->db->metrics[metric].metric.name;
     *answer = query_answer(plan->profile, &query, error);
     return *answer ? (*answer)->tables->pdata[0] : NULL;
+}
+
+static bool ask_spread(struct plan *plan, struct query query, uint32_t metric, size_t count,
+                       GError **error)
+{
+    struct database *db = plan->profile->db;
+    g_autoptr(Answer) answer = NULL;
+    const struct table *rows = heaviest_rows(plan, query.tree, metric, count, &answer, error);
+    if (!rows)
+        return false;
+    GString *ids = g_string_new(NULL);
+    for (size_t row = 0; row < table_row_count(rows); row++) {
+        const char *id = table_cell(rows, row, table_find_column(rows, "id")).text;
+        if (db->stream_count <= QUICKLY_READ_THREADS ||
+            database_has_rank_row(db, metric, g_ascii_strtoull(id, NULL, 10)))
+            g_string_append_printf(ids, "%s%s", ids->len ? "," : "", id);
+    }
+    query.at = answer_keep(plan->text, g_string_free(ids, FALSE));
+    query.metric = db->metrics[metric].metric.name;
+    if (*query.at)
+        ask(plan, query);
+    return true;
 }
 
 static bool ask_spreads(struct plan *plan, const char *tree, const char *over, size_t width,
                         GError **error)
 {
-    struct database *db = plan->profile->db;
-    size_t metrics = MIN(db->metric_count, 4);
-    g_autoptr(Answer) answer = NULL;
-    size_t count = CLAMP(SPREAD_AMOUNTS / (width * metrics), LEAST_SPREAD_ROWS, SPREAD_ROWS);
-    count = MIN(count, MOST_SPREAD_AMOUNTS / (width * metrics) + 1);
-    const struct table *rows = heaviest_rows(plan, tree, count, &answer, error);
-    for (uint32_t metric = 0; rows && metric < metrics; metric++) {
-        GString *ids = g_string_new(NULL);
-        for (size_t row = 0; row < table_row_count(rows); row++) {
-            const char *id = table_cell(rows, row, table_find_column(rows, "id")).text;
-            if (db->stream_count <= QUICKLY_READ_THREADS ||
-                database_has_rank_row(db, metric, g_ascii_strtoull(id, NULL, 10)))
-                g_string_append_printf(ids, "%s%s", ids->len ? "," : "", id);
-        }
-        const char *at = answer_keep(plan->text, g_string_free(ids, FALSE));
-        if (*at)
-            ask(plan, (struct query){.view = "spread",
-                                     .tree = tree,
-                                     .over = over,
-                                     .at = at,
-                                     .metric = db->metrics[metric].metric.name});
-    }
-    return rows != NULL;
+    const struct database *db = plan->profile->db;
+    uint32_t metrics[SPREAD_METRICS], metric_count = 0;
+    for (uint32_t i = 0; i < db->metric_count && metric_count < SPREAD_METRICS; i++)
+        if (i == 0 || is_leading_metric(db, i))
+            metrics[metric_count++] = i;
+    size_t cells = width * MAX(metric_count, 1);
+    size_t count = MIN(CLAMP(SPREAD_AMOUNTS / cells, LEAST_SPREAD_ROWS, SPREAD_ROWS),
+                       MOST_SPREAD_AMOUNTS / cells + 1);
+    const struct query query = {.view = "spread", .tree = tree, .over = over};
+    for (uint32_t i = 0; i < metric_count; i++)
+        if (!ask_spread(plan, query, metrics[i], count, error))
+            return false;
+    return true;
 }
 
 static bool ask_all_spreads(struct plan *plan, GError **error)

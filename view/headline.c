@@ -116,6 +116,10 @@ static void add_blocked_time(const struct analysis *analysis, GPtrArray *clauses
     const struct clocks *clocks = &analysis->main_clocks;
     if (lacks_cores(analysis))
         g_ptr_array_add(clauses, g_strdup(crowding_phrase(analysis)));
+    else if (is_much_queued(analysis))
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("main threads waiting for a core for %.0f%% of their time",
+                                        100 * clocks->queued / clocks->wall));
     else if (is_much_blocked(analysis) && !is_wall_clock(db, analysis->first->metric))
         g_ptr_array_add(clauses,
                         g_strdup_printf("main threads off the CPU for %.0f%% of their time",

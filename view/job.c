@@ -101,10 +101,12 @@ static void add_clocks(const struct analysis *analysis, struct table *table)
     record_number(table, COLUMN("user", NULL, CELL_SECONDS), known * clocks->user);
     record_number(table, COLUMN("system", NULL, CELL_SECONDS), known * clocks->system);
     record_number(table, COLUMN("blocked", NULL, CELL_SECONDS), known * clocks->blocked);
+    record_number(table, COLUMN("queued", NULL, CELL_SECONDS),
+                  knows_queued_time(db) ? clocks->queued : NAN);
     if (analysis->has_clocks)
         record_text(table, INTERNAL_COLUMN("clocks", "Clocks", CELL_TEXT),
                     answer_format(answer,
-                                  "%s user, %s system and %s blocked, of %s wall time in "
+                                  "%s user, %s system and %s off the CPU, of %s wall time in "
                                   "all working threads",
                                   in_words(clocks->user, CELL_SECONDS).text,
                                   in_words(clocks->system, CELL_SECONDS).text,

@@ -28,9 +28,13 @@ struct profile *profile_new(struct database *db)
         file_of[scope] = db->scopes[scope].file;
     profile->scopes_in_file = group_by(file_of, db->scope_count, db->file_count);
     profile->activity = activity_classify(db);
-    profile->is_system = g_new(bool, db->module_count);
+    g_autofree bool *is_system = g_new(bool, db->module_count);
     for (uint32_t module = 0; module < db->module_count; module++)
-        profile->is_system[module] = is_system_library(db->modules[module].path);
+        is_system[module] = is_system_library(db->modules[module].path);
+    profile->traits = g_new(struct traits, db->scope_count);
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        profile->traits[scope] =
+            (struct traits){db->scopes[scope].scope.kind, is_system[db->scopes[scope].module]};
     return profile;
 }
 
@@ -44,7 +48,7 @@ void profile_free(struct profile *profile)
     g_free(profile->scopes_in_file.first);
     g_free(profile->scopes_in_file.members);
     g_free(profile->activity);
-    g_free(profile->is_system);
+    g_free(profile->traits);
     g_free(profile);
 }
 
@@ -53,6 +57,12 @@ bool is_unnamed(const struct database *db, uint32_t scope)
     const struct db_scope *function = &db->scopes[db->scopes[scope].function];
     const char *name = function->scope.name, *module = basename(db->modules[function->module].path);
     return g_str_has_prefix(name, module) && g_str_has_prefix(name + strlen(module), "+0x");
+}
+
+bool is_leading_metric(const struct database *db, uint32_t metric)
+{
+    const struct counted_metric *counted = counted_metric_of(&db->metrics[metric].metric);
+    return !counted || counted->is_leading;
 }
 
 enum cell_type metric_type(const struct database *db, uint32_t metric)

@@ -26,7 +26,12 @@ struct profile {
     struct grouping instances; /* each scope's contexts */
     struct grouping scopes_in_file;
     uint8_t *activity; /* enum activity, for each context */
-    bool *is_system;   /* for each module */
+    /* For each scope, what a pass over all contexts needs of it. Unlike the scopes, these fit a
+     * cache. */
+    struct traits {
+        uint8_t kind;   /* enum scope_kind */
+        bool is_system; /* in the C library or the like */
+    } * traits;
 
     GMutex lock;
     GQueue recent_amounts;
@@ -72,11 +77,15 @@ static inline enum activity scope_activity(const struct profile *profile, uint32
     return profile->activity[*group_begin(profile->instances, scope)];
 }
 
+static inline bool is_system_code(const struct profile *profile, uint32_t context)
+{
+    return profile->traits[profile->db->scope_of[context]].is_system;
+}
+
 /* Whether a context computes in a system library, on its caller's behalf. */
 static inline bool in_library(const struct profile *profile, uint32_t context)
 {
-    return profile->activity[context] == ACTIVITY_COMPUTATION &&
-           profile->is_system[scope_at(profile->db, context)->module];
+    return profile->activity[context] == ACTIVITY_COMPUTATION && is_system_code(profile, context);
 }
 
 /* Whether a scope's function is known only by its address, as in a stripped binary. */
@@ -87,6 +96,9 @@ static inline double seconds_of(double nanoseconds)
     return nanoseconds / 1e9;
 }
 
+/* Whether the viewer has columns for it. People would not see the sampled metrics for the many
+ * counted ones. */
+bool is_leading_metric(const struct database *db, uint32_t metric);
 enum cell_type metric_type(const struct database *db, uint32_t metric);
 /* An amount as it is shown: in seconds, or as it was counted. */
 double metric_value(const struct database *db, uint32_t metric, double amount);

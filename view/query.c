@@ -105,10 +105,14 @@ int find_metric(const struct database *db, const char *name, GError **error)
     return found < 0 ? choose_word(name, names, "event in this result called", error) : found;
 }
 
-static bool settle_defaults(struct query *query, const struct database *db, GError **error)
+static bool settle_defaults(struct request *request, GError **error)
 {
     enum { VIEWER_ROWS = 1500 };
-    if (!query->threshold && query->audience == FOR_TERMINAL && !query->search && !query->limit)
+    const struct database *db = request->db;
+    struct query *query = &request->query;
+    request->has_default_threshold =
+        query->audience == FOR_TERMINAL && !query->threshold && !query->search && !query->limit;
+    if (request->has_default_threshold)
         query->threshold = 0.5;
     if (query->limit < 1)
         query->limit = query->audience == FOR_VIEWER ? VIEWER_ROWS : UINT32_MAX;
@@ -134,8 +138,8 @@ struct answer *query_answer(struct profile *profile, const struct query *query, 
     if (metric < 0)
         return NULL;
     g_autoptr(Answer) answer = answer_new();
-    struct request request = {profile, db, *query, metric, answer};
-    if (!settle_defaults(&request.query, db, error) || !view->answer(&request, error))
+    struct request request = {profile, db, *query, metric, .answer = answer};
+    if (!settle_defaults(&request, error) || !view->answer(&request, error))
         return NULL;
     return g_steal_pointer(&answer);
 }

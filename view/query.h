@@ -29,8 +29,7 @@ extern const size_t parameter_count;
 
 bool query_set(struct query *query, const char *name, const char *value, GError **error);
 
-/* Finds what is wrong with it whatever the result, so that none need be opened or finished first.
- */
+/* Finds what is wrong with it whatever the result, before that is opened or finished. */
 bool query_check(const struct query *query, GError **error);
 
 /* What a view is given, and the answer that it fills. */
@@ -40,6 +39,7 @@ struct request {
     struct query query; /* with the defaults of its audience */
     uint32_t metric;    /* the one asked for, else the first */
     struct answer *answer;
+    bool has_default_threshold; /* of a terminal, since no rows were asked for */
 };
 
 extern const struct view {
@@ -61,6 +61,5 @@ struct answer *query_answer(struct profile *profile, const struct query *query, 
 /* By its name, or by that of the event it stands in for; the first for NULL. -1 after an error. */
 int find_metric(const struct database *db, const char *name, GError **error);
 
-/* The index of `word` in a list that ends with NULL. Else -1, and an error that names the nearest.
- */
+/* The index of `word` in a list that ends with NULL; else -1, with the nearest in the error. */
 int choose_word(const char *word, const char *const *choices, const char *what, GError **error);

@@ -18,6 +18,14 @@ static inline bool selection_is_everything(const struct selection *selection)
     return selection_has_all_streams(selection) && !selection->to;
 }
 
+/* Its interval, or else the whole run. */
+static inline struct time_window selection_window(const struct database *db,
+                                                  const struct selection *selection)
+{
+    return (struct time_window){(uint64_t)(selection->from * 1e9),
+                                selection->to ? (uint64_t)(selection->to * 1e9) : db->duration};
+}
+
 /* How many numbers a list such as "0-3,8" names; 0 if it is no list. */
 uint64_t list_size(const char *list);
 

@@ -7,12 +7,11 @@
 typedef bool view_function(struct request *request, GError **error);
 
 view_function view_summary, view_top_down, view_bottom_up, view_flat, view_loops, view_ranks,
-    view_threads, view_mpi, view_counted_mpi, view_io, view_memory, view_source, view_spread,
-    view_timeline, view_about;
+    view_threads, view_mpi, view_counted_mpi, view_io, view_memory, view_roofline, view_source,
+    view_spread, view_timeline, view_about;
 
 bool has_time_line(const struct profile *profile);
 bool has_loops(const struct profile *profile);
-view_function view_roofline;
 bool has_roofline(const struct profile *profile);
 bool has_mpi(const struct profile *profile);
 bool has_io(const struct profile *profile);

@@ -148,7 +148,7 @@ struct diff_writer diff_writer_new(const struct comparison *comparison, const st
     for (enum side side = BEFORE; side < SIDES; side++)
         writer.requests[side] =
             (struct request){comparison->profiles[side], comparison->profiles[side]->db, *query,
-                             comparison->metrics[side], writer.answer};
+                             comparison->metrics[side], .answer = writer.answer};
     return writer;
 }
 

@@ -14,7 +14,6 @@ struct sums {
     uint32_t left_out;                  /* children */
     uint32_t first_child, next_sibling; /* of those that are shown, heaviest first; 0 ends */
     uint32_t depth;
-    const char *path;
 };
 
 static struct sums *sum_up(const struct comparison *comparison)
@@ -91,25 +90,21 @@ static void add_columns(const struct diff_writer *writer, struct table *table)
                   COLUMN("exclusive_change_fraction",
                          comparison->scaling == NO_SCALING ? "Own change" : "Own loss",
                          CELL_FRACTION),
-                  COLUMN("path", NULL, CELL_TEXT));
+                  PATH_COLUMN("path"));
     /* The viewer's order, hot path and flame graph follow the column of this name. */
     if (writer->query.audience == FOR_VIEWER)
         TABLE_COLUMNS(table, (struct column){"inclusive", "All changes", type, comparison->whole,
                                              true, false});
 }
 
-static void add_row(const struct diff_writer *writer, struct table *table, struct sums *sums,
+static void add_row(const struct diff_writer *writer, struct table *table, const struct sums *sums,
                     uint32_t place)
 {
     const struct place *at = place_at(writer->comparison, place);
     const struct request *request = &writer->requests[at->side];
     uint32_t scope = scope_of_place(writer->comparison, place);
-    const char *above = sums[at->parent].path;
-    struct sums *own = &sums[place];
-    own->path = writer->query.audience != FOR_SCRIPT || is_loop(writer->comparison, place)
-                    ? above
-                    : answer_format(writer->answer, "%s%s%s", above ?: "", above ? ";" : "",
-                                    scope_name(request, scope));
+    const struct sums *own = &sums[place];
+    bool is_step = writer->query.audience == FOR_SCRIPT && !is_loop(writer->comparison, place);
     table_text(table, answer_format(writer->answer, "%u", place));
     table_number(table, own->depth - 1);
     table_number(table, own->left_out);
@@ -117,7 +112,7 @@ static void add_row(const struct diff_writer *writer, struct table *table, struc
     place_cells(table, request, scope);
     change_cells(writer, table, own->inclusive);
     change_cells(writer, table, own->exclusive);
-    table_text(table, own->path);
+    table_text(table, is_step ? scope_name(request, scope) : "");
     if (writer->query.audience == FOR_VIEWER)
         table_number(table, own->weight);
 }

@@ -6,14 +6,19 @@
 static const char *where_blocked(const struct analysis *analysis, struct finding *finding)
 {
     const struct request *request = analysis->request;
+    bool knows_queue = knows_queued_time(request->db);
     if (!analysis->time || !is_wall_clock(request->db, analysis->time->metric))
-        return "They slept, or waited for a device or a free core. These samples do not see "
-               "where; those of the event REALTIME do.";
+        return answer_format(
+            request->answer,
+            "They %s. These samples do not see where; those of the event REALTIME do.",
+            knows_queue ? "mostly slept, or waited for a device"
+                        : "slept, or waited for a device or a free core");
     g_autoptr(GArray) sites = call_sites(request, analysis->time, ACTIVITY_BLOCKED, true);
     const struct call_site *site = (struct call_site *)sites->data;
     if (!sites->len ||
         (double)site->amount * analysis->seconds_per_amount < analysis->main_clocks.blocked / 4)
-        return "They waited inside other calls, or for a free core.";
+        return knows_queue ? "They mostly waited inside other calls."
+                           : "They waited inside other calls, or for a free core.";
     finding->context = site->context;
     return answer_format(request->answer, "The longest wait is in %s.", call_phrase(request, site));
 }
@@ -34,22 +39,51 @@ static void blame_cores(const struct analysis *analysis, struct finding *finding
         100 * finding->share);
 }
 
+static const char *crowding_remark(const struct analysis *analysis)
+{
+    if (!analysis->crowding.rank)
+        return "";
+    return answer_format(analysis->request->answer, " %s, but used only %.0f%% of that CPU time.",
+                         crowding_phrase(analysis), 100 * analysis->crowding.use);
+}
+
+static const struct db_rank *most_queued_rank(const struct database *db)
+{
+    const struct db_stream *most = db->streams;
+    for (const struct db_stream *at = db->streams; at < db->streams + db->stream_count; at++)
+        most = at->number == 0 && at->queued_time > most->queued_time ? at : most;
+    return &db->ranks[most->rank];
+}
+
+static void blame_others(const struct analysis *analysis, struct finding *finding)
+{
+    const struct clocks *clocks = &analysis->main_clocks;
+    const struct database *db = analysis->request->db;
+    struct answer *answer = analysis->request->answer;
+    const struct db_rank *rank = most_queued_rank(db);
+    finding->text =
+        answer_format(answer, "The main threads wait for a core for %.0f%% of their time.",
+                      100 * clocks->queued / clocks->wall);
+    finding->evidence = answer_format(
+        answer,
+        "On average they were kept from running for %s of %s, and longest on rank %u on %s. Look "
+        "there for other programs on the same cores, or for a limit on CPU time.%s",
+        in_words(clocks->queued / db->rank_count, CELL_SECONDS).text,
+        in_words(clocks->wall / db->rank_count, CELL_SECONDS).text, rank->rank,
+        db->nodes[rank->node].name, crowding_remark(analysis));
+}
+
 static void blame_waits(const struct analysis *analysis, struct finding *finding)
 {
     const struct clocks *clocks = &analysis->main_clocks;
     uint32_t ranks = analysis->request->db->rank_count;
     struct answer *answer = analysis->request->answer;
-    const char *crowded =
-        analysis->crowding.rank
-            ? answer_format(answer, " %s, but used only %.0f%% of that CPU time.",
-                            crowding_phrase(analysis), 100 * analysis->crowding.use)
-            : "";
-    finding->text = answer_format(answer, "The main threads are blocked for %.0f%% of their time.",
-                                  100 * finding->share);
-    finding->evidence = answer_format(answer, "On average they were off the CPU for %s of %s. %s%s",
+    finding->text = answer_format(
+        answer, "The main threads are off the CPU for %.0f%% of their time.", 100 * finding->share);
+    finding->evidence = answer_format(answer, "On average that is %s of %s. %s%s",
                                       in_words(clocks->blocked / ranks, CELL_SECONDS).text,
                                       in_words(clocks->wall / ranks, CELL_SECONDS).text,
-                                      where_blocked(analysis, finding), crowded);
+                                      where_blocked(analysis, finding), crowding_remark(analysis));
 }
 
 bool find_blocked(const struct analysis *analysis, struct finding *finding, GError **error)
@@ -58,7 +92,12 @@ bool find_blocked(const struct analysis *analysis, struct finding *finding, GErr
     if (!is_much_blocked(analysis))
         return true;
     finding->share = analysis->main_clocks.blocked / analysis->main_clocks.wall;
-    (lacks_cores(analysis) ? blame_cores : blame_waits)(analysis, finding);
+    if (lacks_cores(analysis))
+        blame_cores(analysis, finding);
+    else if (is_much_queued(analysis))
+        blame_others(analysis, finding);
+    else
+        blame_waits(analysis, finding);
     return true;
 }
 

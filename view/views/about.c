@@ -15,7 +15,6 @@ bool view_about(struct request *request, GError **error)
     const struct database *db = request->db;
     struct table *run = answer_table(request->answer, "run", NULL, TABLE_RECORD);
     record_text(run, COLUMN("program", NULL, CELL_TEXT), manifest_text(db, "program"));
-
     record_number(run, COLUMN("ranks", NULL, CELL_INTEGER), db->rank_count);
     record_number(run, COLUMN("threads", NULL, CELL_INTEGER), db->stream_count);
     record_number(run, COLUMN("has_sources", NULL, CELL_INTEGER), has_sources(request->db));
@@ -23,8 +22,7 @@ bool view_about(struct request *request, GError **error)
     struct table *metrics = answer_table(request->answer, "metrics", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT));
     for (uint32_t i = 0; i < db->metric_count; i++)
-        if (!counted_metric_of(&db->metrics[i].metric) ||
-            counted_metric_of(&db->metrics[i].metric)->is_leading)
+        if (is_leading_metric(db, i))
             table_text(metrics, db->metrics[i].metric.name);
 
     struct table *tabs = answer_table(request->answer, "tabs", NULL, TABLE_DRAWING);

@@ -1,6 +1,6 @@
 /* I/O by file and by call path. */
 #include "view/columns.h"
-#include "view/counted.h"
+#include "view/sieve.h"
 #include "view/views.h"
 
 bool has_io(const struct profile *profile)
@@ -8,7 +8,8 @@ bool has_io(const struct profile *profile)
     return has_counts(profile->db, FAMILY_IO);
 }
 
-static struct table *add_table(const struct request *request, const GArray *rows, bool by_file)
+static void add_table(const struct request *request, const GArray *rows, bool by_file,
+                      const char *remark)
 {
     struct table *table = answer_table(request->answer, by_file ? "files" : "paths",
                                        by_file ? "By file" : "By call path", TABLE_ROWS);
@@ -24,7 +25,8 @@ static struct table *add_table(const struct request *request, const GArray *rows
         site_columns(table, true);
     for (guint i = 0; i < rows->len; i++) {
         const struct counted_call *row = &g_array_index(rows, struct counted_call, i);
-        if (!sieve_passes(&sieve, row->name, row->amounts))
+        if (by_file ? !sieve_passes(&sieve, row->name, row->amounts)
+                    : !site_passes(&sieve, row, row->amounts))
             continue;
         table_text(table, row->name);
         for (int amount = IO_CALLS; amount <= IO_TINY_WRITES; amount++)
@@ -32,8 +34,7 @@ static struct table *add_table(const struct request *request, const GArray *rows
         if (!by_file)
             site_cells(table, request, row, true);
     }
-    note_left_out(request, table, sieve.left_out);
-    return table;
+    sieve_finish(&sieve, remark);
 }
 
 /* A file's row is a call by the file's name. */
@@ -51,10 +52,13 @@ static void take_tally(const struct node_tally *tally, const struct db_stream *s
         return;
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(files->positions, tally->name));
     if (!position) {
+        char *key = g_string_chunk_insert(files->answer->strings, tally->name);
         struct counted_call row = {
-            .name = answer_keep(files->answer, g_utf8_make_valid(tally->name, -1))};
+            .name = g_utf8_validate(key, -1, NULL)
+                        ? key
+                        : answer_keep(files->answer, g_utf8_make_valid(key, -1))};
         position = g_array_append_val(files->rows, row)->len;
-        g_hash_table_insert(files->positions, g_strdup(tally->name), GUINT_TO_POINTER(position));
+        g_hash_table_insert(files->positions, key, GUINT_TO_POINTER(position));
     }
     add_amounts(g_array_index(files->rows, struct counted_call, position - 1).amounts,
                 tally->amounts);
@@ -64,7 +68,7 @@ bool view_io(struct request *request, GError **error)
 {
     if (!counts_can_be_shown(request, FAMILY_IO, error))
         return false;
-    g_autoptr(GHashTable) positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
     g_autoptr(GArray) calls = counted_calls(request, FAMILY_IO, error);
     const char *note = NULL;
@@ -73,8 +77,7 @@ bool view_io(struct request *request, GError **error)
         return false;
     sort_calls(files, IO_TIME, IO_CALLS);
     sort_calls(calls, IO_TIME, IO_CALLS);
-    struct table *by_file = add_table(request, files, true);
-    by_file->note = files->len ? note ?: by_file->note : "No I/O was counted.";
-    add_table(request, calls, false);
+    add_table(request, files, true, files->len || note ? note : "No I/O was counted.");
+    add_table(request, calls, false, NULL);
     return true;
 }

@@ -1,6 +1,6 @@
 /* What was allocated, freed and never freed, and who held memory at the peak. */
 #include "view/columns.h"
-#include "view/counted.h"
+#include "view/sieve.h"
 #include "view/views.h"
 
 bool has_memory(const struct profile *profile)
@@ -40,8 +40,7 @@ static void add_paths_table(const struct request *request, struct table *table, 
         uint64_t judged[TALLY_AMOUNTS] = {0};
         for (int amount = 0; amount < AMOUNT_COUNT; amount++)
             judged[amount] = only < 0 || amount == only ? call->amounts[amount] : 0;
-        if ((only >= 0 && !judged[only]) ||
-            !sieve_passes(&sieve, counted_phrase(request, call), judged))
+        if ((only >= 0 && !judged[only]) || !site_passes(&sieve, call, judged))
             continue;
         table_text(table, call->name);
         for (int amount = 0; amount < AMOUNT_COUNT; amount++)
@@ -49,7 +48,7 @@ static void add_paths_table(const struct request *request, struct table *table, 
                 table_number(table, (double)call->amounts[amount]);
         site_cells(table, request, call, true);
     }
-    note_left_out(request, table, sieve.left_out);
+    sieve_finish(&sieve, NULL);
 }
 
 bool view_memory(struct request *request, GError **error)

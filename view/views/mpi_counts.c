@@ -1,6 +1,6 @@
 /* The MPI view of a run that counted its calls. */
 #include "view/columns.h"
-#include "view/counted.h"
+#include "view/sieve.h"
 #include "view/views.h"
 
 static void add_calls_table(const struct request *request, const GArray *calls, bool by_site)
@@ -17,7 +17,8 @@ static void add_calls_table(const struct request *request, const GArray *calls, 
         site_columns(table, false);
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
-        if (!sieve_passes(&sieve, call->name, call->amounts))
+        if (by_site ? !site_passes(&sieve, call, call->amounts)
+                    : !sieve_passes(&sieve, call->name, call->amounts))
             continue;
         table_text(table, call->name);
         for (int amount = MPI_CALL_COUNT; amount <= MPI_RECEIVED; amount++)
@@ -26,7 +27,7 @@ static void add_calls_table(const struct request *request, const GArray *calls, 
         if (by_site)
             site_cells(table, request, call, false);
     }
-    note_left_out(request, table, sieve.left_out);
+    sieve_finish(&sieve, NULL);
     if (!calls->len && by_site)
         table->note = "No call of MPI was counted. A statically linked MPI cannot be wrapped.";
 }
@@ -136,7 +137,8 @@ static void flow_cells(struct table *table, const struct flow *flow)
     table_number(table, (double)flow->bytes);
 }
 
-static struct table *add_sizes_table(const struct request *request, GHashTable *by_context)
+static void add_sizes_table(const struct request *request, GHashTable *by_context,
+                            const char *remark)
 {
     g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(struct flow));
     g_autoptr(GList) all = g_hash_table_get_keys(by_context);
@@ -161,48 +163,45 @@ static struct table *add_sizes_table(const struct request *request, GHashTable *
         table_number(table, MAX(2 * least, 1));
         flow_cells(table, flow);
     }
-    note_left_out(request, table, sieve.left_out);
-    return table;
+    sieve_finish(&sieve, remark);
 }
 
-static struct table *add_pairs_table(const struct request *request, GArray *pairs, bool as_matrix)
+static void add_pairs_table(const struct request *request, struct table *table, const GArray *pairs,
+                            const char *remark)
 {
-    struct table *table = answer_table(request->answer, as_matrix ? "matrix" : "peers",
-                                       "Who sends to whom", as_matrix ? TABLE_DRAWING : TABLE_ROWS);
     TABLE_COLUMNS(table, COLUMN("from", "From rank", CELL_INTEGER),
                   COLUMN("to", "To rank", CELL_INTEGER));
     struct sieve sieve = flow_sieve(request, table, pairs);
-    g_array_sort(pairs, more_bytes_first);
     for (guint i = 0; i < pairs->len; i++) {
         const struct flow *pair = &g_array_index(pairs, struct flow, i);
-        /* Among many ranks no pair has much of a share, and the first are still worth seeing. */
-        if (!as_matrix && !(i < 10 && i + 1 <= request->query.limit) && !flow_passes(&sieve, pair))
+        if (table->style == TABLE_DRAWING ? !pair->messages : !flow_passes(&sieve, pair))
             continue;
         table_number(table, pair->first);
         table_number(table, pair->second);
         flow_cells(table, pair);
     }
-    note_left_out(request, table, sieve.left_out);
-    return table;
+    sieve_finish(&sieve, remark);
 }
 
 /* Each cell of a large job's matrix stands for several ranks, and is named after the first. */
-static void add_matrix(const struct request *request, GArray *pairs)
+static void add_matrix(const struct request *request, const GArray *pairs)
 {
     enum { MOST_CELLS = 96 };
+    const struct flow *list = (struct flow *)pairs->data;
     uint64_t ranks = 1;
-    for (guint i = 0; i < pairs->len; i++) {
-        const struct flow *pair = &g_array_index(pairs, struct flow, i);
-        ranks = MAX(ranks, (uint64_t)MAX(pair->first, pair->second) + 1);
-    }
+    for (guint i = 0; i < pairs->len; i++)
+        ranks = MAX(ranks, (uint64_t)MAX(list[i].first, list[i].second) + 1);
     uint32_t step = (ranks + MOST_CELLS - 1) / MOST_CELLS;
+    g_autoptr(GArray) cells = g_array_new(FALSE, TRUE, sizeof(struct flow));
+    g_array_set_size(cells, MOST_CELLS * MOST_CELLS);
     for (guint i = 0; i < pairs->len; i++) {
-        struct flow *pair = &g_array_index(pairs, struct flow, i);
-        pair->first -= pair->first % step;
-        pair->second -= pair->second % step;
+        uint32_t row = list[i].first / step, column = list[i].second / step;
+        struct flow *cell = &g_array_index(cells, struct flow, row * MOST_CELLS + column);
+        *cell = (struct flow){row * step, column * step, NULL, cell->messages + list[i].messages,
+                              cell->bytes + list[i].bytes};
     }
-    settle(pairs);
-    add_pairs_table(request, pairs, true);
+    add_pairs_table(request, answer_table(request->answer, "matrix", NULL, TABLE_DRAWING), cells,
+                    NULL);
     struct table *grid = answer_table(request->answer, "grid", NULL, TABLE_DRAWING);
     record_number(grid, COLUMN("ranks", NULL, CELL_INTEGER), (double)ranks);
     record_number(grid, COLUMN("step", NULL, CELL_INTEGER), step);
@@ -226,10 +225,11 @@ bool view_counted_mpi(struct request *request, GError **error)
     if (!visit_tallies(request, take_tally, &(struct flows){request, sizes, pairs}, &note, error))
         return false;
     settle(pairs);
-    struct table *by_size = add_sizes_table(request, sizes);
-    struct table *by_pair = add_pairs_table(request, pairs, false);
-    if (note)
-        by_size->note = by_pair->note = note;
+    g_array_sort(pairs, more_bytes_first);
+    add_sizes_table(request, sizes, note);
+    add_pairs_table(request,
+                    answer_table(request->answer, "peers", "Who sends to whom", TABLE_ROWS), pairs,
+                    note);
     if (request->query.audience == FOR_VIEWER)
         add_matrix(request, pairs);
     return true;

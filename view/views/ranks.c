@@ -12,7 +12,7 @@ struct listing {
     const struct request *request;
     struct table *table;
     struct stream_amounts amounts;
-    bool has_clocks, has_mpi;
+    bool has_clocks, knows_queued_time, has_mpi;
 };
 
 static GArray *start_listing(struct listing *listing, struct request *request, GError **error)
@@ -24,6 +24,7 @@ static GArray *start_listing(struct listing *listing, struct request *request, G
     *listing = (struct listing){.request = request,
                                 .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
                                 .has_clocks = has_clocks(request->db),
+                                .knows_queued_time = knows_queued_time(request->db),
                                 .has_mpi = has_mpi(request->profile)};
     listing->amounts = stream_amounts_of(request->db, request->metric);
     return selection_streams(request->db, &request->query.selection, error);
@@ -45,7 +46,8 @@ static void clock_columns(struct table *table)
 {
     TABLE_COLUMNS(table, COLUMN("wall", "Wall", CELL_SECONDS), COLUMN("user", "User", CELL_SECONDS),
                   COLUMN("system", "System", CELL_SECONDS),
-                  COLUMN("blocked", "Blocked", CELL_SECONDS));
+                  COLUMN("blocked", "Off CPU", CELL_SECONDS),
+                  COLUMN("queued", "Queued", CELL_SECONDS));
 }
 
 static void clock_cells(const struct listing *listing, struct clocks clocks)
@@ -54,6 +56,7 @@ static void clock_cells(const struct listing *listing, struct clocks clocks)
     table_number(listing->table, listing->has_clocks ? clocks.user : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.system : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.blocked : NAN);
+    table_number(listing->table, listing->knows_queued_time ? clocks.queued : NAN);
 }
 
 static const char *rank_ending(struct answer *answer, const struct db_rank *rank)
@@ -65,7 +68,7 @@ static const char *rank_ending(struct answer *answer, const struct db_rank *rank
     return answer_format(answer, "exit %d", WEXITSTATUS(rank->wait_status));
 }
 
-/* Wall and blocked time are its first thread's; user and system time are of all. */
+/* Wall, blocked and queued time are its first thread's; user and system time are of all. */
 static void add_rank(const struct listing *listing, const struct db_rank *rank,
                      const uint32_t *streams, size_t count)
 {
@@ -88,7 +91,8 @@ static void add_rank(const struct listing *listing, const struct db_rank *rank,
     table_number(listing->table, metric_value(db, request->metric, total));
     table_number(listing->table,
                  listing->has_mpi ? metric_value(db, request->metric, in_mpi) : NAN);
-    clock_cells(listing, (struct clocks){first.wall, all.user, all.system, first.blocked});
+    clock_cells(listing,
+                (struct clocks){first.wall, all.user, all.system, first.blocked, first.queued});
     table_number(listing->table, rank->peak_memory ? (double)rank->peak_memory : NAN);
     table_text(listing->table, rank->binding);
     table_text(listing->table, rank_ending(request->answer, rank));

@@ -19,6 +19,16 @@ static void add_part(struct table *table, const char *name, double seconds, cons
     table_text(table, remark);
 }
 
+static const char *blocked_remark(const struct analysis *analysis)
+{
+    if (analysis->unsampled_blocked <= 0)
+        return "";
+    if (analysis->clocks.queued < 0.1 * analysis->unsampled_blocked)
+        return "off the CPU, so not sampled";
+    return answer_format(analysis->request->answer, "off the CPU; %s of it waiting for a core",
+                         in_words(analysis->clocks.queued, CELL_SECONDS).text);
+}
+
 static void add_time_table(const struct analysis *analysis)
 {
     struct table *table = answer_table(analysis->request->answer, "time",
@@ -31,7 +41,7 @@ static void add_time_table(const struct analysis *analysis)
     add_part(table, "system", analysis->unsampled_cpu, "CPU time that was not sampled");
     add_part(table, activity_names[ACTIVITY_BLOCKED],
              analysis->sampled[ACTIVITY_BLOCKED] + analysis->unsampled_blocked,
-             analysis->unsampled_blocked > 0 ? "by the clocks, not sampled" : "");
+             blocked_remark(analysis));
 }
 
 static void add_balance_table(const struct analysis *analysis)

@@ -169,8 +169,7 @@ bool view_timeline(struct request *request, GError **error)
         return false;
     size_t width = request->query.width >= 1 ? (size_t)request->query.width : DEFAULT_WIDTH;
     guint selected = streams->len, available = choose_lanes(request, streams, width);
-    double to = selection->to ? selection->to : seconds_of((double)db->duration);
-    struct time_window shown = {(uint64_t)(selection->from * 1e9), (uint64_t)(to * 1e9)};
+    struct time_window shown = selection_window(db, selection);
     g_autofree uint32_t *cells = g_new0(uint32_t, streams->len * width + 1);
     g_autoptr(Arrows) arrows = arrows_new(db, streams->len, shown);
     struct raster raster = {db, shown, needs_thinning(db, streams, shown), width, cells, arrows};
@@ -179,7 +178,8 @@ bool view_timeline(struct request *request, GError **error)
 
     struct table *window = answer_table(request->answer, "window", NULL, TABLE_RECORD);
     record_number(window, COLUMN("from", NULL, CELL_SECONDS), selection->from);
-    record_number(window, COLUMN("to", NULL, CELL_SECONDS), to);
+    record_number(window, COLUMN("to", NULL, CELL_SECONDS),
+                  selection->to ?: seconds_of((double)db->duration));
     record_number(window, COLUMN("width", NULL, CELL_INTEGER), (double)width);
     record_number(window, COLUMN("threads", NULL, CELL_INTEGER), available);
     record_number(window, COLUMN("idle_threads", NULL, CELL_INTEGER), selected - available);

@@ -1,0 +1,59 @@
+#include "view/sieve.h"
+
+#include <string.h>
+
+#include "view/columns.h"
+
+/* Among many files or pairs of ranks none is large, and many can be in one amount or another. */
+enum { FEWEST_TERMINAL_ROWS = 10, MOST_TERMINAL_ROWS = 25, VIEWER_ROWS = 200 };
+
+static bool has_room(const struct sieve *sieve, const uint64_t *amounts)
+{
+    const struct query *query = &sieve->request->query;
+    size_t rows = table_row_count(sieve->table);
+    bool is_default = sieve->request->has_default_threshold;
+    double limit = is_default                      ? MOST_TERMINAL_ROWS
+                   : query->audience == FOR_VIEWER ? MIN(query->limit, VIEWER_ROWS)
+                                                   : query->limit;
+    double threshold = is_default && rows < FEWEST_TERMINAL_ROWS ? 0 : query->threshold;
+    for (int i = 0; i < TALLY_AMOUNTS && (double)rows + 1 <= limit; i++)
+        if (amounts[i] && 100 * (double)amounts[i] >= threshold * (double)sieve->totals[i])
+            return true;
+    return false;
+}
+
+bool sieve_passes(struct sieve *sieve, const char *name, const uint64_t *amounts)
+{
+    const char *search = sieve->request->query.search;
+    if (search && name && !strcasestr(name, search))
+        return false;
+    bool passes = has_room(sieve, amounts);
+    sieve->left_out += !passes;
+    return passes;
+}
+
+struct sieve sieve_for_calls(const struct request *request, struct table *table,
+                             const GArray *calls)
+{
+    struct sieve sieve = {.request = request, .table = table};
+    for (guint i = 0; i < calls->len; i++)
+        add_amounts(sieve.totals, g_array_index(calls, struct counted_call, i).amounts);
+    return sieve;
+}
+
+bool site_passes(struct sieve *sieve, const struct counted_call *call, const uint64_t *amounts)
+{
+    const struct request *request = sieve->request;
+    return sieve_passes(sieve, request->query.search ? counted_phrase(request, call) : NULL,
+                        amounts);
+}
+
+void sieve_finish(const struct sieve *sieve, const char *remark)
+{
+    struct table *table = sieve->table;
+    note_left_out(sieve->request, table, sieve->left_out);
+    if (remark)
+        table->note = table->note
+                          ? answer_format(sieve->request->answer, "%s %s", remark, table->note)
+                          : remark;
+}
