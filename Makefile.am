@@ -29,7 +29,8 @@ TESTS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs examples scripts
+EXTRA_DIST = CHANGELOG.md LICENSE README.md docs examples scripts .clang-format .clang-tidy \
+	package.json package-lock.json
 
 include common/Makefile.inc
 include common/formats.inc
@@ -44,9 +45,13 @@ include view/Makefile.inc
 include view/exchange/Makefile.inc
 include etc/Makefile.inc
 
+# The compiler's flags, one to a line, for scripts/lint.
+lint-flags: Makefile $(BUILT_SOURCES)
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(PMIX_CFLAGS) $(PAPI_CFLAGS) \
+		$(SLURM_CFLAGS) $(UNWIND_CFLAGS) | sed 's|^-I/usr|-isystem/usr|' >$@
+CLEANFILES += lint-flags
+
 # Not in EXTRA_DIST, which would add what is built under the same names.
 dist-hook:
 	tar -C $(srcdir) -c --exclude=tests/unit --exclude='*.o' --exclude=.deps --exclude=.dirstamp \
-		--exclude=__pycache__ $(notdir $(wildcard $(srcdir)/bench)) tests .clang-format .clang-tidy \
-		$(notdir $(wildcard $(srcdir)/*.json $(srcdir)/CHANGELOG.md)) | \
-		tar -C $(distdir) -x
+		--exclude=__pycache__ bench tests | tar -C $(distdir) -x

@@ -1,17 +1,17 @@
 /* doctor: checks this installation on this node, and gives the remedy for each fault. */
+#include <errno.h>
 #include <gio/gio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
-#ifdef HAVE_SLURM
-#include <slurm/slurm.h>
-#endif
 
 #include "cli/command.h"
 #include "cli/options.h"
 #include "common/install.h"
 #include "common/settings.h"
 #include "common/text.h"
+#include "pipeline/supervisor/system.h"
 
 /* With a limit, profiling works but gives less. With a fault, it does not work as it should. */
 enum verdict { FINE, LIMIT, FAULT };
@@ -27,8 +27,10 @@ static void tell(enum verdict verdict, const char *topic, const char *format, ..
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     char *remedy = verdict == FINE ? NULL : strrchr(text, '\n');
-    if (remedy)
+    if (remedy) {
         *remedy++ = 0;
+        text_disarm(remedy);
+    }
     text_disarm(text);
     printf("%-6s%-15s%s\n", (const char *[]){"ok", "limit", "FAULT"}[verdict], topic, text);
     if (remedy)
@@ -81,29 +83,25 @@ static char *ask_srun(const char *option)
 
 static void check_plugin(const char *release)
 {
-#ifdef HAVE_SLURM
     char plugin[PATH_MAX];
-    g_autofree char *built_for =
-        g_strdup_printf("%02d.%02d", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
-                        SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER));
     installed_path(plugin, INSTALLED_PLUGIN, NULL);
-#endif
     g_autofree char *help = ask_srun("--help");
     if (strstr(help, "--profile-hpc"))
         tell(FINE, "plugin", "Slurm %s has loaded it", release);
+    else if (access(plugin, F_OK) != 0)
+        tell(LIMIT, "plugin",
+             "this installation has none\ninstall it, or use `srun profile-hpc run PROGRAM`");
 #ifdef HAVE_SLURM
-    else if (!g_str_has_prefix(release, built_for))
+    else if (!g_str_has_prefix(release, SLURM_RELEASE))
         tell(FAULT, "plugin",
-             "it was built for Slurm %s, but this is %s\nbuild it again with this Slurm's headers",
-             built_for, release);
-    else if (access(plugin, R_OK) == 0)
+             "it was built for Slurm " SLURM_RELEASE ", but this is %s\n"
+             "build it again, configured with --with-slurm=PREFIX of this Slurm",
+             release);
+#endif
+    else
         tell(FAULT, "plugin",
              "Slurm %s has not loaded it\nadd `optional %s` to plugstack.conf, on every node",
              release, plugin);
-#endif
-    else
-        tell(LIMIT, "plugin",
-             "this installation has none\ninstall it, or use `srun profile-hpc run PROGRAM`");
 }
 
 static void check_pmix(void)
@@ -184,39 +182,47 @@ static bool check_writable(const char *topic, const char *directory)
     return writable;
 }
 
-static bool is_shared(const struct statfs *system)
+/* A run makes whatever is missing of it. */
+static void check_out_dir(const char *out)
 {
-    enum {
-        NFS = 0x6969,
-        LUSTRE = 0x0bd00bd0,
-        GPFS = 0x47504653,
-        BEEGFS = 0x19830326,
-        CEPH = 0xc36400
-    };
-    long type = system->f_type;
-    return type == NFS || type == LUSTRE || type == GPFS || type == BEEGFS || type == CEPH;
+    g_autofree char *existing = g_strdup(out);
+    while (access(existing, F_OK) != 0 && errno == ENOENT && strcmp(existing, ".") != 0) {
+        g_autofree char *missing = existing;
+        existing = g_path_get_dirname(missing);
+    }
+    if (check_writable("out-dir", existing))
+        tell(FINE, "out-dir", "results can be written in %s", out);
 }
 
-static void check_directories(const struct settings *settings)
+static void check_local_dir(const char *local, uint64_t needed)
 {
-    const char *out = *settings->out_dir ? settings->out_dir : ".", *local = settings->local_dir;
-    if (check_writable("out-dir", out))
-        tell(FINE, "out-dir", "results can be written in %s", out);
-
     struct statfs system;
-    if (!check_writable("local-dir", local) || statfs(local, &system) != 0)
+    struct stat status;
+    if (!check_writable("local-dir", local) || statfs(local, &system) || stat(local, &status))
         return;
     uint64_t room = (uint64_t)system.f_bavail * system.f_bsize;
     g_autofree char *size = g_format_size_full(room, G_FORMAT_SIZE_IEC_UNITS);
-    if (is_shared(&system))
+    if (is_on_network(local))
         tell(FAULT, "local-dir", "%s is on a network file system\nset local-dir to /dev/shm",
              local);
-    else if (room < settings->local_size)
+    else if ((status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH)
+        tell(FAULT, "local-dir", "any user can move another's files out of %s\nchmod +t %s", local,
+             local);
+    else if (room < needed)
         tell(LIMIT, "local-dir",
              "%s has %s free, less than local-size\nmake room there, or lower local-size", local,
              size);
     else
         tell(FINE, "local-dir", "%s has %s free", local, size);
+}
+
+static void check_directories(const struct settings *settings)
+{
+    if (geteuid() == 0)
+        tell(LIMIT, "user",
+             "root may read and write what users cannot\nrun doctor as an ordinary user too");
+    check_out_dir(*settings->out_dir ? settings->out_dir : ".");
+    check_local_dir(settings->local_dir, settings->local_size);
 }
 
 static int doctor(int argc, char **argv)

@@ -5,3 +5,12 @@ libbase_a_SOURCES += common/bytes.c common/bytes.h common/failure.c common/failu
 libtools_a_SOURCES += common/error.c common/error.h common/scope.h
 profile_hpc_SOURCES += cli/main.c cli/command.c cli/command.h
 profile_hpc_tools_SOURCES += cli/tools.c cli/command.c cli/command.h cli/options.c cli/options.h
+
+libbase_a_SOURCES += common/settings.c common/settings.h common/settings_file.c \
+	common/settings_options.c common/settings_table.c common/settings_table.h \
+	common/settings_value.c
+profile_hpc_SOURCES += cli/check_spec.c
+profile_hpc_tools_SOURCES += cli/config.c cli/doctor.c pipeline/supervisor/system.c
+
+check_PROGRAMS += tests/unit/settings
+TESTS += tests/unit/settings

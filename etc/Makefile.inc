@@ -1,18 +1,3 @@
-libbase_a_SOURCES += common/settings.c common/settings.h common/settings_file.c \
-	common/settings_options.c common/settings_table.c common/settings_table.h \
-	common/settings_value.c
-profile_hpc_SOURCES += cli/check_spec.c
-profile_hpc_tools_SOURCES += cli/config.c cli/doctor.c
-
-check_PROGRAMS += tests/unit/settings
-TESTS += tests/unit/settings
-
-# The compiler's flags, one to a line, for scripts/lint.
-lint-flags: Makefile $(BUILT_SOURCES)
-	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(PMIX_CFLAGS) $(PAPI_CFLAGS) \
-		$(UNWIND_CFLAGS) | sed 's|^-I/usr|-isystem/usr|' >$@
-CLEANFILES += lint-flags
-
 fill_in = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@VERSION[@]|$(VERSION)|g' \
 	-e 's|@prefix[@]|$(prefix)|g' -e 's|@bindir[@]|$(bindir)|g' -e 's|@exec_prefix[@]|$(exec_prefix)|g' \
 	-e 's|@mandir[@]|$(mandir)|g' -e 's|@sysconfdir[@]|$(sysconfdir)|g' \
@@ -26,14 +11,14 @@ modulefiles/$(VERSION).lua: modulefiles/profile-hpc.lua.in Makefile
 modulefiles/$(VERSION): modulefiles/profile-hpc.tcl.in Makefile
 	$(fill_in) >$@
 
-# The line lies where Slurm does not look, so that installing never activates the plugin.
+man_MANS = etc/man/profile-hpc.1 etc/man/profile-hpc.conf.5
 if HAVE_SLURM
+man_MANS += etc/man/profile-hpc-plugin.8
+# The line lies where Slurm does not look, so that installing never activates the plugin.
 pkgdata_DATA = etc/plugstack.conf
 endif
 etc/plugstack.conf: etc/plugstack.conf.in Makefile
 	$(fill_in) >$@
-
-man_MANS = etc/man/profile-hpc.1 etc/man/profile-hpc.conf.5 etc/man/profile-hpc-plugin.8
 $(man_MANS): %: %.in etc/man/expand Makefile profile-hpc profile-hpc-tools
 	$(fill_in) | $(srcdir)/etc/man/expand >$@.tmp && mv $@.tmp $@
 
@@ -42,4 +27,5 @@ dist_completion_DATA = etc/completion/profile-hpc
 
 CLEANFILES += $(module_DATA) $(man_MANS) etc/plugstack.conf
 EXTRA_DIST += modulefiles/profile-hpc.lua.in modulefiles/profile-hpc.tcl.in etc/plugstack.conf.in \
-	$(man_MANS:=.in) etc/man/expand etc/debian etc/profile-hpc.spec etc/spack
+	etc/man/profile-hpc.1.in etc/man/profile-hpc.conf.5.in etc/man/profile-hpc-plugin.8.in \
+	etc/man/expand etc/debian etc/profile-hpc.spec etc/spack

@@ -3,7 +3,8 @@
  *
  *   plugin.c  the option, and which callback does what in which context
  *   submit.c  in srun, sbatch and salloc
- *   task.c    in each task, after Slurm has given up all privileges */
+ *   task.c    in each task, after Slurm has given up all privileges
+ *   child.c   how both start profile-hpc */
 #pragma once
 
 #include <slurm/spank.h>
@@ -20,8 +21,7 @@ void submit_end_step(void);
 /* Returns in the process that goes on to become the program. */
 void task_start(spank_t spank);
 
-/* A copy of the list without LD_PRELOAD and the arena, for our own processes. Free the list only.
- */
+/* A copy for our own processes, without LD_PRELOAD and the arena. Free the list only. */
 char **child_environment(char **environment);
 /* Starts arguments[0] with no input, and with its output on `output`, or nowhere if that is -1. A
  * child that cannot be started exits with 127. */

@@ -5,7 +5,11 @@
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Red Hat puts it */
+#endif
 
 enum { LONGEST_NAME = 2048 };
 

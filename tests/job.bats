@@ -11,18 +11,9 @@ setup_file() {
     export RESULT
 }
 
-teardown_file() {
-    stop_cluster
-}
-
-# query RESULT VIEW FILTER
-query() {
-    profile-hpc report "$1" --view "$2" --format json | jq -r "$3"
-}
-
 path_seconds() {
-    query "$RESULT" top-down \
-        "[.rows[] | select(.kind == \"function\" and (.path | endswith(\"$1\"))).inclusive] | add"
+    ask "$RESULT" "[.rows[] | select(.kind == \"function\" and (.path | endswith(\"$1\"))).inclusive] |
+        add" --view top-down
 }
 
 @test "each call path's time is right within 5%" {
@@ -33,7 +24,7 @@ path_seconds() {
 
 @test "each rank's share is right on four nodes" {
     local rank node seconds expected=(0.8 1.1 1.4 1.7)
-    run -0 query "$RESULT" ranks '.rows[] | "\(.rank) \(.node) \(.total)"'
+    run -0 ask "$RESULT" '.rows[] | "\(.rank) \(.node) \(.total)"' --view ranks
     assert_equal "${#lines[@]}" 4
     while read -r rank node seconds; do
         assert_equal "$node" "n$((rank + 1))"
@@ -44,7 +35,7 @@ path_seconds() {
 @test "a step leaves a database, a snapshot, one file for each node, and a few lines" {
     assert_equal "$(echo "$JOB_DIRECTORY"/*)" "$RESULT $RESULT.zip"
     assert_equal "$(cd "$RESULT/nodes" && echo *)" "n1.phpc n2.phpc n3.phpc n4.phpc"
-    assert_equal "$(query "$RESULT.zip" flat '.rows[0].name')" burn
+    assert_equal "$(ask "$RESULT.zip" '.rows[0].name' --view flat)" burn
     assert_equal "$(find "$CLUSTER"/n?/shm/ -type f)" ""
     run -0 grep -c '^profile-hpc: ' "$BATS_FILE_TMPDIR/closing-lines"
     ((output == 2 || output == 3))
@@ -85,7 +76,7 @@ path_seconds() {
     local archive=(profile-hpc-lmp-*.zip)
     [[ -s ${archive[0]%.zip}/database.phpc ]]
     # On a busy host, waiting for the other rank may take longer still.
-    assert_contains "$(query "${archive[0]}" summary \
+    assert_contains "$(ask "${archive[0]}" \
         '[.functions[].name | select(startswith("MPI_") | not)][0]')" PairLJCut::compute
 }
 

@@ -129,6 +129,18 @@ page_answers() {
     grep -E '^FAULT +profiling' <<<"$output"
 }
 
+@test "doctor judges the directories as a run would use them" {
+    mkdir -m 777 open
+    mkdir -m 555 closed
+    printf '%s\n' "out-dir = $PWD/not/yet/%j" "local-dir = $PWD/open" >"$SITE_FILE"
+    run -1 on_cluster profile-hpc doctor
+    grep -E '^ok +out-dir' <<<"$output"
+    assert_contains "$output" "remedy: chmod +t $PWD/open"
+    echo "out-dir = closed/not/yet" >"$SITE_FILE"
+    run -1 on_cluster profile-hpc doctor
+    assert_contains "$output" "cannot write in closed"
+}
+
 # with_module FILE COMMAND...: in a shell that has only Lmod and that one modulefile.
 with_module() {
     [[ -e /usr/share/lmod/lmod/init/bash ]] || skip "Lmod is not installed"
@@ -186,6 +198,15 @@ manual() {
 
 options() {
     grep -oP '^ *(-., )?\K--(?!help|no-N)[a-z-]+' || true
+}
+
+@test "every recipe is for this version" {
+    local version
+    version=$(profile-hpc --version)
+    version=${version##* }
+    grep -x "Version: *$version" "$SOURCE/etc/profile-hpc.spec"
+    grep -F "version(\"$version\")" "$SOURCE/etc/spack/package.py"
+    assert_contains "$(head -n 1 "$SOURCE/etc/debian/changelog")" "($version)"
 }
 
 @test "the manual and the docs have every setting" {
