@@ -2,6 +2,8 @@
 %bcond_without slurm
 # A plugin loads only into the Slurm release that it was built for.
 %global slurm_release %(rpm -q --qf '%%{VERSION}' slurm-devel | grep -oE '^[0-9]+[.][0-9]+' || echo 0)
+# The collector's libraries are of no use to other packages.
+%global __provides_exclude_from ^%{_libdir}/%{name}/
 
 Name:           profile-hpc
 Version:        0.1.0
@@ -9,7 +11,7 @@ Release:        1%{?dist}
 Summary:        Profiler for parallel programs
 License:        BSD-3-Clause
 Source0:        %{name}-%{version}.tar.gz
-ExclusiveArch:  x86_64
+ExclusiveArch:  x86_64 aarch64 ppc64le
 
 BuildRequires:  gcc make binutils-devel libpfm-devel zydis-devel
 BuildRequires:  pkgconfig(glib-2.0) pkgconfig(jansson) pkgconfig(libarchive) pkgconfig(libdeflate)
@@ -39,7 +41,7 @@ Gives srun, sbatch and salloc the option --profile-hpc, once the line in
 %setup -q
 
 %build
-%configure --with%{!?with_slurm:out}-slurm
+%configure --with-slurm=%{?with_slurm:%{_prefix}}%{!?with_slurm:no}
 %make_build
 
 %install
@@ -55,10 +57,11 @@ rm -r %{buildroot}%{_datadir}/modulefiles
 %{_libdir}/%{name}
 %{_includedir}/*
 %{_datadir}/bash-completion/completions/%{name}
-%{_mandir}/man[158]/*
+%{_mandir}/man[15]/*
 
 %if %{with slurm}
 %files slurm-plugin
 %{_prefix}/lib/slurm/%{name}.so
-%{_datadir}/%{name}/plugstack.conf
+%{_datadir}/%{name}
+%{_mandir}/man8/*
 %endif

@@ -156,10 +156,9 @@ assert_near() {
         fail "expected $2 within $3%, got '$1'"
 }
 
-# assert_paths_profiled COMMAND RESULT SECONDS: the result of job/paths.c is whole.
+# assert_paths_profiled PREFIX RESULT SECONDS: the result of job/paths.c is whole.
 assert_paths_profiled() {
     local name seconds
-    read -r name seconds < <("$1" report "$2" --view flat --format json |
-        jq -r '.rows[0] | "\(.name) \(.inclusive)"')
+    read -r name seconds < <(PATH=$1/bin:$PATH ask "$2" '.rows[0] | "\(.name) \(.inclusive)"' --view flat)
     assert_equal "$name" burn && assert_near "$seconds" "$3" 5
 }

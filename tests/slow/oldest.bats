@@ -26,5 +26,5 @@ load ../helpers
     compile job/paths.c "${link[@]}"
     LD_TRACE_LOADED_OBJECTS=1 "$PROGRAMS/paths" | grep "$glibc/libc.so.6"
     prefix/bin/profile-hpc run -o result "$PROGRAMS/paths"
-    assert_paths_profiled prefix/bin/profile-hpc result.zip 0.8
+    assert_paths_profiled "$PWD/prefix" result.zip 0.8
 }
