@@ -80,6 +80,8 @@ static void calls_are_laid_over_samples(void **state)
     struct database db = {.context_count = COUNT,
                           .scopes = scopes,
                           .parent = (uint32_t[]){0, 0, MAIN, MAIN, SEND, SEND},
+                          .subtree_end =
+                              (uint32_t[]){COUNT, COUNT, SEND, COUNT, INSIDE_SEND, COUNT},
                           .scope_of = (uint32_t[]){0, 0, 0, 0, 1, 0}};
     const struct point samples[] = {{10, WORK}, {20, INSIDE_SEND}, {30, WORK}};
     const struct mpi_event calls[] = {{15, 7, EVENT_CALL, 0, ITS_FIRST_LINE, 0, 0},
