@@ -18,9 +18,10 @@ unpack() {
     as_user tar -xz --strip-components=1 --one-top-level=source <"$TARBALL"
 }
 
-# main_job PREFIX: the plugin, turned on by the line that was installed with it.
+# main_job PREFIX: the plugin, turned on in a running Slurm by the line that was installed with it.
 main_job() {
-    CLUSTER_PLUGSTACK=$(<"$1/share/profile-hpc/plugstack.conf") start_cluster
+    CLUSTER_PLUGSTACK='' start_cluster
+    cat "$1/share/profile-hpc/plugstack.conf" >>"$CLUSTER/plugstack.conf"
     on_cluster srun -N2 --profile-hpc=CPUTIME@f200,out=result "$PROGRAMS/paths"
     assert_paths_profiled "$1" result.zip 1.9
     on_cluster "$1/bin/profile-hpc" doctor
