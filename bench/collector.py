@@ -9,14 +9,16 @@ For HPC Challenge on OpenBLAS, put that library first in LD_LIBRARY_PATH.
 import ctypes.util
 import json
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Callable, NamedTuple
+
+from measure import Cost, run_once, shell
 
 RATE = 2000
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -29,25 +31,12 @@ Commands = dict[str, list[str]]
 
 class Outcome(NamedTuple):
     output: str
-    seconds: float
-    cpu_seconds: float
-    peak_mebibytes: float
+    cost: Cost
 
 
 def run(command: list[str]) -> Outcome:
-    shutil.rmtree("out", ignore_errors=True)
-    Path("out.zip").unlink(missing_ok=True)
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output,
-                                 stderr=subprocess.DEVNULL)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        if child.returncode:
-            sys.exit(f"failed: {' '.join(command)}")
-        output.seek(0)
-        return Outcome(output.read(), seconds, usage.ru_utime + usage.ru_stime,
-                       usage.ru_maxrss / 1024)
+    shell("rm -rf out out.zip")
+    return Outcome(*run_once(shlex.join(command)))
 
 
 def take_turns(commands: Commands, rounds: int) -> dict[str, list[Outcome]]:
@@ -98,8 +87,8 @@ def start() -> None:
     program = ["lmp", "-h"]
     outcomes = take_turns({"bare": program, "ours": OURS + program,
                            "hpcrun": HPCRUN + program}, 21)
-    show_added("ms to start and exit lmp -h", outcomes, lambda outcome: 1000 * outcome.seconds)
-    show_added("MiB of memory", outcomes, lambda outcome: outcome.peak_mebibytes)
+    show_added("ms to start and exit lmp -h", outcomes, lambda outcome: 1000 * outcome.cost.wall)
+    show_added("MiB of memory", outcomes, lambda outcome: outcome.cost.mebibytes)
 
 
 def melt(steps: int) -> list[str]:
@@ -131,7 +120,7 @@ def paths() -> None:
 def slowdown() -> None:
     for name, program in ("LAMMPS", melt(9000)), ("HPC Challenge", hpcc(3300)):
         outcomes = take_turns({"bare": program, "bare again": program, "ours": OURS + program}, 3)
-        show_added(f"CPU seconds of {name}", outcomes, lambda outcome: outcome.cpu_seconds)
+        show_added(f"CPU seconds of {name}", outcomes, lambda outcome: outcome.cost.cpu)
 
 
 def main() -> None:

@@ -13,51 +13,20 @@ The parts are:
 import contextlib
 import json
 import os
-import resource
 import shutil
 import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple, Optional
+from typing import Callable, Iterator, Optional
+
+from measure import REPEATS, cost, megabytes, shell
 
 SOURCE = Path(__file__).resolve().parent.parent
 PREFIX = Path(shutil.which("profile-hpc") or sys.exit("profile-hpc is not on PATH")).parent.parent
 WORKER = "libexec/profile-hpc/profile-hpc-worker"
 MELT = "lmp -in /usr/share/lammps/examples/melt/in.melt -log none -screen none"
 HAVE_PEER = bool(shutil.which("hpcprof"))
-REPEATS = int(os.environ.get("REPEATS", 5))
 SLURM = f"{SOURCE}/scripts/cluster run cluster"
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    mebibytes: float
-
-    def __str__(self) -> str:
-        return f"{self.wall:7.3f} s {self.cpu:7.3f} s CPU {self.mebibytes:6.0f} MiB"
-
-
-def shell(command: str) -> str:
-    done = subprocess.run(command, shell=True, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stderr}")
-    return done.stdout
-
-
-def cost(command: str, before: str, repeats: int = REPEATS) -> Cost:
-    """Medians. No cache of analysed binaries survives from one repeat to the next."""
-    costs = []
-    for _ in range(repeats):
-        shell(f"rm -rf cache; {before}")
-        used, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        shell(f"/usr/bin/time -f %M -o memory {command}")
-        wall, now = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-        costs.append((wall, now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime,
-                      int(Path("memory").read_text()) / 1024))
-    return Cost(*(statistics.median(row[i] for row in costs) for i in range(3)))
 
 
 def unfinish(result: str, generated: bool = False) -> str:
@@ -65,10 +34,6 @@ def unfinish(result: str, generated: bool = False) -> str:
     names = ["database.phpc", "manifest.json", "summary.txt", "index.html"]
     names += [] if generated else ["structure.phpc", "sources.phpc"]
     return f"rm -f {result}.zip " + " ".join(f"{result}/{name}" for name in names)
-
-
-def megabytes(path: str) -> float:
-    return int(shell(f"du -sb {path}").split()[0]) / 1e6
 
 
 @contextlib.contextmanager

@@ -9,40 +9,11 @@ import os
 import random
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from typing import NamedTuple
 
-THREADS = "2"
-MOST_RUNS = 7
-PATIENCE = 10  # seconds, after which a command is not run again
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    mebibytes: float
-
-    def __str__(self) -> str:
-        return f"{self.wall:7.3f} s {self.cpu:7.2f} s of CPU {self.mebibytes:6.0f} MiB"
-
-
-def measure(*command: str) -> Cost:
-    """The medians of several runs."""
-    runs: list[Cost] = []
-    environment = {**os.environ, "OMP_NUM_THREADS": THREADS, "DEBUGINFOD_URLS": ""}
-    while len(runs) < MOST_RUNS and sum(run.wall for run in runs) < PATIENCE:
-        start = time.monotonic()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit(f"{' '.join(command)} failed")
-        runs.append(Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime,
-                         usage.ru_maxrss / 1024))
-    return Cost._make(statistics.median(run[i] for run in runs) for i in range(3))
+from measure import cost
 
 
 def text_of(binary: str) -> range:
@@ -57,12 +28,12 @@ def report(build: str, binary: str, scratch: str) -> None:
         addresses = sorted(random.Random(1).sample(text_of(binary), count))
         with open(scratch, "w") as file:
             file.writelines(f"{address:x}\n" for address in addresses)
-        sampled = measure(f"{build}/tests/programs/struct/scopes", binary, scratch)
+        sampled = cost(f"{build}/tests/programs/struct/scopes {binary} {scratch} >/dev/null")
         print(f"  {count:2} addresses", sampled)
-    ours = measure("profile-hpc", "struct", "-j", THREADS, "--no-cache", "-o", scratch, binary)
+    ours = cost(f"profile-hpc struct -j2 -o {scratch} {binary}")
     print("  whole       ", ours, flush=True)
     if shutil.which("hpcstruct"):
-        peer = measure("hpcstruct", "-j", THREADS, "--nocache", "-o", scratch, binary)
+        peer = cost(f"hpcstruct -j2 --nocache -o {scratch} {binary}")
         print("  hpcstruct   ", peer, f"  {peer.wall / ours.wall:.1f} times the time, "
               f"{peer.mebibytes / ours.mebibytes:.1f} times the memory")
 
@@ -70,6 +41,7 @@ def report(build: str, binary: str, scratch: str) -> None:
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
+    os.environ.update(OMP_NUM_THREADS="2", DEBUGINFOD_URLS="")
     with tempfile.TemporaryDirectory() as directory:
         for binary in sys.argv[2:]:
             report(sys.argv[1], binary, f"{directory}/scratch")
