@@ -34,8 +34,12 @@ static void print_mpirun_variables(void)
 static int allocate(int argc, char **argv)
 {
     (void)argc, (void)argv;
-    if (settings_load(&settings, getenv(STEP_SPEC), NULL) && !settings_exemption(&settings, NULL))
-        print_mpirun_variables();
+    if (!settings_load(&settings, getenv(STEP_SPEC), NULL) || settings_exemption(&settings, NULL))
+        return EXIT_SUCCESS;
+    print_mpirun_variables();
+    /* salloc starts its command itself, and tells no plugin which it is. */
+    say("each srun and mpirun in this allocation is profiled; put `profile-hpc run` before any "
+        "other program");
     return EXIT_SUCCESS;
 }
 COMMAND("allocate", allocate, NULL);

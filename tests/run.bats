@@ -9,6 +9,11 @@ setup_file() {
     compile launch/signals.c
 }
 
+# mpirun_above FILE.PID...
+mpirun_above() {
+    parent_of "$(parent_of "$(pid_in "$1")")"
+}
+
 @test "a run leaves a finished result, and nothing on the node" {
     run --separate-stderr -0 "${profile[@]}" "$PROGRAMS/work" first=0.4
     assert_equal "$output" ""
@@ -240,12 +245,24 @@ setup_file() {
     assert_seconds r first 0.3
 }
 
+@test "after Ctrl-C on mpirun, one line names the result" {
+    require mpirun
+    on_loopback env --default-signal=INT mpirun -n 3 "${profile[@]}" -o r \
+        "$PROGRAMS/work" first=0.2 touch=ready await=stop 2>log &
+    eventually has_files 3 'ready.*'
+    eventually has_files 1 'r/nodes/*'
+    kill -INT "$(mpirun_above ready.*)"
+    wait $! || true
+    assert_equal "$(grep -c "the run was stopped; .* in $PWD/r\$" log)" 1
+    eventually is_empty "$LOCAL"
+    assert_seconds r first 0.6
+}
+
 @test "under mpirun each rank gets a forwarded signal once" {
     require mpirun
     on_loopback mpirun -n 2 "${measure[@]}" "$PROGRAMS/signals" ready >counts &
     eventually has_files 2 'ready.*'
-    ready=(ready.*)
-    kill -USR1 "$(parent_of "$(parent_of "$(pid_in "${ready[0]}")")")"
+    kill -USR1 "$(mpirun_above ready.*)"
     wait $!
     assert_equal "$(<counts)" $'signal 10: 1\nsignal 10: 1'
 }

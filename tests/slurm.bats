@@ -79,6 +79,14 @@ setup_file() {
     nodes_are_clean
 }
 
+@test "salloc --profile-hpc says what it does not cover" {
+    run -0 on_cluster salloc -Q --profile-hpc "$PROGRAMS/work"
+    assert_equal "${#lines[@]}" 1
+    assert_contains "$output" 'put `profile-hpc run` before any other program'
+    run -0 on_cluster salloc -Q --profile-hpc=off true
+    assert_equal "$output" ""
+}
+
 @test "input, labels, umask and exit status are those of the bare step" {
     task='[ $SLURM_PROCID = 1 ] || exit 0; cat; umask; ls /proc/self/fd; exit 9'
     umask 027

@@ -175,13 +175,18 @@ static unsigned next_number(const struct station *station, unsigned floor)
     return lowest;
 }
 
-static bool has_room_for(struct station *station, const struct launch *launch)
+bool station_has_rank(struct station *station, uint32_t rank)
 {
     struct arena_walk walk = arena_walk(&station->arena.header->tasks);
     for (const struct arena_task *task; (task = arena_next(&station->arena, &walk, sizeof *task));)
-        if (task->rank == launch->rank)
-            return false;
-    return station->roster->state == STATION_OPEN &&
+        if (task->rank == rank)
+            return true;
+    return false;
+}
+
+static bool has_room_for(struct station *station, const struct launch *launch)
+{
+    return !station_has_rank(station, launch->rank) && station->roster->state == STATION_OPEN &&
            strcmp(station->roster->run.key, launch->run.key) == 0;
 }
 

@@ -38,6 +38,7 @@ struct roster {
     _Atomic bool wants_roofs;   /* whoever clears this measures them */
     _Atomic bool has_trouble;   /* whoever clears this tells the user */
     _Atomic bool has_had_writer;
+    _Atomic bool has_told_of_stop;
     struct failure trouble;
 
     uint32_t reported;      /* how many tasks the other nodes know to have ended */
@@ -70,6 +71,7 @@ arena_offset station_join(struct station *station, const struct launch *launch,
 bool station_open(struct station *station, const char *arena_path);
 void station_free(struct station *station);
 char *station_arena_path(const struct station *station, char path[PATH_MAX]);
+bool station_has_rank(struct station *station, uint32_t rank);
 
 /* Calls `visit` with the arena's path for each of this user's stations under `local_dir`. */
 void station_each(const char *local_dir, void (*visit)(const char *, void *), void *data);

@@ -174,6 +174,22 @@ static void measure_roofs(const struct roster *roster)
                                  PRINT_TO(memory, "%" PRIu64, launch_job_memory()), NULL});
 }
 
+/* Once a rank that mpirun has stopped ends, the others may be killed at once, and with them the
+ * closing lines. So no task of rank 0's node ends before one of them has named the result. */
+static void tell_of_stop(struct station *station, int status)
+{
+    struct roster *roster = station->roster;
+    const struct run *run = &roster->run;
+    if (!WIFSIGNALED(status) || (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGINT) ||
+        run->has_epilog || run->rank_count == 1 || roster->measure_only || !*roster->claimed ||
+        !station_has_rank(station, 0) || !lock_within(station->directory, SECOND))
+        return;
+    if (!atomic_exchange(&roster->has_told_of_stop, true))
+        say("the run was stopped; `profile-hpc report` reads what was measured, in %s",
+            roster->claimed);
+    station_unlock_door(station);
+}
+
 static void wind_up(struct station *station, int status)
 {
     struct roster *roster = station->roster;
@@ -225,9 +241,8 @@ void supervise(struct station *station, arena_offset task_offset, pid_t program)
     close_files_except(
         (int[]){STDERR_FILENO, station->directory, station->arena_file, station->roster_file}, 4);
     struct arena_task *task = arena_at(&station->arena, task_offset, sizeof *task);
-    if (task) {
+    if (task)
         task->program_pid = program;
-    }
 
     bool is_slurm_task = strcmp(station->roster->run.launcher, "slurm") == 0;
     int status =
@@ -238,6 +253,7 @@ void supervise(struct station *station, arena_offset task_offset, pid_t program)
         task->wait_status = status;
         task->end = arena_now(&station->arena);
     }
+    tell_of_stop(station, status);
     station_leave(station);
     wind_up(station, status);
     relay_exit(status);

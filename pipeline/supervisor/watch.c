@@ -7,16 +7,19 @@
 
 #include "pipeline/supervisor/system.h"
 
-static bool can_be_watched(struct arena *arena, const struct arena_process *process)
+/* The task of a process that seems to run and whose pid is of use here; else NULL. */
+static const struct arena_task *task_if_watched(struct arena *arena,
+                                                const struct arena_process *process)
 {
     const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
-    return !process->end && task && !task->end && process->pid > 0 && process->has_outer_pid;
+    bool seems_to_run = !process->end && task && !task->end;
+    return seems_to_run && process->pid > 0 && process->has_outer_pid ? task : NULL;
 }
 
 /* A process that is killed cannot record its end, and its threads would seem to rest for ever. */
 static void notice_death(struct arena *arena, struct arena_process *process)
 {
-    const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
+    const struct arena_task *task = task_if_watched(arena, process);
     uint64_t running = 0;
     if (task && process->pid != task->program_pid && kill(process->pid, 0) != 0 && errno == ESRCH)
         atomic_compare_exchange_strong(&process->end, &running, arena_now(arena));
@@ -42,15 +45,14 @@ void watch_processes(struct arena *arena)
 {
     struct arena_walk walk = arena_walk(&arena->header->processes);
     for (struct arena_process *process; (process = arena_next(arena, &walk, sizeof *process));)
-        if (can_be_watched(arena, process))
-            notice_death(arena, process);
+        notice_death(arena, process);
 
     /* Threads that sleep have no changes, and so cost nothing however many they are. */
     walk = arena_walk(&arena->header->streams);
     for (struct arena_stream *stream; (stream = arena_next(arena, &walk, sizeof *stream));) {
         const struct arena_process *process = arena_at(arena, stream->process, sizeof *process);
         if (!stream->end && stream->changes != stream->queue.changes && process &&
-            can_be_watched(arena, process))
+            task_if_watched(arena, process))
             read_queue(arena, process, stream);
     }
 }

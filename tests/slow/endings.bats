@@ -182,7 +182,7 @@ END
     TIME_LIMIT=3000 on_cluster salloc -Q -N2 -n4 --profile-hpc sh -c \
         'for i in $(seq "$0"); do srun true || exit; done' "$steps" 2>log
     assert_equal "$(jq -c '[.ranks, .missing_ranks, .warnings]' ./*/manifest.json | uniq -c | xargs)" "$steps [4,,[]]"
-    assert_equal "$(find . -mindepth 1 -maxdepth 1 ! -name log | wc -l) $(wc -l <log)" "$((2 * steps)) $((2 * steps))"
+    assert_equal "$(find . -mindepth 1 -maxdepth 1 ! -name log | wc -l) $(wc -l <log)" "$((2 * steps)) $((2 * steps + 1))"
     assert_equal "$(on_cluster squeue -h -t pending)" ""
     nodes_are_clean
 }
