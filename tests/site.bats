@@ -161,7 +161,8 @@ with_module() {
 
 @test "the loaded module decides which version srun uses" {
     sed "s|$PREFIX|$PROFILE_HPC_ROOT|" "$PREFIX"/share/modulefiles/profile-hpc/*.lua >9.0.lua
-    run -0 with_module 9.0.lua srun --profile-hpc sh -c 'grep -o "/.*profile-hpc.*" /proc/$$/maps'
+    run -0 with_module 9.0.lua "$(command -v srun)" --profile-hpc \
+        sh -c 'grep -o "/.*profile-hpc.*" /proc/$$/maps'
     assert_contains "$output" "$PROFILE_HPC_ROOT/lib/profile-hpc/"
     [[ $output != *"$PREFIX/"* ]]
 }
