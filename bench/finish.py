@@ -116,27 +116,38 @@ def scale() -> None:
               f"database {megabytes(f'{result}/database.phpc'):.0f} MB")
 
 
+def wrap_worker(script: str) -> str:
+    """The command of an installation whose workers are this shell script."""
+    shell(f"rm -rf wrapped; cp -a {PREFIX} wrapped")
+    Path("wrapped", WORKER).write_text(f"#!/bin/sh\n{script}\n")
+    return "wrapped/bin/profile-hpc"
+
+
 def two_workers(result: str, is_generated: bool) -> None:
-    """Inside one allocation, so that the new step is timed and the job is not."""
+    """Inside one allocation, so that the new step is timed and the job is not. Each worker has one
+    thread. The snapshot is no part of their work, so it is timed on two threads and on one."""
+    one_each = wrap_worker(f'exec {PREFIX}/{WORKER} "$1" "$2" 1')
     job = shell(f"{SLURM} salloc -N2 --no-shell 2>&1").split()[-1]
-    threads, workers = (
-        cost(f"{SLURM} env SLURM_JOB_ID={job} profile-hpc finish {options} {result}",
-             unfinish(result, is_generated))
-        for options in ("-j2 --reduce=here", "-j1 --reduce=step"))
+    threads, workers, all_on_one = (
+        cost(f"{SLURM} env SLURM_JOB_ID={job} {one_each} finish {options} {result}",
+             unfinish(result, is_generated)).wall
+        for options in ("-j2 --reduce=here", "-j2 --reduce=step", "-j1 --reduce=step"))
     shell(f"{SLURM} scancel {job}")
-    print(f"{result:14} 2 threads {threads.wall:7.3f} s, 2 workers {workers.wall:7.3f} s, "
-          f"{workers.wall / threads.wall:.2f}x")
+    print(f"{result:14} 2 threads {threads:7.3f} s, 2 workers {workers:7.3f} s, "
+          f"{workers / threads:.2f}x; the snapshot on one thread {all_on_one:7.3f} s, "
+          f"{all_on_one / threads:.2f}x")
 
 
 def each_worker(count: int) -> None:
     result, work = generated(1000), Path.cwd()
-    shell(f"rm -rf timed costs; cp -a {PREFIX} timed; {unfinish(result, True)}")
-    Path("timed", WORKER).write_text(
-        f"#!/bin/sh\n/usr/bin/time -a -o {work}/costs -f \"$SLURM_PROCID %U %S %M\" "
-        f"{PREFIX}/{WORKER} \"$@\" &&\n"
-        f"if [ $SLURM_PROCID = 0 ]; then cd \"$2\" && wc -c * >{work}/parcels; fi\n")
+    shell(f"rm -f costs; {unfinish(result, True)}")
+    # The lead's last words are held back, since finish removes the parcels when it hears them.
+    command = wrap_worker(
+        f'said=$(/usr/bin/time -a -o {work}/costs -f "$SLURM_PROCID %U %S %M" '
+        f'{PREFIX}/{WORKER} "$@" 2>&1) || exit\n'
+        f'if [ $SLURM_PROCID = 0 ]; then cd "$2"; wc -c * >{work}/parcels; echo "$said" >&2; fi')
     with cluster(count):
-        shell(f"{SLURM} salloc -N{count} timed/bin/profile-hpc finish -j1 --reduce=step {result}")
+        shell(f"{SLURM} salloc -N{count} {command} finish -j1 --reduce=step {result}")
     sizes = [line.split() for line in Path("parcels").read_text().splitlines()]
     for worker, user, system, memory in sorted(
             map(str.split, Path("costs").read_text().splitlines()), key=lambda row: int(row[0])):
@@ -148,7 +159,10 @@ def each_worker(count: int) -> None:
 
 def workers() -> None:
     measure_many_threads()
+    shell(f"rm -rf nothing; {sys.argv[1]}/bench/generate --nodes 2 --ranks 1 --threads 1 "
+          "--contexts 100 --samples 1 nothing")
     with cluster(2):
+        two_workers("nothing", True)  # the difference is what a step costs in itself
         two_workers("many", False)
         two_workers(generated(100), True)
         if HAVE_PEER:

@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "pipeline/finish.h"
 #include "pipeline/queue.h"
+#include "pipeline/slurm.h"
 #include "pipeline/watch.h"
 #include "prof/files.h"
 
@@ -36,6 +37,7 @@ static int finish_one(const char *typed, const struct finish_options *options)
     g_autoptr(GError) error = NULL;
     watch_start(directory);
     bool ok = finish_result(directory, options, &error);
+    slurm_await_step();
     watch_stop();
     return ok ? EXIT_SUCCESS : command_failed(error);
 }

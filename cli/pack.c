@@ -24,7 +24,8 @@ static bool pack_result(const char *directory, bool no_sources, bool binaries, G
         return error_set(error, "cannot add binaries: this site forbids copying them");
     struct pack_options options = {.sources = settings.copy_sources && !no_sources,
                                    .binaries = settings.cache_binaries || binaries};
-    if (!pack(db, options, error))
+    g_autoptr(Snapshot) snapshot = snapshot_new(db);
+    if (!pack(db, snapshot, options, error))
         return false;
     g_autofree char *archive = describe_archive(db);
     say("snapshot %s", archive);

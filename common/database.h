@@ -145,7 +145,7 @@ bool database_spread(struct database *db, uint32_t metric, enum spread_over over
                      struct spread *spread, GError **error);
 
 /* A context's inclusive amount for each rank. The database holds these rows for the heaviest
- * contexts, and so for their ancestors too; any other is summed from the node files. */
+ * contexts, and so for their ancestors too. Asking for any other is an error. */
 bool database_has_rank_row(struct database *db, uint32_t metric, uint32_t context);
 bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *amounts,
                        GError **error);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/error.h"
+
 struct stored_spread {
     uint64_t minimum, maximum;       /* a maximum of 0: one has it all */
     uint32_t at_minimum, at_maximum; /* in the file's order */
@@ -184,51 +186,6 @@ static const uint64_t *stored_row(struct database *db, uint32_t metric, uint32_t
     return state->rows[chunk] + (size_t)(row % per_chunk) * db->rank_count;
 }
 
-/* Adds up the ranks of one node, which lie from `*position` on in the file's order. */
-static bool sum_node(struct database *db, uint32_t metric, uint32_t context, uint32_t position,
-                     uint64_t *amounts, GError **error)
-{
-    const uint32_t *index_at = db->private->index_at[OVER_RANKS];
-    uint32_t node = db->ranks[index_at[position]].node, end = db->subtree_end[context];
-    g_autoptr(NodeReader) reader = node_reader_open(db, node, error);
-    if (!reader)
-        return false;
-    AUTO_BUFFER read = {0};
-    for (; position < db->rank_count && db->ranks[index_at[position]].node == node; position++) {
-        const struct db_rank *rank = &db->ranks[index_at[position]];
-        for (uint32_t s = rank->first_stream; s < rank->first_stream + rank->stream_count; s++) {
-            if (!node_reader_values(reader, s, &read, error))
-                return false;
-            const struct value *values = (const struct value *)read.data;
-            for (size_t v = 0; v < read.size / sizeof *values; v++)
-                if (values[v].metric == metric && values[v].context >= context &&
-                    values[v].context < end)
-                    amounts[index_at[position]] += values[v].amount;
-        }
-    }
-    return true;
-}
-
-static bool sum_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *amounts,
-                    GError **error)
-{
-    const uint32_t *index_at = db->private->index_at[OVER_RANKS];
-    bool ok = true;
-#pragma omp parallel for schedule(dynamic)
-    for (uint32_t at = 0; at < db->rank_count; at++) {
-        bool starts_node = !at || db->ranks[index_at[at]].node != db->ranks[index_at[at - 1]].node;
-        g_autoptr(GError) failed = NULL;
-        if (!starts_node || sum_node(db, metric, context, at, amounts, &failed))
-            continue;
-#pragma omp critical
-        if (ok) {
-            g_propagate_error(error, g_steal_pointer(&failed));
-            ok = false;
-        }
-    }
-    return ok;
-}
-
 bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *amounts,
                        GError **error)
 {
@@ -240,7 +197,7 @@ bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, u
     if (!inclusive[context])
         return true;
     if (!database_has_rank_row(db, metric, context))
-        return sum_row(db, metric, context, amounts, error);
+        return error_set(error, "the database has no row of ranks for context %u", context);
     const uint64_t *row = stored_row(db, metric, context, error);
     for (uint32_t at = 0; row && at < db->rank_count; at++)
         amounts[db->private->index_at[OVER_RANKS][at]] = row[at];

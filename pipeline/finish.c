@@ -10,7 +10,6 @@
 #include "prof/progress.h"
 #include "prof/reduce.h"
 #include "view/exchange/export.h"
-#include "view/snapshot.h"
 
 enum {
     LATE_FILE_MS = 2000, /* later ones are taken in by the next command that reads the result */
@@ -91,7 +90,7 @@ static bool make_database(const char *directory, const struct finish_options *op
     }
 }
 
-static void say_findings(struct database *db)
+static void say_findings(struct database *db, struct snapshot *snapshot)
 {
     const json_t *warnings = json_object_get(db->manifest, "warnings");
     size_t count = json_array_size(warnings);
@@ -103,7 +102,7 @@ static void say_findings(struct database *db)
     const char *ending = json_string_value(json_object_get(db->manifest, "ending"));
     if (ending && *ending)
         say("%s", ending);
-    g_autofree char *headline = view_headline(db, NULL);
+    g_autofree char *headline = snapshot_headline(snapshot, NULL);
     if (headline)
         say("%s", headline);
 }
@@ -159,9 +158,11 @@ bool finish_result(const char *directory, const struct finish_options *options, 
     struct settings settings;
     if (!settings_of_run(&settings, db->run.spec, error))
         return false;
-    bool packed = (was_done && is_packed(db)) || pack(db, pack_as_before(db, &settings), error);
+    g_autoptr(Snapshot) snapshot = snapshot_new(db);
+    bool packed =
+        (was_done && is_packed(db)) || pack(db, snapshot, pack_as_before(db, &settings), error);
     if (!options->quiet) {
-        say_findings(db);
+        say_findings(db, snapshot);
         say_places(db, packed);
     }
     bool exports = settings.export == EXPORT_HPCTOOLKIT && manifest_is_current(db);

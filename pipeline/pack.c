@@ -18,7 +18,6 @@
 #include "prof/manifest.h"
 #include "prof/progress.h"
 #include "prof/sampled.h"
-#include "view/snapshot.h"
 
 enum { COPY_SIZE = 1 << 18 };
 #define ANY_SIZE UINT64_MAX
@@ -253,14 +252,15 @@ struct pack_options pack_as_before(const struct database *db, const struct setti
     return options;
 }
 
-bool pack(struct database *db, struct pack_options options, GError **error)
+bool pack(struct database *db, struct snapshot *snapshot, struct pack_options options,
+          GError **error)
 {
     const char *directory = result_path(db->result);
     progress_stage("drawing the snapshot", 0);
-    g_autofree char *summary = view_summary_text(db, error);
+    g_autofree char *summary = snapshot_summary(snapshot, error);
     if (!summary || !publish_file(directory, RESULT_SUMMARY, summary, strlen(summary), error))
         return false;
-    g_autoptr(GBytes) page = view_page(db, options.sources, error);
+    g_autoptr(GBytes) page = snapshot_page(snapshot, options.sources, error);
     if (!page || !publish_file(directory, RESULT_PAGE, g_bytes_get_data(page, NULL),
                                g_bytes_get_size(page), error))
         return false;

@@ -1,8 +1,8 @@
 /* The snapshot: summary.txt and index.html in the result, and the archive DIR.zip beside it. */
 #pragma once
 
-#include "common/database.h"
 #include "common/settings.h"
+#include "view/snapshot.h"
 
 struct pack_options {
     bool sources;  /* false leaves no source text in the archive */
@@ -13,7 +13,8 @@ struct pack_options {
 struct pack_options pack_as_before(const struct database *db, const struct settings *settings);
 
 /* `db` is that of a directory. An archive of another run, or with more nodes, is never replaced. */
-bool pack(struct database *db, struct pack_options options, GError **error);
+bool pack(struct database *db, struct snapshot *snapshot, struct pack_options options,
+          GError **error);
 
 /* Whether the snapshot is there, and was made with this manifest. */
 bool is_packed(const struct database *db);

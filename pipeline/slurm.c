@@ -1,9 +1,11 @@
 #include "pipeline/slurm.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/error.h"
@@ -44,24 +46,35 @@ static void prepare_child(void *unused)
     setpgid(0, 0);
 }
 
-char *slurm_run(const char *const *argv, GError **error)
+/* The strings are borrowed. */
+static char **clean_environment(void)
 {
-    g_autoptr(GPtrArray) environment = g_ptr_array_new();
+    GPtrArray *environment = g_ptr_array_new();
     for (char **variable = environ; *variable; variable++)
         if (is_inherited(*variable))
             g_ptr_array_add(environment, *variable);
     g_ptr_array_add(environment, "OMP_WAIT_POLICY=passive");
     g_ptr_array_add(environment, NULL);
+    return (char **)g_ptr_array_free(environment, false);
+}
 
+static bool has_failed(const char *command, const char *complaint, GError **error)
+{
+    return error_set(error, "%s failed%s%.*s", command, *complaint ? ": " : "",
+                     (int)strcspn(complaint, "\n"), complaint);
+}
+
+char *slurm_run(const char *const *argv, GError **error)
+{
+    g_autofree char **environment = clean_environment();
     g_autofree char *output = NULL, *complaint = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)argv, (char **)environment->pdata, G_SPAWN_SEARCH_PATH,
-                      prepare_child, NULL, &output, &complaint, &status, error))
+    if (!g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_SEARCH_PATH, prepare_child, NULL,
+                      &output, &complaint, &status, error))
         return NULL;
     if (status == 0)
         return g_steal_pointer(&output);
-    error_set(error, "%s failed%s%.*s", argv[0], *complaint ? ": " : "",
-              (int)strcspn(complaint, "\n"), complaint);
+    has_failed(argv[0], complaint, error);
     return NULL;
 }
 
@@ -109,6 +122,44 @@ void slurm_job_free(struct slurm_job *job)
     g_free(job);
 }
 
+/* The latest step, until it has ended. */
+static struct {
+    GPid srun;
+    FILE *messages;
+} step;
+
+void slurm_await_step(void)
+{
+    if (!step.messages)
+        return;
+    while (getc(step.messages) != EOF)
+        continue;
+    g_clear_pointer(&step.messages, fclose);
+    waitpid(step.srun, NULL, 0);
+}
+
+static bool run_until_done(const char *const *argv, GError **error)
+{
+    slurm_await_step();
+    g_autofree char **environment = clean_environment();
+    int messages;
+    if (!g_spawn_async_with_pipes(NULL, (char **)argv, environment,
+                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                      G_SPAWN_STDOUT_TO_DEV_NULL,
+                                  prepare_child, NULL, &step.srun, NULL, NULL, &messages, error))
+        return false;
+    if (!(step.messages = fdopen(messages, "r")))
+        g_error("out of memory");
+    g_autofree char *line = NULL, *complaint = NULL;
+    for (size_t size = 0; getline(&line, &size, step.messages) > 0;) {
+        if (g_str_has_suffix(line, WORKERS_DONE))
+            return true;
+        complaint = complaint ?: g_strdup(line);
+    }
+    slurm_await_step();
+    return has_failed(argv[0], complaint ?: "", error);
+}
+
 static bool run_workers(const struct slurm_job *job, unsigned count, int threads,
                         const char *directory, const char *folder, GError **error)
 {
@@ -125,8 +176,7 @@ static bool run_workers(const struct slurm_job *job, unsigned count, int threads
         "--mpi=pmix", "--input=none", "--quiet", "--job-name=profile-hpc", "--chdir=/",
         worker, directory, folder, thread_count, NULL};
     /* clang-format on */
-    g_autofree char *output = slurm_run(argv, error);
-    return output;
+    return run_until_done(argv, error);
 }
 
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,

@@ -24,10 +24,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmJob, slurm_job_free)
  * Returns its output, or fails with the first line of its complaint. */
 char *slurm_run(const char *const *argv, GError **error);
 
-/* Reduces by one worker on each node of a running job, on that many threads; 0 is all cores. */
+/* Reduces by one worker on each node of a running job, on that many threads; 0 is all cores.
+ * Returns as soon as the database is there, while Slurm is still taking the step down. Call
+ * slurm_await_step before exiting, or that step is cancelled. */
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
                   int threads, GError **error);
+void slurm_await_step(void);
 
-/* The parcel in which the workers find `inputs`. */
-#define INPUTS_PARCEL "inputs"
+/* What the workers and their caller agree on. */
 #define WORKER_PROGRAM "profile-hpc-worker"
+#define INPUTS_PARCEL "inputs"
+#define WORKERS_DONE "the database is written\n" /* the lead's line on stderr */

@@ -50,7 +50,11 @@ static bool work(const char *directory, const char *folder, GError **error)
         return false;
     g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(struct input));
     g_array_append_vals(inputs, list.data, list.size / sizeof(struct input));
-    return reduce(&(struct reduction){directory, inputs, NULL, crew}, error);
+    if (!reduce(&(struct reduction){directory, inputs, NULL, crew}, error))
+        return false;
+    if (crew.index == 0)
+        g_printerr(WORKERS_DONE);
+    return true;
 }
 
 int main(int argc, char **argv)

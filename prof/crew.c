@@ -58,19 +58,12 @@ struct block_writer *crew_create(const struct crew *crew, const char *name, uint
                                  GError **error)
 {
     g_autofree char *path = crew_path(crew, name, worker);
-    struct failure failure;
-    struct block_writer *writer = block_writer_create(path, PARCEL_KIND, &failure);
-    if (!writer)
-        error_set(error, "%s", failure.message);
-    return writer;
+    return blocks_create(path, PARCEL_KIND, error);
 }
 
-bool seal_blocks(struct block_writer **writer, GError **error)
+static void encode_piece(struct buffer *out, const void *data, size_t first, size_t end)
 {
-    struct failure failure;
-    bool ok = block_writer_seal(*writer, &failure);
-    g_clear_pointer(writer, block_writer_free);
-    return ok || error_set(error, "%s", failure.message);
+    buffer_put(out, (const char *)data + first, end - first);
 }
 
 bool parcel_write(const struct crew *crew, const char *name, uint32_t worker,
@@ -79,14 +72,14 @@ bool parcel_write(const struct crew *crew, const char *name, uint32_t worker,
     g_autoptr(BlockWriter) writer = crew_create(crew, name, worker, error);
     if (!writer)
         return false;
-    AUTO_BUFFER piece = {0};
-    for (size_t s = 0; s < count; s++)
-        for (size_t done = 0; done < extents[s].size; done += PIECE_SIZE) {
-            buffer_put(&piece, (const char *)extents[s].data + done,
-                       MIN(PIECE_SIZE, extents[s].size - done));
-            block_writer_put(writer, PARCEL_PIECE, s, &piece);
-        }
-    return seal_blocks(&writer, error);
+    for (size_t e = 0; e < count; e++)
+        blocks_put_series(writer, (struct series){.type = PARCEL_PIECE,
+                                                  .key = e,
+                                                  .count = extents[e].size,
+                                                  .chunk_size = PIECE_SIZE,
+                                                  .encode = encode_piece,
+                                                  .data = extents[e].data});
+    return blocks_seal(writer, error);
 }
 
 struct open_parcel {

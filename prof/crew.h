@@ -2,9 +2,7 @@
  * can see. A crew of one needs neither the folder nor meetings. */
 #pragma once
 
-#include <glib.h>
-
-#include "common/blockfile.h"
+#include "common/blocks.h"
 
 struct crew {
     uint32_t index, count; /* worker 0 is the lead */
@@ -47,8 +45,3 @@ struct block_writer *crew_create(const struct crew *crew, const char *name, uint
                                  GError **error);
 bool crew_copy_blocks(const struct crew *crew, const char *name, uint32_t worker, uint32_t type,
                       struct block_writer *writer, GError **error);
-
-/* Seals and frees any writer. */
-bool seal_blocks(struct block_writer **writer, GError **error);
-typedef struct block_writer BlockWriter;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockWriter, block_writer_free)

@@ -15,37 +15,6 @@ uint64_t plan_start_epoch(const struct plan *plan)
     return start;
 }
 
-void statistics_init(struct statistics *statistics, const struct plan *plan)
-{
-    *statistics = (struct statistics){0};
-    for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++)
-        statistics->tallies[over] = g_new0(struct tally, plan->slots.count + 1);
-}
-
-void statistics_clear(struct statistics *statistics)
-{
-    g_free(statistics->tallies[OVER_RANKS]);
-    g_free(statistics->tallies[OVER_STREAMS]);
-    buffer_free(&statistics->cells);
-    buffer_free(&statistics->rosters);
-}
-
-void statistics_join(struct statistics *statistics, const struct statistics *next,
-                     const uint32_t *slot_of, uint32_t count)
-{
-    for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
-        for (uint32_t i = 0; i < count; i++)
-            if (next->tallies[over][i].next)
-                tally_join(&statistics->tallies[over][slot_of ? slot_of[i] : i],
-                           &next->tallies[over][i], statistics->count[over]);
-        statistics->count[over] += next->count[over];
-    }
-    buffer_put(&statistics->cells, next->cells.data, next->cells.size);
-    buffer_put(&statistics->rosters, next->rosters.data, next->rosters.size);
-    if (statistics->cells.failed || statistics->rosters.failed || next->rosters.failed)
-        g_error("out of memory");
-}
-
 /* Amounts by local slot, with a bit for each that has any. */
 struct sparse {
     uint64_t *amounts, *bits;
@@ -267,7 +236,7 @@ static bool measure_node(struct bench *bench, uint32_t index, uint64_t start_epo
     put_map(&payload, map.metric_of, node.tables->metric_count);
     put_map(&payload, context_of, node.tables->context_count);
     block_encode(&bench->map_block, DB_CONTEXT_MAP, index, payload.data, payload.size);
-    return !(payload.failed || bench->map_block.failed) ||
+    return !(payload.failed || bench->map_block.failed || bench->statistics.rosters.failed) ||
            error_set(error, "out of memory at %s", input->file);
 }
 

@@ -111,7 +111,7 @@ static bool make_tree(struct worker *worker, GError **error)
         return false;
     survey_sort_metrics(survey, worker->first.tables->info.spec);
     progress_stage("unifying the call trees", 0);
-    unify(&worker->unified, survey, worker->sampled.of_module);
+    unify(&worker->unified, survey, &worker->sampled);
     return sources_copy(directory, &worker->unified, survey, &settings,
                         plan_start_epoch(&worker->plan), error);
 }
@@ -153,90 +153,63 @@ static bool agree_on_tree(struct worker *worker, GError **error)
            slots_init(&worker->plan.slots, worker->plan.survey, worker->plan.outline, error);
 }
 
-/* Only the slots that the worker's nodes touch are sent. */
 static bool send_statistics(void *state, uint32_t from, GError **error)
 {
-    struct worker *worker = state;
-    struct statistics *statistics = &worker->statistics;
-    g_autofree uint32_t *slot_of = g_new(uint32_t, worker->plan.slots.count + 1);
-    uint32_t count = 0;
-    for (uint32_t s = 0; s < worker->plan.slots.count; s++) {
-        if (!statistics->tallies[OVER_RANKS][s].next)
-            continue;
-        for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++)
-            statistics->tallies[over][count] = statistics->tallies[over][s];
-        slot_of[count++] = s;
-    }
-    const struct extent extents[] = {
-        {statistics->count, sizeof statistics->count},
-        {slot_of, count * sizeof *slot_of},
-        {statistics->tallies[OVER_RANKS], count * sizeof(struct tally)},
-        {statistics->tallies[OVER_STREAMS], count * sizeof(struct tally)},
-        {statistics->cells.data, statistics->cells.size},
-        {statistics->rosters.data, statistics->rosters.size},
-    };
-    return parcel_write(worker->crew, STATISTICS, from, extents, G_N_ELEMENTS(extents), error);
+    const struct worker *worker = state;
+    AUTO_BUFFER encoded = {0};
+    statistics_encode(&encoded, &worker->statistics, worker->plan.slots.count);
+    return parcel_write(worker->crew, STATISTICS, from,
+                        &(struct extent){encoded.data, encoded.size}, 1, error);
 }
 
 static bool join_statistics(void *state, uint32_t from, GError **error)
 {
     struct worker *worker = state;
-    AUTO_STATISTICS next = {0};
-    AUTO_BUFFER counts = {0};
-    AUTO_BUFFER slot_of = {0};
-    struct buffer tallies[2] = {0};
-    struct buffer *const buffers[] = {
-        &counts,     &slot_of,     &tallies[OVER_RANKS], &tallies[OVER_STREAMS],
-        &next.cells, &next.rosters};
-    bool ok = parcel_read(worker->crew, STATISTICS, from, buffers, G_N_ELEMENTS(buffers), error);
-    for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
-        next.tallies[over] = (struct tally *)tallies[over].data;
-        next.count[over] = ok ? ((const uint32_t *)counts.data)[over] : 0;
-    }
-    if (ok)
-        statistics_join(&worker->statistics, &next, (const uint32_t *)slot_of.data,
-                        slot_of.size / sizeof(uint32_t));
-    return ok;
+    AUTO_BUFFER encoded = {0};
+    if (!parcel_read(worker->crew, STATISTICS, from, (struct buffer *[]){&encoded}, 1, error))
+        return false;
+    statistics_join_encoded(&worker->statistics, cursor_over(encoded.data, encoded.size));
+    return true;
 }
 
-static struct block_writer *create_database(const char *directory, GError **error)
+/* The lead stores the tree while the others are still reading it. Its maps go straight into the
+ * database, and theirs follow them there. */
+static bool begin_output(struct worker *worker, GError **error)
 {
-    g_autofree char *path = g_build_filename(directory, RESULT_DATABASE, NULL);
-    struct failure failure;
-    struct block_writer *writer = block_writer_create(path, DATABASE_KIND, &failure);
-    if (!writer)
-        error_set(error, "%s", failure.message);
-    return writer;
+    const struct crew *crew = worker->crew;
+    if (crew->index != 0) {
+        worker->writer = crew_create(crew, MAPS, crew->index, error);
+        return worker->writer;
+    }
+    g_autofree char *path = g_build_filename(worker->plan.directory, RESULT_DATABASE, NULL);
+    if (!(worker->writer = blocks_create(path, DATABASE_KIND, error)))
+        return false;
+    store_run(worker->writer, &worker->plan, &worker->unified, worker->first.tables,
+              inputs_fingerprint(worker->reduction->inputs));
+    store_tree(worker->writer, &worker->plan, &worker->unified);
+    return true;
 }
 
-/* The lead's maps go straight into the database, and the others' follow them there. */
 static bool measure_all(struct worker *worker, GError **error)
 {
     const struct crew *crew = worker->crew;
     const struct plan *plan = &worker->plan;
-    bool leads = crew->index == 0;
-    worker->writer = leads ? create_database(plan->directory, error)
-                           : crew_create(crew, MAPS, crew->index, error);
-    statistics_init(&worker->statistics, plan);
+    statistics_init(&worker->statistics, plan->slots.count);
     uint32_t count = plan->survey->nodes->len;
-    return worker->writer &&
-           measure_nodes(&worker->statistics, plan, crew_share(crew, crew->index, count),
+    return measure_nodes(&worker->statistics, plan, crew_share(crew, crew->index, count),
                          crew_share(crew, crew->index + 1, count), worker->writer, error) &&
-           (leads || seal_blocks(&worker->writer, error)) &&
+           (crew->index == 0 || blocks_seal(worker->writer, error)) &&
            crew_gather(crew, send_statistics, join_statistics, worker, error);
 }
 
-static bool store(struct worker *worker, GError **error)
+static bool end_database(struct worker *worker, GError **error)
 {
     progress_stage("writing the database", 0);
     for (uint32_t other = 1; other < worker->crew->count; other++)
         if (!crew_copy_blocks(worker->crew, MAPS, other, DB_CONTEXT_MAP, worker->writer, error))
             return false;
-    store_run(worker->writer, &worker->plan, &worker->unified, worker->first.tables,
-              inputs_fingerprint(worker->reduction->inputs));
-    store_tree(worker->writer, &worker->plan, &worker->unified);
     store_statistics(worker->writer, &worker->plan, &worker->statistics);
-    return seal_blocks(&worker->writer, error);
+    return blocks_seal(worker->writer, error);
 }
 
 bool reduce(const struct reduction *reduction, GError **error)
@@ -249,5 +222,6 @@ bool reduce(const struct reduction *reduction, GError **error)
                  .outline = &worker.unified.outline},
     };
     return survey_all(&worker, error) && agree_on_tree(&worker, error) &&
-           measure_all(&worker, error) && (reduction->crew.index != 0 || store(&worker, error));
+           begin_output(&worker, error) && measure_all(&worker, error) &&
+           (reduction->crew.index != 0 || end_database(&worker, error));
 }

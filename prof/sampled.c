@@ -4,6 +4,7 @@
 
 #include "common/database_format.h"
 #include "prof/progress.h"
+#include "struct/sorted.h"
 
 char *kept_binary_path(const char *directory, const char *id)
 {
@@ -12,44 +13,86 @@ char *kept_binary_path(const char *directory, const char *id)
     return g_build_filename(directory, RESULT_BINARIES, id, NULL);
 }
 
-static int compare_addresses(const void *a, const void *b)
+struct site {
+    uint64_t address;
+    uint32_t frame;
+};
+
+/* The live frames in one module. */
+struct module_sites {
+    GArray *sites;     /* by address */
+    GArray *addresses; /* uint64_t, without repeats */
+};
+
+static void module_sites_clear(void *entry)
 {
-    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+    struct module_sites *module = entry;
+    g_array_unref(module->sites);
+    g_array_unref(module->addresses);
 }
 
-/* For each module a sorted GArray of uint64_t. */
-static GPtrArray *gather_addresses(const struct survey *survey)
+static void list_addresses(struct module_sites *module)
 {
-    GPtrArray *addresses = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    sort_by_address(module->sites);
+    const struct site *sites = (const struct site *)module->sites->data;
+    for (uint32_t s = 0; s < module->sites->len; s++)
+        if (s == 0 || sites[s].address != sites[s - 1].address)
+            g_array_append_val(module->addresses, sites[s].address);
+}
+
+/* struct module_sites, by module. */
+static GArray *gather_sites(const struct survey *survey)
+{
+    GArray *all = ARRAY_OF(struct module_sites);
+    g_array_set_clear_func(all, module_sites_clear);
     for (uint32_t m = 0; m < survey->modules->len; m++)
-        g_ptr_array_add(addresses, g_array_new(false, false, sizeof(uint64_t)));
+        g_array_append_vals(all, &(struct module_sites){ARRAY_OF(struct site), ARRAY_OF(uint64_t)},
+                            1);
+    struct module_sites *modules = (struct module_sites *)all->data;
     g_autofree bool *live = survey_live_frames(survey);
-    struct frame_tree distinct;
-    frame_tree_init(&distinct);
     for (uint32_t f = 1; f < survey->frames.count; f++) {
-        struct node_context frame = survey->frames.contexts[f];
-        frame.parent = ROOT_CONTEXT;
-        uint32_t next = distinct.count;
-        if (live[f] && frame.module != NAMED_MODULE && frame_tree_add(&distinct, frame) == next)
-            g_array_append_val(addresses->pdata[frame.module], frame.address);
+        const struct node_context *frame = &survey->frames.contexts[f];
+        if (live[f] && frame->module != NAMED_MODULE)
+            g_array_append_vals(modules[frame->module].sites, &(struct site){frame->address, f}, 1);
     }
-    frame_tree_clear(&distinct);
-    for (uint32_t m = 0; m < addresses->len; m++)
-        g_array_sort(addresses->pdata[m], compare_addresses);
-    return addresses;
+    for (uint32_t m = 0; m < all->len; m++)
+        list_addresses(&modules[m]);
+    return all;
 }
 
-/* A binary without an id cannot be recognised, and so is analysed each time. */
-static struct structure *find_covering(const GPtrArray *structures, const char *id,
-                                       const GArray *addresses)
+/* In order of address, the searches stay in the cache. */
+static void find_scopes(uint32_t *scope_of, const struct structure *structure, const GArray *sites)
 {
-    for (uint32_t s = 0; structures && *id && s < structures->len; s++) {
-        bool covers = g_str_equal(structure_id(structures->pdata[s]), id);
+    for (uint32_t s = 0; s < sites->len; s++) {
+        struct site site = g_array_index(sites, struct site, s);
+        scope_of[site.frame] = structure_find(structure, site.address);
+    }
+}
+
+/* From each id to the structures that have it, in order. A binary without an id cannot be
+ * recognised, and so is analysed each time. */
+static GHashTable *index_by_id(const GPtrArray *structures)
+{
+    GHashTable *index =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_slist_free);
+    for (uint32_t s = structures ? structures->len : 0; s--;) {
+        char *id = (char *)structure_id(structures->pdata[s]);
+        GSList *later = g_hash_table_lookup(index, id);
+        g_hash_table_steal(index, id);
+        if (*id)
+            g_hash_table_insert(index, id, g_slist_prepend(later, structures->pdata[s]));
+    }
+    return index;
+}
+
+static struct structure *find_covering(GHashTable *index, const char *id, const GArray *addresses)
+{
+    for (const GSList *at = g_hash_table_lookup(index, id); at; at = at->next) {
+        bool covers = true;
         for (uint32_t a = 0; covers && a < addresses->len; a++)
-            covers = structure_find(structures->pdata[s], g_array_index(addresses, uint64_t, a)) !=
-                     NO_SCOPE;
+            covers = structure_find(at->data, g_array_index(addresses, uint64_t, a)) != NO_SCOPE;
         if (covers)
-            return structures->pdata[s];
+            return at->data;
     }
     return NULL;
 }
@@ -62,7 +105,7 @@ static GPtrArray *load_saved(const char *path)
 }
 
 static void analyse(struct sampled *sampled, const struct survey *survey, const char *directory,
-                    const GPtrArray *addresses, const GArray *wanted)
+                    const struct module_sites *modules, const GArray *wanted)
 {
     progress_stage("analysing the sampled code", 0);
     g_autofree struct binary_request *requests = g_new0(struct binary_request, wanted->len);
@@ -70,7 +113,7 @@ static void analyse(struct sampled *sampled, const struct survey *survey, const 
     for (uint32_t w = 0; w < wanted->len; w++) {
         uint32_t m = g_array_index(wanted, uint32_t, w);
         const struct node_module *module = &g_array_index(survey->modules, struct node_module, m);
-        const GArray *list = addresses->pdata[m];
+        const GArray *list = modules[m].addresses;
         char *copy = kept_binary_path(directory, module->id);
         g_ptr_array_add(copies, copy);
         requests[w] = (struct binary_request){
@@ -101,16 +144,14 @@ static bool save(const struct sampled *sampled, uint32_t module_count, const cha
     return structures_save((struct structure **)structures->pdata, structures->len, path, error);
 }
 
+/* `chosen` has for each module one of `given`, or NULL. */
 static void take_given(struct sampled *sampled, struct survey *survey, const GPtrArray *given,
-                       const GPtrArray *addresses)
+                       struct structure *const *chosen)
 {
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
-    for (uint32_t m = 0; m < survey->modules->len; m++) {
-        const char *id = g_array_index(survey->modules, struct node_module, m).id;
-        struct structure *found = find_covering(given, id, addresses->pdata[m]);
-        if (found && g_hash_table_add(used, found))
-            sampled->of_module[m] = found;
-    }
+    for (uint32_t m = 0; m < survey->modules->len; m++)
+        if (chosen[m] && g_hash_table_add(used, chosen[m]))
+            sampled->of_module[m] = chosen[m];
     for (uint32_t g = 0; g < given->len; g++)
         if (!g_hash_table_contains(used, given->pdata[g]))
             survey_warn(survey,
@@ -135,34 +176,44 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
                   const GPtrArray *given, bool afresh, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
-    g_autoptr(GPtrArray) addresses = gather_addresses(survey);
-    g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(uint32_t));
-    sampled->of_module = g_new0(struct structure *, survey->modules->len);
+    g_autoptr(GArray) sites = gather_sites(survey);
+    const struct module_sites *modules = (const struct module_sites *)sites->data;
+    sampled->of_module = g_new0(struct structure *, sites->len);
     sampled->saved = load_saved(path);
     sampled->analysed = g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
-    for (uint32_t m = 0; m < survey->modules->len; m++) {
+
+    g_autoptr(GHashTable) saved_by_id = index_by_id(sampled->saved);
+    g_autoptr(GHashTable) given_by_id = index_by_id(given);
+    g_autofree struct structure **from_given = g_new0(struct structure *, sites->len);
+    g_autoptr(GArray) wanted = ARRAY_OF(uint32_t);
+    for (uint32_t m = 0; m < sites->len; m++) {
         const char *id = g_array_index(survey->modules, struct node_module, m).id;
-        const GArray *list = addresses->pdata[m];
-        if (!list->len)
+        from_given[m] = find_covering(given_by_id, id, modules[m].addresses);
+        if (!modules[m].addresses->len)
             continue;
-        sampled->of_module[m] = find_covering(sampled->saved, id, list);
-        if ((afresh || !sampled->of_module[m]) && !find_covering(given, id, list))
+        sampled->of_module[m] = find_covering(saved_by_id, id, modules[m].addresses);
+        if ((afresh || !sampled->of_module[m]) && !from_given[m])
             g_array_append_val(wanted, m);
     }
     if (wanted->len) {
-        analyse(sampled, survey, directory, addresses, wanted);
-        if (!save(sampled, survey->modules->len, path, error))
+        analyse(sampled, survey, directory, modules, wanted);
+        if (!save(sampled, sites->len, path, error))
             return false;
     }
     if (given)
-        take_given(sampled, survey, given, addresses);
+        take_given(sampled, survey, given, from_given);
     pass_on_warnings(sampled, survey);
+
+    sampled->scope_of = g_new(uint32_t, survey->frames.count);
+    for (uint32_t m = 0; m < sites->len; m++)
+        find_scopes(sampled->scope_of, sampled->of_module[m], modules[m].sites);
     return true;
 }
 
 void sampled_clear(struct sampled *sampled)
 {
     g_free(sampled->of_module);
+    g_free(sampled->scope_of);
     g_clear_pointer(&sampled->saved, g_ptr_array_unref);
     g_clear_pointer(&sampled->analysed, g_ptr_array_unref);
 }

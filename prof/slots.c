@@ -1,27 +1,25 @@
 #include "prof/slots.h"
 
-#include <stdlib.h>
-
 #include "common/error.h"
 
 /* The size budget of the rows, for all metrics together. */
 enum { ROW_CELLS = 4 << 20, FEWEST_ROWS = 32 };
 
-static int descending(const void *a, const void *b)
-{
-    return ORDER(*(const uint64_t *)b, *(const uint64_t *)a);
-}
-
-/* The lowest threshold that leaves at most `most` slots above it. */
+/* The lowest threshold that leaves at most `most` slots above it: the sum that comes next after
+ * that many greater ones. It is found a byte at a time, from the top. */
 static uint64_t row_threshold(const struct slot *slots, uint32_t count, uint32_t most)
 {
-    if (count <= most)
-        return 0;
-    g_autofree uint64_t *sums = g_new(uint64_t, count);
-    for (uint32_t s = 0; s < count; s++)
-        sums[s] = slots[s].sum;
-    qsort(sums, count, sizeof *sums, descending);
-    return sums[most];
+    uint64_t threshold = 0;
+    for (int shift = 56; count > most && shift >= 0; shift -= 8) {
+        uint32_t counts[256] = {0}, byte = 255;
+        for (uint32_t s = 0; s < count; s++)
+            if ((slots[s].sum ^ threshold) >> shift >> 8 == 0)
+                counts[slots[s].sum >> shift & 0xff]++;
+        for (; counts[byte] <= most; byte--)
+            most -= counts[byte];
+        threshold |= (uint64_t)byte << shift;
+    }
+    return threshold;
 }
 
 static void add_slots(struct slots *slots, struct metric_slots *metric,

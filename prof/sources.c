@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/blocks.h"
 #include "common/clock.h"
 #include "common/database_format.h"
-#include "common/error.h"
 #include "prof/progress.h"
 
 enum {
@@ -138,10 +138,9 @@ bool sources_copy(const char *directory, const struct unified *unified, struct s
     if (!settings->copy_sources || !inputs_are_own(directory))
         return true;
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
-    struct failure failure;
-    struct block_writer *writer = block_writer_create(path, SOURCES_KIND, &failure);
+    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, error);
     if (!writer)
-        return error_set(error, "%s", failure.message);
+        return false;
 
     g_autofree char *source_map = join_source_map(settings);
     struct copier copier = {.source_map = source_map, .start = (time_t)(start_epoch / SECOND)};
@@ -151,7 +150,5 @@ bool sources_copy(const char *directory, const struct unified *unified, struct s
                         SOURCES_KIND, path, NULL);
     write_sources(writer, &copier, unified, survey);
     block_file_close(&copier.earlier);
-    bool ok = block_writer_seal(writer, &failure);
-    block_writer_free(writer);
-    return ok || error_set(error, "%s", failure.message);
+    return blocks_seal(writer, error);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/blocks.h"
 #include "prof/roster.h"
 
 static const char *first_command(const struct node_tables *tables)
@@ -72,37 +73,11 @@ static void store_tables(struct block_writer *writer, const struct plan *plan,
     block_writer_put(writer, DB_FILES, 0, &out);
 }
 
-/* A long array, which is stored in chunks. */
-struct series {
-    enum database_block type;
-    uint32_t metric, count, chunk_size;
-    void (*encode)(struct buffer *out, const void *data, uint32_t first, uint32_t end);
-    const void *data;
-};
-
-static void store_series(struct block_writer *writer, struct series series)
-{
-    uint32_t chunks = chunks_for(series.count, series.chunk_size);
-#pragma omp parallel for ordered schedule(dynamic) if (chunks > 1)
-    for (uint32_t chunk = 0; chunk < chunks; chunk++) {
-        AUTO_BUFFER payload = {0};
-        AUTO_BUFFER block = {0};
-        uint32_t first = chunk * series.chunk_size;
-        series.encode(&payload, series.data, first, MIN(first + series.chunk_size, series.count));
-        block_encode(&block, series.type, chunk_key(series.metric, chunk), payload.data,
-                     payload.size);
-        if (payload.failed || block.failed)
-            g_error("out of memory");
-#pragma omp ordered
-        block_writer_put_encoded(writer, block.data, block.size);
-    }
-}
-
-static void encode_scopes(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+static void encode_scopes(struct buffer *out, const void *data, size_t first, size_t end)
 {
     const struct unified *unified = data;
     AUTO_BUFFER record = {0};
-    for (uint32_t s = first; s < end; s++) {
+    for (size_t s = first; s < end; s++) {
         const struct db_scope *entry = unified->scopes->pdata[s];
         const struct loop_facts *loop = &entry->scope.loop;
         buffer_put_varint(&record, entry->scope.kind);
@@ -121,23 +96,23 @@ static void encode_scopes(struct buffer *out, const void *data, uint32_t first, 
     }
 }
 
-static void encode_contexts(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+static void encode_contexts(struct buffer *out, const void *data, size_t first, size_t end)
 {
     const struct unified *unified = data;
     const uint32_t *parent = unified->outline.parent;
-    for (uint32_t c = MAX(first, 1); c < end; c++) {
+    for (size_t c = MAX(first, 1); c < end; c++) {
         uint32_t ended = 0;
         for (uint32_t open = c - 1; open != parent[c]; open = parent[open])
             ended++;
         buffer_put_varint(out, ended);
     }
-    for (uint32_t c = MAX(first, 1); c < end; c++)
+    for (size_t c = MAX(first, 1); c < end; c++)
         buffer_put_signed(out, (int64_t)unified->scope_of[c] - unified->scope_of[c - 1]);
 }
 
-static void encode_numbers(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+static void encode_numbers(struct buffer *out, const void *data, size_t first, size_t end)
 {
-    for (uint32_t i = first; i < end; i++)
+    for (size_t i = first; i < end; i++)
         buffer_put_varint(out, ((const uint64_t *)data)[i]);
 }
 
@@ -145,12 +120,14 @@ void store_tree(struct block_writer *writer, const struct plan *plan, const stru
 {
     uint32_t count = unified->outline.context_count;
     store_tables(writer, plan, unified);
-    store_series(writer, (struct series){DB_SCOPES, 0, unified->scopes->len, DB_CHUNK,
-                                         encode_scopes, unified});
-    store_series(writer, (struct series){DB_TREE, 0, count, DB_CHUNK, encode_contexts, unified});
+    blocks_put_series(writer, (struct series){DB_SCOPES, 0, 1, unified->scopes->len, DB_CHUNK,
+                                              encode_scopes, unified});
+    blocks_put_series(writer,
+                      (struct series){DB_TREE, 0, 1, count, DB_CHUNK, encode_contexts, unified});
     for (uint32_t m = 0; m < plan->slots.metric_count; m++) {
         g_autofree uint64_t *self = outline_self(plan->outline, plan->survey, m);
-        store_series(writer, (struct series){DB_SELF, m, count, DB_CHUNK, encode_numbers, self});
+        blocks_put_series(writer, (struct series){DB_SELF, chunk_key(m, 0), 1, count, DB_CHUNK,
+                                                  encode_numbers, self});
     }
 }
 
@@ -170,11 +147,11 @@ static float deviation(const struct tally *tally, uint64_t sum, uint32_t populat
     return (float)sqrt(MAX(scatter, 0) / population);
 }
 
-static void encode_spreads(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+static void encode_spreads(struct buffer *out, const void *data, size_t first, size_t end)
 {
     const struct spreads *spreads = data;
     struct buffer columns[5] = {0};
-    for (uint32_t s = first; s < end; s++) {
+    for (size_t s = first; s < end; s++) {
         struct tally tally = spreads->tallies[s];
         tally_skip_to(&tally, spreads->population);
         bool is_spread = tally.maximum < spreads->slots[s].sum;
@@ -202,12 +179,12 @@ struct rows {
     uint32_t rank_count, stride;
 };
 
-static void encode_rows(struct buffer *out, const void *data, uint32_t first, uint32_t end)
+static void encode_rows(struct buffer *out, const void *data, size_t first, size_t end)
 {
     const struct rows *rows = data;
-    for (uint32_t row = first; row < end; row++)
-        for (uint32_t r = 0; r < rows->rank_count; r++)
-            buffer_put_varint(out, rows->cells[(size_t)r * rows->stride + row]);
+    for (size_t row = first; row < end; row++)
+        for (size_t r = 0; r < rows->rank_count; r++)
+            buffer_put_varint(out, rows->cells[r * rows->stride + row]);
 }
 
 void store_statistics(struct block_writer *writer, const struct plan *plan,
@@ -223,12 +200,13 @@ void store_statistics(struct block_writer *writer, const struct plan *plan,
                                       statistics->tallies[over] + metric->first_slot,
                                       statistics->count[over]};
             enum database_block type = over == OVER_RANKS ? DB_RANK_SPREAD : DB_STREAM_SPREAD;
-            store_series(writer, (struct series){type, m, metric->slot_count, DB_CHUNK,
-                                                 encode_spreads, &spreads});
+            blocks_put_series(writer, (struct series){type, chunk_key(m, 0), 1, metric->slot_count,
+                                                      DB_CHUNK, encode_spreads, &spreads});
         }
         struct rows rows = {(const uint64_t *)statistics->cells.data + metric->first_row,
                             statistics->count[OVER_RANKS], plan->slots.row_count};
-        store_series(writer, (struct series){DB_RANK_ROWS, m, metric->row_count,
-                                             rows_in_chunk(rows.rank_count), encode_rows, &rows});
+        blocks_put_series(writer,
+                          (struct series){DB_RANK_ROWS, chunk_key(m, 0), 1, metric->row_count,
+                                          rows_in_chunk(rows.rank_count), encode_rows, &rows});
     }
 }

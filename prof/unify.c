@@ -4,14 +4,20 @@
 
 #include "common/activity.h"
 
+/* A scope of a binary's structure, small enough that a chain of them is in the cache. */
+struct link {
+    uint32_t parent;
+    uint32_t scope; /* the unified one; 0 until it is used */
+};
+
 struct builder {
     struct unified *unified;
     const struct survey *survey;
-    struct structure *const *structures;
+    const struct sampled *sampled;
     struct frame_tree tree; /* a context's address is its scope */
     GHashTable *scopes, *files;
-    uint32_t *module_of;  /* for each module of the survey; 0 until it is used */
-    uint32_t **scope_for; /* for each module and scope of its structure; 0 until it is used */
+    uint32_t *module_of; /* for each module of the survey; 0 until it is used */
+    struct link **links; /* for each module and scope of its structure */
     GArray *chain;
 };
 
@@ -117,24 +123,30 @@ static uint32_t expand_name(struct builder *builder, uint32_t context, uint64_t 
     return descend(builder, context, intern_scope(builder, &scope, name->module, context));
 }
 
-static uint32_t expand_address(struct builder *builder, uint32_t context, uint32_t module,
-                               uint64_t address)
+static struct link *link_scopes(const struct structure *structure)
 {
-    const struct structure *structure = builder->structures[module];
-    if (!builder->scope_for[module])
-        builder->scope_for[module] = g_new0(uint32_t, structure_scope_count(structure) + 1);
+    uint32_t count = structure ? structure_scope_count(structure) : 0;
+    struct link *links = g_new(struct link, count);
+    for (uint32_t scope = 0; scope < count; scope++)
+        links[scope] = (struct link){.parent = structure_parent(structure, scope)};
+    return links;
+}
+
+static uint32_t expand_scope(struct builder *builder, uint32_t context, uint32_t module,
+                             uint32_t innermost)
+{
+    const struct structure *structure = builder->sampled->of_module[module];
+    struct link *links = builder->links[module];
     GArray *chain = g_array_set_size(builder->chain, 0);
-    for (uint32_t scope = structure_find(structure, address); scope != NO_SCOPE;
-         scope = structure_parent(structure, scope))
+    for (uint32_t scope = innermost; scope != NO_SCOPE; scope = links[scope].parent)
         g_array_append_val(chain, scope);
 
     for (uint32_t i = chain->len; i--;) {
         uint32_t scope = g_array_index(chain, uint32_t, i);
-        uint32_t *interned = &builder->scope_for[module][scope];
-        if (!*interned)
-            *interned =
+        if (!links[scope].scope)
+            links[scope].scope =
                 intern_analysed(builder, structure_scope(structure, scope), module, context);
-        context = descend(builder, context, *interned);
+        context = descend(builder, context, links[scope].scope);
     }
     return context;
 }
@@ -195,22 +207,22 @@ static void start_tables(struct builder *builder)
     g_ptr_array_add(unified->scopes, root);
 }
 
-void unify(struct unified *unified, const struct survey *survey,
-           struct structure *const *structures)
+void unify(struct unified *unified, const struct survey *survey, const struct sampled *sampled)
 {
     g_autoptr(GHashTable) scopes = g_hash_table_new(hash_scope, same_scope);
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(GPtrArray) scope_for = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(scope_for, (int)survey->modules->len);
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
+    for (uint32_t m = 0; m < survey->modules->len; m++)
+        g_ptr_array_add(links, link_scopes(sampled->of_module[m]));
     g_autofree uint32_t *module_of = g_new0(uint32_t, survey->modules->len);
     struct builder builder = {.unified = unified,
                               .survey = survey,
-                              .structures = structures,
+                              .sampled = sampled,
                               .scopes = scopes,
                               .files = files,
                               .module_of = module_of,
-                              .scope_for = (uint32_t **)scope_for->pdata,
+                              .links = (struct link **)links->pdata,
                               .chain = chain};
     frame_tree_init(&builder.tree);
     start_tables(&builder);
@@ -225,7 +237,7 @@ void unify(struct unified *unified, const struct survey *survey,
         else if (frame->module == NAMED_MODULE)
             context_of[f] = expand_name(&builder, caller, frame->address);
         else
-            context_of[f] = expand_address(&builder, caller, frame->module, frame->address);
+            context_of[f] = expand_scope(&builder, caller, frame->module, sampled->scope_of[f]);
     }
     g_clear_pointer(&builder.tree.table, g_free);
     number_in_preorder(unified, &builder.tree, survey->frames.count);
@@ -242,16 +254,11 @@ uint64_t *outline_self(const struct outline *outline, const struct survey *surve
     return self;
 }
 
-void outline_clear(struct outline *outline)
-{
-    g_free(outline->parent);
-    g_free(outline->mpi_part);
-    g_free(outline->context_of);
-}
-
 void unified_clear(struct unified *unified)
 {
-    outline_clear(&unified->outline);
+    g_free(unified->outline.parent);
+    g_free(unified->outline.mpi_part);
+    g_free(unified->outline.context_of);
     g_free(unified->scope_of);
     g_clear_pointer(&unified->scopes, g_ptr_array_unref);
     g_clear_pointer(&unified->named_by, g_ptr_array_unref);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "common/database.h"
-#include "prof/survey.h"
-#include "struct/struct.h"
+#include "prof/sampled.h"
 
 /* What the second pass needs of the tree. */
 struct outline {
@@ -12,7 +11,6 @@ struct outline {
     uint8_t *mpi_part;    /* enum mpi_part */
     uint32_t *context_of; /* for each of the survey's frames */
 };
-void outline_clear(struct outline *outline);
 
 /* Its strings belong to the survey and the structures. */
 struct unified {
@@ -25,9 +23,7 @@ struct unified {
 };
 void unified_clear(struct unified *unified);
 
-/* `structures` has one for each module of the survey in which it has an address. */
-void unify(struct unified *unified, const struct survey *survey,
-           struct structure *const *structures);
+void unify(struct unified *unified, const struct survey *survey, const struct sampled *sampled);
 
 /* For each context the sum of one metric at the context itself. The caller frees it. */
 uint64_t *outline_self(const struct outline *outline, const struct survey *survey, uint32_t metric);

@@ -1,7 +1,7 @@
 /* The structure file, as docs/formats.md describes it. */
 #include <string.h>
 
-#include "common/blockfile.h"
+#include "common/blocks.h"
 #include "common/error.h"
 #include "struct/structure.h"
 
@@ -25,12 +25,12 @@ static void put_text(struct buffer *out, GHashTable *numbers, const char *text)
     g_hash_table_insert(numbers, (gpointer)text, GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
 }
 
-static void put_scopes(struct buffer *out, const struct structure *structure, uint32_t first,
-                       uint32_t end)
+static void put_scopes(struct buffer *out, const void *data, size_t first, size_t end)
 {
+    const struct structure *structure = data;
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     AUTO_BUFFER record = {0};
-    for (uint32_t i = first; i < end; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct scope *scope = structure_scope(structure, i);
         uint32_t parent = structure_parent(structure, i);
         buffer_put_varint(&record, scope->kind);
@@ -47,11 +47,11 @@ static void put_scopes(struct buffer *out, const struct structure *structure, ui
     }
 }
 
-static void put_spans(struct buffer *out, const struct structure *structure, uint32_t first,
-                      uint32_t end)
+static void put_spans(struct buffer *out, const void *data, size_t first, size_t end)
 {
+    const struct structure *structure = data;
     struct span previous = {0};
-    for (uint32_t i = first; i < end; i++) {
+    for (size_t i = first; i < end; i++) {
         struct span span = g_array_index(structure->spans, struct span, i);
         buffer_put_varint(out, span.start - previous.start - previous.size);
         buffer_put_varint(out, span.size);
@@ -60,43 +60,24 @@ static void put_spans(struct buffer *out, const struct structure *structure, uin
     }
 }
 
-static void put_in_blocks(struct block_writer *writer, const struct structure *structure,
-                          uint32_t type, uint64_t key)
-{
-    uint32_t count = type == BLOCK_SCOPES ? structure->nodes->len : structure->spans->len;
-#pragma omp parallel for ordered schedule(dynamic) if (count > ITEMS_IN_BLOCK)
-    for (size_t first = 0; first < count; first += ITEMS_IN_BLOCK) {
-        AUTO_BUFFER payload = {0};
-        AUTO_BUFFER block = {0};
-        (type == BLOCK_SCOPES ? put_scopes : put_spans)(&payload, structure, first,
-                                                        MIN(first + ITEMS_IN_BLOCK, count));
-        block_encode(&block, type, key, payload.data, payload.size);
-        if (payload.failed || block.failed)
-            g_error("out of memory");
-#pragma omp ordered
-        block_writer_put_encoded(writer, block.data, block.size);
-    }
-}
-
 bool structures_save(struct structure *const *structures, size_t count, const char *path,
                      GError **error)
 {
-    struct failure failure;
-    struct block_writer *writer = block_writer_create(path, STRUCTURE_FILE, &failure);
+    g_autoptr(BlockWriter) writer = blocks_create(path, STRUCTURE_FILE, error);
     if (!writer)
-        return error_set(error, "%s", failure.message);
+        return false;
     AUTO_BUFFER payload = {0};
     for (size_t i = 0; i < count; i++) {
         buffer_put_string(&payload, structures[i]->id);
         buffer_put_string(&payload, structures[i]->warning);
         buffer_put_varint(&payload, (uint32_t)(structures[i]->elsewhere + 1));
         block_writer_put(writer, BLOCK_BINARY, i, &payload);
-        put_in_blocks(writer, structures[i], BLOCK_SCOPES, i);
-        put_in_blocks(writer, structures[i], BLOCK_SPANS, i);
+        blocks_put_series(writer, (struct series){BLOCK_SCOPES, i, 0, structures[i]->nodes->len,
+                                                  ITEMS_IN_BLOCK, put_scopes, structures[i]});
+        blocks_put_series(writer, (struct series){BLOCK_SPANS, i, 0, structures[i]->spans->len,
+                                                  ITEMS_IN_BLOCK, put_spans, structures[i]});
     }
-    bool sealed = block_writer_seal(writer, &failure);
-    block_writer_free(writer);
-    return sealed || error_set(error, "%s", failure.message);
+    return blocks_seal(writer, error);
 }
 
 static const char *take_text(struct cursor *in, struct structure *structure, GPtrArray *texts)

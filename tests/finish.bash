@@ -1,13 +1,6 @@
 # What the tests of finish share.
 # shellcheck shell=bash
 
-# generate [OPTION]... DIR: the measurements of an invented run, which any user may finish.
-generate() {
-    [[ -x ${BUILD-}/bench/generate ]] || skip "BUILD names no build directory"
-    "$BUILD/bench/generate" "$@"
-    chmod -R a+rwX "${@: -1}"
-}
-
 # A copy of the installation in ./prefix, first on PATH, whose site file holds these lines.
 install_with() {
     cp -a "$PREFIX" prefix

@@ -8,10 +8,6 @@ setup_file() {
     start_cluster
 }
 
-teardown_file() {
-    stop_cluster
-}
-
 setup() {
     enter_scratch
     WORKER=libexec/profile-hpc/profile-hpc-worker
@@ -57,6 +53,17 @@ finish_jobs() {
     run -0 on_cluster salloc -Q -N4 profile-hpc finish result
     assert_contains "$output" "reducing on the job's nodes"
     run -1 grep -x 'outline-0\|frames-0' seen
+    assert_finished result
+}
+
+@test "the snapshot is made while the step ends, and the step is left to end well" {
+    large_result
+    install_with
+    printf '#!/bin/sh\n"%s" "$@" && until [ -e %s ]; do sleep 0.05; done && sleep 0.3 && hostname >>%s\n' \
+        "$PREFIX/$WORKER" "$PWD/result.zip" "$PWD/ended" >"prefix/$WORKER"
+    run -0 on_cluster salloc -Q -N2 profile-hpc finish result
+    [[ $output != *instead* ]]
+    assert_equal "$(sort ended | xargs)" "n1 n2"
     assert_finished result
 }
 

@@ -71,5 +71,5 @@ const char *crowding_phrase(const struct analysis *analysis);
 /* "the loop at solve.c:212 in solve", or "libfoo.so+0x1a80 under solve". */
 const char *hot_phrase(const struct analysis *analysis);
 
-/* See view_headline. */
+/* See snapshot_headline. */
 const char *headline(const struct analysis *analysis);

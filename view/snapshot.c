@@ -6,35 +6,56 @@
 #include "view/query.h"
 #include "view/write.h"
 
-char *view_headline(struct database *db, GError **error)
+struct snapshot {
+    struct profile *profile;
+    struct answer *summary; /* once it has been asked for */
+};
+
+struct snapshot *snapshot_new(struct database *db)
 {
-    g_autoptr(Profile) profile = profile_new(db);
-    g_autoptr(Answer) answer = query_answer(profile, &(struct query){0}, error);
-    if (!answer)
+    struct snapshot *snapshot = g_new0(struct snapshot, 1);
+    snapshot->profile = profile_new(db);
+    return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    g_clear_pointer(&snapshot->summary, answer_free);
+    profile_free(snapshot->profile);
+    g_free(snapshot);
+}
+
+static bool find_summary(struct snapshot *snapshot, GError **error)
+{
+    if (!snapshot->summary)
+        snapshot->summary = query_answer(snapshot->profile, &(struct query){0}, error);
+    return snapshot->summary;
+}
+
+char *snapshot_headline(struct snapshot *snapshot, GError **error)
+{
+    if (!find_summary(snapshot, error))
         return NULL;
-    const struct table *job = answer->tables->pdata[0];
+    const struct table *job = snapshot->summary->tables->pdata[0];
     char *line = g_strdup(table_cell(job, 0, table_find_column(job, "headline")).text);
     text_disarm(line);
     return line;
 }
 
-char *view_summary_text(struct database *db, GError **error)
+char *snapshot_summary(struct snapshot *snapshot, GError **error)
 {
     enum { WIDTH = 100 };
-    g_autoptr(Profile) profile = profile_new(db);
-    g_autoptr(Answer) answer = query_answer(profile, &(struct query){0}, error);
-    if (!answer)
+    if (!find_summary(snapshot, error))
         return NULL;
     GString *text = g_string_new(NULL);
-    write_text(text, answer, WIDTH);
+    write_text(text, snapshot->summary, WIDTH);
     return g_string_free(text, FALSE);
 }
 
-GBytes *view_page(struct database *db, bool with_sources, GError **error)
+GBytes *snapshot_page(struct snapshot *snapshot, bool with_sources, GError **error)
 {
-    g_autoptr(Profile) profile = profile_new(db);
     g_autoptr(GString) page = page_new("snapshot");
-    if (!embed_answers(page, profile, with_sources, error))
+    if (!embed_answers(page, snapshot->profile, with_sources, error))
         return NULL;
     return g_string_free_to_bytes(g_steal_pointer(&page));
 }

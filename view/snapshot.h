@@ -3,12 +3,18 @@
 
 #include "common/database.h"
 
+/* Keeps what the parts below have in common. `db` must outlive it. */
+struct snapshot *snapshot_new(struct database *db);
+void snapshot_free(struct snapshot *snapshot);
+typedef struct snapshot Snapshot;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
 /* "128 ranks, 41.2 s. 38% in the loop at solve.c:212 in solve; 22% waiting in MPI_Allreduce."
  * One line without its end, safe for a terminal. */
-char *view_headline(struct database *db, GError **error);
+char *snapshot_headline(struct snapshot *snapshot, GError **error);
 
 /* What `report` prints, 100 columns wide. It holds no source text. */
-char *view_summary_text(struct database *db, GError **error);
+char *snapshot_summary(struct snapshot *snapshot, GError **error);
 
 /* index.html: the viewer with its answers inside, under 20 MB whatever the job. */
-GBytes *view_page(struct database *db, bool with_sources, GError **error);
+GBytes *snapshot_page(struct snapshot *snapshot, bool with_sources, GError **error);

@@ -1,9 +1,8 @@
 #include "bench/generator/program.h"
 
+#include "common/blocks.h"
 #include "common/database_format.h"
-#include "common/error.h"
 #include "common/layout.h"
-#include "prof/crew.h"
 #include "struct/structure.h"
 
 const struct node_module program_modules[MODULE_END] = {
@@ -241,10 +240,9 @@ static bool save_structures(const struct program *program, const char *directory
 static bool save_sources(const struct program *program, const char *directory, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
-    struct failure failure;
-    struct block_writer *writer = block_writer_create(path, SOURCES_KIND, &failure);
+    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, error);
     if (!writer)
-        return error_set(error, "%s", failure.message);
+        return false;
     AUTO_BUFFER payload = {0};
     for (uint32_t first = 0; first < program->function_count; first += FILE_FUNCTIONS) {
         g_autoptr(GString) text = g_string_new("");
@@ -259,7 +257,7 @@ static bool save_sources(const struct program *program, const char *directory, G
         buffer_put(&payload, text->str, text->len);
         block_writer_put(writer, SOURCE_TEXT, source_key(file), &payload);
     }
-    return seal_blocks(&writer, error);
+    return blocks_seal(writer, error);
 }
 
 bool program_save(const struct program *program, const char *directory, GError **error)

@@ -52,7 +52,8 @@ static void write_damaged(const struct block_file *original, GRand *random)
             block_writer_put(writer, block->type, block->key, &payload);
         }
     }
-    assert_true(seal_blocks(&writer, NULL));
+    assert_true(blocks_seal(writer, NULL));
+    block_writer_free(writer);
 }
 
 static void check_tables(struct database *db)
@@ -133,9 +134,10 @@ static void damage_is_refused_or_harmless(void **state)
         check_tables(db);
         read_amounts(db);
         read_streams(db);
-        g_free(view_summary_text(db, NULL));
+        g_autoptr(Snapshot) snapshot = snapshot_new(db);
+        g_free(snapshot_summary(snapshot, NULL));
         if (opened % 16 == 0)
-            g_bytes_unref(view_page(db, true, NULL));
+            g_bytes_unref(snapshot_page(snapshot, true, NULL));
     }
     assert_in_range(opened, rounds / 10, rounds * 9 / 10);
     block_file_close(&original);

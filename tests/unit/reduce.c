@@ -87,15 +87,16 @@ static uint32_t check_metric(struct database *db, uint32_t metric, uint32_t stri
             ranks[db->streams[s].rank] += streams[s] = table[(size_t)s * db->context_count + c];
         check_spread(db, metric, OVER_STREAMS, c, streams, db->stream_count);
         check_spread(db, metric, OVER_RANKS, c, ranks, db->rank_count);
-        assert_true(database_rank_row(db, metric, c, row, NULL));
-        assert_memory_equal(row, ranks, db->rank_count * sizeof *row);
         if (c == ROOT_CONTEXT)
             assert_memory_equal(database_stream_totals(db, metric), streams,
                                 db->stream_count * sizeof *streams);
-        if (database_has_rank_row(db, metric, c))
-            assert_true(!row[0] || database_has_rank_row(db, metric, db->parent[c]));
-        else
+        if (!database_has_rank_row(db, metric, c)) {
             rowless++;
+            continue;
+        }
+        assert_true(database_rank_row(db, metric, c, row, NULL));
+        assert_memory_equal(row, ranks, db->rank_count * sizeof *row);
+        assert_true(!row[0] || database_has_rank_row(db, metric, db->parent[c]));
     }
     return rowless;
 }
@@ -140,7 +141,7 @@ static void statistics_match_the_streams(void **state)
     }
 }
 
-static void light_contexts_get_their_rows_from_the_nodes(void **state)
+static void only_heavy_contexts_get_a_row_of_ranks(void **state)
 {
     (void)state;
     struct invented_run run = {.nodes = 20,
@@ -364,7 +365,7 @@ int main(void)
     g_setenv("XDG_CONFIG_HOME", "/nonexistent", true);
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(statistics_match_the_streams),
-        SCRATCH_TEST(light_contexts_get_their_rows_from_the_nodes),
+        SCRATCH_TEST(only_heavy_contexts_get_a_row_of_ranks),
         SCRATCH_TEST(any_threads_and_workers_give_the_same_bytes),
         SCRATCH_TEST(metrics_come_in_the_order_asked_for),
         SCRATCH_TEST(names_are_mended_and_idle_contexts_dropped),

@@ -1,0 +1,34 @@
+#include "common/blocks.h"
+
+#include "common/error.h"
+
+struct block_writer *blocks_create(const char *path, uint32_t kind, GError **error)
+{
+    struct failure failure;
+    struct block_writer *writer = block_writer_create(path, kind, &failure);
+    if (!writer)
+        error_set(error, "%s", failure.message);
+    return writer;
+}
+
+bool blocks_seal(struct block_writer *writer, GError **error)
+{
+    struct failure failure;
+    return block_writer_seal(writer, &failure) || error_set(error, "%s", failure.message);
+}
+
+void blocks_put_series(struct block_writer *writer, struct series series)
+{
+#pragma omp parallel for ordered schedule(dynamic) if (series.count > series.chunk_size)
+    for (size_t first = 0; first < series.count; first += series.chunk_size) {
+        AUTO_BUFFER payload = {0};
+        AUTO_BUFFER block = {0};
+        series.encode(&payload, series.data, first, MIN(first + series.chunk_size, series.count));
+        block_encode(&block, series.type, series.key + first / series.chunk_size * series.key_step,
+                     payload.data, payload.size);
+        if (payload.failed || block.failed)
+            g_error("out of memory");
+#pragma omp ordered
+        block_writer_put_encoded(writer, block.data, block.size);
+    }
+}

@@ -1,0 +1,24 @@
+/* Block files for code that uses GLib and OpenMP. blockfile.h has the rest of the contract. */
+#pragma once
+
+#include <glib.h>
+
+#include "common/blockfile.h"
+
+typedef struct block_writer BlockWriter;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockWriter, block_writer_free)
+
+struct block_writer *blocks_create(const char *path, uint32_t kind, GError **error);
+bool blocks_seal(struct block_writer *writer, GError **error);
+
+/* A long array, which is stored as a block for each chunk of items. */
+struct series {
+    uint32_t type;
+    uint64_t key, key_step; /* of the first block, and from each to the next */
+    size_t count, chunk_size;
+    void (*encode)(struct buffer *out, const void *data, size_t first, size_t end);
+    const void *data;
+};
+
+/* Encodes and compresses the chunks on threads, and writes them in order. */
+void blocks_put_series(struct block_writer *writer, struct series series);

@@ -1,0 +1,26 @@
+/* What the second pass learns of a run of consecutive nodes. Those of two runs that follow each
+ * other join to exactly those of the whole. */
+#pragma once
+
+#include "common/database.h"
+#include "prof/tally.h"
+
+/* Starts as {0}. */
+struct statistics {
+    uint32_t count[2];        /* of ranks and streams, by enum spread_over */
+    struct tally *tallies[2]; /* by enum spread_over, and slot */
+    struct buffer cells;      /* uint64_t by rank, then row */
+    struct buffer rosters;    /* the nodes' DB_NODE blocks, encoded */
+};
+
+void statistics_init(struct statistics *statistics, uint32_t slot_count);
+void statistics_clear(struct statistics *statistics);
+
+/* Appends the statistics of the next nodes. `slot_of` has the slot of each of their tallies. */
+void statistics_join(struct statistics *statistics, const struct statistics *next,
+                     const uint32_t *slot_of, uint32_t count);
+
+/* The same between workers. The bytes are trusted. */
+void statistics_encode(struct buffer *out, const struct statistics *statistics,
+                       uint32_t slot_count);
+void statistics_join_encoded(struct statistics *statistics, struct cursor next);
