@@ -114,7 +114,8 @@ bool roofline_make(const struct roofline_job *job, int *status, GError **error)
     if (!g_file_test(nodes, G_FILE_TEST_EXISTS))
         return error_set(error, "%s was not measured, so there is no roofline", program);
     if (counts && *status != 0)
-        say("%s failed, so it is not run again, and there is no roofline", program);
+        say("%s failed or was interrupted, so it is not run again, and no loop has a point",
+            program);
     else if (counts && !add_counts(job, result, error))
         return false;
     return finish_result(result, &(struct finish_options){.ended = true, .place = "here"}, error);

@@ -19,6 +19,21 @@ struct keyboard_signals {
     sighandler_t interrupt, quit;
 };
 
+static volatile sig_atomic_t keyboard_signal;
+
+static void note_signal(int number)
+{
+    keyboard_signal = number;
+}
+
+static sighandler_t catch_unless_ignored(int number)
+{
+    sighandler_t before = signal(number, SIG_IGN);
+    if (before != SIG_IGN)
+        signal(number, note_signal);
+    return before;
+}
+
 static void restore_signals(const struct keyboard_signals *signals)
 {
     signal(SIGINT, signals->interrupt);
@@ -51,13 +66,16 @@ static bool run(const struct roofline_job *job, const char *const *command, GSpa
     add_words(words, command);
     add_words(words, (const char *const *)job->program);
     g_ptr_array_add(words, NULL);
-    struct keyboard_signals signals = {signal(SIGINT, SIG_IGN), signal(SIGQUIT, SIG_IGN)};
+    struct keyboard_signals signals = {catch_unless_ignored(SIGINT), catch_unless_ignored(SIGQUIT)};
     bool ran = g_spawn_sync(NULL, (char **)words->pdata, NULL,
                             flags | G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
                             prepare_child, &signals, NULL, NULL, status, error);
     restore_signals(&signals);
     if (ran)
         *status = WIFSIGNALED(*status) ? SIGNAL_STATUS + WTERMSIG(*status) : WEXITSTATUS(*status);
+    /* It may have come after the program, while the roofs were measured. */
+    if (ran && *status == 0 && keyboard_signal)
+        *status = SIGNAL_STATUS + keyboard_signal;
     return ran;
 }
 

@@ -103,6 +103,20 @@ hottest_roof() {
     assert_equal "$(column triad '"\(.flop) \(.counts)"')" "null unknown"
 }
 
+@test "a function that takes another way in the counting run gets no point" {
+    compile roofline/two_ways.c -o two_ways
+    profile-hpc roofline --count -o result ./two_ways
+    profile-hpc report result --view roofline --format json |
+        jq -e '[.rows[] | select(.function == "scale").counts] | length > 1 and unique == ["unknown"]'
+}
+
+@test "Ctrl-C after the program has ended starts no second run" {
+    # shellcheck disable=SC2016
+    run -130 env --default-signal profile-hpc roofline --count -o result \
+        sh -c 'echo ran >>runs; kill -INT $(ps -o ppid= $PPID)'
+    assert_equal "$(<runs)" ran
+}
+
 @test "a counting run that goes otherwise gives no point" {
     run -0 profile-hpc roofline --count -o result mkdir once
     assert_contains "$output" "the counting run ended with status 1"

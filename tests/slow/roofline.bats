@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The roofline's estimates from a real instruction counter, which QEMU gives to AArch64.
+# The roofline on other processors, and from a real instruction counter, which QEMU gives to AArch64.
 # GUESTS is as in guests.bats.
 # downloads
 load ../helpers
@@ -30,4 +30,15 @@ END
             assert_near "$estimate" "$flop" 10
         done <"$result.known"
     done
+}
+
+@test "on POWER the roofs are measured, and the whole result is made" {
+    require qemu-system-ppc64 powerpc64le-linux-gnu-g++ cpio
+    local guest=${GUESTS:-$BATS_FILE_TMPDIR}/ppc64el
+    "$SOURCE/scripts/guest" build ppc64el "$guest" </dev/null
+    CC=powerpc64le-linux-gnu-gcc compile roofline/kernels.c -o "$guest/programs/roofline"
+    # shellcheck disable=SC2016
+    "$SOURCE/scripts/guest" run ppc64el "$guest" <<<'profile-hpc run --roofs=yes -o result $PROGRAMS/roofline 20'
+    profile-hpc report result.zip --view roofline --format json |
+        jq -e '(.roofs | length > 3 and all(.total > 0)) and any(.rows[]; .function == "triad")'
 }

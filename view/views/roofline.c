@@ -50,16 +50,45 @@ struct work {
     const char *source;
 };
 
+static char *key_of(const struct database *db, uint32_t loop)
+{
+    const struct db_scope *scope = &db->scopes[loop];
+    return g_strdup_printf("%s 0x%" PRIx64, db->modules[scope->module].id, scope->scope.address);
+}
+
+/* A function may choose among its loops, by the alignment of its data for one. If much of its time
+ * is in loops that the counting run never entered, its other loops did that work there. */
+static void forget_other_ways(const struct database *db, const struct amounts *time,
+                              GHashTable *counted)
+{
+    const double tolerated = 0.1;
+    g_autofree double *excess = g_new0(double, db->scope_count);
+    g_autoptr(GArray) timed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t loop = 0; loop < db->scope_count; loop++) {
+        if (db->scopes[loop].scope.kind != SCOPE_LOOP || !time->of_scope[loop].exclusive)
+            continue;
+        g_autofree char *key = key_of(db, loop);
+        excess[db->scopes[loop].function] += (double)time->of_scope[loop].exclusive *
+                                             (!g_hash_table_contains(counted, key) - tolerated);
+        g_array_append_val(timed, loop);
+    }
+    for (guint i = 0; i < timed->len; i++) {
+        uint32_t loop = g_array_index(timed, uint32_t, i);
+        g_autofree char *key = key_of(db, loop);
+        if (excess[db->scopes[loop].function] > 0)
+            g_hash_table_remove(counted, key);
+    }
+}
+
 static struct work work_of(const struct profile *profile, const struct roofline *roofline,
-                           uint32_t loop)
+                           uint32_t loop, uint32_t context)
 {
     const struct database *db = profile->db;
     const struct db_scope *scope = &db->scopes[loop];
-    g_autofree char *key =
-        g_strdup_printf("%s 0x%" PRIx64, db->modules[scope->module].id, scope->scope.address);
+    g_autofree char *key = key_of(db, loop);
     const json_t *counted = g_hash_table_lookup(roofline->counted, key);
     /* A runtime mostly waits, and waited for another length of time in the counting run. */
-    if (counted && !is_runtime(scope_activity(profile, loop))) {
+    if (counted && !is_runtime(profile->activity[context])) {
         double flop = number_in(counted, "flop");
         return (struct work){flop,
                              number_in(counted, "bytes"),
@@ -134,7 +163,8 @@ static void add_loops(struct request *request, const struct roofline *roofline,
             metric_value(request->db, time->metric, (double)time->of_scope[loop].exclusive);
         if (seconds == 0)
             break;
-        struct work work = work_of(request->profile, roofline, loop);
+        uint32_t context = heaviest_instance(request->profile, time, loop);
+        struct work work = work_of(request->profile, roofline, loop, context);
         const char *name = answer_format(request->answer, "%s in %s", scope_name(request, loop),
                                          scope_label(request, request->db->scopes[loop].function));
         place_cells(table, request, loop);
@@ -151,7 +181,7 @@ static void add_loops(struct request *request, const struct roofline *roofline,
         roof_cells(table, request->answer, roofline, &work, seconds);
         table_text(table, work.source);
         table_number(table, work.entries > 0 ? work.iterations / work.entries : NAN);
-        table_number(table, heaviest_instance(request->profile, time, loop));
+        table_number(table, context);
     }
 }
 
@@ -215,6 +245,8 @@ bool view_roofline(struct request *request, GError **error)
             counted, g_strconcat(text_in(loop, "binary"), " ", text_in(loop, "address"), NULL),
             loop);
     }
+    if (json_array_size(loops) > 0)
+        forget_other_ways(db, time, counted);
     struct roofline roofline = {json_object_get(file, "roofs"), number_in(file, "threads"), counted,
                                 instructions};
     struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
