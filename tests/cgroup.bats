@@ -40,7 +40,8 @@ teardown() {
 }
 
 @test "each task gets a signal once with SignalChildrenProcesses" {
-    version=$(PATH=$PATH:/usr/sbin slurmd -V)
+    srun=$(realpath "$(command -v srun)")
+    version=$("${srun%/bin/srun}/sbin/slurmd" -V)
     [[ $(printf '%s\n' 23.11 "${version##* }" | sort -V | head -n 1) == 23.11 ]] ||
         skip "Slurm has this from 23.11"
     start_with_cgroups SignalChildrenProcesses=yes
