@@ -90,7 +90,8 @@ static bool thread_adopt(struct thread *thread, uint64_t start)
     thread->times_read_at = thread->ignore_until = thread->last_context = thread->trail.depth = 0;
     thread->has_waited = false;
     thread->is_ending_wait = false;
-    thread->stream.record->thread_id = thread->id = (pid_t)syscall(SYS_gettid);
+    thread->id = (pid_t)syscall(SYS_gettid);
+    thread->stream.record->thread_id = thread->id;
     syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
     return true;
 }

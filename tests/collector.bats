@@ -16,6 +16,14 @@ partial_samples() {
     query summary .job.partial_samples
 }
 
+# On a busy machine a kill takes a while, so that wait is compared with its thread's life.
+assert_blocked_to_the_end() {
+    local waited
+    waited=$(amount_under 'thread;never_wakes;poll')
+    assert_at_least "$waited" 0.9
+    assert_near "$waited" "$(query threads '.rows[2].wall')" 15
+}
+
 @test "CPUTIME charges system time to the call that used it, at any rate" {
     truth=$(profile "$PROGRAMS/amounts" user_and_system_time 100)
     assert_amounts "$truth" 15
@@ -46,7 +54,7 @@ partial_samples() {
 @test "REALTIME knows where each thread is blocked, even when the program is killed there" {
     run -137 --separate-stderr profile -e REALTIME "$PROGRAMS/amounts" blocked_until_killed
     assert_amounts "$output" 15
-    assert_at_least "$(amount_under 'thread;never_wakes;poll')" 0.9
+    assert_blocked_to_the_end
 }
 
 @test "a CPU profile shows the time that a thread was blocked" {
@@ -54,6 +62,24 @@ partial_samples() {
     assert_at_least "$(query threads '.rows[0].blocked')" 1.25
     assert_near "$(query threads '.rows[0] | .user + .system')" 0.1 25
     assert_at_least "$(query summary .job.peak_memory)" 500000
+}
+
+@test "waiting for a core is told from sleeping" {
+    [[ -e /proc/self/schedstat ]] || skip "this kernel does not count the wait for a core"
+    truth=$(profile "$PROGRAMS/amounts" shares_its_core_and_sleeps)
+    assert_near "$(query threads '.rows[0].queued')" "${truth#* }" 30
+    assert_at_least "$(query threads '.rows[0] | .blocked - .queued')" 0.3
+}
+
+@test "a process with pids of its own is not taken for dead" {
+    require_root
+    unused=$(($(</proc/sys/kernel/pid_max) - 100))
+    while [[ -e /proc/$unused ]]; do ((unused--)); done
+    # shellcheck disable=SC2016
+    truth=$(profile -e REALTIME unshare --pid --fork --mount-proc sh -c \
+        'echo $0 >/proc/sys/kernel/ns_last_pid && "$@"; true' $((unused - 1)) "$PROGRAMS/amounts" blocked_until_killed)
+    assert_amounts "$truth" 15
+    assert_blocked_to_the_end
 }
 
 @test "several events are sampled in one run, each in its own unit" {

@@ -1,11 +1,11 @@
-/* Programs whose true costs are known. A case prints "FUNCTION AMOUNT" for those that it measured.
- */
+/* Programs whose true costs are known. A case prints "FUNCTION AMOUNT" for each. */
 #include "cases.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <profile-hpc.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #define TIMED(total, clock, call)                                                                  \
@@ -52,6 +52,20 @@ CASE(three_phases)
     puts("computes 0.4\nmarked_work 0.1");
 }
 
+CASE(shares_its_core_and_sleeps)
+{
+    cpu_set_t core = {0};
+    CPU_SET(sched_getcpu(), &core);
+    CHECK(sched_setaffinity(0, sizeof core, &core) == 0);
+    double elapsed = 0, queued;
+    pthread_t rival = start_thread(marked_work, NULL);
+    TIMED(elapsed, wall_time(), computes(0.1); join(rival));
+    sleeps((useconds_t)(1e6 * (0.3 + elapsed / 2)));
+    FILE *counts = fopen("/proc/thread-self/schedstat", "r");
+    CHECK(counts && fscanf(counts, "%*f %lf", &queued) == 1);
+    printf("queued %f\n", queued / 1e9);
+}
+
 CASE(work_and_short_sleeps)
 {
     double awake = 0, asleep = 0;
@@ -70,23 +84,26 @@ FRAME void *waits_for_a_lock(void *waited)
     return NULL;
 }
 
-FRAME void *never_wakes(void *start)
+FRAME void *never_wakes(void *has_started)
 {
-    *(double *)start = wall_time();
+    *(volatile int *)has_started = 1;
     CHECK(poll(NULL, 0, -1) > 0);
     return NULL;
 }
 
 CASE(blocked_until_killed)
 {
-    static double waited, start, asleep;
+    static double waited, asleep;
+    static volatile int has_started;
     pthread_mutex_lock(&mutex);
     pthread_t waiter = start_thread(waits_for_a_lock, &waited);
-    start_thread(never_wakes, &start);
+    start_thread(never_wakes, (void *)&has_started);
+    while (!has_started)
+        sched_yield();
     TIMED(asleep, wall_time(), CHECK(sleep(1) == 0));
     pthread_mutex_unlock(&mutex);
     join(waiter);
-    printf("waits_for_a_lock %f\nnever_wakes %f\nsleep %f\n", waited, wall_time() - start, asleep);
+    printf("waits_for_a_lock %f\nsleep %f\n", waited, asleep);
     fflush(stdout);
     raise(SIGKILL);
 }
