@@ -3,7 +3,6 @@
 # What `report` says of programs whose times are known.
 # shellcheck disable=SC2154
 load helpers
-load finish
 load view
 
 setup_file() {
@@ -60,7 +59,8 @@ problems() {
     assert_equal "$(ask result '.job.blocked >= 0.99, (.time[] | select(.activity == "blocked").seconds >= 0.99)')" \
         $'true\ntrue'
     assert_equal "$(ask result '.findings[0].kind')" blocked
-    assert_contains "$(ask result .job.headline)" "Too few samples to say where; main threads off the CPU for"
+    assert_equal "$(ask result '.job.blocked - (.job.queued // 0) >= 0.99')" true
+    assert_contains "$(ask result .job.headline)" "Too few samples to say where; main threads "
 }
 
 @test "under REALTIME an idle helper is set aside in the summary alone, and the main thread's sleep is not" {
@@ -80,6 +80,19 @@ problems() {
     # It is the cause if they had the core to themselves, and a remark if other programs took it.
     assert_contains "$(ask result '.findings[] | select(.kind == "blocked") | .text + .evidence')" \
         "3 working threads share 1 core"
+}
+
+@test "waiting for a core that another program has is told from sleep" {
+    local cpu rival
+    cpu=$(sed -En 's/^Cpus_allowed_list:\s*([0-9]+).*/\1/p' /proc/self/status)
+    timeout 60 taskset -c "$cpu" sh -c 'while :; do :; done' 3>&- &
+    rival=$!
+    taskset -c "$cpu" nice -n 3 profile-hpc run -o result -- "$PROGRAMS/phases" recurse
+    kill $rival
+    [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
+    assert_contains "$(ask result '.findings[0].text')" "The main threads wait for a core for"
+    assert_contains "$(ask result .job.headline)" "main threads waiting for a core"
+    assert_equal "$(ask result '.rows[0] | .queued > .blocked / 2 and .queued <= .blocked' --view threads)" true
 }
 
 @test "page faults are found as time in the kernel" {
@@ -201,9 +214,22 @@ problems() {
     assert_near "$(ask result '[.rows[] | select(.depth == 0).inclusive] | add' --view top-down --ranks 3 --from 1 --to 2)" 4 1
 }
 
+@test "of many small files and pairs of ranks, text still shows the first" {
+    generate --nodes 2 --ranks 16 --threads 1 --samples 50 --counted 31 result
+    run -0 profile-hpc report result --view io --table files
+    assert_contains "${lines[2]}" /scratch/hydra/step0/rank31.dat
+    assert_contains "$output" "967 more rows left out"
+    assert_equal "$(ask result '.peers | length' --view mpi)" 992
+    assert_equal "$(ask result '[.files[].bytes_written] | add' --view io --ranks 3-5)" \
+        "$(ask result '[.paths[].bytes_written] | add' --view io --ranks 3-5)"
+    generate --nodes 4 --ranks 64 --threads 1 --samples 10 --counted 1 even
+    assert_contains "$(profile-hpc report even --view io --table files)" "246 more rows left out"
+    assert_contains "$(profile-hpc report even --view mpi --table peers)" "246 more rows left out"
+}
+
 @test "text fits the terminal" {
-    generate --metrics 3 result
-    for view in summary top-down bottom-up flat loops mpi ranks threads; do
+    generate --metrics 3 --counted 4 result
+    for view in summary top-down bottom-up flat loops mpi io memory ranks threads; do
         for width in 40 80; do
             (($(COLUMNS=$width profile-hpc report result --view $view | wc -L) <= width))
         done

@@ -1,11 +1,6 @@
 # What the tests of report and view share.
 # shellcheck shell=bash
 
-# ask RESULT FILTER [OPTION]...: the report as JSON, through jq.
-ask() {
-    profile-hpc report "$1" --format json "${@:3}" | jq -r "$2"
-}
-
 # Makes hostile/ and hostile.zip, of a program with markup in its name, its arguments, its functions'
 # names, its source and its source's name. Then removes the program and the source.
 measure_hostile_program() {

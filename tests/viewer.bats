@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # The viewer in Chromium. The tests themselves are in browser/.
 load helpers
-load finish
 load view
 
 setup() {
@@ -31,4 +30,16 @@ in_browser() {
     mv with-sources.zip hostile.zip
     mkdir results
     in_browser hostile
+}
+
+@test "the pages of MPI, I/O and memory show what was counted" {
+    require mpicc mpirun
+    CC=mpicc compile calls/messages.c
+    compile calls/files.c
+    compile calls/heap.cc
+    on_loopback timeout -k 5 120 mpirun -n 3 profile-hpc run --mpi --trace -o messages \
+        "$PROGRAMS/messages" all </dev/null
+    profile-hpc run --io -o files "$PROGRAMS/files" known
+    profile-hpc run --memleak -o heap "$PROGRAMS/heap" leaks
+    in_browser counts
 }

@@ -27,7 +27,8 @@ bool is_much_blocked(const struct analysis *analysis)
 
 bool lacks_cores(const struct analysis *analysis)
 {
-    return analysis->crowding.seconds > analysis->clocks.blocked / 2;
+    return analysis->crowding.seconds > analysis->clocks.blocked / 2 ||
+           (is_much_queued(analysis) && analysis->crowding.use > 0.5);
 }
 
 bool is_much_queued(const struct analysis *analysis)

@@ -11,11 +11,14 @@ static bool has_room(const struct sieve *sieve, const uint64_t *amounts)
 {
     const struct query *query = &sieve->request->query;
     size_t rows = table_row_count(sieve->table);
-    bool is_default = sieve->request->has_default_threshold;
-    double limit = is_default                      ? MOST_TERMINAL_ROWS
-                   : query->audience == FOR_VIEWER ? MIN(query->limit, VIEWER_ROWS)
-                                                   : query->limit;
-    double threshold = is_default && rows < FEWEST_TERMINAL_ROWS ? 0 : query->threshold;
+    double limit = query->limit, threshold = query->threshold;
+    if (sieve->request->has_default_threshold) {
+        limit = MOST_TERMINAL_ROWS;
+        threshold = rows < FEWEST_TERMINAL_ROWS ? 0 : threshold;
+    } else if (query->audience == FOR_VIEWER && rows >= VIEWER_ROWS) {
+        /* The page sorts by any amount, so it needs the rows that are large in any. */
+        threshold = MAX(threshold, 100.0 / VIEWER_ROWS);
+    }
     for (int i = 0; i < TALLY_AMOUNTS && (double)rows + 1 <= limit; i++)
         if (amounts[i] && 100 * (double)amounts[i] >= threshold * (double)sieve->totals[i])
             return true;
@@ -53,7 +56,5 @@ void sieve_finish(const struct sieve *sieve, const char *remark)
     struct table *table = sieve->table;
     note_left_out(sieve->request, table, sieve->left_out);
     if (remark)
-        table->note = table->note
-                          ? answer_format(sieve->request->answer, "%s %s", remark, table->note)
-                          : remark;
+        table_remark(sieve->request->answer, table, remark);
 }

@@ -54,6 +54,11 @@ struct table *answer_table(struct answer *answer, const char *name, const char *
     return table;
 }
 
+void table_remark(struct answer *answer, struct table *table, const char *remark)
+{
+    table->note = table->note ? answer_format(answer, "%s %s", remark, table->note) : remark;
+}
+
 void table_columns(struct table *table, const struct column *columns, size_t count)
 {
     g_array_append_vals(table->columns, columns, count);

@@ -62,6 +62,9 @@ const char *answer_keep(struct answer *answer, char *allocated);
 struct table *answer_table(struct answer *answer, const char *name, const char *title,
                            enum table_style style);
 
+/* Puts a sentence before the table's note. */
+void table_remark(struct answer *answer, struct table *table, const char *remark);
+
 /* All columns come first, and then the cells, row by row. */
 void table_columns(struct table *table, const struct column *columns, size_t count);
 #define TABLE_COLUMNS(table, ...)                                                                  \

@@ -145,19 +145,22 @@ static unsigned natural_width(const struct table *table, guint index)
         g_autofree char *text = cell_text(table, row, index);
         width = MAX(width, text_width(text));
     }
-    return width ? MIN(MAX(width, text_width(column->title)), WIDEST_TEXT) : 0;
+    return width ? MAX(width, text_width(column->title)) : 0;
 }
 
-/* Columns are kept from the left for as long as they leave the label its room. */
+/* Columns are kept from the left for as long as they leave the label its room. Without a label, the
+ * first gets what is left. */
 static struct layout lay_out(const struct table *table, unsigned width)
 {
     struct layout layout = {.widths = g_new0(unsigned, table->columns->len),
                             .label = table_find_column(table, "label"),
                             .depth = table_find_column(table, "depth")};
-    unsigned left = width - MARGIN;
+    unsigned left = width - MARGIN, lacking = 0;
     unsigned reserved = layout.label < 0 ? 0 : MAX(NARROWEST_LABEL, width * 2 / 5);
     for (guint i = 0; i < table->columns->len; i++) {
         unsigned needed = (int)i == layout.label ? 0 : natural_width(table, i);
+        lacking = i == 0 && needed > WIDEST_TEXT ? needed - WIDEST_TEXT : lacking;
+        needed = MIN(needed, WIDEST_TEXT);
         if (needed && (layout.dropped || needed + GAP + reserved > left)) {
             layout.dropped++;
         } else if (needed) {
@@ -167,6 +170,8 @@ static struct layout lay_out(const struct table *table, unsigned width)
     }
     if (layout.label >= 0)
         layout.widths[layout.label] = left;
+    else if (layout.widths[0])
+        layout.widths[0] += MIN(lacking, left);
     return layout;
 }
 

@@ -168,6 +168,8 @@ test("the server fetches what a tree lacks, and the snapshot says that it left i
     await page.keyboard.press("End");
     await page.keyboard.press("ArrowRight");
     await page.locator("[aria-selected=true] [aria-expanded=true]").waitFor();
+    await open(`${snapshot}#view=top-down&at=99999999`);
+    await see("[role=status]", "not among these rows");
     await open(`${snapshot}#view=flat&ranks=1-2`);
     await see("main", "This page had no room for that");
 });

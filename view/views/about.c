@@ -20,10 +20,13 @@ bool view_about(struct request *request, GError **error)
     record_number(run, COLUMN("has_sources", NULL, CELL_INTEGER), has_sources(request->db));
 
     struct table *metrics = answer_table(request->answer, "metrics", NULL, TABLE_DRAWING);
-    TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT));
+    TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT),
+                  COLUMN("is_counted", NULL, CELL_INTEGER));
     for (uint32_t i = 0; i < db->metric_count; i++)
-        if (is_leading_metric(db, i))
+        if (is_leading_metric(db, i)) {
             table_text(metrics, db->metrics[i].metric.name);
+            table_number(metrics, counted_metric_of(&db->metrics[i].metric) != NULL);
+        }
 
     struct table *tabs = answer_table(request->answer, "tabs", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(tabs, COLUMN("view", NULL, CELL_TEXT), COLUMN("title", NULL, CELL_TEXT));

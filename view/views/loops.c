@@ -73,12 +73,15 @@ bool view_loops(struct request *request, GError **error)
     if (sorts_by_inclusive(&request->query, false, error) < 0 ||
         !metrics_get(&metrics, request, error))
         return false;
+    /* Counted calls would push the loop's own facts off the screen. */
+    for (guint i = metrics.amounts->len; --i && request->query.audience == FOR_VIEWER;)
+        if (counted_metric_of(&request->db->metrics[metrics_at(&metrics, i)->metric].metric))
+            g_ptr_array_remove_index(metrics.amounts, i);
     struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
     add_loops_table(request, &metrics, false, table);
     if (!has_loops(request->profile))
         table->note = "No loop was found in the sampled code.";
     else if (request->query.audience != FOR_SCRIPT)
-        table->note = answer_format(request->answer, "The counts are of one iteration. %s",
-                                    table->note ? table->note : "");
+        table_remark(request->answer, table, "The counts are of one iteration.");
     return true;
 }

@@ -13,7 +13,7 @@ static const struct column amount_columns[] = {
     [HEAP_ALLOCATED] = {"bytes_allocated", "Allocated", .type = CELL_BYTES},
     [HEAP_FREED] = {"bytes_freed", "Freed", .type = CELL_BYTES},
     [HEAP_LEAKED] = {"bytes_leaked", "Never freed", .type = CELL_BYTES},
-    [HEAP_LEAKED_BLOCKS] = {"blocks_leaked", "In blocks", .type = CELL_COUNT},
+    [HEAP_LEAKED_BLOCKS] = {"blocks_leaked", "Unfreed blocks", .type = CELL_COUNT},
     [HEAP_AT_PEAK] = {"bytes_at_peak", "At the peak", .type = CELL_BYTES},
 };
 enum { AMOUNT_COUNT = G_N_ELEMENTS(amount_columns) };

@@ -59,6 +59,15 @@ static void clock_cells(const struct listing *listing, struct clocks clocks)
     table_number(listing->table, listing->knows_queued_time ? clocks.queued : NAN);
 }
 
+static void add_notes(const struct listing *listing, size_t left_out)
+{
+    const struct request *request = listing->request;
+    note_left_out(request, listing->table, left_out);
+    if (listing->knows_queued_time && request->query.audience != FOR_SCRIPT)
+        table_remark(request->answer, listing->table,
+                     "Queued is the part of the time off the CPU that was waiting for a core.");
+}
+
 static const char *rank_ending(struct answer *answer, const struct db_rank *rank)
 {
     if (!rank->ended)
@@ -125,7 +134,7 @@ bool view_ranks(struct request *request, GError **error)
         else
             left_out++;
     }
-    note_left_out(request, listing.table, left_out);
+    add_notes(&listing, left_out);
     return true;
 }
 
@@ -156,6 +165,6 @@ bool view_threads(struct request *request, GError **error)
                      metric_value(db, request->metric, (double)listing.amounts.total[index]));
         clock_cells(&listing, clocks);
     }
-    note_left_out(request, table, list->len - table_row_count(table));
+    add_notes(&listing, list->len - table_row_count(table));
     return true;
 }

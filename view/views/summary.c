@@ -63,7 +63,7 @@ static void add_balance_table(const struct analysis *analysis)
         table->note = "Work includes the time that a rank was blocked while another waited in MPI.";
     else if (!is_wall_clock(db, analysis->time->metric) &&
              analysis->main_clocks.blocked > 0.1 * analysis->main_clocks.wall)
-        table->note = "These are of CPU time, and leave the blocked time out.";
+        table->note = "These are of CPU time, and leave out the time off the CPU.";
 }
 
 /* A bar for several ranks shows the busiest, so that no slow rank is averaged away. */

@@ -88,7 +88,7 @@ function selectionBox(name, label) {
 function selectionControls(view) {
     const span = parseSpan(`${state.from},${state.to}`);
     /** @type {[string, string][]} */
-    const metrics = about.metrics.map((name) => [name, name]);
+    const metrics = about.metrics.map(({ name }) => [name, name]);
     return [
         span &&
             button(`${spanWords(span)} ×`, "Show the whole run", () => go({ from: "", to: "" })),

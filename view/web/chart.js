@@ -97,7 +97,11 @@ class BarChart {
         const { box, bars } = this;
         const bottom = box.top + box.height;
         pen.textAlign = "right";
-        for (const value of ticks(0, top, box.height / 36).values) {
+        const unit =
+            bars.type === "bytes" ? 1024 ** Math.floor(Math.log2(Math.max(top, 1)) / 10) : 1;
+        for (const value of ticks(0, top / unit, box.height / 36).values.map(
+            (tick) => tick * unit,
+        )) {
             if (bars.type === "integer" && !Number.isInteger(value)) continue;
             const y = Math.round(bottom - (value / top) * box.height);
             pen.fillStyle = cssValue("--line");

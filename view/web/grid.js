@@ -6,7 +6,9 @@ const ROW_HEIGHT = 24;
 function cellElement(row, column) {
     const value = valueIn(row, column);
     if (column.type === "text") return el("span", { className: "text", title: value }, value);
-    if (!column.whole) return el("span", "number", inWords(value, column.type));
+    const isNothing = value === 0 && column.type !== "integer";
+    if (!column.whole)
+        return el("span", isNothing ? "number nothing" : "number", inWords(value, column.type));
     if (!value) return el("span", "number");
     const share = value / column.whole;
     return el(
@@ -50,6 +52,24 @@ function rowOrder(columns, order) {
     return (a, b) => key(a) - key(b);
 }
 
+/**
+ * @param {"span" | "th"} tag @param {Column} column @param {string} order
+ * @param {((order: string) => unknown) | undefined} onOrder without it, the title does not sort
+ */
+function columnTitle(tag, column, order, onOrder) {
+    const [up, down] = [column.name, `-${column.name}`];
+    const className = column.type === "text" ? "text" : "number";
+    const title = el(tag, { className, role: "columnheader" }, column.title);
+    if (!onOrder) return title;
+    title.ariaSort = order === up ? "ascending" : order === down ? "descending" : "none";
+    const first = ["text", "integer"].includes(column.type) ? up : down;
+    const next = order === up ? down : order === down ? up : first;
+    return fill(
+        title,
+        button(column.title, `Sort by ${column.title}`, () => onOrder(next)),
+    );
+}
+
 /** @param {any} value */
 function csvCell(value) {
     if (typeof value !== "string") return Number.isFinite(value) ? String(value) : "";
@@ -78,6 +98,7 @@ function csvButton(name, columns, rows) {
  * @property {(row: Row) => unknown} [onSelect]
  * @property {(row: Row) => unknown} [onOpen] by Enter or a double click
  * @property {string} [widths] as for grid-template-columns
+ * @property {Row[]} [examples] without widths, columns of text are made to fit these
  */
 
 class Grid {
@@ -108,30 +129,28 @@ class Grid {
         /** @param {ShownColumn} column */
         const width = (column) => {
             if (column.name === "label" || column.name === "result")
-                return "minmax(var(--label, 20rem), 4fr)";
-            if (column.type === "text")
-                return `minmax(${column.name === "start" ? 11 : 7}rem, ${column.name === "name" || column.name === "node" ? "12rem" : "1fr"})`;
+                return "minmax(var(--label, 24rem), 1fr)";
+            if (column.type === "text") {
+                const longest = (this.options.examples ?? []).reduce(
+                    (most, row) => Math.max(most, row[column.name].length),
+                    column.title.length + 2,
+                );
+                return `${clamp(longest * 0.5 + 1.5, 6, 24)}rem`;
+            }
             return `${Math.max(column.whole ? 8.75 : 5.2, column.title.length * 0.48 + 2)}rem`;
         };
         return this.options.columns.map(width).join(" ");
     }
 
     drawHead() {
-        const titles = this.options.columns.map((column) => {
-            const [up, down] = [column.name, `-${column.name}`];
-            const className = column.type === "text" ? "text" : "number";
-            const title = el("span", { className, role: "columnheader" }, column.title);
-            if (!this.options.onOrder) return title;
-            title.ariaSort =
-                this.order === up ? "ascending" : this.order === down ? "descending" : "none";
-            const first = ["text", "integer"].includes(column.type) ? up : down;
-            const next = this.order === up ? down : this.order === down ? up : first;
-            return fill(
-                title,
-                button(column.title, `Sort by ${column.title}`, () => this.sortBy(next)),
-            );
-        });
-        fill(this.head, ...titles);
+        const onOrder =
+            this.options.onOrder && ((/** @type {string} */ order) => this.sortBy(order));
+        fill(
+            this.head,
+            ...this.options.columns.map((column) =>
+                columnTitle("span", column, this.order, onOrder),
+            ),
+        );
     }
 
     /** @param {string} order */

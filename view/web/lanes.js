@@ -229,3 +229,39 @@ class Lanes {
         this.drawMarks(pen, 0, (raster.deepest + 1) * height);
     }
 }
+
+/**
+ * Arrows that would cover each other are drawn once, and many are drawn faintly.
+ * @param {CanvasRenderingContext2D} pen @param {Lanes} lanes
+ */
+function drawMessages(pen, lanes) {
+    const { raster, span } = lanes.page;
+    /** @param {number} lane */
+    const yOf = (lane) => LANE_MARGIN.top + (lane + 0.5) * lanes.laneHeight();
+    /** @type {Map<string, number[]>} */
+    const arrows = new Map();
+    for (const { from_lane, to_lane, sent, received } of raster.messages.rows) {
+        const ends = [lanes.xOf(sent), yOf(from_lane), lanes.xOf(received), yOf(to_lane)];
+        if (received >= span.from && sent <= span.to)
+            arrows.set(String(ends.map((place) => Math.round(place / 4))), ends);
+    }
+    pen.save();
+    pen.beginPath();
+    pen.rect(LANE_MARGIN.left, LANE_MARGIN.top, lanes.plotWidth(), yOf(raster.lanes.length));
+    pen.clip();
+    pen.strokeStyle = pen.fillStyle = cssValue("--text");
+    pen.globalAlpha = clamp(80 / arrows.size, 0.15, 0.9);
+    for (const [x0, y0, x1, y1] of arrows.values()) {
+        const angle = Math.atan2(y1 - y0, x1 - x0);
+        pen.beginPath();
+        pen.moveTo(x0, y0);
+        pen.lineTo(x1, y1);
+        pen.stroke();
+        pen.beginPath();
+        pen.moveTo(x1, y1);
+        for (const turn of [-0.4, 0.4])
+            pen.lineTo(x1 - 7 * Math.cos(angle + turn), y1 - 7 * Math.sin(angle + turn));
+        pen.fill();
+    }
+    pen.restore();
+}

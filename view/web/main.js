@@ -31,7 +31,7 @@ async function describeResult() {
     describedResult = undefined;
     if (MODE === "catalogue" && !result) return;
     const { run, metrics, tabs } = await ask({ view: "about" });
-    about = { run: run.rows[0], metrics: metrics.rows.map((row) => row.name), tabs: tabs.rows };
+    about = { run: run.rows[0], metrics: metrics.rows, tabs: tabs.rows };
     describedResult = result;
 }
 

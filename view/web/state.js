@@ -50,7 +50,7 @@ function selection() {
 
 /**
  * The result as the view "about" describes it.
- * @type {{run: Row, metrics: string[], tabs: Row[]}}
+ * @type {{run: Row, metrics: Row[], tabs: Row[]}}
  */
 let about = { run: {}, metrics: [], tabs: [] };
 

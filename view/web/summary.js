@@ -36,11 +36,10 @@ function timeSection(time) {
 
 /** @param {Table} balance @param {Table} bars */
 function balanceSection(balance, bars) {
-    const figures = balance.columns
-        .filter((column) => column.type === "fraction")
-        .map((column) =>
-            el("div", "", el("strong", "", percent(balance.rows[0][column.name])), column.title),
-        );
+    const figures = figureList(
+        balance,
+        balance.columns.filter((column) => column.type === "fraction"),
+    );
     const chart = new BarChart({
         description: "Each rank's time outside and inside MPI",
         layers: [
@@ -76,7 +75,7 @@ function balanceSection(balance, bars) {
         ...legend,
         bars.note && `. ${bars.note}`,
     );
-    return section("balance", balance, el("div", "figures", ...figures), chart.element, caption);
+    return section("balance", balance, figures, chart.element, caption);
 }
 
 /** @returns {Promise<Page>} */
@@ -88,9 +87,7 @@ async function summaryPage() {
         sections
             .filter(([, table]) => (table.style === "sentences") === wanted)
             .map((entry) => section(...entry));
-    const cards = el(
-        "div",
-        "cards",
+    return cardsPage(
         el("div", "title", el("h1", "", job.rows[0].program), el("p", "", job.rows[0].headline)),
         el("div", "column", ...sentences(true), section("job", { ...job, title: "The job" })),
         el(
@@ -101,5 +98,4 @@ async function summaryPage() {
         ),
         ...sentences(false),
     );
-    return { element: el("div", "sheet", cards) };
 }

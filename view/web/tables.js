@@ -7,14 +7,17 @@ function placeAddress(row) {
 
 /** @param {Row} row @param {Column} column */
 function linkedCell(row, column) {
+    if (column.name === "file") return pathElement(row.file);
     if (column.name !== "label") return undefined;
     const href = placeAddress(row);
-    const name = nameElement(labelOf(row));
+    const [own, ...callers] = row.call ? labelOf(row).split(", from ") : [labelOf(row)];
+    const name = nameElement(own);
     const cell = el("span", { className: "text label", title: row.function || row.name || "" });
     return fill(
         cell,
         href ? el("a", { href }, name) : name,
         row.kind === "inline" && el("span", "tag", "inlined"),
+        callers.length > 0 && el("span", "caller", `from ${callers.join(", from ")}`),
     );
 }
 
@@ -26,26 +29,66 @@ function labelFirst(columns, rows) {
     return leads ? [...shown.splice(label, 1), ...shown] : shown;
 }
 
-/** @param {Table} table */
-function plainRows(table) {
+/** A table that sorts, and shows its first rows until it is asked for all. @param {Table} table */
+function plainRows(table, shown = 12) {
+    let order = "";
     const columns = labelFirst(table.columns, table.rows);
-    /** @param {Column} column */
-    const className = (column) => (column.type === "text" ? "text" : "number");
-    const titles = columns.map((column) => el("th", className(column), column.title));
-    const rows = table.rows.map((row) => {
-        const cells = columns.map((column) => linkedCell(row, column) ?? cellElement(row, column));
-        return el(
+    const wide =
+        columns.find(({ name }) => name === "label") ?? columns.find(({ name }) => name === "file");
+    const element = el("table", wide ? "plain" : "plain narrow");
+    /** @param {Row} row */
+    const rowElement = (row) =>
+        el(
             "tr",
             "",
-            ...cells.map((cell, i) => el("td", columns[i].name === "label" ? "wide" : "", cell)),
+            ...columns.map((column) =>
+                el(
+                    "td",
+                    column === wide ? "wide" : "",
+                    linkedCell(row, column) ?? cellElement(row, column),
+                ),
+            ),
         );
-    });
-    return el("table", "plain", el("tr", "", ...titles), ...rows);
+    const draw = () => {
+        const titles = columns.map((column) =>
+            columnTitle("th", column, order, (next) => ((order = next), draw())),
+        );
+        const rows = [...table.rows].sort(rowOrder(columns, order)).slice(0, shown);
+        const more = button(
+            `Show ${countOf(table.rows.length - shown, "more row")}`,
+            "",
+            () => ((shown = Infinity), draw()),
+        );
+        fill(
+            element,
+            el("tr", "", ...titles),
+            ...rows.map(rowElement),
+            shown < table.rows.length &&
+                el("tr", "", el("td", { className: "note more", colSpan: columns.length }, more)),
+        );
+    };
+    draw();
+    return element;
+}
+
+/** A record's numbers, in large type. @param {Table} table @param {Column[]} columns */
+function figureList(table, columns) {
+    const figures = columns.map((column) =>
+        el(
+            "div",
+            "",
+            el("strong", "", inWords(table.rows[0][column.name], column.type)),
+            column.title,
+        ),
+    );
+    return el("div", "figures", ...figures);
 }
 
 /** @param {Table} table */
 function recordList(table) {
     const [row] = table.rows;
+    if (table.columns.every((column) => column.type !== "text"))
+        return figureList(table, table.columns);
     const entries = shownColumns(table.columns, table.rows).flatMap((column) => [
         el("dt", "", column.title),
         el("dd", column.name === "command" ? "code" : "", inWords(row[column.name], column.type)),
@@ -86,6 +129,11 @@ function section(name, table, ...contents) {
         ...(contents.length ? contents : [usual(table)]),
         table.note && el("p", "note", table.note),
     );
+}
+
+/** @param {...Content} cards @returns {Page} */
+function cardsPage(...cards) {
+    return { element: el("div", "sheet", el("div", "cards", ...cards)) };
 }
 
 /** @param {Table} table */
@@ -131,6 +179,7 @@ function tablePage(name, table, options, ...tools) {
     };
     const grid = new Grid({
         columns: shown,
+        examples: table.rows,
         cell: linkedCell,
         onSelect: () => {},
         onOpen: (row) => row.context && (location.hash = placeAddress(row)),
@@ -159,9 +208,14 @@ function tablePage(name, table, options, ...tools) {
     };
 }
 
+/** @param {string} view */
+function askForRows(view) {
+    return ask({ view, ...selection(), limit: 20000 });
+}
+
 /** Ranks or threads, each of which leads to its own tree. @param {string} view @returns {Promise<Page>} */
 async function listingPage(view) {
-    const { rows: table } = await ask({ view, ...selection(), limit: 20000 });
+    const { rows: table } = await askForRows(view);
     // Of a thousand ranks, each has a share too small to draw.
     const longest = table.rows.reduce((most, row) => Math.max(most, row.total), 0);
     const columns = table.columns.map((column) => ({ ...column, longest }));
@@ -193,15 +247,17 @@ async function listingPage(view) {
 
 /** @param {string} view @returns {Promise<Page>} */
 async function anyViewPage(view) {
-    const answer = await ask({ view, ...selection(), limit: 20000 });
+    return answerPage(view, await askForRows(view));
+}
+
+/** @param {string} view @param {Answer} answer @returns {Page} */
+function answerPage(view, answer) {
     const tables = Object.entries(answer).filter(([, table]) => table.style !== "drawing");
     if (tables.length === 1 && tables[0][1].style === "rows")
         return tablePage(view, tables[0][1], {});
-    return {
-        element: el(
-            "div",
-            "sheet",
-            el("div", "cards", ...tables.map((entry) => section(...entry))),
-        ),
-    };
+    /** @param {[string, Table]} entry */
+    const isRecord = ([, table]) => Number(table.style === "record");
+    return cardsPage(
+        ...tables.sort((a, b) => isRecord(b) - isRecord(a)).map((entry) => section(...entry)),
+    );
 }

@@ -1,5 +1,31 @@
 // The top-down, bottom-up and flat pages: a table or a flame graph, beside the source and the spread.
 
+/**
+ * The chosen event comes first, and the first event keeps its imbalance. What was counted is
+ * exclusive only to the calls themselves, so that column is left for when it is chosen.
+ * @param {ShownColumn[]} columns @param {string} chosen what its columns' names begin with
+ */
+function arranged(columns, chosen) {
+    if (about.metrics.length < 2) return columns;
+    const early = [
+        "label",
+        `${chosen}inclusive`,
+        `${chosen}exclusive`,
+        "inclusive",
+        "exclusive",
+        "imbalance",
+    ];
+    const counted = about.metrics.filter((metric) => metric.is_counted);
+    const others = columns.filter(
+        ({ name }) =>
+            !early.includes(name) && !counted.some((metric) => name === `${metric.name}_exclusive`),
+    );
+    return [
+        ...[...new Set(early)].flatMap((name) => columns.filter((column) => column.name === name)),
+        ...others,
+    ];
+}
+
 class TreePage {
     /** @param {Tree} tree */
     constructor(tree) {
@@ -16,7 +42,7 @@ class TreePage {
         );
 
         this.grid = new Grid({
-            columns: shownColumns(this.columns, [...tree.byId.values()]),
+            columns: arranged(shownColumns(this.columns, [...tree.byId.values()]), prefix),
             order: state.sort ?? `-${this.cost}`,
             onOrder: (sort) => (remember({ sort }), this.update()),
             cell: (row, column) =>
@@ -33,7 +59,7 @@ class TreePage {
         this.source = new SourcePane(this.inclusive);
         this.spread = new SpreadPane(
             tree.view,
-            (chosen && state.metric) || about.metrics[0],
+            (chosen && state.metric) || about.metrics[0].name,
             cost.type,
         );
         this.search = searchBox(() => this.searchAgain());
@@ -52,7 +78,19 @@ class TreePage {
         this.zoomOut = button("Zoom out", "Show the whole tree (Z)", () =>
             this.zoom(this.tree.top),
         );
-        const left = el("div", "pane", this.toolbar(), this.grid.element, this.flame.element);
+        this.remark = el(
+            "p",
+            { className: "note", role: "status", hidden: true },
+            "The place that was asked for is not among these rows.",
+        );
+        const left = el(
+            "div",
+            "pane",
+            this.toolbar(),
+            this.remark,
+            this.grid.element,
+            this.flame.element,
+        );
         this.element = split(
             left,
             about.run.has_sources && about.metrics.length === 1 ? "42%" : "30%",
@@ -102,6 +140,7 @@ class TreePage {
         if (state.search) tree.search(state.search);
         this.root = (state.zoom && (await tree.reveal(state.zoom))) || tree.top;
         const wanted = state.at ? await tree.reveal(state.at) : undefined;
+        this.remark.hidden = !state.at || Boolean(wanted);
         if (wanted || this.root.parent) await tree.open(wanted ?? this.root);
         this.update();
         if (wanted) this.grid.select(wanted, true);

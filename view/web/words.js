@@ -38,7 +38,8 @@ function inWords(value, type) {
     if (!Number.isFinite(value)) return "";
     if (type === "seconds") return duration(value);
     if (type === "count") return scaled(value, 1000, ["", " k", " M", " G", " T", " P"]);
-    if (type === "bytes") return scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
+    if (type === "bytes")
+        return scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]);
     if (type === "fraction") return percent(value);
     return type === "number" ? threeDigits(value) : String(value);
 }
@@ -65,6 +66,16 @@ function nameElement(name) {
         [];
     const classes = ["own", "namespace", "scope", "own", "arguments"];
     return el("span", "name", ...parts.map((part, i) => part && el("span", classes[i], part)));
+}
+
+/** A path whose folders step back, and are the first to go. @param {string} path */
+function pathElement(path) {
+    const name = path.endsWith("/...") ? path : baseName(path) || path;
+    const parts = [
+        el("span", "namespace", path.slice(0, path.length - name.length)),
+        el("span", "own", name),
+    ];
+    return el("span", { className: "text label", title: path }, el("span", "name", ...parts));
 }
 
 // The colours are Okabe and Ito's and Paul Tol's, which people with any common kind of colour
