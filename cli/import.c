@@ -6,6 +6,7 @@
 #include "common/layout.h"
 #include "common/output.h"
 #include "pipeline/finish.h"
+#include "pipeline/watch.h"
 #include "view/exchange/import.h"
 
 static bool import_into(const char *database, const char *out, GError **error)
@@ -40,6 +41,9 @@ static int import(int argc, char **argv)
         return EXIT_USAGE;
     }
     g_autoptr(GError) error = NULL;
-    return import_into(database, out, &error) ? EXIT_SUCCESS : command_failed(error);
+    watch_start(NULL);
+    bool imported = import_into(database, out, &error);
+    watch_stop();
+    return imported ? EXIT_SUCCESS : command_failed(error);
 }
 COMMAND("import", import, "Make a result of a database that HPCToolkit wrote");

@@ -10,7 +10,11 @@
 
 #include "common/error.h"
 
-enum { WRITE_SIZE = 1 << 16, WALK_DESCRIPTORS = 16 };
+enum { WRITE_SIZE = 1 << 16, WALK_DESCRIPTORS = 16, MOST_REMOVALS = 100 };
+
+/* The lock is held for good once they are abandoned, so that no thread makes a folder again. */
+static GMutex drafts_lock;
+static GSList *drafts;
 
 static bool cannot_write(const char *path, int cause, GError **error)
 {
@@ -38,21 +42,25 @@ bool draft_begin(struct draft *draft, const char *path, bool is_directory, GErro
         return error_set(error, "the output needs a name");
     if (!check_vacant(draft->final_path, is_directory, error))
         return false;
-    /* Not hidden: what a killed export leaves can be large. */
+    /* Not hidden: what SIGKILL leaves can be large. */
     g_autofree char *name = g_strdup_printf("%s.partial-%08x", draft->final_path, g_random_int());
     g_autofree char *folder = g_path_get_dirname(name);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
     if (g_mkdir_with_parents(folder, 0777) != 0 || (is_directory && mkdir(name, 0777) != 0))
         return cannot_write(path, errno, error);
     draft->path = g_steal_pointer(&name);
+    drafts = g_slist_prepend(drafts, draft);
     return true;
 }
 
 bool draft_publish(struct draft *draft, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
     if (!check_vacant(draft->final_path, true, error))
         return false;
     if (rename(draft->path, draft->final_path) != 0)
         return cannot_write(draft->final_path, errno, error);
+    drafts = g_slist_remove(drafts, draft);
     g_clear_pointer(&draft->path, g_free);
     return true;
 }
@@ -71,10 +79,23 @@ void remove_all(const char *path)
 
 void draft_clear(struct draft *draft)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
+    drafts = g_slist_remove(drafts, draft);
     if (draft->path)
         remove_all(draft->path);
     g_clear_pointer(&draft->path, g_free);
     g_clear_pointer(&draft->final_path, g_free);
+}
+
+void drafts_abandon(void)
+{
+    g_mutex_lock(&drafts_lock);
+    for (GSList *link = drafts; link; link = link->next) {
+        const char *path = ((struct draft *)link->data)->path;
+        /* Files may be added until their folder is gone. */
+        for (int round = 0; round < MOST_REMOVALS && access(path, F_OK) == 0; round++)
+            remove_all(path);
+    }
 }
 
 static void remember(struct output *output, int error)
@@ -181,8 +202,11 @@ bool output_file(const char *directory, const char *name, const void *bytes, siz
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
-    if (g_mkdir_with_parents(folder, 0777) != 0)
-        return cannot_write(path, errno, error);
+    g_mutex_lock(&drafts_lock);
+    int cause = g_mkdir_with_parents(folder, 0777) == 0 ? 0 : errno;
+    g_mutex_unlock(&drafts_lock);
+    if (cause)
+        return cannot_write(path, cause, error);
     g_auto(Output) output;
     output_open(&output, path);
     output_write(&output, bytes, size);

@@ -19,6 +19,9 @@ bool draft_publish(struct draft *draft, GError **error);
 void draft_clear(struct draft *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
+/* Removes every draft, for a process that a signal is about to end. Their writers never return. */
+void drafts_abandon(void);
+
 /* Follows no link. */
 void remove_all(const char *path);
 

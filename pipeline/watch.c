@@ -48,7 +48,7 @@ static void show_progress(unsigned elapsed)
 }
 
 /* Whatever has a temporary name and is open is this process's own. */
-static void remove_drafts(void)
+static void remove_temporaries(void)
 {
     g_autoptr(GDir) descriptors = g_dir_open("/proc/self/fd", 0, NULL);
     for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
@@ -70,7 +70,8 @@ static void give_up(int number)
     }
     if (watch.folder)
         remove_all(watch.folder);
-    remove_drafts();
+    drafts_abandon();
+    remove_temporaries();
     pthread_sigmask(SIG_UNBLOCK, &watch.signals, NULL);
     raise(number);
 }
