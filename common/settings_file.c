@@ -43,27 +43,55 @@ static char *trimmed(char *text)
     return text;
 }
 
-/* Cuts off a comment, and the next of `separators`, unless they stand in quotes. Removes the
- * quotes. Returns what follows the separator, or NULL. */
-static char *cut_item(char *text, const char *separators)
+struct quotes {
+    const char *open, *close;
+};
+
+/* The curly ones come with lines that are pasted from a web page or a mail. */
+static const struct quotes *quotes_at(const char *text)
 {
-    char *end = text, *kept = text, quote = 0;
-    for (char *at = text + strspn(text, BLANKS);; at++) {
-        bool after_blank = end == text || end > kept;
-        bool at_comment = !quote && after_blank && (*at == '#' || *at == ';');
-        if (!*at || at_comment || (!quote && strchr(separators, *at))) {
-            char *rest = *at && !at_comment ? at + 1 : NULL;
-            *kept = 0;
-            return rest;
+    static const struct quotes all[] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        if (strncmp(text, all[i].open, strlen(all[i].open)) == 0)
+            return &all[i];
+    return NULL;
+}
+
+/* Whether the word at `next` is another pattern, and not more of a path that has a blank in it. */
+static bool begins_pattern(const char *item, size_t length, const char *next)
+{
+    return *next == '/' || !memchr(item, '/', length);
+}
+
+/* Ends the item at `*text` before a comment or the next item, unless those stand in quotes, and
+ * removes the quotes. Moves `*text` on to the next item, or to NULL. */
+static bool cut_item(char **text, const struct setting *setting, struct failure *failure)
+{
+    bool is_list = setting->type == SETTING_LIST, has_patterns = setting == setting_find("exclude");
+    char *item = *text, *end = item, *kept = item, *at = item + strspn(item, BLANKS);
+    for (*text = NULL; *at && !*text;) {
+        bool begins_word = end == item || end > kept;
+        const struct quotes *quotes = begins_word ? quotes_at(at) : NULL;
+        if (begins_word && (*at == '#' || *at == ';'))
+            break;
+        if (is_list && *at == ',') {
+            *text = at + 1;
+        } else if (has_patterns && end > kept && !isblank((unsigned char)*at) &&
+                   begins_pattern(item, kept - item, at)) {
+            *text = at;
+        } else if (quotes) {
+            char *inside = at + strlen(quotes->open), *close = strstr(inside, quotes->close);
+            if (!close)
+                return fail(failure, "the quote %s is not closed", quotes->open);
+            kept = end = (char *)memmove(end, inside, close - inside) + (close - inside);
+            at = close + strlen(quotes->close);
+        } else {
+            *end++ = *at;
+            kept = isblank((unsigned char)*at++) ? kept : end;
         }
-        if (quote ? *at == quote : after_blank && (*at == '"' || *at == '\'')) {
-            quote = quote ? 0 : *at;
-            continue;
-        }
-        *end++ = *at;
-        if (quote || !isblank((unsigned char)*at))
-            kept = end;
     }
+    *kept = 0;
+    return true;
 }
 
 /* Replaces $NAME and ${NAME}. False if one is not set. What does not fit is cut. */
@@ -112,7 +140,8 @@ static bool apply_line(struct settings *settings, char *text, unsigned line,
         return settings_assign(settings, setting, value, line, failure);
     while (rest) {
         char *item = rest, path[SETTING_TEXT_SIZE + 1];
-        rest = cut_item(item, setting->type == SETTING_LIST ? "," : "");
+        if (!cut_item(&rest, setting, failure))
+            return false;
         bool is_path = setting->type == SETTING_PATH;
         if (is_path && !expand_variables(item, path, sizeof path))
             continue;
