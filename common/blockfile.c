@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/layout.h"
 
@@ -180,6 +181,16 @@ const struct block *block_file_find(const struct block_file *file, uint32_t type
                                     size_t *count)
 {
     return find_keys(file, type, key, key, count);
+}
+
+uint64_t block_file_room(const struct block_file *file, uint32_t type)
+{
+    size_t count;
+    const struct block *blocks = block_file_all(file, type, &count);
+    uint64_t stored = 0;
+    for (size_t i = 0; i < count; i++)
+        stored += blocks[i].encoded_size - MIN(blocks[i].encoded_size, SMALLEST_BLOCK);
+    return stored * BLOCK_MOST_RATIO;
 }
 
 static bool block_fails(const struct block_file *file, uint32_t type, uint64_t key,

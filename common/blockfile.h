@@ -65,6 +65,10 @@ const struct block *block_file_all(const struct block_file *file, uint32_t type,
 const struct block *block_file_find(const struct block_file *file, uint32_t type, uint64_t key,
                                     size_t *count);
 
+/* The most that the payloads of one type can hold together: a bound on a count that the file
+ * claims, before anything is allocated for it. */
+uint64_t block_file_room(const struct block_file *file, uint32_t type);
+
 /* Checks and decompresses a block, replacing what `payload` held. */
 bool block_file_read(const struct block_file *file, const struct block *block,
                      struct buffer *payload, struct failure *failure);

@@ -7,6 +7,8 @@
 #include "common/layout.h"
 #include "common/nodefile.h"
 
+enum { SMALLEST_CONTEXT = 2, SMALLEST_SCOPE = 8, SMALLEST_NODE = 20 }; /* bytes */
+
 void *database_allocate(struct database *db, size_t count, size_t size)
 {
     void *memory = g_malloc0_n(MAX(count, 1), size);
@@ -25,8 +27,7 @@ bool database_check(struct database *db, const struct cursor *cursor, const char
 bool database_block(struct database *db, enum database_block type, uint64_t key,
                     struct buffer *payload, struct cursor *cursor, GError **error)
 {
-    size_t count;
-    const struct block *block = block_file_find(&db->private->file, type, key, &count);
+    const struct block *block = block_file_find(&db->private->file, type, key, NULL);
     *cursor = (struct cursor){.failed = true};
     if (!block)
         return database_check(db, cursor, "index", error);
@@ -46,13 +47,13 @@ const char *database_string(struct database *db, struct cursor *cursor)
     return g_string_chunk_insert(db->private->strings, mended ? mended : text);
 }
 
-/* A count of things that are stored in blocks of `type`, `per_block` to each. */
+/* A count of things that each take at least `size` bytes in blocks of `type`. */
 static uint32_t take_count(struct database *db, struct cursor *cursor, enum database_block type,
-                           uint32_t per_block)
+                           uint32_t size)
 {
-    size_t blocks = 0;
-    block_file_all(&db->private->file, type, &blocks);
-    uint32_t count = cursor_below(cursor, MIN(blocks * per_block, DB_MOST_CONTEXTS) + 1);
+    /* The root is a context that takes none. */
+    uint64_t room = block_file_room(&db->private->file, type) / size + 1;
+    uint32_t count = cursor_below(cursor, MIN(room, DB_MOST_CONTEXTS) + 1);
     if (!count)
         cursor_fail(cursor);
     return count;
@@ -65,9 +66,9 @@ static bool read_run(struct database *db, GError **error)
     if (!database_block(db, DB_RUN, 0, &payload, &in, error))
         return false;
     db->run.inputs = cursor_fixed(&in, sizeof db->run.inputs);
-    db->context_count = take_count(db, &in, DB_TREE, DB_CHUNK);
-    db->scope_count = take_count(db, &in, DB_SCOPES, DB_CHUNK);
-    db->node_count = take_count(db, &in, DB_NODE, 1);
+    db->context_count = take_count(db, &in, DB_TREE, SMALLEST_CONTEXT);
+    db->scope_count = take_count(db, &in, DB_SCOPES, SMALLEST_SCOPE);
+    db->node_count = take_count(db, &in, DB_NODE, SMALLEST_NODE);
     db->start_epoch = cursor_varint(&in);
     db->run.expected_ranks = cursor_below(&in, UINT32_MAX);
     const char **texts[] = {&db->run.command,     &db->run.directory, &db->run.launcher,

@@ -209,8 +209,7 @@ static const struct block_file *open_sources(struct database *db)
 
 static const struct block *find_source(struct database *db, uint32_t file)
 {
-    size_t count;
-    return block_file_find(open_sources(db), SOURCE_TEXT, source_key(db->files[file]), &count);
+    return block_file_find(open_sources(db), SOURCE_TEXT, source_key(db->files[file]), NULL);
 }
 
 bool database_has_source(struct database *db, uint32_t file)

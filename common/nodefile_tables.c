@@ -6,6 +6,7 @@
 
 /* Streams may be older than some metrics, and so not have a byte for each of their counts. */
 enum { MOST_COUNTS_PER_BYTE = 16 };
+enum { SMALLEST_CONTEXT = 3 }; /* bytes */
 
 struct row {
     uint32_t id;
@@ -269,17 +270,6 @@ static bool parse_metric(struct cursor record, struct metric *metric)
     return !record.failed && metric->scale >= 0 && metric->scale <= NODE_MOST_SCALE;
 }
 
-/* What the blocks of contexts could hold. Callers size their arrays by the count. */
-static uint64_t most_contexts(const struct block_file *file)
-{
-    size_t count;
-    const struct block *blocks = block_file_all(file, NODE_CONTEXTS, &count);
-    uint64_t most = 0;
-    for (size_t i = 0; i < count; i++)
-        most += blocks[i].encoded_size * BLOCK_MOST_RATIO / 3;
-    return MIN(most, NODE_MOST_CONTEXTS);
-}
-
 static bool parse_info(struct node_file *file)
 {
     struct node_tables *tables = &file->tables;
@@ -290,7 +280,8 @@ static bool parse_info(struct node_file *file)
     valid &= tables->metrics != NULL;
     for (uint32_t i = 0; valid && i < tables->metric_count; i++)
         valid = parse_metric(cursor_record(&payload), &tables->metrics[i]);
-    tables->context_count = cursor_below(&payload, most_contexts(&file->blocks) + 1);
+    uint64_t room = block_file_room(&file->blocks, NODE_CONTEXTS) / SMALLEST_CONTEXT;
+    tables->context_count = cursor_below(&payload, MIN(room, NODE_MOST_CONTEXTS) + 1);
     return valid && tables->context_count;
 }
 

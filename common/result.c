@@ -67,12 +67,35 @@ static char *find_top_folder(const struct result *result, GError **error)
     return g_steal_pointer(&top);
 }
 
+/* Reading these takes a few hundred times their size, so they may not be bombs of their own too. A
+ * block file is compressed already. A manifest holds a command line, which may repeat itself. */
+static bool check_proportion(const struct result *result, GError **error)
+{
+    enum { MOST_RATIO = 16 };
+    static const struct {
+        const char *suffix;
+        size_t allowance;
+    } kinds[] = {{BLOCK_FILE_SUFFIX, 64 << 10}, {".json", 4 << 20}};
+    for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
+        size_t size = 0;
+        for (guint i = 0; i < result->members->len; i++) {
+            const struct zip_member *member = &g_array_index(result->members, struct zip_member, i);
+            size += g_str_has_suffix(member->name, kinds[k].suffix) ? member->size : 0;
+        }
+        if (size > kinds[k].allowance + g_bytes_get_size(result->archive) * MOST_RATIO)
+            return error_set(error,
+                             "%s is refused: its %s files unpack to far more than a result's",
+                             result->path, kinds[k].suffix);
+    }
+    return true;
+}
+
 static bool open_archive(struct result *result, GError **error)
 {
     result->archive = file_map(result->path, error);
     result->members = result->archive ? zip_list(result->archive, result->path, error) : NULL;
     g_autofree char *top = result->members ? find_top_folder(result, error) : NULL;
-    if (!top)
+    if (!top || !check_proportion(result, error))
         return false;
     result->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < result->members->len; i++) {

@@ -8,8 +8,9 @@
 
 #define NODE_TEXT "the bytes of a node file, of a node file, of a node file"
 
-/* Each name is a file that holds NODE_TEXT. One that ends in '@' is a link. */
-static void write_zip(const char *compression, const char *const *names)
+/* Each name is a file that holds `data`. One that ends in '@' is a link. */
+static void write_zip(const char *compression, const char *data, size_t size,
+                      const char *const *names)
 {
     struct archive *writer = archive_write_new();
     archive_write_set_format_zip(writer);
@@ -21,14 +22,15 @@ static void write_zip(const char *compression, const char *const *names)
         archive_entry_set_pathname(entry, *names);
         archive_entry_set_mode(entry, (is_link ? AE_IFLNK : AE_IFREG) | 0644);
         archive_entry_set_symlink(entry, is_link ? "elsewhere" : NULL);
-        archive_entry_set_size(entry, is_link ? 0 : sizeof NODE_TEXT);
+        archive_entry_set_size(entry, is_link ? 0 : size);
         assert_int_equal(archive_write_header(writer, entry), 0);
-        archive_write_data(writer, NODE_TEXT, is_link ? 0 : sizeof NODE_TEXT);
+        archive_write_data(writer, data, is_link ? 0 : size);
         archive_entry_free(entry);
     }
     assert_int_equal(archive_write_free(writer), 0);
 }
-#define ZIP(compression, ...) write_zip(compression, (const char *[]){__VA_ARGS__, NULL})
+#define ZIP(compression, ...)                                                                      \
+    write_zip(compression, NODE_TEXT, sizeof NODE_TEXT, (const char *[]){__VA_ARGS__, NULL})
 
 static void assert_reads(const char *path, const char *meant)
 {
@@ -107,6 +109,8 @@ static void odd_archives_are_refused(void **state)
     assert_refused("r.zip", "'r/../x' leads out");
     ZIP("store", "r/manifest.json", "/x");
     assert_refused("r.zip", "'/x' leads out");
+    ZIP("store", "r/manifest.json", "r\\..\\..\\x");
+    assert_refused("r.zip", "leads out");
     ZIP("store", "r/manifest.json", "r/link@");
     assert_refused("r.zip", "holds a link");
     ZIP("store", "r/manifest.json", "r/x", "r/./x");
@@ -137,6 +141,22 @@ static void an_absurd_size_is_refused(void **state)
     data[LOCAL_SIZE_TOP] = ((char *)memmem(data, size, "PK\1\2", 4))[CENTRAL_SIZE_TOP] = 0x7f;
     overwrite(data, size);
     assert_refused("r.zip", "claims to hold far more");
+}
+
+/* Each is far below what an archive as a whole may unpack to. */
+static void a_bomb_in_a_file_that_is_read_is_refused(void **state)
+{
+    (void)state;
+    enum { SIZE = 8 << 20 };
+    g_autofree char *zeros = g_malloc0(SIZE);
+    const char *const names[] = {"r/database.phpc", "r/roofline.json", "r/binaries/1a80"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        write_zip("deflate", zeros, SIZE, (const char *[]){"r/run", names[i], NULL});
+        if (strchr(names[i], '.'))
+            assert_refused("r.zip", "files unpack to far more");
+    }
+    g_autoptr(Result) with_a_sparse_binary = result_open("r.zip", NULL);
+    assert_non_null(with_a_sparse_binary);
 }
 
 static void no_changed_byte_gives_another_manifest(void **state)
@@ -170,6 +190,7 @@ int main(void)
         SCRATCH_TEST(stored_block_files_are_not_copied),
         SCRATCH_TEST(odd_archives_are_refused),
         SCRATCH_TEST(an_absurd_size_is_refused),
+        SCRATCH_TEST(a_bomb_in_a_file_that_is_read_is_refused),
         SCRATCH_TEST(no_changed_byte_gives_another_manifest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
