@@ -44,6 +44,7 @@ include prof/Makefile.inc
 include view/Makefile.inc
 include view/exchange/Makefile.inc
 include etc/Makefile.inc
+include tests/fuzz/Makefile.inc
 
 # The compiler's flags, one to a line, for scripts/lint.
 lint-flags: Makefile $(BUILT_SOURCES)

@@ -29,7 +29,6 @@ bench_generate_LDADD = libgenerator.a $(tools_libraries)
 
 EXTRA_DIST += bench/finish.py bench/programs/many_threads.c
 
-check_PROGRAMS += tests/unit/database_fuzz tests/unit/reduce
-TESTS += tests/unit/database_fuzz tests/unit/reduce
-tests_unit_database_fuzz_LDADD = libgenerator.a $(LDADD)
+check_PROGRAMS += tests/unit/reduce
+TESTS += tests/unit/reduce
 tests_unit_reduce_LDADD = libgenerator.a $(LDADD)

@@ -12,5 +12,5 @@ libtools_a_SOURCES += struct/analyse.c struct/binary.c struct/binary.h struct/ca
 	struct/structure_file.c struct/symbols.c struct/unwind_table.c
 profile_hpc_tools_SOURCES += cli/struct.c
 
-check_PROGRAMS += tests/unit/struct tests/programs/struct/fuzz tests/programs/struct/scopes
+check_PROGRAMS += tests/unit/struct tests/programs/struct/scopes
 TESTS += tests/unit/struct

@@ -116,6 +116,26 @@ patch_bytes() {
     assert_equal "$(ls -A)" taken
 }
 
+# interrupt ARGUMENT...: profile-hpc must try its first write again and again, until Ctrl-C comes.
+interrupt() {
+    env --default-signal=INT strace -D -o /dev/null -e inject=write:error=EINTR profile-hpc "$@" 3>&- &
+    eventually compgen -G '*.partial-*'
+    kill -INT $!
+    local status=0
+    wait $! || status=$?
+    assert_equal "$status" 130
+    assert_equal "$(find . -name '*.partial-*')" ""
+}
+
+@test "Ctrl-C leaves nothing of an export or an import" {
+    strace -o /dev/null true || skip "strace does not work here"
+    interrupt export "$RESULT" --format pprof
+    interrupt import "$DATABASE" -o back
+    cp -a "$RESULT" "$RESULT.zip" .
+    echo 'export = hpctoolkit' >profile-hpc.conf
+    XDG_CONFIG_HOME=$PWD interrupt finish run
+}
+
 @test "an export comes back through import with its values, traces and sources" {
     profile-hpc import "$DATABASE/meta.db" -o back
     profile-hpc export back.zip --format hpctoolkit -o again
@@ -179,10 +199,6 @@ patch_bytes() {
     patch_bytes cut/meta.db 'meta\x04' 'meta\x05'
     refused cut "version 5"
     [[ ! -e out ]]
-}
-
-@test "a damaged database is imported or refused, and never crashes" {
-    damage.py "$DATABASE" "${DAMAGE_ROUNDS:-40}"
 }
 
 @test "HPCToolkit's own databases keep their values and traces through import and export" {

@@ -322,14 +322,3 @@ shape() {
     assert_contains "$output" "the file is truncated"
     [[ ${lines[-1]} =~ ^5\ functions,\ [1-9] ]]
 }
-
-@test "damaged binaries and structure files never crash the analysis" {
-    require clang ld.lld
-    for target in "${TARGETS[@]}"; do
-        library "$target" control.c -Wl,-z,max-page-size=4096
-        mv lib.so "$target.so"
-    done
-    solver g++ -gz -o compressed
-    solver g++
-    OMP_NUM_THREADS=1 timeout 300 "$BUILD/tests/programs/struct/fuzz" 150 ./*.so solver compressed
-}

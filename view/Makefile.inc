@@ -34,9 +34,9 @@ profile_hpc_tools_SOURCES += cli/view.c
 if HAVE_MICROHTTPD
 AM_CPPFLAGS += $(MICROHTTPD_CFLAGS)
 pkglibexec_PROGRAMS += profile-hpc-viewer
-profile_hpc_viewer_SOURCES = cli/viewer.c cli/open.c \
-	view/server/catalogue.c view/server/catalogue.h view/server/http.c view/server/http.h \
-	view/server/library.c view/server/library.h
+server_sources = view/server/catalogue.c view/server/catalogue.h view/server/http.c \
+	view/server/http.h view/server/library.c view/server/library.h
+profile_hpc_viewer_SOURCES = cli/viewer.c cli/open.c $(server_sources)
 profile_hpc_viewer_LDADD = $(tools_libraries) $(MICROHTTPD_LIBS)
 endif
 

@@ -190,35 +190,6 @@ static void a_payload_is_in_proportion_to_its_block(void **state)
     assert_memory_equal(payload.data, zeros, SIZE);
 }
 
-static void a_forged_index_stays_inside_the_file(void **state)
-{
-    (void)state;
-    g_autoptr(GBytes) good = sample_file(true);
-    size_t size;
-    const uint8_t *data = g_bytes_get_data(good, &size);
-    struct cursor seal = cursor_over(data + size - SEAL_SIZE, SEAL_SIZE);
-    size_t start = FILE_HEADER_SIZE + cursor_fixed(&seal, 8);
-    struct block index = {BLOCK_INDEX, 0, data + start, size - SEAL_SIZE - start};
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    size_t refused = 0;
-    for (int round = 0; round < 5000; round++) {
-        AUTO_BUFFER payload = {0};
-        AUTO_BUFFER forged = {0};
-        assert_null(block_decode(&index, &payload));
-        payload.data[g_rand_int(random) % payload.size] = g_rand_int(random);
-        buffer_put(&forged, data, start);
-        block_encode(&forged, BLOCK_INDEX, 0, payload.data, payload.size);
-        buffer_put(&forged, data + size - SEAL_SIZE, SEAL_SIZE);
-        struct block_file file;
-        refused += !block_file_open(&file, forged.data, forged.size, KIND, "f", &failure);
-        for (size_t i = 0; i < file.block_count; i++)
-            assert_in_range(file.blocks[i].encoded - forged.data, FILE_HEADER_SIZE,
-                            start - file.blocks[i].encoded_size);
-        block_file_close(&file);
-    }
-    assert_in_range(refused, 1, 4999);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,7 +200,6 @@ int main(void)
         SCRATCH_TEST(no_changed_bit_gives_other_content),
         SCRATCH_TEST(refusals_name_the_cause),
         SCRATCH_TEST(a_payload_is_in_proportion_to_its_block),
-        SCRATCH_TEST(a_forged_index_stays_inside_the_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

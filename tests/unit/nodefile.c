@@ -243,38 +243,15 @@ static void checkpoints_and_compactions_round_trip(void **state)
     }
 }
 
-/* Reads everything, and checks what nodefile.h promises of any file that it accepts. */
 static bool read_everything(struct node_file *file)
 {
-    const struct node_tables *tables = node_file_tables(file);
     AUTO_BUFFER out = {0};
-    if (!node_file_contexts(file, &out, &failure))
-        return false;
-    for (uint32_t id = 1; id < tables->context_count; id++) {
-        const struct node_context *context = (struct node_context *)out.data + id;
-        assert_true(context->parent < id && context->module < tables->module_count);
-        assert_true(context->module || tables->names[context->address].name);
-    }
-    for (uint32_t i = 0; i < tables->stream_count; i++) {
-        assert_non_null(tables->tasks[tables->processes[tables->streams[i].process].task].command);
-        if (!node_file_values(file, i, &out, &failure))
-            return false;
-        const struct value *values = (struct value *)out.data;
-        for (size_t k = 0; k < out.size / sizeof *values; k++) {
-            assert_true(values[k].context < tables->context_count);
-            assert_true(values[k].metric < tables->metric_count);
-            assert_true(!k || values[k - 1].metric < values[k].metric ||
-                        values[k - 1].context < values[k].context);
-        }
-        if (!(i % 2 ? node_file_trace(file, i, (struct time_window){i, UINT64_MAX}, &out, &failure)
-                    : node_file_timeline(file, i, &out, &failure)))
-            return false;
-        const struct point *points = (struct point *)out.data;
-        for (size_t k = 0; k < out.size / sizeof *points; k++)
-            assert_true(points[k].context < tables->context_count &&
-                        (!k || points[k - 1].time < points[k].time));
-    }
-    return true;
+    bool read = node_file_contexts(file, &out, &failure);
+    for (uint32_t i = 0; read && i < node_file_tables(file)->stream_count; i++)
+        read = node_file_values(file, i, &out, &failure) &&
+               node_file_trace(file, i, ALL_TIME, &out, &failure) &&
+               node_file_timeline(file, i, &out, &failure);
+    return read;
 }
 
 enum { ROUNDS = 4 };
@@ -311,62 +288,6 @@ static void a_cut_log_gives_its_last_whole_checkpoint(void **state)
         }
         node_file_close(file);
     }
-}
-
-/* The log, with the payload of its block number `victim` changed and its checksum made right. */
-static GBytes *rewrite(GBytes *log, size_t victim, void (*change)(struct buffer *, GRand *),
-                       GRand *random)
-{
-    struct cursor rest = cursor_over(g_bytes_get_data(log, NULL), g_bytes_get_size(log));
-    AUTO_BUFFER out = {0};
-    AUTO_BUFFER payload = {0};
-    buffer_put(&out, cursor_take(&rest, FILE_HEADER_SIZE), FILE_HEADER_SIZE);
-    for (struct block block; block_take(&rest, &block); victim--) {
-        if (victim) {
-            buffer_put(&out, block.encoded, block.encoded_size);
-            continue;
-        }
-        assert_null(block_decode(&block, &payload));
-        change(&payload, random);
-        block_encode(&out, block.type, block.key, payload.data, payload.size);
-    }
-    return g_bytes_new(out.data, out.size);
-}
-
-static void mutate(struct buffer *payload, GRand *random)
-{
-    if (!payload->size)
-        return;
-    size_t at = g_rand_int(random) % payload->size, length = MIN(payload->size - at, 9);
-    switch (g_rand_int(random) % 4) {
-    case 0:
-        payload->size = at;
-        break;
-    case 1: /* an enormous varint */
-        memset(payload->data + at, 0xff, g_rand_int(random) % length + 1);
-        break;
-    default:
-        payload->data[at] = g_rand_int(random);
-    }
-}
-
-static void mutations_are_refused_or_harmless(void **state)
-{
-    (void)state;
-    uint64_t sizes[ROUNDS], times[ROUNDS];
-    g_autoptr(GBytes) log = small_log(sizes, times);
-    g_autoptr(GRand) random = g_rand_new_with_seed(5);
-    size_t refused = 0;
-    for (size_t round = 0; round < 20000; round++) {
-        g_autoptr(GBytes) forged = rewrite(log, round % 64, mutate, random);
-        struct node_file *file = open_bytes(forged);
-        if (!file || !read_everything(file)) {
-            assert_contains(failure.message, "n1 is damaged: block");
-            refused++;
-        }
-        node_file_close(file);
-    }
-    assert_in_range(refused, 2000, 18000);
 }
 
 static void what_a_later_release_adds_is_skipped(void **state)
@@ -417,7 +338,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(checkpoints_and_compactions_round_trip),
         SCRATCH_TEST(a_cut_log_gives_its_last_whole_checkpoint),
-        SCRATCH_TEST(mutations_are_refused_or_harmless),
         SCRATCH_TEST(what_a_later_release_adds_is_skipped),
         SCRATCH_TEST(a_node_holds_many_streams),
     };

@@ -154,6 +154,20 @@ static void files_may_be_typed_loosely(void **state G_GNUC_UNUSED)
     assert_means("out-dir = /$WHOSE/a#1,it's$", NULL, "CPUTIME,out-dir=/my/a#1\\,it's$");
 }
 
+static void patterns_are_parted_as_they_were_meant(void **state G_GNUC_UNUSED)
+{
+    static const char *const cases[][2] = {
+        {"exclude = ssh  scp , cp # mv", "CPUTIME,exclude=ssh,exclude=scp,exclude=cp"},
+        {"exclude = sh /bin/ssh /my apps/*",
+         "CPUTIME,exclude=sh,exclude=/bin/ssh,exclude=/my apps/*"},
+        {"exclude = “a b” ‘c,d’ 'e' it’s",
+         "CPUTIME,exclude=a b,exclude=c\\,d,exclude=e,exclude=it’s"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_means(cases[i][0], NULL, cases[i][1]);
+    assert_refused("exclude = \"ssh, scp", NULL, "line 1: the quote \" is not closed");
+}
+
 static void a_bad_file_is_named_with_its_line(void **state G_GNUC_UNUSED)
 {
     assert_refused("\r\n# note\r\ntrase = yes", NULL,
@@ -173,53 +187,6 @@ static void spec_lies_over_the_file(void **state G_GNUC_UNUSED)
     assert_null(settings_exemption(&settings, "/cp/scp"));
 }
 
-static char *random_text(GRand *random, bool is_file)
-{
-    static const char *const pieces[] = {"CYCLES", "papi_x", "@",  "@f", "=",  "=", "=",
-                                         ",",      " ",      "\\", "\"", "'",  "#", "$",
-                                         "${",     "WHOSE",  "\r", "~",  "no", "-", "10",
-                                         "1e99",   "ms",     "G",  "::", ":",  ".", "\xff"};
-    size_t setting_count = 0;
-    while (setting_table[setting_count].name)
-        setting_count++;
-    GString *text = g_string_new(NULL);
-    for (int parts = g_rand_int_range(random, 1, 3); parts--;) {
-        if (g_rand_int_range(random, 0, 4))
-            g_string_append_printf(text,
-                                   "%s=", setting_table[g_rand_int(random) % setting_count].name);
-        for (int count = g_rand_int_range(random, 0, 6); count--;)
-            g_string_append(text, pieces[g_rand_int(random) % G_N_ELEMENTS(pieces)]);
-        g_string_append(text, !parts ? "" : is_file ? "\n" : ",");
-    }
-    return g_string_free(text, FALSE);
-}
-
-/* Any text is either refused with a message, or gives settings that survive being written out. */
-static void random_text_is_refused_or_round_trips(void **state G_GNUC_UNUSED)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    int accepted = 0;
-    for (int i = 0; i < 10000; i++) {
-        bool is_file = i % 2;
-        g_autofree char *text = random_text(random, is_file);
-        if (!load(is_file ? text : "", is_file ? NULL : text)) {
-            assert_string_not_equal(failure.message, "");
-            continue;
-        }
-        accepted++;
-        struct settings first = settings;
-        g_autofree char *spec = settings_to_spec(&settings);
-        assert_true(load("", spec));
-        assert_memory_equal(first.events, settings.events,
-                            first.event_count * sizeof *first.events);
-        char before[SETTING_NUMBER_SIZE], after[SETTING_NUMBER_SIZE];
-        for (const struct setting *setting = EVENTS_SETTING + 1; setting->name; setting++)
-            assert_string_equal(setting_format(setting, &first, before),
-                                setting_format(setting, &settings, after));
-    }
-    assert_in_range(accepted, 1000, 9000);
-}
-
 int main(void)
 {
     g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
@@ -235,9 +202,9 @@ int main(void)
         cmocka_unit_test(a_bad_spec_names_its_bad_part),
         cmocka_unit_test(options_mean_what_spec_does),
         cmocka_unit_test(files_may_be_typed_loosely),
+        cmocka_unit_test(patterns_are_parted_as_they_were_meant),
         cmocka_unit_test(a_bad_file_is_named_with_its_line),
         cmocka_unit_test(spec_lies_over_the_file),
-        cmocka_unit_test(random_text_is_refused_or_round_trips),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     g_remove(user_file);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/blocks.h"
 #include "common/database_format.h"
 #include "common/error.h"
 #include "common/layout.h"
@@ -312,8 +313,7 @@ static GBytes *read_source(const char *database, const char *copy)
 static bool write_sources(const struct importer *importer, const char *directory, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
-    struct failure failure;
-    struct block_writer *writer = block_writer_create(path, SOURCES_KIND, &failure);
+    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, error);
     GHashTableIter sources;
     g_hash_table_iter_init(&sources, importer->tree.sources);
     for (gpointer file, copy; writer && g_hash_table_iter_next(&sources, &file, &copy);) {
@@ -325,9 +325,7 @@ static bool write_sources(const struct importer *importer, const char *directory
             block_writer_put(writer, SOURCE_TEXT, source_key(name), &payload);
         }
     }
-    bool sealed = writer && block_writer_seal(writer, &failure);
-    block_writer_free(writer);
-    return sealed || error_set(error, "%s", failure.message);
+    return writer && blocks_seal(writer, error);
 }
 
 bool import_hpctoolkit(const char *database, const char *directory, bool with_sources,
