@@ -211,7 +211,8 @@ static bool write_node(const struct invented_run *run, const struct program *pro
     g_autoptr(GArray) contexts =
         g_array_set_size(g_array_new(false, true, sizeof(struct node_context)), 1);
     g_autofree uint32_t *context_of = g_new0(uint32_t, program->frames->len);
-    g_autofree uint64_t *amounts = g_new0(uint64_t, program->frames->len);
+    g_autofree uint64_t *amounts =
+        g_new0(uint64_t, program->frames->len + (size_t)2 * run->counted * run->ranks);
     struct node node = {.run = run,
                         .program = program,
                         .index = index,

@@ -174,6 +174,20 @@ test("the server fetches what a tree lacks, and the snapshot says that it left i
     await see("main", "This page had no room for that");
 });
 
+test("rows that are passed over while the server is busy are not asked about", async () => {
+    await open(`${server.address}#view=flat`);
+    await see(".spread .caption", "most");
+    let asked = 0;
+    let release = () => {};
+    const released = new Promise((resolve) => (release = () => resolve(0)));
+    await page.route(/view=spread/, (route) => (asked++, released.then(() => route.continue())));
+    for (let row = 0; row < 5; row++) await page.keyboard.press("ArrowDown");
+    release();
+    await page.locator(".spread [aria-busy=false]").waitFor();
+    await page.unroute(/view=spread/);
+    assert.equal(asked, 2);
+});
+
 test("the server takes any ranks and an interval, and names a mistake", async () => {
     await open(`${server.address}#view=timeline&interval=1,2`);
     await page.getByText("As a tree").click();

@@ -95,16 +95,25 @@ function notInSnapshot() {
     return new Error("This page had no room for that. The command “profile-hpc view” shows it.");
 }
 
-/** Asks so that only the latest question is answered; the others wait for ever. */
+/**
+ * Asks one question at a time, so that a held key does not bury the server. Only the latest is
+ * answered; the others wait for ever.
+ */
 function latestOnly() {
     let latest = 0;
+    /** @type {Promise<unknown>} */
+    let turn = Promise.resolve();
     /** @param {Query} query @returns {Promise<Answer>} */
     return (query) =>
         new Promise((resolve, reject) => {
             const mine = ++latest;
-            ask(query).then(
-                (answer) => mine === latest && resolve(answer),
-                (error) => mine === latest && reject(error),
+            turn = turn.then(
+                () =>
+                    mine === latest &&
+                    ask(query).then(
+                        (answer) => mine === latest && resolve(answer),
+                        (error) => mine === latest && reject(error),
+                    ),
             );
         });
 }

@@ -129,7 +129,7 @@ class Grid {
         /** @param {ShownColumn} column */
         const width = (column) => {
             if (column.name === "label" || column.name === "result")
-                return "minmax(var(--label, 24rem), 1fr)";
+                return "minmax(var(--label, 22rem), 1fr)";
             if (column.type === "text") {
                 const longest = (this.options.examples ?? []).reduce(
                     (most, row) => Math.max(most, row[column.name].length),

@@ -57,11 +57,13 @@ class Lanes {
         return clamp(lane, 0, this.page.raster.lanes.length - 1);
     }
 
-    /** Where a column of the raster begins. @param {number} column */
-    xOfColumn(column) {
+    /** Tells where each column of the raster begins, without asking the page for its width again. */
+    columnPlaces() {
         const { span, width } = this.page.raster;
-        const x = this.xOf(span.from + (column / width) * (span.to - span.from));
-        return clamp(x, LANE_MARGIN.left, LANE_MARGIN.left + this.plotWidth());
+        const [start, end] = [this.xOf(span.from), this.xOf(span.to)];
+        const [left, right] = [LANE_MARGIN.left, LANE_MARGIN.left + this.plotWidth()];
+        return (/** @type {number} */ column) =>
+            clamp(start + (column / width) * (end - start), left, right);
     }
 
     /**
@@ -73,14 +75,15 @@ class Lanes {
     stretches(lane, frameOf, visit) {
         const { first, cells } = this.page.raster.cellsIn(lane, this.page.span);
         const pause = (3 * cells.length) / this.plotWidth();
+        const xOfColumn = this.columnPlaces();
         for (let start = 0, end = 0; start < cells.length; start = end) {
             const frame = frameOf[cells[start]];
             for (let next = end; next < cells.length && next - end <= pause; next++) {
                 if (frameOf[cells[next]] === frame) end = next + 1;
                 else if (cells[next] || !frame) break;
             }
-            const x = this.xOfColumn(first + start);
-            if (frame) visit(frame, x, this.xOfColumn(first + end) - x);
+            const x = xOfColumn(first + start);
+            if (frame) visit(frame, x, xOfColumn(first + end) - x);
         }
     }
 
@@ -225,7 +228,7 @@ class Lanes {
         pen.fillStyle = cssValue("--faint");
         pen.textAlign = "right";
         for (let depth = 0; depth <= raster.deepest; depth += Math.ceil(15 / height))
-            pen.fillText(String(depth), LANE_MARGIN.left - 12, (depth + 0.5) * height);
+            pen.fillText(String(depth), LANE_MARGIN.left - 12, Math.max((depth + 0.5) * height, 6));
         this.drawMarks(pen, 0, (raster.deepest + 1) * height);
     }
 }

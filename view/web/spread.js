@@ -62,6 +62,7 @@ class SpreadPane {
         if (!row || !over) return;
         // At the top, the bottom-up tree has the flat one's rows.
         const tree = this.view === "bottom-up" && row.depth === 0 ? "flat" : this.view;
+        this.content.ariaBusy = "true";
         try {
             const answer = await this.ask({ view: "spread", tree, over, metric, at: row.id });
             const found = answer.rows.rows.find((each) => each.id === row.id);
@@ -70,6 +71,7 @@ class SpreadPane {
         } catch (error) {
             fill(this.content, problem(error));
         }
+        this.content.ariaBusy = "false";
     }
 
     /** @param {number[]} values @param {string[]} names "RANK" or "RANK.THREAD" */
