@@ -93,7 +93,7 @@ privately() {
 @test "the RPMs run the main job, activate nothing, and leave nothing when they are removed" {
     require_root
     require rpmbuild
-    local flags=(-O2 -g -flto=auto -ffat-lto-objects -fexceptions -Werror=format-security
+    local flags=(-O2 -g -flto=auto -ffat-lto-objects -fexceptions -Wall -Werror=format-security
         "-Wp,-D_FORTIFY_SOURCE=2" -fstack-protector-strong -fstack-clash-protection -fcf-protection)
     as_user env PATH=/usr/bin:/bin CPPFLAGS=-I/usr/include/libiberty ac_cv_header_libiberty_demangle_h=no \
         rpmbuild -tb --nodeps -D "_topdir $PWD" -D "optflags ${flags[*]}" -D '_libdir /usr/lib64' \
