@@ -14,9 +14,13 @@ collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
 # Any other model of thread-local storage may call malloc, from the signal handler.
 collector_flags = -ftls-model=initial-exec -std=gnu17 -Wall -Wextra -fvisibility=hidden -fno-strict-aliasing \
 	-fasynchronous-unwind-tables $(UNWIND_CFLAGS)
-preloaded_flags = $(collector_flags) -include $(srcdir)/collector/portable.h -Wp,-U_FORTIFY_SOURCE -fno-lto
+preloaded_flags = $(collector_flags) -include $(srcdir)/collector/portable.h
 collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete \
 	-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--as-needed
+
+# These libraries define functions of the C library's and pin its symbols' versions. The flags must
+# follow CFLAGS, in which a distribution asks for the opposite.
+$(pkglib_LTLIBRARIES) $(collector_LIBRARIES): override CFLAGS += -fno-lto -Wp,-U_FORTIFY_SOURCE
 
 pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-unwind.la
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
@@ -39,7 +43,7 @@ include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90
 collectordir = $(pkglibdir)
 collector_LIBRARIES = libprofile-hpc-static.a
 libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c collector/unwind_shim.c
-libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -fno-lto -DSTATIC_COLLECTOR
+libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -DSTATIC_COLLECTOR
 collector_DATA = static-link-options
 CLEANFILES += static-link-options
 static-link-options: libprofile-hpc-static.a
