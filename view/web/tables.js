@@ -126,7 +126,7 @@ function section(name, table, ...contents) {
             el("h2", "", table.title),
             csvButton(name, table.columns, () => table.rows),
         ),
-        ...(contents.length ? contents : [usual(table)]),
+        ...(contents.length ? contents : [table.rows.length > 0 && usual(table)]),
         table.note && el("p", "note", table.note),
     );
 }
@@ -138,7 +138,7 @@ function cardsPage(...cards) {
 
 /** @param {Table} table */
 function isShown(table) {
-    return table.style !== "drawing" && table.rows.length > 0;
+    return table.style !== "drawing" && Boolean(table.rows.length || table.note);
 }
 
 /** @param {(text: string) => unknown} onSearch */
