@@ -15,7 +15,7 @@ static GPtrArray *analyse_whole(const char *path, GError **error)
 {
     struct binary_request request = {.path = path};
     structure_analyse(&request, 1);
-    g_autofree char *warning = request.warning;
+    const char *warning = structure_warning(request.structure);
     g_autoptr(GPtrArray) structures =
         g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
     g_ptr_array_add(structures, request.structure);

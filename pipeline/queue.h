@@ -11,6 +11,5 @@
 bool queue_result(const struct slurm_job *job, const char *directory, unsigned node_count,
                   GError **error);
 
-/* The directories of the results in a queue. Removes it, so that any later result starts another.
- */
+/* The directories of the results in a queue. Removes it, so that a later result starts another. */
 GPtrArray *queue_take(const char *queue, GError **error);

@@ -23,8 +23,7 @@ void roster_clear(struct roster *roster);
 /* Of the stream at a place in `streams`: DB_TOTALS rows, each by the database's metric. */
 uint64_t *roster_totals(const struct roster *roster, uint32_t place);
 
-/* The payload of a DB_NODE block. `metric_of` gives the database's metric for each of the node's.
- */
+/* The payload of a DB_NODE block. `metric_of` has the database's metric for each of the node's. */
 void roster_encode(struct buffer *out, const struct roster *roster, const struct input *input,
                    uint64_t start_epoch, const uint32_t *metric_of);
 

@@ -127,7 +127,6 @@ static void analyse(struct sampled *sampled, const struct survey *survey, const 
     for (uint32_t w = 0; w < wanted->len; w++) {
         struct structure **chosen = &sampled->of_module[g_array_index(wanted, uint32_t, w)];
         g_ptr_array_add(sampled->analysed, requests[w].structure);
-        g_free(requests[w].warning);
         /* What was found while the binary was there is better than what is found without it. */
         if (!*chosen || !structure_warning(requests[w].structure))
             *chosen = requests[w].structure;

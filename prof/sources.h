@@ -5,8 +5,7 @@
 #include "prof/unify.h"
 
 /* Only a regular file that has the name and the look of source, and is not too large, is copied.
- * A copy that the result has already is kept, since it is from nearer the run. Nothing is
- * copied into another user's result. Warnings go to the survey.
- * `start_epoch` is when the run began. */
+ * A copy that the result has already is kept, since it is from nearer the run. Nothing is copied
+ * into another user's result. Warnings go to the survey. `start_epoch` is when the run began. */
 bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
                   const struct settings *settings, uint64_t start_epoch, GError **error);

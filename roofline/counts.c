@@ -163,7 +163,6 @@ static void count_module(const struct db_module *module, const struct module_cou
     structure_analyse(&request, 1);
     append_loops(&request, counts, facts, loops);
     structure_free(request.structure);
-    g_free(request.warning);
 }
 
 json_t *counts_of_loops(const struct database *db, const char *folder, GError **error)

@@ -125,7 +125,6 @@ static void answer(struct binary_request *request)
         add_strays(request, NULL, structure);
     }
     request->structure = structure;
-    request->warning = g_strdup(structure->warning);
 }
 
 void structure_analyse(struct binary_request *requests, size_t count)

@@ -7,6 +7,8 @@
 
 #define NONE UINT32_MAX /* in place of any index */
 
+enum { TAIL_CALL_DEPTH = 2 }; /* to which it is asked whether a function returns */
+
 /* A function, its cold part, a stub that leads into another library, or what lies between. */
 struct region {
     uint64_t start, end;
@@ -14,8 +16,10 @@ struct region {
     uint32_t hot;       /* the region that holds the function's entry: mostly this one */
     uint32_t cold;      /* or NONE */
     bool is_stub;
-    bool is_gap;             /* no symbol or unwind entry describes it */
-    _Atomic uint8_t returns; /* remembered by callees.c */
+    bool is_gap; /* no symbol or unwind entry describes it */
+
+    /* Remembered by callees.c: of a call to it, and of its own code after so many tail calls. */
+    _Atomic uint8_t call_returns, code_returns[TAIL_CALL_DEPTH + 1];
 };
 
 /* A word that the loader fills with a function's address. */

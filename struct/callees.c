@@ -4,7 +4,7 @@
 
 #include "struct/jump_tables.h"
 
-enum { LONGEST_STUB = 6, TAIL_CALL_DEPTH = 2 };
+enum { LONGEST_STUB = 6 };
 enum { NOT_KNOWN_YET, RETURNS, NEVER_RETURNS };
 
 const struct slot *stub_slot(const struct binary *binary, uint64_t address)
@@ -109,13 +109,16 @@ static bool target_returns(const struct binary *binary, uint64_t target, unsigne
     uint32_t index = binary_region_at(binary, target);
     if (index == NONE)
         return slot_returns(binary, binary_slot_at(binary, target), depth);
-    const struct region *region = binary_region(binary, index);
+    struct region *region = binary_region(binary, index);
     if (region->symbol && is_fatal(region->symbol))
         return false;
     const struct slot *slot = region->is_stub || !region->symbol ? stub_slot(binary, target) : NULL;
     if (slot)
         return slot_returns(binary, slot, depth);
-    return region->is_gap || region_returns(binary, region, depth);
+    if (region->code_returns[depth] == NOT_KNOWN_YET)
+        region->code_returns[depth] =
+            region->is_gap || region_returns(binary, region, depth) ? RETURNS : NEVER_RETURNS;
+    return region->code_returns[depth] == RETURNS;
 }
 
 bool callee_returns(const struct binary *binary, uint64_t target)
@@ -125,7 +128,7 @@ bool callee_returns(const struct binary *binary, uint64_t target)
     /* On POWER a call skips the first instructions of a function in the same binary. */
     if (!region || (region->start != target && (!region->symbol || region->is_stub)))
         return !target || target_returns(binary, target, 0);
-    if (region->returns == NOT_KNOWN_YET)
-        region->returns = target_returns(binary, target, 0) ? RETURNS : NEVER_RETURNS;
-    return region->returns == RETURNS;
+    if (region->call_returns == NOT_KNOWN_YET)
+        region->call_returns = target_returns(binary, target, 0) ? RETURNS : NEVER_RETURNS;
+    return region->call_returns == RETURNS;
 }

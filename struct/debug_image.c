@@ -5,8 +5,7 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-/* Largest first. Variables' locations and macros, often a third of the whole, are not among them.
- */
+/* Largest first. Variables' locations and macros, often a third of the whole, are left out. */
 static const char *const wanted[] = {
     ".debug_info",     ".debug_str",      ".debug_line",    ".debug_abbrev",
     ".debug_rnglists", ".debug_ranges",   ".debug_aranges", ".debug_str_offsets",
@@ -109,8 +108,8 @@ static void fill_image(struct debug_image *image, const struct elf_file *file,
 #pragma omp task firstprivate(image, packed, offset)
         if (!unpack(&packed, image->memory + offset))
             image->is_damaged = true;
-        offset += packed.size +
-                  1; /* the zero between sections ends a string that a damaged one leaves open */
+        /* The zero between sections ends a string that a damaged one leaves open. */
+        offset += packed.size + 1;
     }
 }
 

@@ -125,9 +125,10 @@ static struct value evaluate(struct search *search, uint32_t at, const struct st
     if (step->base != NO_REGISTER)
         sum = value_of(search, at, step->base, depth);
     if (step->index != NO_REGISTER) {
-        bool selects_entry = step->kind == STEP_LOAD && step->shift > 0;
+        /* A scaled index is worth a search only as an entry that is added to an address. */
+        bool matters = step->shift == 0 || (step->kind == STEP_SUM && sum.kind == VALUE_ADDRESS);
         struct value index = {.kind = VALUE_UNKNOWN};
-        if (!selects_entry)
+        if (matters)
             index = value_of(search, at, step->index, depth);
         sum = add(sum, index, step);
     }

@@ -1,4 +1,4 @@
-/* A hash table from three words to a number. It is asked several times for each instruction, where
+/* A hash table from a struct key to a number. It is asked several times for each instruction, where
  * GHashTable would allocate every key. */
 #pragma once
 

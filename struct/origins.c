@@ -16,10 +16,17 @@ struct subprogram {
     Dwarf_Die entry;
 };
 
+/* A function in which an OpenMP region may have been written. */
+struct host {
+    uint64_t line;
+    const struct definition *definition;
+};
+
 struct unit {
     struct entry_reader reader;
     GArray *lines;
     GArray *subprograms; /* one for each range of addresses, in order */
+    GArray *hosts;       /* by line; NULL until it is needed */
     bool has_nested_subprograms;
 };
 
@@ -49,6 +56,7 @@ static void list_subprograms(struct unit *unit, Dwarf_Die *parent, unsigned dept
 
 static void index_subprograms(struct unit *unit)
 {
+    g_clear_pointer(&unit->hosts, g_array_unref);
     g_array_set_size(unit->subprograms, 0);
     list_subprograms(unit, &unit->reader.split_unit, 0);
     sort_by_address(unit->subprograms);
@@ -85,6 +93,7 @@ void unit_close(struct unit *unit)
         return;
     entry_reader_clear(&unit->reader);
     g_array_unref(unit->subprograms);
+    g_clear_pointer(&unit->hosts, g_array_unref);
     g_array_unref(unit->lines);
     g_free(unit);
 }
@@ -214,16 +223,30 @@ static void find_calls(struct call_finder *finder, Dwarf_Die *parent, uint32_t c
     }
 }
 
+/* Of those on one line, the first in the binary comes last. */
+static GArray *list_hosts(struct unit *unit)
+{
+    GArray *hosts = ARRAY_OF(struct host);
+    for (guint i = unit->subprograms->len; i-- > 0;) {
+        const struct definition *definition = entry_definition(
+            &unit->reader, &g_array_index(unit->subprograms, struct subprogram, i).entry);
+        if (definition->name && !definition->is_openmp_region)
+            g_array_append_vals(hosts, &(struct host){definition->line, definition}, 1);
+    }
+    sort_by_address(hosts);
+    return hosts;
+}
+
 /* Clang before 17 does not say whose region it is: that of the last function to begin above it. */
 static const char *name_region_by_position(struct unit *unit, const struct definition *region)
 {
+    if (!unit->hosts)
+        unit->hosts = list_hosts(unit);
     const struct definition *host = NULL;
-    for (guint i = 0; i < unit->subprograms->len; i++) {
-        const struct definition *other = entry_definition(
-            &unit->reader, &g_array_index(unit->subprograms, struct subprogram, i).entry);
-        if (other->file == region->file && other->line <= region->line && other->name &&
-            !other->is_openmp_region && (!host || other->line > host->line))
-            host = other;
+    for (size_t i = ARRAY_COUNT_BELOW(unit->hosts, struct host, region->line + 1ULL);
+         !host && i--;) {
+        const struct definition *above = g_array_index(unit->hosts, struct host, i).definition;
+        host = above->file == region->file ? above : NULL;
     }
     g_autofree char *name = name_of_openmp_region(host ? host->name : NULL);
     return structure_intern(unit->reader.strings, name);

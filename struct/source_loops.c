@@ -24,8 +24,8 @@ struct survey {
     struct version *versions;
     uint32_t *members;
     bool *does_work; /* for each instruction in a loop: it computes, or touches memory */
-    struct key_table
-        kernel_of_line; /* of those that work on a line, the one with the topmost head */
+    /* Of the kernels that work on a line, the one with the topmost head. */
+    struct key_table kernel_of_line;
 };
 
 static void group_instructions(struct survey *survey)
@@ -177,8 +177,7 @@ static uint32_t working_line(const struct survey *survey, const struct version *
     return counts ? place.line : 0;
 }
 
-/* Moves a head to a statement above it in its function, or at or above the call of that function.
- */
+/* Moves a head to a statement above it in its function, or at or above that function's call. */
 static bool move_head_to(const struct origins *origins, struct place *head, struct place statement)
 {
     for (struct place at = *head;; at = origins_call(origins, at.call)->site) {

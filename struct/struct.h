@@ -19,10 +19,9 @@ struct binary_request {
     const uint64_t *addresses; /* sorted, without repeats; NULL asks for the whole binary */
     size_t address_count;
 
-    /* The answer. A binary that is gone, changed or damaged still gets one, with names such as
-     * "libfoo.so+0x1a80", and a sentence in `warning`. The caller frees both. */
+    /* The answer, which the caller frees. A binary that is gone, changed or damaged still gets one,
+     * with a warning and with names such as "libfoo.so+0x1a80". */
     struct structure *structure;
-    char *warning;
 };
 
 /* Answers all requests, on OpenMP's threads. */
@@ -31,7 +30,7 @@ void structure_free(struct structure *structure);
 
 /* The request's id if it had one, even where the binary was gone. */
 const char *structure_id(const struct structure *structure);
-/* As the request's `warning`, or NULL. It is saved with the structure. */
+/* A sentence on what is missing and why, or NULL. It is saved with the structure. */
 const char *structure_warning(const struct structure *structure);
 uint32_t structure_scope_count(const struct structure *structure);
 const struct scope *structure_scope(const struct structure *structure, uint32_t scope);

@@ -33,7 +33,6 @@ bool fuzz_binary(void)
         for (size_t at = 0; at < G_N_ELEMENTS(addresses); at++)
             g_assert(structure_find(requests[i].structure, addresses[at]) != NO_SCOPE);
         structure_free(requests[i].structure);
-        g_free(requests[i].warning);
     }
     return accepted;
 }

@@ -68,11 +68,10 @@ static void check_request(const char *path, const char *id, const char *copy, co
     assert_string_equal(structure_id(request.structure), id);
     assert_int_equal(structure_find(request.structure, address + 1), NO_SCOPE);
     if (reason)
-        assert_contains(request.warning, reason);
+        assert_contains(structure_warning(request.structure), reason);
     else
-        assert_null(request.warning);
+        assert_null(structure_warning(request.structure));
     structure_free(request.structure);
-    g_free(request.warning);
 }
 
 static void only_the_binary_that_ran_gives_names(void **state)
@@ -144,7 +143,6 @@ static void structures_come_back_from_a_file(void **state)
     for (size_t i = 0; i < 2; i++) {
         assert_same_structure(structures[i], loaded->pdata[i]);
         structure_free(structures[i]);
-        g_free(requests[i].warning);
     }
 
     g_autoptr(GBytes) cut = g_bytes_new_from_bytes(bytes, 0, g_bytes_get_size(bytes) / 2);

@@ -67,8 +67,8 @@ int main(int argc, char **argv)
         request.address_count = addresses->len;
     }
     structure_analyse(&request, 1);
-    if (request.warning)
-        fprintf(stderr, "%s\n", request.warning);
+    if (structure_warning(request.structure))
+        fprintf(stderr, "%s\n", structure_warning(request.structure));
 
     if (!addresses)
         print_tree(request.structure);
@@ -78,6 +78,5 @@ int main(int argc, char **argv)
         putchar('\n');
     }
     structure_free(request.structure);
-    g_free(request.warning);
     return 0;
 }
