@@ -6,10 +6,10 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "pipeline/finish.h"
+#include "pipeline/paths.h"
 #include "pipeline/queue.h"
 #include "pipeline/slurm.h"
 #include "pipeline/watch.h"
-#include "prof/files.h"
 
 enum { EPILOG_THREADS = 8 }; /* it may be on a login node, which others use too */
 

@@ -51,6 +51,9 @@ struct db_rank {
     uint32_t first_stream, stream_count;
 };
 
+/* "exit 0", "signal 9" or "unknown". The caller frees it. */
+char *db_rank_ending(const struct db_rank *rank);
+
 /* In order of rank. A rank's streams are numbered from 0 across all its processes, beginning with
  * the main thread of the process that used the most CPU time. */
 struct db_stream {

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "common/layout.h"
 
@@ -171,4 +172,13 @@ bool database_read_roster(struct database *db, GError **error)
     }
     put_in_order(db, &roster);
     return true;
+}
+
+char *db_rank_ending(const struct db_rank *rank)
+{
+    if (!rank->ended)
+        return g_strdup("unknown");
+    return WIFSIGNALED(rank->wait_status)
+               ? g_strdup_printf("signal %d", WTERMSIG(rank->wait_status))
+               : g_strdup_printf("exit %d", WEXITSTATUS(rank->wait_status));
 }

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/roofline.h"
 #include "pipeline/pack.h"
+#include "pipeline/paths.h"
 #include "pipeline/place.h"
 #include "pipeline/preview.h"
 #include "prof/files.h"

@@ -14,6 +14,7 @@
 #include "common/failure.h"
 #include "common/layout.h"
 #include "common/roofline.h"
+#include "pipeline/paths.h"
 #include "prof/files.h"
 #include "prof/manifest.h"
 #include "prof/progress.h"

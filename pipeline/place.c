@@ -1,13 +1,16 @@
 #include "pipeline/place.h"
 
 #include "common/error.h"
+#include "pipeline/paths.h"
 #include "pipeline/queue.h"
 #include "pipeline/slurm.h"
-#include "prof/files.h"
 #include "prof/reduce.h"
 
 /* Node files of this size take two cores about ten seconds and less than 1 GiB. */
 #define SPOT_BYTES (UINT64_C(256) << 20)
+/* Size is not all: a call path in a recursion can take less than a byte there, and 100 in memory.
+ */
+#define SPOT_PATHS (UINT64_C(32) << 20)
 /* A dependent job asks for a node for each so many bytes, up to a number that is soon granted. */
 #define BYTES_FOR_WORKER (UINT64_C(2) << 30)
 enum { MOST_JOB_NODES = 16 };
@@ -15,7 +18,8 @@ enum { MOST_JOB_NODES = 16 };
 /* What the first readable node file says of the run. */
 struct run_facts {
     struct settings settings;
-    char job[32]; /* its Slurm job, or "" */
+    char job[32];        /* its Slurm job, or "" */
+    uint64_t path_count; /* of all nodes, if they are alike */
 };
 
 static bool find_facts(struct run_facts *facts, const char *directory, const GArray *inputs,
@@ -29,6 +33,7 @@ static bool find_facts(struct run_facts *facts, const char *directory, const GAr
     const struct node_info *info = node.tables ? &node.tables->info : NULL;
     if (!settings_of_run(&facts->settings, info ? info->spec : NULL, error))
         return false;
+    facts->path_count = node.tables ? (uint64_t)node.tables->context_count * inputs->len : 0;
     /* The run's own choice was for its epilog, and for the job that this submits. */
     if (!options->epilog)
         facts->settings.reduce = REDUCE_AUTO;
@@ -90,7 +95,7 @@ enum placed reduce_somewhere(const char *directory, const GArray *inputs,
     if (!find_facts(&facts, directory, inputs, options, error))
         return PLACED_FAILED;
     const struct settings *settings = &facts.settings;
-    bool small = inputs_size(inputs) <= SPOT_BYTES;
+    bool small = inputs_size(inputs) <= SPOT_BYTES && facts.path_count <= SPOT_PATHS;
     if (settings->reduce == REDUCE_HERE || (settings->reduce == REDUCE_AUTO && small))
         return reduce_here(directory, inputs, error);
 

@@ -8,13 +8,15 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/output.h"
+#include "pipeline/paths.h"
 #include "pipeline/watch.h"
-#include "prof/files.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
 
 enum { SILENCE_SECONDS = 180 }; /* three of the longest intervals between checkpoints */
 
+/* As database_is_whole, where there is no database yet. */
 static bool has_ended(const char *directory, const GArray *inputs)
 {
     uint64_t ranks = 0, expected = 0;

@@ -5,11 +5,12 @@ libtools_a_SOURCES += common/database.c common/database.h common/database_amount
 	prof/inputs.c prof/inputs.h prof/manifest.c prof/manifest.h prof/measure.c prof/measure.h \
 	prof/progress.c prof/progress.h prof/reduce.c prof/reduce.h prof/roster.c prof/roster.h \
 	prof/sampled.c prof/sampled.h prof/slots.c prof/slots.h prof/sources.c prof/sources.h \
-	prof/statistics.c prof/statistics.h \
-	prof/store.c prof/store.h prof/survey.c prof/survey.h prof/tally.h prof/unify.c prof/unify.h \
-	pipeline/finish.c pipeline/finish.h pipeline/pack.c pipeline/pack.h pipeline/place.c \
-	pipeline/place.h pipeline/preview.c pipeline/preview.h pipeline/queue.c pipeline/queue.h \
-	pipeline/slurm.c pipeline/slurm.h pipeline/watch.c pipeline/watch.h
+	prof/statistics.c prof/statistics.h prof/store.c prof/store.h prof/survey.c prof/survey.h \
+	prof/tally.h prof/unify.c prof/unify.h \
+	pipeline/finish.c pipeline/finish.h pipeline/pack.c pipeline/pack.h pipeline/paths.c \
+	pipeline/paths.h pipeline/place.c pipeline/place.h pipeline/preview.c pipeline/preview.h \
+	pipeline/queue.c pipeline/queue.h pipeline/slurm.c pipeline/slurm.h pipeline/watch.c \
+	pipeline/watch.h
 profile_hpc_tools_SOURCES += cli/finish.c cli/open.c cli/open.h cli/pack.c cli/prof.c
 
 if HAVE_PMIX

@@ -20,14 +20,6 @@ bool publish_file(const char *directory, const char *name, const void *data, siz
 /* A new, empty folder with a temporary name. */
 char *temporary_folder(const char *directory, GError **error);
 
-/* A result directory's path in a form that ends with its name, whatever was typed. */
-char *named_directory(const char *typed);
-
-/* For a message: without the working directory before it. */
-char *shown_path(const char *path);
-/* The same as one word for a shell, in quotes only if it needs them. */
-char *shown_word(const char *path);
-
 /* These remove what killed writers left, once it has not changed for a long while: everything with
  * a temporary name in a result, and the replacements of one file anywhere. */
 void sweep_temporaries(const char *directory);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "common/clock.h"
 #include "common/layout.h"
@@ -76,16 +75,6 @@ static char *binding_key(const struct db_rank *rank)
     return g_strdup(rank->binding);
 }
 
-/* The name and the value of the status's field. */
-static char *status_key(const struct db_rank *rank)
-{
-    if (!rank->ended)
-        return g_strdup("unknown");
-    return WIFSIGNALED(rank->wait_status)
-               ? g_strdup_printf("signal %d", WTERMSIG(rank->wait_status))
-               : g_strdup_printf("exit %d", WEXITSTATUS(rank->wait_status));
-}
-
 static double seconds(uint64_t nanoseconds)
 {
     return (double)nanoseconds / (double)SECOND;
@@ -119,9 +108,10 @@ static json_t *describe_binding(const struct database *db)
     return binding;
 }
 
+/* The words of an ending are the name and the value of its field. */
 static json_t *describe_statuses(const struct database *db)
 {
-    json_auto_t *groups = group_ranks(db, status_key);
+    json_auto_t *groups = group_ranks(db, db_rank_ending);
     json_t *statuses = json_array(), *ranks;
     const char *key;
     json_object_foreach(groups, key, ranks)

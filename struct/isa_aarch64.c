@@ -9,8 +9,8 @@ static enum control_flow flow_of(uint32_t word)
 {
     if (matches(word, 0x7c000000, 0x14000000)) /* b, bl */
         return bits(word, 31, 1) ? FLOW_CALL : FLOW_JUMP;
-    if (matches(word, 0xff000000, 0x54000000) ||
-        matches(word, 0x7c000000, 0x34000000)) /* b.cond; cbz, tbz */
+    /* b.cond; cbz, tbz */
+    if (matches(word, 0xff000000, 0x54000000) || matches(word, 0x7c000000, 0x34000000))
         return FLOW_BRANCH;
     if (matches(word, 0xfe000000, 0xd6000000)) { /* br, blr, ret */
         unsigned kind = bits(word, 21, 3);
@@ -21,8 +21,8 @@ static enum control_flow flow_of(uint32_t word)
     if (matches(word, 0xffe0001f, 0xd4200000) || word >> 16 == 0) /* brk, udf */
         return FLOW_TRAP;
     bool pops = matches(word, 0xffc003e0, 0xa8c003e0) || matches(word, 0xffe00fe0, 0xf84007e0);
-    return pops || matches(word, 0xff8003ff, 0x910003ff) /* add sp, sp */ ? FLOW_EPILOGUE
-                                                                          : FLOW_NEXT;
+    bool adds_to_sp = matches(word, 0xff8003ff, 0x910003ff);
+    return pops || adds_to_sp ? FLOW_EPILOGUE : FLOW_NEXT;
 }
 
 static void decode(struct cursor bytes, struct instruction *instruction)
@@ -71,8 +71,7 @@ static struct step step(struct cursor bytes, uint64_t address, uint64_t toc)
         step.offset = bits(word, 10, 12);
     } else if (matches(word, 0x7fc0001f, 0x7100001f)) { /* cmp #immediate */
         step = (struct step){STEP_COMPARE, NO_REGISTER, .offset = bits(word, 10, 12)};
-    } else if (matches(word, 0x7fc00000,
-                       0x0b000000)) { /* add, with a shifted or extended register */
+    } else if (matches(word, 0x7fc00000, 0x0b000000)) { /* add a shifted or extended register */
         bool extends = bits(word, 21, 1);
         step.index = bits(word, 16, 5);
         step.shift = bits(word, 10, extends ? 3 : 6);

@@ -162,10 +162,10 @@ static struct loop_facts vsx_facts(uint32_t word)
 {
     static const uint8_t lanes_of[] = {1, 1, 4, 2};
     unsigned extended = bits(word, 3, 8), lanes = lanes_of[bits(extended, 5, 2)];
-    bool divides =
-        matches(extended, 0x9f, 0x18) || matches(bits(word, 2, 9), 0x13f, 11); /* or takes a root */
-    bool computes =
-        extended % 8 == 0 && !matches(extended, 0x90, 0x90); /* but not a copy of the sign */
+    bool takes_root = matches(bits(word, 2, 9), 0x13f, 11);
+    bool divides = matches(extended, 0x9f, 0x18) || takes_root;
+    bool copies_sign = matches(extended, 0x90, 0x90);
+    bool computes = extended % 8 == 0 && !copies_sign;
     unsigned flop = extended % 8 == 1 ? 2 : divides || computes;
     return (struct loop_facts){.instructions = 1,
                                .vector_bits = flop && lanes > 1 ? 128 : 0,

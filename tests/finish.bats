@@ -300,7 +300,7 @@ source_count() {
     profile-hpc prof result
     profile-hpc finish result
     python3 -m zipfile -e result.zip elsewhere
-    rm -rf work result elsewhere/result/structure.phpc "$XDG_CACHE_HOME"/profile-hpc*
+    rm -rf work result elsewhere/result/structure.phpc
     run -0 profile-hpc prof elsewhere/result
     assert_contains "$(profile-hpc report elsewhere/result --view flat --format csv)" "first"
 }
@@ -308,7 +308,7 @@ source_count() {
 @test "prof -S takes a structure for a binary that is gone" {
     measure_own_program
     profile-hpc struct --no-cache -o work.structure work
-    rm -rf work result/binaries "$XDG_CACHE_HOME"/profile-hpc*
+    rm -rf work result/binaries
     run -0 profile-hpc prof -S work.structure result
     [[ $output != *work* ]]
     assert_contains "$(profile-hpc report result --view flat --format csv)" "first"
@@ -347,6 +347,13 @@ source_count() {
     run -0 profile-hpc finish --epilog result
     assert_contains "$output" "run \`profile-hpc finish 'result'\`"
     [[ ! -e result/database.phpc ]]
+}
+
+@test "small files with very many call paths are large work too" {
+    generate --nodes 1 --contexts 200000 result
+    touch result/nodes/n{2..4000}.phpc # which are judged by the first
+    run -0 profile-hpc finish --epilog result
+    assert_contains "$output" "too many to reduce here"
 }
 
 @test "what is no result gets a clear error" {

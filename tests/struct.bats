@@ -79,6 +79,18 @@ check_control() {
     check_control powerpc64le-linux-gnu-gcc control.c -mcpu=power10 -fno-unroll-loops
 }
 
+@test "the switches of a huge function keep their tables" {
+    {
+        echo 'void f(volatile int *a) { while (*a) {'
+        for _ in {1..300}; do
+            echo 'switch (*a) {' "case "{0..5}": a[1] = 1; a[2] = 2; break;" '}'
+        done
+        echo '} }'
+    } >huge.c
+    gcc -O0 -shared -fPIC -nostdlib -o lib.so huge.c
+    assert_equal "$(profile-hpc struct lib.so)" "1 functions, 1 loops"
+}
+
 # The facts of the loops of kernels.c, without the count of instructions.
 facts() {
     outline lib.so kernels.c "$1" -v facts=1 | sed 's/ > .*: / /; s/ instructions=.*//'

@@ -1,7 +1,6 @@
 /* A row for each rank, or for each thread. */
 #include <math.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "common/error.h"
 #include "view/clocks.h"
@@ -68,15 +67,6 @@ static void add_notes(const struct listing *listing, size_t left_out)
                      "Queued is the part of the time off the CPU that was waiting for a core.");
 }
 
-static const char *rank_ending(struct answer *answer, const struct db_rank *rank)
-{
-    if (!rank->ended)
-        return "unknown";
-    if (WIFSIGNALED(rank->wait_status))
-        return answer_format(answer, "signal %d", WTERMSIG(rank->wait_status));
-    return answer_format(answer, "exit %d", WEXITSTATUS(rank->wait_status));
-}
-
 /* Wall, blocked and queued time are its first thread's; user and system time are of all. */
 static void add_rank(const struct listing *listing, const struct db_rank *rank,
                      const uint32_t *streams, size_t count)
@@ -104,7 +94,7 @@ static void add_rank(const struct listing *listing, const struct db_rank *rank,
                 (struct clocks){first.wall, all.user, all.system, first.blocked, first.queued});
     table_number(listing->table, rank->peak_memory ? (double)rank->peak_memory : NAN);
     table_text(listing->table, rank->binding);
-    table_text(listing->table, rank_ending(request->answer, rank));
+    table_text(listing->table, answer_keep(request->answer, db_rank_ending(rank)));
 }
 
 bool view_ranks(struct request *request, GError **error)
