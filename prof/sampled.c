@@ -13,60 +13,82 @@ char *kept_binary_path(const char *directory, const char *id)
     return g_build_filename(directory, RESULT_BINARIES, id, NULL);
 }
 
+/* A sampled address, however many frames have it. */
 struct site {
     uint64_t address;
-    uint32_t frame;
+    uint32_t number;
 };
 
-/* The live frames in one module. */
 struct module_sites {
     GArray *sites;     /* by address */
-    GArray *addresses; /* uint64_t, without repeats */
+    GArray *addresses; /* the same, as uint64_t */
 };
 
-static void module_sites_clear(void *entry)
-{
-    struct module_sites *module = entry;
-    g_array_unref(module->sites);
-    g_array_unref(module->addresses);
-}
+struct sites {
+    struct module_sites *modules;
+    uint32_t module_count;
+    uint32_t count;
+    uint32_t *of_frame; /* 0 for a frame that has none */
+};
 
-static void list_addresses(struct module_sites *module)
+static void sites_clear(struct sites *sites)
 {
-    sort_by_address(module->sites);
-    const struct site *sites = (const struct site *)module->sites->data;
-    for (uint32_t s = 0; s < module->sites->len; s++)
-        if (s == 0 || sites[s].address != sites[s - 1].address)
-            g_array_append_val(module->addresses, sites[s].address);
-}
-
-/* struct module_sites, by module. */
-static GArray *gather_sites(const struct survey *survey)
-{
-    GArray *all = ARRAY_OF(struct module_sites);
-    g_array_set_clear_func(all, module_sites_clear);
-    for (uint32_t m = 0; m < survey->modules->len; m++)
-        g_array_append_vals(all, &(struct module_sites){ARRAY_OF(struct site), ARRAY_OF(uint64_t)},
-                            1);
-    struct module_sites *modules = (struct module_sites *)all->data;
-    g_autofree bool *live = survey_live_frames(survey);
-    for (uint32_t f = 1; f < survey->frames.count; f++) {
-        const struct node_context *frame = &survey->frames.contexts[f];
-        if (live[f] && frame->module != NAMED_MODULE)
-            g_array_append_vals(modules[frame->module].sites, &(struct site){frame->address, f}, 1);
+    for (uint32_t m = 0; m < sites->module_count; m++) {
+        g_array_unref(sites->modules[m].sites);
+        g_array_unref(sites->modules[m].addresses);
     }
-    for (uint32_t m = 0; m < all->len; m++)
-        list_addresses(&modules[m]);
-    return all;
+    g_free(sites->modules);
+    g_free(sites->of_frame);
+}
+
+static void number_sites(struct sites *sites, const struct survey *survey)
+{
+    g_autofree bool *live = survey_live_frames(survey);
+    struct frame_tree distinct;
+    frame_tree_init(&distinct);
+    for (uint32_t f = 1; f < survey->frames.count; f++) {
+        struct node_context frame = survey->frames.contexts[f];
+        frame.parent = ROOT_CONTEXT;
+        if (live[f] && frame.module != NAMED_MODULE)
+            sites->of_frame[f] = frame_tree_add(&distinct, frame);
+    }
+    for (uint32_t s = 1; s < distinct.count; s++)
+        g_array_append_vals(sites->modules[distinct.contexts[s].module].sites,
+                            &(struct site){distinct.contexts[s].address, s}, 1);
+    sites->count = distinct.count;
+    frame_tree_clear(&distinct);
+}
+
+static struct sites gather_sites(const struct survey *survey)
+{
+    struct sites sites = {.modules = g_new(struct module_sites, survey->modules->len),
+                          .module_count = survey->modules->len,
+                          .of_frame = g_new0(uint32_t, survey->frames.count)};
+    for (uint32_t m = 0; m < sites.module_count; m++)
+        sites.modules[m] = (struct module_sites){ARRAY_OF(struct site), ARRAY_OF(uint64_t)};
+    number_sites(&sites, survey);
+    for (uint32_t m = 0; m < sites.module_count; m++) {
+        const struct module_sites *module = &sites.modules[m];
+        sort_by_address(module->sites);
+        for (uint32_t s = 0; s < module->sites->len; s++)
+            g_array_append_val(module->addresses,
+                               g_array_index(module->sites, struct site, s).address);
+    }
+    return sites;
 }
 
 /* In order of address, the searches stay in the cache. */
-static void find_scopes(uint32_t *scope_of, const struct structure *structure, const GArray *sites)
+static void find_scopes(struct sampled *sampled, struct sites *sites, uint32_t frame_count)
 {
-    for (uint32_t s = 0; s < sites->len; s++) {
-        struct site site = g_array_index(sites, struct site, s);
-        scope_of[site.frame] = structure_find(structure, site.address);
-    }
+    g_autofree uint32_t *scope_at = g_new0(uint32_t, sites->count);
+    for (uint32_t m = 0; m < sites->module_count; m++)
+        for (uint32_t s = 0; s < sites->modules[m].sites->len; s++) {
+            struct site site = g_array_index(sites->modules[m].sites, struct site, s);
+            scope_at[site.number] = structure_find(sampled->of_module[m], site.address);
+        }
+    sampled->scope_of = g_steal_pointer(&sites->of_frame);
+    for (uint32_t f = 0; f < frame_count; f++)
+        sampled->scope_of[f] = scope_at[sampled->scope_of[f]];
 }
 
 /* From each id to the structures that have it, in order. A binary without an id cannot be
@@ -175,17 +197,17 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
                   const GPtrArray *given, bool afresh, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
-    g_autoptr(GArray) sites = gather_sites(survey);
-    const struct module_sites *modules = (const struct module_sites *)sites->data;
-    sampled->of_module = g_new0(struct structure *, sites->len);
+    __attribute__((cleanup(sites_clear))) struct sites sites = gather_sites(survey);
+    const struct module_sites *modules = sites.modules;
+    sampled->of_module = g_new0(struct structure *, sites.module_count);
     sampled->saved = load_saved(path);
     sampled->analysed = g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
 
     g_autoptr(GHashTable) saved_by_id = index_by_id(sampled->saved);
     g_autoptr(GHashTable) given_by_id = index_by_id(given);
-    g_autofree struct structure **from_given = g_new0(struct structure *, sites->len);
+    g_autofree struct structure **from_given = g_new0(struct structure *, sites.module_count);
     g_autoptr(GArray) wanted = ARRAY_OF(uint32_t);
-    for (uint32_t m = 0; m < sites->len; m++) {
+    for (uint32_t m = 0; m < sites.module_count; m++) {
         const char *id = g_array_index(survey->modules, struct node_module, m).id;
         from_given[m] = find_covering(given_by_id, id, modules[m].addresses);
         if (!modules[m].addresses->len)
@@ -196,16 +218,13 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
     }
     if (wanted->len) {
         analyse(sampled, survey, directory, modules, wanted);
-        if (!save(sampled, sites->len, path, error))
+        if (!save(sampled, sites.module_count, path, error))
             return false;
     }
     if (given)
         take_given(sampled, survey, given, from_given);
     pass_on_warnings(sampled, survey);
-
-    sampled->scope_of = g_new(uint32_t, survey->frames.count);
-    for (uint32_t m = 0; m < sites->len; m++)
-        find_scopes(sampled->scope_of, sampled->of_module[m], modules[m].sites);
+    find_scopes(sampled, &sites, survey->frames.count);
     return true;
 }
 
