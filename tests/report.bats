@@ -228,11 +228,11 @@ problems() {
 }
 
 @test "the whole of a long trace is drawn from its thinned time line, and a window from all of it" {
-    generate --nodes 2 --ranks 8 --threads 1 --samples 500000 --counted 1 --trace result
+    generate --nodes 2 --ranks 16 --threads 1 --samples 200000 --counted 1 --trace result
     local look='"\(.window.is_thinned) \(.messages | length > 0) \(.lanes | length)"'
-    assert_equal "$(ask result "$look" --view timeline)" "1 false 16"
-    assert_equal "$(ask result "$look" --view timeline --from 900 --to 901)" "0 true 16"
-    assert_near "$(ask result '[.rows[].exclusive] | add' --view flat --from 900 --to 910)" 160 1
+    assert_equal "$(ask result "$look" --view timeline)" "1 false 32"
+    assert_equal "$(ask result "$look" --view timeline --from 400 --to 401)" "0 true 32"
+    assert_near "$(ask result '[.rows[].exclusive] | add' --view flat --from 400 --to 410)" 320 1
 }
 
 @test "text fits the terminal" {

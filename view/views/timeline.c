@@ -48,7 +48,7 @@ static bool draw_lane(const struct stream_visit *visit, void *data, GError **err
 static bool needs_thinning(const struct database *db, const GArray *streams,
                            struct time_window window)
 {
-    enum { QUICKLY_READ_BYTES = 16 << 20 };
+    enum { QUICKLY_READ_BYTES = 8 << 20 };
     double bytes = 0, share = (double)(window.to - window.from) / (double)MAX(db->duration, 1);
     for (uint32_t node = 0; node < db->node_count; node++)
         bytes += (double)db->nodes[node].file_size;
