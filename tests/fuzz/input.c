@@ -177,7 +177,8 @@ static void mutate_parts(struct buffer *out, struct cursor parts, GRand *random,
             put_mutated(out, part, random, mutate);
 }
 
-/* The names of the files never change, so that nothing is written outside CASE. */
+/* The first file, which is the one that the others hang on, gets half of all changes. Names never
+ * change, so that nothing is written outside CASE. */
 void input_mutate(struct buffer *input, GRand *random, byte_mutator *mutate)
 {
     AUTO_BUFFER before = *input;
@@ -188,7 +189,8 @@ void input_mutate(struct buffer *input, GRand *random, byte_mutator *mutate)
     size_t count = 0;
     for (struct cursor rest = files; take_file(&rest, &file);)
         count++;
-    for (size_t victim = below(random, count); take_file(&files, &file); victim--) {
+    size_t victim = below(random, 2) ? below(random, count) : 0;
+    for (; take_file(&files, &file); victim--) {
         if (victim)
             buffer_put(&parts, file.parts.at, cursor_left(&file.parts));
         else

@@ -92,9 +92,9 @@ seed_structure() {
 # Every instruction ran, and every jump to an address was taken.
 seed_callgrind() {
     seed_library counted kernels.c gcc
-    seed_from callgrind/kernels seeds/binary/counted binary
+    seed_file callgrind/kernels/library <seeds/binary/counted/binary
     objdump -d --no-show-raw-insn seeds/binary/counted/binary | awk -F '[:[:blank:]]+' '
-        BEGIN { print "ob=case/binary" }
+        BEGIN { print "ob=case/library" }
         /^ +[0-9a-f]+:/ { print "0x" $2, 10 }
         /^ .* <.*\+0x/ { print "jcnd=9/10 0x" $4 "\n0x" $2 }' | seed_file callgrind/kernels/counts
 }
