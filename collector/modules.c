@@ -14,14 +14,15 @@
 #include "common/clock.h"
 #include "common/preload_list.h"
 
-enum { MOST_MODULES = 8192, MOST_SEGMENTS = 64, TEXT_SIZE = 4 * PATH_MAX };
+enum { FEW_MODULES = 256, MOST_MODULES = 8192, MOST_SEGMENTS = 64, TEXT_SIZE = 4 * PATH_MAX };
 
 static struct table {
     char text[TEXT_SIZE];
     struct module modules[MOST_MODULES];
+    struct module found[MOST_MODULES]; /* by the scan that is under way */
     char paths[MOST_MODULES * 128];
 } * table;
-static size_t module_count, paths_size;
+static size_t module_count, found_count, paths_size;
 static atomic_bool in_doubt;
 
 struct mapping {
@@ -65,10 +66,10 @@ static void add_mapping(const struct mapping *mapping, struct mapping *first)
     bool continues_first = mapping->inode == first->inode && mapping->device == first->device;
     if (is_file && mapping->offset == 0 && !(continues_first && mapping->start == first->end))
         *first = *mapping;
-    if (!mapping->executable || module_count == MOST_MODULES)
+    if (!mapping->executable || found_count == MOST_MODULES)
         return;
     bool has_header = is_file && mapping->inode == first->inode && mapping->device == first->device;
-    table->modules[module_count++] = (struct module){
+    table->found[found_count++] = (struct module){
         .start = mapping->start,
         .end = mapping->end,
         .header = has_header ? first->start : 0,
@@ -78,37 +79,30 @@ static void add_mapping(const struct mapping *mapping, struct mapping *first)
     };
 }
 
-bool modules_scan(void)
+/* Returns the end of the first mapping that reaches beyond the address, or UINT64_MAX after the
+ * last. */
+static uint64_t read_mappings(long file, uint64_t address)
 {
-    table = table ? table : pages_map(sizeof *table);
-    /* /proc/self is empty once the main thread has ended. */
-    long file = table ? syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_CLOEXEC) : -1;
-    if (file < 0)
-        return false;
-    in_doubt = false;
-    module_count = paths_size = 0;
     struct mapping first = {0};
     long held = 0, got;
+    found_count = 0;
     while ((got = syscall(SYS_read, file, table->text + held, TEXT_SIZE - held)) > 0) {
         char *line = table->text, *end = line + held + got, *newline;
         for (; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
             *newline = 0;
             struct mapping mapping = parse_mapping(line);
             add_mapping(&mapping, &first);
+            if (mapping.end > address)
+                return mapping.end;
         }
         held = end - line;
         memmove(table->text, line, held);
     }
-    syscall(SYS_close, file);
-    return true;
+    return UINT64_MAX;
 }
 
-void modules_doubt(void)
-{
-    in_doubt = true;
-}
-
-static struct module *search(uint64_t address)
+/* The number of the first module that ends beyond the address. */
+static size_t position_of(uint64_t address)
 {
     size_t low = 0, high = module_count;
     while (low < high) {
@@ -118,7 +112,49 @@ static struct module *search(uint64_t address)
         else
             high = middle;
     }
-    return low < module_count && address >= table->modules[low].start ? &table->modules[low] : NULL;
+    return low;
+}
+
+/* Among many modules, keeps what is known beyond the address. A new library usually lies below the
+ * earlier ones, so finding it takes no longer among thousands. */
+static bool scan_up_to(uint64_t address)
+{
+    table = table ? table : pages_map(sizeof *table);
+    /* /proc/self is empty once the main thread has ended. */
+    long file = table ? syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    if (atomic_exchange(&in_doubt, false) || module_count < FEW_MODULES ||
+        paths_size > sizeof table->paths / 2)
+        address = UINT64_MAX;
+    if (address == UINT64_MAX)
+        paths_size = 0;
+    uint64_t end = read_mappings(file, address);
+    syscall(SYS_close, file);
+
+    size_t next = position_of(end);
+    next += next < module_count && table->modules[next].start < end;
+    size_t kept = MIN(module_count - next, MOST_MODULES - found_count);
+    memmove(table->modules + found_count, table->modules + next, kept * sizeof *table->modules);
+    memcpy(table->modules, table->found, found_count * sizeof *table->modules);
+    module_count = found_count + kept;
+    return true;
+}
+
+bool modules_scan(void)
+{
+    return scan_up_to(UINT64_MAX);
+}
+
+void modules_doubt(void)
+{
+    in_doubt = true;
+}
+
+static struct module *search(uint64_t address)
+{
+    size_t at = position_of(address);
+    return at < module_count && address >= table->modules[at].start ? &table->modules[at] : NULL;
 }
 
 bool modules_contain(uint64_t address)
@@ -183,7 +219,7 @@ static struct module *scan_for(uint64_t address, bool is_certain)
     enum { RATION = 100 };
     static uint64_t paid_until;
     uint64_t start = clock_read(CLOCK_MONOTONIC);
-    if ((!is_certain && paid_until > start + RATION * (5 * MILLISECOND)) || !modules_scan())
+    if ((!is_certain && paid_until > start + RATION * (5 * MILLISECOND)) || !scan_up_to(address))
         return NULL;
     struct module *module = search(address);
     if (!module)

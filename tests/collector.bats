@@ -139,6 +139,13 @@ assert_blocked_to_the_end() {
     assert_amounts "$truth" 15
 }
 
+@test "among hundreds of libraries, new and old ones are found" {
+    tee ./lib{1..500}.so <"$PROGRAMS/libplugin-a.so" >/dev/null
+    truth=$(profile -e CPUTIME@f1000 "$PROGRAMS/amounts" keeps_loading_libraries ./lib*.so)
+    assert_amounts "$truth" 25
+    assert_equal "$(amount_under '<generated code>')" 0
+}
+
 @test "paths lead through alloca, realigned stacks, signal handlers and coroutines" {
     profile -e CPUTIME@f1000 "$PROGRAMS/stacks" moving_frames
     assert_at_least "$(amount_under 'main thread;main;moving_frames;with_aligned_stack;with_alloca;marked_work')" 0.08

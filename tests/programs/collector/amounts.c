@@ -183,6 +183,22 @@ CASE(libraries_share_an_address)
     puts("work_a 0.2\nwork_b 0.4");
 }
 
+/* The first library is used last, when hundreds have been found below it. */
+CASE(keeps_loading_libraries)
+{
+    void *first = dlopen("libplugin-b.so", RTLD_NOW);
+    double in_new = 0;
+    for (char **file = arguments + 2; *file; file++) {
+        void *library = dlopen(*file, RTLD_NOW), *work = library ? dlsym(library, "work_a") : NULL;
+        CHECK(first && work);
+        TIMED(in_new, cpu_time(), FOR_SECONDS(0.001)((void (*)(void))work)());
+    }
+    void *work = dlsym(first, "work_b");
+    FOR_SECONDS(0.2)
+    ((void (*)(void))work)();
+    printf("work_a %f\nwork_b 0.2\n", in_new);
+}
+
 CASE(loads)
 {
     CHECK(dlopen(arguments[2], RTLD_NOW));
