@@ -15,18 +15,13 @@ enum {
     POLL_MS = 20,
 };
 
-bool crew_meet(const struct crew *crew, GError **error)
-{
-    return crew->count == 1 || crew->meet(error);
-}
-
 bool crew_gather(const struct crew *crew, crew_step send, crew_step join, void *state,
                  GError **error)
 {
     for (uint64_t stride = 1; stride < crew->count; stride *= FAN_IN) {
         bool joins = crew->index % (stride * FAN_IN) == 0;
         bool sends = crew->index % stride == 0 && !joins;
-        if ((sends && !send(state, crew->index, error)) || !crew_meet(crew, error))
+        if ((sends && !send(state, crew->index, error)) || !crew->meet(error))
             return false;
         uint64_t end = MIN(crew->index + stride * FAN_IN, crew->count);
         for (uint64_t other = crew->index + stride; joins && other < end; other += stride)

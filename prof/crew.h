@@ -11,8 +11,6 @@ struct crew {
 };
 #define LONE_CREW ((struct crew){.count = 1})
 
-bool crew_meet(const struct crew *crew, GError **error);
-
 /* Where a worker's share of `count` things begins. Shares follow each other in order. */
 static inline uint32_t crew_share(const struct crew *crew, uint32_t worker, uint32_t count)
 {

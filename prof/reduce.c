@@ -96,46 +96,50 @@ static bool loses_no_node(const struct survey *survey, const char *directory, GE
                               directory, lost);
 }
 
-static bool make_tree(struct worker *worker, GError **error)
+/* Puts the whole run's survey in its final order. */
+static bool settle_survey(struct worker *worker, GError **error)
 {
     struct survey *survey = worker->plan.survey;
     const char *directory = worker->plan.directory;
     if (!loses_no_node(survey, directory, error) || !survey_check(survey, error))
         return false;
     survey_sort_nodes(survey);
-    struct settings settings;
     if (!open_node(&worker->first, directory, g_array_index(survey->nodes, struct input, 0).file,
-                   error) ||
-        !settings_of_run(&settings, worker->first.tables->info.spec, error) ||
-        !sampled_find(&worker->sampled, survey, directory, worker->reduction->given, false, error))
+                   error))
         return false;
     survey_sort_metrics(survey, worker->first.tables->info.spec);
+    return true;
+}
+
+static bool make_tree(struct worker *worker, GError **error)
+{
+    struct survey *survey = worker->plan.survey;
+    const char *directory = worker->plan.directory;
+    struct settings settings;
+    if (!settings_of_run(&settings, worker->first.tables->info.spec, error) ||
+        !sampled_find(&worker->sampled, survey, directory, worker->reduction->given, false, error))
+        return false;
     progress_stage("unifying the call trees", 0);
     unify(&worker->unified, survey, &worker->sampled);
     return sources_copy(directory, &worker->unified, survey, &settings,
                         plan_start_epoch(&worker->plan), error);
 }
 
-static bool send_tree(struct worker *worker, GError **error)
+static bool send_outline(const struct worker *worker, GError **error)
 {
     const struct outline *outline = &worker->unified.outline;
     const struct extent extents[] = {
         {outline->parent, outline->context_count * sizeof(uint32_t)},
         {outline->mpi_part, outline->context_count},
         {outline->context_of, worker->plan.survey->frames.count * sizeof(uint32_t)}};
-    return worker->crew->count == 1 ||
-           (send_survey(worker, 0, error) &&
-            parcel_write(worker->crew, OUTLINE, 0, extents, G_N_ELEMENTS(extents), error));
+    return parcel_write(worker->crew, OUTLINE, 0, extents, G_N_ELEMENTS(extents), error);
 }
 
-static bool receive_tree(struct worker *worker, GError **error)
+static bool receive_outline(struct worker *worker, GError **error)
 {
-    survey_free(worker->plan.survey);
-    worker->plan.survey = survey_new();
     struct buffer parent = {0}, mpi_part = {0}, context_of = {0};
     struct buffer *const buffers[] = {&parent, &mpi_part, &context_of};
-    bool ok = join_survey(worker, 0, error) &&
-              parcel_read(worker->crew, OUTLINE, 0, buffers, G_N_ELEMENTS(buffers), error);
+    bool ok = parcel_read(worker->crew, OUTLINE, 0, buffers, G_N_ELEMENTS(buffers), error);
     worker->unified.outline = (struct outline){.context_count = parent.size / sizeof(uint32_t),
                                                .parent = (uint32_t *)parent.data,
                                                .mpi_part = mpi_part.data,
@@ -143,13 +147,28 @@ static bool receive_tree(struct worker *worker, GError **error)
     return ok;
 }
 
+/* The survey goes out first, so that the others read it while the lead makes the tree. */
+static bool lead_to_tree(struct worker *worker, GError **error)
+{
+    const struct crew *crew = worker->crew;
+    bool alone = crew->count == 1;
+    return settle_survey(worker, error) &&
+           (alone || (send_survey(worker, 0, error) && crew->meet(error))) &&
+           make_tree(worker, error) &&
+           (alone || (send_outline(worker, error) && crew->meet(error)));
+}
+
+static bool follow_to_tree(struct worker *worker, GError **error)
+{
+    survey_free(worker->plan.survey);
+    worker->plan.survey = survey_new();
+    return worker->crew->meet(error) && join_survey(worker, 0, error) &&
+           worker->crew->meet(error) && receive_outline(worker, error);
+}
+
 static bool agree_on_tree(struct worker *worker, GError **error)
 {
-    bool agreed =
-        worker->crew->index == 0
-            ? make_tree(worker, error) && send_tree(worker, error) && crew_meet(worker->crew, error)
-            : crew_meet(worker->crew, error) && receive_tree(worker, error);
-    return agreed &&
+    return (worker->crew->index == 0 ? lead_to_tree : follow_to_tree)(worker, error) &&
            slots_init(&worker->plan.slots, worker->plan.survey, worker->plan.outline, error);
 }
 
@@ -172,8 +191,8 @@ static bool join_statistics(void *state, uint32_t from, GError **error)
     return true;
 }
 
-/* The lead stores the tree while the others are still reading it. Its maps go straight into the
- * database, and theirs follow them there. */
+/* The lead stores the tree first, which gives the others the head start that they need to send
+ * their statistics. Its maps go straight into the database, and theirs follow them there. */
 static bool begin_output(struct worker *worker, GError **error)
 {
     const struct crew *crew = worker->crew;
