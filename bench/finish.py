@@ -8,7 +8,7 @@ The parts are:
   exit     from the exit of LAMMPS melt on two ranks to the finished result
   peer     1,025 traced threads of one real program, measured by both tools
   scale    generated runs of 1,000, 10,000 and 100,000 threads
-  workers  two workers against two threads, and what each of 16 workers does
+  workers  two workers against two threads, their step alone, and what each of 16 workers does
 """
 import contextlib
 import json
