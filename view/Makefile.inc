@@ -27,7 +27,7 @@ view/viewer.css: view/web/viewer.css view/$(am__dirstamp)
 	$(AM_V_GEN)cat $(srcdir)/view/web/viewer.css >$@
 view/page.$(OBJEXT): view/viewer.js view/viewer.css
 CLEANFILES += view/viewer.js view/viewer.css
-EXTRA_DIST += $(viewer_scripts) view/web/viewer.css
+EXTRA_DIST += $(viewer_scripts) view/web/viewer.css view/web/tsconfig.json
 
 libtools_a_SOURCES += view/server/reach.c view/server/reach.h
 profile_hpc_tools_SOURCES += cli/view.c

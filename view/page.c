@@ -6,7 +6,8 @@
 
 /* The build joins the scripts of web/ into one file, and tells the assembler where to look. */
 #define EMBED_TEXT(symbol, file)                                                                   \
-    __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection");      \
+    __asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ": .incbin \"" file               \
+            "\"\n.byte 0\n.popsection");                                                           \
     extern const char symbol[] __attribute__((visibility("hidden")))
 EMBED_TEXT(viewer_script, "view/viewer.js");
 EMBED_TEXT(viewer_style, "view/viewer.css");
