@@ -61,8 +61,7 @@ struct mpi_event {
     uint64_t time;
     uint64_t amount; /* a call's duration; else bytes */
     uint32_t kind : 32 - COMMUNICATOR_BITS, communicator : COMMUNICATOR_BITS;
-    /* A call's context; a message's other rank, in the world; a collective's root, as it names it.
-     */
+    /* A call's context; a message's other rank in the world; a collective's root as given. */
     uint32_t subject;
     uint32_t tag;
     uint32_t sequence; /* among such messages from the one rank to the other */

@@ -102,7 +102,7 @@ static void read_metric(struct database *db, uint32_t index, struct cursor *reco
     metric->period = cursor_varint(record);
     metric->frequency = cursor_below(record, UINT32_MAX);
     metric->scale = cursor_double(record);
-    if (!(metric->scale >= 0 && metric->scale <= NODE_MOST_SCALE))
+    if (!scale_is_valid(metric->scale))
         cursor_fail(record);
     db->private->metrics[index].row_threshold = cursor_varint(record);
 }

@@ -3,8 +3,7 @@
  *
  * Opening reads the tables below and checks every index in them; the rest is read when asked for,
  * and belongs to the database unless it is said otherwise. Names are valid UTF-8, but untrusted.
- * All of it is safe on several threads. Times are nanoseconds since the run's start, on one clock.
- */
+ * All of it is safe on several threads. Times are nanoseconds of one clock, from the start. */
 #pragma once
 
 #include <glib.h>
@@ -182,6 +181,6 @@ bool node_reader_tallies(struct node_reader *reader, uint32_t stream, struct buf
 const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream,
                                         GError **error);
 
-/* A source file's text, which the caller frees. NULL without an error if the result has no copy. */
 bool database_has_source(struct database *db, uint32_t file);
+/* A source file's text, which the caller frees. NULL without an error if the result has no copy. */
 GBytes *database_source(struct database *db, uint32_t file, GError **error);

@@ -1,6 +1,7 @@
 /* The words that the arena, the node file and the database share. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A context is a node of a call tree. In a time line the root means "not running". */
@@ -49,6 +50,12 @@ struct metric {
     uint32_t frequency; /* in Hz, or 0. Neither is set for what is counted and not sampled. */
     double scale;       /* what one stored count is worth in its unit; 0 means 1 */
 };
+
+/* Within these limits no amount overflows a double or vanishes in one. */
+static inline bool scale_is_valid(double scale)
+{
+    return scale == 0 || (scale >= 1e-100 && scale <= 1e100);
+}
 
 /* What one stored count is worth in seconds, events or bytes. */
 static inline double metric_step(const struct metric *metric)

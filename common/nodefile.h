@@ -18,8 +18,6 @@ enum {
     NODE_FIRST_NAME = 32,           /* lower ids are kept for enum named_frame */
 };
 
-#define NODE_MOST_SCALE 1e100
-
 struct node_info {
     const char *name;
     const char *machine;   /* "x86_64" */

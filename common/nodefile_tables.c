@@ -267,7 +267,7 @@ static bool parse_metric(struct cursor record, struct metric *metric)
     metric->period = cursor_varint(&record);
     metric->frequency = cursor_varint(&record);
     metric->scale = cursor_double(&record);
-    return !record.failed && metric->scale >= 0 && metric->scale <= NODE_MOST_SCALE;
+    return !record.failed && scale_is_valid(metric->scale);
 }
 
 static bool parse_info(struct node_file *file)

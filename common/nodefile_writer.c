@@ -28,8 +28,7 @@ struct node_writer {
     struct buffer info; /* the payload, but for the count of contexts */
     struct buffer tables[TABLE_COUNT];
     struct buffer record, payload, values; /* scratch */
-    /* A uint16_t for each stream id: the points in its trace, while that serves as its time line.
-     */
+    /* A uint16_t for each stream id: the points in its trace, while that is its time line too. */
     struct buffer trace_lengths;
     uint32_t metric_count, context_count, note_count;
 };

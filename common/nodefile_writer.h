@@ -38,8 +38,7 @@ void node_writer_name(struct node_writer *writer, uint32_t id, const struct node
 void node_writer_note(struct node_writer *writer, const char *text);
 
 /* For what still runs, put an `end` of 0: it is read as the end of the stream's process, of the
- * process's task, or last_seen, and so the record need not be put again only because time passed.
- */
+ * process's task, or last_seen, so that the record need not be put again as time passes. */
 void node_writer_task(struct node_writer *writer, uint32_t id, const struct node_task *task);
 void node_writer_process(struct node_writer *writer, uint32_t id,
                          const struct node_process *process);

@@ -1,4 +1,4 @@
-/* A zip archive, read in place. Safe on several threads once it is open. */
+/* A zip archive, read in place. Safe on several threads. */
 #pragma once
 
 #include <glib.h>

@@ -251,7 +251,7 @@ bool analyse(struct analysis *analysis, const struct request *request, GError **
                                                          : summary_amounts(analysis, metric, error);
     if (!analysis->time)
         return false;
-    uint64_t idle = (uint64_t)(analysis->idle_seconds / metric_value(db, metric, 1));
+    uint64_t idle = saturated(analysis->idle_seconds / metric_value(db, metric, 1));
     divide_time(analysis, analysis->time->total + idle);
     if (db->rank_count > 1)
         weigh_ranks(analysis);

@@ -18,12 +18,18 @@ static inline bool selection_is_everything(const struct selection *selection)
     return selection_has_all_streams(selection) && !selection->to;
 }
 
+/* A cast is undefined beyond the type's range, which the numbers of an odd result can reach. */
+static inline uint64_t saturated(double number)
+{
+    return number >= 0x1p64 ? UINT64_MAX : number > 0 ? (uint64_t)number : 0;
+}
+
 /* Its interval, or else the whole run. */
 static inline struct time_window selection_window(const struct database *db,
                                                   const struct selection *selection)
 {
-    return (struct time_window){(uint64_t)(selection->from * 1e9),
-                                selection->to ? (uint64_t)(selection->to * 1e9) : db->duration};
+    return (struct time_window){saturated(selection->from * 1e9),
+                                selection->to ? saturated(selection->to * 1e9) : db->duration};
 }
 
 /* How many numbers a list such as "0-3,8" names; 0 if it is no list. */

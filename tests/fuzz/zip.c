@@ -1,5 +1,4 @@
-/* The archive result.zip: no name may lead out of it, and no member have another size than listed.
- */
+/* The archive result.zip: no name may lead out of it, and each member has its listed size. */
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

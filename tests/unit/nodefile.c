@@ -1,7 +1,7 @@
 /* A random run is kept both in a plain model and, checkpoint by checkpoint, in a node file. */
 #include "tests/unit/scratch.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/blockfile_format.h"
@@ -308,6 +308,21 @@ static void what_a_later_release_adds_is_skipped(void **state)
     node_file_close(file);
 }
 
+static void a_scale_beyond_the_limits_is_refused(void **state)
+{
+    (void)state;
+    const double scales[] = {5e-324, 1e101, -1, NAN};
+    for (size_t i = 0; i < G_N_ELEMENTS(scales); i++) {
+        struct node_writer *writer = node_writer_create("n1.phpc", &failure);
+        node_writer_info(writer, &(struct node_info){0}, &(struct metric){.scale = scales[i]}, 1);
+        assert_true(node_writer_seal(writer, &failure));
+        node_writer_free(writer);
+        g_autoptr(GBytes) bytes = scratch_read("n1.phpc");
+        assert_null(open_bytes(bytes));
+        assert_contains(failure.message, "block INFO");
+    }
+}
+
 static void a_node_holds_many_streams(void **state)
 {
     (void)state;
@@ -339,6 +354,7 @@ int main(void)
         SCRATCH_TEST(checkpoints_and_compactions_round_trip),
         SCRATCH_TEST(a_cut_log_gives_its_last_whole_checkpoint),
         SCRATCH_TEST(what_a_later_release_adds_is_skipped),
+        SCRATCH_TEST(a_scale_beyond_the_limits_is_refused),
         SCRATCH_TEST(a_node_holds_many_streams),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

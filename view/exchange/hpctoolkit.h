@@ -9,8 +9,7 @@
 #define HT_MAGIC "HPCTOOLKIT"
 enum { HT_MAGIC_SIZE = 10, HT_TAG_SIZE = 4, HT_FOOTER_SIZE = 8, HT_VERSION = 4 };
 
-/* A file starts with the magic, its tag, two bytes of version, and each section's size and start.
- */
+/* A file has the magic, its tag, two bytes of version, and each section's size and start. */
 enum { HT_SECTIONS_START = 16, HT_SECTION_SIZE = 16 };
 
 struct ht_file_kind {

@@ -98,8 +98,7 @@ uint64_t ht_sample_time(struct ht_file *traces, const struct ht_stream *stream, 
 void ht_read_points(struct ht_file *traces, const struct ht_stream *stream,
                     const struct ht_tree *tree, uint64_t origin, struct buffer *out);
 
-/* import_values.c: from the sums over subtrees that HPCToolkit stores to each context's own amount.
- */
+/* import_values.c: from HPCToolkit's sums over subtrees to each context's own amount. */
 struct ht_metrics {
     GArray *metrics; /* struct metric, of those that have any values */
     GArray *series;  /* by the ids of profile.db */

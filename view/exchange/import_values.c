@@ -16,6 +16,7 @@ enum { ROW_VALUE_COUNT = 0, ROW_VALUES = 8, ROW_INDEX_COUNT = 16, ROW_INDEX = 24
 enum { SERIES_IDS = 1 << 16, MOST_DECIMALS = 9 };
 /* Counts stay below this, so that doubles hold them and their sums cannot overflow. */
 #define LARGEST_TOTAL 0x1p60
+#define LARGEST_VALUE 1e80 /* which keeps every scale valid */
 #define FRACTIONS_TOTAL 1e15
 /* By how much, in parts of its own value, a context's children may exceed it through rounding. */
 #define ROUNDING 1e-6
@@ -93,7 +94,7 @@ static void read_cells(struct ht_file *rows, uint64_t profile, const struct seri
             if (!series[id].name)
                 continue;
             double value = ht_double_of(ht_number(rows, ht_item(values, next) + 2, 8));
-            if (!(value >= 0 && value <= NODE_MOST_SCALE))
+            if (!(value >= 0 && value <= LARGEST_VALUE))
                 ht_damaged(rows, "a value is negative, absurd or not a number");
             g_array_append_val(cells, ((struct cell){context, id, value, value}));
         }
