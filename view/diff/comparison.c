@@ -129,19 +129,6 @@ uint32_t scope_of_place(const struct comparison *comparison, uint32_t place)
     return comparison->profiles[at->side]->db->scope_of[at->context];
 }
 
-bool is_loop(const struct comparison *comparison, uint32_t place)
-{
-    const struct place *at = place_at(comparison, place);
-    return kind_at(comparison->profiles[at->side]->db, at->context) == SCOPE_LOOP;
-}
-
-uint32_t frame_of_place(const struct comparison *comparison, uint32_t place)
-{
-    while (is_loop(comparison, place))
-        place = place_at(comparison, place)->parent;
-    return place;
-}
-
 struct diff_writer diff_writer_new(const struct comparison *comparison, const struct query *query)
 {
     struct diff_writer writer = {comparison, .answer = answer_new(), .query = *query};

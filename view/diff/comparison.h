@@ -28,6 +28,11 @@ static inline const struct place *place_at(const struct comparison *comparison, 
     return &g_array_index(comparison->places, struct place, place);
 }
 
+static inline bool is_loop(const struct comparison *comparison, uint32_t place)
+{
+    return place_at(comparison, place)->frame != place;
+}
+
 static inline void pair_add(struct pair *sum, const struct comparison *comparison, uint32_t place)
 {
     for (enum side side = BEFORE; side < SIDES; side++)
@@ -50,9 +55,6 @@ struct diff_writer {
 
 struct diff_writer diff_writer_new(const struct comparison *comparison, const struct query *query);
 uint32_t scope_of_place(const struct comparison *comparison, uint32_t place);
-bool is_loop(const struct comparison *comparison, uint32_t place);
-/* The place itself, or the function around it. */
-uint32_t frame_of_place(const struct comparison *comparison, uint32_t place);
 
 /* The columns before, after, change and change_fraction. */
 void change_columns(const struct diff_writer *writer, struct table *table);

@@ -86,7 +86,10 @@ static void add_tree(GArray *places, struct numbering *paths, const struct profi
         bool repeats_loop = kind_at(db, context) == SCOPE_LOOP &&
                             subject == g_array_index(places, struct place, place).subject;
         if (subject != NO_SUBJECT && !repeats_loop && !continues_foreign_call(profile, context)) {
-            struct place added = {place, subject, side, context, {0}};
+            uint32_t frame = kind_at(db, context) == SCOPE_LOOP
+                                 ? g_array_index(places, struct place, place).frame
+                                 : places->len;
+            struct place added = {place, frame, subject, side, context, {0}};
             place = 1 + number_of(paths, place, subject, 0);
             if (place == places->len)
                 g_array_append_val(places, added);

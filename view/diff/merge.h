@@ -13,6 +13,7 @@ enum side { BEFORE, AFTER, SIDES };
 /* Place 0 is the root, and a parent comes before its children. */
 struct place {
     uint32_t parent;
+    uint32_t frame;   /* itself, or the function around a loop */
     uint32_t subject; /* the same for all places of one function or loop */
     enum side side;   /* one of its contexts, of the later run if that has it */
     uint32_t context;

@@ -29,7 +29,7 @@ static struct sums *sum_up(const struct comparison *comparison)
         if (!place)
             break;
         if (is_loop(comparison, place))
-            pair_add(&sums[frame_of_place(comparison, place)].exclusive, comparison, place);
+            pair_add(&sums[place_at(comparison, place)->frame].exclusive, comparison, place);
         for (enum side side = BEFORE; side < SIDES; side++)
             parent->inclusive.of[side] += own->inclusive.of[side];
         parent->weight += own->weight;

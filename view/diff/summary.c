@@ -24,7 +24,7 @@ static uint32_t own_caller(const struct comparison *comparison, uint32_t frame)
     for (uint32_t place = frame; place; place = place_at(comparison, place)->parent) {
         const struct place *at = place_at(comparison, place);
         if (!is_foreign(comparison->profiles[at->side], at->context))
-            return place == frame ? 0 : frame_of_place(comparison, place);
+            return place == frame ? 0 : place_at(comparison, place)->frame;
     }
     return 0;
 }
@@ -45,7 +45,7 @@ static GArray *list_functions(const struct comparison *comparison)
         pair_add(&cost, comparison, place);
         if (cost.of[BEFORE] + cost.of[AFTER] == 0)
             continue;
-        uint32_t frame = frame_of_place(comparison, place), caller = own_caller(comparison, frame);
+        uint32_t frame = place_at(comparison, place)->frame, caller = own_caller(comparison, frame);
         uint32_t number = number_of(&numbering, place_at(comparison, frame)->subject,
                                     place_at(comparison, caller)->subject, 0);
         g_array_set_size(functions, numbering.keys->len);
