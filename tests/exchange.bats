@@ -10,7 +10,7 @@ DATABASE=$RESULT-hpctoolkit
 
 setup_file() {
     enter_scratch
-    "$BUILD/bench/generate" --nodes 2 --ranks 2 --threads 2 --contexts 400 --samples 150 \
+    generate --nodes 2 --ranks 2 --threads 2 --contexts 400 --samples 150 \
         --metrics 3 --trace --cyclic run
     profile-hpc finish run
     profile-hpc export run --format hpctoolkit

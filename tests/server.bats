@@ -2,7 +2,6 @@
 # Who can reach `view`, and what it serves: on a port, on a socket, and through a real sshd.
 # shellcheck disable=SC2154
 load helpers
-load finish
 
 setup() {
     enter_scratch

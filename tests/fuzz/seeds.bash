@@ -113,7 +113,7 @@ seed_request() {
 }
 
 seed_server() {
-    local token query count=0
+    local token query size count=0
     token=$(printf %032d 0)
     mkdir -p served
     cp -r results served/
@@ -127,5 +127,6 @@ seed_server() {
         seed_request "answer-$((count++))" GET "$token/answer?result=results/traced&view=$query" </dev/null
     done
     (cd results/serial && zip -q -X -0 ../../upload.zip manifest.json database.phpc)
-    seed_request upload PUT "$token/upload?name=new.zip" "Content-Length: $(stat -c %s upload.zip)" <upload.zip
+    size=$(stat -c %s upload.zip)
+    seed_request upload PUT "$token/upload?name=new.zip" "Content-Length: $size" <upload.zip
 }

@@ -9,7 +9,7 @@ RESULT=$BATS_FILE_TMPDIR/scratch/run
 
 setup_file() {
     enter_scratch
-    "$BUILD/bench/generate" --nodes 2 --ranks 2 --threads 2 --contexts 800 --metrics 3 --trace run
+    generate --nodes 2 --ranks 2 --threads 2 --contexts 800 --metrics 3 --trace run
     profile-hpc finish run
 }
 
