@@ -64,7 +64,7 @@ main_job() {
 # privately SCRIPT: with the system's directories overlaid for it alone, so nothing stays installed.
 privately() {
     local directory
-    for directory in usr etc var root; do
+    for directory in usr etc var root; do # Debian's rpm keeps its database in the home
         mkdir -p "overlay/$directory"/{upper,work}
     done
     export -f main_job start_cluster on_cluster become_user ask assert_paths_profiled \
