@@ -6,7 +6,7 @@
 %global __provides_exclude_from ^%{_libdir}/%{name}/
 
 Name:           profile-hpc
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Profiler for parallel programs
 License:        BSD-3-Clause

@@ -11,11 +11,11 @@ from spack.package import EnvironmentModifications, depends_on, license, variant
 class ProfileHpc(AutotoolsPackage):  # type: ignore[misc]
     """Shows where a parallel program's time goes, by call path, loop, line and rank."""
 
-    url = f"file://{os.getcwd()}/profile-hpc-0.1.0.tar.gz"
+    url = f"file://{os.getcwd()}/profile-hpc-0.2.0.tar.gz"
     manual_download = True
 
     license("BSD-3-Clause")
-    version("0.1.0")
+    version("0.2.0")
 
     variant("slurm", default=False, description="Build the plugin, for the site's external Slurm")
     variant("pmix", default=True, description="Reduce large results across nodes")
