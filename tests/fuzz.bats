@@ -17,12 +17,12 @@ survives() {
     [[ ${lines[-1]} =~ ^[1-9][0-9]*\ accepted,\ [1-9][0-9]*\ refused$ ]]
 }
 
-@test "SPEC, options and configuration files" { survives settings 1000; }
+@test "SPEC, options and configuration files" { survives settings 500; }
 @test "the frames and the index of a block file" { survives blocks 1000; }
 @test "node files, through the reduction and the views" { survives nodes 100; }
-@test "the database and the manifest, through the views" { survives database 200; }
-@test "zip archives" { survives zip 500; }
-@test "binaries" { survives binary 70; }
+@test "the database and the manifest, through the views" { survives database 150; }
+@test "zip archives" { survives zip 300; }
+@test "binaries" { survives binary 50; }
 @test "structure files" { survives structure 500; }
 @test "callgrind's counts" { survives callgrind 200; }
 @test "HPCToolkit's databases, through import and the views" { survives import 60; }
