@@ -26,7 +26,9 @@ pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-u
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
 	collector/rebind.c collector/rebind.h collector/openmp_wrap.c collector/wrap.c
 libprofile_hpc_la_CFLAGS = $(preloaded_flags)
-libprofile_hpc_la_LDFLAGS = $(collector_link_flags)
+libprofile_hpc_la_LDFLAGS = $(collector_link_flags) -Wl,--version-script=$(srcdir)/collector/versions.map
+EXTRA_libprofile_hpc_la_DEPENDENCIES = collector/versions.map
+EXTRA_DIST += collector/versions.map
 
 libprofile_hpc_shield_la_SOURCES = collector/shield.c collector/wrap.c
 libprofile_hpc_shield_la_CFLAGS = $(preloaded_flags)

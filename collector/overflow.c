@@ -47,14 +47,17 @@ bool overflow_after_action(int number, const void *old_handler)
     return old_handler == (const void *)on_sigio;
 }
 
-#define SETS_HANDLER(name)                                                                         \
-    WRAPPER(void *, name, (int number, void *handler))                                             \
+#define SETS_HANDLER(wrapper, name)                                                                \
+    wrapper(void *, name, (int number, void *handler))                                             \
     {                                                                                              \
         void *old = REAL(name)(number, handler);                                                   \
         return overflow_after_action(number, old) ? (void *)SIG_DFL : old;                         \
     }
-SETS_HANDLER(signal)
-SETS_HANDLER(bsd_signal)
-SETS_HANDLER(sysv_signal)
-SETS_HANDLER(__sysv_signal)
-SETS_HANDLER(sigset)
+SETS_HANDLER(WRAPPER, bsd_signal)
+SETS_HANDLER(WRAPPER, sysv_signal)
+SETS_HANDLER(WRAPPER, __sysv_signal)
+/* Programs give these two names to variables, whose uses the static linker would wrap as well. */
+#ifndef STATIC_COLLECTOR
+SETS_HANDLER(VERSIONED_WRAPPER, signal)
+SETS_HANDLER(VERSIONED_WRAPPER, sigset)
+#endif

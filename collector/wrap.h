@@ -47,10 +47,16 @@ struct wrapped {
 extern HIDDEN struct wrapped wrapped_begin[] __asm__("__start_wrapped");
 extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
 
-#define WRAPPER(result, name, parameters)                                                          \
+#define WRAPPER_CALLED(symbol, result, name, parameters)                                           \
     __attribute__((section("wrapped"), used)) static struct wrapped wrapped_##name = {#name, 0};   \
-    EXPORTED result wrapper_##name parameters __asm__(#name);                                      \
+    EXPORTED result wrapper_##name parameters __asm__(symbol);                                     \
     result wrapper_##name parameters
+#define WRAPPER(result, name, parameters) WRAPPER_CALLED(#name, result, name, parameters)
+/* Takes only what was linked to glibc's function, and so leaves alone a variable that one of the
+ * program's libraries has under that name. Needs collector/versions.map. */
+#define VERSIONED_WRAPPER(result, name, parameters)                                                \
+    __asm__(".symver versioned_" #name ", " #name "@" OLDEST_GLIBC);                               \
+    WRAPPER_CALLED("versioned_" #name, result, name, parameters)
 #define REAL(name)                                                                                 \
     ((__typeof__(&wrapper_##name))(wrapped_##name.function ?: wrapped_find(&wrapped_##name)))
 

@@ -11,6 +11,10 @@ setup_file() {
     compile_plugins
 }
 
+static_cc() {
+    profile-hpc link cc "$@"
+}
+
 finish_and_find_marked_work() {
     profile-hpc finish result 2>/dev/null
     marked_work_was_sampled
@@ -38,6 +42,16 @@ finish_and_find_marked_work() {
     for event in "${EVENTS[@]}"; do
         assert_all_unharmed "$event" processes finish_and_find_marked_work
     done
+}
+
+@test "variables named signal and sigset stay the program's own" {
+    compile collector/namesakes.c -shared -fPIC -o "$PROGRAMS/libnamesakes.so"
+    compile_cases namesakes.c -DMAIN -fPIC -L"$PROGRAMS" -lnamesakes
+    profile --measure-only "$PROGRAMS/namesakes"
+
+    compile collector/namesakes.c -c -o variables.o
+    CC=static_cc compile collector/namesakes.c -DMAIN variables.o -static -o static
+    profile --measure-only ./static
 }
 
 @test "other allocators can be preloaded beside the collector" {
