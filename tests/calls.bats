@@ -102,6 +102,17 @@ assert_messages_traced() {
     assert_messages_traced
 }
 
+@test "a message is drawn in every window that it crosses, and in no later one" {
+    require mpicc
+    CC=mpicc compile calls/late.c
+    launch openmpi 2 --trace "$PROGRAMS/late"
+    read -r sent received < <(query result timeline '.messages[] | "\(.sent) \(.received)"')
+    for window in "$sent -0.01 1" "$sent 2 1" "$received -0.01 1" "$received 0.000001 0"; do
+        read -r from to count < <(awk '{ printf "%.6f %.6f %d\n", $1 + $2, $1 + $2 + 0.02, $3 }' <<<"$window")
+        assert_equal "$(query result timeline '.messages | length' --from "$from" --to "$to")" "$count"
+    done
+}
+
 @test "the table of wrappers agrees with mpi.h" {
     require mpicc
     CC=mpicc compile calls/arities.c -w -I"$SOURCE"
