@@ -21,8 +21,7 @@ setup() {
 
 # column FUNCTION NAME: of that function's hottest loop.
 column() {
-    profile-hpc report result --view roofline --format json |
-        jq -r --arg function "$1" "[.rows[] | select(.function == \$function)] | max_by(.seconds) | $2"
+    ask result "[.rows[] | select(.function == \"$1\")] | max_by(.seconds) | $2" --view roofline
 }
 
 # check_kernels ARGUMENT...: the counts are what ./kernels says that they are, in the same order.
@@ -38,7 +37,7 @@ check_kernels() {
 }
 
 hottest_roof() {
-    profile-hpc report result --view roofline --format json | jq -r '.rows[0] | "\(.roof); \(.counts)"'
+    ask result '.rows[0] | "\(.roof); \(.counts)"' --view roofline
 }
 
 @test "scalar kernels are counted within 2%, and once across a fork" {
@@ -103,11 +102,13 @@ hottest_roof() {
     assert_equal "$(column triad '"\(.flop) \(.counts)"')" "null unknown"
 }
 
-@test "a function that takes another way in the counting run gets no point" {
+@test "a function that takes another way in the counting run gets no point, and others keep theirs" {
     compile roofline/two_ways.c -o two_ways
     profile-hpc roofline --count -o result ./two_ways
     profile-hpc report result --view roofline --format json |
         jq -e '[.rows[] | select(.function == "scale").counts] | length > 1 and unique == ["unknown"]'
+    assert_equal "$(ask result '[.rows[] | select(.function == "shuffle_and_scale").flop] | max' --view roofline)" \
+        $((2 * 1999 * 10000))
 }
 
 @test "Ctrl-C after the program has ended starts no second run" {

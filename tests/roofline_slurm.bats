@@ -7,10 +7,6 @@ setup_file() {
     start_cluster
 }
 
-teardown_file() {
-    stop_cluster
-}
-
 @test "roofline in SPEC measures the roofs once the program has ended, and shows no invented point" {
     run -0 on_cluster srun -n2 --profile-hpc=roofline,out=result "$PROGRAMS/kernels" 300
     assert_contains "$output" "report result --view roofline"

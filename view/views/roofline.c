@@ -65,11 +65,15 @@ static void forget_other_ways(const struct database *db, const struct amounts *t
     g_autofree double *excess = g_new0(double, db->scope_count);
     g_autoptr(GArray) timed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t loop = 0; loop < db->scope_count; loop++) {
-        if (db->scopes[loop].scope.kind != SCOPE_LOOP || !time->of_scope[loop].exclusive)
+        const struct scope *scope = &db->scopes[loop].scope;
+        if (scope->kind != SCOPE_LOOP || !time->of_scope[loop].exclusive)
             continue;
         g_autofree char *key = key_of(db, loop);
-        excess[db->scopes[loop].function] += (double)time->of_scope[loop].exclusive *
-                                             (!g_hash_table_contains(counted, key) - tolerated);
+        /* A loop that has nothing to count is not listed, even if it was entered. */
+        bool is_missing = (scope->loop.flop || scope->loop.loads || scope->loop.stores) &&
+                          !g_hash_table_contains(counted, key);
+        excess[db->scopes[loop].function] +=
+            (double)time->of_scope[loop].exclusive * (is_missing - tolerated);
         g_array_append_val(timed, loop);
     }
     for (guint i = 0; i < timed->len; i++) {
