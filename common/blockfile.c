@@ -60,8 +60,8 @@ static bool parse_index(struct block_file *file, struct cursor index, struct cur
     uint64_t offset = 0;
     for (size_t i = 0; i < count; i++) {
         block.type += cursor_varint(&types);
-        block.key += cursor_signed(&keys);
-        offset += cursor_signed(&offsets);
+        block.key += cursor_change(&keys);
+        offset += cursor_change(&offsets);
         block.encoded_size = cursor_below(&sizes, unclaimed + 1);
         if (offset > body_size - block.encoded_size)
             return false;

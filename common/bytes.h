@@ -92,6 +92,12 @@ static inline int64_t cursor_signed(struct cursor *cursor)
     return (int64_t)(coded >> 1 ^ -(coded & 1));
 }
 
+/* A signed number as a difference, which can be added to anything without overflow. */
+static inline uint64_t cursor_change(struct cursor *cursor)
+{
+    return (uint64_t)cursor_signed(cursor);
+}
+
 /* A varint that must be below `limit`: an index, or a count. */
 static inline uint64_t cursor_below(struct cursor *cursor, uint64_t limit)
 {

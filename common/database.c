@@ -212,7 +212,7 @@ static void read_contexts(struct database *db, struct cursor *in, uint32_t first
         db->subtree_end[c] = db->context_count;
     }
     for (uint32_t c = MAX(first, 1); c < end; c++) {
-        db->scope_of[c] = db->scope_of[c - 1] + cursor_signed(in);
+        db->scope_of[c] = db->scope_of[c - 1] + cursor_change(in);
         if (db->scope_of[c] == 0 || db->scope_of[c] >= db->scope_count)
             cursor_fail(in);
     }

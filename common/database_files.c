@@ -51,7 +51,7 @@ static uint32_t *read_map(struct cursor *in, uint32_t count, uint32_t limit)
     }
     uint32_t *map = g_new(uint32_t, count);
     for (uint32_t i = 0, last = 0; i < count; i++) {
-        map[i] = last += cursor_signed(in);
+        map[i] = last += cursor_change(in);
         if (last >= limit)
             cursor_fail(in);
     }

@@ -155,7 +155,7 @@ static bool decode_metric(struct cursor record, struct value value, uint32_t con
         if (i && !step)
             return false;
         value.context += step;
-        value.amount += cursor_signed(&amounts);
+        value.amount += cursor_change(&amounts);
         values[i] = value;
     }
     out->size += count * sizeof *values;
@@ -215,7 +215,7 @@ bool points_decode(struct cursor payload, const struct node_tables *tables, stru
     size_t kept = out->size / sizeof *points;
     uint64_t tick = 0, interval = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t step = interval + cursor_signed(&times);
+        uint64_t step = interval + cursor_change(&times);
         interval = i ? step : 0;
         tick += step;
         points[kept] =

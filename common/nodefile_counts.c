@@ -80,7 +80,7 @@ bool events_decode(struct cursor payload, const struct node_tables *tables, stru
         if (kind != EVENT_CALL) {
             communicator = cursor_varint(&columns[COMMUNICATORS]);
             tag = cursor_varint(&columns[TAGS]);
-            sequence += cursor_signed(&columns[SEQUENCES]);
+            sequence += cursor_change(&columns[SEQUENCES]);
         }
         if (kind < EVENT_KINDS && (!kept || time >= events[kept - 1].time))
             events[kept++] =

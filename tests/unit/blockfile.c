@@ -190,6 +190,18 @@ static void a_payload_is_in_proportion_to_its_block(void **state)
     assert_memory_equal(payload.data, zeros, SIZE);
 }
 
+static void a_difference_wraps_around(void **state)
+{
+    (void)state;
+    AUTO_BUFFER bytes = {0};
+    buffer_put_signed(&bytes, INT64_MAX);
+    buffer_put_signed(&bytes, -3);
+    struct cursor in = cursor_over(bytes.data, bytes.size);
+    uint32_t before = 14;
+    assert_int_equal(before + cursor_change(&in), (1ULL << 63) + 13);
+    assert_int_equal(before + cursor_change(&in), 11);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +210,7 @@ int main(void)
         SCRATCH_TEST(a_full_disk_keeps_the_last_commit),
         SCRATCH_TEST(files_follow_the_umask),
         SCRATCH_TEST(no_changed_bit_gives_other_content),
+        cmocka_unit_test(a_difference_wraps_around),
         SCRATCH_TEST(refusals_name_the_cause),
         SCRATCH_TEST(a_payload_is_in_proportion_to_its_block),
     };
