@@ -1,6 +1,7 @@
 #include "roofline/cpus.h"
 
 #include <glib.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 static cpu_set_t cpus_at_start;
@@ -45,19 +46,55 @@ unsigned cpus_listed_in(const cpu_set_t *cpus, int cpu, const char *name)
     return (unsigned)CPU_COUNT(&listed);
 }
 
-unsigned cpus_narrow(cpu_set_t *cpus, unsigned count)
+/* The first processor in the list that such a file holds. */
+static int first_listed(int cpu, const char *name, int otherwise)
 {
-    cpu_set_t chosen = {0};
-    unsigned cores = 0;
-    count = MIN(count, (unsigned)CPU_COUNT(cpus));
-    for (unsigned siblings = 0; count > 0; siblings++)
-        for (int cpu = 0; cpu < CPU_SETSIZE && count > 0; cpu++)
-            if (CPU_ISSET(cpu, cpus) && !CPU_ISSET(cpu, &chosen) &&
-                cpus_listed_in(&chosen, cpu, "topology/thread_siblings_list") <= siblings) {
-                CPU_SET(cpu, &chosen);
-                cores += siblings == 0;
-                count--;
-            }
-    *cpus = chosen;
-    return cores;
+    g_autofree char *list = cpu_property(cpu, name);
+    return list && g_ascii_isdigit(*list) ? (int)MIN(strtol(list, NULL, 10), cpu) : otherwise;
+}
+
+struct cpu_place cpu_locate(int cpu)
+{
+    struct cpu_place place = {
+        {[PART_CORE] = first_listed(cpu, "topology/thread_siblings_list", cpu),
+         [PART_SOCKET] = first_listed(cpu, "topology/core_siblings_list", 0)}};
+    for (int index = 0, first = place.in[PART_SOCKET]; first >= 0; index++) {
+        g_autofree char *name = g_strdup_printf("cache/index%d/shared_cpu_list", index);
+        place.in[PART_LAST_CACHE] = first;
+        first = first_listed(cpu, name, -1);
+    }
+    return place;
+}
+
+/* Lower for a processor whose parts have fewer threads so far. */
+static uint64_t crowding_at(const struct cpu_place *place, unsigned (*threads)[CPU_SETSIZE])
+{
+    uint64_t crowding = 0;
+    for (enum cpu_part part = 0; part < PART_COUNT; part++)
+        crowding = crowding * CPU_SETSIZE + threads[part][place->in[part]];
+    return crowding;
+}
+
+struct cpu_choice cpus_choose(const cpu_set_t *cpus, unsigned count, struct cpu_place locate(int))
+{
+    struct cpu_choice choice = {0};
+    struct cpu_place places[CPU_SETSIZE];
+    unsigned threads[PART_COUNT][CPU_SETSIZE] = {0};
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, cpus))
+            places[cpu] = locate(cpu);
+    for (; count > 0; count--) {
+        int best = -1;
+        for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+            if (CPU_ISSET(cpu, cpus) && !CPU_ISSET(cpu, &choice.cpus) &&
+                (best < 0 ||
+                 crowding_at(&places[cpu], threads) < crowding_at(&places[best], threads)))
+                best = cpu;
+        if (best < 0)
+            break;
+        CPU_SET(best, &choice.cpus);
+        for (enum cpu_part part = 0; part < PART_COUNT; part++)
+            choice.used[part] += threads[part][places[best].in[part]]++ == 0;
+    }
+    return choice;
 }

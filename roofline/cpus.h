@@ -15,6 +15,18 @@ char *cpu_property(int cpu, const char *name);
 /* How many of `cpus` are in the list that such a file holds. */
 unsigned cpus_listed_in(const cpu_set_t *cpus, int cpu, const char *name);
 
-/* Keeps only `count` of `cpus`, on cores of their own as long as there are any. Returns how many
- * cores that is. */
-unsigned cpus_narrow(cpu_set_t *cpus, unsigned count);
+/* What processors share, in the order in which threads avoid sharing it. */
+enum cpu_part { PART_CORE, PART_SOCKET, PART_LAST_CACHE, PART_COUNT };
+
+struct cpu_place {
+    int in[PART_COUNT]; /* each part is known by its first processor */
+};
+struct cpu_place cpu_locate(int cpu);
+
+struct cpu_choice {
+    cpu_set_t cpus;
+    unsigned used[PART_COUNT]; /* how many of each part they lie on */
+};
+
+/* Up to `count` of `cpus`, as far apart as the scheduler puts threads that are not bound. */
+struct cpu_choice cpus_choose(const cpu_set_t *cpus, unsigned count, struct cpu_place locate(int));

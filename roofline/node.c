@@ -7,7 +7,6 @@
 #include "common/nodefile.h"
 #include "common/result.h"
 #include "prof/reduce.h"
-#include "roofline/cpus.h"
 #include "roofline/file.h"
 #include "roofline/roofs.h"
 
@@ -58,16 +57,16 @@ static bool add_roofs(const char *directory, const struct node_tables *node, uin
     struct settings settings;
     if (!settings_of_run(&settings, node->info.spec, error))
         return false;
+    cpu_set_t cpus = cpus_of_run(node);
     /* Slurm would mark a step as failed if this ran out of memory. */
     struct roofs_request request = {.processor = node->info.processor,
-                                    .cpus = cpus_of_run(node),
+                                    .choice = cpus_choose(&cpus, working_threads(node), cpu_locate),
                                     .memory = job_memory / 2,
                                     .afresh = settings.roofs == ROOFS_AFRESH};
-    request.cores = cpus_narrow(&request.cpus, working_threads(node));
 
     json_auto_t *file = roofline_load(directory);
     json_object_set_new(file, "processor", json_string(request.processor));
-    json_object_set_new(file, "threads", json_integer(CPU_COUNT(&request.cpus)));
+    json_object_set_new(file, "threads", json_integer(CPU_COUNT(&request.choice.cpus)));
     json_object_set_new(file, "roofs", roofs_get(&request));
     if (request.was_busy)
         roofline_add_note(

@@ -8,7 +8,6 @@
 
 #include "common/clock.h"
 #include "common/roofline.h"
-#include "roofline/cpus.h"
 #include "roofline/kernels.h"
 
 enum { MEBIBYTE = 1 << 20, LEAST_MEMORY = 32 * MEBIBYTE };
@@ -151,10 +150,10 @@ static json_t *measure(struct roofs_request *request)
     g_autofree void **data = g_new0(void *, CPU_SETSIZE);
     struct team team = {.cpus = cpus, .data = data};
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &request->cpus))
+        if (CPU_ISSET(cpu, &request->choice.cpus))
             cpus[team.threads++] = cpu;
 
-    g_autoptr(GArray) found = find_levels(&request->cpus, cpus[0]);
+    g_autoptr(GArray) found = find_levels(&request->choice.cpus, cpus[0]);
     const struct level *levels = (const struct level *)found->data;
     guint fitting = found->len;
     while (request->memory && fitting > 1 &&
@@ -179,8 +178,10 @@ json_t *roofs_get(struct roofs_request *request)
     g_autofree char *model = g_strcanon(g_strndup(request->processor, 100),
                                         G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '-');
     g_autofree char *directory = g_build_filename(g_get_user_cache_dir(), "profile-hpc", NULL);
-    g_autofree char *path = g_strdup_printf("%s/roofs-%s-%d-on-%u.json", directory, model,
-                                            CPU_COUNT(&request->cpus), request->cores);
+    const unsigned *used = request->choice.used;
+    g_autofree char *path = g_strdup_printf("%s/roofs-%s-%d-on-%u-%u-%u.json", directory, model,
+                                            CPU_COUNT(&request->choice.cpus), used[PART_CORE],
+                                            used[PART_SOCKET], used[PART_LAST_CACHE]);
     json_t *roofs = request->afresh ? NULL : json_load_file(path, 0, NULL);
     if (json_array_size(roofs) > 0)
         return roofs;

@@ -2,16 +2,16 @@
 #pragma once
 
 #include <jansson.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "roofline/cpus.h"
+
 struct roofs_request {
-    const char *processor; /* its model */
-    cpu_set_t cpus;        /* one for each thread */
-    unsigned cores;        /* that those lie on */
-    uint64_t memory;       /* the most that measuring may take; 0 for no limit */
-    bool afresh;           /* even if the user's cache has them */
+    const char *processor;    /* its model */
+    struct cpu_choice choice; /* a processor for each thread */
+    uint64_t memory;          /* the most that measuring may take; 0 for no limit */
+    bool afresh;              /* even if the user's cache has them */
 
     /* Roofs with one of these flaws are not kept. */
     bool was_busy;     /* other work disturbed the measuring */

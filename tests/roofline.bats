@@ -15,8 +15,7 @@ setup() {
         {"name": "vector peak, single", "flop_per_second": 4e12},
         {"name": "L1 bandwidth", "bytes_per_second": 1e15},
         {"name": "memory bandwidth", "bytes_per_second": 1}]' |
-        tee "cache/profile-hpc/roofs-$model-1-on-1.json" "cache/profile-hpc/roofs-$model-2-on-1.json" \
-            >"cache/profile-hpc/roofs-$model-2-on-2.json"
+        tee "cache/profile-hpc/roofs-$model-"{1-on-1-1-1,2-on-1-1-1,2-on-2-{1,2}-{1,2}}.json >/dev/null
 }
 
 # column FUNCTION NAME: of that function's hottest loop.
