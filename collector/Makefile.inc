@@ -24,7 +24,8 @@ $(pkglib_LTLIBRARIES) $(collector_LIBRARIES): override CFLAGS += -fno-lto -Wp,-U
 
 pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-unwind.la
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
-	collector/rebind.c collector/rebind.h collector/openmp_wrap.c collector/wrap.c
+	collector/rebind.c collector/rebind.h collector/openmp_wrap.c collector/versions.h \
+	collector/wrap.c
 libprofile_hpc_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_la_LDFLAGS = $(collector_link_flags) -Wl,--version-script=$(srcdir)/collector/versions.map
 EXTRA_libprofile_hpc_la_DEPENDENCIES = collector/versions.map

@@ -4,13 +4,7 @@
  * has. */
 #pragma once
 
-#ifdef __x86_64__
-#define OLDEST_GLIBC "GLIBC_2.2.5"
-#define OLDEST_DLMOPEN "GLIBC_2.3.4"
-#else
-#define OLDEST_GLIBC "GLIBC_2.17"
-#define OLDEST_DLMOPEN OLDEST_GLIBC
-#endif
+#include "collector/versions.h"
 
 #define USE_VERSION(name, version) __asm__(".symver " #name ", " #name "@" version)
 USE_VERSION(dlerror, OLDEST_GLIBC);

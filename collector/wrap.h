@@ -38,6 +38,8 @@ static inline void wrapped_find_all(void)
 
 #else
 
+#include "collector/versions.h"
+
 struct wrapped {
     const char *name;
     void *function;
