@@ -163,6 +163,19 @@ problems() {
     assert_near "$(ask result .balance.load_balance)" 0.6 15
 }
 
+@test "where all ranks wait for cores, one that yields its own in MPI is not called slow" {
+    require mpicc mpirun
+    (($(nproc) > 1)) || skip "two ranks need two cores"
+    CC=mpicc compile view/stalled.c
+    # Each rank has one core, and a rival on it.
+    # shellcheck disable=SC2016
+    on_loopback mpirun -n 2 --bind-to hwthread sh -c 'timeout 60 sh -c "while :; do :; done" &
+        profile-hpc run -o result -- "$0" yields; kill $!' "$PROGRAMS/stalled"
+    [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
+    assert_contains "$(ask result '.findings[].text')" "wait for a core"
+    assert_equal "$(ask result '[.findings[].text | select(contains("while the others wait"))] | length')" 0
+}
+
 @test "a deep recursion from two call sites is packed in little memory" {
     compile view/branching.c
     profile-hpc run -o result -- "$PROGRAMS/branching"

@@ -168,13 +168,12 @@ static uint32_t main_thread_context(const struct database *db)
     return ROOT_CONTEXT;
 }
 
-static double main_blocked(const struct database *db, uint32_t rank)
+static struct clocks main_clocks_of(const struct database *db, uint32_t rank)
 {
-    struct clocks clocks = {0};
-    if (!db->ranks[rank].stream_count)
-        return INFINITY;
-    clocks_add(&clocks, &db->streams[db->ranks[rank].first_stream]);
-    return clocks.blocked;
+    struct clocks clocks = {.blocked = db->ranks[rank].stream_count ? 0 : INFINITY};
+    if (db->ranks[rank].stream_count)
+        clocks_add(&clocks, &db->streams[db->ranks[rank].first_stream]);
+    return clocks;
 }
 
 /* Samples of the CPU miss a rank that sleeps or reads while the others spin in MPI. It was blocked
@@ -187,8 +186,13 @@ static double stall_of(const struct analysis *analysis, uint32_t rank, uint32_t 
     if (!analysis->has_clocks || is_wall_clock(db, analysis->time->metric) ||
         analysis->crowding.rank || !db->ranks[rank].stream_count)
         return 0;
-    double stall = MIN(main_blocked(db, rank) - main_blocked(db, least_blocked),
-                       balance->in_mpi[least_blocked] - balance->in_mpi[rank]);
+    struct clocks own = main_clocks_of(db, rank), least = main_clocks_of(db, least_blocked);
+    double longer = own.blocked - least.blocked;
+    /* Where all lack cores, a rank that waits in MPI yields its own: only sleep tells of a stall.
+     */
+    if (least.queued > 0.1 * least.wall)
+        longer -= own.queued - least.queued;
+    double stall = MIN(longer, balance->in_mpi[least_blocked] - balance->in_mpi[rank]);
     return stall > MAX(least_seconds, 0.1 * balance->run_time) ? stall : 0;
 }
 
@@ -198,7 +202,7 @@ static void sum_up_balance(struct analysis *analysis)
     struct balance *balance = &analysis->balance;
     uint32_t least_blocked = 0, measured = 0;
     for (uint32_t rank = 0; rank < db->rank_count; rank++)
-        if (main_blocked(db, rank) < main_blocked(db, least_blocked))
+        if (main_clocks_of(db, rank).blocked < main_clocks_of(db, least_blocked).blocked)
             least_blocked = rank;
     for (uint32_t rank = 0; rank < db->rank_count; rank++) {
         balance->useful[rank] += stall_of(analysis, rank, least_blocked);

@@ -1,5 +1,7 @@
-/* Both ranks work for 0.2 s. Then rank 0 sleeps for as long as rank 1 polls, which is 1 s. */
+/* Both ranks work for 0.2 s. Then rank 0 sleeps for as long as rank 1 polls, which is 1 s.
+ * With an argument rank 0 polls too, but leaves its core to whoever else wants it. */
 #include <mpi.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -16,7 +18,7 @@ int main(int argc, char **argv)
                 MPI_Iprobe(0, 0, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
         MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
     } else {
-        while (!arrived && usleep(50000) == 0)
+        while (!arrived && (argc > 1 ? sched_yield() : usleep(50000)) == 0)
             MPI_Iprobe(1, 0, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
         MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
