@@ -100,7 +100,7 @@ struct arena_process {
 /* How long a thread was ready to run, but had no core. The writer finds that out. */
 struct arena_queue {
     uint64_t time;
-    uint64_t reading, changes; /* the kernel's count, and the stream's, at the last look */
+    uint64_t reading, changes; /* the kernel's last count; the stream's when that stood still */
 };
 
 struct arena_stream {

@@ -71,6 +71,12 @@ assert_blocked_to_the_end() {
     assert_at_least "$(query threads '.rows[0] | .blocked - .queued')" 0.3
 }
 
+@test "a thread that runs too little to be sampled has its wait for a core too" {
+    [[ -e /proc/self/schedstat ]] || skip "this kernel does not count the wait for a core"
+    truth=$(profile "$PROGRAMS/amounts" yields_its_core_and_sleeps)
+    assert_near "$(query threads '.rows[] | select(.thread == 0).queued')" "${truth#* }" 30
+}
+
 @test "a process with pids of its own is not taken for dead" {
     require_root
     unused=$(($(</proc/sys/kernel/pid_max) - 100))

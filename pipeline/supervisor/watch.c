@@ -31,12 +31,14 @@ static void read_queue(struct arena *arena, const struct arena_process *process,
 {
     char path[64], numbers[128];
     struct arena_queue *queue = &stream->queue;
-    queue->changes = stream->changes;
+    uint64_t changes = stream->changes;
     read_text(PRINT_TO(path, "/proc/%d/task/%d/schedstat", process->pid, stream->thread_id),
               numbers, sizeof numbers);
     uint64_t reading = strtoull(strchrnul(numbers, ' '), NULL, 10);
-    if (reading <= queue->reading)
+    if (reading <= queue->reading) {
+        queue->changes = changes;
         return;
+    }
     queue->time = MIN(queue->time + reading - queue->reading, arena_now(arena) - stream->start);
     queue->reading = reading;
 }
@@ -47,11 +49,14 @@ void watch_processes(struct arena *arena)
     for (struct arena_process *process; (process = arena_next(arena, &walk, sizeof *process));)
         notice_death(arena, process);
 
-    /* Threads that sleep have no changes, and so cost nothing however many they are. */
+    /* Threads that sleep have no changes, and so cost nothing however many they are. One that is
+     * starved has none either, so a thread is read until its count stands still, a main one always.
+     */
     walk = arena_walk(&arena->header->streams);
     for (struct arena_stream *stream; (stream = arena_next(arena, &walk, sizeof *stream));) {
         const struct arena_process *process = arena_at(arena, stream->process, sizeof *process);
-        if (!stream->end && stream->changes != stream->queue.changes && process &&
+        if (!stream->end && process && !process->end &&
+            (stream->changes != stream->queue.changes || stream->thread_id == process->pid) &&
             task_if_watched(arena, process))
             read_queue(arena, process, stream);
     }

@@ -52,18 +52,50 @@ CASE(three_phases)
     puts("computes 0.4\nmarked_work 0.1");
 }
 
-CASE(shares_its_core_and_sleeps)
+static void keep_to_one_core(void)
 {
     cpu_set_t core = {0};
     CPU_SET(sched_getcpu(), &core);
     CHECK(sched_setaffinity(0, sizeof core, &core) == 0);
-    double elapsed = 0, queued;
-    pthread_t rival = start_thread(marked_work, NULL);
-    TIMED(elapsed, wall_time(), computes(0.1); join(rival));
-    sleeps((useconds_t)(1e6 * (0.3 + elapsed / 2)));
+}
+
+static void print_queued(void)
+{
+    double queued;
     FILE *counts = fopen("/proc/thread-self/schedstat", "r");
     CHECK(counts && fscanf(counts, "%*f %lf", &queued) == 1);
     printf("queued %f\n", queued / 1e9);
+}
+
+CASE(shares_its_core_and_sleeps)
+{
+    keep_to_one_core();
+    double elapsed = 0;
+    pthread_t rival = start_thread(marked_work, NULL);
+    TIMED(elapsed, wall_time(), computes(0.1); join(rival));
+    sleeps((useconds_t)(1e6 * (0.3 + elapsed / 2)));
+    print_queued();
+}
+
+static _Atomic int has_yielded;
+
+static void *keep_core(void *unused)
+{
+    while (!has_yielded)
+        continue;
+    return unused;
+}
+
+CASE(yields_its_core_and_sleeps)
+{
+    keep_to_one_core();
+    pthread_t rival = start_thread(keep_core, NULL);
+    for (double end = wall_time() + 0.6; wall_time() < end;)
+        sched_yield();
+    has_yielded = 1;
+    join(rival);
+    sleeps(600000);
+    print_queued();
 }
 
 CASE(work_and_short_sleeps)
