@@ -113,6 +113,14 @@ problems() {
     assert_equal "$(ask "$RECURSIVE" '.warnings | map(select(.text | contains("stripped"))) | length')" 0
 }
 
+@test "findings give a stripped caller of MPI, and stripped extra work, a caller with a name" {
+    require mpicc mpirun
+    CC=mpicc compile view/planted.c -s -Wl,--export-dynamic-symbol=main -o stripped
+    on_loopback mpirun -n 3 profile-hpc run -o result -- ./stripped 0.6 0.2
+    [[ $(ask result '.findings[] | select(.kind == "imbalance") | .text + .evidence') == \
+        *"mostly in "*"stripped+0x"*" under main."*"MPI_Iprobe from stripped+0x"*" under main." ]]
+}
+
 @test "tiny writes are found" {
     profile-hpc run -o result -- "$PROGRAMS/phases" write
     assert_equal "$(ask result '(.time | map({(.activity): .seconds}) | add) as $t | $t["I/O"] > 0.45')" true
@@ -169,8 +177,9 @@ problems() {
     CC=mpicc compile view/stalled.c
     # Each rank has one core, and a rival on it.
     # shellcheck disable=SC2016
-    on_loopback mpirun -n 2 --bind-to hwthread sh -c 'timeout 60 sh -c "while :; do :; done" &
-        profile-hpc run -o result -- "$0" yields; kill $!' "$PROGRAMS/stalled"
+    OMPI_MCA_mpi_yield_when_idle=0 on_loopback mpirun -n 2 --bind-to hwthread sh -c \
+        'timeout 60 sh -c "while :; do :; done" & profile-hpc run -o result -- "$0" yields; kill $!' \
+        "$PROGRAMS/stalled"
     [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
     assert_contains "$(ask result '.findings[].text')" "wait for a core"
     assert_equal "$(ask result '[.findings[].text | select(contains("while the others wait"))] | length')" 0

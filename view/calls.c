@@ -88,8 +88,9 @@ const char *call_phrase(const struct request *request, const struct call_site *s
     const struct db_scope *at = &request->db->scopes[site->scope];
     if (at->scope.kind == SCOPE_ENTRY)
         return site->call;
-    return answer_format(request->answer, "%s from %s%s%s", site->call,
+    return answer_format(request->answer, "%s from %s%s%s%s", site->call,
                          scope_label(request, at->function),
                          at->scope.kind == SCOPE_LINE ? " at " : "",
-                         at->scope.kind == SCOPE_LINE ? scope_location(request, site->scope) : "");
+                         at->scope.kind == SCOPE_LINE ? scope_location(request, site->scope) : "",
+                         named_caller(request, site->scope, request->db->parent[site->context]));
 }

@@ -34,8 +34,9 @@ static const char *label_of(const struct request *request, uint32_t scope, const
 {
     if (!is_frame(request->db->scopes[scope].scope.kind))
         return name;
-    /* One call has several symbols: PMPI_Send, and for Fortran MPI_SEND. */
-    bool is_mpi = g_str_has_prefix(name + (*name == 'P'), "MPI_");
+    /* One call has several symbols: PMPI_Send, for Fortran MPI_SEND, and ompi_mpi_finalize. */
+    bool is_mpi =
+        g_str_has_prefix(name + (*name == 'P'), "MPI_") || strcmp(name, "ompi_mpi_finalize") == 0;
     char *shorter = is_mpi ? mpi_call_name(name) : shortened_name(name);
     return shorter ? answer_keep(request->answer, shorter) : name;
 }
@@ -54,6 +55,21 @@ const char *scope_phrase(const struct request *request, uint32_t scope)
         return answer_format(request->answer, "a loop in %s", scope_label(request, at->function));
     return answer_format(request->answer, "the %s in %s", scope_name(request, scope),
                          scope_label(request, at->function));
+}
+
+const char *named_caller(const struct request *request, uint32_t scope, uint32_t context)
+{
+    const struct database *db = request->db;
+    if (!is_unnamed(db, scope))
+        return "";
+    for (uint32_t at = context; at != ROOT_CONTEXT; at = db->parent[at])
+        if (kind_at(db, at) == SCOPE_FUNCTION && !is_unnamed(db, db->scope_of[at]) &&
+            scope_at(db, at)->module && !in_library(request->profile, at) &&
+            !is_runtime(request->profile->activity[at]) &&
+            strcmp(scope_at(db, at)->scope.name, "_start") != 0)
+            return answer_format(request->answer, " under %s",
+                                 scope_label(request, db->scope_of[at]));
+    return "";
 }
 
 bool scope_matches(const struct database *db, uint32_t scope, const char *search)

@@ -10,6 +10,9 @@ const char *scope_label(const struct request *request, uint32_t scope);
 /* For a sentence: "the loop at solve.c:212 in solve". */
 const char *scope_phrase(const struct request *request, uint32_t scope);
 
+/* " under solve" for a scope in stripped code, which `context` is in or beneath; else "". */
+const char *named_caller(const struct request *request, uint32_t scope, uint32_t context);
+
 /* "solve.c:212", else the binary's name. */
 const char *scope_location(const struct request *request, uint32_t scope);
 

@@ -218,7 +218,8 @@ void site_cells(struct table *table, const struct request *request, const struct
 const char *counted_phrase(const struct request *request, const struct counted_call *call)
 {
     return call_phrase(request, &(struct call_site){.call = call->name,
-                                                    .scope = request->db->scope_of[call->site]});
+                                                    .scope = request->db->scope_of[call->site],
+                                                    .context = call->context});
 }
 
 struct tally_visit {

@@ -58,18 +58,8 @@ static double percent_of(const struct amounts *amounts, uint64_t amount)
 const char *hot_phrase(const struct analysis *analysis)
 {
     const struct request *request = analysis->request;
-    const struct database *db = request->db;
-    const char *phrase = scope_phrase(request, analysis->hot.scope);
-    if (!is_unnamed(db, analysis->hot.scope))
-        return phrase;
-    for (uint32_t at = analysis->hot.context; at != ROOT_CONTEXT; at = db->parent[at])
-        if (kind_at(db, at) == SCOPE_FUNCTION && !is_unnamed(db, db->scope_of[at]) &&
-            scope_at(db, at)->module && !in_library(request->profile, at) &&
-            !is_runtime(request->profile->activity[at]) &&
-            strcmp(scope_at(db, at)->scope.name, "_start") != 0)
-            return answer_format(request->answer, "%s under %s", phrase,
-                                 scope_label(request, db->scope_of[at]));
-    return phrase;
+    return answer_format(request->answer, "%s%s", scope_phrase(request, analysis->hot.scope),
+                         named_caller(request, analysis->hot.scope, analysis->hot.context));
 }
 
 const char *crowding_phrase(const struct analysis *analysis)

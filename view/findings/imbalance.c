@@ -121,14 +121,17 @@ bool find_imbalance(const struct analysis *analysis, struct finding *finding, GE
     uint32_t count = 0;
     const char *ranks = slow_ranks(analysis, &count), *place = "", *detail = "";
     if (cause.context) {
-        place = answer_format(request->answer, ", %s in %s",
-                              cause.excess >= gap / 2 ? "mostly" : "partly",
-                              scope_phrase(request, request->db->scope_of[cause.context]));
+        uint32_t scope = request->db->scope_of[cause.context];
+        place = answer_format(
+            request->answer, ", %s in %s%s", cause.excess >= gap / 2 ? "mostly" : "partly",
+            scope_phrase(request, scope), named_caller(request, scope, cause.context));
         double scale = analysis->seconds_per_amount;
-        detail = answer_format(request->answer, " That code takes %s on rank %u and %s on average.",
-                               in_words((double)cause.spread.maximum * scale, CELL_SECONDS).text,
-                               request->db->ranks[cause.spread.at_maximum].rank,
-                               in_words(cause.spread.mean * scale, CELL_SECONDS).text);
+        detail = answer_format(
+            request->answer,
+            " Over all of a rank's threads, that code takes %s on rank %u and %s on average.",
+            in_words((double)cause.spread.maximum * scale, CELL_SECONDS).text,
+            request->db->ranks[cause.spread.at_maximum].rank,
+            in_words(cause.spread.mean * scale, CELL_SECONDS).text);
     }
     finding->context = cause.context;
     finding->text =
