@@ -39,6 +39,9 @@ in_browser() {
     compile calls/heap.cc
     on_loopback timeout -k 5 120 mpirun -n 3 profile-hpc run --mpi --trace -o messages \
         "$PROGRAMS/messages" all </dev/null
+    CC=mpicc compile view/stalled.c
+    OMPI_MCA_mpi_yield_when_idle=0 on_loopback timeout -k 5 120 mpirun -n 2 \
+        profile-hpc run -o stalled "$PROGRAMS/stalled" </dev/null
     profile-hpc run --io -o files "$PROGRAMS/files" known
     profile-hpc run --memleak -o heap "$PROGRAMS/heap" leaks
     in_browser counts

@@ -1,4 +1,4 @@
-// The pages of what was counted, in the real runs ./messages, ./files and ./heap.
+// The pages of what was counted, in the real runs ./messages, ./stalled, ./files and ./heap.
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -33,6 +33,11 @@ for (const [where, address] of Object.entries(addresses))
                 .getByLabel("Bytes sent from each rank")
                 .hover({ position: { x: 340, y: 200 } });
             await see(".tooltip", new RegExp(`From rank 1 to rank 2.* in ${messages} messages`));
+        });
+
+        test("the hot path ends at a call of MPI", async () => {
+            await open(`${address("stalled")}view=top-down`);
+            await see(SELECTED, "MPI_Iprobe");
         });
 
         test("the time line draws the messages", async () => {

@@ -80,13 +80,19 @@ class Tree {
         return node;
     }
 
-    /** Opens the heaviest child for as long as it has a third of its parent. @param {TreeNode} from @param {string} cost */
+    /**
+     * Opens the heaviest child for as long as it has a third of its parent, and is not the inside
+     * of a call that waits.
+     * @param {TreeNode} from @param {string} cost
+     */
     async hotPath(from, cost) {
         for (let node = from; ;) {
             await this.open(node);
             const [heaviest] = [...node.children].sort((a, b) => b[cost] - a[cost]);
             if (!heaviest || (node !== from && heaviest[cost] < node[cost] / 3)) return node;
             node = heaviest;
+            const waits = ["MPI", "I/O", "blocked"].includes(ACTIVITIES[node.activity]?.name);
+            if (this.view === "top-down" && waits && node.activity !== from.activity) return node;
         }
     }
 
