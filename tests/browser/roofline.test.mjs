@@ -33,7 +33,15 @@ for (const [name, address] of Object.entries(addresses))
         const saved = (await savedRows()).find((row) => row.loop === triad.loop);
         assert.equal(Number(saved?.flop), triad.flop);
 
+        await page.evaluate(() => {
+            const { fillText } = CanvasRenderingContext2D.prototype;
+            CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+                this.canvas.dataset.texts += `${text}\n`;
+                fillText.call(this, text, x, y);
+            };
+        });
         const { x, y } = await placeOf(triad.loop);
+        await page.waitForSelector(`canvas[data-texts*="kernels.c:${rows[0].line}"]`);
         await page.mouse.move(x, y);
         await see(".tooltip", /in triad.*GFLOP\/s at 0\.08.*times as fast at the scalar peak/);
         await page.mouse.click(x, y);

@@ -73,6 +73,7 @@ class RooflineChart {
         }));
         for (const point of this.points)
             this.drawPoint(pen, point, y.at(point.loop.gflops * point.loop.speed_up));
+        nameLoops(pen, this.points, x.to);
     }
 
     /**
@@ -109,6 +110,31 @@ class RooflineChart {
         pen.fill();
         pen.globalAlpha = 1;
         pen.stroke();
+    }
+}
+
+/**
+ * Names the heaviest points, each where it covers no other name or point.
+ * @param {CanvasRenderingContext2D} pen @param {RooflineChart["points"]} points @param {number} right
+ */
+function nameLoops(pen, points, right) {
+    const most = 8;
+    const taken = points.map(({ x, y, radius }) => ({ from: x - radius, to: x + radius, y }));
+    pen.fillStyle = cssValue("--text");
+    pen.textAlign = "left";
+    for (const { loop, x, y, radius } of points.slice(0, most)) {
+        const text = loop.line ? `${baseName(loop.file)}:${loop.line}` : loop.function.slice(0, 40);
+        const { width } = pen.measureText(text);
+        const from = [x + radius + 4, x - radius - 4 - width].find(
+            (start) =>
+                start + width < right &&
+                taken.every(
+                    (at) => Math.abs(at.y - y) > 12 || at.to < start || at.from > start + width,
+                ),
+        );
+        if (from === undefined) continue;
+        pen.fillText(text, from, y);
+        taken.push({ from, to: from + width, y });
     }
 }
 
