@@ -7,3 +7,7 @@
 #define ROOF_SCALAR "scalar peak"
 #define ROOF_DOUBLE "vector peak, double"
 #define ROOF_SINGLE "vector peak, single"
+
+/* The last bandwidth, whose data are at least so many times a thread's share of any cache. */
+#define ROOF_MEMORY "memory bandwidth"
+enum { MEMORY_DATA_OVER_CACHE = 8 };

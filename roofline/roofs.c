@@ -101,7 +101,9 @@ static GArray *find_levels(const cpu_set_t *cpus, int cpu)
     }
     g_array_append_vals(
         levels,
-        &(struct level){"memory bandwidth", MAX(8 * below, LEAST_MEMORY) / MEBIBYTE * MEBIBYTE}, 1);
+        &(struct level){ROOF_MEMORY,
+                        MAX(MEMORY_DATA_OVER_CACHE * below, LEAST_MEMORY) / MEBIBYTE * MEBIBYTE},
+        1);
     return levels;
 }
 

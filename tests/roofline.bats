@@ -61,6 +61,22 @@ hottest_roof() {
     jq -e '[.loops[] | select(.single_flop > 0.9 * .flop and .flop > 1e6)] | length == 2' result/roofline.json
 }
 
+@test "a loop a little above the roof of memory is held by it, unless it could fit in a cache" {
+    compile roofline/kernels.c -fno-tree-vectorize -o kernels
+    profile-hpc roofline --count -o result ./kernels 100
+    local rate
+    rate=$(column triad '.bytes / .seconds')
+    # roof_with FRACTION DATA: triad's, if memory has that much of its rate. A pass moves 98 kB.
+    roof_with() {
+        jq ".roofs[-1] += {bytes_per_second: ($rate * $1), data_bytes: $2}" result/roofline.json >changed
+        mv changed result/roofline.json
+        column triad '"\(.roof) \(.speed_up == 1)"'
+    }
+    assert_equal "$(roof_with 0.7 400000)" "memory bandwidth true"
+    assert_equal "$(roof_with 0.7 4000000)" "scalar peak false"
+    assert_equal "$(roof_with 0.3 400000)" "scalar peak false"
+}
+
 @test "the chart works in a browser" {
     require chromium node
     [[ -d $SOURCE/node_modules/playwright-core ]] || skip "run 'npm ci' for Playwright"

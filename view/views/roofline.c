@@ -126,11 +126,21 @@ static bool can_limit(const char *roof, const struct work *work)
     return strcmp(roof, ROOF_DOUBLE) != 0 || !work->is_single;
 }
 
+/* A loop may lie above the roof of memory and be held by it all the same: caches serve some of its
+ * bytes, or other threads leave it their share. That is assumed of one that moves more than a cache
+ * holds each time it is entered. */
+static bool streams_through(const json_t *roof, const struct roofline *roofline,
+                            const struct work *work)
+{
+    double cache = number_in(roof, "data_bytes") / roofline->threads / MEMORY_DATA_OVER_CACHE;
+    return strcmp(text_in(roof, "name"), ROOF_MEMORY) == 0 && work->entries > 0 &&
+           work->bytes / work->entries > cache;
+}
+
 /* The nearest roof above a loop, and how much faster the loop would be there. */
 static void roof_cells(struct table *table, struct answer *answer, const struct roofline *roofline,
                        const struct work *work, double seconds)
 {
-    const double noise = 0.9; /* a loop this little above a roof is at it */
     const char *name = "";
     double nearest = INFINITY;
     for (size_t i = 0; i < json_array_size(roofline->roofs); i++) {
@@ -139,7 +149,9 @@ static void roof_cells(struct table *table, struct answer *answer, const struct 
         double least_time =
             isnan(peak) ? work->bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
         double speed_up = seconds / (least_time * roofline->threads);
-        if (speed_up >= noise && speed_up < nearest && can_limit(text_in(roof, "name"), work)) {
+        /* A loop this little above a roof is at it. */
+        double least = streams_through(roof, roofline, work) ? 0.5 : 0.9;
+        if (speed_up >= least && speed_up < nearest && can_limit(text_in(roof, "name"), work)) {
             nearest = speed_up;
             name = text_in(roof, "name");
         }
@@ -257,6 +269,7 @@ bool view_roofline(struct request *request, GError **error)
     add_loops(request, &roofline, time, table);
     const char *notes[] = {
         "Times are sums over all threads, and rates are for one.",
+        roofline.roofs ? "A loop can reach a cache's roof only if its data fit there." : "",
         instructions ? "Operations and bytes are estimates, from sampled instructions." : "",
         text_in(file, "note"), table->note ?: ""};
     table->note = notes[0];
