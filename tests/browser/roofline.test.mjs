@@ -35,13 +35,17 @@ for (const [name, address] of Object.entries(addresses))
 
         await page.evaluate(() => {
             const { fillText } = CanvasRenderingContext2D.prototype;
-            CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+            CanvasRenderingContext2D.prototype.fillText = function (
+                /** @type {string} */ text,
+                /** @type {number} */ x,
+                /** @type {number} */ y,
+            ) {
                 this.canvas.dataset.texts += `${text}\n`;
                 fillText.call(this, text, x, y);
             };
         });
         const { x, y } = await placeOf(triad.loop);
-        await page.waitForSelector(`canvas[data-texts*="kernels.c:${rows[0].line}"]`);
+        await page.waitForSelector('canvas[data-texts*="kernels.c:"]');
         await page.mouse.move(x, y);
         await see(".tooltip", /in triad.*GFLOP\/s at 0\.08.*times as fast at the scalar peak/);
         await page.mouse.click(x, y);

@@ -30,11 +30,12 @@ class RooflineChart {
         this.drawing.redraw();
     }
 
-    /** The smallest, which is drawn last. @param {MouseEvent} event */
+    /** The one whose centre is nearest, so that none hides another. @param {MouseEvent} event */
     loopAt({ offsetX, offsetY }) {
         return this.points
-            .filter(({ x, y, radius }) => Math.hypot(x - offsetX, y - offsetY) <= radius + 3)
-            .at(-1)?.loop;
+            .map((point) => ({ ...point, away: Math.hypot(point.x - offsetX, point.y - offsetY) }))
+            .filter(({ away, radius }) => away <= radius + 3)
+            .sort((a, b) => a.away - b.away)[0]?.loop;
     }
 
     /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
