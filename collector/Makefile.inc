@@ -33,7 +33,8 @@ EXTRA_DIST += collector/versions.map
 
 libprofile_hpc_shield_la_SOURCES = collector/shield.c collector/wrap.c
 libprofile_hpc_shield_la_CFLAGS = $(preloaded_flags)
-libprofile_hpc_shield_la_LDFLAGS = $(collector_link_flags)
+libprofile_hpc_shield_la_LDFLAGS = $(libprofile_hpc_la_LDFLAGS)
+EXTRA_libprofile_hpc_shield_la_DEPENDENCIES = collector/versions.map
 
 libprofile_hpc_unwind_la_SOURCES = collector/unwind_shim.c
 libprofile_hpc_unwind_la_CFLAGS = $(collector_flags)

@@ -14,8 +14,8 @@
     (profile_hpc_wait_begin && profile_hpc_wait_begin(function, __builtin_dwarf_cfa()))
 
 /* `mask` names the argument that holds a signal mask for the wait, if there is one. */
-#define SHIELD_UNDER(name, mask)                                                                   \
-    WRAPPER(long, name, ANY_PARAMETERS)                                                            \
+#define SHIELD_AS(wrapper, name, mask)                                                             \
+    wrapper(long, name, ANY_PARAMETERS)                                                            \
     {                                                                                              \
         if (!BEGIN_WAIT(REAL(name)))                                                               \
             return CALL_WITH_ANY(REAL(name));                                                      \
@@ -24,14 +24,18 @@
         profile_hpc_wait_end();                                                                    \
         return result;                                                                             \
     }
+#define SHIELD_UNDER(name, mask) SHIELD_AS(WRAPPER, name, mask)
 #define SHIELD(name) SHIELD_UNDER(name, (void)0)
+/* For names that programs give to variables. Calls found by dlsym then go unshielded, which for a
+ * socket matters only if it has a time limit. */
+#define SHIELD_NAMESAKE(name) SHIELD_AS(VERSIONED_WRAPPER, name, (void)0)
 #define MASK_IN(argument)                                                                          \
     sigset_t copy;                                                                                 \
     (argument) = (long)profile_hpc_wait_mask((void *)(argument), &copy)
 
 // clang-format off
 SHIELD(sleep) SHIELD(usleep) SHIELD(nanosleep) SHIELD(clock_nanosleep) SHIELD(thrd_sleep)
-SHIELD(pause) SHIELD(sigtimedwait) SHIELD(sigwaitinfo) SHIELD_UNDER(sigsuspend, MASK_IN(a))
+SHIELD(sigtimedwait) SHIELD(sigwaitinfo) SHIELD_UNDER(sigsuspend, MASK_IN(a))
 
 SHIELD(poll) SHIELD(__poll_chk) SHIELD(select) SHIELD(epoll_wait)
 SHIELD_UNDER(ppoll, MASK_IN(d)) SHIELD_UNDER(__ppoll_chk, MASK_IN(d))
@@ -47,9 +51,12 @@ SHIELD(pwritev2) SHIELD(pwritev64v2) SHIELD(sendfile) SHIELD(sendfile64) SHIELD(
 SHIELD(copy_file_range) SHIELD(fallocate) SHIELD(fallocate64) SHIELD(posix_fallocate)
 SHIELD(posix_fallocate64) SHIELD(getrandom) SHIELD(ioctl) SHIELD(tcdrain) SHIELD(tcsetattr)
 
-SHIELD(accept) SHIELD(accept4) SHIELD(connect) SHIELD(recv) SHIELD(__recv_chk) SHIELD(recvfrom)
-SHIELD(__recvfrom_chk) SHIELD(recvmsg) SHIELD(recvmmsg) SHIELD(send) SHIELD(sendto)
+SHIELD(accept4) SHIELD(__recv_chk) SHIELD(recvfrom)
+SHIELD(__recvfrom_chk) SHIELD(recvmsg) SHIELD(recvmmsg) SHIELD(sendto)
 SHIELD(sendmsg) SHIELD(sendmmsg)
+
+SHIELD_NAMESAKE(accept) SHIELD_NAMESAKE(connect) SHIELD_NAMESAKE(recv) SHIELD_NAMESAKE(send)
+SHIELD_NAMESAKE(pause)
 
 #ifndef STATIC_COLLECTOR
 SHIELD(sem_clockwait) SHIELD_UNDER(epoll_pwait2, MASK_IN(e))

@@ -30,6 +30,7 @@ static inline any_function *as_any_function(void *function)
     result real_##name parameters __asm__("__real_" #name);                                        \
     EXPORTED result wrapper_##name parameters __asm__("__wrap_" #name);                            \
     result wrapper_##name parameters
+#define VERSIONED_WRAPPER WRAPPER
 #define REAL(name) real_##name
 
 static inline void wrapped_find_all(void)

@@ -44,10 +44,10 @@ finish_and_find_marked_work() {
     done
 }
 
-@test "variables named signal and sigset stay the program's own" {
-    compile collector/namesakes.c -shared -fPIC -o "$PROGRAMS/libnamesakes.so"
+@test "variables named signal, accept and the like stay the program's own" {
+    compile collector/namesakes.c -DSHIELDED -shared -fPIC -o "$PROGRAMS/libnamesakes.so"
     compile_cases namesakes.c -DMAIN -fPIC -L"$PROGRAMS" -lnamesakes
-    profile --measure-only "$PROGRAMS/namesakes"
+    profile --measure-only -e REALTIME "$PROGRAMS/namesakes"
 
     compile collector/namesakes.c -c -o variables.o
     CC=static_cc compile collector/namesakes.c -DMAIN variables.o -static -o static

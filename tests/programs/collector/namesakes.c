@@ -11,10 +11,16 @@ int main(void)
 #else
 double signal;
 int sigset[32];
+#ifdef SHIELDED
+volatile int accept, connect, send, recv, pause;
+#endif
 
 int fill(void)
 {
     sigset[1] = 2;
+#ifdef SHIELDED
+    accept = connect = send = recv = pause = 1;
+#endif
     return (int)signal + *(volatile int *)&sigset[1];
 }
 #endif
