@@ -183,6 +183,7 @@ problems() {
     [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
     assert_contains "$(ask result '.findings[].text')" "wait for a core"
     assert_equal "$(ask result '[.findings[].text | select(contains("while the others wait"))] | length')" 0
+    assert_equal "$(ask result '.findings[] | select(.kind == "communication").text')" ""
 }
 
 @test "a deep recursion from two call sites is packed in little memory" {

@@ -25,8 +25,11 @@ bool find_communication(const struct analysis *analysis, struct finding *finding
 {
     (void)error;
     const struct balance *balance = &analysis->balance;
-    double lost = balance->run_time - balance->most_useful;
-    if (!balance->useful || !beyond_noise(analysis, lost, balance->run_time))
+    if (!balance->useful)
+        return true;
+    /* On shared cores the run time is that of the rank which got most of them to spin on. */
+    double lost = MIN(balance->run_time - balance->most_useful, balance->in_mpi[balance->slowest]);
+    if (!beyond_noise(analysis, lost, balance->run_time))
         return true;
     struct answer *answer = analysis->request->answer;
     finding->share = lost / balance->run_time;

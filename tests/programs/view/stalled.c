@@ -1,5 +1,5 @@
 /* Both ranks work for 0.2 s. Then rank 0 sleeps for as long as rank 1 polls, which is 1 s.
- * With an argument rank 0 polls too, but leaves its core to whoever else wants it. */
+ * With an argument rank 0 works more and polls too, but leaves its core to whoever wants it. */
 #include <mpi.h>
 #include <sched.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@ int main(int argc, char **argv)
     int rank, arrived = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    BURN(0.2);
+    BURN(rank == 0 && argc > 1 ? 0.5 : 0.2);
     if (rank == 1) {
         for (double end = cpu_seconds() + 1; cpu_seconds() < end;)
             for (int i = 0; i < 100; i++)
