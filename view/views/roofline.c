@@ -170,7 +170,7 @@ static void add_loops(struct request *request, const struct roofline *roofline,
         COLUMN("flop", "Flop", CELL_COUNT), COLUMN("bytes", NULL, CELL_BYTES),
         COLUMN("iterations", NULL, CELL_COUNT), COLUMN("intensity", "Flop/byte", CELL_NUMBER),
         COLUMN("gflops", "GFLOP/s", CELL_NUMBER), COLUMN("roof", "Roof", CELL_TEXT),
-        COLUMN("speed_up", "Speed-up left", CELL_NUMBER), COLUMN("counts", "Counts", CELL_TEXT),
+        COLUMN("speed_up", "Headroom", CELL_NUMBER), COLUMN("counts", "Counts", CELL_TEXT),
         COLUMN("trips", "Trips", CELL_NUMBER), INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     g_autoptr(GArray) loops = heaviest_scopes(request, time, 1 << SCOPE_LOOP, false, table);
     for (guint i = 0; i < loops->len; i++) {
@@ -269,9 +269,10 @@ bool view_roofline(struct request *request, GError **error)
     add_loops(request, &roofline, time, table);
     const char *notes[] = {
         "Times are sums over all threads, and rates are for one.",
-        roofline.roofs ? "A loop can reach a cache's roof only if its data fit there." : "",
         instructions ? "Operations and bytes are estimates, from sampled instructions." : "",
-        text_in(file, "note"), table->note ?: ""};
+        text_in(file, "note"),
+        roofline.roofs ? "A loop can reach a cache's roof only if its data fit there." : "",
+        table->note ?: ""};
     table->note = notes[0];
     for (size_t i = 1; i < G_N_ELEMENTS(notes); i++)
         if (*notes[i])
