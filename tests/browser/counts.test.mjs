@@ -40,6 +40,20 @@ for (const [where, address] of Object.entries(addresses))
             await see(SELECTED, "MPI_Iprobe");
         });
 
+        test("the columns of counts leave a deep row its name", async () => {
+            await open(`${address("messages")}view=top-down&search=o`);
+            await page.setViewportSize({ width: 1100, height: 900 });
+            const room = await page
+                .locator("[role=treegrid] .row > :first-child")
+                .evaluateAll((cells) =>
+                    cells.map(
+                        (cell) => cell.clientWidth - parseFloat(getComputedStyle(cell).paddingLeft),
+                    ),
+                );
+            await page.setViewportSize({ width: 1400, height: 900 });
+            assert.ok(Math.min(...room) > 150, `${room}`);
+        });
+
         test("the time line draws the messages", async () => {
             await open(`${address("messages")}view=timeline`);
             const picture = () =>

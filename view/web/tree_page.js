@@ -167,6 +167,8 @@ class TreePage {
         const rows = this.tree.list(this.root, rowOrder(this.columns, this.grid.order));
         const levels = rows.reduce((most, row) => Math.max(most, row.depth - this.root.depth), 1);
         this.indent = Math.min(14, Math.min(260, innerWidth / 5) / levels);
+        // Many columns scroll, and do not squeeze out the deepest names.
+        this.grid.element.style.setProperty("--label", `calc(${this.indent * levels}px + 13rem)`);
         this.grid.show(rows);
         if (isFlame) this.flame.show(this.root);
     }
