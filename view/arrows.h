@@ -10,7 +10,8 @@ void arrows_free(struct arrows *arrows);
 typedef struct arrows Arrows;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arrows, arrows_free)
 
-/* Takes one lane's sends, from a reader that is narrowed to the window, and may widen it. Safe on several threads. */
+/* Takes one lane's sends, from a reader that is narrowed to the window, and may widen it. Safe on
+ * several threads. */
 bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GError **error);
 
 /* Finds where they arrive among the lanes' streams, and adds the table. */
