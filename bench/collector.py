@@ -73,7 +73,7 @@ def samples() -> None:
                         "ours": [*OURS, *options, *program],
                         "hpcrun": [*HPCRUN, *options, *program]}
             if kind == "perf":
-                commands["perf"] = ["perf", "record", "-N", "-B", "-e", "cpu-clock", "-F",
+                commands["perf"] = ["perf", "record", "-NBo", "perf.data", "-e", "cpu-clock", "-F",
                                     str(RATE), "--call-graph", "dwarf", *program]
             elif gperftools and depth <= 32:  # deeper, it leaves the program no time to run
                 commands["gperftools"] = [

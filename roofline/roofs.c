@@ -46,23 +46,42 @@ static struct trial run_trial(const struct team *team, kernel_function *kernel, 
     return (struct trial){work, MAX(end - start, 1), cpu};
 }
 
-/* The best of many short trials, since whatever disturbs one only slows it. */
-static double best_rate(struct team *team, kernel_function *kernel, size_t size)
+static double rate_of(const struct trial *trial)
 {
-    struct trial best = {.wall = 1};
+    return trial->work / (double)trial->wall * SECOND;
+}
+
+static bool was_disturbed(const struct trial *trial)
+{
+    return trial->cpu < trial->wall * 9 / 10;
+}
+
+static int compare_trials(gconstpointer a, gconstpointer b)
+{
+    return was_disturbed(a) != was_disturbed(b)
+               ? was_disturbed(a) - was_disturbed(b)
+               : (rate_of(a) < rate_of(b)) - (rate_of(a) > rate_of(b));
+}
+
+/* The median of the short trials that kept their cores. No loop could keep up the best one's rate.
+ */
+static double steady_rate(struct team *team, kernel_function *kernel, size_t size)
+{
+    g_autoptr(GArray) trials = g_array_new(FALSE, FALSE, sizeof(struct trial));
+    guint undisturbed = 0;
     uint64_t deadline = clock_read(CLOCK_MONOTONIC) + KERNEL_TIME;
-    for (size_t rounds = 1, trials = 0; trials < 3 || clock_read(CLOCK_MONOTONIC) < deadline;) {
+    for (size_t rounds = 1; trials->len < 3 || clock_read(CLOCK_MONOTONIC) < deadline;) {
         struct trial trial = run_trial(team, kernel, size, rounds);
         if (trial.cpu < TRIAL_TIME) {
             rounds *= trial.cpu < TRIAL_TIME / 16 ? 8 : 2;
             continue;
         }
-        trials++;
-        if (trial.work / (double)trial.wall > best.work / (double)best.wall)
-            best = trial;
+        g_array_append_val(trials, trial);
+        undisturbed += !was_disturbed(&trial);
     }
-    team->was_busy |= best.cpu < best.wall * 9 / 10;
-    return best.work / (double)best.wall * SECOND;
+    team->was_busy |= undisturbed <= trials->len / 2;
+    g_array_sort(trials, compare_trials);
+    return rate_of(&g_array_index(trials, struct trial, undisturbed / 2));
 }
 
 static char *cache_property(int cpu, int index, const char *name)
@@ -92,7 +111,7 @@ static GArray *find_levels(const cpu_set_t *cpus, int cpu)
             continue;
         size_t share =
             strtoul(kibibytes, NULL, 10) * 1024 / MAX(cpus_listed_in(cpus, cpu, sharers), 1);
-        struct level level = {.size = (below ? MIN(share / 2, 4 * below) : share / 2) /
+        struct level level = {.size = (below ? MIN(share / 2, 4 * below) : share / 4 * 3) /
                                       KERNEL_BLOCK * KERNEL_BLOCK};
         g_snprintf(level.name, sizeof level.name, "L%s bandwidth", number);
         if (level.size > below)
@@ -132,7 +151,7 @@ static void add_peaks(json_t *roofs, struct team *team, const struct kernels *ke
                                       kernels->single_peak};
     for (size_t i = 0; i < G_N_ELEMENTS(peaks); i++)
         json_array_append_new(roofs, json_pack("{ss sf}", "name", names[i], "flop_per_second",
-                                               best_rate(team, peaks[i], 0)));
+                                               steady_rate(team, peaks[i], 0)));
 }
 
 static void add_bandwidth(json_t *roofs, struct team *team, const struct kernels *kernels,
@@ -140,7 +159,7 @@ static void add_bandwidth(json_t *roofs, struct team *team, const struct kernels
 {
     double best = 0;
     for (size_t sweep = 0; sweep < G_N_ELEMENTS(kernels->sweeps); sweep++)
-        best = fmax(best, best_rate(team, kernels->sweeps[sweep], level->size));
+        best = fmax(best, steady_rate(team, kernels->sweeps[sweep], level->size));
     json_array_append_new(roofs,
                           json_pack("{ss sf sI}", "name", level->name, "bytes_per_second", best,
                                     "data_bytes", (json_int_t)level->size * team->threads));
