@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures the collector beside hpcrun, perf and gperftools, where those are installed.
 
-Usage: collector.py [samples] [start] [paths] [slowdown]
+Usage: collector.py [samples] [start] [paths] [slowdown] [share]
 
 profile-hpc must be on PATH. Contestants take turns, and each figure is a median.
 For HPC Challenge on OpenBLAS, put that library first in LD_LIBRARY_PATH.
@@ -9,6 +9,7 @@ For HPC Challenge on OpenBLAS, put that library first in LD_LIBRARY_PATH.
 import ctypes.util
 import json
 import os
+import re
 import shlex
 import shutil
 import statistics
@@ -26,6 +27,8 @@ MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 OURS = ["profile-hpc", "run", "--measure-only", "-o", "out"]
 HPCRUN = ["hpcrun", "-o", "out"]
+# In a stack that perf took: our processes, our library, or the kernel at work on a timer's signal.
+COLLECTOR_AT_WORK = r"phpc-|profile-hpc|signal|sigreturn|posix_cpu_timer"
 Commands = dict[str, list[str]]
 
 
@@ -123,8 +126,19 @@ def slowdown() -> None:
         show_added(f"CPU seconds of {name}", outcomes, lambda outcome: outcome.cost.cpu)
 
 
+def share() -> None:
+    """Whole runs differ by more than the collector costs, so perf also tells its share of one. That
+    leaves out what the program loses by colder caches."""
+    for name, program in ("LAMMPS", melt(9000)), ("HPC Challenge", hpcc(3300)):
+        run(["perf", "record", "-o", "perf.data", "-e", "cpu-clock", "-F", "1999", "-g", *OURS,
+             *program])
+        counted = shell("perf script -F comm,ip,sym,dso").strip().split("\n\n")
+        ours = sum(bool(re.search(COLLECTOR_AT_WORK, stack)) for stack in counted)
+        print(f"{name}: {ours} of {len(counted)} of perf's samples, {ours / len(counted):.2%}")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (samples, start, paths, slowdown)}
+    parts = {part.__name__: part for part in (samples, start, paths, slowdown, share)}
     if not set(sys.argv[1:]) <= parts.keys():
         sys.exit(__doc__)
     os.environ.update(DEBUGINFOD_URLS="", OMP_NUM_THREADS="1", OMPI_MCA_ess_singleton_isolated="1",
