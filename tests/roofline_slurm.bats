@@ -37,7 +37,7 @@ setup_file() {
         "$(awk '$1 == "triad" { sum += $2 } END { print sum }' known)" 2
 }
 
-@test "LAMMPS's force loop has its known trips, and loops that wait in MPI have no counts" {
+@test "LAMMPS's force loop has its known trips" {
     require valgrind lmp
     sed 's/^run.*/run 50/' "$MELT" >in.melt
     TIME_LIMIT=300 on_cluster profile-hpc roofline --count -o result --launcher 'srun -N2 --mpi=pmix' \
@@ -45,5 +45,15 @@ setup_file() {
     profile-hpc report result --view roofline --threshold 0 --format json >view
     assert_near "$(jq 'first(.rows[] | select(.function | test("PairLJCut::compute"))).trips' view)" \
         "$(sed -n 's|^Ave neighs/atom = ||p' log)" 3
-    jq -e '[.rows[] | select(.module | test("libmpi|libopen-pal")).counts] | unique == ["unknown"]' view
+}
+
+@test "loops that wait in MPI have no counts" {
+    require valgrind mpicc
+    CC=mpicc compile roofline/waiting.c
+    # Without yielding, the wait is in MPI's loops and not in the kernel.
+    OMPI_MCA_mpi_yield_when_idle=0 TIME_LIMIT=300 on_cluster \
+        profile-hpc roofline --count -o result --launcher 'srun -n2 --mpi=pmix' "$PROGRAMS/waiting"
+    jq -e '.loops | length > 0' result/roofline.json
+    assert_equal "$(ask result 'first(.rows[] | select(.module | test("libopen-pal"))).counts' \
+        --view roofline --threshold 0)" unknown
 }
