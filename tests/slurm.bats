@@ -101,6 +101,12 @@ setup_file() {
     nodes_are_clean
 }
 
+@test "the job's OpenMP settings do not reach the epilog" {
+    OMP_DISPLAY_ENV=true run -0 on_cluster srun --profile-hpc=out=r true
+    assert_contains "$output" "snapshot r.zip"
+    [[ $output != *OPENMP* ]]
+}
+
 @test "a task has its terminal under --pty" {
     run -0 on_cluster script -qec "srun --pty --profile-hpc=measure-only sh -c 'tty; ps -o stat= \$\$'" /dev/null
     [[ $output == */dev/pts/*+* ]]

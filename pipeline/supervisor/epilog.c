@@ -123,13 +123,13 @@ static void complete_node_files(const struct run *run, const struct settings *se
 void epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
                 bool is_allocated)
 {
-    char result[PATH_MAX], tools[PATH_MAX], nodes[16];
+    char result[PATH_MAX], command[PATH_MAX], nodes[16];
     if (!destination_find(run, result))
         return;
     complete_node_files(run, settings, result, node_count, is_allocated);
     if (settings->measure_only)
         return;
-    execl(installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools"), "profile-hpc", "finish",
-          "--epilog", "--nodes", PRINT_TO(nodes, "%u", node_count), result, NULL);
-    say("cannot start %s: %m; run `profile-hpc finish %s`", tools, result);
+    execl(installed_path(command, INSTALLED_COMMAND, NULL), PACKAGE, "finish", "--epilog",
+          "--nodes", PRINT_TO(nodes, "%u", node_count), result, NULL);
+    say("cannot start %s: %m; run `profile-hpc finish %s`", command, result);
 }
