@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The event, and so the metric, that a roofline's counts can be estimated from. */
+#define INSTRUCTIONS_NAME "INSTRUCTIONS"
+
 /* A context is a node of a call tree. In a time line the root means "not running". */
 enum { ROOT_CONTEXT = 0 };
 

@@ -50,10 +50,10 @@ static bool add_roofline_events(struct settings *settings, struct failure *failu
     bool has_time = false, has_instructions = false;
     for (size_t i = 0; i < settings->event_count; i++) {
         has_time |= event_counts_time(&settings->events[i]);
-        has_instructions |= strcmp(settings->events[i].name, "INSTRUCTIONS") == 0;
+        has_instructions |= strcmp(settings->events[i].name, INSTRUCTIONS_NAME) == 0;
     }
     return (has_time || add_event(settings, "CPUTIME", failure)) &&
-           (has_instructions || add_event(settings, "INSTRUCTIONS", failure));
+           (has_instructions || add_event(settings, INSTRUCTIONS_NAME, failure));
 }
 
 static bool parse_events(struct settings *settings, struct failure *failure)

@@ -46,7 +46,7 @@ static unsigned working_threads(const struct node_tables *node)
 static bool has_instructions(const struct node_tables *node)
 {
     for (uint32_t i = 0; i < node->metric_count; i++)
-        if (strcmp(node->metrics[i].name, "INSTRUCTIONS") == 0)
+        if (strcmp(node->metrics[i].name, INSTRUCTIONS_NAME) == 0)
             return true;
     return false;
 }

@@ -8,6 +8,7 @@
 #include "common/layout.h"
 #include "pipeline/finish.h"
 #include "prof/files.h"
+#include "prof/reduce.h"
 #include "roofline/counts.h"
 #include "roofline/file.h"
 #include "roofline/runs.h"
@@ -15,7 +16,7 @@
 static bool can_sample_instructions(void)
 {
     struct event event;
-    return event_parse(&event, "INSTRUCTIONS", HIGHEST_RATE, NULL) &&
+    return event_parse(&event, INSTRUCTIONS_NAME, HIGHEST_RATE, NULL) &&
            event_probe(&event, &(struct failure){0});
 }
 
@@ -68,7 +69,7 @@ static void remove_folder(const char *folder)
 
 static json_t *count_loops(const struct roofline_job *job, const char *result, GError **error)
 {
-    g_autoptr(Database) db = database_open(result, error);
+    g_autoptr(Database) db = database_open_bare(result, error);
     g_autofree char *folder = db ? temporary_folder(result, error) : NULL;
     if (!folder)
         return NULL;
@@ -81,7 +82,8 @@ static json_t *count_loops(const struct roofline_job *job, const char *result, G
 /* A counting run that fails leaves the profile, and the reason in the view. */
 static bool add_counts(const struct roofline_job *job, const char *result, GError **error)
 {
-    if (!finish_result(result, &(struct finish_options){.place = "here", .quiet = true}, error))
+    g_autoptr(GArray) inputs = inputs_list(result, error);
+    if (!inputs || !reduce(&(struct reduction){result, inputs, NULL, LONE_CREW}, error))
         return false;
     g_autoptr(GError) failed = NULL;
     json_t *loops = count_loops(job, result, &failed);

@@ -23,7 +23,7 @@ bool has_roofline(const struct profile *profile)
 {
     const struct database *db = profile->db;
     return metric_of(db, NULL) >= 0 &&
-           (result_has(db->result, RESULT_ROOFLINE) || metric_of(db, "INSTRUCTIONS") >= 0);
+           (result_has(db->result, RESULT_ROOFLINE) || metric_of(db, INSTRUCTIONS_NAME) >= 0);
 }
 
 static double number_in(const json_t *object, const char *key)
@@ -247,7 +247,7 @@ bool view_roofline(struct request *request, GError **error)
     const struct selection everything = {0};
     g_autoptr(Amounts) time =
         file ? amounts_get(request->profile, metric_of(db, NULL), &everything, error) : NULL;
-    int sampled = metric_of(db, "INSTRUCTIONS");
+    int sampled = metric_of(db, INSTRUCTIONS_NAME);
     g_autoptr(Amounts) instructions =
         time && sampled >= 0 ? amounts_get(request->profile, sampled, &everything, error) : NULL;
     if (!time || (sampled >= 0 && !instructions))
