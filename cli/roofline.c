@@ -55,12 +55,12 @@ static int roofline(int argc, char **argv)
 }
 COMMAND("roofline", roofline, "Profile a program, and place its hot loops under this node's roofs");
 
-/* run-counted FOLDER PROGRAM...: each rank of the second run. */
+/* run-counted FOLDER LAST_CACHE PROGRAM...: each rank of the second run. */
 static int run_rank_counted(int argc, char **argv)
 {
-    if (argc < 3)
+    if (argc < 4)
         return EXIT_USAGE;
-    exec_callgrind(argv[1], argv + 2);
+    exec_callgrind(argv[1], g_ascii_strtoull(argv[2], NULL, 10), argv + 3);
     say("cannot run valgrind: %m");
     return EXIT_FAILURE;
 }

@@ -8,6 +8,6 @@
 #define ROOF_DOUBLE "vector peak, double"
 #define ROOF_SINGLE "vector peak, single"
 
-/* The last bandwidth, whose data are at least so many times a thread's share of any cache. */
+/* The first and the last bandwidth. */
+#define ROOF_FIRST_CACHE "L1 bandwidth"
 #define ROOF_MEMORY "memory bandwidth"
-enum { MEMORY_DATA_OVER_CACHE = 8 };

@@ -14,7 +14,20 @@ static struct module_counts *counts_in(const struct database *db, struct module_
     return NULL;
 }
 
-/* A line "ADDRESS COUNT" is an instruction's own, unless the line before it says otherwise:
+/* The columns, which a line leaves out from where they are all 0. */
+static const char EVENTS[] = "events: Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw ILdmr DLdmr DLdmw";
+enum { IR, D1MR = 4, D1MW, DLMR = 7, DLMW, DLDMR = 10, DLDMW, EVENT_COUNT };
+
+static struct execution read_execution(uint64_t address, char *columns)
+{
+    uint64_t events[EVENT_COUNT];
+    for (int i = 0; i < EVENT_COUNT; i++)
+        events[i] = strtoull(columns, &columns, 10);
+    return (struct execution){address, events[IR], events[D1MR] + events[D1MW],
+                              events[DLMR] + events[DLMW] + events[DLDMR] + events[DLDMW]};
+}
+
+/* A line "ADDRESS COUNT..." is an instruction's own, unless the line before it says otherwise:
  * "calls=..." for the callee's cost, "jump=TAKEN TARGET" or "jcnd=TAKEN/ALL TARGET" for a jump. */
 static void read_address(struct module_counts *module, const char *line, const char *before)
 {
@@ -25,7 +38,7 @@ static void read_address(struct module_counts *module, const char *line, const c
                             strtoull(before + strlen("jump="), NULL, 10)};
         g_array_append_val(module->jumps, jump);
     } else if (!g_str_has_prefix(before, "calls=")) {
-        struct execution execution = {address, strtoull(rest, NULL, 10)};
+        struct execution execution = read_execution(address, rest);
         g_array_append_val(module->executions, execution);
     }
 }
@@ -39,15 +52,19 @@ static bool read_profile(const struct database *db, const char *path, struct mod
     g_autofree char *line = NULL;
     char before[80] = "";
     struct module_counts *current = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
-        if (g_str_has_prefix(line, "ob="))
+    bool is_understood = true;
+    for (size_t capacity = 0; is_understood && getline(&line, &capacity, file) > 0;) {
+        if (g_str_has_prefix(line, "events:"))
+            is_understood = g_str_has_prefix(line, EVENTS);
+        else if (g_str_has_prefix(line, "ob="))
             current = counts_in(db, modules, g_strchomp(line + strlen("ob=")));
         else if (current && g_str_has_prefix(line, "0x"))
             read_address(current, line, before);
         g_strlcpy(before, line, sizeof before);
     }
     fclose(file);
-    return true;
+    return is_understood ||
+           error_set(error, "this Valgrind's callgrind counts other events than 3.19's does");
 }
 
 static int compare_addresses(gconstpointer a, gconstpointer b, gpointer address_count)
@@ -63,11 +80,12 @@ static int compare_addresses(gconstpointer a, gconstpointer b, gpointer address_
 static void merge_repeats(GArray *array, guint address_count)
 {
     g_array_sort_with_data(array, compare_addresses, GUINT_TO_POINTER(address_count));
-    uint64_t(*rows)[address_count + 1] = (void *)array->data;
-    guint kept = 0;
+    guint width = g_array_get_element_size(array) / sizeof(uint64_t), kept = 0;
+    uint64_t(*rows)[width] = (void *)array->data;
     for (guint i = 0; i < array->len; i++)
         if (kept > 0 && memcmp(rows[kept - 1], rows[i], address_count * sizeof **rows) == 0)
-            rows[kept - 1][address_count] += rows[i][address_count];
+            for (guint column = address_count; column < width; column++)
+                rows[kept - 1][column] += rows[i][column];
         else
             memmove(rows[kept++], rows[i], sizeof *rows);
     g_array_set_size(array, kept);

@@ -3,9 +3,14 @@
 
 #include "common/database.h"
 
-/* Each of these is its addresses, and then a count. */
+/* Of every cache that callgrind simulates. */
+enum { SIMULATED_LINE = 64 };
+
+/* Each of these is its addresses, and then counts. */
 struct execution {
     uint64_t address, count;
+    uint64_t cache_lines;  /* that missed the first cache */
+    uint64_t memory_lines; /* that missed the last one, or were written back from it */
 };
 
 struct jump {
@@ -17,7 +22,7 @@ struct module_counts {
 };
 
 /* Adds the files "counts*" of a folder to `modules`, which has an element for each of the
- * database's. They must be written with one event and with jumps, by instruction alone, and
+ * database's. They must be written with jumps, caches and write-backs, by instruction alone, and
  * uncompressed. */
 bool callgrind_read(const struct database *db, const char *folder, struct module_counts *modules,
                     GError **error);

@@ -7,15 +7,19 @@
 #include "struct/struct.h"
 
 struct totals {
-    double flop, vector_flop, single_flop, bytes, iterations;
-    double entries;
+    double flop, vector_flop, single_flop;
+    double bytes, cache_bytes, memory_bytes;
+    double iterations, entries;
 };
 
-static void add_instruction(struct totals *totals, const struct loop_facts *facts, double count)
+static void add_instruction(struct totals *totals, const struct loop_facts *facts,
+                            const struct execution *execution)
 {
-    double flop = count * facts->flop;
+    double count = (double)execution->count, flop = count * facts->flop;
     totals->flop += flop;
     totals->bytes += count * (facts->bytes_loaded + facts->bytes_stored);
+    totals->cache_bytes += (double)execution->cache_lines * SIMULATED_LINE;
+    totals->memory_bytes += (double)execution->memory_lines * SIMULATED_LINE;
     if (facts->vector_bits)
         totals->vector_flop += flop;
     /* More than a fused multiply-add on each double that would fit. */
@@ -117,7 +121,7 @@ static void sum_by_loop(const struct structure *structure, const struct module_c
         uint32_t loop = loop_around(structure, structure_find(structure, execution->address));
         if (loop == NO_SCOPE)
             continue;
-        add_instruction(&totals[loop], &facts[i], (double)execution->count);
+        add_instruction(&totals[loop], &facts[i], execution);
         if (execution->address == structure_scope(structure, loop)->address) {
             totals[loop].iterations = (double)execution->count;
             totals[loop].entries = count_entries(&flow, i, loop);
@@ -137,11 +141,12 @@ static void append_loops(const struct binary_request *request, const struct modu
             continue;
         g_autofree char *address =
             g_strdup_printf("0x%" PRIx64, structure_scope(structure, loop)->address);
-        json_array_append_new(loops, json_pack("{ss ss sf sf sf sf sf sf}", "binary", request->id,
-                                               "address", address, "flop", sum->flop, "vector_flop",
-                                               sum->vector_flop, "single_flop", sum->single_flop,
-                                               "bytes", sum->bytes, "iterations", sum->iterations,
-                                               "entries", sum->entries));
+        json_array_append_new(
+            loops, json_pack("{ss ss sf sf sf sf sf sf sf sf}", "binary", request->id, "address",
+                             address, "flop", sum->flop, "vector_flop", sum->vector_flop,
+                             "single_flop", sum->single_flop, "bytes", sum->bytes, "cache_bytes",
+                             sum->cache_bytes, "memory_bytes", sum->memory_bytes, "iterations",
+                             sum->iterations, "entries", sum->entries));
     }
 }
 

@@ -26,21 +26,30 @@ static uint64_t cpu_time(const struct node_stream *stream)
     return stream->user_time + stream->system_time;
 }
 
-/* The threads that worked beside the busiest. Helpers do not compete for the roofs, and nor do
+struct workers {
+    unsigned threads, processes;
+};
+
+/* Those that worked beside the busiest thread. Helpers do not compete for the roofs, and nor do
  * threads that came before or after it. */
-static unsigned working_threads(const struct node_tables *node)
+static struct workers count_workers(const struct node_tables *node)
 {
     const struct node_stream *busiest = node->streams, *end = node->streams + node->stream_count;
     for (const struct node_stream *stream = node->streams; stream < end; stream++)
         if (cpu_time(stream) > cpu_time(busiest))
             busiest = stream;
-    unsigned count = 0;
+    unsigned threads = 0;
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     for (const struct node_stream *stream = node->streams; stream < end; stream++) {
         uint64_t middle = busiest->start / 2 + busiest->end / 2;
-        count += cpu_time(stream) > cpu_time(busiest) / 4 && stream->start <= middle &&
-                 middle <= stream->end;
+        if (cpu_time(stream) > cpu_time(busiest) / 4 && stream->start <= middle &&
+            middle <= stream->end) {
+            threads++;
+            g_hash_table_add(processes, GUINT_TO_POINTER(stream->process));
+        }
     }
-    return CLAMP(count, 1, (unsigned)omp_get_thread_limit());
+    return (struct workers){CLAMP(threads, 1, (unsigned)omp_get_thread_limit()),
+                            MAX(g_hash_table_size(processes), 1)};
 }
 
 static bool has_instructions(const struct node_tables *node)
@@ -58,15 +67,19 @@ static bool add_roofs(const char *directory, const struct node_tables *node, uin
     if (!settings_of_run(&settings, node->info.spec, error))
         return false;
     cpu_set_t cpus = cpus_of_run(node);
+    struct workers workers = count_workers(node);
     /* Slurm would mark a step as failed if this ran out of memory. */
     struct roofs_request request = {.processor = node->info.processor,
-                                    .choice = cpus_choose(&cpus, working_threads(node), cpu_locate),
+                                    .choice = cpus_choose(&cpus, workers.threads, cpu_locate),
                                     .memory = job_memory / 2,
                                     .afresh = settings.roofs == ROOFS_AFRESH};
 
     json_auto_t *file = roofline_load(directory);
     json_object_set_new(file, "processor", json_string(request.processor));
     json_object_set_new(file, "threads", json_integer(CPU_COUNT(&request.choice.cpus)));
+    json_object_set_new(
+        file, "cache_share",
+        json_integer((json_int_t)(largest_caches(&request.choice.cpus) / workers.processes)));
     json_object_set_new(file, "roofs", roofs_get(&request));
     if (request.was_busy)
         roofline_add_note(

@@ -67,14 +67,16 @@ static void remove_folder(const char *folder)
     g_rmdir(folder);
 }
 
-static json_t *count_loops(const struct roofline_job *job, const char *result, GError **error)
+static json_t *count_loops(const struct roofline_job *job, const char *result, uint64_t last_cache,
+                           GError **error)
 {
     g_autoptr(Database) db = database_open_bare(result, error);
     g_autofree char *folder = db ? temporary_folder(result, error) : NULL;
     if (!folder)
         return NULL;
     say("counting operations under Valgrind");
-    json_t *loops = run_counted(job, folder, error) ? counts_of_loops(db, folder, error) : NULL;
+    json_t *loops =
+        run_counted(job, folder, last_cache, error) ? counts_of_loops(db, folder, error) : NULL;
     remove_folder(folder);
     return loops;
 }
@@ -86,8 +88,9 @@ static bool add_counts(const struct roofline_job *job, const char *result, GErro
     if (!inputs || !reduce(&(struct reduction){result, inputs, NULL, LONE_CREW}, error))
         return false;
     g_autoptr(GError) failed = NULL;
-    json_t *loops = count_loops(job, result, &failed);
     json_auto_t *file = roofline_load(result);
+    json_t *loops =
+        count_loops(job, result, json_integer_value(json_object_get(file, "cache_share")), &failed);
     if (loops) {
         json_object_set_new(file, "loops", loops);
     } else {

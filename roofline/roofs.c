@@ -10,7 +10,7 @@
 #include "common/roofline.h"
 #include "roofline/kernels.h"
 
-enum { MEBIBYTE = 1 << 20, LEAST_MEMORY = 32 * MEBIBYTE };
+enum { MEBIBYTE = 1 << 20, LEAST_MEMORY = 32 * MEBIBYTE, MEMORY_DATA_OVER_CACHE = 8 };
 static const uint64_t TRIAL_TIME = 2 * MILLISECOND, KERNEL_TIME = 200 * MILLISECOND;
 
 struct team {
@@ -90,6 +90,27 @@ static char *cache_property(int cpu, int index, const char *name)
     return cpu_property(cpu, file);
 }
 
+/* A thread's share of one of its caches; 0 past the last. */
+static size_t cache_share(const cpu_set_t *cpus, int cpu, int index)
+{
+    g_autofree char *kibibytes = cache_property(cpu, index, "size");
+    g_autofree char *sharers = g_strdup_printf("cache/index%d/shared_cpu_list", index);
+    return strtoul(kibibytes ?: "", NULL, 10) * 1024 / MAX(cpus_listed_in(cpus, cpu, sharers), 1);
+}
+
+uint64_t largest_caches(const cpu_set_t *cpus)
+{
+    uint64_t sum = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        size_t largest = 0, share;
+        for (int index = 0; CPU_ISSET(cpu, cpus) && (share = cache_share(cpus, cpu, index));
+             index++)
+            largest = MAX(largest, share);
+        sum += largest;
+    }
+    return sum;
+}
+
 struct level {
     char name[24];
     size_t size; /* of each thread's data */
@@ -99,18 +120,12 @@ struct level {
 static GArray *find_levels(const cpu_set_t *cpus, int cpu)
 {
     GArray *levels = g_array_new(FALSE, FALSE, sizeof(struct level));
-    size_t below = 0;
-    for (int index = 0;; index++) {
+    size_t below = 0, share;
+    for (int index = 0; (share = cache_share(cpus, cpu, index)); index++) {
         g_autofree char *type = cache_property(cpu, index, "type");
         g_autofree char *number = cache_property(cpu, index, "level");
-        g_autofree char *kibibytes = cache_property(cpu, index, "size");
-        g_autofree char *sharers = g_strdup_printf("cache/index%d/shared_cpu_list", index);
-        if (!type || !number || !kibibytes)
-            break;
-        if (strcmp(type, "Instruction") == 0)
+        if (!type || !number || strcmp(type, "Instruction") == 0)
             continue;
-        size_t share =
-            strtoul(kibibytes, NULL, 10) * 1024 / MAX(cpus_listed_in(cpus, cpu, sharers), 1);
         struct level level = {.size = (below ? MIN(share / 2, 4 * below) : share / 4 * 3) /
                                       KERNEL_BLOCK * KERNEL_BLOCK};
         g_snprintf(level.name, sizeof level.name, "L%s bandwidth", number);

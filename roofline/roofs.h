@@ -20,3 +20,6 @@ struct roofs_request {
 
 /* The roofs of roofline.json. Measuring them takes about three seconds. */
 json_t *roofs_get(struct roofs_request *request);
+
+/* The bytes that threads on these processors can keep in caches, together. */
+uint64_t largest_caches(const cpu_set_t *cpus);

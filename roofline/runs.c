@@ -1,5 +1,6 @@
 #include "roofline/runs.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -9,9 +10,11 @@
 #include "common/error.h"
 #include "common/install.h"
 #include "common/settings.h"
+#include "roofline/callgrind.h"
 #include "roofline/cpus.h"
 
 enum { SIGNAL_STATUS = 128, RATE = 1000 };
+enum { FIRST_CACHE = 48 << 10, LEAST_LAST_CACHE = 1 << 20, MOST_LAST_CACHE = 1 << 30 };
 
 static off_t input_start; /* -1 unless standard input is a file */
 
@@ -108,17 +111,34 @@ static char *file_option(const char *option, const char *folder, const char *nam
     return g_strdup_printf("%s=%s/%s.%08x.%%p", option, escaped, name, g_random_int());
 }
 
-void exec_callgrind(const char *folder, char **program)
+/* Valgrind wants the number of sets to be a power of two, so the ways make up the size. */
+static char *cache_option(const char *option, uint64_t size)
 {
+    enum { LEAST_WAYS = 8 };
+    uint64_t lines = size / SIMULATED_LINE, sets = 1;
+    while (2 * sets * LEAST_WAYS <= lines)
+        sets *= 2;
+    uint64_t ways = lines / sets;
+    return g_strdup_printf("%s=%" PRIu64 ",%" PRIu64 ",%d", option, sets * ways * SIMULATED_LINE,
+                           ways, SIMULATED_LINE);
+}
+
+void exec_callgrind(const char *folder, uint64_t last_cache, char **program)
+{
+    g_autofree char *code = cache_option("--I1", FIRST_CACHE);
+    g_autofree char *first = cache_option("--D1", FIRST_CACHE);
+    g_autofree char *last =
+        cache_option("--LL", CLAMP(last_cache, LEAST_LAST_CACHE, MOST_LAST_CACHE));
     g_autofree char *counts = file_option("--callgrind-out-file", folder, "counts");
     g_autofree char *log = file_option("--log-file", folder, "log");
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     /* A child of fork would report its parent's counts again, were they not written out first. */
-    add_words(words, WORDS("valgrind", "--command-line-only=yes", "--tool=callgrind",
-                           "--dump-instr=yes", "--collect-jumps=yes", "--dump-line=no",
-                           "--compress-pos=no", "--compress-strings=no", "--skip-plt=no",
-                           "--dump-before=fork", "--dump-before=fork@*", "--trace-children=yes",
-                           "--fair-sched=try", "--vgdb=no", counts, log, "--"));
+    add_words(words,
+              WORDS("valgrind", "--command-line-only=yes", "--tool=callgrind", "--dump-instr=yes",
+                    "--collect-jumps=yes", "--dump-line=no", "--compress-pos=no",
+                    "--compress-strings=no", "--skip-plt=no", "--dump-before=fork",
+                    "--dump-before=fork@*", "--trace-children=yes", "--fair-sched=try", "--vgdb=no",
+                    "--cache-sim=yes", "--simulate-wb=yes", code, first, last, counts, log, "--"));
     add_words(words, (const char *const *)program);
     g_ptr_array_add(words, NULL);
     sched_setaffinity(0, sizeof(cpu_set_t), given_cpus());
@@ -138,13 +158,15 @@ static bool met_unknown_instruction(const char *folder)
     return false;
 }
 
-bool run_counted(const struct roofline_job *job, const char *folder, GError **error)
+bool run_counted(const struct roofline_job *job, const char *folder, uint64_t last_cache,
+                 GError **error)
 {
     GSpawnFlags flags = G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
     if (input_start >= 0 && lseek(STDIN_FILENO, input_start, SEEK_SET) >= 0)
         flags |= G_SPAWN_CHILD_INHERITS_STDIN;
     int status;
-    if (!run(job, WORDS("run-counted", folder), flags, &status, error))
+    g_autofree char *size = g_strdup_printf("%" PRIu64, last_cache);
+    if (!run(job, WORDS("run-counted", folder, size), flags, &status, error))
         return false;
     if (met_unknown_instruction(folder))
         return error_set(

@@ -61,20 +61,27 @@ hottest_roof() {
     jq -e '[.loops[] | select(.single_flop > 0.9 * .flop and .flop > 1e6)] | length == 2' result/roofline.json
 }
 
-@test "a loop a little above the roof of memory is held by it, unless it could fit in a cache" {
-    compile roofline/kernels.c -fno-tree-vectorize -o kernels
-    profile-hpc roofline --count -o result ./kernels 100
-    local rate
-    rate=$(column triad '.bytes / .seconds')
-    # roof_with FRACTION DATA: triad's, if memory has that much of its rate. A pass moves 98 kB.
+@test "a loop is held by no cache or memory that its data do not come through" {
+    compile roofline/traffic.c -o traffic
+    profile-hpc run --roofs=yes -o node true
+    profile-hpc roofline --count -o result ./traffic "$(jq .cache_share node/roofline.json)"
+    # Each line is read and written back, but for those that the cache holds at the end.
+    assert_near "$(column in_memory '.memory_bytes / .iterations')" 122 6
+    assert_equal "$(column in_later_cache '.memory_bytes < 1e6')" true
+
+    # roof_with FUNCTION BYTES: its roof, if L2 and memory each move so much in the loop's time.
     roof_with() {
-        jq ".roofs[-1] += {bytes_per_second: ($rate * $1), data_bytes: $2}" result/roofline.json >changed
+        jq --argjson rate "$(column "$1" ".iterations * $2 / .seconds")" \
+            '.roofs[4:] = [{name: ("L2", "memory"), bytes_per_second: $rate} | .name += " bandwidth"]' \
+            result/roofline.json >changed
         mv changed result/roofline.json
-        column triad '"\(.roof) \(.speed_up == 1)"'
+        column "$1" '"\(.roof) \(.speed_up | round)"'
     }
-    assert_equal "$(roof_with 0.7 400000)" "memory bandwidth true"
-    assert_equal "$(roof_with 0.7 4000000)" "scalar peak false"
-    assert_equal "$(roof_with 0.3 400000)" "scalar peak false"
+    assert_contains "$(roof_with in_first_cache 128)" "scalar peak"
+    assert_equal "$(roof_with in_later_cache 128)" "L2 bandwidth 2"
+    assert_equal "$(roof_with in_memory 244)" "memory bandwidth 2"
+    assert_equal "$(roof_with in_memory 80)" "memory bandwidth 1"
+    assert_contains "$(roof_with in_memory 30)" "scalar peak"
 }
 
 @test "the chart works in a browser" {

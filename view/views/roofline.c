@@ -45,7 +45,8 @@ struct roofline {
 };
 
 struct work {
-    double flop, bytes, iterations, entries;
+    double flop, bytes, iterations;
+    double entries, cache_bytes, memory_bytes; /* NAN unless they were counted */
     bool is_vector, is_single;
     const char *source;
 };
@@ -98,6 +99,8 @@ static struct work work_of(const struct profile *profile, const struct roofline 
                              number_in(counted, "bytes"),
                              number_in(counted, "iterations"),
                              number_in(counted, "entries"),
+                             number_in(counted, "cache_bytes"),
+                             number_in(counted, "memory_bytes"),
                              number_in(counted, "vector_flop") > flop / 2,
                              number_in(counted, "single_flop") > flop / 2,
                              "counted"};
@@ -106,12 +109,14 @@ static struct work work_of(const struct profile *profile, const struct roofline 
     uint64_t sampled =
         roofline->instructions ? roofline->instructions->of_scope[loop].exclusive : 0;
     if (!sampled || !facts->instructions)
-        return (struct work){NAN, NAN, NAN, NAN, .source = "unknown"};
+        return (struct work){NAN, NAN, NAN, NAN, NAN, NAN, .source = "unknown"};
     double iterations = round(metric_value(db, roofline->instructions->metric, (double)sampled) /
                               facts->instructions);
     return (struct work){iterations * facts->flop,
                          iterations * ((double)facts->bytes_loaded + facts->bytes_stored),
                          iterations,
+                         NAN,
+                         NAN,
                          NAN,
                          facts->vector_bits > 0,
                          false,
@@ -126,37 +131,37 @@ static bool can_limit(const char *roof, const struct work *work)
     return strcmp(roof, ROOF_DOUBLE) != 0 || !work->is_single;
 }
 
-/* A loop may lie above the roof of memory and be held by it all the same: caches serve some of its
- * bytes, or other threads leave it their share. That is assumed of one that moves more than a cache
- * holds each time it is entered. */
-static bool streams_through(const json_t *roof, const struct roofline *roofline,
-                            const struct work *work)
+/* The bytes that came through a bandwidth's roof, if the caches were simulated; else NAN. */
+static double simulated_bytes(const char *roof, const struct work *work)
 {
-    double cache = number_in(roof, "data_bytes") / roofline->threads / MEMORY_DATA_OVER_CACHE;
-    return strcmp(text_in(roof, "name"), ROOF_MEMORY) == 0 && work->entries > 0 &&
-           work->bytes / work->entries > cache;
+    if (strcmp(roof, ROOF_FIRST_CACHE) == 0)
+        return NAN;
+    return strcmp(roof, ROOF_MEMORY) == 0 ? work->memory_bytes : work->cache_bytes;
 }
 
 /* The nearest roof above a loop, and how much faster the loop would be there. */
 static void roof_cells(struct table *table, struct answer *answer, const struct roofline *roofline,
                        const struct work *work, double seconds)
 {
-    const char *name = "";
+    const char *limit = "";
     double nearest = INFINITY;
     for (size_t i = 0; i < json_array_size(roofline->roofs); i++) {
         const json_t *roof = json_array_get(roofline->roofs, i);
-        double peak = number_in(roof, "flop_per_second");
+        const char *name = text_in(roof, "name");
+        double peak = number_in(roof, "flop_per_second"), simulated = simulated_bytes(name, work);
+        double bytes = isnan(simulated) ? work->bytes : simulated;
         double least_time =
-            isnan(peak) ? work->bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
+            isnan(peak) ? bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
         double speed_up = seconds / (least_time * roofline->threads);
-        /* A loop this little above a roof is at it. */
-        double least = streams_through(roof, roofline, work) ? 0.5 : 0.9;
-        if (speed_up >= least && speed_up < nearest && can_limit(text_in(roof, "name"), work)) {
+        /* A loop this little above a roof is at it. Real caches keep more from memory than the
+         * simulated one, and other threads may leave a loop their share of its bandwidth. */
+        double least = !isnan(simulated) && strcmp(name, ROOF_MEMORY) == 0 ? 0.5 : 0.9;
+        if (speed_up >= least && speed_up < nearest && can_limit(name, work)) {
             nearest = speed_up;
-            name = text_in(roof, "name");
+            limit = name;
         }
     }
-    table_text(table, answer_format(answer, "%s", name));
+    table_text(table, answer_format(answer, "%s", limit));
     table_number(table, isinf(nearest) ? NAN : MAX(nearest, 1));
 }
 
@@ -171,7 +176,8 @@ static void add_loops(struct request *request, const struct roofline *roofline,
         COLUMN("iterations", NULL, CELL_COUNT), COLUMN("intensity", "Flop/byte", CELL_NUMBER),
         COLUMN("gflops", "GFLOP/s", CELL_NUMBER), COLUMN("roof", "Roof", CELL_TEXT),
         COLUMN("speed_up", "Headroom", CELL_NUMBER), COLUMN("counts", "Counts", CELL_TEXT),
-        COLUMN("trips", "Trips", CELL_NUMBER), INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
+        COLUMN("trips", "Trips", CELL_NUMBER), COLUMN("memory_bytes", NULL, CELL_BYTES),
+        INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     g_autoptr(GArray) loops = heaviest_scopes(request, time, 1 << SCOPE_LOOP, false, table);
     for (guint i = 0; i < loops->len; i++) {
         uint32_t loop = g_array_index(loops, uint32_t, i);
@@ -197,6 +203,7 @@ static void add_loops(struct request *request, const struct roofline *roofline,
         roof_cells(table, request->answer, roofline, &work, seconds);
         table_text(table, work.source);
         table_number(table, work.entries > 0 ? work.iterations / work.entries : NAN);
+        table_number(table, work.memory_bytes);
         table_number(table, context);
     }
 }

@@ -72,8 +72,9 @@ class RooflineChart {
             y: y.at(loop.gflops),
             radius: 3 + 11 * Math.sqrt(loop.seconds / longest),
         }));
-        for (const point of this.points)
-            this.drawPoint(pen, point, y.at(point.loop.gflops * point.loop.speed_up));
+        for (const point of this.points) this.drawPoint(pen, point);
+        if (this.chosen?.speed_up && this.loops.includes(this.chosen))
+            this.drawHeadroom(pen, this.chosen, x, y);
         nameLoops(pen, this.points, x.to);
     }
 
@@ -96,15 +97,29 @@ class RooflineChart {
     }
 
     /**
+     * Across to the intensity of the bytes that come through the loop's roof, and up to that roof.
+     * @param {CanvasRenderingContext2D} pen @param {Row} loop
+     * @param {ReturnType<typeof logScale>} x @param {ReturnType<typeof logScale>} y
+     */
+    drawHeadroom(pen, loop, x, y) {
+        const reach = loop.gflops * loop.speed_up;
+        const roof = this.bandwidths.find(({ roof }) => roof === loop.roof);
+        const corner = Math.max(x.from, x.at(roof ? reach / roof.per_thread : loop.intensity));
+        pen.strokeStyle = cssValue("--warm");
+        pen.beginPath();
+        pen.moveTo(x.at(loop.intensity), y.at(loop.gflops));
+        pen.lineTo(corner, y.at(loop.gflops));
+        pen.lineTo(corner, y.at(reach));
+        pen.stroke();
+    }
+
+    /**
      * An estimate is hollow.
      * @param {CanvasRenderingContext2D} pen
      * @param {{loop: Row, x: number, y: number, radius: number}} point
-     * @param {number} roofY
      */
-    drawPoint(pen, { loop, x, y, radius }, roofY) {
-        const isChosen = loop === this.chosen;
-        pen.strokeStyle = pen.fillStyle = cssValue(isChosen ? "--warm" : "--bar");
-        if (isChosen && loop.speed_up) pen.fillRect(x - 0.5, roofY, 1, y - roofY);
+    drawPoint(pen, { loop, x, y, radius }) {
+        pen.strokeStyle = pen.fillStyle = cssValue(loop === this.chosen ? "--warm" : "--bar");
         pen.beginPath();
         pen.arc(x, y, radius, 0, 2 * Math.PI);
         pen.globalAlpha = loop.counts === "estimate" ? 0.1 : 0.7;

@@ -1,5 +1,6 @@
-/* Loops whose trip counts are known, and that compilers enter and leave in different ways. */
-enum { COUNT = 1000, REPEATS = 20 };
+/* Loops whose trip counts are known, and that compilers enter and leave in different ways. Their
+ * divisions make them slow enough to be sampled. */
+enum { COUNT = 1000, REPEATS = 10 };
 double values[2 * COUNT];
 
 /* Goes round COUNT times. */
@@ -7,7 +8,7 @@ __attribute__((noinline)) double left_early(void)
 {
     double sum = 0;
     for (int i = 0; i < 2 * COUNT; i++) {
-        sum += values[i];
+        sum = (sum + values[i]) / 3;
         if (values[i] < 0)
             break;
     }
@@ -19,7 +20,7 @@ __attribute__((noinline)) double varied(int length)
 {
     double sum = 0;
     for (int i = 0; i < length; i++)
-        sum += values[i];
+        sum = (sum + values[i]) / 3;
     return sum;
 }
 
