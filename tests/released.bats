@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # offline
-# What a release wrote opens in every later one. Each zip in released/ is a generated result without
-# its index.html. Beside it are the stacks that it held when it was written, for two of its ranks.
+# What a release wrote opens in every later one. Each zip in released/ is a result without its
+# index.html. Beside it are the stacks that it held when it was written, for two of its ranks.
 load helpers
 
 # same_stacks RESULT EXPECTED: a part of the ranks takes the way through the node files.
@@ -23,4 +23,12 @@ same_stacks() {
         same_stacks result "${archive%.zip}.folded"
         profile-hpc report result --view top-down | diff - before
     done
+}
+
+# examples/heat.c under `profile-hpc roofline --count --launcher 'srun -N2 -n4'`, on shared cores.
+@test "a result of 0.2.0 keeps its counts and its queued time" {
+    local archive=$SOURCE/tests/released/0.2.0.zip
+    assert_equal "$(ask "$archive" '.rows[0] | "\(.line) \(.flop) \(.trips) \(.memory_bytes)"' --view roofline)" \
+        "32 239520000 998 36604416"
+    assert_equal "$(ask "$archive" '.rows[3].queued' --view ranks)" 0.392132282
 }
