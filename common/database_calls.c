@@ -3,9 +3,8 @@
 struct merger {
     const struct database *db;
     const struct point *sample, *samples_end;
-    const GArray
-        *calls;       /* the contexts of the called functions, in order; none is inside another */
-    uint32_t outside; /* where the stream is by `sample`, given that it is in no call */
+    const GArray *calls; /* the called functions' contexts, in order; none is inside another */
+    uint32_t outside;    /* where the stream is by `sample`, given that it is in no call */
     uint64_t time;
     struct buffer out;
 };

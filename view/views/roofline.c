@@ -274,16 +274,16 @@ bool view_roofline(struct request *request, GError **error)
                                 instructions};
     struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
     add_loops(request, &roofline, time, table);
-    const char *notes[] = {
-        "Times are sums over all threads, and rates are for one.",
-        instructions ? "Operations and bytes are estimates, from sampled instructions." : "",
-        text_in(file, "note"),
-        roofline.roofs ? "A loop can reach a cache's roof only if its data fit there." : "",
-        table->note ?: ""};
-    table->note = notes[0];
-    for (size_t i = 1; i < G_N_ELEMENTS(notes); i++)
-        if (*notes[i])
-            table->note = answer_format(request->answer, "%s %s", table->note, notes[i]);
+    if (roofline.roofs)
+        table_remark(request->answer, table,
+                     "A loop can reach a cache's roof only if its data fit there.");
+    if (*text_in(file, "note"))
+        table_remark(request->answer, table,
+                     answer_format(request->answer, "%s", text_in(file, "note")));
+    if (instructions)
+        table_remark(request->answer, table,
+                     "Operations and bytes are estimates, from sampled instructions.");
+    table_remark(request->answer, table, "Times are sums over all threads, and rates are for one.");
     if (roofline.roofs)
         add_roofs(request->answer, &roofline, file);
     return true;
