@@ -134,25 +134,29 @@ static void write_pending(struct output *output)
     output->pending.size = 0;
 }
 
-void output_write(struct output *output, const void *bytes, size_t size)
+void output_write_more(struct output *output, const void *bytes, size_t size)
 {
-    if (output->pending.size + size > WRITE_SIZE)
-        write_pending(output);
-    if (size > WRITE_SIZE / 2 && !output->pending.size)
+    write_pending(output);
+    if (size > WRITE_SIZE / 2)
         write_all(output, bytes, size);
-    else
+    else if (buffer_reserve(&output->pending, WRITE_SIZE))
         buffer_put(&output->pending, bytes, size);
-    output->size += size;
 }
 
-/* printf would take most of the time of a large trace. */
+char *put_decimal(char *text, uint64_t number)
+{
+    char *end = text + 1;
+    for (uint64_t rest = number; rest /= 10;)
+        end++;
+    for (char *at = end; at > text; number /= 10)
+        *--at = (char)('0' + number % 10);
+    return end;
+}
+
 void output_number(struct output *output, uint64_t number)
 {
-    char text[32], *end = text + sizeof text, *start = end;
-    do
-        *--start = (char)('0' + number % 10);
-    while (number /= 10);
-    output_write(output, start, end - start);
+    char text[20];
+    output_write(output, text, put_decimal(text, number) - text);
 }
 
 void output_put(struct output *output, struct buffer *bytes)

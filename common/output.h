@@ -35,12 +35,27 @@ typedef struct output {
 
 void output_open(struct output *output, const char *path);
 void output_open_in(struct output *output, const char *directory, const char *name);
-void output_write(struct output *output, const void *bytes, size_t size);
+/* For output_write, when the bytes do not fit among the pending ones. */
+void output_write_more(struct output *output, const void *bytes, size_t size);
+static inline void output_write(struct output *output, const void *bytes, size_t size)
+{
+    struct buffer *pending = &output->pending;
+    if (size >= pending->capacity - pending->size) {
+        output_write_more(output, bytes, size);
+    } else if (size) {
+        memcpy(pending->data + pending->size, bytes, size);
+        pending->size += size;
+    }
+    output->size += size;
+}
 static inline void output_text(struct output *output, const char *text)
 {
     output_write(output, text, strlen(text));
 }
 void output_number(struct output *output, uint64_t number);
+/* Writes up to 20 digits and no NUL, and returns their end. printf would take most of the time of
+ * a large trace. */
+char *put_decimal(char *text, uint64_t number);
 /* Empties `bytes`. */
 void output_put(struct output *output, struct buffer *bytes);
 void output_seek(struct output *output, uint64_t offset);

@@ -9,10 +9,17 @@
 #include "view/exchange/formats.h"
 #include "view/exchange/stacks.h"
 
+/* A slice's text after its duration. */
+struct ending {
+    const char *text;
+    size_t length;
+};
+
 struct tracer {
     const struct database *db;
     struct output *output;
-    GPtrArray *names;  /* for each scope, its name as JSON, once it was needed */
+    struct ending *endings; /* for each scope, once it was needed */
+    GStringChunk *texts;
     bool *has_process; /* for each rank */
     bool has_events;
 };
@@ -78,44 +85,59 @@ static void put_messages(const struct tracer *tracer, const struct sliced_stream
     }
 }
 
+static const struct ending *ending_of(struct tracer *tracer, uint32_t scope)
+{
+    struct ending *ending = &tracer->endings[scope];
+    if (!ending->text) {
+        g_autofree char *name = quote(tracer->db->scopes[scope].scope.name);
+        g_autofree char *text = g_strconcat(",\"name\":", name, "}", NULL);
+        *ending = (struct ending){g_string_chunk_insert(tracer->texts, text), strlen(text)};
+    }
+    return ending;
+}
+
+/* There can be hundreds of millions. Those that begin together share their text up to the duration,
+ * and those that also end together share that too. */
 static bool put_slices(void *state, const struct sliced_stream *stream, GError **error)
 {
     struct tracer *tracer = state;
-    struct output *output = tracer->output;
     g_autofree char *ids = begin_track(tracer, stream->index);
-    g_autofree char *opening = g_strdup_printf(",\n{\"ph\":\"X\",%s,\"ts\":", ids);
+    char head[128];
+    char *after_opening = head + sprintf(head, ",\n{\"ph\":\"X\",%s,\"ts\":", ids);
+    char *after_start = NULL, *after_duration = NULL;
+    uint64_t head_start = UINT64_MAX, head_end = 0;
     for (const struct slice *slice = stream->slices; slice < stream->slices + stream->slice_count;
          slice++) {
         /* Readers add these as doubles, and with fractions a slice would outlast its caller. */
         uint64_t start = slice->start / MICROSECOND, end = slice->end / MICROSECOND;
         if (start == end)
             continue;
-        gpointer *name = &tracer->names->pdata[slice->scope];
-        if (!*name)
-            *name = quote(tracer->db->scopes[slice->scope].scope.name);
-        output_text(output, opening);
-        output_number(output, start);
-        output_text(output, ",\"dur\":");
-        output_number(output, end - start);
-        output_text(output, ",\"name\":");
-        output_text(output, *name);
-        output_text(output, "}");
+        if (start != head_start)
+            after_start = stpcpy(put_decimal(after_opening, start), ",\"dur\":");
+        if (start != head_start || end != head_end)
+            after_duration = put_decimal(after_start, end - start);
+        head_start = start;
+        head_end = end;
+        const struct ending *ending = ending_of(tracer, slice->scope);
+        output_write(tracer->output, head, after_duration - head);
+        output_write(tracer->output, ending->text, ending->length);
     }
-    put_messages(tracer, stream, opening);
-    return output_check(output, error);
+    *after_opening = 0;
+    put_messages(tracer, stream, head);
+    return output_check(tracer->output, error);
 }
 
 bool write_perfetto(struct database *db, const struct export_options *options, const char *path,
                     GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(free);
-    g_ptr_array_set_size(names, (int)db->scope_count);
+    g_autofree struct ending *endings = g_new0(struct ending, db->scope_count);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
     g_autofree bool *has_process = g_new0(bool, db->rank_count + 1);
     g_auto(Output) output;
     output_open(&output, path);
     output_text(&output, "{\"traceEvents\":[");
     if (!walk_slices(db, options, put_slices,
-                     &(struct tracer){db, &output, names, has_process, false}, error))
+                     &(struct tracer){db, &output, endings, texts, has_process, false}, error))
         return false;
     output_text(&output, "\n]}\n");
     return output_close(&output, error);
