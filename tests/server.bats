@@ -122,6 +122,13 @@ start_sshd() {
         assert_equal "$(status_of -T result.zip "${address}upload?name=$name")" 400
     done
     assert_equal "$(<top/taken.zip)" precious
+    # No body follows, so only a refusal at the headers can answer.
+    assert_equal "$(status_of -X PUT -H "Content-Length: $((1 << 60))" "${address}upload?name=huge.zip")" 400
+    assert_contains "$(<body)" "may take half of the free space"
+    assert_equal "$(status_of "${address}upload?name=huge.zip&size=$((1 << 60))")" 400
+    assert_equal "$(status_of "${address}upload?name=small.zip&size=1000")" 200
+    assert_equal "$(status_of -T - "${address}upload?name=endless.zip" <result.zip)" 400
+    assert_contains "$(<body)" "must state its size"
     only_two_files() { [[ $(ls -A top) == $'new.zip\ntaken.zip' ]]; }
     eventually only_two_files
 }

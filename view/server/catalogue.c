@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "common/database.h"
@@ -121,28 +122,48 @@ struct answer *catalogue_answer(const char *directory)
 struct upload {
     char *path, *temporary;
     FILE *file;
+    uint64_t left;
     GError *error;
 };
 
-struct upload *upload_start(const char *directory, const char *name)
+static bool may_add(const char *directory, const char *name, uint64_t size, GError **error)
 {
-    struct upload *upload = g_new0(struct upload, 1);
     if (!name || *name == '.' || strchr(name, '/') || !g_str_has_suffix(name, ARCHIVE_SUFFIX) ||
-        !g_utf8_validate(name, -1, NULL)) {
-        error_set(&upload->error, "only a snapshot can be added, and its name ends in .zip");
-        return upload;
-    }
+        !g_utf8_validate(name, -1, NULL))
+        return error_set(error, "only a snapshot can be added, and its name ends in .zip");
+    struct statvfs disk;
+    if (statvfs(directory, &disk) != 0)
+        return error_set(error, "cannot write in %s: %s", directory, g_strerror(errno));
+    uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize / 2;
+    g_autofree char *size_text = g_format_size(size), *room_text = g_format_size(room);
+    return size <= room ||
+           error_set(error,
+                     "this file has %s, and an upload may take half of the free space, %s; make "
+                     "room in %s, or view the file where it is",
+                     size_text, room_text, directory);
+}
+
+struct upload *upload_start(const char *directory, const char *name, uint64_t size, GError **error)
+{
+    if (!may_add(directory, name, size, error))
+        return NULL;
+    struct upload *upload = g_new0(struct upload, 1);
+    upload->left = size;
     upload->path = g_build_filename(directory, name, NULL);
     upload->temporary = g_build_filename(directory, ".upload-XXXXXX" ARCHIVE_SUFFIX, NULL);
     int descriptor = g_mkstemp_full(upload->temporary, O_WRONLY | O_CLOEXEC, 0666);
     upload->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    if (!upload->file)
-        error_set(&upload->error, "cannot write in %s: %s", directory, g_strerror(errno));
-    return upload;
+    if (upload->file)
+        return upload;
+    error_set(error, "cannot write in %s: %s", directory, g_strerror(errno));
+    upload_free(upload);
+    return NULL;
 }
 
 void upload_add(struct upload *upload, const void *data, size_t size)
 {
+    if (!upload->error && __builtin_sub_overflow(upload->left, size, &upload->left))
+        error_set(&upload->error, "this file is larger than it was said to be");
     if (!upload->error && (fwrite(data, 1, size, upload->file) != size || fflush(upload->file)))
         error_set(&upload->error, "cannot write %s: %s", upload->path, g_strerror(errno));
 }

@@ -104,21 +104,47 @@ static verdict serve_page(const struct server *server, struct MHD_Connection *co
                    (const char *[]){"Content-Type", "text/html; charset=utf-8", NULL});
 }
 
+/* `size` is a number of bytes, or NULL. */
+static struct upload *start_upload(const char *directory, struct MHD_Connection *connection,
+                                   const char *size, GError **error)
+{
+    const char *name = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "name");
+    guint64 bytes;
+    if (size && g_ascii_string_to_unsigned(size, 10, 0, UINT64_MAX, &bytes, NULL))
+        return upload_start(directory, name, bytes, error);
+    error_set(error, "an upload must state its size");
+    return NULL;
+}
+
+/* A browser does not show a refusal that comes while it is still sending, so the page asks first.
+ */
+static verdict try_upload(const char *directory, struct MHD_Connection *connection)
+{
+    const char *size = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "size");
+    g_autoptr(GError) error = NULL;
+    struct upload *upload = start_upload(directory, connection, size, &error);
+    if (!upload)
+        return respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
+    upload_free(upload);
+    return respond_text(connection, MHD_HTTP_OK, "");
+}
+
 /* Called for the headers, for each piece of the body, and once more at its end. */
 static verdict take_upload(const char *directory, struct MHD_Connection *connection,
                            const char *data, size_t *size, void **upload)
 {
+    g_autoptr(GError) error = NULL;
     if (!*upload) {
-        *upload = upload_start(
-            directory, MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "name"));
-        return MHD_YES;
+        const char *length =
+            MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+        *upload = start_upload(directory, connection, length, &error);
+        return *upload ? MHD_YES : respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
     }
     if (*size) {
         upload_add(*upload, data, *size);
         *size = 0;
         return MHD_YES;
     }
-    g_autoptr(GError) error = NULL;
     return upload_finish(*upload, &error)
                ? respond_text(connection, MHD_HTTP_CREATED, "")
                : respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
@@ -151,6 +177,8 @@ static verdict handle(void *data, struct MHD_Connection *connection, const char 
         return serve_page(server, connection);
     if (strcmp(method, "GET") == 0 && strcmp(name, "answer") == 0)
         return serve_answer(server, connection);
+    if (strcmp(method, "GET") == 0 && strcmp(name, "upload") == 0 && directory)
+        return try_upload(directory, connection);
     if (strcmp(method, "PUT") == 0 && strcmp(name, "upload") == 0 && directory)
         return take_upload(directory, connection, body, body_size, upload);
     return respond_text(connection, MHD_HTTP_NOT_FOUND, "There is no such page.\n");

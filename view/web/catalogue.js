@@ -4,10 +4,9 @@
 async function uploadArchives(files, status) {
     for (const file of files) {
         status.textContent = `Sending ${file.name}…`;
-        const response = await fetch(`upload?${queryString({ name: file.name })}`, {
-            method: "PUT",
-            body: file,
-        });
+        const address = `upload?${queryString({ name: file.name, size: String(file.size) })}`;
+        const trial = await fetch(address);
+        const response = trial.ok ? await fetch(address, { method: "PUT", body: file }) : trial;
         if (!response.ok)
             return void (status.textContent = `${file.name}: ${await response.text()}`);
     }
