@@ -1,4 +1,5 @@
 #include "view/diff/diff.h"
+#include "view/depth.h"
 
 #include <stdlib.h>
 
@@ -35,7 +36,9 @@ static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, GE
     }
     g_autoptr(Answer) answer = comparison_answer(comparison, &wishes->query);
     const char *usual_table = wishes->format == FORMAT_CSV ? "rows" : NULL;
-    return print_answer(answer, wishes->format, wishes->table ?: usual_table, error);
+    uint64_t frames = answer_path_frames(answer);
+    return paths_fit(before, frames, error) && paths_fit(after, frames, error) &&
+           print_answer(answer, wishes->format, wishes->table ?: usual_table, error);
 }
 
 static bool settle(struct wishes *wishes, bool strong, bool weak, GError **error)

@@ -224,6 +224,8 @@ static bool read_tree(struct database *db, GError **error)
     db->parent = DATABASE_NEW(db, uint32_t, db->context_count);
     db->subtree_end = DATABASE_NEW(db, uint32_t, db->context_count);
     db->scope_of = DATABASE_NEW(db, uint32_t, db->context_count);
+    db->to_frame = DATABASE_NEW(db, uint32_t, db->context_count);
+    db->to_function = DATABASE_NEW(db, uint32_t, db->context_count);
     db->subtree_end[ROOT_CONTEXT] = db->context_count;
     for (uint32_t first = 0; first < db->context_count; first += DB_CHUNK) {
         struct cursor in;

@@ -106,6 +106,7 @@ struct database {
      * first child is c + 1, and a child's next sibling is subtree_end[child]. */
     uint32_t context_count;
     uint32_t *parent, *subtree_end, *scope_of;
+    uint32_t *to_frame, *to_function; /* the distances of climb.h */
 
     struct database_private *private;
 };

@@ -1,14 +1,18 @@
 /* The recorded calls of MPI, among a database's contexts. */
 #pragma once
 
-#include "common/database.h"
+#include "common/climb.h"
+
+static inline bool is_machine_frame(const void *database, uint32_t context)
+{
+    const struct database *db = database;
+    return db->scopes[db->scope_of[context]].scope.kind <= SCOPE_FUNCTION;
+}
 
 /* A call is counted at the first instruction of its function. This is that function's context. */
 static inline uint32_t called_function(const struct database *db, uint32_t context)
 {
-    while (context != ROOT_CONTEXT && db->scopes[db->scope_of[context]].scope.kind > SCOPE_FUNCTION)
-        context = db->parent[context];
-    return context;
+    return climb(db, db->to_function, context, is_machine_frame, db);
 }
 
 /* Lays a stream's calls, from its struct mpi_event, over its struct point. */

@@ -4,7 +4,7 @@ libbase_a_SOURCES += common/blockfile.c common/blockfile.h common/blockfile_code
 	common/nodefile_format.h \
 	common/nodefile_tables.c common/nodefile_writer.c common/nodefile_writer.h
 libtools_a_SOURCES += common/database_walk.c common/database_walk.h common/output.c common/output.h \
-	common/result.c common/result.h common/zip.c common/zip.h
+	common/climb.h common/result.c common/result.h common/zip.c common/zip.h
 
 check_PROGRAMS += tests/unit/blockfile tests/unit/nodefile tests/unit/result
 TESTS += tests/unit/blockfile tests/unit/nodefile tests/unit/result

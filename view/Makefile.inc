@@ -1,7 +1,8 @@
 libtools_a_SOURCES += \
 	common/activity.c common/activity.h view/amounts.c view/amounts.h view/analysis.c \
 	view/analysis.h view/arrows.c view/arrows.h view/calls.c view/calls.h view/clocks.c \
-	view/clocks.h view/columns.c view/columns.h view/counted.c view/counted.h view/findings.c \
+	view/clocks.h view/columns.c view/columns.h view/counted.c view/counted.h view/depth.c \
+	view/depth.h view/findings.c \
 	view/findings.h view/headline.c view/job.c view/job.h view/pick.c view/pick.h view/profile.c \
 	view/profile.h view/query.c view/query.h view/selection.c view/selection.h view/sieve.c \
 	view/sieve.h view/snapshot.c view/snapshot.h view/table.c view/table.h view/tree.c \
@@ -40,6 +41,7 @@ profile_hpc_viewer_SOURCES = cli/viewer.c cli/open.c $(server_sources)
 profile_hpc_viewer_LDADD = $(tools_libraries) $(MICROHTTPD_LIBS)
 endif
 
-check_PROGRAMS += tests/unit/views
-TESTS += tests/unit/views
+check_PROGRAMS += tests/unit/depth tests/unit/views
+TESTS += tests/unit/depth tests/unit/views
+EXTRA_DIST += tests/unit/chain.h
 tests_unit_views_LDADD = libgenerator.a $(LDADD)

@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "view/calls.h"
 #include "view/columns.h"
+#include "view/depth.h"
 
 int counted_metric(const struct database *db, enum family family, int amount)
 {
@@ -65,27 +66,48 @@ static const char *name_of(const struct request *request, uint32_t context)
                                                                                  : label);
 }
 
-static struct counted_call call_at(const struct request *request, enum family family,
-                                   uint32_t context)
+/* The way from what was counted up to the program's own code. */
+struct ascent {
+    const struct request *request;
+    enum family family;
+    uint32_t *to_site, *to_callee;
+    uint32_t site;
+};
+
+static bool is_site(const void *data, uint32_t context)
 {
+    const struct ascent *ascent = data;
+    return kind_at(ascent->request->db, context) <= SCOPE_ENTRY ||
+           !is_in_library(ascent->request->profile, ascent->family, context);
+}
+
+/* Whether it is the outermost function beneath the site. */
+static bool is_callee(const void *data, uint32_t context)
+{
+    const struct ascent *ascent = data;
+    const struct database *db = ascent->request->db;
+    return is_machine_frame(db, context) &&
+           called_function(db, db->parent[context]) <= ascent->site;
+}
+
+static struct counted_call call_at(struct ascent *ascent, uint32_t context)
+{
+    const struct request *request = ascent->request;
     const struct database *db = request->db;
     uint32_t wrapped = called_function(db, context);
-    struct counted_call call = {.site = db->parent[wrapped], .context = wrapped};
-    for (;
-         kind_at(db, call.site) > SCOPE_ENTRY && is_in_library(request->profile, family, call.site);
-         call.site = db->parent[call.site])
-        if (kind_at(db, call.site) == SCOPE_FUNCTION)
-            call.context = call.site;
-    call.name = name_of(request, family == FAMILY_MPI ? wrapped : call.context);
+    ascent->site = climb(db, ascent->to_site, db->parent[wrapped], is_site, ascent);
+    struct counted_call call = {
+        .site = ascent->site, .context = climb(db, ascent->to_callee, wrapped, is_callee, ascent)};
+    call.name = name_of(request, ascent->family == FAMILY_MPI ? wrapped : call.context);
     call.is_by_runtime = kind_at(db, call.site) <= SCOPE_ENTRY ||
                          is_runtime(request->profile->activity[call.context]) ||
                          g_str_has_prefix(call.name, "dl");
     return call;
 }
 
-const char *counted_call_name(const struct request *request, enum family family, uint32_t context)
+const char *counted_mpi_call(const struct request *request, uint32_t context)
 {
-    return call_at(request, family, context).name;
+    return name_of(request, called_function(request->db, context));
 }
 
 /* Points `selves` at each amount's array, which `owned` holds if the database does not. */
@@ -128,13 +150,16 @@ GArray *counted_calls(const struct request *request, enum family family, GError 
 
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
     g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree uint32_t *to_site = g_new0(uint32_t, request->db->context_count);
+    g_autofree uint32_t *to_callee = g_new0(uint32_t, request->db->context_count);
+    struct ascent ascent = {request, family, to_site, to_callee, ROOT_CONTEXT};
     for (uint32_t context = 1; context < request->db->context_count; context++) {
         uint64_t amounts[TALLY_AMOUNTS], any = 0;
         for (int i = 0; i < TALLY_AMOUNTS; i++)
             any |= amounts[i] = selves[i] ? selves[i][context] : 0;
         if (!any)
             continue;
-        struct counted_call call = call_at(request, family, context);
+        struct counted_call call = call_at(&ascent, context);
         add_amounts(call.amounts, amounts);
         add_call(calls, index, g_strdup_printf("%u %s", call.site, call.name), &call);
     }
@@ -177,6 +202,22 @@ void site_columns(struct table *table, bool with_path)
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     if (with_path)
         TABLE_COLUMNS(table, COLUMN("path", NULL, CELL_TEXT));
+}
+
+bool site_paths_fit(const struct request *request, const GArray *calls, GError **error)
+{
+    const struct database *db = request->db;
+    if (request->query.audience != FOR_SCRIPT)
+        return true;
+    g_autofree uint32_t *beneath = g_new0(uint32_t, db->context_count);
+    for (guint i = 0; i < calls->len; i++)
+        beneath[g_array_index(calls, struct counted_call, i).site]++;
+    uint64_t frames = 0;
+    for (uint32_t context = db->context_count; --context;) {
+        beneath[db->parent[context]] += beneath[context];
+        frames += beneath[context] && is_frame_at(db, context) ? beneath[context] : 0;
+    }
+    return paths_fit(db, MIN(frames, (uint64_t)request->query.limit * db->context_count), error);
 }
 
 /* From the outermost function, as "main > solve". */

@@ -28,13 +28,15 @@ void join_calls(const struct database *db, GArray *calls, bool by_line);
 /* By one amount, and then another. */
 void sort_calls(GArray *calls, int amount, int next_amount);
 
-/* The name alone, for the context of a tally. */
-const char *counted_call_name(const struct request *request, enum family family, uint32_t context);
+/* The name alone, for the context of a tally of MPI. */
+const char *counted_mpi_call(const struct request *request, uint32_t context);
 
 /* The columns that say where a call was made, and with `with_path` how the program got there. */
 void site_columns(struct table *table, bool with_path);
 void site_cells(struct table *table, const struct request *request, const struct counted_call *call,
                 bool with_path);
+/* Whether these calls' paths are within the limit of depth.h. */
+bool site_paths_fit(const struct request *request, const GArray *calls, GError **error);
 
 /* "malloc from solve at solve.c:88" */
 const char *counted_phrase(const struct request *request, const struct counted_call *call);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "view/depth.h"
+
 struct picker {
     struct picking *picking;
     const struct database *db;
@@ -11,6 +13,8 @@ struct picker {
     uint8_t *scope_matches;
     uint64_t *matched; /* for each context of a searched top-down tree, the amount found in it */
     size_t members_seen;
+    uint64_t id_frames; /* in the ids of the rows picked so far */
+    bool has_checked_depth;
 };
 
 static bool comes_before(const struct row *a, const struct row *b)
@@ -201,8 +205,22 @@ static void admit(struct picking *picking, struct row *row)
     picking->left_out--;
 }
 
+/* Outside the top-down tree a row's id is its whole path, and each level of the bottom-up tree may
+ * sort every context again. */
+static bool may_go_on(struct picker *picker, const struct row *row, GError **error)
+{
+    enum { FREE_LEVELS = 16, FRAMES_PER_MEMBER = 64 };
+    picker->id_frames += picker->picking->kind == TREE_TOP_DOWN ? 0 : row->depth;
+    size_t free = MIN(picker->members_seen, (size_t)FREE_LEVELS * picker->db->context_count);
+    uint64_t frames = picker->id_frames + FRAMES_PER_MEMBER * (picker->members_seen - free);
+    if (frames <= FREE_PATH_FRAMES || picker->has_checked_depth)
+        return true;
+    picker->has_checked_depth = true;
+    return paths_fit(picker->db, frames, error);
+}
+
 /* Whoever opens a row in the viewer wants its own children, before the depths of its heaviest. */
-static void pick_heaviest(struct picker *picker)
+static bool pick_heaviest(struct picker *picker, GError **error)
 {
     bool for_viewer = picker->query->audience == FOR_VIEWER;
     size_t limit = (size_t)picker->query->limit;
@@ -210,6 +228,8 @@ static void pick_heaviest(struct picker *picker)
     g_autoptr(GPtrArray) unopened = g_ptr_array_new();
     for (size_t count = 1; count <= limit && picker->heap->len; count++) {
         struct row *row = heap_pop(picker->heap);
+        if (!may_go_on(picker, row, error))
+            return false;
         admit(picker->picking, row);
         /* Only the viewer needs to know whether a row of the last level has children. */
         if (for_viewer || row->depth < picker->picking->levels)
@@ -217,6 +237,7 @@ static void pick_heaviest(struct picker *picker)
         while (count >= at_top && unopened->len)
             offer_children(picker, g_ptr_array_remove_index(unopened, unopened->len - 1));
     }
+    return true;
 }
 
 static void row_free(void *row)
@@ -252,10 +273,10 @@ bool pick_rows(struct picking *picking, GError **error)
     } else {
         offer_functions(&picker);
     }
-    pick_heaviest(&picker);
+    bool ok = pick_heaviest(&picker, error);
     g_free(picker.scope_matches);
     g_free(picker.matched);
-    return true;
+    return ok;
 }
 
 void picking_clear(struct picking *picking)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/activity.h"
-#include "common/database.h"
+#include "common/climb.h"
 #include "view/table.h"
 
 /* Key k has members[first[k]] up to those of k + 1, in order. */
@@ -63,12 +63,15 @@ static inline bool is_frame(enum scope_kind kind)
     return kind != SCOPE_LOOP && kind != SCOPE_LINE;
 }
 
+static inline bool is_frame_at(const void *db, uint32_t context)
+{
+    return is_frame(kind_at(db, context));
+}
+
 /* The context itself if it is a frame, else the one around it. */
 static inline uint32_t frame_of(const struct database *db, uint32_t context)
 {
-    while (context != ROOT_CONTEXT && !is_frame(kind_at(db, context)))
-        context = db->parent[context];
-    return context;
+    return climb(db, db->to_frame, context, is_frame_at, db);
 }
 
 /* That of its first context. The scope must have one. */

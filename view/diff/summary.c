@@ -19,14 +19,16 @@ struct function {
     double change;
 };
 
-static uint32_t own_caller(const struct comparison *comparison, uint32_t frame)
+/* For each place, the nearest one on the way to the top that is the program's own; else 0. */
+static uint32_t *find_own_places(const struct comparison *comparison)
 {
-    for (uint32_t place = frame; place; place = place_at(comparison, place)->parent) {
+    uint32_t *own = g_new0(uint32_t, comparison->places->len);
+    for (uint32_t place = 1; place < comparison->places->len; place++) {
         const struct place *at = place_at(comparison, place);
-        if (!is_foreign(comparison->profiles[at->side], at->context))
-            return place == frame ? 0 : place_at(comparison, place)->frame;
+        own[place] =
+            is_foreign(comparison->profiles[at->side], at->context) ? own[at->parent] : place;
     }
-    return 0;
+    return own;
 }
 
 static int larger_change_first(gconstpointer left, gconstpointer right)
@@ -40,12 +42,14 @@ static GArray *list_functions(const struct comparison *comparison)
 {
     GArray *functions = g_array_new(false, true, sizeof(struct function));
     g_auto(Numbering) numbering = numbering_new();
+    g_autofree uint32_t *own = find_own_places(comparison);
     for (uint32_t place = 1; place < comparison->places->len; place++) {
         struct pair cost = {0};
         pair_add(&cost, comparison, place);
         if (cost.of[BEFORE] + cost.of[AFTER] == 0)
             continue;
-        uint32_t frame = place_at(comparison, place)->frame, caller = own_caller(comparison, frame);
+        uint32_t frame = place_at(comparison, place)->frame;
+        uint32_t caller = own[frame] == frame ? 0 : place_at(comparison, own[frame])->frame;
         uint32_t number = number_of(&numbering, place_at(comparison, frame)->subject,
                                     place_at(comparison, caller)->subject, 0);
         g_array_set_size(functions, numbering.keys->len);

@@ -2,6 +2,7 @@
 
 #include "common/output.h"
 #include "common/text.h"
+#include "view/depth.h"
 #include "view/exchange/formats.h"
 #include "view/exchange/stacks.h"
 
@@ -41,6 +42,11 @@ bool write_folded(struct database *db, const struct export_options *options, con
     g_autofree uint64_t *amounts = g_new0(uint64_t, stacks.frame_count);
     for (uint32_t context = 0; context < db->context_count; context++)
         amounts[stacks.frame_of[context]] += self[context];
+    uint64_t frames = 0;
+    for (uint32_t frame = 0; frame < stacks.frame_count; frame++)
+        frames += amounts[frame] ? stacks.frames[frame].depth : 0;
+    if (!paths_fit(db, frames, error))
+        return false;
 
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) scratch = g_ptr_array_new();

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "common/output.h"
+#include "view/depth.h"
 #include "view/exchange/formats.h"
 #include "view/exchange/numbering.h"
 #include "view/exchange/stacks.h"
@@ -43,6 +44,8 @@ struct pprof {
     struct numbering locations;
     uint32_t *location_of; /* for each context */
     uint32_t *caller_of;   /* for each context, the one that called its machine function */
+    bool *has_sample;      /* for each context */
+    bool *is_used;         /* for each location's id: whether a sample has it */
 };
 
 static void put_number(struct buffer *message, unsigned field, uint64_t number)
@@ -139,11 +142,36 @@ static void place_contexts(struct pprof *profile)
     }
 }
 
+/* Returns how many frames the samples and their locations hold. */
+static uint64_t mark_used(struct pprof *profile, uint64_t *const *selves)
+{
+    const struct database *db = profile->db;
+    for (uint32_t metric = 0; metric < db->metric_count; metric++)
+        for (uint32_t context = 0; context < db->context_count; context++)
+            profile->has_sample[context] |= selves[metric][context] != 0;
+    uint64_t frames = 0;
+    g_autofree uint32_t *beneath = g_new0(uint32_t, db->context_count);
+    for (uint32_t context = db->context_count; --context;) {
+        uint32_t samples = beneath[context] + profile->has_sample[context];
+        beneath[profile->caller_of[context]] += samples;
+        profile->is_used[profile->location_of[context]] |= samples > 0;
+        frames += samples;
+    }
+    g_autofree uint32_t *lines = g_new0(uint32_t, profile->locations.keys->len + 1);
+    for (uint32_t id = 1; id <= profile->locations.keys->len; id++) {
+        lines[id] = lines[key_of(&profile->locations, id - 1)->a] + 1;
+        frames += profile->is_used[id] ? lines[id] : 0;
+    }
+    return frames;
+}
+
 static void put_locations(struct pprof *profile)
 {
     AUTO_BUFFER part = {0};
     AUTO_BUFFER line = {0};
     for (uint32_t id = 1; id <= profile->locations.keys->len; id++) {
+        if (!profile->is_used[id])
+            continue;
         const struct key *key = NULL;
         put_number(&part, LOCATION_ID, id);
         for (uint32_t at = id; at; at = key->a) {
@@ -182,10 +210,7 @@ static void put_samples(struct pprof *profile, uint64_t *const *selves)
     AUTO_BUFFER sample = {0};
     AUTO_BUFFER list = {0};
     for (uint32_t context = 0; context < db->context_count; context++) {
-        uint64_t any = 0;
-        for (uint32_t metric = 0; metric < db->metric_count; metric++)
-            any |= selves[metric][context];
-        if (!any)
+        if (!profile->has_sample[context])
             continue;
         for (uint32_t at = context; at != ROOT_CONTEXT; at = profile->caller_of[at])
             buffer_put_varint(&list, profile->location_of[at]);
@@ -223,12 +248,20 @@ bool write_pprof(struct database *db, const struct export_options *options, cons
     }
     g_autofree uint32_t *location_of = g_new0(uint32_t, db->context_count);
     g_autofree uint32_t *caller_of = g_new0(uint32_t, db->context_count);
+    g_autofree bool *has_sample = g_new0(bool, db->context_count);
+    g_autofree bool *is_used = g_new0(bool, db->context_count);
     g_auto(Numbering) locations = numbering_new();
-    struct pprof profile = {db, .locations = locations, .location_of = location_of,
-                            .caller_of = caller_of};
+    struct pprof profile = {db,
+                            .locations = locations,
+                            .location_of = location_of,
+                            .caller_of = caller_of,
+                            .has_sample = has_sample,
+                            .is_used = is_used};
+    place_contexts(&profile);
+    if (!paths_fit(db, mark_used(&profile, (uint64_t **)selves->pdata), error))
+        return false;
     put_header(&profile, options->metric);
     put_mappings(&profile);
-    place_contexts(&profile);
     put_locations(&profile);
     put_functions(&profile);
     put_samples(&profile, (uint64_t **)selves->pdata);

@@ -10,15 +10,11 @@ struct waiting {
     uint32_t culprit; /* the heaviest context of the function that most of it is beneath */
 };
 
-/* The program's own function around a context. */
-static uint32_t own_frame(const struct profile *profile, uint32_t context)
+static bool is_own_frame(const void *data, uint32_t context)
 {
-    const struct database *db = profile->db;
-    while (context != ROOT_CONTEXT &&
-           (!is_frame(kind_at(db, context)) || in_library(profile, context) ||
-            profile->activity[context] != ACTIVITY_COMPUTATION))
-        context = db->parent[context];
-    return context;
+    const struct profile *profile = data;
+    return is_frame_at(profile->db, context) && !in_library(profile, context) &&
+           profile->activity[context] == ACTIVITY_COMPUTATION;
 }
 
 static bool sum_waiting(const struct analysis *analysis, const char *name, struct waiting *waiting,
@@ -30,11 +26,12 @@ static bool sum_waiting(const struct analysis *analysis, const char *name, struc
         return true;
     const uint64_t *inclusive = database_inclusive(db, analysis->time->metric, error);
     g_autofree double *by_function = g_new0(double, db->scope_count);
+    g_autofree uint32_t *distances = g_new0(uint32_t, db->context_count);
     for (uint32_t at = 1; inclusive && at < db->context_count; at++) {
         if (profile->activity[at] != ACTIVITY_OPENMP ||
             strcmp(scope_at(db, at)->scope.name, name) != 0)
             continue;
-        uint32_t frame = own_frame(profile, at);
+        uint32_t frame = climb(db, distances, at, is_own_frame, profile);
         double seconds = (double)inclusive[at] * analysis->seconds_per_amount;
         double in_function = by_function[db->scope_of[frame]] += seconds;
         waiting->seconds += seconds;

@@ -72,8 +72,9 @@ bool view_io(struct request *request, GError **error)
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
     g_autoptr(GArray) calls = counted_calls(request, FAMILY_IO, error);
     const char *note = NULL;
-    if (!calls || !visit_tallies(request, take_tally,
-                                 &(struct files){request->answer, positions, files}, &note, error))
+    if (!calls || !site_paths_fit(request, calls, error) ||
+        !visit_tallies(request, take_tally, &(struct files){request->answer, positions, files},
+                       &note, error))
         return false;
     sort_calls(files, IO_TIME, IO_CALLS);
     sort_calls(calls, IO_TIME, IO_CALLS);

@@ -56,7 +56,7 @@ bool view_memory(struct request *request, GError **error)
     g_autoptr(GArray) calls = counts_can_be_shown(request, FAMILY_HEAP, error)
                                   ? counted_calls(request, FAMILY_HEAP, error)
                                   : NULL;
-    if (!calls)
+    if (!calls || !site_paths_fit(request, calls, error))
         return false;
     struct answer *answer = request->answer;
     sort_calls(calls, HEAP_LEAKED, HEAP_ALLOCATED);

@@ -144,7 +144,7 @@ static void add_sizes_table(const struct request *request, GHashTable *by_contex
     g_autoptr(GList) all = g_hash_table_get_keys(by_context);
     for (const GList *link = all; link; link = link->next) {
         struct flow flow = *(const struct flow *)link->data;
-        flow.call = counted_call_name(request, FAMILY_MPI, flow.first);
+        flow.call = counted_mpi_call(request, flow.first);
         flow.first = 0;
         g_array_append_val(sizes, flow);
     }

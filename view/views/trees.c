@@ -1,6 +1,7 @@
 /* The top-down, bottom-up and flat views. */
 #include <math.h>
 
+#include "view/depth.h"
 #include "view/pick.h"
 #include "view/views.h"
 
@@ -51,8 +52,9 @@ static bool spread_cells(const struct writer *writer, const struct row *row, GEr
 static uint32_t callee_of(const struct database *db, struct member member)
 {
     uint32_t callee = ROOT_CONTEXT;
-    for (uint32_t at = member.counted; at > member.at; at = db->parent[at])
-        callee = is_frame(kind_at(db, at)) ? at : callee;
+    for (uint32_t at = frame_of(db, member.counted); at > member.at;
+         at = frame_of(db, db->parent[at]))
+        callee = at;
     return callee;
 }
 
@@ -198,7 +200,8 @@ static bool answer_tree(struct request *request, enum tree_kind kind, uint32_t d
         struct table *top = answer_table(request->answer, "top", NULL, TABLE_RECORD);
         record_number(top, COLUMN("left_out", NULL, CELL_INTEGER), picking.top->left_out);
     }
-    return add_rows(&writer, error);
+    return add_rows(&writer, error) &&
+           paths_fit(request->db, answer_path_frames(request->answer), error);
 }
 
 bool view_top_down(struct request *request, GError **error)
