@@ -36,11 +36,6 @@ require_perf_events() {
     profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
 }
 
-assert_at_least() {
-    awk -v got="$1" -v want="$2" 'BEGIN { exit !(got != "" && got >= want) }' ||
-        fail "expected at least $2, got '$1'" "${@:3}"
-}
-
 # assert_amounts LINES PERCENT [OPTION]...: each line is a function and its true amount.
 assert_amounts() {
     local name amount

@@ -9,11 +9,19 @@ install_with() {
     PATH=$PWD/prefix/bin:$PATH
 }
 
+# assert_same_report RESULT RESULT [OPTION]...
+assert_same_report() {
+    local first second
+    first=$(profile-hpc report "$1" "${@:3}")
+    second=$(profile-hpc report "$2" "${@:3}")
+    assert_equal "$first" "$second"
+}
+
 # assert_finished DIR: as the same measurements are in reference/, if that is there.
 assert_finished() {
     [[ ! -d reference ]] || cmp "$1/database.phpc" reference/database.phpc
     python3 -m zipfile -t "$1.zip"
-    assert_equal "$(profile-hpc report "$1.zip" --view flat)" "$(profile-hpc report "$1" --view flat)"
+    assert_same_report "$1.zip" "$1" --view flat
 }
 
 assert_no_litter() {

@@ -132,7 +132,7 @@ source_count() {
     assert_contains "$output" "15 left no measurements."
 
     mv n4.phpc result/nodes/
-    assert_equal "$(profile-hpc report result --format json | jq -r .job.missing_ranks)" ""
+    assert_equal "$(ask result .job.missing_ranks)" ""
     assert_finished result
 }
 
@@ -188,7 +188,7 @@ source_count() {
 @test "a reading command finishes a result, or reads one that it cannot write" {
     with_reference
     cp -a result theirs
-    assert_equal "$(profile-hpc report result)" "$(profile-hpc report reference)"
+    assert_same_report result reference
     assert_finished result
 
     chmod -R a-w theirs

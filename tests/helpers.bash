@@ -103,7 +103,7 @@ teardown_file() {
 }
 
 assert_no_node_drained() {
-    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N)" ""
+    assert_equal "$(on_cluster sinfo -h -t drain,down -o %N || echo "sinfo failed")" ""
 }
 
 # on_cluster COMMAND...: on the login node, as $TEST_USER. A command that hangs ends with 124.
@@ -113,10 +113,14 @@ on_cluster() {
     "$SOURCE/scripts/cluster" run "$CLUSTER" timeout -k 10 "${TIME_LIMIT:-120}" "${become[@]}" "$@"
 }
 
-# ask RESULT FILTER [OPTION]...: the report as JSON, through jq.
-ask() {
-    profile-hpc report "$1" --format json "${@:3}" | jq -r "$2"
-}
+# ask RESULT FILTER [OPTION]...: the report as JSON, through jq. A failure prints a line, so that
+# it cannot pass for an empty answer.
+ask() (
+    set -o pipefail
+    profile-hpc report "$1" --format json "${@:3}" | jq -r "$2" && exit
+    echo "no answer from $1"
+    exit 1
+)
 
 # generate [OPTION]... DIR: the measurements of an invented run, which any user may finish.
 generate() {
@@ -149,11 +153,21 @@ assert_contains() {
     [[ $1 == *"$2"* ]] || fail "expected to find: $2" "in: $1"
 }
 
+# numbers_satisfy CONDITION GOT WANT: in awk, which would take null for 0, or compare it as text.
+numbers_satisfy() {
+    local number='^-?[0-9.]+(e[-+]?[0-9]+)?$'
+    [[ $2 =~ $number && $3 =~ $number ]] && awk -v got="$2" -v want="$3" "BEGIN { exit !($1) }"
+}
+
 # assert_near ACTUAL EXPECTED PERCENT
 assert_near() {
-    awk -v got="$1" -v want="$2" -v percent="$3" \
-        'BEGIN { exit !(got != "" && (got - want) ^ 2 <= (want * percent / 100) ^ 2) }' ||
+    numbers_satisfy "(got - want) ^ 2 <= (want * $3 / 100) ^ 2" "$1" "$2" ||
         fail "expected $2 within $3%, got '$1'"
+}
+
+# assert_at_least ACTUAL LEAST [REMARK]...
+assert_at_least() {
+    numbers_satisfy "got >= want" "$1" "$2" || fail "expected at least $2, got '$1'" "${@:3}"
 }
 
 # assert_paths_profiled PREFIX RESULT SECONDS: the result of job/paths.c is whole.

@@ -98,7 +98,7 @@ setup_file() {
         run -3 "${profile[@]}" --measure-only -t -o "r$seed" \
             python3 "$SOURCE/tests/programs/launch/scribble.py" "$seed"
         run profile-hpc report "r$seed"
-        [[ $output != *damaged* ]] || fail "seed $seed: $output"
+        [[ $status -le 1 && $output != *damaged* ]] || fail "seed $seed, status $status: $output"
     done
     run -3 "${profile[@]}" sh -c 'exec env -u LD_PRELOAD sh -c ": >${PROFILE_HPC_ARENA#*:}; exit 3"'
 }

@@ -262,7 +262,8 @@ problems() {
     generate --metrics 3 --counted 4 result
     for view in summary top-down bottom-up flat loops mpi io memory ranks threads; do
         for width in 40 80; do
-            (($(COLUMNS=$width profile-hpc report result --view $view | wc -L) <= width))
+            COLUMNS=$width profile-hpc report result --view $view >text
+            (($(wc -L <text) <= width))
         done
     done
 }
@@ -271,7 +272,8 @@ problems() {
     measure_hostile_program
     for format in text csv json; do
         for view in summary top-down flat; do
-            [[ $(profile-hpc report hostile --view $view --format $format) != *$'\e'* ]]
+            run -0 profile-hpc report hostile --view $view --format $format
+            [[ $output != *$'\e'* ]]
         done
     done
     assert_contains "$(profile-hpc report hostile --view flat --format csv)" "\"'=HYPERLINK(1,2)\""

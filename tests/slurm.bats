@@ -124,8 +124,9 @@ END
     has_files 2 'profile-hpc-*.zip'
     for result in profile-hpc-work-*/; do
         assert_equal "$(manifest "$result" '[.ranks, .missing_ranks, .events[0].frequency]')" '[4,"",200]'
-        [[ $(seconds_in "$result" first) == 0 || $(seconds_in "$result" second) == 0 ]]
+        ask "$result" '.rows[].name | select(. == "first" or . == "second")' --view flat >>sampled
     done
+    assert_equal "$(sort sampled | xargs)" "first second"
     nodes_are_clean
 }
 
