@@ -43,15 +43,14 @@ for (const [where, address] of Object.entries(addresses))
         test("the columns of counts leave a deep row its name", async () => {
             await open(`${address("messages")}view=top-down&search=o`);
             await page.setViewportSize({ width: 1100, height: 900 });
-            const room = await page
-                .locator("[role=treegrid] .row > :first-child")
-                .evaluateAll((cells) =>
-                    cells.map(
-                        (cell) => cell.clientWidth - parseFloat(getComputedStyle(cell).paddingLeft),
-                    ),
-                );
+            // Found and measured in one turn, since the resize replaces the rows.
+            const room = await page.evaluate(() =>
+                [...document.querySelectorAll("[role=treegrid] .row > :first-child")].map(
+                    (cell) => cell.clientWidth - parseFloat(getComputedStyle(cell).paddingLeft),
+                ),
+            );
             await page.setViewportSize({ width: 1400, height: 900 });
-            assert.ok(Math.min(...room) > 150, `${room}`);
+            assert.ok(room.length > 5 && Math.min(...room) > 150, `${room}`);
         });
 
         test("the time line draws the messages", async () => {

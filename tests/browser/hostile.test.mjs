@@ -12,9 +12,13 @@ const NAME = "<img src=x onerror=alert(1)>.zip";
 
 /** @param {string} address ends where a parameter can follow */
 async function visitAll(address) {
-    /** @param {string} view @param {string} selector @param {string} text */
+    /**
+     * No view may follow itself, or the last page would pass for it.
+     * @param {string} view @param {string} selector @param {string} text
+     */
     const visit = async (view, selector, text) => {
         await page.goto(`${address}view=${view}`);
+        await page.waitForSelector(`main[data-shown=${view.split("&")[0]}]`);
         await see(selector, text);
         assert.equal(await page.locator("img, main script, h1 b").count(), 0);
         assert.match(await page.title(), /^<b>bold/);
@@ -22,8 +26,8 @@ async function visitAll(address) {
     await visit("summary", "#job", "<script>alert(1)</script>");
     await visit("timeline", "#profile", "__proto__");
     await visit("top-down&search=<", ".match", "<img src=x onerror=document.title='hacked'>");
-    await visit("loops", ".row", "<img src=x onerror=alert(1)>&.c");
     await visit("flat&search=main", ".source .code", `</script><img src=x onerror="document.title`);
+    await visit("loops", ".row", "<img src=x onerror=alert(1)>&.c");
     await visit("flat", ".row", "</script><script>");
     assert.ok((await savedRows()).some((row) => row.name === "'=HYPERLINK(1,2)"));
 }

@@ -105,7 +105,7 @@ for (const [where, address] of Object.entries({ snapshot, server: server.address
         test("search opens the way to a function, and the flame graph can be clicked", async () => {
             await open(`${address}#view=top-down`);
             await page.keyboard.press("/");
-            await page.keyboard.type("mpi_allred");
+            await page.keyboard.insertText("mpi_allred");
             await see(`${SELECTED} .match`, "MPI_Allreduce");
             await page.keyboard.press("Enter");
             await page.keyboard.press("f");
@@ -135,6 +135,7 @@ for (const [where, address] of Object.entries({ snapshot, server: server.address
             await open(`${address}#view=flat&over=threads`);
             await see(".spread .caption", /thread \d+\.\d/);
             await page.getByText("Sorted").click();
+            await page.locator(".spread [aria-busy=false]").waitFor();
             await page.getByLabel("The cost on each thread").hover({ position: { x: 57, y: 100 } });
             const [, most] =
                 /most .* \((.*)\)/.exec(await page.locator(".spread .caption").innerText()) ?? [];
@@ -195,6 +196,7 @@ test("the server takes any ranks and an interval, and names a mistake", async ()
     await page.getByLabel("Ranks").fill("1-2");
     await page.keyboard.press("Enter");
     await see("[role=treegrid] .row", /^thread6\.00 s/);
+    await page.waitForSelector("main[data-shown=top-down]");
     await page.getByLabel("Ranks").fill("one");
     await page.keyboard.press("Enter");
     await see("main", "'one' is no list of ranks");
