@@ -95,9 +95,9 @@ assert_blocked_to_the_end() {
     assert_equal "$(query summary '[.events[].name] | join(" ")')" \
         "PAGE-FAULTS CPUTIME REALTIME CPU-CLOCK"
     assert_amounts "$truth" 1
-    assert_amounts "computes 0.1" 25 --metric CPUTIME
-    assert_at_least "$(amount_under computes --metric REALTIME)" 0.09
-    assert_at_least "$(amount_under computes --metric CPU-CLOCK)" 0.09
+    assert_amounts "computes 0.4" 15 --metric CPUTIME
+    assert_at_least "$(amount_under computes --metric REALTIME)" 0.36
+    assert_at_least "$(amount_under computes --metric CPU-CLOCK)" 0.36
 }
 
 @test "an event that this machine lacks is replaced or named as missing" {
@@ -194,10 +194,10 @@ assert_blocked_to_the_end() {
     require_root
     mkdir small
     # shellcheck disable=SC2016
-    unshare -m sh -c 'mount -t tmpfs -o size=160k none small && exec "$@"' - profile-hpc run \
-        -o result -e CPUTIME@f5000 --local-dir "$PWD/small" "$PROGRAMS/stacks" ever_new_paths
+    total=$(unshare -m sh -c 'mount -t tmpfs -o size=160k none small && exec "$@"' - profile-hpc run \
+        -o result -e CPUTIME@f5000 --local-dir "$PWD/small" "$PROGRAMS/stacks" ever_new_paths)
     assert_contains "$(warnings)" "space for measurements ran out"
-    assert_near "$(query summary '.events[0].total')" 0.5 10
+    assert_near "$(query summary '.events[0].total')" "$total" 10
 }
 
 @test "a static executable is profiled once it is linked with profile-hpc link" {
@@ -221,8 +221,8 @@ assert_blocked_to_the_end() {
 
 @test "Python, started by a wrapper script, has whole call paths" {
     require /usr/bin/python3
-    profile -e CPUTIME@f1000 sh -c \
-        '/usr/bin/python3 -c "import json; [json.dumps(list(range(999))) for _ in range(5000)]"; true'
-    assert_at_least "$(amount_under 'Py_BytesMain')" 0.1
+    profile -e CPUTIME@f1000 sh -c '/usr/bin/python3 -c "import json, time
+while time.process_time() < 0.3: json.dumps(list(range(999)))"; true'
+    assert_at_least "$(amount_under 'Py_BytesMain')" 0.25
     assert_equal "$(partial_samples)" 0
 }

@@ -84,7 +84,8 @@ path_seconds() {
     mpicc -O2 -g -fopenmp -o heat "$SOURCE/examples/heat.c" -lm
     OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive \
         on_cluster srun -N4 --mpi=pmix --profile-hpc=out=result ./heat 60
-    profile-hpc report result --view flat --ranks 0 --format csv | grep -q burn
-    run -0 profile-hpc report result --view flat --ranks 3 --format json
-    assert_equal "$(jq '[.rows[] | select(.name | contains("exp"))] | length' <<<"$output")" 0
+    local in_libm='[.rows[] | select(.module // "" | test("/libm[.-]")).exclusive] | add // 0'
+    assert_contains "$(ask result '.rows[].name' --view flat --ranks 0)" burn
+    assert_equal "$(ask result "$in_libm | . > 0.02" --view flat --ranks 0)" true
+    assert_equal "$(ask result "$in_libm | . < 0.01" --view flat --ranks 3)" true
 }

@@ -38,6 +38,10 @@ parent_of() {
     awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"
 }
 
+witness_of() {
+    pgrep -P "$1" -x phpc-witness
+}
+
 # writer_in LOCAL_DIR: the process that holds the lock on the one arena there.
 writer_in() {
     local pid arena
@@ -96,7 +100,7 @@ lose_task() {
     writer=$(writer_in "$1")
     supervisor=$(parent_of "$2")
     kill -STOP "$supervisor"
-    kill -KILL "$(pgrep -P "$supervisor" -x phpc-witness)" "$writer" "$supervisor"
+    kill -KILL "$(witness_of "$supervisor")" "$writer" "$supervisor"
 }
 
 # assert_signal_comes_once OPTION...: to each of the three tasks that these options of srun start.

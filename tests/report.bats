@@ -50,7 +50,7 @@ problems() {
 }
 
 @test "the source view has each line's cost" {
-    assert_near "$(ask "$RECURSIVE" '.rows[] | select(.text | contains("the leaf")).inclusive' \
+    assert_near "$(ask "$RECURSIVE" '.rows[] | select(.text | contains("BURN(0.3)")).inclusive' \
         --view source --file phases.c)" 0.3 10
 }
 
@@ -59,7 +59,8 @@ problems() {
     assert_equal "$(ask result '.job.blocked >= 0.99, (.time[] | select(.activity == "blocked").seconds >= 0.99)')" \
         $'true\ntrue'
     assert_equal "$(ask result '.findings[0].kind')" blocked
-    assert_equal "$(ask result '.job.blocked - (.job.queued // 0) >= 0.99')" true
+    # The queued time includes the process's waits before the collector started.
+    assert_at_least "$(ask result '.job.blocked - (.job.queued // 0)')" 0.8
     assert_contains "$(ask result .job.headline)" "Too few samples to say where; main threads "
 }
 

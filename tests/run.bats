@@ -66,15 +66,18 @@ mpirun_above() {
 }
 
 @test "each signal comes once, whether it is sent to the supervisor, the group or every process" {
-    setsid "${measure[@]}" "$PROGRAMS/signals" ready >counts &
+    setsid "${measure[@]}" "$PROGRAMS/signals" 6 ready >counts &
     eventually has_files 1 'ready.*'
     supervisor=$(parent_of "$(pid_in ready.*)")
     eventually writer_in "$LOCAL"
-    witness=$(pgrep -P "$supervisor" -x phpc-witness)
+    witness=$(eventually witness_of "$supervisor")
+    # These reach the supervisor together, however slow this shell is.
+    kill -STOP "$supervisor"
     kill -USR2 "$witness" "$(pid_in ready.*)" "$supervisor"
     kill -USR1 -- "-$supervisor"
     kill -HUP "$supervisor"
     kill -40 "$supervisor" "$supervisor"
+    kill -CONT "$supervisor"
     eventually is_gone "$witness"
     kill -USR1 "$supervisor"
     wait $!
@@ -171,11 +174,14 @@ mpirun_above() {
 
 @test "work that is left in the background is named, and a sleeping daemon is not" {
     cp "$PROGRAMS/work" busy
-    run -0 "${profile[@]}" -o r sh -c 'exec >/dev/null 2>&1 3>&-; ./busy touch=ready first=30 &
-        until ls ready.*; do sleep 0.05; done; sleep 0.1; sleep 5 &'
-    kill "$(pid_in ready.*)"
-    assert_contains "$(manifest r '.warnings[]')" "busy was left running in the background"
-    [[ $output != *sleep* ]]
+    cp "$PROGRAMS/work" idler
+    "${profile[@]}" -o r sh -c 'exec >/dev/null 2>&1 3>&-
+        ./busy touch=ready first=30 & ./idler touch=idle sleep=30 &
+        until ls ready.* idle.* && grep "^State:.S" /proc/$!/status; do sleep 0.05; done'
+    kill "$(pid_in ready.*)" "$(pid_in idle.*)"
+    run -0 manifest r '.warnings[]'
+    assert_contains "$output" "busy was left running in the background"
+    [[ $output != */idler* ]]
 }
 
 @test "run before the launcher says where it belongs" {

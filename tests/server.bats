@@ -13,7 +13,9 @@ setup() {
 }
 
 teardown() {
-    ((${#started[@]} == 0)) || kill "${started[@]}" 2>/dev/null || true
+    ((${#started[@]})) || return 0
+    kill "${started[@]}" 2>/dev/null || true
+    wait "${started[@]}" || true
 }
 
 # start LOG COMMAND...: in the background, until the test ends.
@@ -49,7 +51,7 @@ answers() {
 start_sshd() {
     require_root
     require ssh /usr/sbin/sshd
-    ssh_port=$((40000 + RANDOM % 10000))
+    ssh_port=$((20000 + RANDOM % 10000)) # below those that the kernel gives to connections
     ssh-keygen -q -t ed25519 -N '' -f host_key
     ssh-keygen -q -t ed25519 -N '' -f key
     awk -F: -v OFS=: -v user="$TEST_USER" -v home="$PWD" \

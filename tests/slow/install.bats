@@ -68,7 +68,7 @@ privately() {
         mkdir -p "overlay/$directory"/{upper,work}
     done
     export -f main_job start_cluster on_cluster become_user ask assert_paths_profiled \
-        assert_near assert_equal fail
+        assert_near numbers_satisfy assert_equal fail
     export SOURCE CLUSTER PROGRAMS TEST_USER
     PATH=/usr/sbin:/usr/bin unshare --mount bash -ec 'for own in "$PWD"/overlay/*; do
             mount -t overlay overlay "/${own##*/}" \

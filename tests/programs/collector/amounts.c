@@ -168,7 +168,7 @@ FRAME void touches_pages(size_t count)
 CASE(page_faults)
 {
     touches_pages(20000);
-    computes(0.1);
+    computes(0.4);
     puts("touches_pages 20000");
 }
 

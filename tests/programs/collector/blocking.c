@@ -57,7 +57,7 @@ CASE(timed_waits)
 {
     sem_t semaphore;
     sem_init(&semaphore, 0, 0);
-    struct timespec deadline = {.tv_sec = time(NULL) - 1};
+    struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     long nanoseconds = deadline.tv_nsec + 2 * timeout.tv_nsec;
     deadline =
@@ -127,9 +127,10 @@ CASE(own_signals_still_interrupt)
     ualarm(MICROSECONDS, MICROSECONDS);
     CHECK(pause() == -1 && alarms > 0);
     CHECK(sleep(100) > 0);
-    on_signal(SIGALRM, escape_alarm, 0);
-    if (!sigsetjmp(escape, 1))
+    if (!sigsetjmp(escape, 1)) {
+        on_signal(SIGALRM, escape_alarm, 0);
         CHECK(pause() && 0);
+    }
     ualarm(0, 0);
     marked_work(NULL);
 }

@@ -1,7 +1,8 @@
-/* signals READY: creates the file READY.PID, and prints how often each signal came, from the first
- * until none has for a second. */
+/* signals [COUNT] READY: creates the file READY.PID, waits for COUNT signals or one, and then until
+ * none has come for a second. Prints how often each came. */
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,8 +19,12 @@ int main(int argc, char **argv)
 
     unsigned counts[NSIG] = {0};
     struct timespec patience = {.tv_sec = 60};
-    for (int number; (number = sigtimedwait(&all, NULL, &patience)) > 0; patience.tv_sec = 1)
+    int awaited = argc > 2 ? atoi(argv[1]) : 1;
+    for (int number; (number = sigtimedwait(&all, NULL, &patience)) > 0;) {
         counts[number]++;
+        if (--awaited == 0)
+            patience.tv_sec = 1;
+    }
     for (int number = 1; number < NSIG; number++)
         if (counts[number])
             printf("signal %d: %u\n", number, counts[number]);

@@ -2,6 +2,7 @@
  *   first=SECONDS, second=SECONDS   use that much CPU time in the function of that name
  *   touch=FILE                      create FILE.PID
  *   await=FILE                      sleep until it exists
+ *   sleep=SECONDS                   sleep without waking
  *   fill=MEGABYTES                  take that much memory
  *   exit=STATUS, raise=SIGNAL, killpg=SIGNAL */
 #include <signal.h>
@@ -44,6 +45,8 @@ static void take_step(const char *name, const char *value)
     else if (strcmp(name, "await") == 0)
         for (int tries = 0; tries < 6000 && access(value, F_OK) != 0; tries++)
             usleep(20000);
+    else if (strcmp(name, "sleep") == 0)
+        sleep((unsigned)number);
     else if (strcmp(name, "fill") == 0)
         (void)mmap(NULL, (size_t)number << 20, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
