@@ -42,8 +42,7 @@ static void sum_scopes(const struct profile *profile, struct amounts *amounts)
         amounts->of_scope[scope] = sums[scope].cost;
 }
 
-static struct amounts *amounts_new(const struct profile *profile, uint32_t metric,
-                                   const uint64_t *self)
+struct amounts *amounts_new(const struct profile *profile, uint32_t metric, const uint64_t *self)
 {
     struct amounts *amounts = g_new(struct amounts, 1);
     *amounts = (struct amounts){.metric = metric, .self = self, .references = 1};
@@ -215,6 +214,31 @@ GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, si
                       sum_up(profile, metrics[i], selection, parts[metrics[i]], error)) != NULL;
     }
     return ok ? g_steal_pointer(&all) : NULL;
+}
+
+GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics, size_t count,
+                                const struct selection *selection, GError **error)
+{
+    struct database *db = profile->db;
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(release_any);
+    g_autofree uint64_t **parts = g_new0(uint64_t *, db->metric_count);
+    bool is_part = !selection_is_everything(selection);
+    for (size_t i = 0; i < count; i++) {
+        struct amounts *amounts = g_new(struct amounts, 1);
+        uint64_t *part = parts[metrics[i]] = is_part ? g_new0(uint64_t, db->context_count) : NULL;
+        *amounts = (struct amounts){.metric = metrics[i], .own_self = part, .references = 1};
+        g_ptr_array_add(all, amounts);
+        if (!(amounts->self = part ?: database_self(db, metrics[i], error)))
+            return NULL;
+    }
+    if (count && is_part && !add_part(db, selection, parts, error))
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct amounts *amounts = all->pdata[i];
+        for (uint32_t context = 0; context < db->context_count; context++)
+            amounts->total += amounts->self[context];
+    }
+    return g_steal_pointer(&all);
 }
 
 struct amounts *amounts_get(struct profile *profile, uint32_t metric,

@@ -31,7 +31,14 @@ struct amounts *amounts_get(struct profile *profile, uint32_t metric,
 GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
                             const struct selection *selection, GError **error);
 
-/* Takes `self`, which has an amount for each context. */
+/* Like amounts_get_each, but without of_context and of_scope, which are two thirds of the memory.
+ */
+GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics, size_t count,
+                                const struct selection *selection, GError **error);
+
+/* Borrows `self`, which has an amount for each context. */
+struct amounts *amounts_new(const struct profile *profile, uint32_t metric, const uint64_t *self);
+/* Takes it. */
 struct amounts *amounts_from_self(const struct profile *profile, uint32_t metric, uint64_t *self);
 
 void amounts_release(struct amounts *amounts);

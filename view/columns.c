@@ -131,13 +131,30 @@ bool metrics_get(struct metrics *metrics, const struct request *request, GError 
          !query->metric && !metrics->from_time_line && i < request->db->metric_count; i++)
         if (is_shown_unasked(request, i))
             shown[count++] = i;
-    metrics->amounts = amounts_get_each(request->profile, shown, count, &query->selection, error);
-    return metrics->amounts != NULL;
+    size_t held = MIN(count, HELD_METRICS);
+    metrics->amounts = amounts_get_each(request->profile, shown, held, &query->selection, error);
+    if (!metrics->amounts || held == count)
+        return metrics->amounts;
+    metrics->further = amounts_get_unsummed(request->profile, shown + held, count - held,
+                                            &query->selection, error);
+    return metrics->further;
 }
 
 void metrics_clear(struct metrics *metrics)
 {
     g_clear_pointer(&metrics->amounts, g_ptr_array_unref);
+    g_clear_pointer(&metrics->further, g_ptr_array_unref);
+}
+
+static guint further_count(const struct metrics *metrics)
+{
+    return metrics->further ? metrics->further->len : 0;
+}
+
+static const struct amounts *shown_at(const struct metrics *metrics, size_t index)
+{
+    return index < metrics->amounts->len ? metrics_at(metrics, index)
+                                         : metrics->further->pdata[index - metrics->amounts->len];
 }
 
 static double shown_value(const struct request *request, const struct metrics *metrics,
@@ -145,7 +162,7 @@ static double shown_value(const struct request *request, const struct metrics *m
 {
     return metrics->from_time_line
                ? seconds_of((double)amount)
-               : metric_value(request->db, metrics_at(metrics, index)->metric, (double)amount);
+               : metric_value(request->db, shown_at(metrics, index)->metric, (double)amount);
 }
 
 void cost_columns(struct table *table, const struct request *request, const struct metrics *metrics)
@@ -153,8 +170,8 @@ void cost_columns(struct table *table, const struct request *request, const stru
     static const char *const names[] = {"inclusive", "exclusive"};
     static const char *const titles[] = {"Inclusive", "Exclusive"};
     static const char *const short_titles[] = {"incl.", "excl."};
-    for (guint i = 0; i < metrics->amounts->len; i++) {
-        const struct amounts *amounts = metrics_at(metrics, i);
+    for (guint i = 0; i < metrics->amounts->len + further_count(metrics); i++) {
+        const struct amounts *amounts = shown_at(metrics, i);
         const char *event = request->db->metrics[amounts->metric].metric.name;
         for (int side = 0; side < 2; side++) {
             struct column column = {
@@ -176,6 +193,8 @@ void cost_cells(struct table *table, const struct request *request, const struct
 {
     table_number(table, shown_value(request, metrics, index, cost.inclusive));
     table_number(table, shown_value(request, metrics, index, cost.exclusive));
+    if (index + 1 == metrics->amounts->len)
+        g_array_set_size(table->cells, table->cells->len + 2 * further_count(metrics));
 }
 
 void scope_cost_cells(struct table *table, const struct request *request,
@@ -183,6 +202,43 @@ void scope_cost_cells(struct table *table, const struct request *request,
 {
     for (guint i = 0; i < metrics->amounts->len; i++)
         cost_cells(table, request, metrics, i, metrics_at(metrics, i)->of_scope[scope]);
+}
+
+void fill_further_costs(struct table *table, const struct request *request,
+                        const struct metrics *metrics, row_cost *cost_of, const void *data)
+{
+    size_t first_column = table_find_column(table, "inclusive"), held = metrics->amounts->len;
+    for (size_t i = held; i < held + further_count(metrics) && table_row_count(table); i++) {
+        const struct amounts *unsummed = shown_at(metrics, i);
+        g_autoptr(Amounts) amounts =
+            amounts_new(request->profile, unsummed->metric, unsummed->self);
+        for (size_t row = 0; row < table_row_count(table); row++) {
+            struct cost cost = cost_of(amounts, row, data);
+            union cell *cells = &g_array_index(table->cells, union cell,
+                                               row * table->columns->len + first_column + 2 * i);
+            cells[0].number = shown_value(request, metrics, i, cost.inclusive);
+            cells[1].number = shown_value(request, metrics, i, cost.exclusive);
+        }
+    }
+}
+
+struct amounts *further_shares(const struct request *request, const struct metrics *metrics)
+{
+    const uint64_t whole = UINT64_C(1) << 32;
+    uint64_t *shares = g_new0(uint64_t, request->db->context_count);
+    for (guint i = 0; i < further_count(metrics); i++) {
+        const struct amounts *amounts = metrics->further->pdata[i];
+        double scale = (double)whole / whole_of((double)amounts->total);
+        for (uint32_t context = 0; context < request->db->context_count; context++)
+            if (amounts->self[context]) {
+                uint64_t share =
+                    1 + (uint64_t)MIN((double)amounts->self[context] * scale, (double)whole);
+                shares[context] = MAX(shares[context], share);
+            }
+    }
+    struct amounts *amounts = amounts_from_self(request->profile, 0, shares);
+    amounts->total = whole;
+    return amounts;
 }
 
 uint32_t heaviest_instance(const struct profile *profile, const struct amounts *amounts,

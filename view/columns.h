@@ -21,9 +21,13 @@ bool scope_matches(const struct database *db, uint32_t scope, const char *search
 void place_columns(struct table *table, const char *title);
 void place_cells(struct table *table, const struct request *request, uint32_t scope);
 
-/* The metrics that a table shows: the request's own and, unless one was asked for, the others. */
+/* The metrics that a table shows: the request's own and, unless one was asked for, the others.
+ * An import may have hundreds. Those after the first few are summed up one at a time, when the rows
+ * are known. */
+enum { HELD_METRICS = 32 };
 struct metrics {
     GPtrArray *amounts;
+    GPtrArray *further; /* from amounts_get_unsummed; NULL if there are none */
     bool from_time_line;
 };
 bool metrics_get(struct metrics *metrics, const struct request *request, GError **error);
@@ -41,6 +45,15 @@ void cost_cells(struct table *table, const struct request *request, const struct
                 size_t index, struct cost cost);
 void scope_cost_cells(struct table *table, const struct request *request,
                       const struct metrics *metrics, uint32_t scope);
+
+/* cost_cells leaves room for the further metrics, and this fills it in the finished table. */
+typedef struct cost row_cost(const struct amounts *amounts, size_t row, const void *data);
+void fill_further_costs(struct table *table, const struct request *request,
+                        const struct metrics *metrics, row_cost *cost_of, const void *data);
+
+/* Stands in for the further metrics where rows are chosen: each context has the largest share that
+ * it has in any of them. */
+struct amounts *further_shares(const struct request *request, const struct metrics *metrics);
 
 /* A total as the whole of a SHARE_COLUMN, which has its shares even if nothing was measured. */
 static inline double whole_of(double total)

@@ -1,8 +1,10 @@
 #include "view/embed.h"
 
+#include <omp.h>
 #include <string.h>
 
 #include "view/clocks.h"
+#include "view/columns.h"
 #include "view/page.h"
 #include "view/query.h"
 
@@ -244,12 +246,22 @@ static char *element_for(struct profile *profile, const struct query *query, GEr
     return g_string_free(element, FALSE);
 }
 
+/* An answer about some ranks has its own amounts of every metric, so with hundreds of metrics few
+ * are made at once. */
+static int answers_at_once(const struct database *db)
+{
+    enum { MOST_FURTHER_CELLS = 1 << 26 };
+    size_t further = db->metric_count - MIN(db->metric_count, HELD_METRICS);
+    return (int)CLAMP(MOST_FURTHER_CELLS / (further * db->context_count + 1), 1,
+                      (size_t)omp_get_max_threads());
+}
+
 static bool answer_all(GString *page, const struct plan *plan, GError **error)
 {
     guint count = plan->queries->len;
     g_autofree char **elements = g_new0(char *, count);
     g_autofree GError **errors = g_new0(GError *, count);
-#pragma omp parallel for schedule(dynamic)
+#pragma omp parallel for schedule(dynamic) num_threads(answers_at_once(plan->profile->db))
     for (guint i = 0; i < count; i++)
         elements[i] =
             element_for(plan->profile, &g_array_index(plan->queries, struct query, i), &errors[i]);

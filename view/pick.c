@@ -97,8 +97,10 @@ static void offer(struct picker *picker, struct row *row)
 {
     const struct picking *picking = picker->picking;
     bool has_cost = false;
-    for (guint i = 0; i < picking->metrics->amounts->len; i++)
+    for (guint i = 0; i < picking->metrics->amounts->len; i++) {
+        row->costs[i] = picked_cost(picking, row, metrics_at(picking->metrics, i));
         has_cost |= row->costs[i].inclusive > 0;
+    }
     if (!has_cost)
         return;
     row->parent->left_out++;
@@ -116,20 +118,20 @@ static void offer(struct picker *picker, struct row *row)
         heap_push(picker->heap, row);
 }
 
-static void sum_members(const struct picker *picker, struct row *row)
+struct cost picked_cost(const struct picking *picking, const struct row *row,
+                        const struct amounts *amounts)
 {
-    const struct picking *picking = picker->picking;
+    const struct database *db = picking->request->db;
+    if (!row->members)
+        return amounts->of_scope[row->scope];
+    struct cost_sum sum = {0};
+    for (size_t m = 0; m < row->member_count; m++)
+        cost_sum_add(&sum, db, amounts, row->members[m].counted);
     bool callees_stand_beside =
-        picking->kind == TREE_TOP_DOWN && kind_at(picker->db, row->key) == SCOPE_LINE;
-    for (guint i = 0; i < picking->metrics->amounts->len; i++) {
-        struct cost_sum sum = {0};
-        for (size_t m = 0; m < row->member_count; m++)
-            cost_sum_add(&sum, picker->db, metrics_at(picking->metrics, i),
-                         row->members[m].counted);
-        row->costs[i] = sum.cost;
-        if (callees_stand_beside)
-            row->costs[i].inclusive = sum.cost.exclusive;
-    }
+        picking->kind == TREE_TOP_DOWN && kind_at(db, row->key) == SCOPE_LINE;
+    if (callees_stand_beside)
+        sum.cost.inclusive = sum.cost.exclusive;
+    return sum.cost;
 }
 
 static void set_members(struct picking *picking, struct row *row, GArray *members)
@@ -157,7 +159,6 @@ static void offer_children(struct picker *picker, struct row *parent)
             end++;
         row->members = members + first;
         row->member_count = end - first;
-        sum_members(picker, row);
         offer(picker, row);
     }
 }
@@ -171,8 +172,6 @@ static void offer_functions(struct picker *picker)
             continue;
         struct row *row = row_new(picking, picking->top);
         row->key = row->scope = scope;
-        for (guint i = 0; i < picking->metrics->amounts->len; i++)
-            row->costs[i] = metrics_at(picking->metrics, i)->of_scope[scope];
         offer(picker, row);
     }
 }

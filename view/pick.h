@@ -29,5 +29,8 @@ struct picking {
 
 /* Fills in the second half from the first. */
 bool pick_rows(struct picking *picking, GError **error);
+/* A row's cost in any metric. */
+struct cost picked_cost(const struct picking *picking, const struct row *row,
+                        const struct amounts *amounts);
 void picking_clear(struct picking *picking);
 #define AUTO_PICKING __attribute__((cleanup(picking_clear))) struct picking

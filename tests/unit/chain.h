@@ -6,12 +6,14 @@
 #include "common/layout.h"
 #include "common/nodefile_writer.h"
 
-/* From `main`, `depth` links lead down, which are `link` and `other_link` by turns. Each has
- * CHAIN_AMOUNT of every metric, or else only the last one has. */
+/* Which links have CHAIN_AMOUNT of which metrics. */
+enum chain_samples { LAST_HAS_ALL, EACH_HAS_ALL, EACH_HAS_ITS_OWN };
+
+/* From `main`, `depth` links lead down, which are `link` and `other_link` by turns. */
 struct chain {
     struct node_name link, other_link;
     uint32_t depth, metrics;
-    bool is_all_sampled;
+    enum chain_samples samples;
     bool allocates; /* the last metrics are those of MEMLEAK */
 };
 
@@ -59,9 +61,11 @@ static inline void chain_write(const struct chain *chain, const char *directory)
     for (uint32_t id = CHAIN_FIRST_LINK; id < count; id++) {
         contexts[id] =
             (struct node_context){.parent = id - 1, .address = id % 2 ? LINK : OTHER_LINK};
-        for (uint32_t m = 0; m < chain->metrics && (chain->is_all_sampled || id == last.context);
-             m++)
-            g_array_append_vals(values, &(struct value){id, m, CHAIN_AMOUNT}, 1);
+        for (uint32_t m = 0; m < chain->metrics; m++)
+            if (chain->samples == EACH_HAS_ITS_OWN
+                    ? m == id - CHAIN_FIRST_LINK
+                    : chain->samples == EACH_HAS_ALL || id == last.context)
+                g_array_append_vals(values, &(struct value){id, m, CHAIN_AMOUNT}, 1);
     }
     node_writer_contexts(writer, ROOT_CONTEXT, contexts, count);
     node_writer_values(writer, 0, (struct value *)values->data, values->len);

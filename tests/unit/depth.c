@@ -1,4 +1,4 @@
-/* Trees far deeper than the collector makes them. */
+/* Trees with far more depth, or far more metrics, than the collector gives them. */
 #include "tests/unit/scratch.h"
 
 #include "common/output.h"
@@ -19,13 +19,13 @@ static struct database *open_chain(struct chain chain)
     return database_open("chain", NULL);
 }
 
-static struct chain chain_of(enum scope_kind kind, uint32_t module, bool is_all_sampled)
+static struct chain chain_of(enum scope_kind kind, uint32_t module, enum chain_samples samples)
 {
     return (struct chain){.link = {.name = "f", .line = 1, .kind = kind, .module = module},
                           .other_link = {.name = "g", .line = 2, .kind = kind, .module = module},
                           .depth = DEPTH,
                           .metrics = METRICS,
-                          .is_all_sampled = is_all_sampled,
+                          .samples = samples,
                           .allocates = true};
 }
 
@@ -54,7 +54,7 @@ static bool export_as(struct database *db, const char *format, GError **error)
 static void a_library_works_for_its_caller_at_any_depth(void **state)
 {
     (void)state;
-    g_autoptr(Database) db = open_chain(chain_of(SCOPE_FUNCTION, LIBC, true));
+    g_autoptr(Database) db = open_chain(chain_of(SCOPE_FUNCTION, LIBC, EACH_HAS_ALL));
     g_autoptr(Profile) profile = profile_new(db);
     struct query query = {.view = "memory", .audience = FOR_SCRIPT};
     g_autoptr(Answer) answer = query_answer(profile, &query, NULL);
@@ -73,7 +73,7 @@ static void a_library_works_for_its_caller_at_any_depth(void **state)
 static void nested_loops_belong_to_their_function(void **state)
 {
     (void)state;
-    g_autoptr(Database) db = open_chain(chain_of(SCOPE_LOOP, 0, true));
+    g_autoptr(Database) db = open_chain(chain_of(SCOPE_LOOP, 0, EACH_HAS_ALL));
     for (uint32_t context = DEPTH / 2; context < db->context_count; context++)
         assert_int_equal(frame_of(db, context), CHAIN_FIRST_LINK - 1);
     g_autoptr(Profile) profile = profile_new(db);
@@ -85,7 +85,7 @@ static void nested_loops_belong_to_their_function(void **state)
 static void one_long_path_is_exported(void **state)
 {
     (void)state;
-    g_autoptr(Database) db = open_chain(chain_of(SCOPE_INLINE, 0, false));
+    g_autoptr(Database) db = open_chain(chain_of(SCOPE_INLINE, 0, LAST_HAS_ALL));
     assert_true(export_as(db, "folded", NULL) && export_as(db, "pprof", NULL));
     g_autoptr(GString) expected = g_string_new("main thread;main");
     for (int i = 0; i < DEPTH / 2; i++)
@@ -112,7 +112,7 @@ static void assert_too_deep(bool succeeded, GError **error)
 static void every_path_of_a_long_chain_is_refused(void **state)
 {
     (void)state;
-    g_autoptr(Database) db = open_chain(chain_of(SCOPE_FUNCTION, 0, true));
+    g_autoptr(Database) db = open_chain(chain_of(SCOPE_FUNCTION, 0, EACH_HAS_ALL));
     g_autoptr(Profile) profile = profile_new(db);
     GError *error = NULL;
     assert_too_deep(export_as(db, "folded", &error), &error);
@@ -133,12 +133,69 @@ static void the_stated_depths_have_no_limit(void **state)
     /* The entry and `main` count as calls. */
     const uint32_t deepest[] = {[SCOPE_FUNCTION] = 16384 - 2, [SCOPE_INLINE] = 4096};
     for (enum scope_kind kind = SCOPE_FUNCTION; kind <= SCOPE_INLINE; kind++) {
-        struct chain chain = chain_of(kind, 0, false);
+        struct chain chain = chain_of(kind, 0, LAST_HAS_ALL);
         for (chain.depth = deepest[kind]; chain.depth <= deepest[kind] + 1; chain.depth++) {
             g_autoptr(Database) db = open_chain(chain);
             assert_true(paths_fit(db, FREE_PATH_FRAMES, NULL));
             assert_int_equal(paths_fit(db, UINT64_MAX, NULL), chain.depth == deepest[kind]);
         }
+    }
+}
+
+/* By the first column, which is an id, a kind or a line. */
+static double value_in(const struct table *table, union cell key, const char *column)
+{
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        union cell own = table_cell(table, row, 0);
+        if (table_column(table, 0)->type == CELL_TEXT ? g_str_equal(own.text, key.text)
+                                                      : own.number == key.number)
+            return table_cell(table, row, table_find_column(table, column)).number;
+    }
+    fail_msg("a row is missing");
+    return 0;
+}
+
+static void assert_columns_agree(struct profile *profile, struct query query, const char *metric)
+{
+    g_autoptr(Answer) all = query_answer(profile, &query, NULL);
+    query.metric = metric;
+    g_autoptr(Answer) one = query_answer(profile, &query, NULL);
+    const struct table *alone = table_named(one, "rows");
+    assert_true(table_row_count(alone) > 0);
+    for (size_t row = 0; row < table_row_count(alone); row++)
+        for (int side = 0; side < 2; side++) {
+            const char *name = side ? "exclusive" : "inclusive";
+            g_autofree char *column = g_strconcat(metric, "_", name, NULL);
+            union cell key = table_cell(alone, row, 0);
+            assert_int_equal(value_in(table_named(all, "rows"), key, column),
+                             value_in(alone, key, name));
+        }
+}
+
+static void each_of_many_metrics_has_its_columns(void **state)
+{
+    (void)state;
+    struct chain chain = {.other_link = {.name = "main", .kind = SCOPE_FUNCTION},
+                          .depth = 40,
+                          .metrics = 40,
+                          .samples = EACH_HAS_ITS_OWN};
+    const struct {
+        const char *view;
+        enum scope_kind kind;
+    } cases[] = {{"top-down", SCOPE_LINE},
+                 {"bottom-up", SCOPE_LINE},
+                 {"flat", SCOPE_LOOP},
+                 {"loops", SCOPE_LOOP},
+                 {"source", SCOPE_LINE}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        chain.link = (struct node_name){.file = "a.c", .line = 1, .kind = cases[i].kind};
+        g_autoptr(Database) db = open_chain(chain);
+        g_autoptr(Profile) profile = profile_new(db);
+        struct query query = {FOR_SCRIPT, cases[i].view, .depth = 100, .file = "a.c"};
+        assert_columns_agree(profile, query, "M31");
+        assert_columns_agree(profile, query, "M32");
+        query.selection.ranks = "0";
+        assert_columns_agree(profile, query, "M39");
     }
 }
 
@@ -151,6 +208,7 @@ int main(void)
         SCRATCH_TEST(one_long_path_is_exported),
         SCRATCH_TEST(every_path_of_a_long_chain_is_refused),
         SCRATCH_TEST(the_stated_depths_have_no_limit),
+        SCRATCH_TEST(each_of_many_metrics_has_its_columns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,6 +41,11 @@ static void fact_cells(struct table *table, struct answer *answer, const struct 
         table_number(table, loop->instructions ? (double)facts[i] : NAN);
 }
 
+static struct cost loop_cost(const struct amounts *amounts, size_t row, const void *loops)
+{
+    return amounts->of_scope[((const uint32_t *)loops)[row]];
+}
+
 void add_loops_table(const struct request *request, const struct metrics *metrics, bool brief,
                      struct table *table)
 {
@@ -65,6 +70,7 @@ void add_loops_table(const struct request *request, const struct metrics *metric
         fact_cells(table, request->answer, &scope->scope);
         table_number(table, heaviest_instance(request->profile, amounts, loop));
     }
+    fill_further_costs(table, request, metrics, loop_cost, loops->data);
 }
 
 bool view_loops(struct request *request, GError **error)

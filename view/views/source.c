@@ -73,11 +73,28 @@ static const char *take_line(struct answer *answer, struct cursor *text)
     return answer_keep(answer, g_utf8_make_valid(line, (gssize)MIN(length, LONGEST_LINE)));
 }
 
+/* The contexts of one row. */
+struct line_run {
+    const struct database *db;
+    const struct line_context *first;
+    size_t count;
+};
+
+static struct cost line_cost(const struct amounts *amounts, size_t row, const void *runs)
+{
+    const struct line_run *run = (const struct line_run *)runs + row;
+    struct cost_sum sum = {0};
+    for (size_t i = 0; i < run->count; i++)
+        cost_sum_add(&sum, run->db, amounts, run->first[i].context);
+    return sum.cost;
+}
+
 static void add_lines(struct table *table, const struct request *request,
                       const struct metrics *metrics, const GArray *contexts, struct cursor text)
 {
     const struct line_context *next = (struct line_context *)contexts->data;
     size_t left = contexts->len;
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct line_run));
     for (uint32_t line = 1; cursor_left(&text) || left; line++) {
         const char *content = take_line(request->answer, &text);
         if (!content)
@@ -85,19 +102,18 @@ static void add_lines(struct table *table, const struct request *request,
         size_t count = 0;
         while (count < left && next[count].line == line)
             count++;
+        struct line_run run = {request->db, next, count};
+        g_array_append_val(runs, run);
         table_number(table, line);
-        for (guint metric = 0; metric < metrics->amounts->len; metric++) {
-            struct cost_sum sum = {0};
-            for (size_t i = 0; i < count; i++)
-                cost_sum_add(&sum, request->db, metrics_at(metrics, metric), next[i].context);
-            cost_cells(table, request, metrics, metric, sum.cost);
-        }
+        for (guint i = 0; i < metrics->amounts->len; i++)
+            cost_cells(table, request, metrics, i, line_cost(metrics_at(metrics, i), 0, &run));
         bool for_terminal = request->query.audience == FOR_TERMINAL;
         table_text(table, content);
         table_text(table, for_terminal ? content : "");
         next = count ? next + count : next;
         left -= count;
     }
+    fill_further_costs(table, request, metrics, line_cost, runs->data);
 }
 
 bool view_source(struct request *request, GError **error)

@@ -10,6 +10,7 @@ struct writer {
     const struct picking *picking;
     struct table *table;
     bool has_spread;
+    GPtrArray *written; /* struct row */
 };
 
 static void spread_columns(const struct writer *writer)
@@ -114,6 +115,7 @@ static bool add_row(const struct writer *writer, struct pending at, GError **err
     const struct picking *picking = writer->picking;
     const struct profile *profile = request->profile;
     struct table *table = writer->table;
+    g_ptr_array_add(writer->written, (void *)at.row);
     table_text(table, at.id);
     table_number(table, at.row->depth - 1);
     table_number(table, at.row->left_out);
@@ -156,6 +158,12 @@ static void push_children(const struct writer *writer, GArray *stack, struct pen
     }
 }
 
+static struct cost written_cost(const struct amounts *amounts, size_t row, const void *data)
+{
+    const struct writer *writer = data;
+    return picked_cost(writer->picking, writer->written->pdata[row], amounts);
+}
+
 /* With a stack of its own, since a result's depth is not to be trusted. */
 static bool add_rows(const struct writer *writer, GError **error)
 {
@@ -169,6 +177,8 @@ static bool add_rows(const struct writer *writer, GError **error)
             return false;
         push_children(writer, stack, next);
     }
+    fill_further_costs(writer->table, writer->request, writer->picking->metrics, written_cost,
+                       writer);
     return true;
 }
 
@@ -187,12 +197,17 @@ static bool answer_tree(struct request *request, enum tree_kind kind, uint32_t d
                             .kind = kind,
                             .by_inclusive = by_inclusive || kind == TREE_TOP_DOWN,
                             .levels = query->depth >= 1 ? (uint32_t)query->depth : default_levels};
+    if (metrics.further)
+        g_ptr_array_add(metrics.amounts, further_shares(request, &metrics));
     if (!pick_rows(&picking, error))
         return false;
+    if (metrics.further)
+        g_ptr_array_remove_index(metrics.amounts, metrics.amounts->len - 1);
 
+    g_autoptr(GPtrArray) written = g_ptr_array_new();
     struct writer writer = {request, &picking,
                             answer_table(request->answer, "rows", NULL, TABLE_ROWS),
-                            selection_is_everything(&query->selection)};
+                            selection_is_everything(&query->selection), written};
     add_columns(&writer);
     if (query->audience != FOR_VIEWER) {
         note_left_out(request, writer.table, picking.left_out);
