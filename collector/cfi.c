@@ -28,6 +28,8 @@ static struct {
 __thread bool in_libunwind;
 
 enum { MOST_LOADS = 32, TAG_SHIFT = 40, TAG_COUNT = REGISTER_COUNT + MOST_LOADS };
+/* libunwind reads a rule byte by byte, and would follow a jump in a damaged one for ever. */
+enum { MOST_READS = 1 << 22 };
 static const uint64_t FIRST_TAG = 0x7000000000000000;
 
 struct imaginary_frame {
@@ -36,7 +38,7 @@ struct imaginary_frame {
     uint64_t pc;
     bool has_information;
     uint64_t loaded_from[MOST_LOADS];
-    int load_count;
+    int load_count, read_count;
 };
 
 static uint64_t tag(int number)
@@ -59,7 +61,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
     (void)space;
     struct imaginary_frame *frame = data;
-    if (write)
+    if (write || ++frame->read_count > MOST_READS)
         return -UNW_EINVAL;
     if (tag_near(address) < 0)
         return memory_word(frame->memory, address, value) ? 0 : -UNW_EINVAL;
