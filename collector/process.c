@@ -115,7 +115,7 @@ static const struct arena_process *find_predecessor(void)
     const struct arena_process *record;
     pid_t pid = (pid_t)syscall(SYS_getpid);
     struct arena_walk walk = arena_walk(&process.arena.header->processes);
-    walk.steps_left = MIN(walk.steps_left, RECENT_PROCESSES);
+    walk.length = MIN(walk.length, RECENT_PROCESSES);
     while ((record = arena_next(&process.arena, &walk, sizeof *record)))
         if (record->pid == pid && record->task == process.task)
             return record->successor ? record : NULL;

@@ -12,5 +12,5 @@ libbase_a_SOURCES += common/settings.c common/settings.h common/settings_file.c 
 profile_hpc_SOURCES += cli/check_spec.c
 profile_hpc_tools_SOURCES += cli/config.c cli/doctor.c pipeline/supervisor/system.c
 
-check_PROGRAMS += tests/unit/settings
-TESTS += tests/unit/settings
+check_PROGRAMS += tests/unit/arena tests/unit/settings
+TESTS += tests/unit/arena tests/unit/settings

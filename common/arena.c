@@ -230,17 +230,21 @@ void arena_publish(struct arena *arena, struct arena_list *list, arena_offset re
 struct arena_walk arena_walk(const struct arena_list *list)
 {
     arena_offset first = list->first;
-    enum { MORE_THAN_FIT = 1 << 25 };
-    return (struct arena_walk){.next = first, .steps_left = MIN(list->last_id, MORE_THAN_FIT)};
+    return (struct arena_walk){.next = first, .length = list->last_id};
 }
 
+/* The landmark moves on after 1, 2, 4... steps, so a circle is left within three steps for each
+ * record. */
 void *arena_next(struct arena *arena, struct arena_walk *walk, size_t size)
 {
-    struct arena_link *link = walk->steps_left ? arena_at(arena, walk->next, size) : NULL;
+    bool is_over = walk->steps == walk->length || walk->next == walk->landmark;
+    struct arena_link *link = is_over ? NULL : arena_at(arena, walk->next, size);
     if (link) {
-        walk->steps_left--;
         walk->current = walk->next;
         walk->next = link->next;
+        walk->steps++;
+        if (powerof2(walk->steps))
+            walk->landmark = walk->current;
     }
     return link;
 }
@@ -261,6 +265,15 @@ void arena_note(struct arena *arena, const char *text)
         memcpy(note->text, text, size);
         arena_publish(arena, &arena->header->notes, offset);
     }
+}
+
+uint64_t arena_plausible(struct arena *arena, uint64_t number)
+{
+    if (number < 1ULL << 60)
+        return number;
+    arena_note(arena,
+               "the program overwrote some of its measurements; it may have a stray pointer");
+    return 0;
 }
 
 struct arena_context *arena_contexts(struct arena *arena, uint32_t *count)

@@ -26,6 +26,7 @@
 #define SHIELD_LIBRARY "libprofile-hpc-shield.so"
 
 typedef uint32_t arena_offset;
+typedef uint8_t arena_flag; /* unlike a bool, it may hold whatever is scribbled on it */
 
 /* All times are nanoseconds since the arena's origin, by arena_now. */
 
@@ -44,8 +45,7 @@ struct arena_list {
 struct arena_plan {
     struct event events[MOST_EVENTS]; /* resolved; event i is metric i */
     uint32_t event_count;
-    bool trace;
-    bool paused;
+    arena_flag trace, paused;
     uint64_t delay;         /* from a task's start to the start of sampling */
     uint64_t duration;      /* of sampling; 0 for no limit */
     uint32_t counted;       /* a bit for each enum family */
@@ -85,7 +85,8 @@ struct arena_process {
     struct arena_link link;
     arena_offset task;
     int32_t pid, parent_pid;
-    bool has_outer_pid;   /* its ids mean the same to the writer, as in a container they may not */
+    /* Its ids mean the same to the writer, as in a container they may not. */
+    arena_flag has_outer_pid;
     arena_offset program; /* a string: the executable's path */
     /* A string, while and after it calls exec: what it turns into. If no later process has this
      * pid, the collector did not get into that program. */
@@ -253,13 +254,18 @@ void arena_publish(struct arena *arena, struct arena_list *list, arena_offset re
  *   for (struct arena_walk walk = arena_walk(list); (record = arena_next(arena, &walk, size));) */
 struct arena_walk {
     arena_offset current, next;
-    uint32_t steps_left;
+    arena_offset landmark; /* a record that was passed, to know a circle by */
+    uint32_t steps, length;
 };
 struct arena_walk arena_walk(const struct arena_list *list);
 void *arena_next(struct arena *arena, struct arena_walk *walk, size_t size);
 
 /* Lists the sentence unless it is there already. Room is kept for notes in a full arena. */
 void arena_note(struct arena *arena, const char *text);
+
+/* A time or an amount; or 0, and a note, if it is so large that only a scribble explains it. One
+ * such number would overflow the sums of the whole run. */
+uint64_t arena_plausible(struct arena *arena, uint64_t number);
 
 /* The contexts so far, as an array, the root included. */
 struct arena_context *arena_contexts(struct arena *arena, uint32_t *count);

@@ -100,7 +100,7 @@ static void read_metric(struct database *db, uint32_t index, struct cursor *reco
     uint64_t unit = cursor_varint(record);
     metric->unit = unit <= UNIT_BYTES ? unit : UNIT_EVENTS;
     metric->period = cursor_varint(record);
-    metric->frequency = cursor_below(record, UINT32_MAX);
+    metric->frequency = cursor_varint(record);
     metric->scale = cursor_double(record);
     if (!scale_is_valid(metric->scale))
         cursor_fail(record);

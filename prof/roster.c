@@ -104,10 +104,11 @@ uint64_t *roster_totals(const struct roster *roster, uint32_t place)
     return roster->totals + (size_t)place * DB_TOTALS * roster->metric_count;
 }
 
+/* The reader refuses a span that reaches the end of time, as a damaged node's may. */
 static void put_span(struct buffer *record, uint64_t origin, uint64_t start, uint64_t end)
 {
-    buffer_put_varint(record, origin + start);
-    buffer_put_varint(record, end > start ? end - start : 0);
+    buffer_put_varint(record, MIN(origin + start, INT64_MAX));
+    buffer_put_varint(record, end > start ? MIN(end - start, INT64_MAX) : 0);
 }
 
 static void put_stream(struct buffer *record, const struct roster *roster, uint32_t place,

@@ -148,10 +148,10 @@ static void put_tasks(struct checkpoints *log, uint32_t rank_count)
     struct arena *arena = log->arena;
     struct arena_walk walk = arena_walk(&arena->header->tasks);
     for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));) {
-        uint64_t end = task->end;
+        uint64_t end = arena_plausible(arena, task->end);
         uint32_t id = task->link.id;
         struct node_task record = {.rank = task->rank,
-                                   .start = task->start,
+                                   .start = arena_plausible(arena, task->start),
                                    .end = end,
                                    .ended = end != 0,
                                    .wait_status = end ? task->wait_status : 0,
@@ -173,8 +173,8 @@ static void put_processes(struct checkpoints *log)
         struct node_process record = {.task = task ? task->link.id : 0,
                                       .pid = process->pid,
                                       .parent_pid = process->parent_pid,
-                                      .start = process->start,
-                                      .end = process->end,
+                                      .start = arena_plausible(arena, process->start),
+                                      .end = arena_plausible(arena, process->end),
                                       .peak_memory = process->peak_memory};
         record.program = text_at(arena, process->program);
         if (version_of(&log->tasks, record.task) &&
@@ -204,7 +204,7 @@ static bool put_values(struct checkpoints *log, const struct arena_stream *strea
             continue;
         }
         slot->changed = false;
-        value.amount = slot->amount;
+        value.amount = arena_plausible(log->arena, slot->amount);
         buffer_put(&log->scratch, &value, sizeof value);
     }
     if (log->scratch.size)
@@ -337,8 +337,8 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
                                  .number = stream->number,
                                  .thread_count = stream->thread_count,
                                  .name = memcpy(name, stream->name, sizeof stream->name),
-                                 .start = stream->start,
-                                 .end = stream->end,
+                                 .start = arena_plausible(log->arena, stream->start),
+                                 .end = arena_plausible(log->arena, stream->end),
                                  .user_time = stream->user_time,
                                  .system_time = stream->system_time,
                                  .queued_time = stream->queue.time,
@@ -352,7 +352,8 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
         samples[i] = stream->samples[i];
     struct value unsettled =
         arena_unsettled_time(log->arena, stream, horizon(log, stream, process));
-    if (has_context(log, unsettled.context) && unsettled.metric < log->plan.event_count)
+    if (has_context(log, unsettled.context) && unsettled.metric < log->plan.event_count &&
+        arena_plausible(log->arena, unsettled.amount))
         record.unsettled = unsettled;
     uint64_t state =
         changes + record.start + record.end + record.queued_time + record.unsettled.amount;
@@ -388,12 +389,12 @@ bool checkpoints_write(struct checkpoints *log, enum checkpoint_kind kind,
     log->now = info->last_seen;
     log->drained.size = 0;
     put_info(log, info);
-    put_notes(log);
     put_modules(log, binaries);
     put_contexts(log);
     put_tasks(log, info->rank_count);
     put_processes(log);
     put_streams(log, kind);
+    put_notes(log);
     if (!(kind == CHECKPOINT_LAST ? node_writer_seal : node_writer_commit)(log->writer, failure))
         return false;
     const struct drained_ring *drained = (struct drained_ring *)log->drained.data;

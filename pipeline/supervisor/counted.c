@@ -41,7 +41,7 @@ uint64_t counted_read(struct arena *arena, const struct arena_stream *stream,
         if (tally.context >= has_context->size || !has_context->data[tally.context])
             continue;
         for (int i = 0; i < TALLY_AMOUNTS; i++)
-            tally.amounts[i] = shared->amounts[i];
+            tally.amounts[i] = arena_plausible(arena, shared->amounts[i]);
         if (tally.kind == TALLY_HEAP)
             settle_heap(tally.amounts, process);
         if (tally.kind == TALLY_IO) {

@@ -125,7 +125,7 @@ static void describe_end(struct writer *writer)
     writer->info.complete = true;
     struct arena_walk walk = arena_walk(&arena->header->tasks);
     for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));) {
-        last = MAX(last, task->end);
+        last = MAX(last, arena_plausible(arena, task->end));
         writer->info.complete &= task->end != 0;
     }
     writer->info.last_seen = MAX(last, checkpoints_last_sample(arena));
