@@ -83,17 +83,27 @@ static const char *unless_null(const char *field)
     return g_str_equal(field, "(null)") ? "" : field;
 }
 
+static bool is_job_id(const char *text)
+{
+    return g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, NULL, NULL);
+}
+
 struct slurm_job *slurm_job_find(const char *id)
 {
-    enum { ID, ARRAY, STATE, NODES, CPUS, ACCOUNT, PARTITION, QOS, DIRECTORY, FIELD_COUNT };
-    if (!g_ascii_string_to_unsigned(id, 10, 1, UINT32_MAX, NULL, NULL))
+    if (!is_job_id(id))
         return NULL;
     g_autofree char *listing =
         slurm_run((const char *[]){"squeue", "--noheader", "--states=all", "--jobs", id,
                                    "--format=%A|%F|%T|%D|%C|%a|%P|%q|%Z", NULL},
                   NULL);
+    return listing ? slurm_job_in(listing, id) : NULL;
+}
+
+struct slurm_job *slurm_job_in(const char *listing, const char *id)
+{
+    enum { ID, ARRAY, STATE, NODES, CPUS, ACCOUNT, PARTITION, QOS, DIRECTORY, FIELD_COUNT };
     /* The id of an array's last task is that of the whole array, so others can be listed too. */
-    g_auto(GStrv) lines = g_strsplit(listing ? listing : "", "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, "|", FIELD_COUNT);
         guint64 nodes;
@@ -102,7 +112,7 @@ struct slurm_job *slurm_job_find(const char *id)
             continue;
         struct slurm_job *job = g_new(struct slurm_job, 1);
         *job = (struct slurm_job){.id = fields[ID],
-                                  .array = fields[ARRAY],
+                                  .array = fields[is_job_id(fields[ARRAY]) ? ARRAY : ID],
                                   .account = unless_null(fields[ACCOUNT]),
                                   .partition = fields[PARTITION],
                                   .qos = unless_null(fields[QOS]),

@@ -16,6 +16,8 @@ struct slurm_job {
 
 /* NULL if Slurm does not know the job. */
 struct slurm_job *slurm_job_find(const char *id);
+/* The same from what squeue answered. */
+struct slurm_job *slurm_job_in(const char *listing, const char *id);
 void slurm_job_free(struct slurm_job *job);
 typedef struct slurm_job SlurmJob;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmJob, slurm_job_free)

@@ -26,8 +26,18 @@ survives() {
 @test "structure files" { survives structure 500; }
 @test "callgrind's counts" { survives callgrind 200; }
 @test "HPCToolkit's databases, through import and the views" { survives import 60; }
+@test "an arena that the program has scribbled on" { survives arena 300; }
+@test "squeue's answer, and the launchers' variables" { survives slurm 500; }
+@test "call frame information, in the collector" { survives cfi 300; }
 
 @test "requests to the server" {
     [[ -x $BUILD/profile-hpc-viewer ]] || skip "built without libmicrohttpd"
     survives server 40
+}
+
+@test "an unwind rule that never ends is given up" {
+    # The frame's address is an expression that jumps back to its own start.
+    printf '%s\n' .text .cfi_startproc '.cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff' '.skip 8' .cfi_endproc >endless.s
+    seed_frames endless endless.s -Wa,--noexecstack
+    FUZZ_TARGET=cfi timeout -s KILL 120 "$BUILD/tests/fuzz/seeded" 0 seeds/cfi/endless
 }

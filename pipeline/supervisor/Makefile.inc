@@ -1,4 +1,5 @@
-profile_hpc_SOURCES += cli/collect.c cli/run.c cli/step.c spank/contract.h \
+profile_hpc_SOURCES += cli/collect.c cli/run.c cli/step.c spank/contract.h $(supervisor_sources)
+supervisor_sources = \
 	pipeline/supervisor/binaries.c pipeline/supervisor/binaries.h \
 	pipeline/supervisor/checkpoint.c pipeline/supervisor/checkpoint.h \
 	pipeline/supervisor/counted.c pipeline/supervisor/counted.h \

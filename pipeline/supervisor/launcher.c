@@ -29,9 +29,11 @@ static const char *text_of(const char *variable)
     return value ? value : "";
 }
 
+/* 0 for what no launcher means, such as -1, which would leave no room for a count above it. */
 static uint32_t number_of(const char *variable)
 {
-    return (uint32_t)strtoul(text_of(variable), NULL, 10);
+    uint64_t number = strtoul(text_of(variable), NULL, 10);
+    return number < UINT32_MAX - 1 ? number : 0;
 }
 
 static void add_to_key(struct run *run, const char *part)
@@ -49,7 +51,7 @@ static void refine_slurm(struct launch *launch)
         uint64_t tasks = strtoul(list, &end, 10);
         uint64_t nodes = strncmp(end, "(x", 2) == 0 ? strtoul(end + 2, NULL, 10) : 1;
         if (node < nodes) {
-            launch->run.local_count = tasks;
+            launch->run.local_count = (uint32_t)tasks ?: launch->run.local_count;
             return;
         }
         node -= nodes;

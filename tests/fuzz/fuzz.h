@@ -15,7 +15,7 @@
 /* Reads CASE, and aborts on a broken promise. Returns whether the parser accepted it. */
 typedef bool fuzz_target(void);
 fuzz_target fuzz_settings, fuzz_blocks, fuzz_nodes, fuzz_database, fuzz_zip, fuzz_binary,
-    fuzz_structure, fuzz_callgrind, fuzz_import, fuzz_server;
+    fuzz_structure, fuzz_callgrind, fuzz_import, fuzz_server, fuzz_arena, fuzz_slurm, fuzz_cfi;
 
 /* The value of a call that is given `error`, which it must set exactly if it fails. */
 #define TRY(call)                                                                                  \
@@ -44,5 +44,7 @@ void input_mutate(struct buffer *input, GRand *random, byte_mutator *mutate);
 struct database;
 void use_database(struct database *db);
 
-/* nodes.c: reduces the node files in a result. NULL if they are refused. */
+/* nodes.c: whether the reader accepts a node file, and all that it holds. */
+bool check_node(const char *directory, const char *file);
+/* Reduces the node files in a result. NULL if they are refused. */
 struct database *reduce_result(const char *directory);

@@ -11,6 +11,7 @@ static const struct {
     {"settings", fuzz_settings},   {"blocks", fuzz_blocks}, {"nodes", fuzz_nodes},
     {"database", fuzz_database},   {"zip", fuzz_zip},       {"binary", fuzz_binary},
     {"structure", fuzz_structure}, {"import", fuzz_import}, {"callgrind", fuzz_callgrind},
+    {"arena", fuzz_arena},         {"slurm", fuzz_slurm},   {"cfi", fuzz_cfi},
 #ifdef HAVE_MICROHTTPD
     {"server", fuzz_server},
 #endif

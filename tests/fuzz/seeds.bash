@@ -130,3 +130,32 @@ seed_server() {
     size=$(stat -c %s upload.zip)
     seed_request upload PUT "$token/upload?name=new.zip" "Content-Length: $size" <upload.zip
 }
+
+seed_arena() {
+    head -c 5600 /dev/zero | seed_file arena/whole/scribbles
+}
+
+# seed_launch NAME VARIABLE...
+seed_launch() {
+    printf '%s\n' "${@:2}" HOME=/home/u | seed_file "slurm/$1/environment"
+    printf '%s\n' '13|12|PENDING|1|1|(null)|debug|(null)|/a' '12|12|RUNNING|2|8|lab|debug|normal|/a|b' |
+        seed_file "slurm/$1/listing"
+}
+
+seed_slurm() {
+    seed_launch srun SLURM_{JOB_ID=12,STEP_ID=0,PROCID=4,NTASKS=7,LOCALID=0,NODEID=2,JOB_NAME=a} SLURMD_NODENAME=n3 \
+        'SLURM_STEP_TASKS_PER_NODE=2(x2),3' SLURM_{ARRAY_JOB_ID=12,ARRAY_TASK_ID=1,MEM_PER_CPU=500,CPUS_ON_NODE=4}
+    seed_launch mpirun OMPI_COMM_WORLD_{SIZE=4,RANK=1,LOCAL_RANK=1,LOCAL_SIZE=2} PMIX_NAMESPACE=a@1 OMPI_NUM_APP_CTX=2
+    seed_launch mpiexec MPI_LOCALNRANKS=2 MPI_LOCALRANKID=1 PMI_RANK=1 PMI_SIZE=4
+}
+
+# seed_frames NAME [FILE]...: of a library, with these files added.
+seed_frames() {
+    mkdir -p "seeds/cfi/$1"
+    seed_library frames control.c gcc "${@:2}"
+    objcopy -O binary -j .eh_frame_hdr -j .eh_frame seeds/binary/frames/binary "seeds/cfi/$1/frames"
+}
+
+seed_cfi() {
+    seed_frames control
+}

@@ -48,3 +48,6 @@ search() {
 @test "callgrind's counts" { search callgrind; }
 @test "HPCToolkit's databases, through import and the views" { search import; }
 @test "requests to the server" { search server; }
+@test "an arena that the program has scribbled on" { search arena; }
+@test "squeue's answer, and the launchers' variables" { search slurm; }
+@test "call frame information, in the collector" { search cfi; }

@@ -1,0 +1,42 @@
+/* What Slurm and the other launchers say: `listing` is squeue's answer about job 12, and
+ * `environment` has a task's variables, one on each line. */
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "pipeline/slurm.h"
+#include "pipeline/supervisor/launcher.h"
+
+static bool is_file_name(const char *name)
+{
+    return *name && !strchr(name, '/') && g_utf8_validate(name, -1, NULL);
+}
+
+static void check_launch(void)
+{
+    g_autofree char *lines = case_read("environment", NULL);
+    g_auto(GStrv) variables = g_strsplit(lines, "\n", -1);
+    struct settings settings = {.out_dir = "%x/%j.%s-%A_%a%%", .local_size = UINT64_MAX};
+    struct launch launch;
+    char **own = environ;
+    environ = variables;
+    launch_describe(&launch, &settings, "/bin/app");
+    launch_fit_memory(&settings);
+    environ = own;
+    const struct run *run = &launch.run;
+    g_assert(launch.rank < run->rank_count && run->local_count && settings.local_size);
+    g_assert(is_file_name(run->name) && is_file_name(run->node));
+    g_assert(*run->key && !strchr(run->key, '\n'));
+    g_assert(!*run->result || *run->result == '/');
+}
+
+bool fuzz_slurm(void)
+{
+    check_launch();
+    g_autofree char *listing = case_read("listing", NULL);
+    g_autoptr(SlurmJob) job = slurm_job_in(listing, "12");
+    /* The array's id becomes part of a folder's name. */
+    g_assert(!job || (g_str_equal(job->id, "12") && job->node_count && is_file_name(job->array)));
+    return job;
+}
