@@ -49,11 +49,12 @@ static inline double seconds_on(clockid_t clock)
 /* Repeats a statement for so much of this thread's CPU time. */
 #define FOR_SECONDS(seconds) for (double until = cpu_time() + (seconds); cpu_time() < until;)
 
+/* Each multiplication waits for the last, so that the clock's share is small on any processor. */
 __attribute__((always_inline)) static inline void spin(double seconds)
 {
     FOR_SECONDS(seconds)
-    for (volatile int i = 0; i < 20000; i = i + 1)
-        continue;
+    for (unsigned i = 0, product = 3; i < 20000; i++, product *= product)
+        __asm__ volatile("" : "+r"(product));
 }
 
 /* The tests look for this function in the profile. */

@@ -4,7 +4,7 @@
  *   await=FILE                      sleep until it exists
  *   sleep=SECONDS                   sleep without waking
  *   fill=MEGABYTES                  take that much memory
- *   exit=STATUS, raise=SIGNAL, killpg=SIGNAL */
+ *   exit=STATUS, raise=SIGNAL */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,8 +52,6 @@ static void take_step(const char *name, const char *value)
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     else if (strcmp(name, "raise") == 0)
         raise((int)number);
-    else if (strcmp(name, "killpg") == 0)
-        kill(0, (int)number);
     else
         exit((int)number);
 }
