@@ -79,6 +79,7 @@ static void calls_are_laid_over_samples(void **state)
     struct db_scope scopes[] = {{.scope.kind = SCOPE_FUNCTION}, {.scope.kind = SCOPE_LINE}};
     struct database db = {.context_count = COUNT,
                           .scopes = scopes,
+                          .to_function = (uint32_t[COUNT]){0},
                           .parent = (uint32_t[]){0, 0, MAIN, MAIN, SEND, SEND},
                           .subtree_end =
                               (uint32_t[]){COUNT, COUNT, SEND, COUNT, INSIDE_SEND, COUNT},
