@@ -1,5 +1,4 @@
 #include "view/diff/diff.h"
-#include "view/depth.h"
 
 #include <stdlib.h>
 
@@ -7,6 +6,7 @@
 #include "cli/open.h"
 #include "cli/options.h"
 #include "cli/print.h"
+#include "view/depth.h"
 #include "common/error.h"
 
 enum { FORMAT_HTML = FORMAT_JSON + 1 };
