@@ -28,7 +28,9 @@ assert_blocked_to_the_end() {
     truth=$(profile "$PROGRAMS/amounts" user_and_system_time 100)
     assert_amounts "$truth" 15
     truth=$(profile -e CPUTIME@f2000 "$PROGRAMS/amounts" user_and_system_time 1)
-    assert_amounts "$truth" 15
+    # Only ticks find the kernel's part of such short turns, so on a shared core the smaller amount
+    # has a standard deviation of 3%.
+    assert_amounts "$truth" 20
 }
 
 @test "CPUTIME keeps its rate when processes share a core" {
