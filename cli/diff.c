@@ -6,8 +6,8 @@
 #include "cli/open.h"
 #include "cli/options.h"
 #include "cli/print.h"
-#include "view/depth.h"
 #include "common/error.h"
+#include "view/depth.h"
 
 enum { FORMAT_HTML = FORMAT_JSON + 1 };
 
