@@ -1,5 +1,6 @@
 #include "collector/thread.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -73,7 +74,7 @@ void thread_stop_sources(struct thread *thread)
 }
 
 /* Makes this the calling thread, all but starting its sources. */
-static bool thread_adopt(struct thread *thread, uint64_t start)
+static bool thread_adopt(struct thread *thread, uint64_t start, uint64_t queued_before)
 {
     if (!stream_open(&thread->stream, STREAM_THREAD, thread->number, start))
         return false;
@@ -91,6 +92,7 @@ static bool thread_adopt(struct thread *thread, uint64_t start)
     thread->has_waited = false;
     thread->is_ending_wait = false;
     thread->id = (pid_t)syscall(SYS_gettid);
+    thread->stream.record->queue.reading = queued_before;
     thread->stream.record->thread_id = thread->id;
     syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
     return true;
@@ -239,6 +241,19 @@ static void thread_begin(struct thread *thread)
     signals_mask(SIG_UNBLOCK, SAMPLING_MASK);
 }
 
+/* The kernel's count of this thread's wait for a core, which goes on through exec. */
+static uint64_t queued_so_far(void)
+{
+    char numbers[64] = "", *second;
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    syscall(SYS_read, file, numbers, sizeof numbers - 1);
+    syscall(SYS_close, file);
+    parse_number(numbers, &second, 10);
+    return parse_number(second, NULL, 10);
+}
+
 void thread_start_first(uint64_t start, uint64_t user_time_before, uint64_t system_time_before)
 {
     extern void *const initial_stack_pointer __asm__("__libc_stack_end") __attribute__((weak));
@@ -248,7 +263,7 @@ void thread_start_first(uint64_t start, uint64_t user_time_before, uint64_t syst
     thread->user_time_before = user_time_before;
     thread->system_time_before = system_time_before;
     stack_start(&thread->stack, (uint64_t)initial_stack_pointer, true);
-    if (!thread_adopt(thread, start))
+    if (!thread_adopt(thread, start, queued_so_far()))
         return;
     settle_into(thread, &thread->stream, FRAME_LOADING);
     thread_read_times(thread);
@@ -270,7 +285,7 @@ void thread_restart_after_fork(uint64_t now)
     thread->number = 0;
     thread->user_time_before = thread->system_time_before = 0;
     thread->stream = (struct stream){0};
-    if (thread_adopt(thread, now)) {
+    if (thread_adopt(thread, now, 0)) {
         thread_start_sources(thread);
     } else {
         all_threads = current_thread = NULL;
@@ -289,7 +304,7 @@ static void *run_thread(void *data)
     thread->team = (struct team){0};
     thread->region_count = thread->serial_context = 0;
     stack_start(&thread->stack, (uint64_t)__builtin_dwarf_cfa(), false);
-    if (thread_adopt(thread, arena_now(&process.arena)))
+    if (thread_adopt(thread, arena_now(&process.arena), 0))
         thread_begin(thread);
     else
         thread_release(thread);

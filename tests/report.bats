@@ -59,7 +59,6 @@ problems() {
     assert_equal "$(ask result '.job.blocked >= 0.99, (.time[] | select(.activity == "blocked").seconds >= 0.99)')" \
         $'true\ntrue'
     assert_equal "$(ask result '.findings[0].kind')" blocked
-    # The queued time includes the process's waits before the collector started.
     assert_at_least "$(ask result '.job.blocked - (.job.queued // 0)')" 0.8
     assert_contains "$(ask result .job.headline)" "Too few samples to say where; main threads "
 }
@@ -83,17 +82,30 @@ problems() {
         "3 working threads share 1 core"
 }
 
-@test "waiting for a core that another program has is told from sleep" {
-    local cpu rival
+# Keeps the processor $cpu busy with the process $rival.
+start_rival() {
     cpu=$(sed -En 's/^Cpus_allowed_list:\s*([0-9]+).*/\1/p' /proc/self/status)
     timeout 60 taskset -c "$cpu" sh -c 'while :; do :; done' 3>&- &
     rival=$!
+}
+
+@test "waiting for a core that another program has is told from sleep" {
+    start_rival
     taskset -c "$cpu" nice -n 3 profile-hpc run -o result -- "$PROGRAMS/phases" recurse
     kill $rival
     [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
     assert_contains "$(ask result '.findings[0].text')" "The main threads wait for a core for"
     assert_contains "$(ask result .job.headline)" "main threads waiting for a core"
     assert_equal "$(ask result '.rows[0] | .queued > .blocked / 2 and .queued <= .blocked' --view threads)" true
+}
+
+@test "a program is not charged with the wait for a core of the one that it replaced" {
+    start_rival
+    # shellcheck disable=SC2016
+    taskset -c "$cpu" nice -n 3 profile-hpc run -o result -- \
+        sh -c 'i=0; while [ $((i += 1)) -lt 300000 ]; do :; done; kill "$1"; exec "$0" sleep' "$PROGRAMS/phases" $rival
+    [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
+    assert_equal "$(ask result '.rows | INDEX(.name) | .phases.queued < .sh.queued / 10' --view threads)" true
 }
 
 @test "page faults are found as time in the kernel" {

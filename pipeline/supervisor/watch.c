@@ -25,7 +25,7 @@ static void notice_death(struct arena *arena, struct arena_process *process)
         atomic_compare_exchange_strong(&process->end, &running, arena_now(arena));
 }
 
-/* The kernel's count is the second of the file's numbers. It goes on through exec. */
+/* The kernel's count is the second of the file's numbers. */
 static void read_queue(struct arena *arena, const struct arena_process *process,
                        struct arena_stream *stream)
 {
