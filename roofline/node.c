@@ -9,6 +9,7 @@
 #include "prof/reduce.h"
 #include "roofline/file.h"
 #include "roofline/roofs.h"
+#include "struct/sorted.h"
 
 /* Those of all its tasks, as far as this process may have them. */
 static cpu_set_t cpus_of_run(const struct node_tables *node)
@@ -26,24 +27,57 @@ static uint64_t cpu_time(const struct node_stream *stream)
     return stream->user_time + stream->system_time;
 }
 
+/* Helpers do not compete for the roofs. A worker may have far less time than the main thread, which
+ * set everything up alone. */
+static GPtrArray *working_streams(const struct node_tables *node)
+{
+    enum { LEAST_SHARE = 16 };
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < node->stream_count; i++)
+        most = MAX(most, cpu_time(&node->streams[i]));
+    GPtrArray *working = g_ptr_array_new();
+    for (uint32_t i = 0; i < node->stream_count; i++)
+        if (cpu_time(&node->streams[i]) > most / LEAST_SHARE)
+            g_ptr_array_add(working, &node->streams[i]);
+    return working;
+}
+
+/* When most of them were alive. */
+static uint64_t busiest_moment(const GPtrArray *streams)
+{
+    struct change {
+        uint64_t time;
+        int alive;
+    };
+    g_autoptr(GArray) changes = ARRAY_OF(struct change);
+    for (guint i = 0; i < streams->len; i++) {
+        const struct node_stream *stream = streams->pdata[i];
+        g_array_append_vals(changes, ((struct change[]){{stream->start, 1}, {stream->end, -1}}), 2);
+    }
+    sort_by_address(changes);
+    uint64_t moment = 0;
+    for (int i = 0, alive = 0, most = 0; i < (int)changes->len; i++) {
+        struct change change = g_array_index(changes, struct change, i);
+        alive += change.alive;
+        moment = alive > most ? change.time : moment;
+        most = MAX(most, alive);
+    }
+    return moment;
+}
+
 struct workers {
     unsigned threads, processes;
 };
 
-/* Those that worked beside the busiest thread. Helpers do not compete for the roofs, and nor do
- * threads that came before or after it. */
 static struct workers count_workers(const struct node_tables *node)
 {
-    const struct node_stream *busiest = node->streams, *end = node->streams + node->stream_count;
-    for (const struct node_stream *stream = node->streams; stream < end; stream++)
-        if (cpu_time(stream) > cpu_time(busiest))
-            busiest = stream;
-    unsigned threads = 0;
+    g_autoptr(GPtrArray) working = working_streams(node);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-    for (const struct node_stream *stream = node->streams; stream < end; stream++) {
-        uint64_t middle = busiest->start / 2 + busiest->end / 2;
-        if (cpu_time(stream) > cpu_time(busiest) / 4 && stream->start <= middle &&
-            middle <= stream->end) {
+    uint64_t moment = busiest_moment(working);
+    unsigned threads = 0;
+    for (guint i = 0; i < working->len; i++) {
+        const struct node_stream *stream = working->pdata[i];
+        if (stream->start <= moment && moment < stream->end) {
             threads++;
             g_hash_table_add(processes, GUINT_TO_POINTER(stream->process));
         }

@@ -127,8 +127,9 @@ void exec_callgrind(const char *folder, uint64_t last_cache, char **program)
 {
     g_autofree char *code = cache_option("--I1", FIRST_CACHE);
     g_autofree char *first = cache_option("--D1", FIRST_CACHE);
+    /* Data that fill more than half of a real last cache already come mostly from memory. */
     g_autofree char *last =
-        cache_option("--LL", CLAMP(last_cache, LEAST_LAST_CACHE, MOST_LAST_CACHE));
+        cache_option("--LL", CLAMP(last_cache / 2, LEAST_LAST_CACHE, MOST_LAST_CACHE));
     g_autofree char *counts = file_option("--callgrind-out-file", folder, "counts");
     g_autofree char *log = file_option("--log-file", folder, "log");
     g_autoptr(GPtrArray) words = g_ptr_array_new();

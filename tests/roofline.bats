@@ -66,7 +66,7 @@ hottest_roof() {
     profile-hpc run --roofs=yes -o node true
     profile-hpc roofline --count -o result ./traffic "$(jq .cache_share node/roofline.json)"
     # Each line is read and written back, but for those that the cache holds at the end.
-    assert_near "$(column in_memory '.memory_bytes / .iterations')" 122 6
+    assert_near "$(column in_memory '.memory_bytes / .iterations')" 125 4
     assert_equal "$(column in_later_cache '.memory_bytes < 1e6')" true
 
     # roof_with FUNCTION BYTES: its roof, if L2 and memory each move so much in the loop's time.
@@ -82,6 +82,9 @@ hottest_roof() {
     assert_equal "$(roof_with in_memory 244)" "memory bandwidth 2"
     assert_equal "$(roof_with in_memory 80)" "memory bandwidth 1"
     assert_contains "$(roof_with in_memory 30)" "scalar peak"
+    jq '.threads = 2' result/roofline.json >changed
+    mv changed result/roofline.json
+    assert_equal "$(column in_memory '[.roof, .speed_up] | tojson')" '["",null]'
 }
 
 @test "the chart works in a browser" {
@@ -171,6 +174,14 @@ hottest_roof() {
     compile roofline/kernels.c -o kernels
     profile-hpc run --roofs=yes -o result sh -c './kernels 300; ./kernels 300'
     assert_equal "$(jq .threads result/roofline.json)" 1
+}
+
+@test "threads that work after a long serial set-up share the roofs" {
+    (($(nproc) > 1)) || skip "two threads need two cores"
+    echo '__attribute__((constructor)) static void set_up(void) { while (clock() < 400000); }' >set_up.c
+    compile roofline/kernels.c -fopenmp -fno-tree-vectorize -include time.h set_up.c -o kernels
+    OMP_NUM_THREADS=2 profile-hpc run --roofs=yes -o result ./kernels 1000
+    assert_equal "$(jq .threads result/roofline.json)" 2
 }
 
 @test "it refuses to start once for each rank, or to profile srun" {

@@ -139,30 +139,40 @@ static double simulated_bytes(const char *roof, const struct work *work)
     return strcmp(roof, ROOF_MEMORY) == 0 ? work->memory_bytes : work->cache_bytes;
 }
 
-/* The nearest roof above a loop, and how much faster the loop would be there. */
-static void roof_cells(struct table *table, struct answer *answer, const struct roofline *roofline,
-                       const struct work *work, double seconds)
+/* How much faster a loop would be at a roof. */
+static double speed_up_at(const json_t *roof, const struct roofline *roofline,
+                          const struct work *work, double seconds)
 {
-    const char *limit = "";
+    double peak = number_in(roof, "flop_per_second");
+    double simulated = simulated_bytes(text_in(roof, "name"), work);
+    double bytes = isnan(simulated) ? work->bytes : simulated;
+    double least_time =
+        isnan(peak) ? bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
+    return seconds / (least_time * roofline->threads);
+}
+
+/* The nearest roof above a loop, or NULL. */
+static const json_t *limit_of(const struct roofline *roofline, const struct work *work,
+                              double seconds)
+{
+    const json_t *limit = NULL;
     double nearest = INFINITY;
     for (size_t i = 0; i < json_array_size(roofline->roofs); i++) {
         const json_t *roof = json_array_get(roofline->roofs, i);
         const char *name = text_in(roof, "name");
-        double peak = number_in(roof, "flop_per_second"), simulated = simulated_bytes(name, work);
-        double bytes = isnan(simulated) ? work->bytes : simulated;
-        double least_time =
-            isnan(peak) ? bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
-        double speed_up = seconds / (least_time * roofline->threads);
-        /* A loop this little above a roof is at it. Real caches keep more from memory than the
-         * simulated one, and other threads may leave a loop their share of its bandwidth. */
-        double least = !isnan(simulated) && strcmp(name, ROOF_MEMORY) == 0 ? 0.5 : 0.9;
+        double speed_up = speed_up_at(roof, roofline, work, seconds);
+        /* A loop this little above a roof is at it. The bytes from memory are only simulated. */
+        bool is_simulated_memory = strcmp(name, ROOF_MEMORY) == 0 && !isnan(work->memory_bytes);
+        double least = is_simulated_memory ? 0.5 : 0.9;
+        /* Idle threads may have left it their bandwidth, or their cache: there is no telling. */
+        if (is_simulated_memory && speed_up < least && roofline->threads > 1)
+            return NULL;
         if (speed_up >= least && speed_up < nearest && can_limit(name, work)) {
             nearest = speed_up;
-            limit = name;
+            limit = roof;
         }
     }
-    table_text(table, answer_format(answer, "%s", limit));
-    table_number(table, isinf(nearest) ? NAN : MAX(nearest, 1));
+    return limit;
 }
 
 static void add_loops(struct request *request, const struct roofline *roofline,
@@ -176,7 +186,7 @@ static void add_loops(struct request *request, const struct roofline *roofline,
         COLUMN("iterations", NULL, CELL_COUNT), COLUMN("intensity", "Flop/byte", CELL_NUMBER),
         COLUMN("gflops", "GFLOP/s", CELL_NUMBER), COLUMN("roof", "Roof", CELL_TEXT),
         COLUMN("speed_up", "Headroom", CELL_NUMBER), COLUMN("counts", "Counts", CELL_TEXT),
-        COLUMN("trips", "Trips", CELL_NUMBER), COLUMN("memory_bytes", NULL, CELL_BYTES),
+        COLUMN("trips", "Trips", CELL_NUMBER), COLUMN("memory_bytes", "From memory", CELL_BYTES),
         INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     g_autoptr(GArray) loops = heaviest_scopes(request, time, 1 << SCOPE_LOOP, false, table);
     for (guint i = 0; i < loops->len; i++) {
@@ -200,7 +210,9 @@ static void add_loops(struct request *request, const struct roofline *roofline,
                                   work.flop / seconds / 1e9};
         for (size_t n = 0; n < G_N_ELEMENTS(numbers); n++)
             table_number(table, numbers[n]);
-        roof_cells(table, request->answer, roofline, &work, seconds);
+        const json_t *limit = limit_of(roofline, &work, seconds);
+        table_text(table, answer_format(request->answer, "%s", text_in(limit, "name")));
+        table_number(table, limit ? fmax(speed_up_at(limit, roofline, &work, seconds), 1) : NAN);
         table_text(table, work.source);
         table_number(table, work.entries > 0 ? work.iterations / work.entries : NAN);
         table_number(table, work.memory_bytes);
@@ -274,9 +286,12 @@ bool view_roofline(struct request *request, GError **error)
                                 instructions};
     struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
     add_loops(request, &roofline, time, table);
+    bool is_simulated = json_object_get(json_array_get(loops, 0), "memory_bytes");
     if (roofline.roofs)
         table_remark(request->answer, table,
-                     "A loop can reach a cache's roof only if its data fit there.");
+                     is_simulated ? "A bandwidth holds only the bytes that came through it in "
+                                    "simulated caches, where L3 may stand for L2."
+                                  : "A loop can reach a cache's roof only if its data fit there.");
     if (*text_in(file, "note"))
         table_remark(request->answer, table,
                      answer_format(request->answer, "%s", text_in(file, "note")));
