@@ -54,6 +54,13 @@ static void start_counter(struct source *source, const struct event *event)
         syscall(SYS_close, file);
 }
 
+static void stop_counter(struct source *source)
+{
+    if (source->ring)
+        syscall(SYS_munmap, source->ring, ring_size());
+    source->ring = NULL;
+}
+
 /* Threads that start together must not all be sampled at the same point of their lives. */
 static uint64_t random_phase(uint64_t period)
 {
@@ -88,10 +95,8 @@ void source_stop(struct source *source)
 {
     if (source->has_timer)
         syscall(SYS_timer_delete, source->timer);
-    if (source->ring)
-        syscall(SYS_munmap, source->ring, ring_size());
     source->has_timer = false;
-    source->ring = NULL;
+    stop_counter(source);
 }
 
 /* Empties the ring, and returns how many samples it held, lost ones included. */
@@ -154,13 +159,33 @@ static struct weight weigh_counter(struct source *source)
     return weight;
 }
 
-/* A thread that shares its core can be switched out just before each tick, for a long while. */
-static void pace_if_ticks_miss(struct source *source, uint64_t unseen_time)
+/* Whether the thread was preempted more often since the last call than daemons would explain. */
+static bool shares_its_core(struct source *source)
 {
-    enum { FEW_PREEMPTIONS = 2 };
-    struct rusage usage;
-    if (source->ring || source->has_tried_pacer || unseen_time < 3 * process.tick / 2 ||
-        syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0 || usage.ru_nivcsw <= FEW_PREEMPTIONS)
+    enum { FEW_PREEMPTIONS = 2, FEW_A_SECOND = 25 };
+    struct rusage usage = {0};
+    syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+    long few =
+        FEW_PREEMPTIONS + (long)((source->charged - source->judged_at) * FEW_A_SECOND / SECOND);
+    bool shares = usage.ru_nivcsw - source->preemptions > few;
+    source->preemptions = usage.ru_nivcsw;
+    source->judged_at = source->charged;
+    return shares;
+}
+
+/* A thread that shares its core can be switched out just before each tick, for a long while. The
+ * pacer's interrupts are dear, so it goes again once the thread has had the core for a second. */
+static void pace_while_ticks_miss(struct source *source, uint64_t unseen_time)
+{
+    if (source->ring) {
+        if (source->has_tried_pacer && source->charged - source->judged_at > SECOND &&
+            !shares_its_core(source)) {
+            stop_counter(source);
+            source->has_tried_pacer = false;
+        }
+        return;
+    }
+    if (source->has_tried_pacer || unseen_time < 3 * process.tick / 2 || !shares_its_core(source))
         return;
     source->has_tried_pacer = true;
     /* Nobody asked for perf events, and a sandbox may kill a program that opens one. */
@@ -200,7 +225,7 @@ static struct weight weigh_cpu_time(struct source *source, bool timer_fired)
     }
     uint64_t amount = MAX(MIN(estimate, owed), owed - MIN(slack, owed));
     source->charged += amount;
-    pace_if_ticks_miss(source, owed - MIN(estimate, owed));
+    pace_while_ticks_miss(source, owed - MIN(estimate, owed));
     return (struct weight){amount, amount, 0};
 }
 

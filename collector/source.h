@@ -18,6 +18,8 @@ struct source {
     /* The thread's time as the kernel's ticks have seen it. */
     uint64_t user_ticks, all_ticks;
     bool has_tried_pacer;
+    long preemptions;   /* when it was last judged whether the thread shares its core */
+    uint64_t judged_at; /* `charged` then */
 
     struct perf_event_mmap_page *ring;
     struct counter_reading reading;

@@ -26,6 +26,27 @@ setup_file() {
     assert_at_least 10000000 "$(query summary .job.peak_memory)"
 }
 
+@test "a perf event paces a thread only while it shares its core" {
+    require_root
+    require_perf_events
+    # Turns of a few milliseconds often fall between two ticks. Real-time priority ends the sharing.
+    run -0 profile --measure-only taskset -c 0 /usr/bin/python3 -c 'import os, random, subprocess, time
+def paced_within(wanted, seconds):
+    end = time.process_time() + seconds
+    while ("perf_event" in open("/proc/self/maps").read()) != wanted and time.process_time() < end:
+        sum(range(random.randrange(500000)))
+        os.sched_yield()
+    print("perf_event" in open("/proc/self/maps").read())
+for _ in range(2):
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    rival = subprocess.Popen(["sh", "-c", "while :; do :; done"])
+    paced_within(True, 5)
+    rival.kill()
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    paced_within(False, 4)'
+    assert_equal "${lines[*]:0:4}" "True False True False"
+}
+
 # Prints each test's name and outcome.
 cpython_outcomes() {
     "$@" /usr/bin/python3 -m test -j6 --junit-xml outcomes.xml test_signal test_threading \
