@@ -6,20 +6,24 @@ Usage: collector.py [samples] [start] [paths] [slowdown] [share]
 profile-hpc must be on PATH. Contestants take turns, and each figure is a median.
 For HPC Challenge on OpenBLAS, put that library first in LD_LIBRARY_PATH.
 """
+import contextlib
 import ctypes.util
 import json
 import os
+import random
 import re
 import shlex
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from measure import Cost, run_once, shell
+from measure import REPEATS, Cost, run_once, shell
 
 RATE = 2000
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -120,10 +124,49 @@ def paths() -> None:
               f"{files} node file for {job['threads']} threads", flush=True)
 
 
+def send(pid: int, number: signal.Signals) -> None:
+    """To the program, where it has a supervisor: that would spend a millisecond on each."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(int(children[0]) if children else pid, number)
+
+
+def in_slices(commands: Commands) -> dict[str, float]:
+    """CPU seconds of each. They have one core in short turns, so that a machine whose speed drifts
+    slows all alike. The order is random, since it decides who gets which memory."""
+    shell("rm -rf out")
+    core = str(max(os.sched_getaffinity(0)))
+    order = random.sample(list(commands), len(commands))
+    started: dict[str, subprocess.Popen[bytes]] = {}
+    seconds: dict[str, float] = {}
+    while waiting := [name for name in order if name not in seconds]:
+        for name in waiting:
+            if name not in started:
+                started[name] = subprocess.Popen(
+                    ["taskset", "-c", core, *commands[name]], stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            pid = started[name].pid
+            send(pid, signal.SIGCONT)
+            time.sleep(0.2)
+            ended, status, usage = os.wait4(pid, os.WNOHANG)
+            if status:
+                sys.exit(f"{shlex.join(commands[name])} failed")
+            if ended:
+                seconds[name] = usage.ru_utime + usage.ru_stime
+            else:
+                send(pid, signal.SIGSTOP)
+    return seconds
+
+
 def slowdown() -> None:
     for name, program in ("LAMMPS", melt(9000)), ("HPC Challenge", hpcc(3300)):
-        outcomes = take_turns({"bare": program, "bare again": program, "ours": OURS + program}, 3)
-        show_added(f"CPU seconds of {name}", outcomes, lambda outcome: outcome.cost.cpu)
+        commands = {"bare": program, "ours": OURS + program, "bare again": program}
+        rounds = [in_slices(commands) for _ in range(REPEATS)]
+        print(f"{name}: bare {statistics.median(each['bare'] for each in rounds):.1f} s of CPU")
+        for other in "bare again", "ours":
+            added = sorted(each[other] / each["bare"] - 1 for each in rounds)
+            print(f"  {other:10} {statistics.median(added):+.1%}, the median of",
+                  *(f"{each:+.1%}" for each in added), flush=True)
 
 
 def share() -> None:
