@@ -172,7 +172,7 @@ hottest_roof() {
 
 @test "threads that come one after the other do not share the roofs" {
     compile roofline/kernels.c -o kernels
-    profile-hpc run --roofs=yes -o result sh -c './kernels 300; ./kernels 300'
+    profile-hpc run --roofs=yes -o result sh -c './kernels 2000; ./kernels 2000'
     assert_equal "$(jq .threads result/roofline.json)" 1
 }
 
