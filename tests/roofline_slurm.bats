@@ -54,6 +54,6 @@ setup_file() {
     OMPI_MCA_mpi_yield_when_idle=0 TIME_LIMIT=300 on_cluster \
         profile-hpc roofline --count -o result --launcher 'srun -n2 --mpi=pmix' "$PROGRAMS/waiting"
     jq -e '.loops | length > 0' result/roofline.json
-    assert_equal "$(ask result 'first(.rows[] | select(.module | test("libopen-pal"))).counts' \
+    assert_equal "$(ask result 'first(.rows[] | select(.module | test("mca_|libmpi|libopen-pal"))).counts' \
         --view roofline --threshold 0)" unknown
 }
