@@ -47,13 +47,13 @@ setup_file() {
         "$(sed -n 's|^Ave neighs/atom = ||p' log)" 3
 }
 
-@test "loops that wait in MPI have no counts" {
+@test "loops inside MPI have no counts" {
     require valgrind mpicc
-    CC=mpicc compile roofline/waiting.c
-    # Without yielding, the wait is in MPI's loops and not in the kernel.
-    OMPI_MCA_mpi_yield_when_idle=0 TIME_LIMIT=300 on_cluster \
-        profile-hpc roofline --count -o result --launcher 'srun -n2 --mpi=pmix' "$PROGRAMS/waiting"
+    CC=mpicc compile roofline/inside_mpi.c
+    TIME_LIMIT=300 on_cluster profile-hpc roofline --count -o result --launcher 'srun --mpi=pmix' \
+        "$PROGRAMS/inside_mpi"
     jq -e '.loops | length > 0' result/roofline.json
-    assert_equal "$(ask result 'first(.rows[] | select(.module | test("mca_|libmpi|libopen-pal"))).counts' \
-        --view roofline --threshold 0)" unknown
+    assert_at_least "$(ask result '.rows[0].seconds' --view roofline)" 0.2
+    assert_contains "$(ask result '.rows[0].module' --view roofline)" libmpi
+    assert_equal "$(ask result '.rows[0].counts' --view roofline)" unknown
 }
