@@ -50,9 +50,9 @@ static int profile(struct prepared_task *prepared, const char *program, char **c
         supervise(station, prepared->task, child);
     if (child == 0) {
         setenv(ARENA_VARIABLE, prepared->variable, true);
-        set_preload(prepared->preload);
-        if (*prepared->tunables)
-            putenv(prepared->tunables);
+        set_preload(prepared->injection.preload);
+        if (*prepared->injection.variable)
+            putenv(prepared->injection.variable);
     } else {
         say("cannot start another process: %m; running without a profile");
     }

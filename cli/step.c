@@ -73,9 +73,9 @@ static int prepare(int argc, char **argv)
     launch_fit_memory(&settings);
     if (!supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
         return EXIT_SUCCESS;
-    printf("%s%c%s%c", prepared.variable, 0, prepared.preload, 0);
-    if (*prepared.tunables)
-        printf("%s%c", prepared.tunables, 0);
+    printf("%s%c%s%c", prepared.variable, 0, prepared.injection.preload, 0);
+    if (*prepared.injection.variable)
+        printf("%s%c", prepared.injection.variable, 0);
     if (launch.run.is_script)
         print_mpirun_variables();
     return EXIT_SUCCESS;

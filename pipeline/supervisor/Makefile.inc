@@ -6,6 +6,7 @@ supervisor_sources = \
 	pipeline/supervisor/describe.c pipeline/supervisor/describe.h \
 	pipeline/supervisor/destination.c pipeline/supervisor/destination.h \
 	pipeline/supervisor/epilog.c pipeline/supervisor/epilog.h \
+	pipeline/supervisor/injection.c pipeline/supervisor/injection.h \
 	pipeline/supervisor/launcher.c pipeline/supervisor/launcher.h \
 	pipeline/supervisor/leftovers.c pipeline/supervisor/leftovers.h \
 	pipeline/supervisor/preload.c pipeline/supervisor/preload.h \

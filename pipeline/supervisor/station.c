@@ -14,6 +14,7 @@
 #include "common/clock.h"
 #include "common/layout.h"
 #include "pipeline/supervisor/describe.h"
+#include "pipeline/supervisor/injection.h"
 #include "pipeline/supervisor/system.h"
 
 #define ARENA_NAME "%u"
@@ -116,15 +117,8 @@ static void keep_note(const char *text, void *notes)
 
 static bool create_arena(struct station *station, const struct settings *settings)
 {
-    struct arena_plan plan = {.trace = settings->trace,
-                              .paused = settings->paused,
-                              .delay = settings->delay_ns,
-                              .duration = settings->duration_ns,
-                              .counted = settings->mpi << FAMILY_MPI | settings->io << FAMILY_IO |
-                                         settings->memleak << FAMILY_HEAP,
-                              .heap_sampling = settings->memleak_sample};
+    struct arena_plan plan = injection_plan(settings);
     AUTO_BUFFER notes = {0};
-    memcpy(plan.events, settings->events, sizeof plan.events);
     plan.event_count = events_resolve(plan.events, settings->event_count, keep_note, &notes);
     if (!arena_create(&station->arena, station->arena_file, settings->local_size, &plan))
         return false;

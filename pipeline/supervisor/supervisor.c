@@ -10,7 +10,6 @@
 #include "common/clock.h"
 #include "common/install.h"
 #include "pipeline/supervisor/destination.h"
-#include "pipeline/supervisor/preload.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
 #include "pipeline/supervisor/writer.h"
@@ -20,48 +19,6 @@
 static const uint64_t PATIENCE = 60 * SECOND, PATIENCE_AFTER_FAILURE = 5 * SECOND;
 
 enum { MOST_WRITERS = 3 }; /* that one process starts; what kills a writer may kill the next */
-
-static void add_library(struct prepared_task *prepared, const char *directory, const char *name)
-{
-    size_t length = strlen(prepared->preload);
-    if (snprintf(prepared->preload + length, sizeof prepared->preload - length, ":%s/%s", directory,
-                 name) >= (int)(sizeof prepared->preload - length))
-        prepared->preload[length] = 0;
-}
-
-static void list_libraries(struct prepared_task *prepared)
-{
-    char directory[PATH_MAX];
-    installed_path(directory, INSTALLED_LIBRARIES, NULL);
-    preload_make_plain(directory);
-    const struct arena_plan *plan = &prepared->station.arena.header->plan;
-    PRINT_TO(prepared->preload, "%s/" COLLECTOR_LIBRARY, directory);
-    for (enum family family = 0; family < FAMILY_COUNT; family++)
-        if (plan->counted >> family & 1)
-            add_library(prepared, directory, families[family].library);
-    if (events_need_shield(plan->events, MIN(plan->event_count, MOST_EVENTS)))
-        add_library(prepared, directory, SHIELD_LIBRARY);
-}
-
-/* The collector's own copy of libunwind takes some of the static TLS that the program may need. */
-static void tune_loader(struct prepared_task *prepared)
-{
-    static const char TUNABLE[] = "glibc.rtld.optional_static_tls=";
-    const char *users = getenv("GLIBC_TUNABLES");
-    if (!users || !strstr(users, TUNABLE))
-        PRINT_TO(prepared->tunables, "GLIBC_TUNABLES=%s%s%s1024", users ? users : "",
-                 users && *users ? ":" : "", TUNABLE);
-}
-
-static bool has_collector(struct failure *failure)
-{
-    char path[PATH_MAX];
-    if (access(installed_path(path, INSTALLED_LIBRARIES, COLLECTOR_LIBRARY), R_OK) != 0)
-        return fail(failure, "cannot read %s: %m", path);
-    return preload_make_plain(installed_path(path, INSTALLED_LIBRARIES, NULL)) ||
-           fail(failure, "LD_PRELOAD cannot name %s, nor can a link to it be made in ~/.cache",
-                path);
-}
 
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
                         const struct settings *settings, const char *program, char **command)
@@ -78,9 +35,10 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
 
     struct failure failure;
     sighandler_t on_file_limit = signal(SIGXFSZ, SIG_IGN);
-    prepared->task = has_collector(&failure) ? station_join(&prepared->station, launch, settings,
-                                                            program, command, &failure)
-                                             : 0;
+    prepared->task =
+        injection_is_possible(&failure)
+            ? station_join(&prepared->station, launch, settings, program, command, &failure)
+            : 0;
     signal(SIGXFSZ, on_file_limit);
     if (!prepared->task) {
         if (launch->local_rank == 0)
@@ -94,8 +52,7 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
     char path[PATH_MAX];
     PRINT_TO(prepared->variable, "%u:%s", prepared->task,
              station_arena_path(&prepared->station, path));
-    list_libraries(prepared);
-    tune_loader(prepared);
+    injection_prepare(&prepared->injection, &prepared->station.arena.header->plan, program);
     return true;
 }
 

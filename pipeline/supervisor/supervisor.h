@@ -1,14 +1,14 @@
 /* The two halves of profiling a task: before its program starts, and from then on. */
 #pragma once
 
+#include "pipeline/supervisor/injection.h"
 #include "pipeline/supervisor/station.h"
 
 struct prepared_task {
     struct station station;
     arena_offset task;
     char variable[PATH_MAX + 16]; /* the value of ARENA_VARIABLE */
-    char preload[2 * PATH_MAX];
-    char tunables[PATH_MAX]; /* "GLIBC_TUNABLES=...", or "" */
+    struct injection injection;
 };
 
 /* Makes room for a task in its node's arena. `program` is the path of command[0], as far as it

@@ -1,0 +1,71 @@
+#include "pipeline/supervisor/injection.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/install.h"
+#include "pipeline/supervisor/preload.h"
+#include "pipeline/supervisor/system.h"
+
+static void add_library(struct injection *injection, const char *directory, const char *name)
+{
+    size_t length = strlen(injection->preload);
+    if (snprintf(injection->preload + length, sizeof injection->preload - length, ":%s/%s",
+                 directory, name) >= (int)(sizeof injection->preload - length))
+        injection->preload[length] = 0;
+}
+
+static void list_libraries(struct injection *injection, const struct arena_plan *plan)
+{
+    char directory[PATH_MAX];
+    installed_path(directory, INSTALLED_LIBRARIES, NULL);
+    preload_make_plain(directory);
+    PRINT_TO(injection->preload, "%s/" COLLECTOR_LIBRARY, directory);
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        if (plan->counted >> family & 1)
+            add_library(prepared, directory, families[family].library);
+    if (events_need_shield(plan->events, MIN(plan->event_count, MOST_EVENTS)))
+        add_library(prepared, directory, SHIELD_LIBRARY);
+}
+
+/* The collector's own copy of libunwind takes some of the static TLS that the program may need. */
+static void tune_loader(struct injection *injection)
+{
+    static const char TUNABLE[] = "glibc.rtld.optional_static_tls=";
+    const char *users = getenv("GLIBC_TUNABLES");
+    if (!users || !strstr(users, TUNABLE))
+        PRINT_TO(injection->variable, "GLIBC_TUNABLES=%s%s%s1024", users ? users : "",
+                 users && *users ? ":" : "", TUNABLE);
+}
+
+bool injection_is_possible(struct failure *failure)
+{
+    char path[PATH_MAX];
+    if (access(installed_path(path, INSTALLED_LIBRARIES, COLLECTOR_LIBRARY), R_OK) != 0)
+        return fail(failure, "cannot read %s: %m", path);
+    return preload_make_plain(installed_path(path, INSTALLED_LIBRARIES, NULL)) ||
+           fail(failure, "LD_PRELOAD cannot name %s, nor can a link to it be made in ~/.cache",
+                path);
+}
+
+void injection_prepare(struct injection *injection, const struct arena_plan *plan,
+                       const char *program)
+{
+    (void)program;
+    list_libraries(injection, plan);
+    tune_loader(injection);
+}
+
+struct arena_plan injection_plan(const struct settings *settings)
+{
+    struct arena_plan plan = {.trace = settings->trace,
+                              .paused = settings->paused,
+                              .delay = settings->delay_ns,
+                              .duration = settings->duration_ns,
+                              .counted = settings->mpi << FAMILY_MPI | settings->io << FAMILY_IO |
+                                         settings->memleak << FAMILY_HEAP,
+                              .heap_sampling = settings->memleak_sample};
+    memcpy(plan.events, settings->events, sizeof plan.events);
+    return plan;
+}
