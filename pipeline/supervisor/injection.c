@@ -24,9 +24,9 @@ static void list_libraries(struct injection *injection, const struct arena_plan 
     PRINT_TO(injection->preload, "%s/" COLLECTOR_LIBRARY, directory);
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         if (plan->counted >> family & 1)
-            add_library(prepared, directory, families[family].library);
+            add_library(injection, directory, families[family].library);
     if (events_need_shield(plan->events, MIN(plan->event_count, MOST_EVENTS)))
-        add_library(prepared, directory, SHIELD_LIBRARY);
+        add_library(injection, directory, SHIELD_LIBRARY);
 }
 
 /* The collector's own copy of libunwind takes some of the static TLS that the program may need. */
