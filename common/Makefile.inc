@@ -2,6 +2,7 @@ libbase_a_SOURCES += common/bytes.c common/bytes.h common/failure.c common/failu
 	common/arena.c common/arena.h common/clock.h common/counter.h common/events.c common/events.h \
 	common/events_probe.c common/events_shield.c common/layout.h common/measurement.h \
 	common/install.c common/install.h common/preload_list.h common/text.c common/text.h
+libbase_a_SOURCES += common/slurm_environment.c common/slurm_environment.h
 libtools_a_SOURCES += common/blocks.c common/blocks.h common/error.c common/error.h common/scope.h
 profile_hpc_SOURCES += cli/main.c cli/command.c cli/command.h
 profile_hpc_tools_SOURCES += cli/tools.c cli/command.c cli/command.h cli/options.c cli/options.h

@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 #include "common/install.h"
+#include "common/slurm_environment.h"
 #include "pipeline/watch.h"
 #include "prof/crew.h"
 #include "prof/files.h"
@@ -18,21 +19,6 @@
 
 /* Each worker reads the whole tree, so more would only load the file system. */
 enum { MOST_WORKERS = 256 };
-
-static bool is_inherited(const char *variable)
-{
-    static const char *const kept[] = {"SLURM_CONF", "SLURM_PMIX_", "SLURM_JWT"};
-    static const char *const dropped[] = {
-        "SLURM_", "_SLURM_", "SLURMD_", "SRUN_",       "SBATCH_",
-        "PMI",    "OMP_",    "GOMP_",   "LD_PRELOAD=", "PROFILE_HPC_ARENA="};
-    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
-        if (g_str_has_prefix(variable, kept[i]))
-            return true;
-    for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
-        if (g_str_has_prefix(variable, dropped[i]))
-            return false;
-    return true;
-}
 
 /* A step must not outlive the process that waits for it. */
 static void prepare_child(void *unused)
@@ -46,16 +32,12 @@ static void prepare_child(void *unused)
     setpgid(0, 0);
 }
 
-/* The strings are borrowed. */
 static char **clean_environment(void)
 {
-    GPtrArray *environment = g_ptr_array_new();
-    for (char **variable = environ; *variable; variable++)
-        if (is_inherited(*variable))
-            g_ptr_array_add(environment, *variable);
-    g_ptr_array_add(environment, "OMP_WAIT_POLICY=passive");
-    g_ptr_array_add(environment, NULL);
-    return (char **)g_ptr_array_free(environment, false);
+    char **environment = slurm_environment();
+    if (!environment)
+        g_error("out of memory");
+    return environment;
 }
 
 static bool has_failed(const char *command, const char *complaint, GError **error)
