@@ -1,5 +1,6 @@
 libbase_a_SOURCES += common/blockfile.c common/blockfile.h common/blockfile_codec.c \
 	common/blockfile_format.h common/blockfile_writer.c \
+	common/mapping.c common/mapping.h common/readers.c common/readers.h \
 	common/nodefile.c common/nodefile.h common/nodefile_columns.c common/nodefile_counts.c \
 	common/nodefile_format.h \
 	common/nodefile_tables.c common/nodefile_writer.c common/nodefile_writer.h
