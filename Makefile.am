@@ -49,7 +49,7 @@ include tests/fuzz/Makefile.inc
 # The compiler's flags, one to a line, for scripts/lint.
 lint-flags: Makefile $(BUILT_SOURCES)
 	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(PMIX_CFLAGS) $(PAPI_CFLAGS) \
-		$(SLURM_CFLAGS) $(UNWIND_CFLAGS) | sed 's|^-I/usr|-isystem/usr|' >$@
+		$(SLURM_CFLAGS) | sed 's|^-I/usr|-isystem/usr|' >$@
 CLEANFILES += lint-flags
 
 # Not in EXTRA_DIST, which would add what is built under the same names.

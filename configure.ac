@@ -15,7 +15,7 @@ AC_OPENMP
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([ZSTD], [libzstd libxxhash])
-PKG_CHECK_MODULES([UNWIND], [libunwind-generic])
+PKG_CHECK_MODULES([DWARF], [libdw]) dnl The collector takes the constants in dwarf.h, and links nothing.
 PKG_CHECK_MODULES([TOOLS], [glib-2.0 >= 2.56 gio-2.0 jansson libarchive libelf libdw libdeflate])
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_56], [What GLib deprecated later is still used.])
 REQUIRE_LIBRARY([IBERTY], [iberty], [libiberty/demangle.h demangle.h], [cplus_demangle])

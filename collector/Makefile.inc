@@ -1,5 +1,7 @@
+cfi_sources = collector/cfi.c collector/cfi.h collector/cfi_entry.c collector/cfi_entry.h \
+	collector/cfi_expression.c collector/cfi_expression.h collector/cfi_reader.c collector/cfi_reader.h
 collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
-	collector/arch/ppc64le.h collector/arch/x86_64.h collector/cfi.c collector/cfi.h \
+	collector/arch/ppc64le.h collector/arch/x86_64.h $(cfi_sources) \
 	collector/exec.c collector/gate.c collector/gate.h collector/libc.c collector/libc.h \
 	collector/lock.c collector/lock.h collector/memory.c collector/memory.h collector/modules.c \
 	collector/modules.h collector/openmp.c collector/openmp.h collector/overflow.c \
@@ -13,7 +15,7 @@ collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
 
 # Any other model of thread-local storage may call malloc, from the signal handler.
 collector_flags = -ftls-model=initial-exec -std=gnu17 -Wall -Wextra -fvisibility=hidden -fno-strict-aliasing \
-	-fasynchronous-unwind-tables $(UNWIND_CFLAGS)
+	-fasynchronous-unwind-tables $(DWARF_CFLAGS)
 preloaded_flags = $(collector_flags) -include $(srcdir)/collector/portable.h
 collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete \
 	-Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--as-needed
@@ -22,7 +24,7 @@ collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete \
 # follow CFLAGS, in which a distribution asks for the opposite.
 $(pkglib_LTLIBRARIES) $(collector_LIBRARIES): override CFLAGS += -fno-lto -Wp,-U_FORTIFY_SOURCE
 
-pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la libprofile-hpc-unwind.la
+pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
 	collector/rebind.c collector/rebind.h collector/openmp_wrap.c collector/versions.h \
 	collector/wrap.c
@@ -36,24 +38,19 @@ libprofile_hpc_shield_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_shield_la_LDFLAGS = $(libprofile_hpc_la_LDFLAGS)
 EXTRA_libprofile_hpc_shield_la_DEPENDENCIES = collector/versions.map
 
-libprofile_hpc_unwind_la_SOURCES = collector/unwind_shim.c
-libprofile_hpc_unwind_la_CFLAGS = $(collector_flags)
-libprofile_hpc_unwind_la_LDFLAGS = -module -avoid-version
-libprofile_hpc_unwind_la_LIBADD = $(UNWIND_LIBS)
-
 include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90
 
 # For static executables: the same code, which the linker's --wrap puts in the way of the calls.
 collectordir = $(pkglibdir)
 collector_LIBRARIES = libprofile-hpc-static.a
-libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c collector/unwind_shim.c
+libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c
 libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -DSTATIC_COLLECTOR
 collector_DATA = static-link-options
 CLEANFILES += static-link-options
 static-link-options: libprofile-hpc-static.a
 	$(AM_V_GEN){ $(NM) libprofile-hpc-static.a | sed -n 's/.* T __wrap_/-Wl,--wrap=/p' && \
 	echo -Wl,--eh-frame-hdr,--whole-archive -lprofile-hpc-static -Wl,--no-whole-archive \
-		-lunwind-generic -llzma -pthread; } >$@
+		-pthread; } >$@
 
 if HAVE_PAPI
 pkglibexec_PROGRAMS += profile-hpc-papi

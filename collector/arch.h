@@ -1,9 +1,10 @@
 /* What is particular to a processor. Each file in arch/ defines:
  *
- *   REGISTER_COUNT, REGISTER_SP, REGISTER_PC   positions in struct registers
- *   KEPT_REGISTERS     the two callee-saved registers that a frame may be based on, as libunwind
- *                      numbers them, the frame pointer first
- *   arch_register      the position of one of libunwind's registers, or -1
+ *   REGISTER_COUNT, REGISTER_SP, REGISTER_PC   positions in struct registers; that of a general
+ *                      register is its number in DWARF
+ *   KEPT_REGISTERS     the two callee-saved registers that a frame may be based on, the frame
+ *                      pointer first
+ *   arch_register      the position of the register with this number in DWARF, or -1
  *   arch_interrupted   the registers in a signal's context
  *   arch_here          the registers at this point of the calling function
  *   arch_call_on_stack calls a function on another stack
@@ -13,7 +14,6 @@
  *   arch_call_target   whether a call precedes a return address, and its target if that is known */
 #pragma once
 
-#include <libunwind.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -39,6 +39,12 @@ struct guess {
 #ifndef ARCH_MORE_CODE
 #define ARCH_MORE_CODE ""
 #define arch_set_restorer(flags, restorer) ((void)0)
+#endif
+
+/* Only AArch64 signs return addresses, and has a register in DWARF whose value never changes. */
+#ifndef __aarch64__
+#define arch_strip_signature(return_address) (return_address)
+#define arch_constant_register(number, value) (*(value) = 0, false)
 #endif
 
 enum { KEPT_REGISTER_COUNT = 2 };

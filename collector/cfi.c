@@ -1,236 +1,279 @@
-/* libunwind does not hand out its rules, and its own way of reading a process is not safe in a
- * signal handler. So it is made to step through an imaginary frame, in which each register and each
- * stack word holds a tag that no real address can equal. The result's tags spell out the rule. */
+/* An entry's instructions build a table with a row for each address and a column for each register.
+ * We build the one row that is asked for, and of it only the columns that a walk needs. */
 #include "collector/cfi.h"
 
-#include <dlfcn.h>
+#include <dwarf.h>
 
-#include "collector/signals.h"
+#include "collector/cfi_entry.h"
+#include "collector/cfi_expression.h"
 
-/* Exported for libunwind's own ptrace and coredump libraries, but in no public header. */
-#define unw_search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
-int unw_search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
-                            void *);
+/* Compilers do not nest DW_CFA_remember_state at all. */
+enum { MAX_REMEMBERED_ROWS = 8 };
 
-#define LIBUNWIND_FUNCTIONS(X)                                                                     \
-    X(create_addr_space, unw_create_addr_space)                                                    \
-    X(set_caching_policy, unw_set_caching_policy)                                                  \
-    X(init_remote, unw_init_remote)                                                                \
-    X(step, unw_step) X(get_reg, unw_get_reg) X(search_table, unw_search_unwind_table)
+/* The instructions of AArch64 that tell whether the return address is signed. The walk strips a
+ * signature from every return address, so they change nothing here. Older dwarf.h lacks them. */
+enum { CFA_NEGATE_RA_STATE_WITH_PC = 0x2c, CFA_NEGATE_RA_STATE = 0x2d };
 
-static struct {
-#define DECLARE(field, function) __typeof__(function) *field; // NOLINT(bugprone-macro-parentheses)
-    LIBUNWIND_FUNCTIONS(DECLARE)
-    unw_addr_space_t space;
-} libunwind;
+enum { COLUMN_RETURN, COLUMN_SP, COLUMN_KEPT, COLUMN_COUNT = COLUMN_KEPT + KEPT_REGISTER_COUNT };
 
-/* For unwind_shim.c. */
-__thread bool in_libunwind;
-
-enum { MOST_LOADS = 32, TAG_SHIFT = 40, TAG_COUNT = REGISTER_COUNT + MOST_LOADS };
-/* libunwind reads a rule byte by byte, and would follow a jump in a damaged one for ever. */
-enum { MOST_READS = 1 << 22 };
-static const uint64_t FIRST_TAG = 0x7000000000000000;
-
-struct imaginary_frame {
-    struct memory *memory;
-    const struct module *module;
-    uint64_t pc;
-    bool has_information;
-    uint64_t loaded_from[MOST_LOADS];
-    int load_count, read_count;
+/* Where the caller's value of a register is. An expression's operand is the address of its size. */
+struct location {
+    enum location_kind {
+        SAME_VALUE,
+        UNDEFINED,
+        IN_REGISTER,
+        AT_CFA_OFFSET,
+        IS_CFA_OFFSET,
+        AT_EXPRESSION,
+        IS_EXPRESSION,
+    } kind;
+    uint64_t operand;
 };
 
-static uint64_t tag(int number)
+/* The canonical frame address (CFA) is given by the expression or, if that is 0, the other two. */
+struct row {
+    uint64_t cfa_register, cfa_offset, cfa_expression;
+    struct location columns[COLUMN_COUNT];
+};
+
+struct interpreter {
+    const struct cfi_entry *entry;
+    struct cfi_reader code;
+    uint64_t address;                 /* at which `row` starts to apply */
+    uint64_t registers[COLUMN_COUNT]; /* DWARF's number for each column */
+    struct row row, initial_row, remembered[MAX_REMEMBERED_ROWS];
+    unsigned remembered_count;
+};
+
+static void set_location(struct interpreter *interpreter, uint64_t number, enum location_kind kind,
+                         uint64_t operand)
 {
-    return FIRST_TAG + ((uint64_t)number << TAG_SHIFT);
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        if (interpreter->registers[i] == number)
+            interpreter->row.columns[i] = (struct location){kind, operand};
 }
 
-/* The number of the tag that this value is near to, or -1. */
-static int tag_near(uint64_t value)
+static void restore_location(struct interpreter *interpreter, uint64_t number)
 {
-    uint64_t number = (value - FIRST_TAG + (1ULL << (TAG_SHIFT - 1))) >> TAG_SHIFT;
-    if (number >= TAG_COUNT)
-        return -1;
-    int64_t distance = (int64_t)(value - tag((int)number));
-    return distance == (int32_t)distance ? (int)number : -1;
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        if (interpreter->registers[i] == number)
+            interpreter->row.columns[i] = interpreter->initial_row.columns[i];
 }
 
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-                         void *data)
+/* Returns the address of the expression's size. */
+static uint64_t skip_expression(struct cfi_reader *code)
 {
-    (void)space;
-    struct imaginary_frame *frame = data;
-    if (write || ++frame->read_count > MOST_READS)
-        return -UNW_EINVAL;
-    if (tag_near(address) < 0)
-        return memory_word(frame->memory, address, value) ? 0 : -UNW_EINVAL;
-    if (frame->load_count == MOST_LOADS)
-        return -UNW_EINVAL;
-    frame->loaded_from[frame->load_count] = address;
-    *value = tag(REGISTER_COUNT + frame->load_count++);
-    return 0;
+    uint64_t start = code->at;
+    cfi_read_block(code, cfi_read_uleb128(code));
+    return start;
 }
 
-static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
-                           int write, void *data)
+/* Runs an instruction whose first operand is the register that it describes. */
+static bool describe_register(struct interpreter *interpreter, uint8_t instruction, uint64_t number)
 {
-    (void)space;
-    const struct imaginary_frame *frame = data;
-    int position = arch_register(number);
-    if (write || position < 0)
-        return -UNW_EBADREG;
-    *value = position == REGISTER_PC ? frame->pc : tag(position);
-    return 0;
-}
-
-static int find_information(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *information,
-                            int need_rules, void *data)
-{
-    /* Version 1, and 4 bytes each for the pointer, the count and the offsets in the table. */
-    enum { USUAL_ENCODINGS = 0x3b031b01 };
-    struct imaginary_frame *frame = data;
-    const struct module *module = frame->module;
-    struct {
-        uint32_t encodings, frames, count;
-    } header;
-    if (!memory_read(frame->memory, module->unwind_header, &header, sizeof header) ||
-        header.encodings != USUAL_ENCODINGS)
-        return -UNW_ENOINFO;
-    unw_dyn_info_t table = {
-        .start_ip = module->start,
-        .end_ip = module->end,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = module->unwind_header,
-                  .table_data = module->unwind_header + sizeof header,
-                  .table_len = header.count},
-    };
-    int status = libunwind.search_table(space, pc, &table, information, need_rules, data);
-    frame->has_information |= status >= 0;
-    return status;
-}
-
-static void release_information(unw_addr_space_t space, unw_proc_info_t *information, void *data)
-{
-    (void)space, (void)information, (void)data;
-}
-
-// NOLINTNEXTLINE(readability-non-const-parameter): libunwind's signature
-static int find_dynamic_information(unw_addr_space_t space, unw_word_t *address, void *data)
-{
-    (void)space, (void)address, (void)data;
-    return -UNW_ENOINFO;
-}
-
-/* The recipe for a value that libunwind worked out. `caller_sp` is 0 while it is not known. */
-static bool decode(const struct imaginary_frame *frame, uint64_t value, uint64_t caller_sp,
-                   struct recipe *recipe)
-{
-    *recipe = (struct recipe){0};
-    int number = tag_near(value);
-    if (number >= REGISTER_COUNT) {
-        int64_t addend = (int64_t)(value - tag(number));
-        if (addend != (int16_t)addend)
-            return false;
-        *recipe = (struct recipe){.load = true, .addend = (int16_t)addend};
-        value = frame->loaded_from[number - REGISTER_COUNT];
-        number = tag_near(value);
-    }
-    if (number < 0 || (number >= REGISTER_COUNT && number != tag_near(caller_sp)))
+    struct cfi_reader *code = &interpreter->code;
+    uint64_t factor = interpreter->entry->data_alignment;
+    switch (instruction) {
+    case DW_CFA_same_value:
+        set_location(interpreter, number, SAME_VALUE, 0);
+        return true;
+    case DW_CFA_undefined:
+        set_location(interpreter, number, UNDEFINED, 0);
+        return true;
+    case DW_CFA_register:
+        set_location(interpreter, number, IN_REGISTER, cfi_read_uleb128(code));
+        return true;
+    case DW_CFA_offset_extended:
+        set_location(interpreter, number, AT_CFA_OFFSET, cfi_read_uleb128(code) * factor);
+        return true;
+    case DW_CFA_offset_extended_sf:
+        set_location(interpreter, number, AT_CFA_OFFSET, cfi_read_sleb128(code) * factor);
+        return true;
+    case DW_CFA_GNU_negative_offset_extended:
+        set_location(interpreter, number, AT_CFA_OFFSET, -cfi_read_uleb128(code) * factor);
+        return true;
+    case DW_CFA_val_offset:
+        set_location(interpreter, number, IS_CFA_OFFSET, cfi_read_uleb128(code) * factor);
+        return true;
+    case DW_CFA_val_offset_sf:
+        set_location(interpreter, number, IS_CFA_OFFSET, cfi_read_sleb128(code) * factor);
+        return true;
+    case DW_CFA_expression:
+        set_location(interpreter, number, AT_EXPRESSION, skip_expression(code));
+        return true;
+    case DW_CFA_val_expression:
+        set_location(interpreter, number, IS_EXPRESSION, skip_expression(code));
+        return true;
+    case DW_CFA_restore_extended:
+        restore_location(interpreter, number);
+        return true;
+    default:
         return false;
-    recipe->base = number < REGISTER_COUNT ? number : REGISTER_CALLER_SP;
-    recipe->offset = (int32_t)(value - (number < REGISTER_COUNT ? tag(number) : caller_sp));
-    return true;
+    }
+}
+
+static void define_cfa(struct interpreter *interpreter, uint8_t instruction)
+{
+    struct cfi_reader *code = &interpreter->code;
+    struct row *row = &interpreter->row;
+    if (instruction != DW_CFA_def_cfa_offset && instruction != DW_CFA_def_cfa_offset_sf) {
+        row->cfa_register = cfi_read_uleb128(code);
+        row->cfa_expression = 0;
+    }
+    if (instruction == DW_CFA_def_cfa_sf || instruction == DW_CFA_def_cfa_offset_sf)
+        row->cfa_offset = cfi_read_sleb128(code) * interpreter->entry->data_alignment;
+    else if (instruction != DW_CFA_def_cfa_register)
+        row->cfa_offset = cfi_read_uleb128(code);
+}
+
+static bool run_instruction(struct interpreter *interpreter)
+{
+    /* Three instructions hold an operand in their low bits. */
+    enum { OPERAND_MASK = 0x3f };
+    const struct cfi_entry *entry = interpreter->entry;
+    struct cfi_reader *code = &interpreter->code;
+    uint8_t instruction = cfi_read_unsigned(code, 1);
+    switch (instruction) {
+    case DW_CFA_advance_loc ... DW_CFA_advance_loc + OPERAND_MASK:
+        interpreter->address += (instruction & OPERAND_MASK) * entry->code_alignment;
+        return true;
+    case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
+        interpreter->address += entry->code_alignment *
+                                cfi_read_unsigned(code, 1U << (instruction - DW_CFA_advance_loc1));
+        return true;
+    case DW_CFA_set_loc:
+        interpreter->address = cfi_read_address(code, entry->address_encoding);
+        return true;
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+    case DW_CFA_def_cfa_register:
+    case DW_CFA_def_cfa_offset:
+    case DW_CFA_def_cfa_offset_sf:
+        define_cfa(interpreter, instruction);
+        return true;
+    case DW_CFA_def_cfa_expression:
+        interpreter->row.cfa_expression = skip_expression(code);
+        return true;
+    case DW_CFA_remember_state:
+        if (interpreter->remembered_count == MAX_REMEMBERED_ROWS)
+            return false;
+        interpreter->remembered[interpreter->remembered_count++] = interpreter->row;
+        return true;
+    case DW_CFA_restore_state:
+        if (interpreter->remembered_count == 0)
+            return false;
+        interpreter->row = interpreter->remembered[--interpreter->remembered_count];
+        return true;
+    case DW_CFA_GNU_args_size: /* matters only to a handler of exceptions */
+        cfi_read_uleb128(code);
+        return true;
+    case DW_CFA_nop:
+    case CFA_NEGATE_RA_STATE:
+    case CFA_NEGATE_RA_STATE_WITH_PC:
+        return true;
+    case DW_CFA_offset ... DW_CFA_offset + OPERAND_MASK:
+        return describe_register(interpreter, DW_CFA_offset_extended, instruction & OPERAND_MASK);
+    case DW_CFA_restore ... DW_CFA_restore + OPERAND_MASK:
+        return describe_register(interpreter, DW_CFA_restore_extended, instruction & OPERAND_MASK);
+    default:
+        return describe_register(interpreter, instruction, cfi_read_uleb128(code));
+    }
+}
+
+static bool run_up_to(struct interpreter *interpreter, struct cfi_reader code, uint64_t address)
+{
+    interpreter->code = code;
+    while (cfi_has_more(&interpreter->code) && interpreter->address <= address)
+        if (!run_instruction(interpreter))
+            return false;
+    return !interpreter->code.failed;
+}
+
+/* skip_expression() has checked that the expression lies within its entry. */
+static struct cfi_value evaluate(const struct interpreter *interpreter,
+                                 const struct cfi_frame *frame, uint64_t expression)
+{
+    struct cfi_reader code = {interpreter->code.memory, .at = expression, .end = UINT64_MAX};
+    return cfi_expression_evaluate(frame, cfi_read_block(&code, cfi_read_uleb128(&code)));
+}
+
+static struct cfi_value caller_value(const struct interpreter *interpreter,
+                                     const struct cfi_frame *frame, int column)
+{
+    struct location location = interpreter->row.columns[column];
+    switch (location.kind) {
+    case SAME_VALUE:
+    case UNDEFINED:
+        return column == COLUMN_SP ? frame->cfa
+                                   : cfi_value_of_register(frame, interpreter->registers[column]);
+    case IN_REGISTER:
+        return cfi_value_of_register(frame, location.operand);
+    case AT_CFA_OFFSET:
+        return cfi_value_at(frame, cfi_value_plus(frame->cfa, location.operand));
+    case IS_CFA_OFFSET:
+        return cfi_value_plus(frame->cfa, location.operand);
+    case AT_EXPRESSION:
+        return cfi_value_at(frame, evaluate(interpreter, frame, location.operand));
+    default:
+        return evaluate(interpreter, frame, location.operand);
+    }
+}
+
+static bool make_recipe(struct cfi_value value, struct recipe *recipe)
+{
+    bool load = value.kind == CFI_LOADED;
+    int64_t offset = (int64_t)(load ? value.offset : value.addend);
+    int64_t addend = load ? (int64_t)value.addend : 0;
+    *recipe = (struct recipe){(int32_t)offset, (int16_t)addend, value.base, load};
+    return (load || value.kind == CFI_REGISTER) && recipe->offset == offset &&
+           recipe->addend == addend;
+}
+
+static enum rule_kind make_recipes(const struct interpreter *interpreter, uint64_t address,
+                                   struct rule *rule)
+{
+    const struct row *row = &interpreter->row;
+    if (row->columns[COLUMN_RETURN].kind == UNDEFINED)
+        return RULE_OUTERMOST;
+
+    struct cfi_frame frame = {.pc = address};
+    frame.cfa =
+        row->cfa_expression
+            ? evaluate(interpreter, &frame, row->cfa_expression)
+            : cfi_value_plus(cfi_value_of_register(&frame, row->cfa_register), row->cfa_offset);
+    frame.caller_sp = caller_value(interpreter, &frame, COLUMN_SP);
+    struct cfi_value pc = caller_value(interpreter, &frame, COLUMN_RETURN);
+    if (pc.kind == CFI_CONSTANT && pc.addend == 0)
+        return RULE_OUTERMOST;
+    if (!make_recipe(frame.caller_sp, &rule->sp) || !make_recipe(pc, &rule->pc))
+        return RULE_MISSING;
+
+    /* Few callers need these, so one that cannot be recovered is no reason to end the walk. */
+    for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
+        if (!make_recipe(caller_value(interpreter, &frame, COLUMN_KEPT + i), &rule->kept[i]))
+            rule->kept[i] = (struct recipe){.base = KEPT_REGISTERS[i]};
+    return RULE_STEP;
 }
 
 void cfi_derive(struct memory *memory, const struct module *module, uint64_t address,
                 struct rule *rule)
 {
-    static unw_cursor_t cursor;
-    struct imaginary_frame frame = {.memory = memory, .module = module, .pc = address};
+    struct cfi_entry entry;
     rule->kind = RULE_MISSING;
-    if (!libunwind.space || !module->unwind_header ||
-        libunwind.init_remote(&cursor, libunwind.space, &frame) < 0)
+    if (!module->unwind_header || !cfi_entry_find(memory, module->unwind_header, address, &entry))
         return;
-    in_libunwind = true;
-    int stepped = libunwind.step(&cursor);
-    in_libunwind = false;
-    if (stepped < 0 || !frame.has_information)
-        return;
-    unw_word_t sp, pc, kept;
-    if (stepped == 0) {
-        rule->kind = RULE_OUTERMOST;
-        return;
-    }
-    if (libunwind.get_reg(&cursor, UNW_REG_SP, &sp) < 0 || !decode(&frame, sp, 0, &rule->sp) ||
-        libunwind.get_reg(&cursor, UNW_REG_IP, &pc) < 0 || !decode(&frame, pc, sp, &rule->pc))
-        return;
-    for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
-        if (libunwind.get_reg(&cursor, KEPT_REGISTERS[i], &kept) < 0 ||
-            !decode(&frame, kept, sp, &rule->kept[i]))
-            rule->kept[i] = (struct recipe){.base = KEPT_REGISTERS[i]};
-    rule->kind = RULE_STEP;
-}
 
-#ifdef STATIC_COLLECTOR
-
-/* libunwind's way of reading its own process, which we never use, refers to these. They spare
- * linking libunwind.a, which would take over the program's exceptions. */
-__attribute__((weak)) void _U_dyn_info_list_addr(void), UNW_ARCH_OBJ(setcontext)(void);
-void _U_dyn_info_list_addr(void)
-{
-}
-void UNW_ARCH_OBJ(setcontext)(void)
-{
-}
-
-static bool load(void)
-{
-#define BIND(field, function) libunwind.field = function;
-    LIBUNWIND_FUNCTIONS(BIND)
-    return true;
-}
-
-#else
-
-#define QUOTE(word) #word
-#define QUOTE_VALUE(macro) QUOTE(macro)
-
-/* In a namespace of its own, libunwind cannot take over the program's exceptions, and neither it
- * nor its liblzma can stand in for another version that the program loads later. */
-static bool load(void)
-{
-    /* Before glibc 2.34, a second libpthread installs its handlers over the first one's. */
-    struct kernel_sigaction cancel = signal_action(CANCEL_SIGNAL);
-    struct kernel_sigaction set_id = signal_action(SAMPLING_SIGNAL);
-    void *library = dlmopen(LM_ID_NEWLM, "$ORIGIN/libprofile-hpc-unwind.so", RTLD_NOW);
-    signal_set_action(CANCEL_SIGNAL, &cancel);
-    signal_set_action(SAMPLING_SIGNAL, &set_id);
-
-    bool loaded = library;
-#define BIND(field, function)                                                                      \
-    loaded = loaded && (libunwind.field = dlsym(library, QUOTE_VALUE(function)));
-    LIBUNWIND_FUNCTIONS(BIND)
-    dlerror();
-    return loaded;
-}
-
-#endif
-
-bool cfi_start(void)
-{
-    unw_accessors_t accessors = {
-        .find_proc_info = find_information,
-        .put_unwind_info = release_information,
-        .get_dyn_info_list_addr = find_dynamic_information,
-        .access_mem = access_memory,
-        .access_reg = access_register,
+    struct interpreter interpreter = {
+        .entry = &entry,
+        .address = entry.start,
+        .registers = {[COLUMN_RETURN] = entry.return_column, [COLUMN_SP] = REGISTER_SP},
+        .row.cfa_register = UINT64_MAX, /* none, until an instruction names one */
     };
-    if (!load() || !(libunwind.space = libunwind.create_addr_space(&accessors, 0)))
-        return false;
-
-    in_libunwind = true;
-    libunwind.set_caching_policy(libunwind.space, UNW_CACHE_NONE);
-    in_libunwind = false;
-    return true;
+    for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
+        interpreter.registers[COLUMN_KEPT + i] = KEPT_REGISTERS[i];
+    if (!run_up_to(&interpreter, entry.initial_instructions, address))
+        return;
+    interpreter.initial_row = interpreter.row;
+    if (run_up_to(&interpreter, entry.instructions, address))
+        rule->kind = make_recipes(&interpreter, address, rule);
 }

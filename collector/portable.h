@@ -8,11 +8,9 @@
 
 #define USE_VERSION(name, version) __asm__(".symver " #name ", " #name "@" version)
 USE_VERSION(dlerror, OLDEST_GLIBC);
-USE_VERSION(dlmopen, OLDEST_DLMOPEN);
 USE_VERSION(dlopen, OLDEST_GLIBC);
 USE_VERSION(dlsym, OLDEST_GLIBC);
 USE_VERSION(pthread_key_create, OLDEST_GLIBC);
 USE_VERSION(pthread_setspecific, OLDEST_GLIBC);
 
-#pragma weak dlmopen
 #pragma weak on_exit

@@ -17,8 +17,6 @@ bool rules_start(void)
         process_note("a process was not profiled: it could not read /proc, or had no memory left");
         return false;
     }
-    if (!cfi_start())
-        process_note("call paths are partial: libunwind could not be loaded where the program ran");
     return true;
 }
 

@@ -30,7 +30,7 @@ struct rule {
     uint16_t place; /* in the cache */
 };
 
-/* Guards the cache's writers, the modules and libunwind. */
+/* Guards the cache's writers and the modules. */
 extern struct lock rules_lock;
 
 bool rules_start(void);

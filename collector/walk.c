@@ -122,7 +122,7 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
         for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
             follow(&walk->memory, registers, rule.kept[i], &kept[i]);
 
-        pc &= ARENA_ADDRESS_MASK; /* its upper bits may carry a signature */
+        pc = arch_strip_signature(pc) & ARENA_ADDRESS_MASK;
         if (position->is_exact || pc != registers[REGISTER_PC])
             rule_find_next(&walk->memory, pc - 1, &rule);
         if (rule.kind == RULE_NOT_CODE)
@@ -168,7 +168,7 @@ static bool next_guess(struct walk *walk, const struct registers *from, unsigned
         return false;
     bool found = false;
     while (!found && arch_guess_caller(&walk->memory, from->value, *number, guess)) {
-        guess->pc &= ARENA_ADDRESS_MASK;
+        guess->pc = arch_strip_signature(guess->pc) & ARENA_ADDRESS_MASK;
         found =
             modules_contain(guess->pc) && arch_call_target(&walk->memory, guess->pc, call_target);
         *number += !found;

@@ -15,10 +15,9 @@ ExclusiveArch:  x86_64 aarch64 ppc64le
 
 BuildRequires:  gcc make binutils-devel libpfm-devel zydis-devel
 BuildRequires:  pkgconfig(glib-2.0) pkgconfig(jansson) pkgconfig(libarchive) pkgconfig(libdeflate)
-BuildRequires:  pkgconfig(libdw) pkgconfig(libelf) pkgconfig(libmicrohttpd) pkgconfig(libunwind)
+BuildRequires:  pkgconfig(libdw) pkgconfig(libelf) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libxxhash) pkgconfig(libzstd) pkgconfig(papi) pkgconfig(pmix)
 # The collector loads it with dlopen, which rpm cannot see.
-Requires:       libunwind
 
 %description
 Shows where an unmodified program's time goes, by call path, loop and source

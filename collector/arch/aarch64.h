@@ -1,17 +1,48 @@
 /* AArch64. See arch.h. */
 #pragma once
 
-enum { REGISTER_SP = UNW_AARCH64_SP, REGISTER_PC = UNW_AARCH64_PC, REGISTER_COUNT };
-static const int KEPT_REGISTERS[] = {UNW_AARCH64_X29, UNW_AARCH64_X19};
+#include <sys/auxv.h>
 
-static inline int arch_register(int number)
+enum {
+    REGISTER_X19 = 19,
+    REGISTER_X29 = 29,
+    REGISTER_X30,
+    REGISTER_SP,
+    REGISTER_PC,
+    REGISTER_COUNT
+};
+static const int KEPT_REGISTERS[] = {REGISTER_X29, REGISTER_X19};
+
+static inline int arch_register(uint64_t number)
 {
-    return number < REGISTER_COUNT ? number : -1;
+    return number < REGISTER_COUNT ? (int)number : -1;
+}
+
+/* A frame that holds SVE vectors has a size in terms of VG, the number of 64-bit words in a vector.
+ * Rules are shared, so all threads are taken to have the same. */
+static inline bool arch_constant_register(uint64_t number, uint64_t *value)
+{
+    enum { DWARF_VG = 46, HAS_SVE = 1 << 22 };
+    if (number != DWARF_VG || !(getauxval(AT_HWCAP) & HAS_SVE))
+        return false;
+    register uint64_t words __asm__("x0");
+    __asm__ volatile(".inst 0x04e0e3e0" : "=r"(words)); /* cntd x0 */
+    *value = words;
+    return true;
+}
+
+/* Which bits hold the signature depends on the kernel's size of addresses, which xpaclri knows. A
+ * processor that cannot sign takes the instruction for a no-op. */
+static inline uint64_t arch_strip_signature(uint64_t return_address)
+{
+    register uint64_t link __asm__("x30") = return_address;
+    __asm__("hint 7" : "+r"(link)); /* xpaclri */
+    return link;
 }
 
 static inline void arch_interrupted(uint64_t *registers, const ucontext_t *context)
 {
-    for (int i = 0; i <= UNW_AARCH64_X30; i++)
+    for (int i = 0; i <= REGISTER_X30; i++)
         registers[i] = context->uc_mcontext.regs[i];
     registers[REGISTER_SP] = context->uc_mcontext.sp;
     registers[REGISTER_PC] = context->uc_mcontext.pc;
@@ -21,8 +52,8 @@ __attribute__((always_inline)) static inline void arch_here(uint64_t *registers)
 {
     __asm__ volatile("str x29, %2; str x19, %3; str x30, %4; mov %1, sp; adr %0, ."
                      : "=&r"(registers[REGISTER_PC]), "=&r"(registers[REGISTER_SP]),
-                       "=m"(registers[UNW_AARCH64_X29]), "=m"(registers[UNW_AARCH64_X19]),
-                       "=m"(registers[UNW_AARCH64_X30]));
+                       "=m"(registers[REGISTER_X29]), "=m"(registers[REGISTER_X19]),
+                       "=m"(registers[REGISTER_X30]));
 }
 
 void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
@@ -48,9 +79,9 @@ static inline bool arch_guess_caller(struct memory *memory, const uint64_t *regi
                                      struct guess *guess)
 {
     enum { MOST_SIZES = 24 };
-    uint64_t record = registers[UNW_AARCH64_X29];
+    uint64_t record = registers[REGISTER_X29];
     if (n < MOST_SIZES) {
-        *guess = (struct guess){registers[UNW_AARCH64_X30], registers[REGISTER_SP] + 16ULL * n};
+        *guess = (struct guess){registers[REGISTER_X30], registers[REGISTER_SP] + 16ULL * n};
         return true;
     }
     guess->sp = record + 16ULL * (n - MOST_SIZES + 1);

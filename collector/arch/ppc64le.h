@@ -1,20 +1,28 @@
 /* 64-bit POWER with the ELFv2 ABI. See arch.h. */
 #pragma once
 
-enum { REGISTER_SP = UNW_PPC64_R1, REGISTER_LINK = 32, REGISTER_PC, REGISTER_COUNT };
-static const int KEPT_REGISTERS[] = {UNW_PPC64_R31, UNW_PPC64_R30};
+enum {
+    REGISTER_SP = 1,
+    REGISTER_R30 = 30,
+    REGISTER_R31,
+    REGISTER_LINK,
+    REGISTER_PC,
+    REGISTER_COUNT
+};
+static const int KEPT_REGISTERS[] = {REGISTER_R31, REGISTER_R30};
 
-static inline int arch_register(int number)
+static inline int arch_register(uint64_t number)
 {
-    if (number <= UNW_PPC64_R31)
-        return number;
-    return number == UNW_PPC64_LR ? REGISTER_LINK : number == UNW_PPC64_NIP ? REGISTER_PC : -1;
+    enum { DWARF_LINK = 65 };
+    if (number <= REGISTER_R31)
+        return (int)number;
+    return number == DWARF_LINK ? REGISTER_LINK : -1;
 }
 
 static inline void arch_interrupted(uint64_t *registers, const ucontext_t *context)
 {
     enum { SAVED_PC = 32, SAVED_LINK = 36 };
-    for (int i = 0; i <= UNW_PPC64_R31; i++)
+    for (int i = 0; i <= REGISTER_R31; i++)
         registers[i] = context->uc_mcontext.gp_regs[i];
     registers[REGISTER_PC] = context->uc_mcontext.gp_regs[SAVED_PC];
     registers[REGISTER_LINK] = context->uc_mcontext.gp_regs[SAVED_LINK];
@@ -24,8 +32,8 @@ __attribute__((always_inline)) static inline void arch_here(uint64_t *registers)
 {
     __asm__ volatile(
         "std%U1%X1 31, %1; std%U2%X2 30, %2; std%U3%X3 1, %3; bcl 20, 31, 1f; 1: mflr %0"
-        : "=&r"(registers[REGISTER_PC]), "=m"(registers[UNW_PPC64_R31]),
-          "=m"(registers[UNW_PPC64_R30]), "=m"(registers[REGISTER_SP])
+        : "=&r"(registers[REGISTER_PC]), "=m"(registers[REGISTER_R31]),
+          "=m"(registers[REGISTER_R30]), "=m"(registers[REGISTER_SP])
         :
         : "lr");
 }

@@ -1,12 +1,12 @@
 /* x86-64. See arch.h. */
 #pragma once
 
-enum { REGISTER_SP = UNW_X86_64_RSP, REGISTER_PC = UNW_X86_64_RIP, REGISTER_COUNT };
-static const int KEPT_REGISTERS[] = {UNW_X86_64_RBP, UNW_X86_64_RBX};
+enum { REGISTER_RBX = 3, REGISTER_RBP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT };
+static const int KEPT_REGISTERS[] = {REGISTER_RBP, REGISTER_RBX};
 
-static inline int arch_register(int number)
+static inline int arch_register(uint64_t number)
 {
-    return number < REGISTER_COUNT ? number : -1;
+    return number < REGISTER_COUNT ? (int)number : -1;
 }
 
 static inline void arch_interrupted(uint64_t *registers, const ucontext_t *context)
@@ -22,8 +22,8 @@ static inline void arch_interrupted(uint64_t *registers, const ucontext_t *conte
 __attribute__((always_inline)) static inline void arch_here(uint64_t *registers)
 {
     __asm__ volatile("mov %%rbp, %1; mov %%rbx, %2; mov %%rsp, %3; lea 0(%%rip), %0"
-                     : "=a"(registers[REGISTER_PC]), "=m"(registers[UNW_X86_64_RBP]),
-                       "=m"(registers[UNW_X86_64_RBX]), "=m"(registers[REGISTER_SP]));
+                     : "=a"(registers[REGISTER_PC]), "=m"(registers[REGISTER_RBP]),
+                       "=m"(registers[REGISTER_RBX]), "=m"(registers[REGISTER_SP]));
 }
 
 void arch_call_on_stack(void *argument, void (*function)(void *), void *top);

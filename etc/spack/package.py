@@ -32,7 +32,6 @@ class ProfileHpc(AutotoolsPackage):  # type: ignore[misc]
     depends_on("libdeflate")
     depends_on("libiberty")
     depends_on("libmicrohttpd")
-    depends_on("libunwind")
     depends_on("xxhash")
     depends_on("zstd")
     depends_on("zydis@4:")

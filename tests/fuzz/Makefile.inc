@@ -1,15 +1,15 @@
 fuzz_sources = tests/fuzz/fuzz.h tests/fuzz/harness.c tests/fuzz/input.c \
 	tests/fuzz/blocks.c tests/fuzz/callgrind.c tests/fuzz/database.c tests/fuzz/import.c \
 	tests/fuzz/nodes.c tests/fuzz/settings.c tests/fuzz/struct.c tests/fuzz/zip.c \
-	tests/fuzz/arena.c tests/fuzz/cfi.c tests/fuzz/slurm.c collector/memory.c $(supervisor_sources)
-tests/fuzz/cfi.$(OBJEXT): AM_CFLAGS += $(UNWIND_CFLAGS)
+	tests/fuzz/arena.c tests/fuzz/cfi.c tests/fuzz/slurm.c $(supervisor_sources) \
+	collector/cfi.c collector/cfi_entry.c collector/cfi_expression.c collector/memory.c
 if HAVE_MICROHTTPD
 fuzz_sources += tests/fuzz/server.c $(server_sources)
 endif
 
 check_PROGRAMS += tests/fuzz/seeded
 tests_fuzz_seeded_SOURCES = tests/fuzz/seeded.c $(fuzz_sources)
-tests_fuzz_seeded_LDADD = $(tools_libraries) $(MICROHTTPD_LIBS) $(UNWIND_LIBS)
+tests_fuzz_seeded_LDADD = $(tools_libraries) $(MICROHTTPD_LIBS)
 
 # Needs clang; tests/slow/fuzz.bats builds it.
 EXTRA_PROGRAMS += tests/fuzz/guided

@@ -10,9 +10,8 @@ struct memory;
 __attribute__((no_sanitize_address)) static inline bool
 memory_word(struct memory *memory, uint64_t address, uint64_t *word);
 
-/* This build of it is linked with libunwind, and does not load it. */
-#define STATIC_COLLECTOR
-#include "collector/cfi.c" // NOLINT(bugprone-suspicious-include)
+#include "collector/cfi.h"
+#include "collector/cfi_reader.c" // NOLINT(bugprone-suspicious-include)
 
 enum { CODE_SIZE = 2048, CODE_STEP = 8, ROOM = 1 << 16, GUARD = 1 << 24 };
 
@@ -22,7 +21,7 @@ bool fuzz_cfi(void)
     if (!frames) {
         frames =
             (char *)mmap(NULL, 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + GUARD;
-        g_assert(mprotect(frames, ROOM, PROT_READ | PROT_WRITE) == 0 && cfi_start());
+        g_assert(mprotect(frames, ROOM, PROT_READ | PROT_WRITE) == 0);
     }
     size_t size = 0, steps = 0;
     g_autofree char *content = case_read("frames", &size);

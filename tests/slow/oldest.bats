@@ -6,7 +6,7 @@ load ../helpers
     require micromamba
     local old=${OLD_SYSTEM:-$PWD/old}
     [[ -d $old ]] || micromamba create -qy -p "$old" -c conda-forge sysroot_linux-64=2.28 \
-        gcc_linux-64=8 glib jansson libarchive elfutils libdeflate zstd xxhash libunwind \
+        gcc_linux-64=8 glib jansson libarchive elfutils libdeflate zstd xxhash \
         libmicrohttpd cmocka=1 pkg-config zlib liblzma-devel expat
     # conda-forge lacks these, and Debian's ask nothing of glibc that is newer.
     mkdir -p borrowed/{include,lib}
