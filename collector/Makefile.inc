@@ -52,6 +52,10 @@ static-link-options: libprofile-hpc-static.a
 	echo -Wl,--eh-frame-hdr,--whole-archive -lprofile-hpc-static -Wl,--no-whole-archive \
 		-pthread; } >$@
 
+check_PROGRAMS += tests/unit/cfi
+TESTS += tests/unit/cfi
+tests_unit_cfi_SOURCES = tests/unit/cfi.c $(cfi_sources) collector/memory.c
+
 if HAVE_PAPI
 pkglibexec_PROGRAMS += profile-hpc-papi
 profile_hpc_papi_SOURCES = collector/papi.c
