@@ -20,6 +20,11 @@ list_files() {
         find . -name node_modules -prune -o -type f -printf '%P\n'; })
 }
 
+# Prints the suites that are run on other releases of glibc too.
+glibc_suites() {
+    (cd "$CLONE" && printf '%s\n' tests/{harmless*,collector,openmp,calls}.bats)
+}
+
 # quietly LOG COMMAND...: shows the output only if the command fails.
 quietly() {
     "${@:2}" >"$WORK/$1.log" 2>&1 || {

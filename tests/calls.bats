@@ -121,7 +121,7 @@ assert_messages_traced() {
 @test "threads that share MPI, in a library that only its host can see, are counted exactly" {
     require mpicc
     CC=mpicc compile calls/messages.c -shared -fPIC -o module.so
-    compile calls/host.c -ldl
+    TEST_GLIBC_LIBDIR='' compile calls/host.c -ldl # the machine's MPI needs the machine's glibc
     launch openmpi 2 "$PROGRAMS/host" ./module.so threads
     assert_equal "$(mpi_counts result Irecv Isend Waitall | paste -sd,)" \
         "Irecv 3000 0 24000,Isend 3000 24000 0,Waitall 3000 0 0"
@@ -245,8 +245,9 @@ heap_counts() {
 
 @test "what is never freed equals what Valgrind finds in use at exit" {
     require valgrind
-    profile-hpc run -e MEMLEAK -o result "$PROGRAMS/heap" leaks
-    valgrind --child-silent-after-fork=yes --log-file=log "$PROGRAMS/heap" leaks
+    TEST_GLIBC_LIBDIR='' compile calls/heap.cc -o heap # Valgrind needs the loader's debug symbols
+    profile-hpc run -e MEMLEAK -o result ./heap leaks
+    valgrind --child-silent-after-fork=yes --log-file=log ./heap leaks
     # Valgrind has the C library release its cached thread stacks at exit.
     assert_equal "$(query result memory '[.rows[] | select(.path | test("passes_between") | not)] |
         "\(map(.bytes_leaked) | add) bytes in \(map(.blocks_leaked) | add) blocks"')" \

@@ -27,13 +27,26 @@ query() {
 }
 
 # amount_under PATTERN [OPTION]...: the inclusive amount of the call paths that end in the pattern.
+# If there is none it prints null, which no assertion takes for a number.
 amount_under() {
     query top-down "[.rows[] | select((.kind == \"function\" or .kind == \"entry\") and
-        (.path | test(\"(^|;)$1\$\"))) | .inclusive] | add // 0" "${@:2}"
+        (.path | test(\"(^|;)$1\$\"))) | .inclusive] | add" "${@:2}"
+}
+
+# assert_absent NAME: no call path has that frame. The caller also shows, in another result or by
+# another test, that the frame has this name where it does occur.
+assert_absent() {
+    assert_equal "$(amount_under "$1")" null
+}
+
+# kernel_can_sample task-clock|cycles. A probe that cannot be built says yes, so that it skips nothing.
+kernel_can_sample() {
+    [[ -x $PROGRAMS/perf_probe ]] || compile collector/perf_probe.c
+    "$PROGRAMS/perf_probe" "$1" || (($? != 1))
 }
 
 require_perf_events() {
-    profile-hpc events | grep -q '^  TASK-CLOCK  ' || skip "perf events are forbidden here"
+    kernel_can_sample task-clock || skip "perf events are forbidden here"
 }
 
 # assert_amounts LINES PERCENT [OPTION]...: each line is a function and its true amount.

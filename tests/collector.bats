@@ -24,6 +24,25 @@ assert_blocked_to_the_end() {
     assert_near "$waited" "$(query threads '.rows[2].wall')" 15
 }
 
+@test "the test programs run on the glibc that was chosen, and on 2.28 as on TOSS 4" {
+    compile_cases which_glibc.c
+    read -r release library kernel < <(profile -e CPUTIME "$PROGRAMS/which_glibc")
+    assert_equal "$(realpath "$library")" \
+        "$(realpath "${TEST_GLIBC_LIBDIR:-$(dirname "$(cc -print-file-name=libc.so.6)")}/libc.so.6")"
+    case ${TEST_GLIBC-} in
+    '') assert_equal "glibc $release" "$(getconf GNU_LIBC_VERSION)" ;;
+    newest) assert_at_least "${release#2.}" 41 ;;
+    *) assert_equal "$release" "$TEST_GLIBC" ;;
+    esac
+    for program in amounts stacks; do
+        assert_contains "$(LD_TRACE_LOADED_OBJECTS=1 "$PROGRAMS/$program")" "=> $library "
+    done
+    if [[ ${TEST_GLIBC-} == 2.28 ]]; then
+        assert_equal "${kernel:0:4}" 2.6.
+        assert_contains "$(profile -e CPUTIME cat /proc/self/maps)" libprofile-hpc-shield.so
+    fi
+}
+
 @test "CPUTIME charges system time to the call that used it, at any rate" {
     truth=$(profile "$PROGRAMS/amounts" user_and_system_time 100)
     assert_amounts "$truth" 15
@@ -67,14 +86,14 @@ assert_blocked_to_the_end() {
 }
 
 @test "waiting for a core is told from sleeping" {
-    [[ -e /proc/self/schedstat ]] || skip "this kernel does not count the wait for a core"
+    require_schedstat
     truth=$(profile "$PROGRAMS/amounts" shares_its_core_and_sleeps)
     assert_near "$(query threads '.rows[0].queued')" "${truth#* }" 30
     assert_at_least "$(query threads '.rows[0] | .blocked - .queued')" 0.3
 }
 
 @test "a thread that runs too little to be sampled has its wait for a core too" {
-    [[ -e /proc/self/schedstat ]] || skip "this kernel does not count the wait for a core"
+    require_schedstat
     truth=$(profile "$PROGRAMS/amounts" yields_its_core_and_sleeps)
     assert_near "$(query threads '.rows[] | select(.thread == 0).queued')" "${truth#* }" 30
 }
@@ -103,7 +122,7 @@ assert_blocked_to_the_end() {
 }
 
 @test "an event that this machine lacks is replaced or named as missing" {
-    ! profile-hpc events | grep -q '^  CYCLES  ' || skip "this machine has hardware counters"
+    ! kernel_can_sample cycles || skip "this machine has hardware counters"
     profile -e CYCLES@f100 -e CACHE-MISSES "$PROGRAMS/stacks" moving_frames
     assert_equal "$(query summary '.events[] | "\(.name) \(.asked_for) \(.frequency)"')" \
         "CPUTIME CYCLES 100"
@@ -126,9 +145,11 @@ assert_blocked_to_the_end() {
 
 @test "a program starts and stops sampling, from C and from Fortran" {
     assert_equal "$("$PROGRAMS/amounts" start_and_stop)" "computes 0.3"
+    profile "$PROGRAMS/amounts" start_and_stop
+    marked_work_was_sampled
     truth=$(profile --paused "$PROGRAMS/amounts" start_and_stop)
     assert_amounts "$truth" 10
-    assert_equal "$(amount_under marked_work)" 0
+    assert_absent marked_work
 
     compile collector/paused.f90 -I"$PREFIX/include"
     "$PROGRAMS/paused"
@@ -137,9 +158,11 @@ assert_blocked_to_the_end() {
 }
 
 @test "delay and duration choose a window" {
+    profile "$PROGRAMS/amounts" window
+    marked_work_was_sampled
     profile -e REALTIME --delay 800ms --duration 400ms "$PROGRAMS/amounts" window
     assert_near "$(query summary '.events[0].total')" 0.4 5
-    assert_equal "$(amount_under marked_work)" 0
+    assert_absent marked_work
 }
 
 @test "a library that takes a closed one's address does not take its samples" {
@@ -151,7 +174,7 @@ assert_blocked_to_the_end() {
     tee ./lib{1..500}.so <"$PROGRAMS/libplugin-a.so" >/dev/null
     truth=$(profile -e CPUTIME@f1000 "$PROGRAMS/amounts" keeps_loading_libraries ./lib*.so)
     assert_amounts "$truth" 25
-    assert_equal "$(amount_under '<generated code>')" 0
+    assert_absent '<generated code>'
 }
 
 @test "paths lead through alloca, realigned stacks, signal handlers and coroutines" {

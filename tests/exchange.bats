@@ -77,8 +77,8 @@ patch_bytes() {
 
 @test "OTF2's own readers find the system tree and the same slices" {
     require otf2-print
-    run profile-hpc export "$RESULT" --format otf2 -o archive
-    [[ $output != *"built without OTF2"* ]] || skip "built without OTF2"
+    pkg-config --exists 'otf2 >= 3.0' || skip "OTF2 3 is not installed"
+    profile-hpc export "$RESULT" --format otf2 -o archive
     otf2-print -Werror --silent archive/traces.otf2
     run otf2-print -G archive/traces.otf2
     grep -E '^LOCATION_GROUP .*"rank 3".*PROCESS.*"node::n2"' <<<"$output"

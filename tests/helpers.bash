@@ -39,17 +39,32 @@ setup() {
     enter_scratch
 }
 
+# glibc_flags COMPILER [FLAG]...: sets `glibc` to the flags for the glibc that scripts/glibc chose, if
+# any. The machine's MPIs and libprofile-hpc-static.a need the machine's own, and musl-gcc needs none.
+glibc_flags() {
+    glibc=()
+    [[ -n ${TEST_GLIBC_LIBDIR-} && ${1##*/} =~ ^(cc|c\+\+|gcc|g\+\+|clang|clang\+\+|gfortran)$ &&
+        " $* " != *" -static"* ]] || return 0
+    glibc=(--sysroot="$TEST_GLIBC_ROOT" -B"$TEST_GLIBC_LIBDIR" -B"$TEST_GLIBC_ROOT/usr/lib64")
+    [[ $1 != *clang* ]] || glibc+=(--gcc-toolchain=/usr -Wno-unused-command-line-argument)
+    # RPATH, unlike RUNPATH, also holds for what the program's libraries and the collector load.
+    glibc+=(-L"$TEST_GLIBC_LIBDIR" "-Wl,--disable-new-dtags,-rpath,$TEST_GLIBC_LIBDIR"
+        "-Wl,--dynamic-linker=$TEST_GLIBC_LIBDIR/ld-linux-x86-64.so.2"
+        '-Wl,--push-state,--as-needed,-ldl,-lrt,-lutil,--pop-state')
+}
+
 # compile TOPIC/NAME.EXT [FLAG]...: builds that file of tests/programs as $PROGRAMS/NAME, with
 # -O2 -g. Use `CC=mpicc compile ...` for MPI, and `-o FILE` for another name.
 compile() {
-    local name=${1##*/} compiler=${CC:-cc} output
+    local name=${1##*/} compiler=${CC:-cc} output glibc
     case $name in
     *.cc | *.cpp) compiler=${CXX:-c++} ;;
     *.f90 | *.f) compiler=${FC:-gfortran} ;;
     esac
     [[ " $* " == *" -o "* ]] || output=$PROGRAMS/${name%.*}
     mkdir -p "$PROGRAMS"
-    "$compiler" -O2 -g -pthread ${output:+-o "$output"} "$SOURCE/tests/programs/$1" "${@:2}"
+    glibc_flags "$compiler" "${@:2}"
+    "$compiler" -O2 -g -pthread ${output:+-o "$output"} "$SOURCE/tests/programs/$1" "${@:2}" "${glibc[@]}"
 }
 
 # require COMMAND...: skips the test unless all are installed.
@@ -58,6 +73,10 @@ require() {
     for command; do
         command -v "$command" >/dev/null || skip "$command is not installed"
     done
+}
+
+require_schedstat() {
+    [[ -e /proc/self/schedstat ]] || skip "this kernel does not count the wait for a core"
 }
 
 require_root() {

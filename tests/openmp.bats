@@ -45,6 +45,7 @@ setup() {
 
 @test "plugins that each bring their own runtime keep it, whatever is loaded later" {
     require /usr/bin/python3
+    unset TEST_GLIBC_LIBDIR # Python has the machine's glibc
     CC=gcc compile_cases openmp.c -fopenmp -shared -fPIC -Wl,-Bsymbolic -o gnu.so
     CC=clang compile_cases openmp.c -fopenmp -shared -fPIC -Wl,-Bsymbolic -w -o llvm.so
     run -0 --separate-stderr profile --measure-only /usr/bin/python3 -c '

@@ -90,27 +90,27 @@ start_rival() {
 }
 
 @test "waiting for a core that another program has is told from sleep" {
+    require_schedstat
     start_rival
     taskset -c "$cpu" nice -n 3 profile-hpc run -o result -- "$PROGRAMS/phases" recurse
     kill $rival
-    [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
     assert_contains "$(ask result '.findings[0].text')" "The main threads wait for a core for"
     assert_contains "$(ask result .job.headline)" "main threads waiting for a core"
     assert_equal "$(ask result '.rows[0] | .queued > .blocked / 2 and .queued <= .blocked' --view threads)" true
 }
 
 @test "a program is not charged with the wait for a core of the one that it replaced" {
+    require_schedstat
     start_rival
     # shellcheck disable=SC2016
     taskset -c "$cpu" nice -n 3 profile-hpc run -o result -- \
         sh -c 'i=0; while [ $((i += 1)) -lt 300000 ]; do :; done; kill "$1"; exec "$0" sleep' "$PROGRAMS/phases" $rival
-    [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
     assert_equal "$(ask result '.rows | INDEX(.name) | .phases.queued < .sh.queued / 10' --view threads)" true
 }
 
 @test "page faults are found as time in the kernel" {
-    profile-hpc run -o result -- "$PROGRAMS/phases" fault
-    [[ $(ask result '.job.blocked < 2') == true ]] || skip "the machine is too busy"
+    # The finding needs a fifth of the wall time. Under root, a busy machine cannot take that away.
+    nice -n -10 profile-hpc run -o result -- "$PROGRAMS/phases" fault
     assert_equal "$(problems result)" system
     assert_contains "$(ask result '.findings[] | select(.kind == "system").evidence')" "Page faults"
 }
@@ -185,6 +185,7 @@ start_rival() {
 }
 
 @test "where all ranks wait for cores, one that yields its own in MPI is not called slow" {
+    require_schedstat
     require mpicc mpirun
     (($(nproc) > 1)) || skip "two ranks need two cores"
     CC=mpicc compile view/stalled.c
@@ -193,7 +194,6 @@ start_rival() {
     OMPI_MCA_mpi_yield_when_idle=0 on_loopback mpirun -n 2 --bind-to hwthread sh -c \
         'timeout 60 sh -c "while :; do :; done" & profile-hpc run -o result -- "$0" yields; kill $!' \
         "$PROGRAMS/stalled"
-    [[ $(ask result .job.queued) != null ]] || skip "this kernel does not tell"
     assert_contains "$(ask result '.findings[].text')" "wait for a core"
     assert_equal "$(ask result '[.findings[].text | select(contains("while the others wait"))] | length')" 0
     assert_equal "$(ask result '.findings[] | select(.kind == "communication").text')" ""

@@ -225,8 +225,8 @@ separate_debug_file() {
     local libc names
     libc=$(cc -print-file-name=libc.so.6)
     nm -D "$libc" | awk '$3 ~ /^malloc@/ { print $1 }' >chosen
+    dpkg -s libc6-dbg >/dev/null || skip "libc6-dbg is not installed"
     run -0 "$SCOPES" "$libc" chosen
-    [[ $output == *malloc.c* ]] || dpkg -s libc6-dbg >/dev/null || skip "libc6-dbg is not installed"
     assert_equal "$(cut -f1-3 <<<"${lines[0]}")" $'function\tmalloc\tmalloc/malloc.c'
     names=$(functions "$libc")
     for name in free puts printf _int_malloc strlen@plt; do
