@@ -50,7 +50,7 @@ CLEANFILES += static-link-options
 static-link-options: libprofile-hpc-static.a
 	$(AM_V_GEN){ $(NM) libprofile-hpc-static.a | sed -n 's/.* T __wrap_/-Wl,--wrap=/p' && \
 	echo -Wl,--eh-frame-hdr,--whole-archive -lprofile-hpc-static -Wl,--no-whole-archive \
-		-pthread; } >$@
+		-lrt -pthread; } >$@
 
 check_PROGRAMS += tests/unit/cfi
 TESTS += tests/unit/cfi
