@@ -62,6 +62,26 @@ END
     check_core arm64
 }
 
+@test "AArch64: call paths are whole through signed return addresses and frames with SVE vectors" {
+    QEMU_OPTIONS='-cpu max,pauth-impdef=on' in_guest arm64 <<'END'
+grep -m1 Features /proc/cpuinfo >features
+for case in moving_frames signal_handler; do measure $case -e CPUTIME@f500 $PROGRAMS/stacks $case; done
+measure vector_frames -e CPUTIME@f500 $PROGRAMS/vector_frames vector_frames
+measure threads -e CPUTIME@f500 $PROGRAMS/signals blocks_every_signal
+END
+    assert_contains "$(<features)" " paca "
+    assert_contains "$(<features)" " sve "
+    assert_contains "$(aarch64-linux-gnu-objdump --disassemble=with_alloca \
+        "${GUESTS:-$BATS_FILE_TMPDIR}/arm64/programs/stacks")" paciasp
+    for path in 'moving_frames:main;moving_frames;with_aligned_stack;with_alloca;marked_work' \
+        'signal_handler:main;signal_handler;.*handler;marked_work' \
+        'vector_frames:main;vector_frames;with_vectors' 'threads:thread;marked_work'; do
+        use "${path%%:*}"
+        assert_at_least "$(amount_under "${path#*:}")" 0.07 "under $path"
+        assert_equal "$(query summary .job.partial_samples)" 0
+    done
+}
+
 @test "ppc64le: programs are unharmed and their call paths are whole" {
     check_core ppc64el
 }
