@@ -1,6 +1,7 @@
 libbase_a_SOURCES += common/blockfile.c common/blockfile.h common/blockfile_codec.c \
 	common/blockfile_format.h common/blockfile_writer.c \
 	common/mapping.c common/mapping.h common/readers.c common/readers.h \
+	common/secret_names.c common/secret_names.h common/secrets.c common/secrets.h \
 	common/nodefile.c common/nodefile.h common/nodefile_columns.c common/nodefile_counts.c \
 	common/nodefile_format.h \
 	common/nodefile_tables.c common/nodefile_writer.c common/nodefile_writer.h
@@ -9,4 +10,6 @@ libtools_a_SOURCES += common/database_walk.c common/database_walk.h common/outpu
 
 check_PROGRAMS += tests/unit/blockfile tests/unit/nodefile tests/unit/result
 TESTS += tests/unit/blockfile tests/unit/nodefile tests/unit/result
+check_PROGRAMS += tests/unit/secrets
+TESTS += tests/unit/secrets
 EXTRA_DIST += tests/unit/scratch.h

@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 
 #include "common/clock.h"
+#include "common/secrets.h"
 #include "pipeline/supervisor/system.h"
 
 enum { LONGEST_COMMAND = 4096, MOST_PROCESSORS = 8192 };
@@ -20,29 +21,16 @@ static void put_text(struct buffer *text, const char *more)
     buffer_put(text, more, strlen(more));
 }
 
-static void put_word(struct buffer *text, const char *word)
-{
-    static const char PLAIN[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-    if (*word && !word[strspn(word, PLAIN)]) {
-        put_text(text, word);
-        return;
-    }
-    put_text(text, "'");
-    for (; *word; word++)
-        put_text(text, *word == '\'' ? "'\\''" : (char[]){*word, 0});
-    put_text(text, "'");
-}
-
 void describe_command(struct buffer *text, char **command)
 {
+    struct secrets_state state = {0};
     for (char **word = command; *word; word++) {
         put_text(text, word > command ? " " : "");
         if (text->size + strlen(*word) > LONGEST_COMMAND) {
             put_text(text, "...");
             return;
         }
-        put_word(text, *word);
+        secrets_put_word(text, *word, &state);
     }
 }
 

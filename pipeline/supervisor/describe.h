@@ -6,7 +6,7 @@
 
 /* These two append text, without a NUL. */
 
-/* Quoted for a shell, and cut short if it is very long. */
+/* Quoted for a shell, with secrets masked, and cut short if it is very long. */
 void describe_command(struct buffer *text, char **command);
 /* The processors that the caller may run on, as "0-3,8". */
 void describe_binding(struct buffer *text);
