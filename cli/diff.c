@@ -7,6 +7,8 @@
 #include "cli/options.h"
 #include "cli/print.h"
 #include "common/error.h"
+#include "common/mapping.h"
+#include "common/output.h"
 #include "view/depth.h"
 
 enum { FORMAT_HTML = FORMAT_JSON + 1 };
@@ -20,10 +22,14 @@ struct wishes {
 
 static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, GError **error)
 {
+    unsigned changes = mapping_begin();
     g_autoptr(Database) before = command_open_result(paths[BEFORE], error);
     g_autoptr(Database) after = before ? command_open_result(paths[AFTER], error) : NULL;
     if (!after)
         return false;
+    /* Finishing the second result starts over after a change, which the first may have had too. */
+    if (mapping_begin() != changes)
+        return error_set(error, "a file was changed or cut short while it was read; try again");
     g_autoptr(Profile) earlier = profile_new(before);
     g_autoptr(Profile) later = profile_new(after);
     g_autoptr(Comparison) comparison =
@@ -32,6 +38,10 @@ static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, GE
         return false;
     if (wishes->format == FORMAT_HTML) {
         g_autoptr(GString) page = comparison_page(comparison);
+        struct readers readers = {0};
+        result_limit_readers(before->result, &readers);
+        result_limit_readers(after->result, &readers);
+        output_restrict_standard(&readers);
         return print_text(page, error);
     }
     g_autoptr(Answer) answer = comparison_answer(comparison, &wishes->query);

@@ -16,7 +16,7 @@ static bool import_into(const char *database, const char *out, GError **error)
     if (!settings_load(&settings, NULL, &failure))
         return error_set(error, "%s", failure.message);
     g_auto(Draft) draft = {0};
-    if (!draft_begin(&draft, out, true, error))
+    if (!draft_begin(&draft, out, true, &(struct readers){0}, error))
         return false;
     g_autofree char *archive = g_strconcat(draft.final_path, ARCHIVE_SUFFIX, NULL);
     if (g_file_test(archive, G_FILE_TEST_EXISTS))

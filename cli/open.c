@@ -41,6 +41,9 @@ struct database *command_open_result(const char *path, GError **error)
         if (!db || (manifest_is_current(db) && (database_is_whole(db) || database_is_current(db))))
             return g_steal_pointer(&db);
     }
+    /* The server opens results on several threads, and a process has only one watch. */
+    static GMutex lock;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     watch_start(directory);
     struct database *db = open_unfinished(directory, error);
     watch_stop();

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "common/error.h"
 #include "common/failure.h"
+#include "common/mapping.h"
 
 enum { MOST_JOBS = 1024 };
 
@@ -70,6 +71,8 @@ char **options_parse(int argc, char **argv, const GOptionEntry *entries, const c
 
 int command_failed(const GError *error)
 {
-    say("%s", error->message);
+    /* A file that changed under us looks damaged, but is not. */
+    struct failure change;
+    say("%s", mapping_check(&change) ? error->message : change.message);
     return EXIT_FAILURE;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/result.h"
 #include "view/query.h"
 #include "view/write.h"
 
@@ -32,6 +33,8 @@ static const struct table *find_table(const struct answer *answer, const char *n
 
 bool print_text(const GString *text, GError **error)
 {
+    if (!file_maps_check(error))
+        return false;
     if (fwrite(text->str, 1, text->len, stdout) != text->len || fflush(stdout) != 0)
         return error_set(error, "cannot write the report: %s", g_strerror(errno));
     return true;
@@ -41,7 +44,7 @@ bool print_answer(const struct answer *answer, enum format format, const char *t
                   GError **error)
 {
     const struct table *table = find_table(answer, table_name, error);
-    if (!table)
+    if (!table || !file_maps_check(error))
         return false;
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, (void *)table);

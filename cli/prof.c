@@ -17,6 +17,9 @@ static bool load_structures(char **paths, GPtrArray *given, GPtrArray *owners, G
         GPtrArray *structures = bytes ? structures_load(bytes, *paths, error) : NULL;
         if (!structures)
             return false;
+        struct readers readers = {0};
+        readers_limit_by_path(&readers, *paths, -1);
+        structures_limit_readers(structures, &readers);
         g_ptr_array_add(owners, structures);
         for (uint32_t s = 0; s < structures->len; s++)
             g_ptr_array_add(given, structures->pdata[s]);

@@ -19,6 +19,8 @@ static GPtrArray *analyse_whole(const char *path, GError **error)
     g_autoptr(GPtrArray) structures =
         g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
     g_ptr_array_add(structures, request.structure);
+    if (!file_maps_check(error))
+        return NULL;
     if (!*structure_id(request.structure)) {
         error_set(error, "%s", warning);
         return NULL;

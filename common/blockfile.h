@@ -12,6 +12,7 @@
 
 #include "common/bytes.h"
 #include "common/failure.h"
+#include "common/readers.h"
 
 /* A file's kind and a block's type are four letters. */
 #define FOURCC(a, b, c, d) ((uint32_t)(a) | (uint32_t)(b) << 8 | (c) << 16 | (uint32_t)(d) << 24)
@@ -30,6 +31,8 @@ struct block_writer;
 
 /* Writes to a temporary name beside `path`. The first commit, or the seal, renames it. */
 struct block_writer *block_writer_create(const char *path, uint32_t kind, struct failure *failure);
+struct block_writer *block_writer_create_for(const struct readers *readers, const char *path,
+                                             uint32_t kind, struct failure *failure);
 /* Empties `payload`. */
 void block_writer_put(struct block_writer *writer, uint32_t type, uint64_t key,
                       struct buffer *payload);

@@ -46,13 +46,18 @@ static char *temporary_name(const char *path)
 
 struct block_writer *block_writer_create(const char *path, uint32_t kind, struct failure *failure)
 {
+    return block_writer_create_for(&(struct readers){0}, path, kind, failure);
+}
+
+struct block_writer *block_writer_create_for(const struct readers *readers, const char *path,
+                                             uint32_t kind, struct failure *failure)
+{
     struct block_writer *writer = calloc(1, sizeof *writer);
     if (writer) {
         writer->path = strdup(path);
         writer->temporary = writer->path ? temporary_name(path) : NULL;
-        writer->file = writer->temporary
-                           ? open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
-                           : -1;
+        writer->file =
+            writer->temporary ? readers_create(readers, writer->temporary, O_WRONLY) : -1;
     }
     if (!writer || writer->file < 0) {
         fail(failure, "cannot write %s: %m", path);

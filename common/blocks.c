@@ -1,11 +1,13 @@
 #include "common/blocks.h"
 
 #include "common/error.h"
+#include "common/mapping.h"
 
-struct block_writer *blocks_create(const char *path, uint32_t kind, GError **error)
+struct block_writer *blocks_create(const char *path, uint32_t kind, const struct readers *readers,
+                                   GError **error)
 {
     struct failure failure;
-    struct block_writer *writer = block_writer_create(path, kind, &failure);
+    struct block_writer *writer = block_writer_create_for(readers, path, kind, &failure);
     if (!writer)
         error_set(error, "%s", failure.message);
     return writer;
@@ -14,7 +16,8 @@ struct block_writer *blocks_create(const char *path, uint32_t kind, GError **err
 bool blocks_seal(struct block_writer *writer, GError **error)
 {
     struct failure failure;
-    return block_writer_seal(writer, &failure) || error_set(error, "%s", failure.message);
+    return (mapping_check(&failure) && block_writer_seal(writer, &failure)) ||
+           error_set(error, "%s", failure.message);
 }
 
 void blocks_put_series(struct block_writer *writer, struct series series)

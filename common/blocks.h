@@ -8,7 +8,9 @@
 typedef struct block_writer BlockWriter;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockWriter, block_writer_free)
 
-struct block_writer *blocks_create(const char *path, uint32_t kind, GError **error);
+struct block_writer *blocks_create(const char *path, uint32_t kind, const struct readers *readers,
+                                   GError **error);
+/* Refuses if a mapped file has changed, as it may have gone into this one. */
 bool blocks_seal(struct block_writer *writer, GError **error);
 
 /* A long array, which is stored as a block for each chunk of items. */

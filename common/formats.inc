@@ -10,6 +10,6 @@ libtools_a_SOURCES += common/database_walk.c common/database_walk.h common/outpu
 
 check_PROGRAMS += tests/unit/blockfile tests/unit/nodefile tests/unit/result
 TESTS += tests/unit/blockfile tests/unit/nodefile tests/unit/result
-check_PROGRAMS += tests/unit/secrets
-TESTS += tests/unit/secrets
+check_PROGRAMS += tests/unit/mapping tests/unit/readers tests/unit/secrets
+TESTS += tests/unit/mapping tests/unit/readers tests/unit/secrets
 EXTRA_DIST += tests/unit/scratch.h

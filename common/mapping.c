@@ -30,6 +30,8 @@ struct slot {
 };
 
 static struct slot *_Atomic slots;
+static atomic_int library_covers;
+static atomic_bool has_library_faulted;
 static size_t page_size;
 static struct sigaction previous_action;
 
@@ -58,7 +60,10 @@ static bool replace_lost_page(const char *address)
         return map_zeros(address - offset % page_size, page_size, PROT_READ) ||
                map_zeros(address - offset, length, PROT_READ);
     }
-    return false;
+    if (!library_covers)
+        return false;
+    has_library_faulted = true;
+    return map_zeros(address - (uintptr_t)address % page_size, page_size, PROT_READ);
 }
 
 static void handle_sigbus(int number, siginfo_t *info, void *context)
@@ -85,6 +90,14 @@ static void catch_sigbus(void)
         previous_action = found;
     sigaddset(&action.sa_mask, SIGBUS);
     sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
+void mapping_cover_libraries(bool is_covered)
+{
+    pthread_mutex_lock(&lock);
+    catch_sigbus();
+    library_covers += is_covered ? 1 : -1;
+    pthread_mutex_unlock(&lock);
 }
 
 static struct slot *take_slot(void)
@@ -212,6 +225,9 @@ static void count_open_changes(void)
     for (struct slot *slot = slots; slot; slot = slot->next)
         if (slot->start && !slot->is_counted && has_changed(slot))
             count_change(slot);
+    /* Mostly the same file has been counted by its name. */
+    if (atomic_exchange(&has_library_faulted, false) && change_count++ == changes_before)
+        strcpy(changed_path, "a binary or its debug file");
 }
 
 unsigned mapping_begin(void)

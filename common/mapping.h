@@ -28,6 +28,10 @@ void mapping_close(struct mapping *mapping);
 /* Turns a stretch into a writable copy, for a library that checks it once and then relies on it. */
 bool mapping_copy_range(struct mapping *mapping, int fd, uint64_t offset, uint64_t size);
 
+/* Between a call with true and one with false, a lost page of any other mapping also reads as zeros
+ * and counts as a change. That is for a library that maps files itself. Calls may overlap. */
+void mapping_cover_libraries(bool is_covered);
+
 /* Starts a piece of work on this thread, to which earlier changes do not matter. Returns how many
  * there were: data that was read under a lower number may be wrong. */
 unsigned mapping_begin(void);

@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/mapping.h"
 #include "common/nodefile_format.h"
 
 enum {
@@ -299,21 +298,20 @@ bool node_writer_carry_trace(struct node_writer *writer, struct failure *failure
     int file = open(writer->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return errno == ENOENT || fail(failure, "cannot read %s: %m", writer->path);
-    struct stat status;
-    void *data = fstat(file, &status) == 0
-                     ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0)
-                     : MAP_FAILED;
-    bool carried = data != MAP_FAILED || fail(failure, "cannot read %s: %m", writer->path);
+    struct mapping *mapping = mapping_open(file, writer->path, MAPPING_LOG);
+    bool carried = mapping || fail(failure, "cannot read %s: %m", writer->path);
     close(file);
     if (!carried)
         return false;
 
+    mapping_begin();
     struct block_file old;
-    carried = block_file_open(&old, data, status.st_size, NODE_FILE_KIND, writer->path, failure) &&
+    carried = block_file_open(&old, mapping->data, mapping->size, NODE_FILE_KIND, writer->path,
+                              failure) &&
               carry_chunks(writer, &old, failure);
     block_file_close(&old);
-    munmap(data, status.st_size);
-    return carried;
+    mapping_close(mapping);
+    return mapping_check(failure) && carried;
 }
 
 static void end_checkpoint(struct node_writer *writer)

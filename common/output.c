@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/result.h"
 
 enum { WRITE_SIZE = 1 << 16, WALK_DESCRIPTORS = 16, MOST_REMOVALS = 100 };
 
@@ -32,7 +33,20 @@ static bool check_vacant(const char *path, bool is_directory, GError **error)
            error_set(error, "%s exists; remove it, or choose another name with -o", path);
 }
 
-bool draft_begin(struct draft *draft, const char *path, bool is_directory, GError **error)
+static bool create_empty(const char *path, bool is_directory, const struct readers *readers)
+{
+    if (!is_directory) {
+        int fd = readers_create(readers, path, O_WRONLY);
+        return fd >= 0 && close(fd) == 0;
+    }
+    if (mkdir(path, 0777) != 0)
+        return false;
+    readers_restrict_tree(readers, path);
+    return true;
+}
+
+bool draft_begin(struct draft *draft, const char *path, bool is_directory,
+                 const struct readers *readers, GError **error)
 {
     size_t length = strlen(path);
     while (is_directory && length > 1 && path[length - 1] == '/')
@@ -42,11 +56,16 @@ bool draft_begin(struct draft *draft, const char *path, bool is_directory, GErro
         return error_set(error, "the output needs a name");
     if (!check_vacant(draft->final_path, is_directory, error))
         return false;
+    draft->readers = *readers;
+    /* An empty directory that is replaced may have been made private for this purpose. */
+    if (g_file_test(draft->final_path, G_FILE_TEST_IS_DIR))
+        readers_limit_by_file(&draft->readers, draft->final_path);
     /* Not hidden: what SIGKILL leaves can be large. */
     g_autofree char *name = g_strdup_printf("%s.partial-%08x", draft->final_path, g_random_int());
     g_autofree char *folder = g_path_get_dirname(name);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
-    if (g_mkdir_with_parents(folder, 0777) != 0 || (is_directory && mkdir(name, 0777) != 0))
+    if (g_mkdir_with_parents(folder, 0777) != 0 ||
+        !create_empty(name, is_directory, &draft->readers))
         return cannot_write(path, errno, error);
     draft->path = g_steal_pointer(&name);
     drafts = g_slist_prepend(drafts, draft);
@@ -56,13 +75,21 @@ bool draft_begin(struct draft *draft, const char *path, bool is_directory, GErro
 bool draft_publish(struct draft *draft, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
-    if (!check_vacant(draft->final_path, true, error))
+    if (!file_maps_check(error) || !check_vacant(draft->final_path, true, error))
         return false;
+    readers_restrict_tree(&draft->readers, draft->path);
     if (rename(draft->path, draft->final_path) != 0)
         return cannot_write(draft->final_path, errno, error);
     drafts = g_slist_remove(drafts, draft);
     g_clear_pointer(&draft->path, g_free);
     return true;
+}
+
+void output_restrict_standard(const struct readers *readers)
+{
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0)
+        readers_restrict(readers, STDOUT_FILENO);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

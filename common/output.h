@@ -5,22 +5,30 @@
 #include <string.h>
 
 #include "common/bytes.h"
+#include "common/readers.h"
 
 #define STANDARD_OUTPUT "-"
 
 /* A file or directory under a passing name, which is removed unless it is published. */
 typedef struct draft {
     char *path, *final_path;
+    struct readers readers;
 } Draft;
 
 /* Refuses a `path` that exists, unless it is an empty directory and a directory is wanted. */
-bool draft_begin(struct draft *draft, const char *path, bool is_directory, GError **error);
+bool draft_begin(struct draft *draft, const char *path, bool is_directory,
+                 const struct readers *readers, GError **error);
+/* Refuses if a mapped file has changed, as it may have gone into this one. */
 bool draft_publish(struct draft *draft, GError **error);
 void draft_clear(struct draft *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
 /* Removes every draft, for a process that a signal is about to end. Their writers never return. */
 void drafts_abandon(void);
+
+/* If the standard output is a file that is still empty, such as a shell has just made for us,
+ * closes it to all but `readers`. */
+void output_restrict_standard(const struct readers *readers);
 
 /* Follows no link. */
 void remove_all(const char *path);

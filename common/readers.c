@@ -1,10 +1,12 @@
 #include "common/readers.h"
 
 #include <dirent.h>
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,25 +19,30 @@
 #define POSIX_ACL_XATTR "system.posix_acl_access"
 #define NFS4_ACL_XATTR "system.nfs4_acl"
 
-enum { MAX_ACL_SIZE = 4096, FD_PATH_SIZE = 32 };
+enum { MAX_ACL_ENTRIES = 512, MAX_NFS4_ACL_SIZE = 8192, FD_PATH_SIZE = 32 };
 
-static bool has_group(const struct readers *readers, gid_t group)
+static bool has_grant(const struct readers *readers, struct readers_grant grant)
 {
-    for (unsigned i = 0; i < readers->group_count; i++)
-        if (readers->groups[i] == group)
+    for (unsigned i = 0; i < readers->count; i++)
+        if (readers->grants[i].is_group == grant.is_group && readers->grants[i].id == grant.id)
             return true;
     return !readers->is_limited;
 }
 
-static void add_group(struct readers *readers, gid_t group)
+static struct readers_grant group_grant(gid_t group)
 {
-    if (readers->group_count < READERS_MAX_GROUPS && !has_group(readers, group))
-        readers->groups[readers->group_count++] = group;
+    return (struct readers_grant){true, group};
+}
+
+static void add_grant(struct readers *readers, struct readers_grant grant)
+{
+    if (readers->count < READERS_MAX_GRANTS && !has_grant(readers, grant))
+        readers->grants[readers->count++] = grant;
 }
 
 static bool is_owner_only(const struct readers *readers)
 {
-    return readers->is_limited && !readers->group_count;
+    return readers->is_limited && !readers->count;
 }
 
 void readers_intersect(struct readers *readers, const struct readers *other)
@@ -45,31 +52,59 @@ void readers_intersect(struct readers *readers, const struct readers *other)
         return;
     }
     struct readers both = READERS_OWNER_ONLY;
-    for (unsigned i = 0; i < readers->group_count; i++)
-        if (has_group(other, readers->groups[i]))
-            add_group(&both, readers->groups[i]);
+    for (unsigned i = 0; i < readers->count; i++)
+        if (has_grant(other, readers->grants[i]))
+            add_grant(&both, readers->grants[i]);
     *readers = both;
 }
 
-/* `access` is S_IROTH or S_IXOTH. With an ACL, the group bits of the mode are its mask. */
-static struct readers readers_of_posix_acl(struct cursor acl, const struct stat *status,
+/* A POSIX ACL as its extended attribute holds it, in little-endian order. While a file has one, the
+ * group bits of its mode are a mask over all entries but those for its owner and for others. */
+struct posix_acl {
+    struct posix_acl_xattr_header header;
+    struct posix_acl_xattr_entry entries[MAX_ACL_ENTRIES];
+    ssize_t count; /* 0 if the file has none, and negative if that is not known */
+};
+
+/* 0 if there is none, and negative if that is not known. */
+static ssize_t read_xattr(const char *path, const char *name, void *value, size_t room)
+{
+    ssize_t size = getxattr(path, name, value, room);
+    return size < 0 && (errno == ENODATA || errno == ENOTSUP) ? 0 : size;
+}
+
+static void read_posix_acl(const char *path, struct posix_acl *acl)
+{
+    ssize_t size = read_xattr(path, POSIX_ACL_XATTR, acl, sizeof acl->header + sizeof acl->entries);
+    acl->count = size > 0 ? size / (ssize_t)sizeof *acl->entries : size;
+}
+
+/* False for an entry that the mask does not apply to. */
+static bool grant_of_entry(struct posix_acl_xattr_entry entry, gid_t file_group,
+                           struct readers_grant *grant)
+{
+    unsigned tag = le16toh(entry.e_tag);
+    *grant = (struct readers_grant){tag != ACL_USER,
+                                    tag == ACL_GROUP_OBJ ? file_group : le32toh(entry.e_id)};
+    return tag == ACL_USER || tag == ACL_GROUP || tag == ACL_GROUP_OBJ;
+}
+
+/* `access` is S_IROTH or S_IXOTH. */
+static struct readers readers_of_posix_acl(const struct posix_acl *acl, const struct stat *status,
                                            mode_t access)
 {
     struct readers granted = READERS_OWNER_ONLY;
     bool is_everyone = status->st_mode & access;
-    cursor_take(&acl, 4); /* the version */
-    while (cursor_left(&acl)) {
-        unsigned tag = cursor_fixed(&acl, 2);
-        bool allows = cursor_fixed(&acl, 2) & (status->st_mode >> 3) & access;
-        uint32_t id = cursor_fixed(&acl, 4);
-        /* A user who is shut out by name could be in any group. */
-        if (tag == ACL_USER && !allows)
-            return READERS_OWNER_ONLY;
-        if (tag != ACL_GROUP_OBJ && tag != ACL_GROUP)
+    for (ssize_t i = 0; i < acl->count; i++) {
+        struct readers_grant grant;
+        if (!grant_of_entry(acl->entries[i], status->st_gid, &grant))
             continue;
-        if (allows)
-            add_group(&granted, tag == ACL_GROUP ? id : status->st_gid);
-        is_everyone &= allows;
+        if (le16toh(acl->entries[i].e_perm) & status->st_mode >> 3 & access)
+            add_grant(&granted, grant);
+        else if (grant.is_group)
+            is_everyone = false;
+        else /* A user who is shut out by name could be in any group. */
+            return READERS_OWNER_ONLY;
     }
     return is_everyone ? (struct readers){0} : granted;
 }
@@ -97,31 +132,25 @@ static bool nfs4_acl_denies(struct cursor acl, mode_t access)
     return acl.failed;
 }
 
-/* 0 if there is none, and negative if that is not known. */
-static ssize_t read_acl(const char *path, const char *name, char acl[MAX_ACL_SIZE])
-{
-    ssize_t size = getxattr(path, name, acl, MAX_ACL_SIZE);
-    return size < 0 && (errno == ENODATA || errno == ENOTSUP) ? 0 : size;
-}
-
 /* Who can read a file, or search a directory. Its owner could change its mode, so always can. */
 static struct readers readers_of(const char *path)
 {
     struct stat status;
-    char acl[MAX_ACL_SIZE];
     if (stat(path, &status) != 0)
         return READERS_OWNER_ONLY;
     mode_t access = S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH;
     if (!(status.st_mode >> 3 & access))
         return READERS_OWNER_ONLY;
-    ssize_t size = read_acl(path, POSIX_ACL_XATTR, acl);
-    if (size > 0)
-        return readers_of_posix_acl(cursor_over(acl, size), &status, access);
-    if (size < 0 || (size = read_acl(path, NFS4_ACL_XATTR, acl)) < 0 ||
-        (size > 0 && nfs4_acl_denies(cursor_over(acl, size), access)))
+    struct posix_acl acl;
+    read_posix_acl(path, &acl);
+    if (acl.count)
+        return acl.count < 0 ? READERS_OWNER_ONLY : readers_of_posix_acl(&acl, &status, access);
+    char nfs4_acl[MAX_NFS4_ACL_SIZE];
+    ssize_t size = read_xattr(path, NFS4_ACL_XATTR, nfs4_acl, sizeof nfs4_acl);
+    if (size < 0 || (size > 0 && nfs4_acl_denies(cursor_over(nfs4_acl, size), access)))
         return READERS_OWNER_ONLY;
     return status.st_mode & access ? (struct readers){0}
-                                   : (struct readers){true, 1, {status.st_gid}};
+                                   : (struct readers){true, 1, {group_grant(status.st_gid)}};
 }
 
 /* Unlike fgetxattr, this also serves a descriptor that was opened with O_PATH. */
@@ -164,33 +193,59 @@ void readers_limit_by_path(struct readers *readers, const char *path, int fd)
         readers_limit_by_file(readers, directory);
 }
 
-/* Gives `path` as much of `mode` as `readers` allows, where `present` could read it so far. The
- * steps are in an order that admits nobody else in between. */
+/* Takes out what grants anything to others than `readers`. Returns whether there was any. */
+static bool filter_posix_acl(struct posix_acl *acl, gid_t file_group, const struct readers *readers)
+{
+    bool has_changed = false;
+    ssize_t kept = 0;
+    for (ssize_t i = 0; i < acl->count; i++) {
+        struct posix_acl_xattr_entry entry = acl->entries[i];
+        struct readers_grant grant;
+        if (grant_of_entry(entry, file_group, &grant) && entry.e_perm &&
+            !has_grant(readers, grant)) {
+            has_changed = true;
+            if (le16toh(entry.e_tag) != ACL_GROUP_OBJ)
+                continue;
+            entry.e_perm = 0;
+        }
+        acl->entries[kept++] = entry;
+    }
+    acl->count = kept;
+    return has_changed;
+}
+
+static bool give_to_a_group(const char *path, const struct readers *readers)
+{
+    for (unsigned i = 0; i < readers->count; i++)
+        if (readers->grants[i].is_group && chown(path, -1, readers->grants[i].id) == 0)
+            return true;
+    return false;
+}
+
+/* Gives `path` as much of the mode in `status` as `readers` allows, where `present` could read it
+ * so far. The steps are in an order that admits nobody else in between. */
 static void set_access(const char *path, const struct stat *status, struct readers present,
                        const struct readers *readers)
 {
     mode_t owner_bits = status->st_mode & ~(S_IFMT | S_IRWXG | S_IRWXO);
     mode_t group_bits = status->st_mode & S_IRWXG;
-    mode_t read_bits = S_ISDIR(status->st_mode) ? S_IRGRP | S_IXGRP : S_IRGRP;
     readers_intersect(&present, readers);
     if (chmod(path, owner_bits) != 0 || is_owner_only(&present))
         return;
-    /* Group bits would bring the named entries of an ACL back to life. */
-    char acl[MAX_ACL_SIZE];
-    if (read_acl(path, POSIX_ACL_XATTR, acl) != 0) {
-        if (removexattr(path, POSIX_ACL_XATTR) != 0)
-            return;
-        group_bits &= read_bits;
-    }
-    if (has_group(&present, status->st_gid)) {
-        chmod(path, owner_bits | group_bits);
+    bool keeps_group = has_grant(&present, group_grant(status->st_gid));
+    bool has_new_group = !keeps_group && give_to_a_group(path, &present);
+    if (has_new_group)
+        group_bits &= ~S_IWGRP;
+
+    struct posix_acl acl;
+    struct stat now;
+    read_posix_acl(path, &acl);
+    if (acl.count < 0 || (!acl.count && !keeps_group && !has_new_group) || stat(path, &now) != 0)
         return;
-    }
-    for (unsigned i = 0; i < present.group_count; i++)
-        if (chown(path, -1, present.groups[i]) == 0) {
-            chmod(path, owner_bits | (group_bits & read_bits));
-            return;
-        }
+    if (!filter_posix_acl(&acl, now.st_gid, &present) ||
+        setxattr(path, POSIX_ACL_XATTR, &acl, sizeof acl.header + acl.count * sizeof *acl.entries,
+                 0) == 0)
+        chmod(path, owner_bits | group_bits);
 }
 
 int readers_create(const struct readers *readers, const char *path, int flags)
@@ -214,14 +269,18 @@ int readers_create(const struct readers *readers, const char *path, int flags)
     return fd;
 }
 
-/* Whether the mode alone shows that there is nothing to take away. */
+/* Whether there is nothing to take away. */
 static bool is_restricted(const struct readers *readers, const char *path,
                           const struct stat *status)
 {
-    char acl[MAX_ACL_SIZE];
-    return !(status->st_mode & S_IRWXO) &&
-           (!(status->st_mode & S_IRWXG) ||
-            (has_group(readers, status->st_gid) && read_acl(path, POSIX_ACL_XATTR, acl) == 0));
+    if (status->st_mode & S_IRWXO)
+        return false;
+    if (!(status->st_mode & S_IRWXG))
+        return true;
+    struct posix_acl acl;
+    read_posix_acl(path, &acl);
+    return acl.count ? acl.count > 0 && !filter_posix_acl(&acl, status->st_gid, readers)
+                     : has_grant(readers, group_grant(status->st_gid));
 }
 
 void readers_restrict(const struct readers *readers, int fd)

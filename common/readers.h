@@ -12,13 +12,16 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-enum { READERS_MAX_GROUPS = 8 };
+enum { READERS_MAX_GRANTS = 32 };
 
 /* Starts as {0}, which is everyone. The calling user always belongs. */
 struct readers {
-    bool is_limited; /* to those who are in one of the groups */
-    unsigned group_count;
-    gid_t groups[READERS_MAX_GROUPS];
+    bool is_limited; /* to the users and groups in `grants` */
+    unsigned count;
+    struct readers_grant {
+        bool is_group;
+        id_t id;
+    } grants[READERS_MAX_GRANTS];
 };
 #define READERS_OWNER_ONLY ((struct readers){.is_limited = true})
 

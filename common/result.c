@@ -8,17 +8,19 @@
 
 #include "common/error.h"
 #include "common/layout.h"
+#include "common/mapping.h"
 #include "common/zip.h"
 
 struct result {
     char *path;
+    struct readers *readers; /* NULL unless result_set_readers was called */
     /* The rest is NULL for a directory. */
     GBytes *archive;
     GArray *members;
     GHashTable *by_name; /* the members, by their names in the result */
 };
 
-GBytes *file_map(const char *path, GError **error)
+static GBytes *map_as(const char *path, enum mapping_kind kind, GError **error)
 {
     /* Opening a FIFO would otherwise wait for ever. */
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -28,12 +30,66 @@ GBytes *file_map(const char *path, GError **error)
     }
     struct stat status;
     bool regular = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
-    g_autoptr(GMappedFile) mapped = regular ? g_mapped_file_new_from_fd(file, false, NULL) : NULL;
-    if (!mapped)
+    struct mapping *mapping = regular ? mapping_open(file, path, kind) : NULL;
+    if (!mapping)
         error_set(error, "cannot read %s: %s", path,
                   regular ? g_strerror(errno) : "it is not a regular file");
     close(file);
-    return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+    return mapping ? g_bytes_new_with_free_func(mapping->data, mapping->size,
+                                                (GDestroyNotify)mapping_close, mapping)
+                   : NULL;
+}
+
+GBytes *file_map(const char *path, GError **error)
+{
+    return map_as(path, MAPPING_FIXED, error);
+}
+
+GBytes *file_map_log(const char *path, GError **error)
+{
+    return map_as(path, MAPPING_LOG, error);
+}
+
+bool file_maps_check(GError **error)
+{
+    struct failure failure;
+    if (mapping_check(&failure))
+        return true;
+    g_clear_error(error);
+    return error_set(error, "%s", failure.message);
+}
+
+struct readers result_readers(const char *directory)
+{
+    static const char *const made_of_originals[] = {RESULT_STRUCTURE, RESULT_SOURCES,
+                                                    RESULT_DATABASE};
+    struct readers readers = {0};
+    readers_limit_by_file(&readers, directory);
+    for (size_t i = 0; i < G_N_ELEMENTS(made_of_originals); i++) {
+        g_autofree char *path = g_build_filename(directory, made_of_originals[i], NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            readers_limit_by_file(&readers, path);
+    }
+    return readers;
+}
+
+void result_set_readers(struct result *result, const struct readers *readers)
+{
+    result->readers = result->readers ?: g_new(struct readers, 1);
+    *result->readers = *readers;
+}
+
+void result_limit_readers(const struct result *result, struct readers *readers)
+{
+    if (result->readers) {
+        readers_intersect(readers, result->readers);
+        return;
+    }
+    readers_limit_by_path(readers, result->path, -1);
+    if (!result->archive) {
+        struct readers of_files = result_readers(result->path);
+        readers_intersect(readers, &of_files);
+    }
 }
 
 /* The length of the folder's name, with its slash, if this file marks that folder as a result. */
@@ -153,6 +209,7 @@ void result_close(struct result *result)
     g_clear_pointer(&result->by_name, g_hash_table_unref);
     g_clear_pointer(&result->members, g_array_unref);
     g_clear_pointer(&result->archive, g_bytes_unref);
+    g_free(result->readers);
     g_free(result->path);
     g_free(result);
 }
@@ -179,7 +236,7 @@ GBytes *result_read(struct result *result, const char *name, GError **error)
 {
     if (!result->archive) {
         g_autofree char *path = g_build_filename(result->path, name, NULL);
-        return file_map(path, error);
+        return (g_str_has_prefix(name, RESULT_NODES "/") ? file_map_log : file_map)(path, error);
     }
     const struct zip_member *member = g_hash_table_lookup(result->by_name, name);
     if (!member) {

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/readers.h"
+
 struct result;
 
 /* Also takes the path of a file at the top of a result directory, such as its manifest. */
@@ -24,5 +26,16 @@ GBytes *result_read(struct result *result, const char *name, GError **error);
  * Hidden files are left out. The array owns the names. */
 GPtrArray *result_list(const struct result *result, const char *folder);
 
-/* Maps any regular file. */
+/* Who may read a new file of the result in `directory`, or its archive: those who can enter the
+ * directory, and read what it already holds of binaries and sources. */
+struct readers result_readers(const char *directory);
+/* For what is made of a result and put elsewhere. The directories above the result count too. */
+void result_limit_readers(const struct result *result, struct readers *readers);
+/* For a temporary copy, whose own path says nothing of them. */
+void result_set_readers(struct result *result, const struct readers *readers);
+
+/* Map any regular file, on the terms of mapping.h. A log may grow meanwhile. */
 GBytes *file_map(const char *path, GError **error);
+GBytes *file_map_log(const char *path, GError **error);
+/* As mapping_check. It replaces an error that is already set, which the change may have caused. */
+bool file_maps_check(GError **error);

@@ -1,6 +1,7 @@
 #include "pipeline/finish.h"
 
 #include "common/error.h"
+#include "common/mapping.h"
 #include "common/roofline.h"
 #include "pipeline/pack.h"
 #include "pipeline/paths.h"
@@ -65,6 +66,7 @@ static bool make_database(const char *directory, const struct finish_options *op
                           struct database **db, GError **error)
 {
     for (int round = 1;; round++) {
+        mapping_begin();
         g_autoptr(GArray) inputs =
             await_inputs(directory, round == 1 ? options->expected_nodes : 0, error);
         if (!inputs)
@@ -78,8 +80,8 @@ static bool make_database(const char *directory, const struct finish_options *op
             is_made ? PLACED_DONE : reduce_somewhere(directory, inputs, options, &failed);
         if (placed == PLACED_LATER)
             return true;
-        /* A supervisor may have been writing its last checkpoint. */
-        if (round < MOST_ROUNDS && !inputs_are(directory, fingerprint))
+        /* A supervisor may have been writing its last checkpoint, or a build a binary. */
+        if (round < MOST_ROUNDS && (!mapping_check(NULL) || !inputs_are(directory, fingerprint)))
             continue;
         if (placed == PLACED_FAILED) {
             g_propagate_error(error, g_steal_pointer(&failed));

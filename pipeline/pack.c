@@ -99,9 +99,10 @@ static int open_regular(const char *path, struct stat *status)
     return file;
 }
 
-static bool add_open_file(const struct packer *packer, const char *name, int file, size_t size,
-                          GError **error)
+static bool add_open_file(const struct packer *packer, const char *name, int file,
+                          const struct stat *status, GError **error)
 {
+    size_t size = status->st_size;
     if (!begin_member(packer, name, size, error))
         return false;
     g_autofree char *chunk = g_malloc(COPY_SIZE);
@@ -113,7 +114,12 @@ static bool add_open_file(const struct packer *packer, const char *name, int fil
             return zip_failed(packer, error);
         size -= count;
     }
-    return true;
+    /* While a job runs, its nodes' files grow and its key is touched. */
+    struct stat after;
+    return !manifest_is_current(packer->db) ||
+           (fstat(file, &after) == 0 &&
+            clock_from_timespec(after.st_mtim) == clock_from_timespec(status->st_mtim)) ||
+           error_set(error, "%s was changed while it was packed; try again", name);
 }
 
 /* A link is refused: in a result from elsewhere it could lead to any file of the user's. */
@@ -129,7 +135,7 @@ static bool add_file(const struct packer *packer, const char *name, uint64_t siz
     if (size != ANY_SIZE && size != (uint64_t)status.st_size)
         return error_set(error, "%s has changed since the database was made, and is not packed",
                          path);
-    return add_open_file(packer, name, file, status.st_size, error);
+    return add_open_file(packer, name, file, &status, error);
 }
 
 static bool add_file_if_there(const struct packer *packer, const char *name, GError **error)
@@ -149,7 +155,7 @@ static bool add_binary(const struct packer *packer, const struct db_module *modu
         AUTO_FILE file = open_regular(paths[i], &status);
         char id[BINARY_ID_SIZE];
         if (file >= 0 && binary_id(file, id) && g_str_equal(id, module->id))
-            return add_open_file(packer, name, file, status.st_size, error);
+            return add_open_file(packer, name, file, &status, error);
     }
     g_autoptr(GBytes) packed =
         kept && packer->earlier ? result_read(packer->earlier, name, NULL) : NULL;
@@ -183,18 +189,42 @@ static bool add_members(const struct packer *packer, struct pack_options options
     return ok;
 }
 
+/* Judges every place that add_binary could take a binary from. */
+static struct readers archive_readers(const struct packer *packer, struct pack_options options)
+{
+    const struct database *db = packer->db;
+    struct readers readers = result_readers(result_path(db->result));
+    if (packer->earlier)
+        readers_limit_by_file(&readers, packer->path);
+    for (uint32_t m = 1; options.binaries && m < db->module_count; m++) {
+        const struct db_module *module = &db->modules[m];
+        if (!g_path_is_absolute(module->path))
+            continue;
+        g_autofree char *kept = kept_binary_path(result_path(db->result), module->id);
+        if (kept && g_file_test(kept, G_FILE_TEST_EXISTS))
+            readers_limit_by_file(&readers, kept);
+        if (g_file_test(module->path, G_FILE_TEST_EXISTS))
+            readers_limit_by_path(&readers, module->path, -1);
+    }
+    return readers;
+}
+
 static bool write_archive(struct packer packer, struct pack_options options, GError **error)
 {
     const char *path = packer.path;
     AUTO_REPLACEMENT draft = {0};
     struct stat status;
-    if (!replacement_create(&draft, path, error))
+    struct readers readers = archive_readers(&packer, options);
+    if (!replacement_create(&draft, path, &readers, error))
         return false;
     g_autofree char *top = g_path_get_basename(path);
     top[strlen(top) - strlen(ARCHIVE_SUFFIX)] = 0;
     packer.zip = archive_write_new();
     packer.top = top;
-    packer.mode = fstat(draft.output.file, &status) == 0 ? status.st_mode & 0666 : 0600;
+    /* unzip restores the mode, but not the group that it was meant for. */
+    packer.mode = !readers.is_limited && fstat(draft.output.file, &status) == 0
+                      ? status.st_mode & 0666
+                      : 0600;
     packer.time = time(NULL);
     archive_write_set_format_zip(packer.zip);
     archive_write_set_options(packer.zip, "zip:compression-level=1");

@@ -64,7 +64,7 @@ static bool mirror(const char *directory, const GArray *inputs, bool running, co
 {
     g_autofree char *real = realpath(directory, NULL);
     g_autofree char *nodes = g_build_filename(copy, RESULT_NODES, NULL);
-    bool ok = real && mkdir(copy, 0700) == 0 && link_to(real, copy, RESULT_BINARIES) &&
+    bool ok = real && mkdir(copy, 0777) == 0 && link_to(real, copy, RESULT_BINARIES) &&
               link_to(real, copy, RESULT_STRUCTURE) && link_to(real, copy, RESULT_SOURCES) &&
               (running ? mkdir(nodes, 0700) == 0 : link_to(real, copy, RESULT_NODES));
     if (!ok)
@@ -86,6 +86,7 @@ static struct database *reduce_copy(const char *copy, bool running, GError **err
 struct database *preview_open(const char *directory, const GArray *inputs, bool running,
                               GError **error)
 {
+    /* Its mode of 0700 protects the copy, whose own modes tell who could read the originals. */
     g_autofree char *folder = g_dir_make_tmp(RESULT_PREFIX "XXXXXX", error);
     if (!folder)
         return NULL;
@@ -95,6 +96,11 @@ struct database *preview_open(const char *directory, const GArray *inputs, bool 
     g_autofree char *copy = g_build_filename(folder, name, NULL);
     struct database *db =
         mirror(directory, inputs, running, copy, error) ? reduce_copy(copy, running, error) : NULL;
+    if (db) {
+        struct readers readers = result_readers(copy);
+        readers_limit_by_path(&readers, directory, -1);
+        result_set_readers(db->result, &readers);
+    }
     remove_all(folder);
     watch_folder(NULL);
     return db;

@@ -53,7 +53,7 @@ struct block_writer *crew_create(const struct crew *crew, const char *name, uint
                                  GError **error)
 {
     g_autofree char *path = crew_path(crew, name, worker);
-    return blocks_create(path, PARCEL_KIND, error);
+    return blocks_create(path, PARCEL_KIND, &READERS_OWNER_ONLY, error);
 }
 
 static void encode_piece(struct buffer *out, const void *data, size_t first, size_t end)

@@ -10,6 +10,7 @@
 
 #include "common/blockfile.h"
 #include "common/error.h"
+#include "common/result.h"
 
 enum { STALE_SECONDS = 15 * 60 };
 
@@ -24,11 +25,12 @@ static char *replacement_prefix(const char *path)
     return g_strdup_printf(TEMPORARY_PREFIX "%08x-", g_str_hash(name));
 }
 
-bool replacement_create(struct replacement *replacement, const char *path, GError **error)
+bool replacement_create(struct replacement *replacement, const char *path,
+                        const struct readers *readers, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path), *prefix = replacement_prefix(path);
-    g_autofree char *temporary = g_strconcat(folder, "/", prefix, "XXXXXX", NULL);
-    int file = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+    g_autofree char *temporary = g_strdup_printf("%s/%s%08x", folder, prefix, g_random_int());
+    int file = readers_create(readers, temporary, O_WRONLY);
     if (file < 0)
         return cannot_write(path, error);
     replacement->temporary = g_steal_pointer(&temporary);
@@ -38,7 +40,7 @@ bool replacement_create(struct replacement *replacement, const char *path, GErro
 
 bool replacement_publish(struct replacement *replacement, GError **error)
 {
-    if (!output_close(&replacement->output, error))
+    if (!file_maps_check(error) || !output_close(&replacement->output, error))
         return false;
     if (rename(replacement->temporary, replacement->output.path) != 0)
         return cannot_write(replacement->output.path, error);
@@ -59,7 +61,8 @@ bool publish_file(const char *directory, const char *name, const void *data, siz
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
     AUTO_REPLACEMENT replacement = {0};
-    if (!replacement_create(&replacement, path, error))
+    struct readers readers = result_readers(directory);
+    if (!replacement_create(&replacement, path, &readers, error))
         return false;
     output_write(&replacement.output, data, size);
     return replacement_publish(&replacement, error);

@@ -11,9 +11,12 @@ struct replacement {
 void replacement_clear(struct replacement *replacement);
 #define AUTO_REPLACEMENT __attribute__((cleanup(replacement_clear))) struct replacement
 
-bool replacement_create(struct replacement *replacement, const char *path, GError **error);
+bool replacement_create(struct replacement *replacement, const char *path,
+                        const struct readers *readers, GError **error);
+/* Refuses if a mapped file has changed, as it may have gone into this one. */
 bool replacement_publish(struct replacement *replacement, GError **error);
 
+/* Writes a file of the result in `directory`, for those who may read that. */
 bool publish_file(const char *directory, const char *name, const void *data, size_t size,
                   GError **error);
 

@@ -72,7 +72,7 @@ bool inputs_are_own(const char *directory)
 bool open_node(struct open_node *node, const char *directory, const char *file, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, file, NULL);
-    if (!(node->bytes = file_map(path, error)))
+    if (!(node->bytes = file_map_log(path, error)))
         return false;
     size_t size;
     const void *data = g_bytes_get_data(node->bytes, &size);

@@ -24,6 +24,7 @@ struct worker {
     /* The lead's alone. */
     struct sampled sampled;
     struct open_node first;
+    struct readers readers;
 };
 
 static void worker_clear(struct worker *worker)
@@ -121,8 +122,13 @@ static bool make_tree(struct worker *worker, GError **error)
         return false;
     progress_stage("unifying the call trees", 0);
     unify(&worker->unified, survey, &worker->sampled);
-    return sources_copy(directory, &worker->unified, survey, &settings,
-                        plan_start_epoch(&worker->plan), error);
+    worker->readers = result_readers(directory);
+    readers_intersect(&worker->readers, &worker->sampled.readers);
+    bool copied = sources_copy(directory, &worker->unified, survey, &settings,
+                               plan_start_epoch(&worker->plan), &worker->readers, error);
+    /* The directory and the node files were made before anyone knew what would be sampled. */
+    readers_restrict_tree(&worker->readers, directory);
+    return copied;
 }
 
 static bool send_outline(const struct worker *worker, GError **error)
@@ -201,7 +207,7 @@ static bool begin_output(struct worker *worker, GError **error)
         return worker->writer;
     }
     g_autofree char *path = g_build_filename(worker->plan.directory, RESULT_DATABASE, NULL);
-    if (!(worker->writer = blocks_create(path, DATABASE_KIND, error)))
+    if (!(worker->writer = blocks_create(path, DATABASE_KIND, &worker->readers, error)))
         return false;
     store_run(worker->writer, &worker->plan, &worker->unified, worker->first.tables,
               inputs_fingerprint(worker->reduction->inputs));

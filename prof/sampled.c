@@ -218,11 +218,18 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
     }
     if (wanted->len) {
         analyse(sampled, survey, directory, modules, wanted);
+        struct readers readers = result_readers(directory);
+        structures_limit_readers(sampled->analysed, &readers);
+        if (sampled->saved)
+            structures_limit_readers(sampled->saved, &readers);
         if (!save(sampled, sites.module_count, path, error))
             return false;
     }
     if (given)
         take_given(sampled, survey, given, from_given);
+    for (uint32_t m = 0; m < sites.module_count; m++)
+        if (sampled->of_module[m])
+            readers_intersect(&sampled->readers, structure_readers(sampled->of_module[m]));
     pass_on_warnings(sampled, survey);
     find_scopes(sampled, &sites, survey->frames.count);
     return true;
@@ -250,5 +257,11 @@ GPtrArray *sampled_analyse(const char *directory, GError **error)
         say("%s", (const char *)survey->warnings->pdata[w]);
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
     GPtrArray *saved = load_saved(path);
-    return saved ? saved : g_ptr_array_new();
+    struct readers readers = result_readers(directory);
+    readers_restrict_tree(&readers, directory);
+    if (!saved)
+        return g_ptr_array_new();
+    readers_limit_by_path(&readers, path, -1);
+    structures_limit_readers(saved, &readers);
+    return saved;
 }

@@ -10,6 +10,7 @@ struct sampled {
     struct structure **of_module; /* by module of the survey; NULL where it has no address */
     uint32_t *scope_of;           /* for each live frame with an address, its innermost scope */
     GPtrArray *saved, *analysed;  /* own the structures */
+    struct readers readers;       /* who may read those of `of_module` */
 };
 void sampled_clear(struct sampled *sampled);
 

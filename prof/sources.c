@@ -33,7 +33,8 @@ static bool has_source_name(const char *path)
 }
 
 /* Judges the file that a link leads to, since a binary's debug information can name anything. */
-static bool read_source(const char *path, struct buffer *text, time_t *changed)
+static bool read_source(const char *path, struct buffer *text, time_t *changed,
+                        struct readers *readers)
 {
     g_autofree char *real = realpath(path, NULL);
     struct stat status;
@@ -44,10 +45,16 @@ static bool read_source(const char *path, struct buffer *text, time_t *changed)
     if (file < 0)
         return false;
     ssize_t size = TEMP_FAILURE_RETRY(read(file, text->data, status.st_size));
+    struct stat after;
+    /* Text that was rewritten meanwhile could be part old and part new. */
+    bool is_whole = size > 0 && size == status.st_size && fstat(file, &after) == 0 &&
+                    after.st_size == size &&
+                    clock_from_timespec(after.st_mtim) == clock_from_timespec(status.st_mtim);
+    readers_limit_by_path(readers, real, file);
     close(file);
     text->size = status.st_size;
     *changed = status.st_mtime;
-    return size > 0 && size == status.st_size && !memchr(text->data, 0, size);
+    return is_whole && !memchr(text->data, 0, size);
 }
 
 struct copier {
@@ -67,15 +74,17 @@ static bool is_newer(const struct copier *copier, const char *path, time_t chang
 }
 
 /* Encodes the file's block, if it gets one. `binary` is NULL for a file that no binary names,
- * which is not looked for. Returns whether the text is newer than the binary. */
+ * which is not looked for. Limits `readers` if it takes new text. Returns whether the text is newer
+ * than the binary. */
 static bool copy_file(const struct copier *copier, const char *file, const char *binary,
-                      struct buffer *block)
+                      struct buffer *block, struct readers *readers)
 {
     g_autofree char *name = g_utf8_make_valid(file, -1);
     g_autofree char *path = binary ? source_locate(file, binary, copier->source_map) : NULL;
     AUTO_BUFFER text = {0};
     time_t changed;
-    bool found = path && read_source(path, &text, &changed);
+    struct readers of_text = *readers;
+    bool found = path && read_source(path, &text, &changed, &of_text);
 
     AUTO_BUFFER kept = {0};
     const struct block *old =
@@ -85,6 +94,7 @@ static bool copy_file(const struct copier *copier, const char *file, const char 
         found = found && kept.size == text.size && memcmp(kept.data, text.data, text.size) == 0;
     } else if (found) {
         block_encode(block, SOURCE_TEXT, source_key(name), text.data, text.size);
+        *readers = of_text;
     }
     return found && is_newer(copier, path, changed, binary);
 }
@@ -106,23 +116,30 @@ static void warn_of_newer(struct survey *survey, const char *first, uint32_t cou
                     first, count - 1);
 }
 
-static void write_sources(struct block_writer *writer, const struct copier *copier,
-                          const struct unified *unified, struct survey *survey)
+/* Who may read the copies is known only after the last, so they wait in `blocks`. */
+static void encode_sources(GPtrArray *blocks, const struct copier *copier,
+                           const struct unified *unified, struct survey *survey,
+                           struct readers *readers)
 {
+    const struct readers at_start = *readers;
+    size_t stored = 0;
     const char *first_newer = NULL;
     uint32_t newer_count = 0;
     progress_stage("copying source files", unified->files->len);
 #pragma omp parallel for ordered schedule(dynamic)
     for (uint32_t f = 1; f < unified->files->len; f++) {
         AUTO_BUFFER block = {0};
-        bool newer =
-            copy_file(copier, unified->files->pdata[f], unified->named_by->pdata[f], &block);
+        struct readers of_file = at_start;
+        bool newer = copy_file(copier, unified->files->pdata[f], unified->named_by->pdata[f],
+                               &block, &of_file);
 #pragma omp ordered
-        if (block_writer_size(writer) + block.size > MOST_STORED) {
+        if (stored + block.size > MOST_STORED) {
             survey_warn(survey, "some source files were not copied: together they pass %d MiB",
                         MOST_STORED >> 20);
         } else {
-            block_writer_put_encoded(writer, block.data, block.failed ? 0 : block.size);
+            g_ptr_array_add(blocks, g_bytes_new(block.data, block.failed ? 0 : block.size));
+            stored += block.size;
+            readers_intersect(readers, &of_file);
             if (newer && !newer_count++)
                 first_newer = unified->files->pdata[f];
         }
@@ -132,23 +149,26 @@ static void write_sources(struct block_writer *writer, const struct copier *copi
 }
 
 bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
-                  const struct settings *settings, uint64_t start_epoch, GError **error)
+                  const struct settings *settings, uint64_t start_epoch, struct readers *readers,
+                  GError **error)
 {
     /* Somebody else's measurements could name any file, and that user could read the copy. */
     if (!settings->copy_sources || !inputs_are_own(directory))
         return true;
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
-    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, error);
-    if (!writer)
-        return false;
-
     g_autofree char *source_map = join_source_map(settings);
     struct copier copier = {.source_map = source_map, .start = (time_t)(start_epoch / SECOND)};
     g_autoptr(GBytes) earlier = file_map(path, NULL);
     if (earlier)
         block_file_open(&copier.earlier, g_bytes_get_data(earlier, NULL), g_bytes_get_size(earlier),
                         SOURCES_KIND, path, NULL);
-    write_sources(writer, &copier, unified, survey);
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    encode_sources(blocks, &copier, unified, survey, readers);
     block_file_close(&copier.earlier);
-    return blocks_seal(writer, error);
+
+    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, readers, error);
+    for (uint32_t b = 0; writer && b < blocks->len; b++)
+        block_writer_put_encoded(writer, g_bytes_get_data(blocks->pdata[b], NULL),
+                                 g_bytes_get_size(blocks->pdata[b]));
+    return writer && blocks_seal(writer, error);
 }

@@ -130,7 +130,7 @@ static bool add_roofs(const char *directory, const struct node_tables *node, uin
 bool roofline_add_roofs(const char *directory, const char *node_file, uint64_t job_memory,
                         GError **error)
 {
-    g_autoptr(GBytes) bytes = file_map(node_file, error);
+    g_autoptr(GBytes) bytes = file_map_log(node_file, error);
     if (!bytes)
         return false;
     struct failure failure;

@@ -92,6 +92,21 @@ static void add_strays(const struct binary_request *request, const struct binary
     }
 }
 
+/* A kept copy lies inside the result, so the directories above it say nothing. One that an earlier
+ * release made may be less private than its original. The vDSO has no path, and is no secret. */
+static void limit_readers(const struct binary_request *request, const struct binary *binary,
+                          struct readers *readers)
+{
+    if (g_str_equal(binary->file->path, request->path)) {
+        elf_file_limit_readers(binary->file, readers);
+    } else if (g_path_is_absolute(request->path)) {
+        readers_limit_by_file(readers, binary->file->path);
+        if (g_file_test(request->path, G_FILE_TEST_EXISTS))
+            readers_limit_by_path(readers, request->path, -1);
+    }
+    elf_file_limit_readers(binary->debug_file, readers);
+}
+
 static void analyse_binary(const struct binary_request *request, struct binary *binary,
                            struct structure *into)
 {
@@ -106,6 +121,10 @@ static void analyse_binary(const struct binary_request *request, struct binary *
     if (problem)
         into->warning =
             g_strdup_printf("some names or lines of %s are missing: %s", request->path, problem);
+    limit_readers(request, binary, &into->readers);
+    debug_info_limit_readers(info, &into->readers);
+    for (guint i = 0; i < parts->len; i++)
+        readers_intersect(&into->readers, structure_readers(parts->pdata[i]));
     debug_info_free(info);
     add_strays(request, binary, into);
     structure_join(into, (struct structure **)parts->pdata, parts->len);
@@ -130,9 +149,12 @@ static void answer(struct binary_request *request)
 void structure_analyse(struct binary_request *requests, size_t count)
 {
     elf_version(EV_CURRENT);
+    /* libdw maps for itself the files that elf_file has open too. */
+    mapping_cover_libraries(true);
 #pragma omp parallel for schedule(dynamic)
     for (size_t i = 0; i < count; i++)
         answer(&requests[i]);
+    mapping_cover_libraries(false);
 }
 
 bool instruction_facts(const struct binary_request *request, struct loop_facts *facts,

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <omp.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "struct/debug_image.h"
 #include "struct/line_table.h"
@@ -59,6 +60,12 @@ void debug_info_free(struct debug_info *info)
     g_free(info);
 }
 
+void debug_info_limit_readers(const struct debug_info *info, struct readers *readers)
+{
+    if (info)
+        elf_file_limit_readers(info->shared_file, readers);
+}
+
 const char *debug_info_problem(const struct debug_info *info)
 {
     return info ? info->problem : NULL;
@@ -86,6 +93,30 @@ Dwarf *debug_info_handle(struct debug_info *info)
         return handle->own;
     debug_info_set_problem(info, DEBUG_INFO_DAMAGED);
     return NULL;
+}
+
+GPtrArray *debug_info_open_split_files(const struct debug_info *info, Dwarf_Die *skeleton)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
+                                            ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute))
+                           ?: "";
+    const char *compiled_in =
+        dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute)) ?: "";
+    const struct elf_file *file = info->binary->debug_file ?: info->binary->file;
+    g_autofree char *real = realpath(file->path, NULL);
+    g_autofree char *beside = g_path_get_dirname(real ?: file->path);
+    const char *above_compiled = g_path_is_absolute(compiled_in) ? "" : beside;
+    bool is_absolute = g_path_is_absolute(name);
+    char *paths[] = {g_build_filename(is_absolute ? "" : beside, name, NULL),
+                     is_absolute ? NULL : g_build_filename(above_compiled, compiled_in, name, NULL),
+                     g_strconcat(real ?: file->path, ".dwp", NULL)};
+    GPtrArray *files = g_ptr_array_new_with_free_func((GDestroyNotify)elf_file_close);
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        g_ptr_array_add(files, paths[i] ? elf_file_open(paths[i], NULL) : NULL);
+        g_free(paths[i]);
+    }
+    return files;
 }
 
 GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit)

@@ -13,9 +13,15 @@ struct debug_info;
 /* NULL if there is none. The caller waits for the OpenMP tasks that this starts. */
 struct debug_info *debug_info_load(const struct binary *binary);
 void debug_info_free(struct debug_info *info);
+/* To those of the file that dwz shares among binaries, if there is one. */
+void debug_info_limit_readers(const struct debug_info *info, struct readers *readers);
 
 /* The calling thread's own handle, or NULL if the information cannot be used. */
 Dwarf *debug_info_handle(struct debug_info *info);
+
+/* libdw does not tell which file it takes a split unit from. This opens all that it could take, as
+ * struct elf_file or NULL, so that their readers are known and a change to them is noticed. */
+GPtrArray *debug_info_open_split_files(const struct debug_info *info, Dwarf_Die *skeleton);
 
 /* A unit's struct line_range, as line_table.h describes them. */
 GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit);

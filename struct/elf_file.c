@@ -13,6 +13,20 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
+/* libelf checks the headers once and then relies on them, and it writes to them. */
+static bool copy_headers(struct elf_file *file)
+{
+    if (file->size < sizeof(Elf64_Ehdr))
+        return true;
+    if (!mapping_copy_range(file->mapping, file->fd, 0, sizeof(Elf64_Ehdr)))
+        return false;
+    Elf64_Ehdr header;
+    memcpy(&header, file->bytes, sizeof header);
+    /* A count of 0 stands for one that is too large for its field. */
+    uint64_t size = header.e_shnum ? header.e_shnum * sizeof(Elf64_Shdr) : UINT64_MAX;
+    return !header.e_shoff || mapping_copy_range(file->mapping, file->fd, header.e_shoff, size);
+}
+
 static bool map_file(struct elf_file *file, GError **error)
 {
     struct stat status;
@@ -21,12 +35,18 @@ static bool map_file(struct elf_file *file, GError **error)
     if (!S_ISREG(status.st_mode))
         return error_set(error, "it is not a regular file");
 
-    file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
-    const Elf64_Ehdr *header = elf64_getehdr(file->elf);
-    if (!header || header->e_ident[EI_DATA] != ELFDATA2LSB)
-        return error_set(error, "it is not a 64-bit little-endian ELF file");
-    file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
-    return file->bytes || error_set(error, "it cannot be read (%s)", elf_errmsg(-1));
+    file->mapping = mapping_open(file->fd, file->path, MAPPING_FIXED);
+    if (file->mapping) {
+        file->bytes = file->mapping->data;
+        file->size = file->mapping->size;
+    }
+    if (!file->mapping || !copy_headers(file))
+        return error_set(error, "it cannot be read (%s)", g_strerror(errno));
+    bool is_known = file->size >= sizeof(Elf64_Ehdr) && file->bytes[EI_CLASS] == ELFCLASS64 &&
+                    file->bytes[EI_DATA] == ELFDATA2LSB;
+    file->elf = is_known ? elf_memory((char *)file->bytes, file->size) : NULL;
+    return elf64_getehdr(file->elf) ||
+           error_set(error, "it is not a 64-bit little-endian ELF file");
 }
 
 struct elf_file *elf_file_open(const char *path, GError **error)
@@ -43,10 +63,17 @@ void elf_file_close(struct elf_file *file)
     if (!file)
         return;
     elf_end(file->elf);
+    mapping_close(file->mapping);
     if (file->fd >= 0)
         close(file->fd);
     g_free(file->path);
     g_free(file);
+}
+
+void elf_file_limit_readers(const struct elf_file *file, struct readers *readers)
+{
+    if (file)
+        readers_limit_by_path(readers, file->path, file->fd);
 }
 
 bool elf_file_next_section(const struct elf_file *file, struct section *section)

@@ -7,11 +7,14 @@
 
 #include "common/binary_id.h"
 #include "common/bytes.h"
+#include "common/mapping.h"
+#include "common/readers.h"
 
 /* libelf reads lazily, so only `bytes` may be used on several threads at once. */
 struct elf_file {
     char *path;
     int fd;
+    struct mapping *mapping;
     Elf *elf;
     const uint8_t *bytes;
     size_t size;
@@ -22,6 +25,9 @@ struct elf_file *elf_file_open(const char *path, GError **error);
 void elf_file_close(struct elf_file *file);
 typedef struct elf_file ElfFile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_close)
+
+/* Does nothing for NULL. */
+void elf_file_limit_readers(const struct elf_file *file, struct readers *readers);
 
 struct section {
     Elf_Scn *handle;

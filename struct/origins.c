@@ -25,8 +25,9 @@ struct host {
 struct unit {
     struct entry_reader reader;
     GArray *lines;
-    GArray *subprograms; /* one for each range of addresses, in order */
-    GArray *hosts;       /* by line; NULL until it is needed */
+    GArray *subprograms;    /* one for each range of addresses, in order */
+    GArray *hosts;          /* by line; NULL until it is needed */
+    GPtrArray *split_files; /* or NULL */
     bool has_nested_subprograms;
 };
 
@@ -69,11 +70,16 @@ struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structur
     uint8_t type;
     if (!dwarf)
         return NULL;
-    if (!dwarf_offdie(dwarf, offset, &entry) ||
-        dwarf_cu_info(entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0) {
+    bool is_known = dwarf_offdie(dwarf, offset, &entry) &&
+                    dwarf_cu_info(entry.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0;
+    g_autoptr(GPtrArray) split_files =
+        is_known && type == DW_UT_skeleton ? debug_info_open_split_files(info, &entry) : NULL;
+    if (!is_known || dwarf_cu_info(entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0) {
         debug_info_set_problem(info, DEBUG_INFO_DAMAGED);
         return NULL;
     }
+    for (guint i = 0; split_files && i < split_files->len; i++)
+        elf_file_limit_readers(split_files->pdata[i], &strings->readers);
     if (type == DW_UT_skeleton && !split.addr)
         debug_info_set_problem(info,
                                "a .dwo file with its debug information is missing or has changed");
@@ -81,6 +87,7 @@ struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structur
     struct unit *unit = g_new0(struct unit, 1);
     entry_reader_init(&unit->reader, strings, entry,
                       type == DW_UT_skeleton && split.addr ? split : entry);
+    unit->split_files = g_steal_pointer(&split_files);
     unit->lines = debug_info_lines(info, &entry);
     unit->subprograms = ARRAY_OF(struct subprogram);
     index_subprograms(unit);
@@ -95,6 +102,7 @@ void unit_close(struct unit *unit)
     g_array_unref(unit->subprograms);
     g_clear_pointer(&unit->hosts, g_array_unref);
     g_array_unref(unit->lines);
+    g_clear_pointer(&unit->split_files, g_ptr_array_unref);
     g_free(unit);
 }
 

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/readers.h"
 #include "common/scope.h"
 
 #define NO_SCOPE UINT32_MAX
@@ -32,6 +33,8 @@ void structure_free(struct structure *structure);
 const char *structure_id(const struct structure *structure);
 /* A sentence on what is missing and why, or NULL. It is saved with the structure. */
 const char *structure_warning(const struct structure *structure);
+/* Who could read the files that it was made of. */
+const struct readers *structure_readers(const struct structure *structure);
 uint32_t structure_scope_count(const struct structure *structure);
 const struct scope *structure_scope(const struct structure *structure, uint32_t scope);
 /* A lower number, or NO_SCOPE for a function. */
@@ -44,10 +47,12 @@ uint32_t structure_find(const struct structure *structure, uint64_t address);
 bool instruction_facts(const struct binary_request *request, struct loop_facts *facts,
                        GError **error);
 
-/* One file holds any number of structures. Loading returns an array that owns them. */
+/* One file holds any number of structures. It is written for those who may read all of them.
+ * Loading returns an array that owns them, whose readers the caller limits to those of the file. */
 bool structures_save(struct structure *const *structures, size_t count, const char *path,
                      GError **error);
 GPtrArray *structures_load(GBytes *file, const char *name, GError **error);
+void structures_limit_readers(GPtrArray *structures, const struct readers *readers);
 
 /* Where a scope's source file is now, or NULL. `source_map` is "OLD=NEW[:OLD=NEW]..." or NULL,
  * and `binary` the path of the binary that names the file. The caller frees the path. */

@@ -31,6 +31,17 @@ void structure_free(struct structure *structure)
     g_free(structure);
 }
 
+const struct readers *structure_readers(const struct structure *structure)
+{
+    return &structure->readers;
+}
+
+void structures_limit_readers(GPtrArray *structures, const struct readers *readers)
+{
+    for (guint i = 0; i < structures->len; i++)
+        readers_intersect(&((struct structure *)structures->pdata[i])->readers, readers);
+}
+
 const char *structure_intern(struct structure *structure, const char *text)
 {
     return g_string_chunk_insert_const(structure->strings, text);

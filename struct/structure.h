@@ -15,6 +15,7 @@ struct span {
 
 struct structure {
     char *id, *warning;
+    struct readers readers;
     GArray *nodes;
     GArray *spans;      /* in order, once the structure is complete */
     uint32_t elsewhere; /* the scope of addresses in no span */

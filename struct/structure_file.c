@@ -63,7 +63,10 @@ static void put_spans(struct buffer *out, const void *data, size_t first, size_t
 bool structures_save(struct structure *const *structures, size_t count, const char *path,
                      GError **error)
 {
-    g_autoptr(BlockWriter) writer = blocks_create(path, STRUCTURE_FILE, error);
+    struct readers readers = {0};
+    for (size_t i = 0; i < count; i++)
+        readers_intersect(&readers, &structures[i]->readers);
+    g_autoptr(BlockWriter) writer = blocks_create(path, STRUCTURE_FILE, &readers, error);
     if (!writer)
         return false;
     AUTO_BUFFER payload = {0};

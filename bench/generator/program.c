@@ -240,7 +240,7 @@ static bool save_structures(const struct program *program, const char *directory
 static bool save_sources(const struct program *program, const char *directory, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
-    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, error);
+    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, &(struct readers){0}, error);
     if (!writer)
         return false;
     AUTO_BUFFER payload = {0};

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "common/clock.h"
 #include "common/install.h"
 #include "common/layout.h"
+#include "common/mapping.h"
 #include "common/nodefile_format.h"
 #include "pipeline/supervisor/destination.h"
 #include "pipeline/supervisor/relay.h"
@@ -19,14 +19,15 @@ static const uint64_t COLLECT_PATIENCE = 30 * SECOND, WRITER_PATIENCE = 1500 * M
 static bool is_sealed(int folder, const char *name)
 {
     AUTO_FILE file = open_file(folder, name, O_RDONLY, 0);
-    off_t size = lseek(file, 0, SEEK_END);
-    void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
-    if (data == MAP_FAILED)
+    struct mapping *mapping = mapping_open(file, name, MAPPING_LOG);
+    if (!mapping)
         return false;
     struct block_file blocks = {0};
-    bool sealed = block_file_open(&blocks, data, size, NODE_FILE_KIND, name, NULL) && blocks.sealed;
+    bool sealed =
+        block_file_open(&blocks, mapping->data, mapping->size, NODE_FILE_KIND, name, NULL) &&
+        blocks.sealed;
     block_file_close(&blocks);
-    munmap(data, size);
+    mapping_close(mapping);
     return sealed;
 }
 

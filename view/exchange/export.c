@@ -50,10 +50,14 @@ bool export_result(struct database *db, const struct export_format *format,
         return error_set(error, "%s holds no measurements", result_path(db->result));
     if (is_stream(out) && format->is_directory)
         return error_set(error, "the %s format is a directory; name one with -o", format->name);
+    struct readers readers = {0};
+    result_limit_readers(db->result, &readers);
+    if (g_str_equal(out, STANDARD_OUTPUT))
+        output_restrict_standard(&readers);
     if (is_stream(out))
-        return format->write(db, options, out, error);
+        return format->write(db, options, out, error) && file_maps_check(error);
     g_auto(Draft) draft = {0};
-    return draft_begin(&draft, out, format->is_directory, error) &&
+    return draft_begin(&draft, out, format->is_directory, &readers, error) &&
            format->write(db, options, draft.path, error) && draft_publish(&draft, error);
 }
 

@@ -310,10 +310,28 @@ static GBytes *read_source(const char *database, const char *copy)
     return is_text ? g_steal_pointer(&text) : NULL;
 }
 
-static bool write_sources(const struct importer *importer, const char *directory, GError **error)
+static struct readers find_readers(const struct importer *importer, bool with_sources)
+{
+    struct readers readers = {0};
+    const struct ht_file *files[] = {&importer->meta, &importer->rows, &importer->traces};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        if (files[i]->path)
+            readers_limit_by_path(&readers, files[i]->path, -1);
+    GHashTableIter sources;
+    g_hash_table_iter_init(&sources, importer->tree.sources);
+    for (gpointer copy; with_sources && g_hash_table_iter_next(&sources, NULL, &copy);) {
+        g_autofree char *path = g_build_filename(importer->database, copy, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            readers_limit_by_path(&readers, path, -1);
+    }
+    return readers;
+}
+
+static bool write_sources(const struct importer *importer, const char *directory,
+                          const struct readers *readers, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
-    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, error);
+    g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, readers, error);
     GHashTableIter sources;
     g_hash_table_iter_init(&sources, importer->tree.sources);
     for (gpointer file, copy; writer && g_hash_table_iter_next(&sources, &file, &copy);) {
@@ -336,7 +354,14 @@ bool import_hpctoolkit(const char *database, const char *directory, bool with_so
     g_auto(Importer)
         importer = {.database = names_a_part ? g_path_get_dirname(database) : g_strdup(database)};
     g_autofree char *key = g_strdup_printf(LAUNCHER "-%08x\n", g_random_int());
-    return read_database(&importer, error) && write_nodes(&importer, directory, error) &&
-           output_file(directory, RESULT_RUN_KEY, key, strlen(key), error) &&
-           (!with_sources || write_sources(&importer, directory, error));
+    if (!read_database(&importer, error))
+        return false;
+    /* These node files hold names, so the directory is closed before they are written. */
+    struct readers readers = find_readers(&importer, with_sources);
+    readers_restrict_tree(&readers, directory);
+    bool written = write_nodes(&importer, directory, error) &&
+                   output_file(directory, RESULT_RUN_KEY, key, strlen(key), error) &&
+                   (!with_sources || write_sources(&importer, directory, &readers, error));
+    readers_restrict_tree(&readers, directory);
+    return written;
 }

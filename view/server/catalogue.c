@@ -151,7 +151,8 @@ struct upload *upload_start(const char *directory, const char *name, uint64_t si
     upload->left = size;
     upload->path = g_build_filename(directory, name, NULL);
     upload->temporary = g_build_filename(directory, ".upload-XXXXXX" ARCHIVE_SUFFIX, NULL);
-    int descriptor = g_mkstemp_full(upload->temporary, O_WRONLY | O_CLOEXEC, 0666);
+    /* Nothing here tells who could read the sources and binaries in it. */
+    int descriptor = g_mkstemp_full(upload->temporary, O_WRONLY | O_CLOEXEC, 0600);
     upload->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (upload->file)
         return upload;

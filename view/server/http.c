@@ -1,9 +1,11 @@
 #include "view/server/http.h"
 
+#include <inttypes.h>
 #include <microhttpd.h>
 #include <string.h>
 
 #include "common/error.h"
+#include "common/mapping.h"
 #include "view/page.h"
 #include "view/query.h"
 #include "view/server/catalogue.h"
@@ -14,7 +16,7 @@ typedef enum MHD_Result verdict;
 typedef int verdict;
 #endif
 
-enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 120 };
+enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 120, MAX_ANSWER_ATTEMPTS = 3 };
 
 /* What follows "/SECRET/" in the path, or NULL. It takes as long wherever they differ. */
 static const char *after_secret(const char *path, const char *secret)
@@ -71,17 +73,22 @@ static verdict take_argument(void *data, enum MHD_ValueKind kind, const char *na
                                                                                      : MHD_NO;
 }
 
+/* Sets `*is_stale` if it failed because a file changed meanwhile. */
 static GBytes *packed_answer(struct library *library, const struct arguments *arguments,
-                             GError **error)
+                             uint64_t *version, bool *is_stale, GError **error)
 {
     if (library_directory(library) && !arguments->result) {
+        mapping_begin();
         g_autoptr(Answer) catalogue = catalogue_answer(library_directory(library));
-        return page_answer(catalogue);
+        *is_stale = !file_maps_check(error);
+        return *is_stale ? NULL : page_answer(catalogue);
     }
     bool page_is_loading = g_strcmp0(arguments->query.view, "about") == 0;
     g_autoptr(Loan) loan = library_borrow(library, arguments->result, page_is_loading, error);
     g_autoptr(Answer) answer = loan ? query_answer(loan->profile, &arguments->query, error) : NULL;
-    return answer ? page_answer(answer) : NULL;
+    *is_stale = loan ? !loan_check(loan, error) : !mapping_check(NULL);
+    *version = loan ? loan->version : 0;
+    return answer && !*is_stale ? page_answer(answer) : NULL;
 }
 
 static verdict serve_answer(const struct server *server, struct MHD_Connection *connection)
@@ -89,12 +96,19 @@ static verdict serve_answer(const struct server *server, struct MHD_Connection *
     struct arguments arguments = {.query.audience = FOR_VIEWER};
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_argument, &arguments);
     g_autoptr(GError) error = arguments.error;
-    g_autoptr(GBytes) body = error ? NULL : packed_answer(server->library, &arguments, &error);
+    g_autoptr(GBytes) body = NULL;
+    uint64_t version = 0;
+    bool should_try = !error;
+    for (int attempt = 0; should_try && attempt < MAX_ANSWER_ATTEMPTS; attempt++) {
+        g_clear_error(&error);
+        body = packed_answer(server->library, &arguments, &version, &should_try, &error);
+    }
     if (!body)
         return respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
-    return respond(
-        connection, MHD_HTTP_OK, g_bytes_get_data(body, NULL), g_bytes_get_size(body),
-        (const char *[]){"Content-Type", "application/json", "Content-Encoding", "deflate", NULL});
+    g_autofree char *version_text = g_strdup_printf("%016" PRIx64, version);
+    return respond(connection, MHD_HTTP_OK, g_bytes_get_data(body, NULL), g_bytes_get_size(body),
+                   (const char *[]){"Content-Type", "application/json", "Content-Encoding",
+                                    "deflate", "Result-Version", version_text, NULL});
 }
 
 static verdict serve_page(const struct server *server, struct MHD_Connection *connection)

@@ -3,8 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <xxhash.h>
 
+#include "common/clock.h"
 #include "common/error.h"
+#include "common/layout.h"
+#include "common/mapping.h"
 #include "prof/manifest.h"
 #include "view/server/catalogue.h"
 
@@ -56,6 +61,32 @@ void loan_return(struct loan *loan)
     g_free(loan);
 }
 
+static uint64_t hash_status(const char *path, const char *name, uint64_t seed)
+{
+    g_autofree char *file = g_build_filename(path, name, NULL);
+    struct stat status;
+    if (stat(file, &status) != 0)
+        return seed;
+    uint64_t facts[] = {status.st_ino, status.st_size, clock_from_timespec(status.st_mtim)};
+    return XXH64(facts, sizeof facts, seed);
+}
+
+static uint64_t version_of(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_DIR)
+               ? hash_status(path, RESULT_MANIFEST, hash_status(path, RESULT_DATABASE, 0))
+               : hash_status(path, NULL, 0);
+}
+
+bool loan_check(const struct loan *loan, GError **error)
+{
+    if (version_of(loan->path) == loan->version)
+        return file_maps_check(error);
+    g_clear_error(error);
+    return error_set(error, "%s was replaced while it was read; try again", loan->path);
+}
+
+/* Needs the lock. The caller gets the library's reference. */
 static struct loan *take_open_loan(struct library *library, const char *path)
 {
     for (GList *link = library->loans.head; link; link = link->next) {
@@ -68,31 +99,50 @@ static struct loan *take_open_loan(struct library *library, const char *path)
     return NULL;
 }
 
-static struct loan *open_loan(const struct library *library, const char *path, GError **error)
+/* Needs the lock. */
+static void keep_loan(struct library *library, struct loan *loan)
 {
-    if (library->is_catalogue && !catalogue_may_serve(library->path, path, error))
+    struct loan *replaced = take_open_loan(library, loan->path);
+    g_clear_pointer(&replaced, loan_return);
+    g_atomic_int_inc(&loan->references);
+    g_queue_push_head(&library->loans, loan);
+    if (library->loans.length > MOST_OPEN)
+        loan_return(g_queue_pop_tail(&library->loans));
+}
+
+static struct loan *reuse_loan(struct library *library, const struct loan *wanted, bool afresh)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
+    g_autoptr(Loan) loan = take_open_loan(library, wanted->path);
+    if (!loan || loan->version != wanted->version || loan->changes != wanted->changes ||
+        (afresh && !database_is_whole(loan->profile->db)))
         return NULL;
-    struct database *db = library->open(path, error);
-    if (!db)
-        return NULL;
-    struct loan *loan = g_new(struct loan, 1);
-    *loan = (struct loan){profile_new(db), g_strdup(path), 1};
-    return loan;
+    keep_loan(library, loan);
+    return g_steal_pointer(&loan);
 }
 
 struct loan *library_borrow(struct library *library, const char *name, bool afresh, GError **error)
 {
     g_autofree char *path =
         g_build_filename(library->path, library->is_catalogue ? name : NULL, NULL);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
-    struct loan *loan = take_open_loan(library, path);
-    if (loan && afresh && !database_is_whole(loan->profile->db))
-        g_clear_pointer(&loan, loan_return);
-    if (!loan && !(loan = open_loan(library, path, error)))
+    struct loan wanted = {
+        .path = path, .references = 1, .version = version_of(path), .changes = mapping_begin()};
+    struct loan *loan = reuse_loan(library, &wanted, afresh);
+    if (loan)
+        return loan;
+    if (library->is_catalogue && !catalogue_may_serve(library->path, path, error))
         return NULL;
-    g_atomic_int_inc(&loan->references);
-    g_queue_push_head(&library->loans, loan);
-    if (library->loans.length > MOST_OPEN)
-        loan_return(g_queue_pop_tail(&library->loans));
+    /* This can run a whole reduction, so it goes without the lock. */
+    struct database *db = library->open(path, error);
+    if (!db) {
+        file_maps_check(error);
+        return NULL;
+    }
+    loan = g_new(struct loan, 1);
+    *loan = wanted;
+    loan->profile = profile_new(db);
+    loan->path = g_steal_pointer(&path);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
+    keep_loan(library, loan);
     return loan;
 }

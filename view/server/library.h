@@ -12,13 +12,18 @@ struct library *library_new(const char *path, result_opener *open, GError **erro
 const char *library_directory(const struct library *library);
 
 /* An open result, until it is given back. `name` is its path in the catalogue, and is not looked at
- * otherwise. `afresh` opens a job that was still running again. */
+ * otherwise. `afresh` opens a job that was still running again. A result whose files have
+ * changed is opened again too. */
 struct loan {
     struct profile *profile;
     char *path;
     int references;
+    uint64_t version; /* differs when other files have taken its place */
+    unsigned changes; /* what mapping_begin returned before it was opened */
 };
 struct loan *library_borrow(struct library *library, const char *name, bool afresh, GError **error);
+/* Whether what this thread has read of it since it was borrowed can be trusted. */
+bool loan_check(const struct loan *loan, GError **error);
 void loan_return(struct loan *loan);
 typedef struct loan Loan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loan, loan_return)

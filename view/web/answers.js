@@ -67,13 +67,29 @@ function unpackAnswer(base64) {
 
 let pendingAnswers = 0;
 
+/** By result, the version that the page shows. @type {Map<string, string | null>} */
+const versions = new Map();
+
+/**
+ * The page's numbers for contexts and ranks mean something else in another version.
+ * @param {string} result @param {Query} query @param {Response} response
+ */
+function checkVersion(result, query, response) {
+    const version = response.headers.get("Result-Version");
+    if (query.view === "about" || !versions.has(result)) versions.set(result, version);
+    if (versions.get(result) !== version)
+        throw new Error("This result has changed since the page was loaded. Reload the page.");
+}
+
 /** @param {Query} query @returns {Promise<Answer>} */
 async function fetchAnswer(query) {
     if (IS_LIVE) {
-        const address = `answer?${queryString({ ...query, result: state.result })}`;
+        const result = state.result ?? "";
+        const address = `answer?${queryString({ ...query, result })}`;
         const response = await fetch(address).catch(() => {
             throw new Error("The server does not answer. Has it, or ssh, ended?");
         });
+        if (response.ok) checkVersion(result, query, response);
         return readAnswer(response);
     }
     const entry = embedded.get(keyOf(query));
