@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "common/layout.h"
 #include "common/mapping.h"
+#include "common/roofline.h"
 #include "common/zip.h"
 
 struct result {
@@ -71,6 +72,37 @@ struct readers result_readers(const char *directory)
             readers_limit_by_file(&readers, path);
     }
     return readers;
+}
+
+void result_restrict(const char *directory, const struct readers *readers)
+{
+    static const char *const own_names[] = {RESULT_RUN_KEY,
+                                            RESULT_NODES,
+                                            RESULT_BINARIES,
+                                            RESULT_STRUCTURE,
+                                            RESULT_DATABASE,
+                                            RESULT_SOURCES,
+                                            RESULT_MANIFEST,
+                                            RESULT_SUMMARY,
+                                            RESULT_PAGE,
+                                            RESULT_ROOFLINE,
+                                            NULL};
+    g_autoptr(GDir) entries = readers->is_limited ? g_dir_open(directory, 0, NULL) : NULL;
+    if (!entries)
+        return;
+    bool holds_other_files = false;
+    for (const char *name; (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        if (!g_strv_contains(own_names, name))
+            holds_other_files |= *name != '.';
+        else if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+            readers_restrict_tree(readers, path);
+    }
+    int fd = holds_other_files ? -1 : open(directory, O_PATH | O_CLOEXEC);
+    if (fd >= 0) {
+        readers_restrict(readers, fd);
+        close(fd);
+    }
 }
 
 void result_set_readers(struct result *result, const struct readers *readers)

@@ -29,6 +29,9 @@ GPtrArray *result_list(const struct result *result, const char *folder);
 /* Who may read a new file of the result in `directory`, or its archive: those who can enter the
  * directory, and read what it already holds of binaries and sources. */
 struct readers result_readers(const char *directory);
+/* Closes the files of a result to all but `readers`, and its directory too, unless the user or the
+ * program has put other files there. */
+void result_restrict(const char *directory, const struct readers *readers);
 /* For what is made of a result and put elsewhere. The directories above the result count too. */
 void result_limit_readers(const struct result *result, struct readers *readers);
 /* For a temporary copy, whose own path says nothing of them. */

@@ -127,7 +127,7 @@ static bool make_tree(struct worker *worker, GError **error)
     bool copied = sources_copy(directory, &worker->unified, survey, &settings,
                                plan_start_epoch(&worker->plan), &worker->readers, error);
     /* The directory and the node files were made before anyone knew what would be sampled. */
-    readers_restrict_tree(&worker->readers, directory);
+    result_restrict(directory, &worker->readers);
     return copied;
 }
 

@@ -258,7 +258,7 @@ GPtrArray *sampled_analyse(const char *directory, GError **error)
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
     GPtrArray *saved = load_saved(path);
     struct readers readers = result_readers(directory);
-    readers_restrict_tree(&readers, directory);
+    result_restrict(directory, &readers);
     if (!saved)
         return g_ptr_array_new();
     readers_limit_by_path(&readers, path, -1);

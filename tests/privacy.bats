@@ -168,6 +168,13 @@ ALL="colleague member outsider"
     assert_readers "" r.zip r/index.html
 }
 
+@test "the program's own output in the result's directory stays as readable as it was" {
+    chmod 700 top
+    owner profile-hpc run -o r top/bin/app first=0.1 touch=r/output
+    outsider cat r/output.*
+    assert_readers "" r/{run,nodes,*.phpc,manifest.json,summary.txt,index.html} r.zip
+}
+
 @test "its owner can share a private result" {
     chmod 700 top
     profile r
