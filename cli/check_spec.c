@@ -1,16 +1,50 @@
-/* check-spec [SPEC]: the plugin runs this at submission. */
+/* check-spec [SPEC [step]]: the plugin runs this at submission. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "common/settings.h"
+#include "pipeline/supervisor/launcher.h"
+#include "pipeline/supervisor/system.h"
+#include "pipeline/supervisor/watchdog.h"
+#include "spank/contract.h"
+
+static const uint64_t DESTINATION_TIMEOUT = 20 * SECOND; /* less than the plugin waits */
+
+/* The kernel may answer a lookup from its cache, but not the opening of a directory. */
+static int open_nearest_directory(void *path)
+{
+    for (char *slash; (slash = strrchr(path, '/'));) {
+        AUTO_LISTING *listing = opendir(path);
+        if (listing)
+            break;
+        *slash = 0;
+    }
+    return EXIT_SUCCESS;
+}
+
+/* A process that gets stuck here costs less than one on each of the step's nodes. */
+static int check_destination(const struct settings *settings)
+{
+    static struct launch launch;
+    launch_describe(&launch, settings, "step");
+    char *path = launch.run.result;
+    if (watchdog_run(open_nearest_directory, path, DESTINATION_TIMEOUT) != WATCHDOG_STALLED)
+        return EXIT_SUCCESS;
+    watchdog_say("the file system of %.*s does not answer; running without a profile",
+                 (int)(basename(path) - path), path);
+    return SPEC_UNPROFILED;
+}
 
 static int check_spec(int argc, char **argv)
 {
     struct settings settings;
     struct failure failure;
+    bool is_valid = settings_load(&settings, argc > 1 ? argv[1] : NULL, &failure);
+    if (is_valid && argc > 2 && !settings_exemption(&settings, NULL))
+        return check_destination(&settings);
     /* A mistake of the site's must not stop the job, which will run unprofiled and say why. */
-    if (settings_load(&settings, argc > 1 ? argv[1] : NULL, &failure) ||
-        settings.layer < LAYER_USER)
+    if (is_valid || settings.layer < LAYER_USER)
         return EXIT_SUCCESS;
     say("%s", failure.message);
     return EXIT_USAGE;

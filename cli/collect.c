@@ -4,10 +4,17 @@
 
 #include "cli/command.h"
 #include "pipeline/supervisor/leftovers.h"
+#include "pipeline/supervisor/watchdog.h"
+
+static struct settings settings;
+
+static int collect_leftovers(void *key)
+{
+    return leftovers_collect(settings.local_dir, key) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
 
 static int collect(int argc, char **argv)
 {
-    static struct settings settings;
     struct failure failure;
     int first = settings_load(&settings, NULL, &failure)
                     ? settings_apply_options(&settings, argc, argv, &failure)
@@ -16,7 +23,7 @@ static int collect(int argc, char **argv)
         puts(
             "Usage: profile-hpc collect [--local-dir DIR]\n\n"
             "Writes into their results, and removes, the measurements that your runs left on this\n"
-            "node because they were killed or their file system was full.");
+            "node because they were killed or their file system was full or did not answer.");
         return EXIT_SUCCESS;
     }
     if (first < 0) {
@@ -25,6 +32,9 @@ static int collect(int argc, char **argv)
     }
     signal(SIGXFSZ, SIG_IGN);
     /* The epilog names its run's key. */
-    return leftovers_collect(settings.local_dir, argv[first]) ? EXIT_FAILURE : EXIT_SUCCESS;
+    int status = watchdog_run(collect_leftovers, argv[first], WATCHDOG_TIMEOUT);
+    if (status == WATCHDOG_STALLED)
+        watchdog_say("a result's file system does not answer; try again when it does");
+    return status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 COMMAND("collect", collect, "Write out what killed runs left on this node");

@@ -5,9 +5,11 @@
 #include "common/clock.h"
 #include "common/install.h"
 #include "pipeline/supervisor/epilog.h"
+#include "pipeline/supervisor/leftovers.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/supervisor.h"
 #include "pipeline/supervisor/system.h"
+#include "pipeline/supervisor/watchdog.h"
 #include "spank/contract.h"
 
 static struct settings settings;
@@ -89,10 +91,13 @@ static int supervise_task(int argc, char **argv)
     pid_t program = (pid_t)number(argv[1]);
     const char *arena_path = strchr(argv[2], ':');
     static struct station station;
-    if (!arena_path || !station_open(&station, arena_path + 1))
+    if (!arena_path || !station_open(&station, arena_path + 1)) {
+        say("the measurements in local-dir are gone; this task has no profile");
+        close_files_except(NULL, 0);
         relay_exit(relay_until_exit(program, (struct relay_options){0}));
-    /* Whoever holds the door may be stopped, and the program is waiting for its signals. */
-    lock_within(station.directory, DOOR_PATIENCE);
+    }
+    /* The program is waiting for its signals, so a door that stays locked is passed. */
+    station_lock_door(&station);
     station_arrive(&station);
     station_unlock_door(&station);
     supervise(&station, number(argv[2]), program);
@@ -111,14 +116,51 @@ static void explain_missing_equals(const char *program)
             program);
 }
 
+/* Whether the tasks have said why they ran without a profile, or Slurm why they did not run. */
+static bool is_explained(const char *program)
+{
+    char path[PATH_MAX];
+    return settings_exemption(&settings, program) || !find_program(program, path) ||
+           settings_exemption(&settings, path) || strcmp(basename(path), PACKAGE) == 0 ||
+           strcmp(basename(path), "orted") == 0 || !injection_is_possible(NULL) ||
+           access(settings.local_dir, W_OK) != 0 || is_on_network(settings.local_dir);
+}
+
+static int finish_step(void *data)
+{
+    char **argv = data;
+    if (!epilog_run(&launch.run, &settings, number(argv[1]), number(argv[2])) &&
+        !is_explained(argv[3]))
+        say("there is no result in %s: the step failed or was killed before it could write one, "
+            "or its nodes do not share that directory with this host",
+            launch.run.result);
+    explain_missing_equals(argv[3]);
+    return EXIT_SUCCESS;
+}
+
+static int check_settings(void *unused)
+{
+    (void)unused;
+    return settings_load(&settings, getenv(STEP_SPEC), NULL) ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
 static int epilog(int argc, char **argv)
 {
-    if (argc != 4 || !settings_load(&settings, getenv(STEP_SPEC), NULL))
+    if (argc != 4)
+        return EXIT_USAGE;
+    /* The user's settings are in the home directory, which may be what hangs. */
+    if (watchdog_run(check_settings, NULL, WATCHDOG_TIMEOUT) == WATCHDOG_STALLED) {
+        watchdog_say("the result is not finished, because the file system of the settings does not "
+                     "answer; when it does, run `profile-hpc finish`");
+        return EXIT_FAILURE;
+    }
+    if (check_settings(NULL) != EXIT_SUCCESS)
         return EXIT_USAGE;
     launch_describe(&launch, &settings, argv[3]);
-    if (!settings_exemption(&settings, NULL))
-        epilog_run(&launch.run, &settings, number(argv[1]), number(argv[2]));
-    explain_missing_equals(argv[3]);
+    /* In a batch script, an epilog that got stuck would drain the node. The task has spoken. */
+    if (!settings_exemption(&settings, NULL) &&
+        !leftovers_are_stalled(settings.local_dir, launch.run.key))
+        watchdog_finish(finish_step, argv, launch.run.result);
     return EXIT_SUCCESS;
 }
 COMMAND("epilog", epilog, NULL);

@@ -96,10 +96,28 @@ static void remember(struct block_writer *writer, bool failed, int error)
         writer->error = error;
 }
 
+/* The name may have been given to another file since the last commit. */
+static void reopen(struct block_writer *writer)
+{
+    writer->file = open(writer->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    remember(writer, writer->file < 0, errno);
+    remember(writer, lseek(writer->file, 0, SEEK_END) != (off_t)writer->written, ESTALE);
+}
+
+static void close_file(struct block_writer *writer)
+{
+    /* NFS reports a full disk only now. */
+    bool failed = close(writer->file) != 0;
+    remember(writer, failed, errno);
+    writer->file = -1;
+}
+
 static void flush(struct block_writer *writer)
 {
     struct buffer *pending = &writer->pending;
     remember(writer, pending->failed || writer->index.failed, ENOMEM);
+    if (writer->file < 0 && !writer->error)
+        reopen(writer);
     for (size_t done = 0; done < pending->size && !writer->error;) {
         ssize_t count =
             TEMP_FAILURE_RETRY(write(writer->file, pending->data + done, pending->size - done));
@@ -169,8 +187,10 @@ bool block_writer_commit(struct block_writer *writer, struct failure *failure)
 {
     block_encode(&writer->pending, BLOCK_COMMIT, 0, NULL, 0);
     flush(writer);
-    /* A log stays open, so nothing else would make other nodes see it. */
     synchronise(writer);
+    /* An open log would keep its file system from being unmounted, and its process from dying
+     * while the server does not answer. */
+    close_file(writer);
     return publish(writer, failure);
 }
 
@@ -219,9 +239,6 @@ bool block_writer_seal(struct block_writer *writer, struct failure *failure)
     /* A crash must not leave an empty file where there was a good one. */
     if (access(writer->path, F_OK) == 0)
         synchronise(writer);
-    /* NFS reports a full disk only now. */
-    bool failed = close(writer->file) != 0;
-    remember(writer, failed, errno);
-    writer->file = -1;
+    close_file(writer);
     return publish(writer, failure);
 }

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/blockfile.h"
@@ -76,8 +78,21 @@ static void give_up(int number)
     raise(number);
 }
 
+/* While a command of Slurm's does the work, all other threads sleep. This one then stands for them,
+ * and gets stuck when the workers do: when the result's file system stops answering. */
+static void show_life(void)
+{
+    siginfo_t child;
+    bool has_child = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+    prctl(PR_SET_NAME, has_child ? "phpc-await-step" : WATCH_IDLE_THREAD);
+    if (has_child && watch.directory) {
+        g_autoptr(GDir) opened = g_dir_open(watch.directory, 0, NULL);
+    }
+}
+
 static void *keep_watch(void *unused)
 {
+    prctl(PR_SET_NAME, WATCH_IDLE_THREAD);
     for (unsigned elapsed = 1;; elapsed++) {
         int number = sigtimedwait(&watch.signals, NULL, &(struct timespec){.tv_sec = 1});
         if (number == SIGURG)
@@ -85,6 +100,7 @@ static void *keep_watch(void *unused)
         if (number > 0)
             give_up(number);
         show_progress(elapsed);
+        show_life();
     }
 }
 

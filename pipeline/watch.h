@@ -2,6 +2,10 @@
  * SIGTERM removes the half-written files, says how to go on, and ends as the signal would have. */
 #pragma once
 
+/* The name of the thread that does this, which wakes each second. The watchdog of an epilog takes
+ * any other thread that runs for a sign of progress. */
+#define WATCH_IDLE_THREAD "phpc-watch"
+
 /* Call it before any other thread starts. `directory` is the result that `finish` can resume, or
  * NULL if there is nothing to resume. */
 void watch_start(const char *directory);

@@ -30,7 +30,8 @@ char **child_environment(char **environment)
     return copy;
 }
 
-pid_t child_start(const char *const *arguments, char **environment, int output)
+/* The child has no input, and its output goes to `output`, or nowhere if that is -1. */
+static pid_t child_start(const char *const *arguments, char **environment, int output)
 {
     pid_t child = fork();
     if (child != 0)
@@ -45,7 +46,7 @@ pid_t child_start(const char *const *arguments, char **environment, int output)
     _exit(127);
 }
 
-int child_wait(pid_t child)
+static int child_wait(pid_t child)
 {
     int status;
     bool has_ended = child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child;
@@ -74,18 +75,31 @@ static void put_down(pid_t child)
         poll(NULL, 0, 10);
 }
 
-bool child_ask(const char *const *arguments, char **environment, char *answer, size_t size)
+/* Without `has_output`, the pipe reaches its end when the child has called execve. */
+static int run(const char *const *arguments, char **environment, bool has_output, char *answer,
+               size_t size)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return false;
-    pid_t child = child_start(arguments, environment, ends[1]);
+        return -1;
+    pid_t child = child_start(arguments, environment, has_output ? ends[1] : -1);
     close(ends[1]);
     bool has_answered = read_answer(ends[0], answer, size);
     close(ends[0]);
     if (!has_answered && child > 0)
         put_down(child);
-    return has_answered && child_wait(child) == EXIT_SUCCESS;
+    return has_answered ? child_wait(child) : -1;
+}
+
+int child_ask(const char *const *arguments, char **environment, char *answer, size_t size)
+{
+    return run(arguments, environment, true, answer, size);
+}
+
+int child_run(const char *const *arguments, char **environment)
+{
+    char nothing[ENDING_NULS + 1];
+    return run(arguments, environment, false, nothing, sizeof nothing);
 }
 
 bool child_next_variable(char **answer, char **name, char **value)

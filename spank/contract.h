@@ -1,8 +1,9 @@
 /* What the plugin and the command agree on. One plugin serves every installed version, so nothing
  * here may change its meaning.
  *
- * check-spec SPEC
- *     At submission. Exits with SPEC_REFUSED for a bad one.
+ * check-spec SPEC [step]
+ *     At submission. Exits with SPEC_REFUSED for a bad one. From srun, which adds `step`, it exits
+ *     with SPEC_UNPROFILED if the step is to run without a profile. It has then said why.
  *
  * allocate
  *     From salloc. Prints each NAME=VALUE to set for its command, followed by a NUL.
@@ -16,10 +17,11 @@
  *     In place of the task, as the parent of the program, with all signals blocked.
  *
  * epilog NODES ALLOCATED PROGRAM
- *     From srun, when the step has ended. ALLOCATED is 1 if its allocation goes on. */
+ *     From srun, when the step has ended. ALLOCATED is 1 if its allocation goes on. It may
+ *     take any time, and keeps its own deadlines. */
 #pragma once
 
-enum { SPEC_REFUSED = 2 };
+enum { SPEC_REFUSED = 2, SPEC_UNPROFILED = 3 };
 #define FIRST_SPECIAL_STEP 0xfffffff0 /* the batch, extern and interactive steps */
 #define BATCH_STEP 0xfffffffb
 
@@ -37,7 +39,9 @@ enum { SPEC_REFUSED = 2 };
 #define STEP_TOKEN "SLURM_PROFILE_HPC_TOKEN" /* random, since ids come again after a requeue */
 #define STEP_DIRECTORY "SLURM_PROFILE_HPC_DIRECTORY" /* of submission */
 #define STEP_HAS_PARTS "SLURM_PROFILE_HPC_PARTS"     /* set if there are several programs */
+#define STEP_STDERR "SLURM_PROFILE_HPC_STDERR"       /* the name of what srun has for stderr */
 #define STEP_IS_SCRIPT "SLURM_PROFILE_HPC_SCRIPT"    /* set on the node, for the batch step */
 #define STEP_MEMORY "SLURM_PROFILE_HPC_MEMORY"       /* set on the node: its megabytes, or 0 */
 #define STEP_VARIABLES                                                                             \
-    STEP_COMMAND, STEP_SPEC, STEP_TOKEN, STEP_DIRECTORY, STEP_HAS_PARTS, STEP_IS_SCRIPT, STEP_MEMORY
+    STEP_COMMAND, STEP_SPEC, STEP_TOKEN, STEP_DIRECTORY, STEP_HAS_PARTS, STEP_STDERR,              \
+        STEP_IS_SCRIPT, STEP_MEMORY

@@ -23,13 +23,10 @@ void task_start(spank_t spank);
 
 /* A copy for our own processes, without LD_PRELOAD and the arena. Free the list only. */
 char **child_environment(char **environment);
-/* Starts arguments[0] with no input, and with its output on `output`, or nowhere if that is -1. A
- * child that cannot be started exits with 127. */
-pid_t child_start(const char *const *arguments, char **environment, int output);
-/* Its exit status, or -1. */
-int child_wait(pid_t child);
-/* Runs a child and reads its output into `answer`, which must be all zeros. False if it fails, or
- * is silent for 30 s. */
-bool child_ask(const char *const *arguments, char **environment, char *answer, size_t size);
+/* Runs arguments[0] and reads its output into `answer`, which must be all zeros. Returns its exit
+ * status: 127 if it cannot be started, and -1 if it is killed, or is silent for 30 s. */
+int child_ask(const char *const *arguments, char **environment, char *answer, size_t size);
+/* The same without output, for a child that may take any time once it has started. */
+int child_run(const char *const *arguments, char **environment);
 /* Takes the next NAME=VALUE from an answer. False at the end. */
 bool child_next_variable(char **answer, char **name, char **value);

@@ -18,10 +18,13 @@ static pid_t launcher;         /* srun forks, and only the one that launched run
 static uint32_t node_count;
 static char program[PATH_MAX];
 
-static int run(const char *const *arguments)
+/* Returns the exit status, and in `answer` the output. */
+static int ask(const char *const *arguments, char **answer)
 {
+    static char output[4 * PATH_MAX];
     char **environment = child_environment(environ);
-    int status = environment ? child_wait(child_start(arguments, environment, -1)) : -1;
+    *answer = memset(output, 0, sizeof output);
+    int status = environment ? child_ask(arguments, environment, output, sizeof output) : -1;
     free(environment);
     return status;
 }
@@ -40,9 +43,11 @@ bool submit_take_spec(const char *value)
         snprintf(command, sizeof command, "%s/bin/profile-hpc", root);
     else
         snprintf(command, sizeof command, "%s", BINDIR "/profile-hpc");
-    int status = run((const char *[]){command, "check-spec", spec, NULL});
+    char *unused, *step = spank_context() == S_CTX_LOCAL ? "step" : NULL;
+    int status = ask((const char *[]){command, "check-spec", spec, step, NULL}, &unused);
     if (status != EXIT_SUCCESS && status != SPEC_REFUSED) {
-        fprintf(stderr, "profile-hpc: cannot run %s; running without a profile\n", command);
+        if (status != SPEC_UNPROFILED)
+            fprintf(stderr, "profile-hpc: cannot run %s; running without a profile\n", command);
         *command = 0;
     }
     return status != SPEC_REFUSED;
@@ -74,13 +79,10 @@ static bool has_parts(void)
 
 static void prepare_allocation(void)
 {
-    static char answer[4 * PATH_MAX];
-    char **environment = child_environment(environ), *rest = answer;
-    if (environment &&
-        child_ask((const char *[]){command, "allocate", NULL}, environment, answer, sizeof answer))
+    char *rest;
+    if (ask((const char *[]){command, "allocate", NULL}, &rest) == EXIT_SUCCESS)
         for (char *name, *value; child_next_variable(&rest, &name, &value);)
             setenv(name, value, true);
-    free(environment);
 }
 
 /* Any later, and only one part of a heterogeneous step would get the variables. */
@@ -90,7 +92,7 @@ void submit_describe_step(void)
         unsetenv(*name);
     if (!spec || !*command || is_debugged())
         return;
-    char directory[PATH_MAX], token[24];
+    char directory[PATH_MAX], token[24], errors[PATH_MAX] = "";
     unsigned long long random;
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
         random = (unsigned long long)time(NULL) << 32 | getpid();
@@ -100,6 +102,8 @@ void submit_describe_step(void)
     setenv(STEP_DIRECTORY, getcwd(directory, sizeof directory) ? directory : "", true);
     if (spank_context() == S_CTX_LOCAL)
         setenv(STEP_TOKEN, token, true);
+    if (spank_context() == S_CTX_LOCAL && readlink("/proc/self/fd/2", errors, PATH_MAX - 1) > 0)
+        setenv(STEP_STDERR, errors, true);
     if (has_parts())
         setenv(STEP_HAS_PARTS, "1", true);
     is_allocated = getenv("SLURM_JOB_ID");
@@ -126,5 +130,11 @@ void submit_end_step(void)
     launcher = 0;
     char nodes[16];
     snprintf(nodes, sizeof nodes, "%u", node_count);
-    run((const char *[]){command, "epilog", nodes, is_allocated ? "1" : "0", program, NULL});
+    const char *arguments[] = {command, "epilog", nodes, is_allocated ? "1" : "0", program, NULL};
+    char **environment = child_environment(environ);
+    int status = environment ? child_run(arguments, environment) : -1;
+    if (status < 0 || status == 127)
+        fprintf(stderr, "profile-hpc: %s did not finish the result; run `profile-hpc finish`\n",
+                command);
+    free(environment);
 }

@@ -51,9 +51,9 @@ static bool prepare(spank_t spank, struct task *task)
     if (!arguments)
         return false;
     memcpy(mempcpy(arguments, first, sizeof first), argv, argc * sizeof *argv);
-    bool has_worked = child_ask(arguments, task->environment, task->answer, sizeof task->answer);
+    int status = child_ask(arguments, task->environment, task->answer, sizeof task->answer);
     free(arguments);
-    return has_worked;
+    return status == EXIT_SUCCESS;
 }
 
 static _Noreturn void become_supervisor(const struct task *task, pid_t program)

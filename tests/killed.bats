@@ -44,6 +44,34 @@ setup_file() {
     nodes_are_clean
 }
 
+@test "the fetch has the environment that srun needs, and its complaint is shown" {
+    mkdir bin
+    printf '#!/bin/sh\necho "no way to $SLURM_CONF_SERVER with $LD_LIBRARY_PATH$SLURM_JOB_ID" >&2; exit 1\n' >bin/srun
+    chmod +x bin/srun
+    on_cluster salloc -Q -w n1 env PATH="$PWD/bin:$PATH" SLURM_CONF_SERVER=localhost LD_LIBRARY_PATH=/module \
+        "$(command -v srun)" --profile-hpc=out=r "$PROGRAMS/work" first=0.1 touch=ready await=stop 2>log &
+    eventually has_files 1 'ready.*'
+    eventually has_files 1 'r/nodes/*'
+    lose_task "$CLUSTER/n1/shm" "$(pid_in ready.*)"
+    wait $! || true
+    on_cluster srun -w n1 profile-hpc collect
+    grep -x 'profile-hpc: cannot fetch the last measurements from n1: no way to localhost with /module' log
+}
+
+@test "a full disk loses nothing where /dev/shm goes with the job" {
+    require_root
+    mkdir disk
+    on_n1=(nsenter --target "$(<"$CLUSTER/n1.pid")" --mount)
+    "${on_n1[@]}" mount -t tmpfs -o size=1m tmpfs "$PWD/disk"
+    run -0 on_cluster srun -w n1 --profile-hpc=out=disk/r sh -c 'until [ -d disk/r/nodes ]; do sleep 0.01; done
+        cat /dev/zero >disk/filler 2>/dev/null; exec "$0" first=0.3' "$PROGRAMS/work"
+    rm -r "$CLUSTER"/n1/shm/profile-hpc-*
+    "${on_n1[@]}" umount "$PWD/disk"
+    assert_contains "$output" "unless your site clears that directory"
+    copy=$(sed -n 's/.*reads a copy of them in //p' <<<"$output")
+    assert_seconds "$copy" first 0.3
+}
+
 @test "a running job can be read, a lost node keeps its checkpoint, and the next run sweeps" {
     on_cluster srun -w n1 --profile-hpc=out=r "$PROGRAMS/work" first=0.3 touch=ready await=stop &
     eventually has_files 1 'ready.*'

@@ -207,6 +207,7 @@ END
     eventually test -e ready
     on_cluster scancel -b -s USR1 "$job"
     assert_equal "$(await_job)" 0:0
-    assert_equal "$(echo *) $(<signals) $(<log)" "log ready signals zeros.gz signal "
+    assert_equal "$(echo *) $(<signals) $(wc -l <log)" "log ready signals zeros.gz signal 1"
+    assert_contains "$(<log)" "the batch script itself has no result"
     nodes_are_clean
 }

@@ -6,6 +6,7 @@ supervisor_sources = \
 	pipeline/supervisor/describe.c pipeline/supervisor/describe.h \
 	pipeline/supervisor/destination.c pipeline/supervisor/destination.h \
 	pipeline/supervisor/epilog.c pipeline/supervisor/epilog.h \
+	pipeline/supervisor/fuse_probe.c pipeline/supervisor/fuse_probe.h \
 	pipeline/supervisor/injection.c pipeline/supervisor/injection.h \
 	pipeline/supervisor/launcher.c pipeline/supervisor/launcher.h \
 	pipeline/supervisor/leftovers.c pipeline/supervisor/leftovers.h \
@@ -18,4 +19,5 @@ supervisor_sources = \
 	pipeline/supervisor/system.c pipeline/supervisor/system.h \
 	pipeline/supervisor/unprofiled.c pipeline/supervisor/unprofiled.h \
 	pipeline/supervisor/watch.c pipeline/supervisor/watch.h \
+	pipeline/supervisor/watchdog.c pipeline/supervisor/watchdog.h \
 	pipeline/supervisor/writer.c pipeline/supervisor/writer.h

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -18,6 +19,7 @@
 #define VDSO "[vdso]"
 
 enum { COPY_STALLED_AFTER_SECONDS = 60, COPY_STEP = 1 << 26 };
+enum { MAX_MEMORY = 32 << 20 }; /* for copies, and no more than a quarter of local-size */
 
 /* The kernel gives every process of one word size the same image. */
 static int open_own_vdso(void)
@@ -32,36 +34,51 @@ static int open_own_vdso(void)
     return -1;
 }
 
-/* Takes the file if it is the module's. */
-static bool adopt(struct binary *binary, const struct arena_module *module, int file)
+/* Takes the file if it is the module's. `inode` is 0 if that is not known. */
+static bool adopt(struct binary *binary, uint64_t inode, int file)
 {
     char id[BINARY_ID_SIZE];
     struct stat status;
     /* Overlay and btrfs name one device in the process's map and another to stat. */
     if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-        (*binary->id || !module->inode || status.st_ino == module->inode) && binary_id(file, id) &&
+        (*binary->id || !inode || status.st_ino == inode) && binary_id(file, id) &&
         strncmp(id, binary->id, strlen(binary->id)) == 0) {
         memcpy(binary->id, id, sizeof id);
         binary->file = file;
+        binary->status = status;
         return true;
     }
     release_file(&file);
     return false;
 }
 
-static void open_module(struct binary *binary, const struct arena_module *module)
+static bool is_system_software(const char *path)
+{
+    static const char *const places[] = {"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/", "/opt/"};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (strncmp(path, places[i], strlen(places[i])) == 0)
+            return true;
+    return false;
+}
+
+static void open_module(struct binary *binary, uint64_t inode)
 {
     char inside[PATH_MAX], executable[PATH_MAX];
     const char *places[] = {binary->path,
-                            PRINT_TO(inside, "/proc/%d/root%s", module->pid, binary->path),
-                            PRINT_TO(executable, "/proc/%d/exe", module->pid)};
+                            PRINT_TO(inside, "/proc/%d/root%s", binary->pid, binary->path),
+                            PRINT_TO(executable, "/proc/%d/exe", binary->pid)};
     if (strcmp(binary->path, VDSO) == 0) {
-        adopt(binary, module, open_own_vdso());
+        binary->is_in_memory = adopt(binary, inode, open_own_vdso());
         return;
     }
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (adopt(binary, module, open_file(AT_FDCWD, places[i], O_RDONLY | O_NONBLOCK, 0)))
+        if (adopt(binary, inode, open_file(AT_FDCWD, places[i], O_RDONLY | O_NONBLOCK, 0))) {
+            readers_limit_by_path(&binary->readers, binary->path, binary->file);
+            binary->is_on_fuse = !is_system_software(binary->path) && is_on_fuse(places[i]);
+            binary->is_shared =
+                i == 0 && (is_system_software(binary->path) || is_on_network(binary->path));
             return;
+        }
 }
 
 static void add(struct binaries *binaries, const struct arena_module *module, const char *path)
@@ -77,8 +94,23 @@ static void add(struct binaries *binaries, const struct arena_module *module, co
     binary->path = strdup(path);
     for (size_t i = 0; i < MIN(module->build_id_size, sizeof module->build_id); i++)
         sprintf(binary->id + 2 * i, "%02x", module->build_id[i]);
-    if (binary->path)
-        open_module(binary, module);
+    binary->pid = module->pid;
+    if (binary->path && !binaries->never_opens)
+        open_module(binary, module->inode);
+}
+
+static bool is_new(const struct binaries *binaries, uint32_t id)
+{
+    return id && id < 1U << (64 - ARENA_ADDRESS_BITS) && !binaries_at(binaries, id);
+}
+
+bool binaries_have_news(const struct binaries *binaries, struct arena *arena)
+{
+    struct arena_walk walk = arena_walk(&arena->header->modules);
+    for (const struct arena_module *module; (module = arena_next(arena, &walk, sizeof *module));)
+        if (is_new(binaries, module->link.id))
+            return true;
+    return false;
 }
 
 void binaries_notice(struct binaries *binaries, struct arena *arena)
@@ -86,8 +118,7 @@ void binaries_notice(struct binaries *binaries, struct arena *arena)
     struct arena_walk walk = arena_walk(&arena->header->modules);
     for (const struct arena_module *shared; (shared = arena_next(arena, &walk, sizeof *shared));) {
         struct arena_module module = *shared;
-        if (!module.link.id || module.link.id >= 1U << (64 - ARENA_ADDRESS_BITS) ||
-            binaries_at(binaries, module.link.id))
+        if (!is_new(binaries, module.link.id))
             continue;
         const char *path = arena_string(arena, walk.current + offsetof(struct arena_module, path));
         if (path)
@@ -95,42 +126,124 @@ void binaries_notice(struct binaries *binaries, struct arena *arena)
     }
 }
 
-static bool is_system_software(const char *path)
+static void close_binary(struct binaries *binaries, struct binary *binary)
 {
-    static const char *const places[] = {"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/", "/opt/"};
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (strncmp(path, places[i], strlen(places[i])) == 0)
+    if (binary->is_in_memory)
+        binaries->memory_used -= MIN(binaries->memory_used, (uint64_t)binary->status.st_size);
+    release_file(&binary->file);
+    binary->file = -1;
+    binary->is_in_memory = false;
+}
+
+static bool copy_file(int from, int to)
+{
+    ssize_t copied;
+    for (off_t offset = 0; (copied = sendfile(to, from, &offset, COPY_STEP)) > 0;)
+        continue;
+    return copied == 0;
+}
+
+static void move_to_memory(struct binaries *binaries, struct binary *binary)
+{
+    int copy = memfd_create("binary", MFD_CLOEXEC);
+    if (copy < 0 || !copy_file(binary->file, copy)) {
+        release_file(&copy);
+        return;
+    }
+    close(binary->file);
+    binary->file = copy;
+    binary->is_in_memory = true;
+    binaries->memory_used += binary->status.st_size;
+}
+
+/* No job unmounts or deletes these. */
+static bool is_operating_system(const struct binary *binary)
+{
+    struct stat usr;
+    return is_system_software(binary->path) && stat("/usr", &usr) == 0 &&
+           usr.st_dev == binary->status.st_dev;
+}
+
+/* The binary with this id, if its original is open; else NULL. */
+static struct binary *held_at(const struct binaries *binaries, uint32_t module)
+{
+    struct binary *binary = binaries_at(binaries, module);
+    return binary && binary->file >= 0 && !binary->is_in_memory ? binary : NULL;
+}
+
+void binaries_release(struct binaries *binaries, const struct station *station)
+{
+    uint64_t limit = MIN(station->arena.heap.limit / 2, MAX_MEMORY);
+    for (uint32_t module = 0; module < binaries->count; module++) {
+        struct binary *binary = held_at(binaries, module);
+        if (!binary || binary->is_examined)
+            continue;
+        binary->is_examined = true;
+        if (!station->roster->allow_copies)
+            close_binary(binaries, binary);
+        else if (binaries->memory_used + binary->status.st_size <= limit &&
+                 !is_operating_system(binary))
+            move_to_memory(binaries, binary);
+    }
+}
+
+static bool is_on_node_only(const struct binary *binary, const struct roster *roster)
+{
+    return !binary->is_shared && binary->status.st_dev != roster->result_device;
+}
+
+static bool is_in_the_way(const struct binary *binary, const struct roster *roster)
+{
+    struct statx now = {.stx_nlink = 1};
+    statx(binary->file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &now);
+    return now.stx_nlink == 0 || binary->is_on_fuse || is_on_node_only(binary, roster);
+}
+
+bool binaries_are_in_the_way(const struct binaries *binaries, const struct station *station)
+{
+    for (uint32_t module = 0; module < binaries->count; module++) {
+        const struct binary *binary = held_at(binaries, module);
+        if (binary && is_in_the_way(binary, station->roster))
             return true;
+    }
     return false;
 }
 
-static bool could_get_lost(const struct binary *binary, dev_t result_device)
+void binaries_drop(struct binaries *binaries, const struct station *station)
 {
-    struct stat held, named;
-    if (fstat(binary->file, &held) != 0 || stat(binary->path, &named) != 0 ||
-        named.st_dev != held.st_dev || named.st_ino != held.st_ino)
-        return true;
-    return held.st_dev != result_device && !is_system_software(binary->path) &&
-           !is_on_network(binary->path);
+    for (uint32_t module = 0; module < binaries->count; module++) {
+        struct binary *binary = held_at(binaries, module);
+        if (binary && is_in_the_way(binary, station->roster) && kill(binary->pid, 0) != 0) {
+            close_binary(binaries, binary);
+            binary->was_dropped = true;
+        }
+    }
+}
+
+static bool could_get_lost(const struct binary *binary, const struct roster *roster)
+{
+    const struct stat *then = &binary->status;
+    struct stat now;
+    return is_on_node_only(binary, roster) || (binary->is_on_fuse && !binary->is_in_memory) ||
+           stat(binary->path, &now) != 0 || now.st_dev != then->st_dev ||
+           now.st_ino != then->st_ino || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
 /* Of the nodes that want the same copy, the one that creates this file makes it. */
-static int claim_copy(const char *part, mode_t mode)
+static int claim_copy(const char *part, const struct readers *readers)
 {
     struct stat status;
     if (stat(part, &status) == 0 && time(NULL) - status.st_mtime > COPY_STALLED_AFTER_SECONDS)
         unlink(part);
-    return open_file(AT_FDCWD, part, O_RDWR | O_CREAT | O_EXCL, (mode & DEFFILEMODE) | S_IRUSR);
+    return readers_create(readers, part, O_RDWR);
 }
 
 /* The check of the id catches a binary that was overwritten in place. */
 static bool copy_content(const struct binary *binary, int copy)
 {
     char id[BINARY_ID_SIZE];
-    ssize_t copied;
-    for (off_t offset = 0; (copied = sendfile(copy, binary->file, &offset, COPY_STEP)) > 0;)
-        continue;
-    if (copied < 0 || fsync(copy) != 0 || !binary_id(copy, id))
+    if (!copy_file(binary->file, copy) || fsync(copy) != 0 || !binary_id(copy, id))
         return false;
     errno = ESTALE;
     return strcmp(id, binary->id) == 0;
@@ -140,13 +253,12 @@ static bool copy_content(const struct binary *binary, int copy)
 static bool keep(const struct binary *binary, struct station *station)
 {
     char folder[PATH_MAX], whole[PATH_MAX], part[PATH_MAX], note[PATH_MAX + 256];
-    struct stat status;
     PRINT_TO(folder, "%s/" RESULT_BINARIES, station->roster->claimed);
-    if (access(PRINT_TO(whole, "%s/%s", folder, binary->id), F_OK) == 0 ||
-        fstat(binary->file, &status) != 0)
+    if (access(PRINT_TO(whole, "%s/%s", folder, binary->id), F_OK) == 0)
         return true;
     mkdir(folder, ACCESSPERMS);
-    AUTO_FILE copy = claim_copy(PRINT_TO(part, "%s/.%s.part", folder, binary->id), status.st_mode);
+    AUTO_FILE copy =
+        claim_copy(PRINT_TO(part, "%s/.%s.part", folder, binary->id), &binary->readers);
     if (copy < 0)
         return false;
     if (!copy_content(binary, copy) || rename(part, whole) != 0) {
@@ -160,14 +272,15 @@ static bool keep(const struct binary *binary, struct station *station)
 
 void binaries_keep(struct binaries *binaries, struct station *station)
 {
-    struct stat result;
-    if (!station->roster->allow_copies || stat(station->roster->claimed, &result) != 0)
-        return;
-    for (uint32_t module = 0; module < binaries->count; module++) {
+    for (uint32_t module = 0; station->roster->allow_copies && module < binaries->count; module++) {
         struct binary *binary = binaries_at(binaries, module);
-        if (binary && binary->file >= 0 && !binary->is_secure &&
-            could_get_lost(binary, result.st_dev))
-            binary->is_secure = keep(binary, station);
+        if (binary && binary->was_dropped) {
+            binary->was_dropped = binary->is_examined = false;
+            open_module(binary, 0);
+        }
+        if (binary && binary->file >= 0 && could_get_lost(binary, station->roster) &&
+            keep(binary, station))
+            close_binary(binaries, binary);
     }
 }
 

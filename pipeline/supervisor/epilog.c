@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "common/clock.h"
@@ -10,6 +12,7 @@
 #include "common/layout.h"
 #include "common/mapping.h"
 #include "common/nodefile_format.h"
+#include "common/slurm_environment.h"
 #include "pipeline/supervisor/destination.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
@@ -50,12 +53,9 @@ static unsigned list_unfinished(const char *result, struct buffer *names)
     return count;
 }
 
-/* The environment is left behind, since the ended step's options are in it. */
 static void exec_collecting_step(const struct run *run, const char *local_dir, const char *nodes)
 {
-    char command[PATH_MAX], configuration[PATH_MAX + 16];
-    const char *file = getenv("SLURM_CONF");
-    char *environment[] = {file ? PRINT_TO(configuration, "SLURM_CONF=%s", file) : NULL, NULL};
+    char command[PATH_MAX], **environment = slurm_environment();
     const char *arguments[] = {"srun",
                                "--jobid",
                                run->job,
@@ -75,28 +75,44 @@ static void exec_collecting_step(const struct run *run, const char *local_dir, c
                                "--",
                                run->key,
                                NULL};
-    /* A job that is ending has no more steps. `finish` will say what is missing. */
-    close_files_except(NULL, 0);
-    if (nodes)
+    if (environment)
         execvpe("srun", (char **)arguments, environment);
+    dprintf(STDERR_FILENO, "cannot start srun: %m");
+}
+
+/* False if it fails, or does not end in time. */
+static bool await_step(pid_t srun)
+{
+    int status = 0;
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + COLLECT_PATIENCE;
+    while (waitpid(srun, &status, WNOHANG) == 0) {
+        if (clock_read(CLOCK_MONOTONIC) > deadline) {
+            kill(srun, SIGTERM);
+            return false;
+        }
+        pause_for(10 * MILLISECOND);
+    }
+    return status == 0;
 }
 
 static void collect_from_nodes(const struct run *run, const char *local_dir, const char *nodes)
 {
+    AUTO_FILE messages = memfd_create("messages", MFD_CLOEXEC);
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         relay_follow_parent(parent);
+        dup2(messages, STDERR_FILENO);
+        close_files_except((int[]){STDERR_FILENO}, 1);
         exec_collecting_step(run, local_dir, nodes);
         _exit(EXIT_FAILURE);
     }
-    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + COLLECT_PATIENCE;
-    while (child > 0 && waitpid(child, NULL, WNOHANG) == 0) {
-        if (clock_read(CLOCK_MONOTONIC) > deadline) {
-            kill(child, SIGTERM);
-            return;
-        }
-        pause_for(10 * MILLISECOND);
-    }
+    char complaint[1024] = "";
+    if (child > 0 && await_step(child))
+        return;
+    bool has_complained = pread(messages, complaint, sizeof complaint - 1, 0) > 0;
+    *strchrnul(complaint, '\n') = 0;
+    say("cannot fetch the last measurements from %.200s: %s", nodes,
+        has_complained ? complaint : "srun did not start or did not end");
 }
 
 /* Under proctrack/pgid, a writer outlives a killed step, and needs a moment. */
@@ -116,21 +132,22 @@ static void complete_node_files(const struct run *run, const struct settings *se
         pause_for(100 * MILLISECOND);
     }
     buffer_put_string(&names, "");
-    if (can_fetch)
-        collect_from_nodes(run, settings->local_dir,
-                           are_all_named ? (char *)names.data : getenv("SLURM_JOB_NODELIST"));
+    const char *nodes = are_all_named ? (char *)names.data : getenv("SLURM_JOB_NODELIST");
+    if (can_fetch && nodes)
+        collect_from_nodes(run, settings->local_dir, nodes);
 }
 
-void epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
+bool epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
                 bool is_allocated)
 {
     char result[PATH_MAX], command[PATH_MAX], nodes[16];
     if (!destination_find(run, result))
-        return;
+        return false;
     complete_node_files(run, settings, result, node_count, is_allocated);
     if (settings->measure_only)
-        return;
+        return true;
     execl(installed_path(command, INSTALLED_COMMAND, NULL), PACKAGE, "finish", "--epilog",
           "--nodes", PRINT_TO(nodes, "%u", node_count), result, NULL);
     say("cannot start %s: %m; run `profile-hpc finish %s`", command, result);
+    return true;
 }

@@ -4,6 +4,6 @@
 #include "pipeline/supervisor/launcher.h"
 
 /* Fetches what killed nodes left behind, if the allocation goes on, and then turns into `finish`.
- * Returns if there is nothing to finish. */
-void epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
+ * Returns if there is nothing to finish: false if the run has no result at all. */
+bool epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
                 bool is_allocated);

@@ -31,6 +31,18 @@ bool script_is_plumbing(const char *program)
     return script_is_launcher(program);
 }
 
+bool script_has_delegated(struct arena *arena)
+{
+    struct arena_walk walk = arena_walk(&arena->header->processes);
+    for (const struct arena_process *process;
+         (process = arena_next(arena, &walk, sizeof *process));) {
+        const char *program = arena_string(arena, process->program);
+        if (program && fnmatch("@(srun|orterun|profile-hpc)", basename(program), FNM_EXTMATCH) == 0)
+            return true;
+    }
+    return false;
+}
+
 const char *script_main_program(struct arena *arena)
 {
     const char *main_program = NULL;

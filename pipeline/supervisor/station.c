@@ -58,7 +58,7 @@ static bool enter_directory(struct station *station, const char *local_dir, cons
             taken += errno == EPERM;
             continue;
         }
-        if (!lock_within(station->directory, DOOR_PATIENCE))
+        if (!station_lock_door(station))
             return false;
         struct stat status;
         if (fstat(station->directory, &status) == 0 && status.st_nlink > 0)
@@ -139,6 +139,7 @@ static bool create(struct station *station, const struct run *run, const struct 
     roster->run = *run;
     roster->allow_copies = settings->allow_copies;
     roster->measure_only = settings->measure_only;
+    roster->is_in_slurm_job = getenv("SLURM_JOB_ID");
     roster->umask = user_mask;
     PRINT_TO(roster->spec, "%s", spec ? spec : "");
     if (!getcwd(roster->directory, sizeof roster->directory))

@@ -26,6 +26,7 @@ struct roster {
     uint64_t magic;
     struct run run;
     bool allow_copies, measure_only;
+    bool is_in_slurm_job;
     mode_t umask;
 
     _Atomic enum station_state state;
@@ -41,6 +42,13 @@ struct roster {
     _Atomic bool has_told_of_stop;
     struct failure trouble;
 
+    _Atomic pid_t writer_pid;
+    _Atomic bool is_stalled;   /* the result's file system has stopped answering */
+    dev_t result_device;       /* this and the next two are known once the writer has looked */
+    bool stderr_shares_server; /* the user's messages go to the result's FUSE or network file system
+                                */
+    bool spare_shares_fuse;    /* the spare result would be on the result's FUSE file system */
+
     uint32_t reported;      /* how many tasks the other nodes know to have ended */
     char claimed[PATH_MAX]; /* the result directory, once the writer has it */
     char directory[PATH_MAX];
@@ -54,7 +62,8 @@ struct station_task {
 };
 
 struct station {
-    char path[PATH_MAX]; /* of the directory */
+    char path[PATH_MAX];        /* of the directory */
+    char stderr_path[PATH_MAX]; /* where the messages of this supervisor end up, if known */
     unsigned number;
     int directory, arena_file, roster_file;
     struct arena arena;
@@ -78,7 +87,8 @@ void station_each(const char *local_dir, void (*visit)(const char *, void *), vo
 /* For a station that did not open: removes it if it is damaged, or old and of another version. */
 void station_remove_if_abandoned(const char *arena_path);
 
-void station_lock_door(const struct station *station);
+/* False after DOOR_PATIENCE, since whoever holds it may be stopped. */
+bool station_lock_door(const struct station *station);
 void station_unlock_door(const struct station *station);
 /* Removes the files. The caller holds the door. */
 void station_close(struct station *station);

@@ -11,9 +11,9 @@
 
 static const uint64_t WAIT_FOR_LATECOMERS = 30 * SECOND;
 
-void station_lock_door(const struct station *station)
+bool station_lock_door(const struct station *station)
 {
-    TEMP_FAILURE_RETRY(flock(station->directory, LOCK_EX));
+    return lock_within(station->directory, DOOR_PATIENCE);
 }
 
 void station_unlock_door(const struct station *station)

@@ -4,19 +4,27 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 #include "common/clock.h"
 #include "common/install.h"
 #include "pipeline/supervisor/destination.h"
+#include "pipeline/supervisor/leftovers.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
+#include "pipeline/supervisor/watchdog.h"
 #include "pipeline/supervisor/writer.h"
+#include "spank/contract.h"
 
-/* How long the node's last task waits for the node file. One that failed may be what the launcher
- * is waiting for, to end the job. */
+/* How long the node's last task waits for a writer that makes no progress. One that failed may be
+ * what the launcher is waiting for, to end the job, and waits no longer in any case. */
 static const uint64_t PATIENCE = 60 * SECOND, PATIENCE_AFTER_FAILURE = 5 * SECOND;
+static const uint64_t COPY_TIMEOUT = 5 * SECOND;
+
+/* The job may want to unmount its working directory, so the supervisor leaves it. */
+static char start_directory[PATH_MAX];
 
 enum { MOST_WRITERS = 3 }; /* that one process starts; what kills a writer may kill the next */
 
@@ -69,17 +77,19 @@ static void stand_by(void *data)
     }
 }
 
-/* Returns false if the time ran out. Waits for a writer that has closed the station to be gone,
- * since Slurm sleeps for a second if it finds a process left in the step. */
-static bool await_node_file(struct station *station, uint64_t patience)
+enum outcome { OUTCOME_DONE, OUTCOME_SLOW, OUTCOME_STALLED, OUTCOME_WRITER_DIED };
+
+/* Waits for a writer that has closed the station to be gone, since Slurm sleeps for a second if it
+ * finds a process left in the step. */
+static enum outcome await_node_file(struct station *station, bool has_failed)
 {
     const struct roster *roster = station->roster;
     uint32_t arrivals = roster->arrivals;
-    uint64_t start = clock_read(CLOCK_MONOTONIC);
+    uint64_t waited = 0, idle = 0, activity = 0;
     station_ring(station);
     for (int writers = 0;;) {
         if (roster->saved >= arrivals || station_is_busy(station))
-            return true;
+            return OUTCOME_DONE;
         int pen = station_take_pen(station, false);
         if (pen >= 0) {
             bool is_open = roster->state == STATION_OPEN;
@@ -88,19 +98,33 @@ static bool await_node_file(struct station *station, uint64_t patience)
                 writer_start(station, pen);
             close(pen);
             if (!try_again)
-                return !is_open;
+                return is_open ? OUTCOME_WRITER_DIED : OUTCOME_DONE;
         }
-        uint64_t waited = clock_read(CLOCK_MONOTONIC) - start;
-        if (waited > patience)
-            return false;
-        pause_for(MIN(100 * MICROSECOND + waited / 16, 50 * MILLISECOND));
+        if (has_failed ? waited > PATIENCE_AFTER_FAILURE : idle > PATIENCE)
+            return idle > waited / 2 || !has_failed ? OUTCOME_STALLED : OUTCOME_SLOW;
+        uint64_t pause = MIN(100 * MICROSECOND + waited / 16, 50 * MILLISECOND);
+        pause_for(pause);
+        waited += pause;
+        uint64_t before = activity;
+        if (waited > SECOND && !roster->is_stalled)
+            activity = watchdog_activity(roster->writer_pid);
+        idle = activity == before ? idle + pause : 0;
     }
 }
 
-static void run_command(const char *const *arguments)
+static int exec_command(void *data)
 {
-    char command[PATH_MAX];
-    installed_path(command, INSTALLED_COMMAND, NULL);
+    char command[PATH_MAX], **arguments = data;
+    /* The closing lines name the result as it is seen from there. */
+    if (chdir(start_directory) != 0)
+        *start_directory = 0;
+    execv(installed_path(command, INSTALLED_COMMAND, NULL), arguments);
+    say("cannot start %s %s: %m; `profile-hpc finish` completes the result", command, arguments[1]);
+    return EXIT_FAILURE;
+}
+
+static void run_command(const char *result, const char *const *arguments)
+{
     /* The Ctrl-C that ended the program was not meant for this. */
     sigset_t all;
     sigfillset(&all);
@@ -112,21 +136,20 @@ static void run_command(const char *const *arguments)
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
-        execv(command, (char **)arguments);
+        watchdog_finish(exec_command, (void *)arguments, result);
+        _exit(EXIT_SUCCESS);
     }
-    if (child > 0) {
+    if (child > 0)
         relay_until_exit(child, (struct relay_options){0});
-        return;
-    }
-    say("cannot start %s %s: %m; `profile-hpc finish` completes the result", command, arguments[1]);
-    if (child == 0)
-        _exit(EXIT_FAILURE);
+    else
+        say("cannot start another process: %m; run `profile-hpc finish %s`", result);
 }
 
 static void measure_roofs(const struct roster *roster)
 {
     char node_file[PATH_MAX], memory[24];
-    run_command((const char *[]){PACKAGE, "roofs", roster->claimed,
+    run_command(roster->claimed,
+                (const char *[]){PACKAGE, "roofs", roster->claimed,
                                  destination_node_file(&roster->run, roster->claimed, node_file),
                                  PRINT_TO(memory, "%" PRIu64, launch_job_memory()), NULL});
 }
@@ -142,9 +165,75 @@ static void tell_of_stop(struct station *station, int status)
         !station_has_rank(station, 0) || !lock_within(station->directory, SECOND))
         return;
     if (!atomic_exchange(&roster->has_told_of_stop, true))
-        say("the run was stopped; `profile-hpc report` reads what was measured, in %s",
-            roster->claimed);
+        watchdog_say("the run was stopped; `profile-hpc report` reads what was measured, in %s",
+                     roster->claimed);
     station_unlock_door(station);
+}
+
+struct copy_request {
+    const struct station *station;
+    const char *reason;
+    char directory[PATH_MAX];
+};
+
+static int save_copy(void *data)
+{
+    struct copy_request *request = data;
+    return !writer_save_copy(request->station, request->reason, request->directory);
+}
+
+/* Many sites give each job a /dev/shm of its own, or clear it afterwards, and a job cannot tell.
+ * Returns the directory of the copy, or NULL. */
+static const char *copy_to_home(const struct station *station, const char *reason)
+{
+    const struct roster *roster = station->roster;
+    if (!roster->is_in_slurm_job || !*roster->run.spare_result ||
+        (roster->is_stalled && roster->spare_shares_fuse))
+        return NULL;
+    struct copy_request *request =
+        mmap(NULL, sizeof *request, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (request == MAP_FAILED)
+        return NULL;
+    *request = (struct copy_request){.station = station, .reason = reason};
+    return watchdog_run(save_copy, request, COPY_TIMEOUT) == 0 ? request->directory : NULL;
+}
+
+/* Nobody could read a message there, and writing it would leave an unkillable process. */
+static bool is_stderr_stalled(const struct roster *roster)
+{
+    return roster->is_stalled && roster->stderr_shares_server;
+}
+
+static void tell_of_unwritten(struct station *station, const char *reason)
+{
+    char advice[2 * PATH_MAX];
+    const char *copy = copy_to_home(station, reason);
+    if (!is_stderr_stalled(station->roster))
+        watchdog_say("%s; %s%s%s", reason, leftovers_describe(station, advice, sizeof advice),
+                     copy ? "; `profile-hpc report` reads a copy of them in " : "", copy ?: "");
+}
+
+static void see_to_node_file(struct station *station, int status)
+{
+    static const char *const causes[] = {[OUTCOME_SLOW] = "writing them takes too long",
+                                         [OUTCOME_STALLED] = "a file system does not answer",
+                                         [OUTCOME_WRITER_DIED] =
+                                             "the process that writes them keeps dying"};
+    struct roster *roster = station->roster;
+    struct failure reason;
+    enum outcome outcome = await_node_file(station, status != 0);
+    if (outcome == OUTCOME_STALLED)
+        roster->is_stalled = true;
+    if (outcome != OUTCOME_DONE) {
+        fail(&reason, "the last measurements are not in %s yet, because %s",
+             *roster->claimed ? roster->claimed : roster->run.result, causes[outcome]);
+        tell_of_unwritten(station, reason.message);
+    } else if (atomic_exchange(&roster->has_trouble, false)) {
+        if (roster->state == STATION_STRANDED)
+            tell_of_unwritten(station, roster->trouble.message);
+        else if (!is_stderr_stalled(roster))
+            watchdog_say("%s", roster->trouble.message);
+    }
 }
 
 static void wind_up(struct station *station, int status)
@@ -156,19 +245,15 @@ static void wind_up(struct station *station, int status)
             station_ring(station);
         return;
     }
-    if (!await_node_file(station, status == 0 ? PATIENCE : PATIENCE_AFTER_FAILURE))
-        say("the last measurements of %s are not in %s yet; `profile-hpc collect` there writes "
-            "them",
-            roster->run.node, *roster->claimed ? roster->claimed : roster->run.result);
-    if (atomic_exchange(&roster->has_trouble, false))
-        say("%s", roster->trouble.message);
+    see_to_node_file(station, status);
     bool ends_run = atomic_exchange(&roster->finish_is_due, false);
     bool ends_node = roster->state == STATION_CLOSED && *roster->claimed;
     if (status == 0 && (roster->run.has_epilog ? ends_node : ends_run) &&
         atomic_exchange(&roster->wants_roofs, false))
         measure_roofs(roster);
     if (ends_run && !roster->measure_only)
-        run_command((const char *[]){PACKAGE, "finish", "--epilog", roster->claimed, NULL});
+        run_command(roster->claimed,
+                    (const char *[]){PACKAGE, "finish", "--epilog", roster->claimed, NULL});
 }
 
 static volatile sig_atomic_t program_status;
@@ -176,6 +261,10 @@ static volatile sig_atomic_t program_status;
 static void exit_after_fault(int signal)
 {
     (void)signal;
+    static const char LINE[] = "profile-hpc: the measurements in local-dir were damaged, so the "
+                               "result is missing or incomplete\n";
+    ssize_t written = write(STDERR_FILENO, LINE, sizeof LINE - 1);
+    (void)written;
     relay_exit(program_status); // NOLINT(bugprone-signal-handler): it only makes system calls
 }
 
@@ -194,6 +283,14 @@ static void survive_faults(int status)
 
 void supervise(struct station *station, arena_offset task_offset, pid_t program)
 {
+    if (!getcwd(start_directory, sizeof start_directory) || chdir("/") != 0)
+        *start_directory = 0;
+    /* The writer has no stderr. That of a step's task is a pipe, which leads to that of srun. */
+    char errors[PATH_MAX] = "";
+    if (readlink("/proc/self/fd/2", errors, sizeof errors - 1) > 0 && *errors == '/')
+        PRINT_TO(station->stderr_path, "%s", errors);
+    else
+        PRINT_TO(station->stderr_path, "%s", getenv(STEP_STDERR) ?: "");
     /* A pipe must reach its end when the program closes it. */
     close_files_except(
         (int[]){STDERR_FILENO, station->directory, station->arena_file, station->roster_file}, 4);

@@ -114,6 +114,13 @@ bool is_on_network(const char *path)
     return false;
 }
 
+bool is_on_fuse(const char *path)
+{
+    enum { FUSE = 0x65735546 };
+    struct statfs system;
+    return statfs(path, &system) == 0 && system.f_type == FUSE;
+}
+
 void pause_for(uint64_t nanoseconds)
 {
     struct timespec left = clock_to_timespec(nanoseconds);

@@ -51,6 +51,7 @@ const char *next_name(DIR *listing);
 bool find_program(const char *name, char path[PATH_MAX]);
 
 bool is_on_network(const char *path);
+bool is_on_fuse(const char *path);
 
 void pause_for(uint64_t nanoseconds);
 

@@ -14,10 +14,12 @@
 #include "pipeline/supervisor/system.h"
 
 enum { MOST_EXPLAINED = 8, MOST_PIDS = 1 << 22, MOST_TASKS = 1 << 16 };
+enum { PROCESS_SPACE = 16 << 10 }; /* about what the collector needs of the arena to start */
 
 static const uint64_t LONGEST_START = 5 * SECOND;
 
 struct explained {
+    const char *directory; /* where the run was started */
     const char *programs[MOST_EXPLAINED];
     size_t count;
 };
@@ -50,10 +52,12 @@ static bool gains_rights(const char *path)
 }
 
 /* What in the file itself keeps the collector out, or NULL. */
-static const char *evident_cause(const char *program)
+static const char *evident_cause(const char *directory, const char *program)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX], absolute[PATH_MAX];
     ElfW(Ehdr) header;
+    if (*program != '/' && strchr(program, '/'))
+        program = PRINT_TO(absolute, "%s/%s", directory, program);
     bool is_found = find_program(program, path);
     if (is_found && gains_rights(path))
         return "it is setuid or has other added rights, so the loader preloads nothing into it";
@@ -68,25 +72,26 @@ static const char *evident_cause(const char *program)
     return NULL;
 }
 
-static const char *cause(const char *program)
+static const char *cause(const char *directory, const char *program)
 {
-    return evident_cause(program)
+    return evident_cause(directory, program)
                ?: "the collector was not loaded into it. It failed to start, or its environment "
                   "was cleared, or it runs in a container that cannot see profile-hpc and its "
                   "local-dir";
 }
 
-bool unprofiled_has_started(struct arena *arena)
+bool unprofiled_has_started(struct station *station)
 {
+    struct arena *arena = &station->arena;
     if (arena->header->processes.first)
         return true;
     struct arena_walk walk = arena_walk(&arena->header->tasks);
     for (const struct station_task *listed; (listed = arena_next(arena, &walk, sizeof *listed));) {
         const struct arena_task *task = &listed->task;
         const char *program = arena_string(arena, listed->program);
-        if (task->end
-                ? !is_failure_to_start(task->wait_status) || (program && evident_cause(program))
-                : arena_now(arena) > LONGEST_START)
+        if (task->end ? !is_failure_to_start(task->wait_status) ||
+                            (program && evident_cause(station->roster->directory, program))
+                      : arena_now(arena) > LONGEST_START)
             return true;
     }
     return false;
@@ -110,7 +115,8 @@ static void explain(struct arena *arena, arena_offset name, struct explained *ex
     const char *program = take_turn(arena, name, explained);
     char note[PATH_MAX + 256];
     if (program)
-        arena_note(arena, PRINT_TO(note, "%s was not profiled: %s", program, cause(program)));
+        arena_note(arena, PRINT_TO(note, "%s was not profiled: %s", program,
+                                   cause(explained->directory, program)));
 }
 
 /* Its letter in ps, or 0 if it has ended. */
@@ -140,9 +146,10 @@ static bool explain_background(struct arena *arena, const struct arena_task *tas
     return state != 0;
 }
 
-void unprofiled_explain(struct arena *arena)
+void unprofiled_explain(struct station *station)
 {
-    struct explained explained = {0};
+    struct arena *arena = &station->arena;
+    struct explained explained = {.directory = station->roster->directory};
     AUTO_FREE bool *has_later_image = calloc(MOST_PIDS, sizeof(bool));
     AUTO_FREE bool *has_process = calloc(MOST_TASKS, sizeof(bool));
     if (!has_later_image || !has_process)
@@ -165,4 +172,34 @@ void unprofiled_explain(struct arena *arena)
     for (const struct station_task *task; (task = arena_next(arena, &walk, sizeof *task));)
         if (task->task.end && !has_process[task->task.link.id % MOST_TASKS])
             explain(arena, task->program, &explained);
+}
+
+bool unprofiled_explain_no_result(struct station *station, struct failure *reason)
+{
+    struct arena *arena = &station->arena;
+    bool is_script = station->roster->run.is_script;
+    const char *subject = is_script ? "the batch script itself" : "the run";
+    if (!arena_allocate(arena, PROCESS_SPACE)) {
+        fail(reason,
+             "%s has no result, because the space for measurements on %s ran out; raise "
+             "local-size, or free space in local-dir",
+             subject, station->roster->run.node);
+        return true;
+    }
+    if (!is_script)
+        return false;
+    arena_offset before = arena->header->notes.first;
+    unprofiled_explain(station);
+    arena_offset newest = arena->header->notes.first;
+    const char *note = arena_string(arena, newest + offsetof(struct arena_note, text));
+    if (newest != before && note)
+        fail(reason, "%s has no result: %s", subject, note);
+    else if (script_has_delegated(arena))
+        return false;
+    else
+        fail(reason,
+             "%s has no result: it ran nothing but shells and utilities for as long as 0.1 s; "
+             "put `profile-hpc run` before a command to profile it all the same",
+             subject);
+    return true;
 }

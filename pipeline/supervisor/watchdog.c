@@ -1,0 +1,162 @@
+#include "pipeline/supervisor/watchdog.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+#include "common/failure.h"
+#include "pipeline/supervisor/relay.h"
+#include "pipeline/supervisor/system.h"
+#include "pipeline/watch.h"
+
+static const uint64_t POLL_INTERVAL = 500 * MILLISECOND;
+static const uint64_t SAY_TIMEOUT = 5 * SECOND, TIMEOUT_AFTER_SIGNAL = 3 * SECOND;
+
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+uint64_t watchdog_activity(pid_t pid)
+{
+    static char status[1 << 16]; /* the list of groups comes first, and can be long */
+    char path[64];
+    uint64_t switches = 0;
+    AUTO_LISTING *threads = opendir(PRINT_TO(path, "/proc/%d/task", pid));
+    for (const char *thread; (thread = next_name(threads));) {
+        read_text(PRINT_TO(path, "/proc/%d/task/%s/status", pid, thread), status, sizeof status);
+        if (strstr(status, "Name:\t" WATCH_IDLE_THREAD "\n"))
+            continue;
+        /* A thread that has a core to itself may never be switched out. */
+        if (strstr(status, "\nState:\tR"))
+            return clock_read(CLOCK_MONOTONIC);
+        switches += number_after(status, "\nvoluntary_ctxt_switches:") +
+                    number_after(status, "\nnonvoluntary_ctxt_switches:");
+    }
+    return switches;
+}
+
+/* 0 if that is not known. Asks no file server. */
+static mode_t stderr_type(void)
+{
+    struct statx status = {0};
+    statx(STDERR_FILENO, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status);
+    return status.stx_mode & S_IFMT;
+}
+
+/* Returns false at the end of the pipe. */
+static bool copy_messages(int pipe)
+{
+    char text[PIPE_BUF];
+    ssize_t length;
+    while ((length = read(pipe, text, sizeof text)) > 0)
+        if (write(STDERR_FILENO, text, length) < 0)
+            continue;
+    return length < 0;
+}
+
+/* Time is counted in polls, so that a job that was suspended does not seem to have stalled. */
+static int await_child(pid_t child, int signals, int messages, uint64_t timeout)
+{
+    struct pollfd sources[] = {{signals, POLLIN, 0}, {messages, POLLIN, 0}};
+    for (uint64_t idle = 0, activity = 0; idle < timeout;) {
+        int ready = poll(sources, 2, (int)(POLL_INTERVAL / MILLISECOND)), status = 0;
+        bool has_ended = waitpid(child, &status, WNOHANG) != 0;
+        if (sources[1].fd >= 0 && !copy_messages(messages))
+            sources[1].fd = -1;
+        if (has_ended)
+            return status;
+        struct signalfd_siginfo signal;
+        if (read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
+            signal.ssi_signo != SIGPIPE) {
+            kill(child, (int)signal.ssi_signo);
+            timeout = MIN(timeout, TIMEOUT_AFTER_SIGNAL);
+        }
+        if (ready == 0) {
+            uint64_t before = activity;
+            activity = watchdog_activity(child);
+            idle = activity == before ? idle + POLL_INTERVAL : 0;
+        }
+    }
+    kill(child, SIGKILL);
+    return WATCHDOG_STALLED;
+}
+
+int watchdog_run(int (*work)(void *), void *data, uint64_t timeout)
+{
+    sigset_t handled, old_mask;
+    sigemptyset(&handled);
+    for (const int *number = (int[]){SIGCHLD, SIGPIPE, SIGINT, SIGTERM, SIGHUP, 0}; *number;)
+        sigaddset(&handled, *number++);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &handled, &old_mask);
+
+    /* Whoever reads our stderr would wait for as long as a stuck child has it open. */
+    int ends[2] = {-1, -1};
+    mode_t type = stderr_type();
+    if ((S_ISFIFO(type) || S_ISSOCK(type)) && pipe2(ends, O_CLOEXEC) == 0)
+        fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    AUTO_FILE messages = ends[0];
+    AUTO_FILE signals = signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC);
+
+    pid_t parent = getpid(), child = fork();
+    if (child == 0) {
+        relay_follow_parent(parent);
+        if (ends[1] >= 0)
+            dup2(ends[1], STDERR_FILENO);
+        close_files_except((int[]){STDERR_FILENO}, 1);
+        sigprocmask(SIG_SETMASK, &old_mask, NULL);
+        _exit(work(data));
+    }
+    release_file(&ends[1]);
+    if (child < 0)
+        say("cannot start another process: %m");
+    int status =
+        child < 0 ? W_EXITCODE(EXIT_FAILURE, 0) : await_child(child, signals, messages, timeout);
+    sigprocmask(SIG_SETMASK, &old_mask, NULL);
+    return status;
+}
+
+void watchdog_finish(int (*work)(void *), void *data, const char *result)
+{
+    int status = watchdog_run(work, data, WATCHDOG_TIMEOUT);
+    int signal = status != WATCHDOG_STALLED && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (status == WATCHDOG_STALLED)
+        watchdog_say("the result is not finished, because a file system does not answer; when it "
+                     "does, run `profile-hpc finish %s`",
+                     result);
+    else if (signal && signal != SIGINT && signal != SIGTERM && signal != SIGHUP)
+        watchdog_say("the result is not finished, because `finish` died (%s); run `profile-hpc "
+                     "finish %s`",
+                     strsignal(signal), result);
+}
+
+static int say_line(void *line)
+{
+    /* This wait for an NFS server can be killed, unlike that for a write to reach it. */
+    struct statfs system;
+    fstatfs(STDERR_FILENO, &system);
+    say("%s", (char *)line);
+    return EXIT_SUCCESS;
+}
+
+void watchdog_say(const char *format, ...)
+{
+    char line[PIPE_BUF];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (S_ISREG(stderr_type()))
+        watchdog_run(say_line, line, SAY_TIMEOUT);
+    else
+        say("%s", line);
+}
