@@ -53,7 +53,7 @@ batch() {
 }
 
 @test "a run whose measurements are cut short" {
-    run -3 "${profile[@]}" sh -c 'exec env -u LD_PRELOAD sh -c ": >${PROFILE_HPC_ARENA#*:}; exit 3"'
+    run -3 "${profile[@]}" sh -c 'exec env -u LD_PRELOAD sh -c "sleep 0.2; : >${PROFILE_HPC_ARENA#*:}; exit 3"'
     assert_one_line "$output" "were damaged"
 }
 

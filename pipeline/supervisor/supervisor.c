@@ -294,15 +294,17 @@ void supervise(struct station *station, arena_offset task_offset, pid_t program)
     /* A pipe must reach its end when the program closes it. */
     close_files_except(
         (int[]){STDERR_FILENO, station->directory, station->arena_file, station->roster_file}, 4);
-    struct arena_task *task = arena_at(&station->arena, task_offset, sizeof *task);
-    if (task)
-        task->program_pid = program;
+    /* Not through the mapping: the program may already have cut the arena short. */
+    ssize_t written = pwrite(station->arena_file, &program, sizeof program,
+                             task_offset + offsetof(struct arena_task, program_pid));
+    (void)written;
 
     bool is_slurm_task = strcmp(station->roster->run.launcher, "slurm") == 0;
     int status =
         relay_until_exit(program, (struct relay_options){stand_by, station, is_slurm_task});
 
     survive_faults(status);
+    struct arena_task *task = arena_at(&station->arena, task_offset, sizeof *task);
     if (task) {
         task->wait_status = status;
         task->end = arena_now(&station->arena);
