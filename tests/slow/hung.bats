@@ -5,13 +5,13 @@
 # shellcheck disable=SC2016,SC2154
 load ../helpers
 load ../launch
+load ../cgroup
 
-FREEZER=/sys/fs/cgroup/freezer
+export CLUSTER_CONF=UnkillableStepTimeout=10
 
 setup_file() {
     require_root
     pkg-config --exists fuse3 && [[ -w /dev/fuse ]] || skip "needs FUSE and libfuse3"
-    [[ -w $FREEZER ]] || skip "needs the freezer of cgroup v1"
     compile launch/work.c
     # shellcheck disable=SC2046
     compile launch/stalling_fs.c $(pkg-config --cflags --libs fuse3)
@@ -29,15 +29,6 @@ setup() {
     work=("$PROGRAMS/work" first=0.3 "touch=$PWD/ready" "await=$PWD/go" second=0.3)
 }
 
-start_with_cgroups() {
-    own=$(mktemp -d -p "$FREEZER" profile-hpc-test.XXXXXX)
-    mkdir -p "$CLUSTER/cgroup/freezer"
-    printf '%s\n' CgroupPlugin=cgroup/v1 "CgroupMountpoint=$CLUSTER/cgroup" >"$CLUSTER/cgroup.conf"
-    "${inside[@]}" mount --bind "$own" "$CLUSTER/cgroup/freezer"
-    CLUSTER_NODES=1 CLUSTER_PROCTRACK=cgroup CLUSTER_PLUGSTACK="optional $PLUGIN" \
-        CLUSTER_CONF=UnkillableStepTimeout=10 "${inside[@]}" "$SOURCE/scripts/cluster" start "$CLUSTER"
-}
-
 # from_mount COMMAND...: on the login node, with the mount for its working directory.
 from_mount() {
     become_user
@@ -49,9 +40,8 @@ teardown() {
     [[ ${server-} ]] || return 0
     rm -f stall
     touch go
-    stop_cluster
+    stop_with_cgroups
     kill "$server"
-    [[ ! ${own-} ]] || eventually find "$own" -depth -type d -delete
 }
 
 # Stalls the file system between two checkpoints, and lets the program go on.
