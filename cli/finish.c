@@ -42,14 +42,22 @@ static int finish_one(const char *typed, const struct finish_options *options)
     return ok ? EXIT_SUCCESS : command_failed(error);
 }
 
+struct queue_work {
+    const struct finish_options *options;
+    int status;
+};
+
+static void finish_queued(const char *directory, void *data)
+{
+    struct queue_work *work = data;
+    work->status |= finish_one(directory, work->options);
+}
+
 static int finish_queue(const char *queue, const struct finish_options *options)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) directories = queue_take(queue, &error);
-    int status = directories ? EXIT_SUCCESS : command_failed(error);
-    for (uint32_t i = 0; directories && i < directories->len; i++)
-        status |= finish_one(directories->pdata[i], options);
-    return status;
+    struct queue_work work = {options, EXIT_SUCCESS};
+    return queue_drain(queue, finish_queued, &work, &error) ? work.status : command_failed(error);
 }
 
 static int finish(int argc, char **argv)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "pipeline/finish.h"
+#include "pipeline/place.h"
 #include "pipeline/preview.h"
 #include "pipeline/watch.h"
 #include "prof/inputs.h"
@@ -11,7 +12,7 @@
 static struct database *open_unfinished(const char *directory, GError **error)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, error);
-    if (!inputs)
+    if (!inputs || !place_allows_reading(directory, inputs, error))
         return NULL;
     bool running = seems_to_run(directory, inputs);
     if (running || !inputs_are_own(directory) || access(directory, W_OK) != 0)

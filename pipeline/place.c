@@ -1,6 +1,7 @@
 #include "pipeline/place.h"
 
 #include "common/error.h"
+#include "pipeline/job_request.h"
 #include "pipeline/paths.h"
 #include "pipeline/queue.h"
 #include "pipeline/slurm.h"
@@ -11,29 +12,40 @@
 /* Size is not all: a call path in a recursion can take less than a byte there, and 100 in memory.
  */
 #define SPOT_PATHS (UINT64_C(32) << 20)
-/* A dependent job asks for a node for each so many bytes, up to a number that is soon granted. */
+/* A dependent job asks for a node for each so many bytes. */
 #define BYTES_FOR_WORKER (UINT64_C(2) << 30)
-enum { MOST_JOB_NODES = 16 };
 
 /* What the first readable node file says of the run. */
 struct run_facts {
     struct settings settings;
-    char job[32];        /* its Slurm job, or "" */
-    uint64_t path_count; /* of all nodes, if they are alike */
+    char job[32]; /* its Slurm job, or "" */
 };
+
+static void open_first_node(struct open_node *node, const char *directory, const GArray *inputs)
+{
+    for (uint32_t i = 0; i < inputs->len && !node->tables; i++) {
+        open_node_clear(node);
+        open_node(node, directory, g_array_index(inputs, struct input, i).file, NULL);
+    }
+}
+
+static bool is_small(const char *directory, const GArray *inputs)
+{
+    if (inputs_size(inputs) > SPOT_BYTES)
+        return false;
+    AUTO_NODE node = {0};
+    open_first_node(&node, directory, inputs);
+    return !node.tables || (uint64_t)node.tables->context_count * inputs->len <= SPOT_PATHS;
+}
 
 static bool find_facts(struct run_facts *facts, const char *directory, const GArray *inputs,
                        const struct finish_options *options, GError **error)
 {
     AUTO_NODE node = {0};
-    for (uint32_t i = 0; i < inputs->len && !node.tables; i++) {
-        open_node_clear(&node);
-        open_node(&node, directory, g_array_index(inputs, struct input, i).file, NULL);
-    }
+    open_first_node(&node, directory, inputs);
     const struct node_info *info = node.tables ? &node.tables->info : NULL;
     if (!settings_of_run(&facts->settings, info ? info->spec : NULL, error))
         return false;
-    facts->path_count = node.tables ? (uint64_t)node.tables->context_count * inputs->len : 0;
     /* The run's own choice was for its epilog, and for the job that this submits. */
     if (!options->epilog)
         facts->settings.reduce = REDUCE_AUTO;
@@ -53,20 +65,28 @@ static enum placed reduce_here(const char *directory, const GArray *inputs, GErr
                                                                                   : PLACED_FAILED;
 }
 
-/* If the workers fail, this process holds an allocation all the same, and does the work. */
-static enum placed reduce_in_step(const char *directory, const GArray *inputs,
-                                  const struct slurm_job *job, int threads, GError **error)
+/* Under salloc this process is on a login node, so large work goes to a single task if the workers
+ * fail. Returns false if the caller has to find another place. */
+static bool reduce_in_step(const char *directory, const GArray *inputs, const struct slurm_job *job,
+                           int threads, bool may_reduce_here)
 {
     g_autoptr(GError) failed = NULL;
     if (slurm_reduce(job, directory, inputs, threads, &failed))
-        return PLACED_DONE;
-    say("%s; reducing here instead", failed->message);
-    return reduce_here(directory, inputs, error);
+        return true;
+    say("%s; reducing %s instead", failed->message,
+        may_reduce_here ? "here" : "on one of the job's nodes");
+    if (may_reduce_here)
+        return false;
+    g_clear_error(&failed);
+    if (slurm_reduce_in_task(job, directory, threads, &failed))
+        return true;
+    say("%s", failed->message);
+    return false;
 }
 
 static bool reduce_in_job(const char *directory, const GArray *inputs, const struct slurm_job *job)
 {
-    uint64_t nodes = MIN(1 + inputs_size(inputs) / BYTES_FOR_WORKER, MOST_JOB_NODES);
+    uint64_t nodes = MIN(1 + inputs_size(inputs) / BYTES_FOR_WORKER, JOB_REQUEST_MAX_NODES);
     g_autoptr(GError) failed = NULL;
     if (!queue_result(job, directory, MIN(nodes, job->node_count), &failed)) {
         say("%s", failed->message);
@@ -78,14 +98,31 @@ static bool reduce_in_job(const char *directory, const GArray *inputs, const str
     return true;
 }
 
-static enum placed leave_to_user(const char *directory, uint64_t size)
+static bool fail_too_large(const char *directory, const GArray *inputs, GError **error)
 {
     g_autofree char *shown = shown_path(directory);
     g_autofree char *quoted = g_shell_quote(shown);
-    say("the measurements (%.0f MB) are too many to reduce here; on a compute node, run "
-        "`profile-hpc finish %s`",
-        (double)size / 1e6, quoted);
-    return PLACED_LATER;
+    return error_set(error,
+                     "the measurements (%.0f MB) are too many to reduce here; on a compute node, "
+                     "run `profile-hpc finish %s`",
+                     (double)inputs_size(inputs) / 1e6, quoted);
+}
+
+/* An epilog only tells the user. A command that was typed has failed to do what was asked. */
+static enum placed leave_to_user(const char *directory, const GArray *inputs, bool is_epilog,
+                                 GError **error)
+{
+    g_autoptr(GError) failed = NULL;
+    fail_too_large(directory, inputs, is_epilog ? &failed : error);
+    if (is_epilog)
+        say("%s", failed->message);
+    return is_epilog ? PLACED_LATER : PLACED_FAILED;
+}
+
+bool place_allows_reading(const char *directory, const GArray *inputs, GError **error)
+{
+    return is_small(directory, inputs) || !slurm_is_login_node() ||
+           fail_too_large(directory, inputs, error);
 }
 
 enum placed reduce_somewhere(const char *directory, const GArray *inputs,
@@ -95,18 +132,25 @@ enum placed reduce_somewhere(const char *directory, const GArray *inputs,
     if (!find_facts(&facts, directory, inputs, options, error))
         return PLACED_FAILED;
     const struct settings *settings = &facts.settings;
-    bool small = inputs_size(inputs) <= SPOT_BYTES && facts.path_count <= SPOT_PATHS;
+    bool small = is_small(directory, inputs);
     if (settings->reduce == REDUCE_HERE || (settings->reduce == REDUCE_AUTO && small))
         return reduce_here(directory, inputs, error);
 
     g_autoptr(SlurmJob) job = slurm_job_find(facts.job);
     bool wants_job = settings->reduce == REDUCE_JOB;
-    if (job && job->running && settings->allow_steps && !wants_job)
-        return reduce_in_step(directory, inputs, job, options->worker_threads, error);
-    if (job && settings->allow_jobs && (options->epilog || wants_job) &&
+    bool may_reduce_here = small || slurm_is_in_task();
+    if (job && job->running && settings->allow_steps && !wants_job) {
+        if (reduce_in_step(directory, inputs, job, options->worker_threads, may_reduce_here))
+            return PLACED_DONE;
+        if (may_reduce_here)
+            return reduce_here(directory, inputs, error);
+    }
+    if (job && settings->allow_jobs && (options->epilog || wants_job || !may_reduce_here) &&
         reduce_in_job(directory, inputs, job))
         return PLACED_LATER;
-    if (options->epilog && !small)
-        return leave_to_user(directory, inputs_size(inputs));
-    return reduce_here(directory, inputs, error);
+    /* A plain `finish` outside any job names no place but the one where it was typed. */
+    bool is_asked_for_here = !*facts.job && settings->reduce == REDUCE_AUTO;
+    if (small || (!options->epilog && (may_reduce_here || is_asked_for_here)))
+        return reduce_here(directory, inputs, error);
+    return leave_to_user(directory, inputs, options->epilog, error);
 }

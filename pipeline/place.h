@@ -11,3 +11,7 @@ enum placed {
 
 enum placed reduce_somewhere(const char *directory, const GArray *inputs,
                              const struct finish_options *options, GError **error);
+
+/* Whether a command that only reads a result may reduce it first. Large work on a login node is
+ * refused. */
+bool place_allows_reading(const char *directory, const GArray *inputs, GError **error);

@@ -6,18 +6,13 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/failure.h"
 #include "common/install.h"
 #include "common/output.h"
+#include "pipeline/job_request.h"
+#include "pipeline/slurm_command.h"
 
 #define QUEUE_PREFIX ".profile-hpc-queue-"
-#define TIME_LIMIT "120" /* minutes; a partition that allows less gives what it has */
-enum { MOST_CPUS = 8 };
-
-static void add_option(GPtrArray *argv, const char *option, const char *value)
-{
-    if (*value)
-        g_ptr_array_add(argv, g_strconcat(option, value, NULL));
-}
 
 static bool submit(const struct slurm_job *job, const char *queue, unsigned node_count,
                    GError **error)
@@ -26,29 +21,20 @@ static bool submit(const struct slurm_job *job, const char *queue, unsigned node
     g_autofree char *program = g_shell_quote(installed_path(command, INSTALLED_COMMAND, NULL));
     g_autofree char *quoted = g_shell_quote(queue), *folder = g_path_get_dirname(queue);
     g_autofree char *script = g_strdup_printf("exec %s finish --queue %s", program, quoted);
-    g_autofree char *nodes = g_strdup_printf("1-%u", node_count);
-    /* No more than the job had, so that the partition has such nodes. */
-    g_autofree char *cpus =
-        g_strdup_printf("%u", CLAMP(job->cpu_count / job->node_count, 1, MOST_CPUS));
 
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
-    add_option(argv, "", "sbatch");
-    add_option(argv, "--job-name=" QUEUE_JOB_NAME, job->array);
-    add_option(argv, "--dependency=afterany:", job->array);
-    add_option(argv, "--account=", job->account);
-    add_option(argv, "--partition=", job->partition);
-    add_option(argv, "--qos=", job->qos);
-    add_option(argv, "--nodes=", nodes);
-    add_option(argv, "--ntasks-per-node=", "1");
-    add_option(argv, "--cpus-per-task=", cpus);
-    add_option(argv, "--time=", TIME_LIMIT);
-    add_option(argv, "--time-min=", "5");
-    add_option(argv, "--chdir=", folder);
-    add_option(argv, "--output=", "%x.out");
-    add_option(argv, "--open-mode=", "append");
-    add_option(argv, "--wrap=", script);
+    g_ptr_array_add(argv, g_strdup("sbatch"));
+    if (!job_request_add(argv, job, node_count, error))
+        return false;
+    g_ptr_array_add(argv, g_strconcat("--job-name=" QUEUE_JOB_NAME, job->array, NULL));
+    g_ptr_array_add(argv, g_strconcat("--dependency=afterany:", job->array, NULL));
+    g_ptr_array_add(argv, g_strconcat("--chdir=", folder, NULL));
+    g_ptr_array_add(argv, g_strdup("--output=%x.out"));
+    g_ptr_array_add(argv, g_strdup("--open-mode=append"));
+    g_ptr_array_add(argv, g_strconcat("--wrap=", script, NULL));
     g_ptr_array_add(argv, NULL);
-    g_autofree char *output = slurm_run((const char *const *)argv->pdata, error);
+    g_autofree char *output =
+        slurm_command_run((const char *const *)argv->pdata, SLURM_COMMAND_TIMEOUT, error);
     return output;
 }
 
@@ -81,25 +67,37 @@ bool queue_result(const struct slurm_job *job, const char *directory, unsigned n
     return false;
 }
 
-GPtrArray *queue_take(const char *queue, GError **error)
+/* Returns how many results it has visited. */
+static unsigned visit_links(const char *queue, GDir *links, queue_visitor *visit, void *data)
 {
-    g_autoptr(GDir) links = g_dir_open(queue, 0, error);
-    g_autofree char *base = g_path_get_basename(queue);
-    if (!links)
-        return NULL;
-    if (!g_str_has_prefix(base, QUEUE_PREFIX)) {
-        error_set(error, "%s is no queue of results", queue);
-        return NULL;
-    }
-    GPtrArray *directories = g_ptr_array_new_with_free_func(g_free);
+    unsigned count = 0;
+    g_dir_rewind(links);
     for (const char *name; (name = g_dir_read_name(links));) {
         g_autofree char *link = g_build_filename(queue, name, NULL);
-        char *directory = g_file_read_link(link, NULL);
+        g_autofree char *directory = g_file_read_link(link, NULL);
         if (directory) {
-            g_ptr_array_add(directories, directory);
-            unlink(link);
+            visit(directory, data);
+            count += unlink(link) == 0;
         }
     }
+    return count;
+}
+
+bool queue_drain(const char *queue, queue_visitor *visit, void *data, GError **error)
+{
+    g_autofree char *base = g_path_get_basename(queue);
+    if (!g_str_has_prefix(base, QUEUE_PREFIX))
+        return error_set(error, "%s is no queue of results", queue);
+    if (access(queue, F_OK) != 0 && errno == ENOENT) {
+        say("no results are waiting in %s", queue);
+        return true;
+    }
+    g_autoptr(GDir) links = g_dir_open(queue, 0, error);
+    if (!links)
+        return false;
+    /* A result that is queued meanwhile submits no job, and so counts on this one. */
+    while (visit_links(queue, links, visit, data) > 0)
+        continue;
     rmdir(queue);
-    return directories;
+    return true;
 }

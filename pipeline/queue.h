@@ -11,5 +11,7 @@
 bool queue_result(const struct slurm_job *job, const char *directory, unsigned node_count,
                   GError **error);
 
-/* The directories of the results in a queue. Removes it, so that a later result starts another. */
-GPtrArray *queue_take(const char *queue, GError **error);
+/* Visits each result in a queue, and then removes it from there, so that a job that is requeued
+ * goes on where it was. Removes the empty queue, so that a later result starts another. */
+typedef void queue_visitor(const char *directory, void *data);
+bool queue_drain(const char *queue, queue_visitor *visit, void *data, GError **error);

@@ -1,16 +1,12 @@
 #include "pipeline/slurm.h"
 
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/error.h"
 #include "common/install.h"
-#include "common/slurm_environment.h"
+#include "pipeline/slurm_command.h"
 #include "pipeline/watch.h"
 #include "prof/crew.h"
 #include "prof/files.h"
@@ -19,46 +15,8 @@
 
 /* Each worker reads the whole tree, so more would only load the file system. */
 enum { MOST_WORKERS = 256 };
-
-/* A step must not outlive the process that waits for it. */
-static void prepare_child(void *unused)
-{
-    (void)unused;
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    /* Ctrl-C is for finish alone: srun would take the first one for a question. */
-    setpgid(0, 0);
-}
-
-static char **clean_environment(void)
-{
-    char **environment = slurm_environment();
-    if (!environment)
-        g_error("out of memory");
-    return environment;
-}
-
-static bool has_failed(const char *command, const char *complaint, GError **error)
-{
-    return error_set(error, "%s failed%s%.*s", command, *complaint ? ": " : "",
-                     (int)strcspn(complaint, "\n"), complaint);
-}
-
-char *slurm_run(const char *const *argv, GError **error)
-{
-    g_autofree char **environment = clean_environment();
-    g_autofree char *output = NULL, *complaint = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_SEARCH_PATH, prepare_child, NULL,
-                      &output, &complaint, &status, error))
-        return NULL;
-    if (status == 0)
-        return g_steal_pointer(&output);
-    has_failed(argv[0], complaint, error);
-    return NULL;
-}
+/* In seconds. A step first waits up to 30 for its resources. */
+enum { STEP_START_TIMEOUT = 90, STEP_END_TIMEOUT = 30, NODE_LIST_TIMEOUT = 10 };
 
 static const char *unless_null(const char *field)
 {
@@ -75,9 +33,9 @@ struct slurm_job *slurm_job_find(const char *id)
     if (!is_job_id(id))
         return NULL;
     g_autofree char *listing =
-        slurm_run((const char *[]){"squeue", "--noheader", "--states=all", "--jobs", id,
-                                   "--format=%A|%F|%T|%D|%C|%a|%P|%q|%Z", NULL},
-                  NULL);
+        slurm_command_run((const char *[]){"squeue", "--noheader", "--states=all", "--jobs", id,
+                                           "--format=%A|%F|%T|%D|%C|%a|%P|%q|%Z", NULL},
+                          SLURM_COMMAND_TIMEOUT, NULL);
     return listing ? slurm_job_in(listing, id) : NULL;
 }
 
@@ -114,42 +72,59 @@ void slurm_job_free(struct slurm_job *job)
     g_free(job);
 }
 
-/* The latest step, until it has ended. */
-static struct {
-    GPid srun;
-    FILE *messages;
-} step;
+bool slurm_is_in_task(void)
+{
+    return g_getenv("SLURMD_NODENAME");
+}
+
+bool slurm_is_login_node(void)
+{
+    if (slurm_is_in_task())
+        return false;
+    const char *argv[] = {"sinfo", "--all", "--noheader", "--Node", "--format=%n", NULL};
+    g_autofree char *listing = slurm_command_run(argv, NODE_LIST_TIMEOUT, NULL);
+    if (!listing)
+        return false;
+    g_auto(GStrv) nodes = g_strsplit(listing, "\n", -1);
+    const char *host = g_get_host_name();
+    size_t length = strcspn(host, ".");
+    for (char **node = nodes; *node; node++)
+        if (strcspn(*node, ".") == length && strncmp(*node, host, length) == 0)
+            return false;
+    return true;
+}
+
+/* The srun of the latest step, until it has ended. */
+static struct slurm_command *step;
 
 void slurm_await_step(void)
 {
-    if (!step.messages)
-        return;
-    while (getc(step.messages) != EOF)
-        continue;
-    g_clear_pointer(&step.messages, fclose);
-    waitpid(step.srun, NULL, 0);
+    if (step)
+        g_free(slurm_command_end(g_steal_pointer(&step), STEP_END_TIMEOUT, NULL));
 }
 
-static bool run_until_done(const char *const *argv, GError **error)
+/* Runs `command` once on each of `count` nodes. Once it has started, only the job's time limit
+ * bounds it, since nothing tells how long the work should take. */
+static bool run_step(const struct slurm_job *job, unsigned count, const char *mpi,
+                     const char *const *command, GError **error)
 {
     slurm_await_step();
-    g_autofree char **environment = clean_environment();
-    int messages;
-    if (!g_spawn_async_with_pipes(NULL, (char **)argv, environment,
-                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-                                      G_SPAWN_STDOUT_TO_DEV_NULL,
-                                  prepare_child, NULL, &step.srun, NULL, NULL, &messages, error))
-        return false;
-    if (!(step.messages = fdopen(messages, "r")))
-        g_error("out of memory");
-    g_autofree char *line = NULL, *complaint = NULL;
-    for (size_t size = 0; getline(&line, &size, step.messages) > 0;) {
-        if (g_str_has_suffix(line, WORKERS_DONE))
-            return true;
-        complaint = complaint ?: g_strdup(line);
-    }
+    g_autofree char *number = g_strdup_printf("%u", count);
+    /* clang-format off */
+    const char *options[] = {
+        "srun", "--jobid", job->id, "--nodes", number, "--ntasks", number, "--ntasks-per-node=1",
+        "--overlap", "--whole", "--cpu-bind=none", "--immediate=30", "--kill-on-bad-exit=1",
+        "--mpi", mpi, "--input=none", "--quiet", "--job-name=profile-hpc", "--chdir=/"};
+    /* clang-format on */
+    g_autoptr(GArray) argv = g_array_new(true, false, sizeof(char *));
+    g_array_append_vals(argv, options, G_N_ELEMENTS(options));
+    g_array_append_vals(argv, command, g_strv_length((char **)command));
+    step = slurm_command_start((const char *const *)argv->data, error);
+    if (step && slurm_command_await(step, WORKERS_STARTED, STEP_START_TIMEOUT, error) &&
+        slurm_command_await(step, WORKERS_DONE, SLURM_NO_TIMEOUT, error))
+        return true;
     slurm_await_step();
-    return has_failed(argv[0], complaint ?: "", error);
+    return false;
 }
 
 static bool run_workers(const struct slurm_job *job, unsigned count, int threads,
@@ -158,17 +133,28 @@ static bool run_workers(const struct slurm_job *job, unsigned count, int threads
     char worker[PATH_MAX];
     if (access(installed_path(worker, INSTALLED_LIBEXEC, WORKER_PROGRAM), X_OK) != 0)
         return error_set(error, "profile-hpc was built without PMIx");
-    g_autofree char *number = g_strdup_printf("%u", count);
     g_autofree char *thread_count = g_strdup_printf("%d", threads);
     progress_stage("reducing on the job's nodes", 0);
-    /* clang-format off */
-    const char *argv[] = {
-        "srun", "--jobid", job->id, "--nodes", number, "--ntasks", number, "--ntasks-per-node=1",
-        "--overlap", "--whole", "--cpu-bind=none", "--immediate=30", "--kill-on-bad-exit=1",
-        "--mpi=pmix", "--input=none", "--quiet", "--job-name=profile-hpc", "--chdir=/",
-        worker, directory, folder, thread_count, NULL};
-    /* clang-format on */
-    return run_until_done(argv, error);
+    return run_step(job, count, "pmix",
+                    (const char *[]){worker, directory, folder, thread_count, NULL}, error);
+}
+
+bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, int threads,
+                          GError **error)
+{
+    /* What `prof` says of a good result, finish says again. */
+    static const char SCRIPT[] = "printf '" WORKERS_STARTED "' >&2; "
+                                 "said=$(\"$@\" 2>&1) && said='" WORKERS_DONE "'; "
+                                 "printf '%s\\n' \"${said#profile-hpc: }\" >&2";
+    char command[PATH_MAX];
+    g_autofree char *real = realpath(directory, NULL);
+    g_autofree char *jobs = threads ? g_strdup_printf("--jobs=%d", threads) : g_strdup("--");
+    progress_stage("reducing on one of the job's nodes", 0);
+    return run_step(job, 1, "none",
+                    (const char *[]){"/bin/sh", "-c", SCRIPT, "sh",
+                                     installed_path(command, INSTALLED_COMMAND, NULL), "prof", jobs,
+                                     real ?: directory, NULL},
+                    error);
 }
 
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,

@@ -22,18 +22,24 @@ void slurm_job_free(struct slurm_job *job);
 typedef struct slurm_job SlurmJob;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmJob, slurm_job_free)
 
-/* Runs one of Slurm's commands, free of what this job and its profiling put in the environment.
- * Returns its output, or fails with the first line of its complaint. */
-char *slurm_run(const char *const *argv, GError **error);
+/* Whether Slurm has started this process, or an ancestor, on a compute node. */
+bool slurm_is_in_task(void);
+/* Whether this host has a Slurm that answers, and is none of its nodes. */
+bool slurm_is_login_node(void);
 
 /* Reduces by one worker on each node of a running job, on that many threads; 0 is all cores.
  * Returns as soon as the database is there, while Slurm is still taking the step down. Call
  * slurm_await_step before exiting, or that step is cancelled. */
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
                   int threads, GError **error);
+/* The same by a single task, which needs no PMIx. */
+bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, int threads,
+                          GError **error);
 void slurm_await_step(void);
 
 /* What the workers and their caller agree on. */
 #define WORKER_PROGRAM "profile-hpc-worker"
 #define INPUTS_PARCEL "inputs"
-#define WORKERS_DONE "the database is written\n" /* the lead's line on stderr */
+/* The lead's lines on stderr. */
+#define WORKERS_STARTED "the workers have started\n"
+#define WORKERS_DONE "the database is written\n"

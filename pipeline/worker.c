@@ -48,6 +48,8 @@ static bool work(const char *directory, const char *folder, GError **error)
     if (!join_crew(&crew, error) ||
         !parcel_read(&crew, INPUTS_PARCEL, 0, (struct buffer *[]){&list}, 1, error))
         return false;
+    if (crew.index == 0)
+        g_printerr(WORKERS_STARTED);
     g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(struct input));
     g_array_append_vals(inputs, list.data, list.size / sizeof(struct input));
     if (!reduce(&(struct reduction){directory, inputs, NULL, crew}, error))

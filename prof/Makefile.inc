@@ -11,6 +11,8 @@ libtools_a_SOURCES += common/database.c common/database.h common/database_amount
 	pipeline/paths.h pipeline/place.c pipeline/place.h pipeline/preview.c pipeline/preview.h \
 	pipeline/queue.c pipeline/queue.h pipeline/slurm.c pipeline/slurm.h pipeline/watch.c \
 	pipeline/watch.h
+libtools_a_SOURCES += pipeline/job_request.c pipeline/job_request.h pipeline/slurm_command.c \
+	pipeline/slurm_command.h
 profile_hpc_tools_SOURCES += cli/finish.c cli/open.c cli/open.h cli/pack.c cli/prof.c
 
 if HAVE_PMIX

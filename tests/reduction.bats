@@ -28,8 +28,23 @@ before_worker() {
     printf '#!/bin/sh\n%s\nexec "%s" "$@"\n' "$1" "$PREFIX/$WORKER" >"prefix/$WORKER"
 }
 
+# Has `prof` note its host in the file `reducers`, and then run these shell commands.
+before_prof() {
+    local tools=libexec/profile-hpc/profile-hpc-tools
+    [[ -d prefix ]] || install_with
+    mv "prefix/$tools" "prefix/$tools.real"
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\n[ "$1" != prof ] || { hostname >>%s; %s; }\nexec "%s" "$@"\n' \
+        "$PWD/reducers" "${1:-:}" "$PWD/prefix/$tools.real" >"prefix/$tools"
+    chmod +x "prefix/$tools"
+}
+
 no_jobs_left() {
     [[ -z $(on_cluster squeue -h) ]]
+}
+
+is_pending() {
+    [[ $(on_cluster squeue -h -j "$1" -o %T) == PENDING ]]
 }
 
 finish_jobs() {
@@ -86,23 +101,59 @@ finish_jobs() {
     assert_finished result
 }
 
-@test "when a worker dies, finish does the work itself" {
+@test "when a worker dies, one task on a compute node does the work" {
     large_result
     # shellcheck disable=SC2016
     before_worker '[ $SLURM_PROCID != 1 ] || { sleep 0.5; kill -KILL $$; }'
+    before_prof
     run -0 on_cluster salloc -Q -N4 profile-hpc finish --epilog result
-    assert_contains "$output" "reducing here instead"
+    assert_contains "$output" "reducing on one of the job's nodes instead"
+    assert_equal "$(<reducers)" n1
     assert_finished result
     assert_no_litter
 }
 
-@test "without PMIx, finish does the work itself" {
+@test "without PMIx, one task does the work, or finish itself if it is on a compute node" {
     large_result
-    install_with
+    cp -a result second
+    before_prof
     rm "prefix/$WORKER"
-    run -0 on_cluster salloc -Q -N2 profile-hpc finish --epilog result
-    assert_contains "$output" "built without PMIx; reducing here instead"
+    run -0 on_cluster salloc -Q -N2 profile-hpc finish result
+    assert_contains "$output" "built without PMIx; reducing on one of the job's nodes instead"
     assert_finished result
+    run -0 on_cluster srun profile-hpc finish second
+    assert_contains "$output" "built without PMIx; reducing here instead"
+    assert_finished second
+    assert_equal "$(<reducers)" n1
+}
+
+@test "when no step works, large work goes to a job or is left, and never to the login node" {
+    large_result
+    before_worker "exit 1"
+    before_prof "echo no room >&2; exit 1"
+    echo "allow-jobs = no" >prefix/etc/profile-hpc.conf
+    run -0 on_cluster salloc -Q -N2 profile-hpc finish --epilog result
+    assert_contains "$output" "srun failed: no room"
+    assert_contains "$output" "too many to reduce here"
+    run -1 on_cluster salloc -Q -N2 profile-hpc finish result
+    assert_contains "$output" "too many to reduce here"
+    run -1 on_cluster env SLURM_JOB_ID=99999 profile-hpc finish result
+    run -1 on_cluster profile-hpc finish --reduce step result
+    [[ ! -e result/database.phpc ]]
+
+    rm prefix/etc/profile-hpc.conf
+    run -0 on_cluster salloc -Q -N2 sh -c 'profile-hpc finish result && ! test -e result/database.phpc'
+    assert_contains "$output" "will finish them"
+    eventually no_jobs_left
+    assert_finished result
+}
+
+@test "reading a large unfinished result reduces it on a compute node, but not on the login node" {
+    large_result
+    run -1 on_cluster profile-hpc report result
+    assert_contains "$output" "too many to reduce here"
+    [[ ! -e result/database.phpc ]]
+    on_cluster srun profile-hpc report result >/dev/null
 }
 
 @test "an interrupted finish takes its workers with it" {
@@ -126,6 +177,26 @@ finish_jobs() {
     assert_contains "$(<"profile-hpc-finish-$job.out")" "snapshot result.zip"
     assert_finished result
     assert_no_litter
+}
+
+@test "a finishing job that is requeued goes on with what is left" {
+    local job
+    large_result
+    before_worker "[ -e $PWD/go ] || { touch $PWD/started; sleep 100; }"
+    on_cluster salloc -Q profile-hpc finish --reduce job result
+    eventually test -e started
+    job=$(on_cluster squeue -h -t running -o %A)
+    touch go
+    for _ in interrupted completed; do
+        on_cluster scontrol requeue "$job"
+        eventually is_pending "$job"
+        # Slurm would otherwise wait for two minutes.
+        on_cluster scontrol update job="$job" StartTime=now
+        eventually no_jobs_left
+        assert_equal "$(on_cluster squeue -h -t all -j "$job" -o %T)" COMPLETED
+        assert_finished result
+        assert_no_litter
+    done
 }
 
 @test "a whole array gets one dependent job" {

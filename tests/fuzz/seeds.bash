@@ -140,6 +140,10 @@ seed_launch() {
     printf '%s\n' "${@:2}" HOME=/home/u | seed_file "slurm/$1/environment"
     printf '%s\n' '13|12|PENDING|1|1|(null)|debug|(null)|/a' '12|12|RUNNING|2|8|lab|debug|normal|/a|b' |
         seed_file "slurm/$1/listing"
+    printf '12\t1-02:00:00\t5:00\tcpu=8,mem=4G,node=2,gres/gpu=4\ta|b\tr\t*\tN/A\tgres/gpu:a100:4\tN/A\tN/A\n' |
+        seed_file "slurm/$1/resources"
+    printf '%s\n' '00:30:00|||||mem=9G|||cpu=2,gres/gpu=1||' 'Name=a MinNodes=2 EndTime=2100-01-01T00:00:00' |
+        seed_file "slurm/$1/records"
 }
 
 seed_slurm() {

@@ -1,11 +1,12 @@
-/* What Slurm and the other launchers say: `listing` is squeue's answer about job 12, and
- * `environment` has a task's variables, one on each line. */
+/* What Slurm and the other launchers say: `listing` and `resources` are squeue's answers about
+ * job 12, `records` is sacctmgr's and scontrol's, and `environment` has a task's variables, one on
+ * each line. */
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
 #include <unistd.h>
 
-#include "pipeline/slurm.h"
+#include "pipeline/job_request.h"
 #include "pipeline/supervisor/launcher.h"
 
 static bool is_file_name(const char *name)
@@ -31,6 +32,17 @@ static void check_launch(void)
     g_assert(!*run->result || *run->result == '/');
 }
 
+static void check_request(const struct slurm_job *job)
+{
+    g_autofree char *resources = case_read("resources", NULL),
+                    *records = case_read("records", NULL);
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+    job_request_derive(argv, job, 1, &(struct job_facts){resources, records, records, records},
+                       NULL);
+    for (unsigned i = 0; i < argv->len; i++)
+        g_assert(g_str_has_prefix(argv->pdata[i], "--"));
+}
+
 bool fuzz_slurm(void)
 {
     check_launch();
@@ -38,5 +50,7 @@ bool fuzz_slurm(void)
     g_autoptr(SlurmJob) job = slurm_job_in(listing, "12");
     /* The array's id becomes part of a folder's name. */
     g_assert(!job || (g_str_equal(job->id, "12") && job->node_count && is_file_name(job->array)));
+    if (job)
+        check_request(job);
     return job;
 }
