@@ -11,10 +11,12 @@ supervisor_sources = \
 	pipeline/supervisor/launcher.c pipeline/supervisor/launcher.h \
 	pipeline/supervisor/leftovers.c pipeline/supervisor/leftovers.h \
 	pipeline/supervisor/preload.c pipeline/supervisor/preload.h \
+	pipeline/supervisor/procfs.c pipeline/supervisor/procfs.h \
 	pipeline/supervisor/relay.c pipeline/supervisor/relay.h \
 	pipeline/supervisor/script.c pipeline/supervisor/script.h \
 	pipeline/supervisor/station.c pipeline/supervisor/station.h \
 	pipeline/supervisor/station_locks.c \
+	pipeline/supervisor/stop_monitor.c pipeline/supervisor/stop_monitor.h \
 	pipeline/supervisor/supervisor.c pipeline/supervisor/supervisor.h \
 	pipeline/supervisor/system.c pipeline/supervisor/system.h \
 	pipeline/supervisor/unprofiled.c pipeline/supervisor/unprofiled.h \

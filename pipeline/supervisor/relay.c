@@ -5,18 +5,19 @@
 #include "pipeline/supervisor/relay.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "common/clock.h"
+#include "pipeline/supervisor/procfs.h"
+#include "pipeline/supervisor/stop_monitor.h"
 #include "pipeline/supervisor/system.h"
 
 /* For a sender that signals one process after another to get to the witness. */
 static const uint64_t GRACE = 100 * MILLISECOND;
 static const uint64_t LONGEST_DELAY = SECOND;
 
-enum { MOST_HELD = 64 };
+enum { MOST_HELD = 64, MAX_WITNESSES_AT_ONCE = 4 };
 
 struct relay {
     pid_t program, witness;
@@ -24,15 +25,19 @@ struct relay {
     siginfo_t held[MOST_HELD];
     size_t held_count;
     uint64_t first_held, deadline;
-    int stop_signal; /* one that this process got, and has yet to obey */
-    bool program_is_stopped;
+    int stop_signal; /* one that has stopped the program, and is yet to stop this process */
+    struct stop_monitor *monitor; /* or NULL */
 };
 
-static pid_t start_witness(const struct relay *relay)
+static void start_witness(struct relay *relay)
 {
-    pid_t parent = getpid(), witness = fork();
-    if (witness != 0)
-        return witness;
+    pid_t parent = getpid();
+    relay->witness = fork();
+    if (relay->witness != 0) {
+        if (relay->monitor)
+            relay->monitor->witness = relay->witness;
+        return;
+    }
     relay_follow_parent(parent);
     /* `killall profile-hpc` means the supervisor, and through it the program. */
     prctl(PR_SET_NAME, "phpc-witness");
@@ -48,30 +53,16 @@ static void end_witness(pid_t witness)
         waitpid(witness, NULL, 0);
 }
 
-/* A bit for each signal, from the lowest. */
-static uint64_t pending_in(pid_t process)
-{
-    static const char LABEL[] = "\nShdPnd:";
-    static char status[1 << 16]; /* the list of groups comes first, and can be long */
-    char path[64];
-    read_text(PRINT_TO(path, "/proc/%d/status", process), status, sizeof status);
-    const char *line = strstr(status, LABEL);
-    return line ? strtoull(line + strlen(LABEL), NULL, 16) : 0;
-}
-
-static bool has_signal(uint64_t set, int signal)
-{
-    return set >> (signal - 1) & 1;
-}
-
 static bool stops(int signal)
 {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
+/* A second SIGCONT replaces the first, since the witness cannot tell which of them it got. */
 static bool cancels(int later, int earlier)
 {
-    return (later == SIGCONT && stops(earlier)) || (earlier == SIGCONT && stops(later));
+    return (later == SIGCONT && (stops(earlier) || earlier == SIGCONT)) ||
+           (earlier == SIGCONT && stops(later));
 }
 
 static void hold(struct relay *relay, const siginfo_t *signal)
@@ -83,18 +74,40 @@ static void hold(struct relay *relay, const siginfo_t *signal)
     uint64_t now = clock_read(CLOCK_MONOTONIC);
     if (!kept)
         relay->first_held = now;
-    if (now - relay->first_held < LONGEST_DELAY)
+    /* The time that this process was stopped has not given SIGCONT's sender any. */
+    if (now - relay->first_held < LONGEST_DELAY || signal->si_signo == SIGCONT)
         relay->deadline = now + GRACE;
     relay->held[kept] = *signal;
     relay->held_count = kept + 1;
-    if (stops(signal->si_signo) || signal->si_signo == SIGCONT)
-        relay->stop_signal = signal->si_signo == SIGCONT ? 0 : signal->si_signo;
+    if (signal->si_signo == SIGCONT && relay->monitor)
+        relay->monitor->continue_count++;
+}
+
+/* Waits for a signal as sigtimedwait does, and holds it unless it only tells of a child. */
+static bool take_signal(struct relay *relay, const struct timespec *timeout)
+{
+    sigset_t all;
+    sigfillset(&all);
+    siginfo_t signal;
+    if (relay->held_count == MOST_HELD || sigtimedwait(&all, &signal, timeout) <= 0)
+        return false;
+    if (signal.si_signo != SIGCHLD || signal.si_code <= 0)
+        hold(relay, &signal);
+    return true;
+}
+
+static void take_pending_signals(struct relay *relay)
+{
+    while (take_signal(relay, &(struct timespec){0}))
+        continue;
 }
 
 static void pass_on(const struct relay *relay, const siginfo_t *signal, bool witnessed)
 {
     pid_t group = getpgid(relay->program);
     bool from_program = signal->si_code <= 0 && signal->si_pid == relay->program;
+    if (relay->monitor && signal->si_code == SI_USER && signal->si_pid == relay->monitor->pid)
+        return;
     if (witnessed) {
         /* Without us, the program would lead the group that got this, and could not have left. */
         if (group == relay->program && getpgrp() == getpid() && !from_program)
@@ -117,19 +130,41 @@ static void step_aside(const struct relay *relay)
         setpgid(0, getpgid(getppid()));
 }
 
-/* A pending signal cannot be taken back from outside, so a witness testifies only once. */
+static bool holds(const struct relay *relay, int signal)
+{
+    for (size_t i = 0; i < relay->held_count; i++)
+        if (relay->held[i].si_signo == signal)
+            return true;
+    return false;
+}
+
+/* Returns the signals that have reached the witness, all of which are then held. A pending signal
+ * cannot be taken back from outside, so a witness that has one is replaced. So is one that is
+ * still stopped. The new one starts first, so that no signal to the group misses both. */
+static uint64_t collect_witnessed(struct relay *relay)
+{
+    uint64_t witnessed = 0;
+    for (int round = 0; round < MAX_WITNESSES_AT_ONCE; round++) {
+        pid_t spent = relay->witness;
+        uint64_t pending = procfs_pending_signals(spent);
+        if (!pending && !(holds(relay, SIGCONT) && procfs_is_stopped(spent)))
+            break;
+        if (procfs_has_signal(pending, SIGTERM))
+            step_aside(relay);
+        start_witness(relay);
+        witnessed |= pending | procfs_pending_signals(spent);
+        end_witness(spent);
+        take_pending_signals(relay);
+    }
+    return witnessed;
+}
+
 static void release_held(struct relay *relay)
 {
-    uint64_t witnessed = pending_in(relay->witness);
-    pid_t spent = witnessed ? relay->witness : 0;
-    if (has_signal(witnessed, SIGTERM))
-        step_aside(relay);
-    if (spent)
-        relay->witness = start_witness(relay);
+    uint64_t witnessed = collect_witnessed(relay);
     for (size_t i = 0; i < relay->held_count; i++)
-        pass_on(relay, &relay->held[i], has_signal(witnessed, relay->held[i].si_signo));
+        pass_on(relay, &relay->held[i], procfs_has_signal(witnessed, relay->held[i].si_signo));
     relay->held_count = 0;
-    end_witness(spent);
 }
 
 static void obey(int number)
@@ -143,45 +178,62 @@ static void obey(int number)
     sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
-static void take_signal(struct relay *relay)
+/* Stops as the program has, so that our parent sees it, and returns when continued. */
+static void follow_stop(struct relay *relay)
 {
+    /* Without a monitor, nothing would wake this process if the program alone were continued.
+     * A terminal's shell must see the stop all the same, and it continues the whole group. */
+    if (!relay->monitor) {
+        if (stops(relay->stop_signal))
+            obey(relay->stop_signal);
+        return;
+    }
+    relay->monitor->is_following = true;
+    obey(relay->stop_signal);
+    relay->monitor->is_following = false;
+}
+
+/* Does one thing while the program's state is unchanged. Held signals go before a stop, since one
+ * of them may end it. */
+static void relay_once(struct relay *relay)
+{
+    /* What came while this process was stopped may cancel what is held. */
+    if (take_signal(relay, &(struct timespec){0}))
+        return;
     uint64_t now = clock_read(CLOCK_MONOTONIC);
     if (relay->held_count == MOST_HELD || (relay->held_count && now >= relay->deadline)) {
         release_held(relay);
-        return;
+    } else if (!relay->held_count && relay->stop_signal) {
+        follow_stop(relay);
+        relay->stop_signal = 0;
+    } else {
+        struct timespec left = clock_to_timespec(relay->deadline - now);
+        take_signal(relay, relay->held_count ? &left : NULL);
     }
-    sigset_t all;
-    sigfillset(&all);
-    siginfo_t signal;
-    struct timespec left = clock_to_timespec(relay->deadline - now);
-    if (sigtimedwait(&all, &signal, relay->held_count ? &left : NULL) > 0 &&
-        (signal.si_signo != SIGCHLD || signal.si_code <= 0))
-        hold(relay, &signal);
 }
 
 int relay_until_exit(pid_t program, struct relay_options options)
 {
     struct relay relay = {.program = program, .options = options};
     pid_t group = getpgrp();
-    relay.witness = start_witness(&relay);
+    relay.monitor = stop_monitor_start(program);
+    start_witness(&relay);
     int status = W_EXITCODE(EXIT_FAILURE, 0);
     for (;;) {
         pid_t changed = waitpid(program, &status, WNOHANG | WUNTRACED | WCONTINUED);
         if (changed < 0 || (changed && (WIFEXITED(status) || WIFSIGNALED(status))))
             break;
-        if (changed) {
-            relay.program_is_stopped = WIFSTOPPED(status);
-        } else if (relay.program_is_stopped && relay.stop_signal) {
-            obey(relay.stop_signal);
-            relay.stop_signal = 0;
-        } else {
-            take_signal(&relay);
-        }
+        if (changed)
+            relay.stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        else
+            relay_once(&relay);
     }
+    stop_monitor_end(relay.monitor);
     /* The program may have signalled its parent just before it ended. */
-    uint64_t witnessed = relay.held_count ? pending_in(relay.witness) : 0;
+    uint64_t witnessed = relay.held_count ? procfs_pending_signals(relay.witness) : 0;
     for (size_t i = 0; i < relay.held_count; i++)
-        if (relay.held[i].si_pid == program && !has_signal(witnessed, relay.held[i].si_signo))
+        if (relay.held[i].si_pid == program &&
+            !procfs_has_signal(witnessed, relay.held[i].si_signo))
             pass_on(&relay, &relay.held[i], false);
     end_witness(relay.witness);
     if (getpgrp() != group)
