@@ -298,6 +298,10 @@ start_rival() {
     assert_contains "$output" "no view 'topdwn'; the nearest is 'top-down'"
     run -2 profile-hpc report "$RECURSIVE" --depth -1
     assert_contains "$output" "depth takes a number"
+    for option in --limit=2s --limit=2.5 --depth=1s --threshold=2s --from=1%; do
+        run -2 profile-hpc report "$RECURSIVE" --view flat "$option"
+        assert_contains "$output" "not '${option#*=}'"
+    done
     run -1 profile-hpc report "$RECURSIVE" --view flat --ranks 3-1
     assert_contains "$output" "'3-1' is no list of ranks"
     run -1 profile-hpc report "$RECURSIVE" --view flat --ranks 7

@@ -1,6 +1,7 @@
 #include "view/query.h"
 
 #include <float.h>
+#include <math.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -44,15 +45,24 @@ int choose_word(const char *word, const char *const *choices, const char *what, 
     return -1;
 }
 
+/* What may follow the number. NULL for a count, which must be whole. */
+static const char *unit_of(const struct parameter *parameter)
+{
+    if (parameter->offset == AT(selection.from) || parameter->offset == AT(selection.to))
+        return "s";
+    return parameter->offset == AT(threshold) ? "%" : NULL;
+}
+
 static bool set_number(double *field, const struct parameter *parameter, const char *value,
                        GError **error)
 {
     char *end;
     double number = g_ascii_strtod(value, &end);
-    bool has_its_unit = strcmp(end, parameter->most == 100 ? "%" : "s") == 0;
-    if (end == value || (*end && !has_its_unit) || !(number >= 0 && number <= parameter->most))
-        return error_set(error, "%s takes a number from 0 to %.0f, not '%s'", parameter->name,
-                         parameter->most, value);
+    const char *unit = unit_of(parameter);
+    bool is_well_formed = unit ? !*end || g_str_equal(end, unit) : !*end && number == floor(number);
+    if (end == value || !is_well_formed || !(number >= 0 && number <= parameter->most))
+        return error_set(error, "%s takes a number from 0 to %.0f%s, not '%s'", parameter->name,
+                         parameter->most, unit ? "" : " without a fraction or a unit", value);
     /* A zero that was asked for differs from none at all. */
     *field = number ? number : DBL_MIN;
     return true;
