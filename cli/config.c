@@ -50,6 +50,7 @@ static int show(const char *spec)
         else
             print_origin(settings.origins[setting - setting_table]);
     }
+    settings_report_unset(&settings);
     return EXIT_SUCCESS;
 }
 

@@ -75,6 +75,8 @@ static int prepare(int argc, char **argv)
     launch_fit_memory(&settings);
     if (!supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
         return EXIT_SUCCESS;
+    if (launch.rank == 0)
+        settings_report_unset(&settings);
     printf("%s%c%s%c", prepared.variable, 0, prepared.injection.preload, 0);
     if (*prepared.injection.variable)
         printf("%s%c", prepared.injection.variable, 0);

@@ -122,7 +122,7 @@ bool settings_assign(struct settings *settings, const struct setting *setting, c
     struct setting_origin *origin = &settings->origins[setting - setting_table];
     if (setting == EVENTS_SETTING && origin->layer != settings->layer)
         *settings->event_list = 0;
-    *origin = (struct setting_origin){settings->layer, line};
+    *origin = (struct setting_origin){.layer = settings->layer, .line = line};
     if (!setting_parse(setting, settings, value, failure) ||
         (setting == EVENTS_SETTING && !take_flags(settings, line, failure)) ||
         !parse_events(settings, failure))

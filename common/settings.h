@@ -54,7 +54,11 @@ struct settings {
     enum setting_layer layer; /* the one that is being applied */
     struct setting_origin {
         enum setting_layer layer;
-        unsigned line;        /* in a configuration file */
+        unsigned line; /* in a configuration file */
+        /* A later line that was passed over, because this variable is not set; or "". */
+        char unset_variable[32];
+        enum setting_layer unset_layer;
+        unsigned unset_line;
     } origins[MOST_SETTINGS]; /* in the order of setting_table */
 };
 
@@ -80,6 +84,10 @@ char *settings_to_spec(const struct settings *settings);
 /* NULL if `program` is to be profiled, and else the reason: a sentence, or "" for `off`, which
  * needs no word. With a NULL `program`, asks about the whole step. */
 const char *settings_exemption(const struct settings *settings, const char *program);
+
+/* Says which lines of the files were passed over for a variable that is not set, unless something
+ * later has given that setting a value. */
+void settings_report_unset(const struct settings *settings);
 
 /* Copies the next item of a list and moves `*list` past it. False at the end. */
 bool settings_next_item(const char **list, char item[SETTING_TEXT_SIZE]);

@@ -94,7 +94,8 @@ static bool cut_item(char **text, const struct setting *setting, struct failure 
     return true;
 }
 
-/* Replaces $NAME and ${NAME}. False if one is not set. What does not fit is cut. */
+/* Replaces $NAME and ${NAME}. What does not fit is cut. If one is not set, returns false, and
+ * leaves its name in `expanded`. */
 static bool expand_variables(const char *text, char *expanded, size_t size)
 {
     for (size_t used = 0; used < size;) {
@@ -103,14 +104,39 @@ static bool expand_variables(const char *text, char *expanded, size_t size)
         if (sscanf(text + plain, "${%127[A-Za-z0-9_]}%n", name, &length) != 1)
             sscanf(text + plain, "$%127[A-Za-z0-9_]%n", name, &length);
         const char *value = length ? getenv(name) : text[plain] ? "$" : "";
-        if (!value || (length && !*value))
+        if (!value || (length && !*value)) {
+            snprintf(expanded, size, "%s", name);
             return false;
+        }
         used += snprintf(expanded + used, size - used, "%.*s%s", plain, text, value);
         if (!text[plain])
             break;
         text += plain + (length ? length : 1);
     }
     return true;
+}
+
+/* It is no mistake yet: a variable such as SLURM_TMPDIR is set on the nodes, not at submission. */
+static void note_unset(struct settings *settings, const struct setting *setting,
+                       const char *variable, unsigned line)
+{
+    struct setting_origin *origin = &settings->origins[setting - setting_table];
+    snprintf(origin->unset_variable, sizeof origin->unset_variable, "%.31s", variable);
+    origin->unset_layer = settings->layer;
+    origin->unset_line = line;
+}
+
+void settings_report_unset(const struct settings *settings)
+{
+    char path[PATH_MAX], buffer[SETTING_NUMBER_SIZE];
+    for (const struct setting *setting = setting_table; setting->name; setting++) {
+        const struct setting_origin *origin = &settings->origins[setting - setting_table];
+        if (!*origin->unset_variable || !settings_file_path(origin->unset_layer, path))
+            continue;
+        const char *value = setting_format(setting, settings, buffer);
+        say("%s, line %u: $%s is not set, so %s stays %s", path, origin->unset_line,
+            origin->unset_variable, setting->name, *value ? value : "at its default");
+    }
 }
 
 static bool fail_unknown(const char *name, struct failure *failure)
@@ -143,8 +169,10 @@ static bool apply_line(struct settings *settings, char *text, unsigned line,
         if (!cut_item(&rest, setting, failure))
             return false;
         bool is_path = setting->type == SETTING_PATH;
-        if (is_path && !expand_variables(item, path, sizeof path))
+        if (is_path && !expand_variables(item, path, sizeof path)) {
+            note_unset(settings, setting, path, line);
             continue;
+        }
         if (!settings_assign(settings, setting, is_path ? path : item, line, failure))
             return false;
     }
