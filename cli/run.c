@@ -59,6 +59,20 @@ static int profile(struct prepared_task *prepared, const char *program, char **c
     return become(program, command);
 }
 
+/* A result whose local count is unknown is not finished, and so does not print its warnings. */
+static void explain_split(struct prepared_task *prepared, const struct launch *launch)
+{
+    const struct run *run = &launch->run;
+    if (!run->is_node_only || run->local_count >= run->rank_count)
+        return;
+    char note[256];
+    PRINT_TO(note, "%s does not identify this run beyond one node, so each node has its own result",
+             run->launcher);
+    arena_note(&prepared->station.arena, note);
+    if (!run->is_local_count_exact && launch->rank == 0)
+        say("%s; `profile-hpc finish` completes each", note);
+}
+
 static int start(struct settings *settings, char **command)
 {
     static struct launch launch;
@@ -70,6 +84,9 @@ static int start(struct settings *settings, char **command)
     launch_fit_memory(settings);
     if (!supervisor_prepare(&prepared, &launch, settings, path, command))
         return become(path, command);
+    explain_split(&prepared, &launch);
+    if (launch.rank == 0)
+        settings_report_unset(settings);
     if (launch.rank == 0 && script_is_launcher(path))
         say("this profiles %s, with the ranks on this node as its processes; to tell ranks apart, "
             "type `%s ... profile-hpc run PROGRAM`",

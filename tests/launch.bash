@@ -111,3 +111,39 @@ assert_signal_comes_once() {
     wait $!
     assert_equal "$(uniq -c counts | xargs)" "3 signal 10: 1"
 }
+
+# The result r has only the work `first`, and r-2 only `second`.
+assert_apart() {
+    has_sampled r first
+    has_sampled r-2 second
+    assert_equal "$(seconds_in r second) $(seconds_in r-2 first)" "0 0"
+    [[ ! -e r-3 ]]
+}
+
+# assert_two_runs RANKS: they are also whole and finished.
+assert_two_runs() {
+    local result
+    for result in r r-2; do
+        assert_equal "$(manifest "$result" '[.ranks, .missing_ranks]')" "[$1,\"\"]"
+        [[ -e $result.zip ]]
+    done
+    assert_apart
+}
+
+# hydra MPIEXEC HOST,HOST WORK...: two proxies, each of whose one rank has one of these host names.
+hydra() {
+    # shellcheck disable=SC2016
+    HOSTS=$2 on_loopback timeout 60 "$1" -launcher fork -hosts 127.0.0.1,127.0.0.2 -ppn 1 -n 2 \
+        sh -c 'exec "$0" "$(echo "$HOSTS" | cut -d, -f$((PMI_RANK + 1)))" "$@"' \
+        "$SOURCE/tests/programs/launch/on-host.sh" "${profile[@]}" -o r "$PROGRAMS/work" "${@:3}"
+}
+
+# assert_concurrent_runs_apart MPIEXEC
+assert_concurrent_runs_apart() {
+    hydra "$1" a,b first=0.1 touch=ready await=stop &
+    eventually has_files 2 'r/nodes/*'
+    hydra "$1" b,a second=0.1
+    touch stop
+    wait $!
+    assert_two_runs 2
+}

@@ -162,6 +162,19 @@ mpirun_above() {
     is_empty "$LOCAL"
 }
 
+@test "a directory with a variable that is not set is passed over, and a line says so" {
+    printf 'local-dir = %s\n' "$LOCAL" '$SCRATCH/x' >"$BATS_TEST_TMPDIR/profile-hpc.conf"
+    export XDG_CONFIG_HOME=$BATS_TEST_TMPDIR
+    unset SCRATCH
+    run -0 profile-hpc run --measure-only printenv PROFILE_HPC_ARENA
+    assert_contains "${lines[0]}" "profile-hpc.conf, line 2: \$SCRATCH is not set, so local-dir stays $LOCAL"
+    assert_contains "${lines[1]}" ":$LOCAL/"
+    run -0 profile-hpc config
+    assert_contains "$output" '$SCRATCH is not set'
+    run -0 "${measure[@]}" true
+    assert_equal "$output" ""
+}
+
 @test "the report says why a program has no profile" {
     compile launch/work.c -static -o static
     run -0 "${profile[@]}" ./static
@@ -286,6 +299,7 @@ mpirun_above() {
 
 @test "another user can neither read, redirect nor block the node-local files" {
     require_root
+    export FLUX_JOB_ID_PATH=/1
     launch=(env FLUX_JOB_ID=1 FLUX_JOB_SIZE=2 FLUX_TASK_RANK=0 "${measure[@]}")
     as_user "${launch[@]}" -o first "$PROGRAMS/work" touch=ready await=stop &
     eventually has_files 1 'ready.*'

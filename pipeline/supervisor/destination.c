@@ -11,7 +11,9 @@
 #include "common/layout.h"
 #include "pipeline/supervisor/system.h"
 
-/* While a run without an epilog lasts, each node has an empty file here, named NODE=ENDED_TASKS. */
+/* While a run without an epilog lasts, each node has two empty files here: NODE=ENDED_TASKS, which
+ * it renames as tasks end, and its reservation, FIRST_RANK,TASKS. A listing can show a file twice
+ * while it is being renamed, so only the reservations can count the nodes. */
 #define TALLY ".running"
 #define TALLY_TAKEN ".ended"
 
@@ -142,25 +144,64 @@ static enum owner settle_owner(const struct run *run, const char *directory)
     return owner == OWNER_US ? OWNER_US : OWNER_OTHER;
 }
 
-/* Fails with EEXIST if an earlier `run` of the same launch has this node's place. */
+static bool create_empty(const char *path)
+{
+    AUTO_FILE file = open_file(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
+    return file >= 0;
+}
+
+static bool has_measurements(const char *directory)
+{
+    char path[PATH_MAX];
+    AUTO_LISTING *listing = opendir(PRINT_TO(path, "%s/" RESULT_NODES, directory));
+    return next_name(listing) ||
+           access(PRINT_TO(path, "%s/" RESULT_MANIFEST, directory), F_OK) == 0;
+}
+
+/* Fails with EEXIST if other nodes have reserved this node's first rank, or all ranks. Those are
+ * of an earlier run that had the same key, and was killed. */
+static bool reserve_ranks(const struct run *run, const char *tally)
+{
+    char path[PATH_MAX];
+    uint32_t own = run->is_local_count_exact ? run->local_count : 1;
+    uint64_t tasks = own, nodes = 1;
+    AUTO_LISTING *listing = opendir(tally);
+    for (const char *name; (name = next_name(listing));) {
+        const char *comma = strchr(name, ',');
+        nodes += comma != NULL;
+        tasks += comma ? strtoul(comma + 1, NULL, 10) : 0;
+    }
+    errno = EEXIST;
+    if (nodes > 1 && (tasks > run->rank_count || (run->node_count && nodes > run->node_count)))
+        return false;
+    return create_empty(PRINT_TO(path, "%s/%u,%u", tally, run->first_rank, own));
+}
+
+/* Fails with EEXIST if the result has the same key, but no room for this node: it is of an earlier
+ * `run` in the same launch, or of an earlier launch whose ids have come again. */
 static bool take_place(const struct run *run, const char *directory)
 {
-    char path[PATH_MAX], entry[PATH_MAX];
+    char path[PATH_MAX], tally[PATH_MAX], entry[PATH_MAX];
     if (!make_directory(PRINT_TO(path, "%s/" RESULT_NODES, directory)))
         return false;
     if (!has_tally(run))
         return true;
-    destination_node_file(run, directory, path);
-    if (access(path, F_OK) != 0) {
-        make_directory(PRINT_TO(entry, "%s/" TALLY, directory));
-        AUTO_FILE file = open_file(AT_FDCWD, tally_entry(run, directory, 0, entry),
-                                   O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
-        if (file < 0 || access(path, F_OK) != 0)
-            return file >= 0;
-        unlink(entry);
-        rmdir(PRINT_TO(entry, "%s/" TALLY, directory));
+    /* The tally is made before the first node file, and removed when the last rank has ended. */
+    bool has_begun = has_measurements(directory);
+    PRINT_TO(tally, "%s/" TALLY, directory);
+    if (!has_begun && !make_directory(tally))
+        return false;
+    refresh(directory);
+    if (!create_empty(tally_entry(run, directory, 0, entry))) {
+        errno = errno == ENOENT && has_begun ? EEXIST : errno;
+        return false;
     }
-    errno = EEXIST;
+    bool has_file = access(destination_node_file(run, directory, path), F_OK) == 0;
+    if (!has_file && reserve_ranks(run, tally))
+        return true;
+    int cause = has_file ? EEXIST : errno;
+    unlink(entry);
+    errno = cause;
     return false;
 }
 
@@ -243,7 +284,8 @@ bool destination_report_end(const struct run *run, const char *directory, uint32
     /* Each node changes the tally before it reads it, so the last to change it sees it all. */
     if (rename(tally_entry(run, directory, reported, old),
                tally_entry(run, directory, ended, new)) ||
-        sum_tally(PRINT_TO(old, "%s/" TALLY, directory)) < run->rank_count ||
+        sum_tally(PRINT_TO(old, "%s/" TALLY, directory)) <
+            (run->is_node_only ? run->local_count : run->rank_count) ||
         rename(old, PRINT_TO(new, "%s/" TALLY_TAKEN, directory)))
         return false;
     AUTO_LISTING *listing = opendir(new);

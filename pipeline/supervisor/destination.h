@@ -5,8 +5,8 @@
 #include "pipeline/supervisor/launcher.h"
 
 /* Creates or joins the directory for `wanted`: the first of it and its numbered variants that no
- * other run has, and that has nothing from this node yet. If the user has named a directory that
- * holds other files, the result goes inside it. */
+ * other run has, that has not ended, and that has room for this node. If the user has named a
+ * directory that holds other files, the result goes inside it. */
 bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
                        struct failure *failure);
 

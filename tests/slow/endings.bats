@@ -188,7 +188,7 @@ END
 }
 
 @test "a task whose node-local directory stays locked runs bare" {
-    rank=(env FLUX_JOB_ID=locked FLUX_JOB_SIZE=2)
+    rank=(env FLUX_JOB_ID=locked FLUX_JOB_ID_PATH=/locked FLUX_JOB_SIZE=2)
     "${rank[@]}" FLUX_TASK_RANK=0 "${profile[@]}" "$PROGRAMS/work" touch=ready await=stop &
     eventually has_files 1 'ready.*'
     run -4 flock "$LOCAL"/profile-hpc-* timeout -s KILL 60 \
