@@ -94,6 +94,16 @@ flux_rank() {
     assert_two_runs 2
 }
 
+@test "a launcher inside another's ranks starts runs of its own" {
+    require mpirun mpiexec.mpich
+    on_loopback timeout 60 mpirun -n 2 sh -c '
+        work=first
+        [ $OMPI_COMM_WORLD_RANK = 0 ] || { work=second; until [ -e r/run ]; do sleep 0.05; done; }
+        mpiexec.mpich -n 2 "$@" $work=0.1' - "${profile[@]}" -o r "$PROGRAMS/work"
+    assert_two_runs 2
+    assert_equal "$(manifest r .launcher)" mpiexec
+}
+
 @test "MPICH's runs get a result each, even on the same port and other nodes" {
     require mpiexec.mpich
     export MPIEXEC_PORT_RANGE=20000:20000

@@ -19,6 +19,8 @@
 
 enum { MOST_KEY_PARTS = 4, LONGEST_NAME = 64, MAX_KEY_PART = 64, MAX_ANCESTORS = 64 };
 
+#define HYDRA_PROXY "pmi_proxy"
+
 /* The names of environment variables. The launcher is present if `sign` is set.
  *
  * `refine` adds to the key what the variables in `key` do not tell. It returns whether the key now
@@ -28,6 +30,7 @@ struct launcher {
     const char *rank, *rank_count, *local_rank, *local_count;
     const char *job, *step;
     const char *key[MOST_KEY_PARTS];
+    const char *daemon; /* a part of the name of the process that starts the ranks, or NULL */
     bool (*refine)(struct launch *launch);
 };
 
@@ -138,7 +141,7 @@ static pid_t find_hydra_proxy(void)
         getsockopt((int)number_of("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &peer, &size);
     struct procfs_stat stat;
     for (int depth = 0; depth < MAX_ANCESTORS && procfs_read_stat(peer.pid, &stat); depth++) {
-        if (strstr(stat.name, "pmi_proxy"))
+        if (strstr(stat.name, HYDRA_PROXY))
             return peer.pid;
         peer.pid = stat.parent;
     }
@@ -265,7 +268,7 @@ static bool refine_plugin(struct launch *launch)
     return true;
 }
 
-/* A launcher comes before those that it may run under, whose variables it inherits. */
+/* A launcher comes before those that it usually runs under, whose variables it inherits. */
 static const struct launcher launchers[] = {
     {"slurm", STEP_IS_SCRIPT, .job = "SLURM_JOB_ID", .key = {"SLURM_JOB_ID"},
      .refine = refine_script},
@@ -278,13 +281,13 @@ static const struct launcher launchers[] = {
      "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", .job = "PMIX_NAMESPACE",
      .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}, .refine = refine_open_mpi},
     {"mpiexec", "MPI_LOCALNRANKS", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS",
-     .refine = refine_hydra},
+     .daemon = HYDRA_PROXY, .refine = refine_hydra},
     {"flux", "FLUX_JOB_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID",
-     .job = "FLUX_JOB_ID", .refine = refine_flux},
+     .job = "FLUX_JOB_ID", .daemon = "flux-shell", .refine = refine_flux},
     {"slurm", "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID",
      .job = "SLURM_JOB_ID", .step = "SLURM_STEP_ID",
      .key = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"},
-     .refine = refine_slurm},
+     .daemon = "slurmstepd", .refine = refine_slurm},
 };
 
 /* The shell of `srun --pty` or salloc is a task, but what is typed into it runs by itself. */
@@ -294,13 +297,51 @@ static bool is_interactive(const struct launcher *launcher)
            (getenv("SLURM_PTY_PORT") || number_of(launcher->step) >= FIRST_SPECIAL_STEP);
 }
 
+static bool has_our_variable(pid_t pid, const char *variable)
+{
+    AUTO_FREE char *value = variable ? procfs_variable(pid, variable) : strdup("");
+    return value && strcmp(value, text_of(variable)) == 0;
+}
+
+/* Whether an ancestor is, like a wrapper script, in the same rank of that launcher as we are. */
+static bool is_part_of_rank(pid_t pid, const struct launcher *launcher)
+{
+    return has_our_variable(pid, launcher->rank) && has_our_variable(pid, launcher->job) &&
+           has_our_variable(pid, launcher->sign);
+}
+
+/* Whether `inner` has started this task inside a rank of `outer`, as an srun in a script of
+ * mpirun's does. The variables of `outer` then describe another run. */
+static bool runs_inside(const struct launcher *inner, const struct launcher *outer)
+{
+    struct procfs_stat stat = {.parent = getppid()};
+    for (int depth = 0; inner->daemon && depth < MAX_ANCESTORS; depth++) {
+        pid_t pid = stat.parent;
+        if (!procfs_read_stat(pid, &stat) || (outer->daemon && strstr(stat.name, outer->daemon)))
+            break;
+        if (strstr(stat.name, inner->daemon))
+            return true;
+        if (!is_part_of_rank(pid, outer))
+            break;
+    }
+    return false;
+}
+
 static const struct launcher *find_launcher(void)
 {
     static const struct launcher none = {.name = "", .job = "SLURM_JOB_ID"};
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
-        if (getenv(launchers[i].sign))
-            return is_interactive(&launchers[i]) ? &none : &launchers[i];
-    return &none;
+    const struct launcher *found = NULL;
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        const struct launcher *launcher = &launchers[i];
+        if (!getenv(launcher->sign))
+            continue;
+        /* The plugin's variables reach no other process. */
+        if (launcher->refine == refine_script || launcher->refine == refine_plugin)
+            return launcher;
+        if (!found || runs_inside(launcher, found))
+            found = launcher;
+    }
+    return found && !is_interactive(found) ? found : &none;
 }
 
 /* Makes text part of a file name that needs no quotes in a shell. */
@@ -324,12 +365,6 @@ static void describe_ranks(struct launch *launch, const struct launcher *launche
     set_local_count(run, run->rank_count == 1 ? 1 : number_of(launcher->local_count));
 }
 
-static bool has_our_variable(pid_t pid, const char *variable)
-{
-    AUTO_FREE char *value = variable ? procfs_variable(pid, variable) : strdup("");
-    return value && strcmp(value, text_of(variable)) == 0;
-}
-
 /* The launcher's process that has started this node's ranks: the nearest ancestor that is not
  * itself a part of this rank, such as a wrapper script. 0 if it cannot be seen. */
 static pid_t find_launcher_process(const struct launcher *launcher)
@@ -339,8 +374,7 @@ static pid_t find_launcher_process(const struct launcher *launcher)
     if (launcher->refine == refine_hydra && find_hydra_proxy())
         return find_hydra_proxy();
     for (int depth = 0; depth < MAX_ANCESTORS && procfs_read_stat(pid, &stat); depth++) {
-        if (!has_our_variable(pid, launcher->rank) || !has_our_variable(pid, launcher->job) ||
-            !has_our_variable(pid, launcher->sign))
+        if (!is_part_of_rank(pid, launcher))
             return pid;
         pid = stat.parent;
     }

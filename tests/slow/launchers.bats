@@ -63,6 +63,16 @@ assert_jobs_apart() {
     assert_jobs_apart mpiexec.mpich
 }
 
+@test "steps that ranks of MPICH start get a result each" {
+    require mpiexec.mpich
+    on_cluster salloc -Q -N2 mpiexec.mpich -launcher fork -iface lo -n 2 sh -c '
+        work=first
+        [ $PMI_RANK = 0 ] || { work=second; until [ -e r/run ]; do sleep 0.05; done; }
+        srun --overlap -N2 -n2 "$@" $work=0.1' - profile-hpc run -o r "$PROGRAMS/work"
+    assert_two_runs 2
+    assert_equal "$(manifest r .launcher)" slurm
+}
+
 @test "two batch jobs of one Flux instance get a result each" {
     require flux
     on_loopback timeout 120 flux start --test-size=2 sh -c '
