@@ -3,13 +3,15 @@
 # shellcheck disable=SC2016,SC2154
 load helpers
 load launch
+load cgroup
 
 setup_file() {
     compile launch/continues.c
 }
 
 teardown() {
-    stop_cluster
+    stop_with_cgroups
+    rm -rf "$CLUSTER"
 }
 
 # assert_as_bare STEPS: see stops.py.
@@ -56,13 +58,12 @@ all_are_stopped() {
     done
 }
 
-# assert_resumed_once PROCTRACK
+# assert_resumed_once COMMAND: which tells that the job is suspended.
 assert_resumed_once() {
-    CLUSTER_NODES=1 CLUSTER_PROCTRACK=$1 start_cluster
     submit --profile-hpc=measure-only -n3 --wrap "srun $PROGRAMS/continues"
     eventually has_files 3 'ready.*'
     "$SOURCE/scripts/cluster" run "$CLUSTER" scontrol suspend "$job"
-    eventually all_are_stopped
+    eventually "$1"
     "$SOURCE/scripts/cluster" run "$CLUSTER" scontrol resume "$job"
     assert_equal "$(await_job)" 0:0
     assert_equal "$(grep 'SIGCONT came' log | uniq -c | xargs)" "3 SIGCONT came 1 times"
@@ -70,9 +71,16 @@ assert_resumed_once() {
 }
 
 @test "scontrol suspend and resume give one SIGCONT under proctrack/pgid" {
-    assert_resumed_once pgid
+    CLUSTER_NODES=1 CLUSTER_PROCTRACK=pgid start_cluster
+    assert_resumed_once all_are_stopped
 }
 
 @test "scontrol suspend and resume give one SIGCONT under proctrack/linuxproc" {
-    assert_resumed_once linuxproc
+    CLUSTER_NODES=1 CLUSTER_PROCTRACK=linuxproc start_cluster
+    assert_resumed_once all_are_stopped
+}
+
+@test "scontrol suspend and resume give one SIGCONT under proctrack/cgroup" {
+    start_with_cgroups
+    assert_resumed_once is_frozen
 }
