@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "common/error.h"
@@ -103,10 +104,21 @@ void slurm_await_step(void)
         g_free(slurm_command_end(g_steal_pointer(&step), STEP_END_TIMEOUT, NULL));
 }
 
-/* Runs `command` once on each of `count` nodes. Once it has started, only the job's time limit
- * bounds it, since nothing tells how long the work should take. */
+/* Nothing tells how long the work should take, so only the job's time limit bounds it. But if the
+ * result's file system hangs, statfs hangs too, and the epilog's watchdog then ends this process.
+ */
+static bool await_database(const char *directory, GError **error)
+{
+    struct statfs unused;
+    while (!slurm_command_poll(step, WORKERS_DONE, 1))
+        statfs(directory, &unused);
+    return slurm_command_await(step, WORKERS_DONE, STEP_END_TIMEOUT, error);
+}
+
+/* Runs `command` once on each of `count` nodes, until it has written the database in `directory`.
+ */
 static bool run_step(const struct slurm_job *job, unsigned count, const char *mpi,
-                     const char *const *command, GError **error)
+                     const char *const *command, const char *directory, GError **error)
 {
     slurm_await_step();
     g_autofree char *number = g_strdup_printf("%u", count);
@@ -121,7 +133,7 @@ static bool run_step(const struct slurm_job *job, unsigned count, const char *mp
     g_array_append_vals(argv, command, g_strv_length((char **)command));
     step = slurm_command_start((const char *const *)argv->data, error);
     if (step && slurm_command_await(step, WORKERS_STARTED, STEP_START_TIMEOUT, error) &&
-        slurm_command_await(step, WORKERS_DONE, SLURM_NO_TIMEOUT, error))
+        await_database(directory, error))
         return true;
     slurm_await_step();
     return false;
@@ -136,7 +148,8 @@ static bool run_workers(const struct slurm_job *job, unsigned count, int threads
     g_autofree char *thread_count = g_strdup_printf("%d", threads);
     progress_stage("reducing on the job's nodes", 0);
     return run_step(job, count, "pmix",
-                    (const char *[]){worker, directory, folder, thread_count, NULL}, error);
+                    (const char *[]){worker, directory, folder, thread_count, NULL}, directory,
+                    error);
 }
 
 bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, int threads,
@@ -154,7 +167,7 @@ bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, in
                     (const char *[]){"/bin/sh", "-c", SCRIPT, "sh",
                                      installed_path(command, INSTALLED_COMMAND, NULL), "prof", jobs,
                                      real ?: directory, NULL},
-                    error);
+                    directory, error);
 }
 
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,

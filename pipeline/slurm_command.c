@@ -12,7 +12,9 @@
 #include "common/slurm_environment.h"
 
 enum { OUTPUT, MESSAGES, STREAM_COUNT };
-enum { KILL_TIMEOUT = 5, MAX_POLL_MS = 1000 };
+enum { KILL_TIMEOUT = 5 };
+/* The epilog's watchdog takes a process that never wakes for one that hangs. */
+enum { MAX_POLL_MS = 1000 };
 
 struct slurm_command {
     char *name;
@@ -57,8 +59,7 @@ struct slurm_command *slurm_command_start(const char *const *argv, GError **erro
 
 static gint64 deadline_in(int timeout)
 {
-    return timeout == SLURM_NO_TIMEOUT ? G_MAXINT64
-                                       : g_get_monotonic_time() + timeout * G_TIME_SPAN_SECOND;
+    return g_get_monotonic_time() + timeout * G_TIME_SPAN_SECOND;
 }
 
 static void close_pipe(struct pollfd *pipe)
@@ -133,10 +134,15 @@ static bool fail_with_timeout(const struct slurm_command *command, int timeout, 
     return error_set(error, "%s did not answer within %d s", command->name, timeout);
 }
 
+bool slurm_command_poll(struct slurm_command *command, const char *marker, int timeout)
+{
+    return read_pipes(command, marker, deadline_in(timeout));
+}
+
 bool slurm_command_await(struct slurm_command *command, const char *marker, int timeout,
                          GError **error)
 {
-    command->has_timed_out = !read_pipes(command, marker, deadline_in(timeout));
+    command->has_timed_out = !slurm_command_poll(command, marker, timeout);
     if (command->has_timed_out)
         return fail_with_timeout(command, timeout, error);
     if (!has_written(command, marker))

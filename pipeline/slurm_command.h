@@ -4,12 +4,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum { SLURM_COMMAND_TIMEOUT = 60, SLURM_NO_TIMEOUT = 0 }; /* in seconds */
+enum { SLURM_COMMAND_TIMEOUT = 60 }; /* in seconds */
 
 struct slurm_command;
 
 /* The command gets slurm_environment(), and SIGTERM if this process dies. */
 struct slurm_command *slurm_command_start(const char *const *argv, GError **error);
+
+/* Waits up to `timeout` seconds. Returns whether the command has ended or written `marker`. */
+bool slurm_command_poll(struct slurm_command *command, const char *marker, int timeout);
 
 /* Waits until the command has written `marker` to stderr. If it ends first or takes more than
  * `timeout` seconds, fails with the first line of its complaint, or with the timeout. */
