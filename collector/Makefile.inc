@@ -1,17 +1,23 @@
 cfi_sources = collector/cfi.c collector/cfi.h collector/cfi_entry.c collector/cfi_entry.h \
 	collector/cfi_expression.c collector/cfi_expression.h collector/cfi_reader.c collector/cfi_reader.h
-collector_sources = collector/arch.c collector/arch.h collector/arch/aarch64.h \
-	collector/arch/ppc64le.h collector/arch/x86_64.h $(cfi_sources) \
-	collector/exec.c collector/gate.c collector/gate.h collector/libc.c collector/libc.h \
-	collector/lock.c collector/lock.h collector/memory.c collector/memory.h collector/modules.c \
-	collector/modules.h collector/openmp.c collector/openmp.h collector/overflow.c \
-	collector/process.c collector/process.h collector/rules.c \
-	collector/rules.h collector/sample.c collector/sample.h collector/signals.c \
-	collector/signals.h collector/signal_stack.c \
-	collector/source.c collector/source.h collector/stream.c \
-	collector/stream.h collector/thread.c collector/thread.h collector/tree.c collector/tree.h \
-	collector/wait.c collector/wait.h collector/walk.c collector/walk.h collector/wrap.h \
-	common/arena.c common/events_shield.c
+collector_sources = collector/arch.c collector/arch.h collector/blocking_calls.c \
+	collector/blocking_calls.h collector/call_number_x86_64.c collector/call_number_x86_64.h \
+	collector/child_environment.c collector/child_environment.h collector/descriptors.c \
+	collector/descriptors.h collector/exec.c collector/exec.h collector/gate.c collector/gate.h \
+	collector/libc.h collector/lock.c collector/lock.h collector/maps.c collector/maps.h \
+	collector/memory.c collector/memory.h collector/memory_lock.c collector/memory_lock.h \
+	collector/modules.c collector/modules.h collector/openmp.c collector/openmp.h \
+	collector/overflow.c collector/pages.c collector/pages.h collector/process.c \
+	collector/process.h collector/process_record.c collector/process_record.h collector/restart.c \
+	collector/restart.h collector/restart_risc.c collector/restart_x86_64.c collector/rules.c \
+	collector/rules.h collector/sample.c collector/sample.h collector/seccomp.c \
+	collector/seccomp.h collector/signal_actions.c collector/signal_stack.c \
+	collector/signal_stack.h collector/signals.c collector/signals.h collector/source.c \
+	collector/source.h collector/spawn.c collector/stream.c collector/stream.h \
+	collector/system_call.c collector/thread.c collector/thread.h collector/tree.c \
+	collector/tree.h collector/wait.c collector/wait.h collector/walk.c collector/walk.h \
+	collector/wrap.h collector/arch/aarch64.h collector/arch/ppc64le.h collector/arch/x86_64.h \
+	$(cfi_sources) common/arena.c common/events_shield.c common/program_file.c
 
 # Any other model of thread-local storage may call malloc, from the signal handler.
 collector_flags = -ftls-model=initial-exec -std=gnu17 -Wall -Wextra -fvisibility=hidden -fno-strict-aliasing \
@@ -24,18 +30,22 @@ collector_link_flags = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete \
 # follow CFLAGS, in which a distribution asks for the opposite.
 $(pkglib_LTLIBRARIES) $(collector_LIBRARIES): override CFLAGS += -fno-lto -Wp,-U_FORTIFY_SOURCE
 
+# What a preloaded library needs to wrap functions of the C library.
+wrap_sources = collector/dynamic.c collector/dynamic.h collector/rebind.c collector/rebind.h \
+	collector/versions.h collector/wrap.c
+wrap_link_flags = $(collector_link_flags) -Wl,--version-script=$(srcdir)/collector/versions.map
+
 pkglib_LTLIBRARIES = libprofile-hpc.la libprofile-hpc-shield.la
 libprofile_hpc_la_SOURCES = $(collector_sources) collector/libc_bind.c collector/portable.h \
-	collector/rebind.c collector/rebind.h collector/openmp_wrap.c collector/versions.h \
-	collector/wrap.c
+	collector/openmp_wrap.c $(wrap_sources)
 libprofile_hpc_la_CFLAGS = $(preloaded_flags)
-libprofile_hpc_la_LDFLAGS = $(collector_link_flags) -Wl,--version-script=$(srcdir)/collector/versions.map
+libprofile_hpc_la_LDFLAGS = $(wrap_link_flags)
 EXTRA_libprofile_hpc_la_DEPENDENCIES = collector/versions.map
 EXTRA_DIST += collector/versions.map
 
-libprofile_hpc_shield_la_SOURCES = collector/shield.c collector/wrap.c
+libprofile_hpc_shield_la_SOURCES = collector/shield.c $(wrap_sources)
 libprofile_hpc_shield_la_CFLAGS = $(preloaded_flags)
-libprofile_hpc_shield_la_LDFLAGS = $(libprofile_hpc_la_LDFLAGS)
+libprofile_hpc_shield_la_LDFLAGS = $(wrap_link_flags)
 EXTRA_libprofile_hpc_shield_la_DEPENDENCIES = collector/versions.map
 
 include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90
@@ -44,7 +54,7 @@ include_HEADERS = collector/profile-hpc.h collector/profile_hpc.f90
 collectordir = $(pkglibdir)
 collector_LIBRARIES = libprofile-hpc-static.a
 libprofile_hpc_static_a_SOURCES = $(collector_sources) collector/shield.c
-libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -DSTATIC_COLLECTOR
+libprofile_hpc_static_a_CFLAGS = $(collector_flags) -fPIE -DSTATIC_COLLECTOR -Dsyscall=__real_syscall
 collector_DATA = static-link-options
 CLEANFILES += static-link-options
 static-link-options: libprofile-hpc-static.a

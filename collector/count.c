@@ -1,12 +1,11 @@
 #include "collector/count.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "collector/calls/paths.h"
 #include "collector/calls/quick_clock.h"
 #include "collector/gate.h"
-#include "collector/libc.h"
+#include "collector/pages.h"
 #include "collector/signals.h"
 #include "collector/thread.h"
 
@@ -34,7 +33,8 @@ __attribute__((noinline)) static struct counter *prepare_counter(struct thread *
         return stream->counter;
     int saved_errno = errno;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
-    struct counter *counter = stream->counter ?: (stream->counter = pages_map(sizeof *counter));
+    struct counter *counter =
+        stream->counter ?: (stream->counter = profile_hpc_pages_map(sizeof *counter));
     if (counter) {
         if (counter->keeper != keeper)
             map_empty(&counter->tallies);
@@ -49,7 +49,7 @@ __attribute__((noinline)) static struct counter *prepare_counter(struct thread *
 
 static inline struct counter *counter_take(struct thread *thread)
 {
-    if (!thread || !*process.is_no_copy || process_is_forking())
+    if (!thread || !process.is_sampled || !*process.is_no_copy || process_is_forking())
         return NULL;
     const struct stream *stream = &thread->stream;
     struct counter *counter =
@@ -129,7 +129,7 @@ void profile_hpc_count_event(const struct mpi_event *event)
 uint32_t profile_hpc_count_name(const char *name)
 {
     int saved_errno = errno;
-    arena_offset offset = arena_copy(&process.arena, name, strlen(name) + 1);
+    arena_offset offset = arena_intern(&process.arena, name);
     errno = saved_errno;
     return offset;
 }

@@ -27,7 +27,7 @@ EXPORTED struct arena_tally *profile_hpc_tally(enum tally_kind kind, uint32_t co
                                                uint32_t key);
 EXPORTED void profile_hpc_count_event(const struct mpi_event *event);
 
-/* Copies a name into the arena, to be the key of tallies. 0 if there is no room. */
+/* A name in the arena, to be the key of tallies. 0 if there is no room. */
 EXPORTED uint32_t profile_hpc_count_name(const char *name);
 EXPORTED void profile_hpc_count_note(const char *text);
 /* Stops or resumes both counting and sampling. */

@@ -1,14 +1,15 @@
 /* exec resets the signal's handler, so a sample still on its way would kill the new program. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdarg.h>
-#include <string.h>
+#include "collector/exec.h"
 
+#include <errno.h>
+#include <stdarg.h>
+
+#include "collector/child_environment.h"
 #include "collector/process.h"
+#include "collector/process_record.h"
 #include "collector/signals.h"
 #include "collector/thread.h"
 #include "collector/wrap.h"
-#include "common/preload_list.h"
 
 enum exec_call { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
 
@@ -19,88 +20,81 @@ struct exec {
     int file, flags;
 };
 
-static int call_exec(const struct exec *exec, char *const *environment);
-
-static bool exists(const char *path)
-{
-    return syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
-}
-
-static bool is_lost(const char *library)
-{
-    return is_our_library(library) && !exists(library);
-}
-
-/* The loader complains on stderr about a preload that a container's root does not have. */
-static int exec_without_lost_preloads(const struct exec *exec)
-{
-    static const char name[] = "LD_PRELOAD=";
-    size_t count = 0, preload = SIZE_MAX;
-    for (; exec->environment && exec->environment[count]; count++)
-        if (strncmp(exec->environment[count], name, sizeof name - 1) == 0)
-            preload = count;
-    if (preload == SIZE_MAX)
-        return call_exec(exec, exec->environment);
-
-    const char *list = exec->environment[preload] + sizeof name - 1;
-    char kept[sizeof name + strlen(list) + 1];
-    memcpy(kept, name, sizeof name);
-    if (!preload_list_append(kept + sizeof name - 1, list, is_lost))
-        return call_exec(exec, exec->environment);
-    char *environment[count + 1];
-    memcpy(environment, exec->environment, sizeof environment);
-    environment[preload] = kept;
-    return call_exec(exec, environment);
-}
+static int call_exec(char *const *environment, const void *exec);
 
 /* Returns the record that names the successor, so that the writer can tell the user if the
  * collector does not get into it. */
 static struct arena_process *announce(const char *path, bool is_ours)
 {
     struct arena_process *record = process.record;
-    if (is_ours)
-        process_settle();
-    uint32_t later_processes = process.arena.header->processes.last_id - record->link.id;
-    if (!is_ours || later_processes > RECENT_PROCESSES / 8)
-        record = process_add_record(record->program, arena_now(&process.arena), &(arena_offset){0});
+    if (!is_ours || process_record_is_old(record))
+        record = process_record_take(record->program, arena_now(&process.arena), true).shared;
     if (!record)
         return NULL;
-    struct thread *thread = is_ours ? current_thread : NULL;
-    if (thread) {
-        record->user_time_at_exec = thread->user_time_before + thread->stream.record->user_time;
-        record->system_time_at_exec =
-            thread->system_time_before + thread->stream.record->system_time;
+    if (is_ours && current_thread) {
+        struct thread_times times = thread_times(current_thread);
+        record->user_time_at_exec = times.user;
+        record->system_time_at_exec = times.system;
     }
     record->end = arena_now(&process.arena);
-    record->successor = arena_copy(&process.arena, path, strlen(path) + 1);
+    record->successor = arena_intern(&process.arena, path);
     return record;
 }
 
-static int exec_safely(struct exec exec)
+static void switch_sources(struct thread *thread, void (*change)(struct thread *))
 {
-    if (!process.is_sampled)
-        return call_exec(&exec, exec.environment);
+    if (thread && thread_begin_work(thread)) {
+        change(thread);
+        thread_end_work(thread);
+    }
+}
+
+static int exec_sampled(const struct exec *exec, bool is_hopeless, bool is_exempt)
+{
     bool is_ours = process_is_ours();
     struct thread *thread = is_ours ? current_thread : NULL;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
-    if (thread)
-        thread_stop_sources(thread);
-    /* A shell tries every directory of PATH in turn, and those attempts need not be kept. */
-    bool is_hopeless = exec.call == BY_PATH && !exists(exec.path);
-    struct arena_process *record = is_hopeless ? NULL : announce(exec.path, is_ours);
+    switch_sources(thread, thread_stop_sources);
+    if (is_ours && !is_hopeless)
+        process_settle();
+    struct arena_process *record = is_hopeless || is_exempt ? NULL : announce(exec->path, is_ours);
     signals_mask(SIG_SETMASK, mask & ~SAMPLING_MASK);
 
-    int status =
-        is_hopeless ? call_exec(&exec, exec.environment) : exec_without_lost_preloads(&exec);
+    int status = is_hopeless ? call_exec(exec->environment, exec)
+                             : child_environment_use(exec->environment, is_exempt, call_exec, exec);
     int saved_errno = errno;
     if (record)
         record->successor = 0;
     if (is_ours)
         process.record->end = 0;
-    if (thread)
-        thread_start_sources(thread);
+    signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    switch_sources(thread, thread_start_sources);
+    signals_mask(SIG_SETMASK, mask);
     errno = saved_errno;
     return status;
+}
+
+static int exec_safely(struct exec exec)
+{
+    if (!process.arena.header || process.is_filtered)
+        return child_environment_use(exec.environment, process.is_filtered, call_exec, &exec);
+    /* A shell tries every directory of PATH in turn, and those attempts need not be kept. The
+     * kernel is also the one to complain of a path that is no string. */
+    bool is_by_path = exec.call == BY_PATH || (exec.call == BY_DIRECTORY && !exec.flags);
+    int directory = exec.call == BY_DIRECTORY ? exec.file : AT_FDCWD;
+    bool is_hopeless = is_by_path && syscall(SYS_faccessat, directory, exec.path, F_OK) != 0;
+    struct child_program program = {directory, exec.path, exec.call == BY_SEARCH};
+    bool is_exempt = !is_hopeless && exec.call != BY_DESCRIPTOR && child_is_exempt(&program);
+    if (process.is_sampled)
+        return exec_sampled(&exec, is_hopeless, is_exempt);
+    return child_environment_use(exec.environment, is_exempt, call_exec, &exec);
+}
+
+int exec_at(int directory, const char *path, char *const *arguments, char *const *environment,
+            int flags)
+{
+    enum exec_call call = directory == AT_FDCWD && !flags ? BY_PATH : BY_DIRECTORY;
+    return exec_safely((struct exec){call, path, arguments, environment, directory, flags});
 }
 
 typedef char *const strings[];
@@ -134,12 +128,13 @@ WRAPPER(int, fexecve, (int file, strings arguments, strings environment))
 WRAPPER(int, execveat,
         (int file, const char *path, strings arguments, strings environment, int flags))
 {
-    return exec_safely((struct exec){BY_DIRECTORY, path, arguments, environment, file, flags});
+    return exec_at(file, path, arguments, environment, flags);
 }
 #endif
 
-static int call_exec(const struct exec *exec, char *const *environment)
+static int call_exec(char *const *environment, const void *data)
 {
+    const struct exec *exec = data;
     switch (exec->call) {
     case BY_PATH:
         return REAL(execve)(exec->path, exec->arguments, environment);

@@ -22,6 +22,3 @@ static inline void drop_deleted_mark(char *path)
     if (length >= sizeof MARK && __builtin_strcmp(path + length - (sizeof MARK - 1), MARK) == 0)
         path[length - (sizeof MARK - 1)] = 0;
 }
-
-/* Zeroed private pages, or NULL. They cost memory only once they are touched. */
-void *pages_map(size_t size);

@@ -1,6 +1,7 @@
 /* Sanitizers, I/O profilers and allocators wrap the functions below, and their wrappers are not
- * safe in a signal handler. Inside the collector these hidden definitions take precedence, and lead
- * straight to the C library's own. No header may declare them here. */
+ * safe in a signal handler; and a program may use such a name for something else. Inside the
+ * collector these hidden definitions take precedence, and lead straight to the C library's own. No
+ * header may declare them here. */
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <sys/syscall.h>
@@ -10,8 +11,9 @@
 
 // clang-format off
 #define BOUND_FUNCTIONS(X) \
-    X(clock_getres) X(clock_gettime) X(lseek) X(memchr) X(memcmp) X(memcpy) X(memmove) X(memset) \
-    X(pread) X(strcmp) X(strlen) X(strncmp) X(strrchr) X(strtoull) X(syscall)
+    X(__clone) X(clock_getres) X(clock_gettime) X(fnmatch) X(getenv) X(lseek) X(memchr) X(memcmp) \
+    X(memcpy) X(memmove) X(memset) X(on_exit) X(pread) X(strchr) X(strcmp) X(strlen) X(strncmp) \
+    X(strrchr) X(strstr) X(strtoull) X(syscall) X(uname)
 // clang-format on
 
 #define DECLARE(name) static any_function *own_##name;

@@ -1,57 +1,45 @@
 #include "collector/modules.h"
 
 #include <elf.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
-#include <sys/sysmacros.h>
-#include <unistd.h>
 
-#include "collector/libc.h"
+#include "collector/maps.h"
+#include "collector/pages.h"
 #include "collector/process.h"
 #include "common/clock.h"
 #include "common/preload_list.h"
 
-enum { FEW_MODULES = 256, MOST_MODULES = 8192, MOST_SEGMENTS = 64, TEXT_SIZE = 4 * PATH_MAX };
+enum { FEW_MODULES = 256, MOST_SEGMENTS = 64, PATH_ROOM_PER_MODULE = 128 };
+enum { MAX_MODULES = 8192, MAX_MODULES_UNDER_LIMIT = 1024 };
 
 static struct table {
-    char text[TEXT_SIZE];
-    struct module modules[MOST_MODULES];
-    struct module found[MOST_MODULES]; /* by the scan that is under way */
-    char paths[MOST_MODULES * 128];
+    struct maps_buffer buffer;
+    size_t capacity;
+    struct module *found; /* by the scan that is under way */
+    char *paths;
+    struct module modules[];
 } * table;
 static size_t module_count, found_count, paths_size;
 static atomic_bool in_doubt;
 
-struct mapping {
-    uint64_t start, end, offset, device, inode;
-    bool executable;
-    char *path;
-};
-
-static struct mapping parse_mapping(char *line)
+static bool make_table(void)
 {
-    struct mapping mapping;
-    mapping.start = parse_number(line, &line, 16);
-    mapping.end = parse_number(line + 1, &line, 16);
-    mapping.executable = line[3] == 'x';
-    mapping.offset = parse_number(line + 5, &line, 16);
-    uint64_t major = parse_number(line, &line, 16);
-    mapping.device = makedev(major, parse_number(line + 1, &line, 16));
-    mapping.inode = parse_number(line, &line, 10);
-    while (*line == ' ')
-        line++;
-    drop_deleted_mark(line);
-    mapping.path = line;
-    return mapping;
+    size_t capacity = pages_are_limited() ? MAX_MODULES_UNDER_LIMIT : MAX_MODULES;
+    table = profile_hpc_pages_map(sizeof *table +
+                                  capacity * (2 * sizeof(struct module) + PATH_ROOM_PER_MODULE));
+    if (table) {
+        table->capacity = capacity;
+        table->found = table->modules + capacity;
+        table->paths = (char *)(table->found + capacity);
+    }
+    return table;
 }
 
 static const char *keep_path(const char *path)
 {
     size_t size = strlen(path) + 1;
-    if (size > sizeof table->paths - paths_size)
+    if (size > table->capacity * PATH_ROOM_PER_MODULE - paths_size)
         return "";
     const char *kept = memcpy(table->paths + paths_size, path, size);
     paths_size += size;
@@ -66,7 +54,7 @@ static void add_mapping(const struct mapping *mapping, struct mapping *first)
     bool continues_first = mapping->inode == first->inode && mapping->device == first->device;
     if (is_file && mapping->offset == 0 && !(continues_first && mapping->start == first->end))
         *first = *mapping;
-    if (!mapping->executable || found_count == MOST_MODULES)
+    if (!mapping->executable || found_count == table->capacity)
         return;
     bool has_header = is_file && mapping->inode == first->inode && mapping->device == first->device;
     table->found[found_count++] = (struct module){
@@ -79,26 +67,19 @@ static void add_mapping(const struct mapping *mapping, struct mapping *first)
     };
 }
 
-/* Returns the end of the first mapping that reaches beyond the address, or UINT64_MAX after the
- * last. */
-static uint64_t read_mappings(long file, uint64_t address)
+struct scan {
+    struct mapping first;
+    uint64_t address;
+    uint64_t end; /* of the first mapping that reaches beyond the address, or UINT64_MAX */
+};
+
+static bool scan_mapping(const struct mapping *mapping, void *data)
 {
-    struct mapping first = {0};
-    long held = 0, got;
-    found_count = 0;
-    while ((got = syscall(SYS_read, file, table->text + held, TEXT_SIZE - held)) > 0) {
-        char *line = table->text, *end = line + held + got, *newline;
-        for (; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
-            *newline = 0;
-            struct mapping mapping = parse_mapping(line);
-            add_mapping(&mapping, &first);
-            if (mapping.end > address)
-                return mapping.end;
-        }
-        held = end - line;
-        memmove(table->text, line, held);
-    }
-    return UINT64_MAX;
+    struct scan *scan = data;
+    add_mapping(mapping, &scan->first);
+    if (mapping->end > scan->address)
+        scan->end = mapping->end;
+    return mapping->end <= scan->address;
 }
 
 /* The number of the first module that ends beyond the address. */
@@ -119,22 +100,25 @@ static size_t position_of(uint64_t address)
  * earlier ones, so finding it takes no longer among thousands. */
 static bool scan_up_to(uint64_t address)
 {
-    table = table ? table : pages_map(sizeof *table);
-    /* /proc/self is empty once the main thread has ended. */
-    long file = table ? syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_CLOEXEC) : -1;
-    if (file < 0)
+    if (!table && !make_table())
         return false;
-    if (atomic_exchange(&in_doubt, false) || module_count < FEW_MODULES ||
-        paths_size > sizeof table->paths / 2)
+    size_t old_paths_size = paths_size;
+    if (atomic_exchange(&in_doubt, false) || module_count < FEW_MODULES || address == UINT64_MAX ||
+        paths_size > table->capacity * PATH_ROOM_PER_MODULE / 2) {
         address = UINT64_MAX;
-    if (address == UINT64_MAX)
         paths_size = 0;
-    uint64_t end = read_mappings(file, address);
-    syscall(SYS_close, file);
+    }
+    struct scan scan = {.address = address, .end = UINT64_MAX};
+    found_count = 0;
+    if (!maps_each(&table->buffer, scan_mapping, &scan)) {
+        paths_size = old_paths_size;
+        return false;
+    }
 
+    uint64_t end = scan.end;
     size_t next = position_of(end);
     next += next < module_count && table->modules[next].start < end;
-    size_t kept = MIN(module_count - next, MOST_MODULES - found_count);
+    size_t kept = MIN(module_count - next, table->capacity - found_count);
     memmove(table->modules + found_count, table->modules + next, kept * sizeof *table->modules);
     memcpy(table->modules, table->found, found_count * sizeof *table->modules);
     module_count = found_count + kept;

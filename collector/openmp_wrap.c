@@ -163,9 +163,10 @@ BARRIERS(WAITS_AT_BARRIER)
 
 void openmp_start(void)
 {
-#define REBINDING(name) {#name, wrapper_##name, &real_##name},
-    static const struct rebinding rebindings[] = {ALL_CALLS(REBINDING)};
+#define REBINDING(name) {#name, real_##name = dlsym(RTLD_DEFAULT, #name), wrapper_##name},
+    const struct rebinding rebindings[] = {ALL_CALLS(REBINDING)};
     invoke_body = dlsym(RTLD_DEFAULT, "__kmp_invoke_microtask");
+    dlerror();
     /* Without that, the last of them is left alone. */
-    rebind(rebindings, sizeof rebindings / sizeof *rebindings - !invoke_body, "omp");
+    rebind_users_of("omp", rebindings, sizeof rebindings / sizeof *rebindings - !invoke_body);
 }

@@ -1,6 +1,5 @@
 /* A perf event that cannot queue its signal raises SIGIO instead, whose default is to kill. The
- * queue is the user's, for all processes together, and one thread that blocks our signal by a raw
- * system call can fill it.
+ * queue is the user's, for all processes together, so any of them can fill it.
  *
  * So while there may be a perf event, a handler stands in for SIGIO's default action. The program
  * is shown the default, and its own handler replaces ours. */
@@ -9,7 +8,6 @@
 
 #include "collector/process.h"
 #include "collector/signals.h"
-#include "collector/wrap.h"
 
 static atomic_bool is_expected;
 
@@ -40,24 +38,13 @@ void overflow_expect(void)
         signal_set_action(SIGIO, &replaced);
 }
 
-bool overflow_after_action(int number, const void *old_handler)
+void overflow_after_action(int number)
 {
-    if (number == SIGIO && is_expected)
+    if (number == SIGIO && is_expected && process.is_sampled)
         overflow_expect();
-    return old_handler == (const void *)on_sigio;
 }
 
-#define SETS_HANDLER(wrapper, name)                                                                \
-    wrapper(void *, name, (int number, void *handler))                                             \
-    {                                                                                              \
-        void *old = REAL(name)(number, handler);                                                   \
-        return overflow_after_action(number, old) ? (void *)SIG_DFL : old;                         \
-    }
-SETS_HANDLER(WRAPPER, bsd_signal)
-SETS_HANDLER(WRAPPER, sysv_signal)
-SETS_HANDLER(WRAPPER, __sysv_signal)
-/* Programs give these two names to variables, whose uses the static linker would wrap as well. */
-#ifndef STATIC_COLLECTOR
-SETS_HANDLER(VERSIONED_WRAPPER, signal)
-SETS_HANDLER(VERSIONED_WRAPPER, sigset)
-#endif
+bool overflow_is_handler(const void *handler)
+{
+    return handler == (const void *)on_sigio;
+}

@@ -10,7 +10,8 @@
 USE_VERSION(dlerror, OLDEST_GLIBC);
 USE_VERSION(dlopen, OLDEST_GLIBC);
 USE_VERSION(dlsym, OLDEST_GLIBC);
+USE_VERSION(dlvsym, OLDEST_GLIBC);
 USE_VERSION(pthread_key_create, OLDEST_GLIBC);
 USE_VERSION(pthread_setspecific, OLDEST_GLIBC);
 
-#pragma weak on_exit
+#pragma weak dlvsym

@@ -6,18 +6,23 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
 #include "collector/gate.h"
 #include "collector/libc.h"
+#include "collector/pages.h"
+#include "collector/process_record.h"
 #include "collector/rules.h"
 #include "collector/signals.h"
 #include "collector/thread.h"
 #include "collector/wrap.h"
+#include "common/program_file.h"
 
 struct process process;
+static struct lock pool_lock;
 
 /* What pthread_atfork calls. Unlike that, it can be a weak reference. */
 int register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
@@ -36,6 +41,24 @@ void process_note_full(void)
 {
     process_note("the node-local space for measurements ran out, so new call paths were cut short "
                  "or lost; raise local-size, or free space in local-dir");
+}
+
+void process_note_unprofiled(const char *program, const char *cause)
+{
+    const char *parts[] = {program, " was not profiled: ", cause};
+    char note[512], *end = note;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        size_t length = MIN(strlen(parts[i]), i ? 100 : 300);
+        end = (char *)memcpy(end, parts[i], length) + length;
+    }
+    *end = 0;
+    arena_note(&process.arena, note);
+}
+
+static void note_limit(void)
+{
+    process_note("some threads or calls were not measured, so as to leave the program its limit on "
+                 "memory (see ulimit -v and -d)");
 }
 
 bool process_is_ours(void)
@@ -59,8 +82,11 @@ static bool attach(const char *address)
     if (!opened)
         return false;
 
+    process.arena_inode = status.st_ino;
+    process.arena.heap.may_map = process.arena.tree.may_map = pages_reserve;
     process.plan = process.arena.header->plan;
     process.plan.event_count = MIN(process.plan.event_count, MOST_EVENTS);
+    process.plan.exclude[sizeof process.plan.exclude - 1] = 0;
     const struct event *events = process.plan.events;
     for (uint32_t i = 0; i < process.plan.event_count; i++) {
         if (!events[i].frequency && !events[i].period)
@@ -76,50 +102,27 @@ static bool attach(const char *address)
     return true;
 }
 
-struct arena_process *process_add_record(arena_offset program, uint64_t start, arena_offset *offset)
-{
-    *offset = arena_allocate(&process.arena, sizeof *process.record);
-    struct arena_process *record = arena_at(&process.arena, *offset, sizeof *record);
-    if (!record) {
-        process_note_full();
-        return NULL;
-    }
-    record->task = process.task;
-    record->pid = (pid_t)syscall(SYS_getpid);
-    record->parent_pid = (pid_t)syscall(SYS_getppid);
-    record->has_outer_pid = arena_shares_pids(&process.arena);
-    record->program = program;
-    record->start = start;
-    arena_publish(&process.arena, &process.arena.header->processes, *offset);
-    return record;
-}
-
 static bool publish(arena_offset program, uint64_t start)
 {
+    struct process_record record = process_record_take(program, start, true);
     process.pid = (pid_t)syscall(SYS_getpid);
-    *process.is_no_copy = true;
-    process.record = process_add_record(program, start, &process.offset);
-    return process.record;
+    process.offset = record.offset;
+    process.record = record.shared;
+    return record.shared;
 }
 
-static arena_offset copy_program_path(void)
+bool process_leave_pool(uint64_t now)
 {
-    char path[PATH_MAX] = "";
-    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
-    return arena_copy(&process.arena, path, strlen(path) + 1);
-}
-
-/* The program that turned into this one by exec, whose thread clocks this one continues. */
-static const struct arena_process *find_predecessor(void)
-{
-    const struct arena_process *record;
-    pid_t pid = (pid_t)syscall(SYS_getpid);
-    struct arena_walk walk = arena_walk(&process.arena.header->processes);
-    walk.length = MIN(walk.length, RECENT_PROCESSES);
-    while ((record = arena_next(&process.arena, &walk, sizeof *record)))
-        if (record->pid == pid && record->task == process.task)
-            return record->successor ? record : NULL;
-    return NULL;
+    lock_take(&pool_lock);
+    struct arena_process *pooled = process.record;
+    struct process_record own = {0};
+    if (pooled->is_pooled && (own = process_record_take(pooled->program, now, false)).shared) {
+        pooled->end = now;
+        process.offset = own.offset;
+        process.record = own.shared;
+    }
+    lock_release(&pool_lock);
+    return !process.record->is_pooled;
 }
 
 void process_settle(void)
@@ -145,10 +148,48 @@ static void process_end(int status, void *data)
     if (!process_is_ours())
         return;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
-    if (current_thread)
+    if (current_thread && thread_begin_work(current_thread)) {
         thread_stop_sources(current_thread);
+        thread_end_work(current_thread);
+    }
     process_settle();
     signals_mask(SIG_SETMASK, mask);
+}
+
+void process_step_aside(const char *note)
+{
+    if (!process_is_ours())
+        return;
+    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    if (atomic_exchange(&process.is_sampled, false)) {
+        thread_stop_all_sources();
+        signals_discard_samples();
+        process_settle();
+        process_note(note);
+    }
+    if (current_thread)
+        signal_stack_remove(&current_thread->signal_stack);
+    current_thread = NULL;
+    signals_mask(SIG_SETMASK, mask);
+}
+
+/* The collector in a later program then finds no arena, and does nothing. */
+static void hide_arena_from_children(void)
+{
+    char *address = getenv(ARENA_VARIABLE);
+    if (address && *address)
+        *address = 'x';
+}
+
+void process_step_aside_for_filter(void)
+{
+    /* The child of vfork must leave its parent's memory alone. */
+    if (process.is_filtered || (*process.is_no_copy && syscall(SYS_getpid) != process.pid))
+        return;
+    process_step_aside("a process was sampled only until it installed a seccomp filter that "
+                       "forbids some of the collector's system calls");
+    process.is_filtered = true;
+    hide_arena_from_children();
 }
 
 #define ENDS_AT_ONCE(name)                                                                         \
@@ -164,7 +205,7 @@ ENDS_AT_ONCE(_Exit)
  * when a signal arrives, so that a large process would never get through. */
 static __thread struct {
     unsigned depth;
-    bool was_blocked;
+    bool is_guarded, was_blocked;
 } forking;
 
 bool process_is_forking(void)
@@ -174,7 +215,7 @@ bool process_is_forking(void)
 
 static void before_fork(void)
 {
-    if (forking.depth++)
+    if (forking.depth++ || !(forking.is_guarded = process.is_sampled))
         return;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
     forking.was_blocked = mask & SAMPLING_MASK;
@@ -185,7 +226,7 @@ static void before_fork(void)
 
 static void after_fork(void)
 {
-    if (--forking.depth)
+    if (--forking.depth || !forking.is_guarded)
         return;
     lock_release(&rules_lock);
     if (!forking.was_blocked)
@@ -195,34 +236,71 @@ static void after_fork(void)
 static void after_fork_in_child(void)
 {
     int saved_errno = errno;
-    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
-    uint64_t now = arena_now(&process.arena);
-    process.is_sampled = process.is_sampled && publish(process.record->program, now);
-    if (process.is_sampled)
-        thread_restart_after_fork(now);
-    else
-        current_thread = NULL;
-    signals_mask(SIG_SETMASK, mask);
+    process.was_forked = true;
+    if (process.is_sampled) {
+        signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+        uint64_t now = arena_now(&process.arena);
+        *process.is_no_copy = true;
+        pool_lock = (struct lock){0};
+        if ((process.is_sampled = publish(process.record->program, now)))
+            thread_restart_after_fork(now);
+        else if (current_thread)
+            signal_stack_remove(&current_thread->signal_stack);
+        signals_mask(SIG_SETMASK, mask);
+    }
+    if (!process.is_sampled)
+        all_threads = current_thread = NULL;
     after_fork();
     errno = saved_errno;
+}
+
+/* Why this program must run without us, or NULL. */
+static const char *reason_to_stay_out(const char *path)
+{
+    /* A script or a link goes by the name that it was started under. */
+    const char *started_as = (const char *)getauxval(AT_EXECFN), *preloads = getenv("LD_PRELOAD");
+    if (started_as && program_file_is_excluded(process.plan.exclude, started_as)) {
+        hide_arena_from_children();
+        return PROGRAM_IS_EXCLUDED;
+    }
+    if (program_file_is_excluded(process.plan.exclude, path))
+        return PROGRAM_IS_EXCLUDED;
+    if (preloads && strstr(preloads, "/vgpreload_core"))
+        return "it runs under Valgrind, which would take a sample's reads for errors";
+    if (!rules_start() || !(process.is_no_copy = profile_hpc_pages_map(1)))
+        return pages_are_limited() ? "its limit on memory leaves too little room (see ulimit -v)"
+                                   : "it could not read /proc, or had no memory left";
+    return NULL;
 }
 
 static void start_sampling(void)
 {
     const struct arena_task *task = arena_at(&process.arena, process.task, sizeof *task);
-    if (!task || !rules_start() || !(process.is_no_copy = pages_map(1)))
+    if (!task)
         return;
-    madvise(process.is_no_copy, process.page_size, MADV_WIPEONFORK);
-    gate_start(task->start);
-    const struct arena_process *predecessor = find_predecessor();
+    char path[PATH_MAX] = "";
+    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
+    struct arena_process *predecessor = process_record_predecessor();
     uint64_t now = arena_now(&process.arena);
     uint64_t user = predecessor ? predecessor->user_time_at_exec : 0;
     uint64_t system = predecessor ? predecessor->system_time_at_exec : 0;
     uint64_t start = predecessor
                          ? MIN(predecessor->end, now)
                          : now - MIN(clock_read(CLOCK_THREAD_CPUTIME_ID), now - task->start);
-    if (!publish(copy_program_path(), start))
+    if (predecessor)
+        predecessor->has_successor_started = true;
+    if (!publish(arena_intern(&process.arena, path), start))
         return;
+    const char *reason = reason_to_stay_out(path);
+    if (reason) {
+        process_note_unprofiled(path, reason);
+        process.record->end = now;
+        return;
+    }
+    pages_on_refusal = note_limit;
+    madvise(process.is_no_copy, process.page_size, MADV_WIPEONFORK);
+    *process.is_no_copy = true;
+    gate_start(task->start);
     /* Whatever else fits in the tree, every sample finds an entry to go under. */
     for (int entry = FRAME_MAIN_THREAD; entry <= FRAME_TOO_DEEP; entry++)
         process.entries[entry] = tree_add(ROOT_CONTEXT, arena_frame(NAMED_MODULE, entry));
@@ -243,23 +321,17 @@ bool process_start(void)
         return process.is_sampled;
     process.has_started = true;
     int saved_errno = errno;
-    wrapped_find_all();
     const char *address = secure_getenv(ARENA_VARIABLE);
     bool is_glibc = register_atfork;
     if (address && is_glibc && attach(address))
         start_sampling();
+    wrapped_find_all();
     errno = saved_errno;
     return process.is_sampled;
 }
 
 __attribute__((constructor)) static void start_with_the_program(void)
 {
-    process_start();
-}
-
-/* AddressSanitizer otherwise refuses to start behind a preloaded library. */
-EXPORTED __attribute__((weak)) const char *asan_options(void) __asm__("__asan_default_options");
-const char *asan_options(void)
-{
-    return "verify_asan_link_order=0";
+    if (process_start())
+        wrapped_publish_all();
 }

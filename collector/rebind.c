@@ -1,95 +1,73 @@
 #include "collector/rebind.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/param.h>
+
+#include "collector/dynamic.h"
 
 struct request {
     const struct rebinding *rebindings;
     size_t count;
     const char *needed;
+    uint64_t lowest, highest; /* of the `from` addresses, to pass over most slots at a glance */
 };
 
-static bool in_segment(const struct dl_phdr_info *library, uint32_t type, uint32_t flags,
-                       uint64_t address)
+static void rebind_table(const struct request *request, const struct dynamic_object *object,
+                         struct dynamic_relocations table, bool takes_unresolved)
 {
-    for (int i = 0; i < library->dlpi_phnum; i++) {
-        const Elf64_Phdr *segment = &library->dlpi_phdr[i];
-        if (segment->p_type == type && (segment->p_flags & flags) == flags &&
-            address - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+    for (const Elf64_Rela *at = table.first; at < table.first + table.count; at++) {
+        const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(at->r_info)];
+        void **slot = (void **)(object->bias + at->r_offset);
+        if (symbol == object->symbols || (uint64_t)slot % sizeof *slot)
+            continue;
+        /* An unresolved call's slot leads into the object's own PLT. */
+        bool is_unresolved =
+            takes_unresolved && symbol->st_shndx == SHN_UNDEF && dynamic_segment(object, *slot);
+        if (!is_unresolved &&
+            ((uint64_t)*slot < request->lowest || (uint64_t)*slot > request->highest))
+            continue;
+        for (size_t i = 0; i < request->count; i++) {
+            const struct rebinding *wanted = &request->rebindings[i];
+            if (wanted->from && (is_unresolved || *slot == wanted->from) &&
+                !(request->needed && symbol->st_shndx != SHN_UNDEF) &&
+                strcmp(object->strings + symbol->st_name, wanted->name) == 0)
+                dynamic_store(object, slot, &wanted->to, sizeof *slot);
+        }
+    }
+}
+
+static bool needs(const struct dynamic_object *object, const char *library)
+{
+    for (const Elf64_Dyn *entry = object->entries; entry && entry->d_tag; entry++)
+        if (entry->d_tag == DT_NEEDED && strstr(object->strings + entry->d_un.d_val, library))
             return true;
+    return false;
+}
+
+static bool rebind_object(const struct dynamic_object *object, void *data)
+{
+    const struct request *request = data;
+    if (!request->needed || needs(object, request->needed)) {
+        rebind_table(request, object, object->calls, request->needed);
+        rebind_table(request, object, object->data, false);
     }
     return false;
 }
 
-/* The loader protects only the whole pages of the range that is read-only after relocation. */
-static void store(const struct dl_phdr_info *library, void **slot, void *value)
+void rebind_users_of(const char *needed, const struct rebinding *rebindings, size_t count)
 {
-    uint64_t page_size = getpagesize(), page = (uint64_t)slot & -page_size;
-    bool is_protected = in_segment(library, PT_GNU_RELRO, 0, page + page_size - 1);
-    if (is_protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
-        return;
-    *slot = value;
-    if (is_protected)
-        mprotect((void *)page, page_size, PROT_READ);
-}
-
-static void rebind_table(const struct request *request, const struct dl_phdr_info *library,
-                         const uint64_t *tags, int table_tag, int size_tag)
-{
-    const Elf64_Sym *symbols = (const Elf64_Sym *)tags[DT_SYMTAB];
-    const Elf64_Rela *relocation = (const Elf64_Rela *)tags[table_tag];
-    for (size_t left = tags[size_tag] / sizeof *relocation; left; left--, relocation++) {
-        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
-        const char *name = (const char *)tags[DT_STRTAB] + symbol->st_name;
-        void **slot = (void **)(library->dlpi_addr + relocation->r_offset);
-        for (size_t i = 0; *name && symbol->st_shndx == SHN_UNDEF && i < request->count; i++) {
-            const struct rebinding *wanted = &request->rebindings[i];
-            if (!*wanted->real || *name != *wanted->name || strcmp(name, wanted->name) != 0 ||
-                !in_segment(library, PT_LOAD, PF_W, (uint64_t)slot))
-                continue;
-            bool is_unbound =
-                table_tag == DT_JMPREL && in_segment(library, PT_LOAD, 0, (uint64_t)*slot);
-            if (is_unbound || *slot == *wanted->real)
-                store(library, slot, wanted->wrapper);
+    struct request request = {rebindings, count, needed, .lowest = UINT64_MAX};
+    for (size_t i = 0; i < count; i++) {
+        if (rebindings[i].from) {
+            request.lowest = MIN(request.lowest, (uint64_t)rebindings[i].from);
+            request.highest = MAX(request.highest, (uint64_t)rebindings[i].from);
         }
     }
+    if (request.highest)
+        dynamic_each(rebind_object, &request);
 }
 
-static int rebind_library(struct dl_phdr_info *library, size_t size, void *data)
+void rebind_all(const struct rebinding *rebindings, size_t count)
 {
-    (void)size;
-    const struct request *request = data;
-    const Elf64_Dyn *dynamic = NULL;
-    for (int i = 0; i < library->dlpi_phnum; i++)
-        if (library->dlpi_phdr[i].p_type == PT_DYNAMIC && library->dlpi_phdr[i].p_flags & PF_W)
-            dynamic = (const Elf64_Dyn *)(library->dlpi_addr + library->dlpi_phdr[i].p_vaddr);
-
-    /* The loader has turned the offsets in a writable dynamic section into addresses. */
-    uint64_t tags[DT_NUM] = {0};
-    for (const Elf64_Dyn *entry = dynamic; entry && entry->d_tag; entry++)
-        if (entry->d_tag < DT_NUM)
-            tags[entry->d_tag] = entry->d_un.d_val;
-    for (const Elf64_Dyn *entry = dynamic; entry && entry->d_tag; entry++) {
-        if (entry->d_tag == DT_NEEDED &&
-            strstr((const char *)tags[DT_STRTAB] + entry->d_un.d_val, request->needed)) {
-            rebind_table(request, library, tags, DT_JMPREL, DT_PLTRELSZ);
-            rebind_table(request, library, tags, DT_RELA, DT_RELASZ);
-            break;
-        }
-    }
-    return 0;
-}
-
-void rebind(const struct rebinding *rebindings, size_t count, const char *needed)
-{
-    bool is_any_defined = false;
-    for (size_t i = 0; i < count; i++)
-        is_any_defined |= (*rebindings[i].real = dlsym(RTLD_DEFAULT, rebindings[i].name)) != NULL;
-    dlerror();
-    if (is_any_defined)
-        dl_iterate_phdr(rebind_library, &(struct request){rebindings, count, needed});
+    rebind_users_of(NULL, rebindings, count);
 }

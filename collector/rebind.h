@@ -1,17 +1,19 @@
-/* Redirects the calls that the loaded libraries make to a few functions, by rewriting their tables
- * of imports.
- *
- * Unlike a preloaded definition, this changes no symbol lookup. That matters for OpenMP: a plugin
- * may bring a runtime of its own, and must go on calling that one and no other. */
+/* Redirects references that the loader has already resolved, by rewriting tables of imports. */
 #pragma once
 
 #include <stddef.h>
 
 struct rebinding {
     const char *name;
-    void *wrapper;
-    void **real; /* gets the program's own definition, or NULL */
+    void *from, *to; /* ignored if `from` is NULL */
 };
 
-/* For the libraries that need one with `needed` in its name. No other thread may run yet. */
-void rebind(const struct rebinding *rebindings, size_t count, const char *needed);
+/* In every loaded object, makes the references to `name` that lead to `from` lead to `to`. */
+void rebind_all(const struct rebinding *rebindings, size_t count);
+
+/* The same for the objects that need a library with `needed` in its name, and there also for calls
+ * that the loader has yet to resolve. No other thread may run yet.
+ *
+ * Unlike a preloaded definition, this changes no symbol lookup. That matters for OpenMP: a plugin
+ * may bring a runtime of its own, and must go on calling that one and no other. */
+void rebind_users_of(const char *needed, const struct rebinding *rebindings, size_t count);

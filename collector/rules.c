@@ -1,8 +1,8 @@
 #include "collector/rules.h"
 
 #include "collector/cfi.h"
-#include "collector/libc.h"
 #include "collector/modules.h"
+#include "collector/pages.h"
 #include "collector/process.h"
 #include "collector/wrap.h"
 
@@ -12,12 +12,8 @@ _Atomic uint64_t rule_generation;
 
 bool rules_start(void)
 {
-    rule_cache = pages_map(sizeof *rule_cache);
-    if (!rule_cache || !modules_scan()) {
-        process_note("a process was not profiled: it could not read /proc, or had no memory left");
-        return false;
-    }
-    return true;
+    rule_cache = profile_hpc_pages_map(sizeof *rule_cache);
+    return rule_cache && modules_scan();
 }
 
 void rules_forget(void)

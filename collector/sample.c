@@ -5,6 +5,7 @@
 
 #include "collector/gate.h"
 #include "collector/process.h"
+#include "collector/restart.h"
 #include "collector/rules.h"
 
 static void append_frame(struct path *path, uint64_t address)
@@ -74,7 +75,7 @@ uint32_t sample_context_of_call(struct thread *thread, const void *callee, uint6
 
 struct sample {
     struct thread *thread;
-    const ucontext_t *interrupted;
+    ucontext_t *interrupted;
     int timer; /* the number of the event whose timer fired, or -1 */
     uint64_t now;
     uint32_t context;
@@ -147,33 +148,51 @@ static void charge(struct sample *sample, uint32_t event)
         add_points(sample, source, weight.running_time);
 }
 
+static bool is_by_wall_clock(const struct sample *sample)
+{
+    return (uint32_t)sample->timer < process.plan.event_count &&
+           process.plan.events[sample->timer].source == SOURCE_WALL_CLOCK;
+}
+
 static void take(void *data)
 {
     struct sample *sample = data;
     struct thread *thread = sample->thread;
     int saved_errno = errno;
     sample->now = arena_now(&process.arena);
+    if (!thread->is_ending_wait && thread->stream.record->resting_context)
+        thread->stream.record->resting_context = ROOT_CONTEXT;
     if (sample->now >= thread->ignore_until) {
         for (uint32_t event = 0; event < process.plan.event_count; event++)
             charge(sample, event);
         if (sample->now - thread->times_read_at > 50 * MILLISECOND) {
             thread->times_read_at = sample->now;
             thread_read_times(thread);
+            if (thread->stream.is_pooled)
+                thread_consider_leaving_pool(thread, sample->now);
         }
         uint64_t end = arena_now(&process.arena), spent = end - sample->now;
         if (spent > SECOND / HIGHEST_RATE / 2)
             thread->ignore_until = end + MIN(spent, 2 * MILLISECOND);
     }
+    signal_stack_recover(&thread->signal_stack, sample->interrupted);
+    if (process.needs_shield && !thread->is_ending_wait &&
+        restart_after_sample(sample->interrupted, is_by_wall_clock(sample))) {
+        thread->has_waited = true;
+        thread->stream.record->resting_context = sample->context;
+    }
     errno = saved_errno;
 }
 
-void sample_on_signal(const siginfo_t *information, const ucontext_t *context)
+void sample_on_signal(const siginfo_t *information, ucontext_t *context)
 {
     struct sample sample = {
         .thread = current_thread,
         .interrupted = context,
         .timer = information->si_code == SI_TIMER ? information->si_value.sival_int : -1,
     };
-    if (sample.thread)
+    if (sample.thread && thread_begin_work(sample.thread)) {
         sample_call_on_work_stack(sample.thread, take, &sample);
+        thread_end_work(sample.thread);
+    }
 }

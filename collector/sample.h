@@ -3,7 +3,7 @@
 
 #include "collector/thread.h"
 
-void sample_on_signal(const siginfo_t *information, const ucontext_t *context);
+void sample_on_signal(const siginfo_t *information, ucontext_t *context);
 
 /* The rest must be called with all signals blocked. */
 

@@ -1,94 +1,170 @@
-/* The stack that a sample arrives on.
- *
- * A thread has one alternate stack, and it is normally ours, while the program is shown its own.
- * Most programs have one only to report a crash, and some leave it registered after its memory has
- * gone, which does no harm until a signal uses it. But one that takes SIGUSR1 or SIGUSR2 there may
- * depend on the very address, as coroutine libraries do, and gets what it asked for. */
+#include "collector/signal_stack.h"
+
 #include <errno.h>
-#include <sys/auxv.h>
 
 #include "collector/process.h"
 #include "collector/signals.h"
 #include "collector/thread.h"
 #include "collector/wrap.h"
 
-static atomic_bool program_needs_its_own;
+/* On a smaller stack of the program's, no sample is taken: it was not sized for one. */
+enum { ROOM_FOR_SAMPLES = 256 << 10 };
+static const unsigned AUTO_DISARM = 1U << 31; /* SS_AUTODISARM, which glibc does not define */
 
-static bool can_take_a_sample(const stack_t *stack)
+/* Handlers are redirected only once some thread has had a stack of its own. */
+static atomic_bool is_redirecting;
+static handler_function *_Atomic program_handlers[NSIG];
+
+struct delivery {
+    handler_function *handler;
+    int number;
+    siginfo_t *information;
+    void *context;
+    const stack_t *stack;
+    signal_mask mask;
+};
+
+/* The signal's frame stays on our stack, where nothing else arrives while the program's is
+ * registered. The kernel registers ours again when the handler returns. */
+static void deliver(void *data)
 {
-    enum { MINIMUM_SIGNAL_STACK = 51, USUAL_SIGNAL_FRAME = 3584, OUR_FRAMES = 512 };
-    int saved_errno = errno;
-    size_t signal_frame = getauxval(MINIMUM_SIGNAL_STACK) ?: USUAL_SIGNAL_FRAME;
-    errno = saved_errno;
-    return stack->ss_size >= signal_frame + OUR_FRAMES;
+    const struct delivery *delivery = data;
+    syscall(SYS_sigaltstack, delivery->stack, NULL);
+    signals_mask(SIG_SETMASK, delivery->stack->ss_size < ROOM_FOR_SAMPLES
+                                  ? delivery->mask | SAMPLING_MASK
+                                  : delivery->mask);
+    delivery->handler(delivery->number, delivery->information, delivery->context);
 }
 
-static void choose_stack(struct thread *thread)
+static bool holds(const stack_t *stack, uint64_t address)
 {
-    const stack_t *own = &thread->program_signal_stack;
-    stack_t ours = {.ss_sp = thread->signal_stack, .ss_size = sizeof thread->signal_stack};
-    bool keeps_own =
-        !(own->ss_flags & SS_DISABLE) &&
-        (own->ss_size > ours.ss_size || (program_needs_its_own && can_take_a_sample(own)));
-    int saved_errno = errno;
-    syscall(SYS_sigaltstack, keeps_own ? own : &ours, NULL);
-    errno = saved_errno;
+    return address - (uint64_t)stack->ss_sp < stack->ss_size;
 }
 
-void signal_stack_install(struct thread *thread)
+static void on_redirected_signal(int number, siginfo_t *information, void *context)
 {
-    syscall(SYS_sigaltstack, NULL, &thread->program_signal_stack);
-    choose_stack(thread);
+    struct delivery delivery = {program_handlers[number], number, information, context, NULL, 0};
+    struct signal_stack *stack = current_thread ? &current_thread->signal_stack : NULL;
+    if (!stack || !holds(&stack->ours, (uint64_t)&delivery) ||
+        stack->programs.ss_flags & SS_DISABLE || process.is_filtered) {
+        delivery.handler(number, information, context);
+        return;
+    }
+    delivery.stack = &stack->programs;
+    delivery.mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    stack->is_lent = true;
+    uint64_t top = ((uint64_t)stack->programs.ss_sp + stack->programs.ss_size) & -64ULL;
+    arch_call_on_stack(&delivery, deliver, (void *)top);
+    stack->is_lent = false;
 }
 
-void signal_stack_remove(struct thread *thread)
+static bool needs_redirecting(const void *handler, unsigned long flags)
+{
+    return flags & SA_ONSTACK && handler != (void *)SIG_DFL && handler != (void *)SIG_IGN &&
+           handler != (void *)on_redirected_signal;
+}
+
+void *signal_stack_redirect(int number, struct sigaction *action)
+{
+    if (number <= 0 || number >= NSIG)
+        return NULL;
+    if (!action || !is_redirecting || !needs_redirecting(action->sa_handler, action->sa_flags))
+        return program_handlers[number];
+    void *before = atomic_exchange(&program_handlers[number], action->sa_sigaction);
+    action->sa_sigaction = on_redirected_signal;
+    return before;
+}
+
+void *signal_stack_original(void *handler, void *led_to)
+{
+    return handler == (void *)on_redirected_signal ? led_to : handler;
+}
+
+static void redirect_installed_handlers(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_sigaction action = signal_action(number);
+        if (number == CANCEL_SIGNAL || number == SAMPLING_SIGNAL ||
+            overflow_is_handler(action.handler) || !needs_redirecting(action.handler, action.flags))
+            continue;
+        program_handlers[number] = action.handler;
+        action.handler = on_redirected_signal;
+        signal_set_action(number, &action);
+    }
+}
+
+static void accept_programs(struct signal_stack *stack, const stack_t *programs)
+{
+    stack->programs = *programs;
+    stack->programs.ss_flags &= ~SS_ONSTACK;
+    if (programs->ss_flags & SS_DISABLE)
+        stack->programs = (stack_t){.ss_flags = SS_DISABLE};
+    else if (!atomic_exchange(&is_redirecting, true))
+        redirect_installed_handlers();
+}
+
+void signal_stack_install(struct signal_stack *stack)
+{
+    stack_t programs;
+    syscall(SYS_sigaltstack, &stack->ours, &programs);
+    stack->is_lent = false;
+    accept_programs(stack, &programs);
+}
+
+void signal_stack_remove(struct signal_stack *stack)
 {
     stack_t installed;
-    if (syscall(SYS_sigaltstack, NULL, &installed) == 0 && installed.ss_sp == thread->signal_stack)
-        syscall(SYS_sigaltstack, &thread->program_signal_stack, NULL);
+    if (syscall(SYS_sigaltstack, NULL, &installed) == 0 && installed.ss_sp == stack->ours.ss_sp)
+        syscall(SYS_sigaltstack, &stack->programs, NULL);
 }
 
-WRAPPER(int, sigaltstack, (const stack_t *stack, stack_t *old))
+void signal_stack_recover(struct signal_stack *stack, ucontext_t *interrupted)
 {
-    struct thread *thread = current_thread;
-    if (!thread)
-        return REAL(sigaltstack)(stack, old);
-    signal_mask mask = signals_mask(SIG_BLOCK, SAMPLING_MASK);
-    int status = REAL(sigaltstack)(stack, old);
-    if (status == 0 && old && old->ss_sp == thread->signal_stack) {
-        int in_use = old->ss_flags & SS_ONSTACK;
-        *old = thread->program_signal_stack;
-        old->ss_flags |= old->ss_flags & SS_DISABLE ? 0 : in_use;
+    if (!stack->is_lent)
+        return;
+    struct registers registers;
+    arch_interrupted(registers.value, interrupted);
+    if (holds(&stack->programs, registers.value[REGISTER_SP]) ||
+        holds(&stack->ours, registers.value[REGISTER_SP]))
+        return;
+    syscall(SYS_sigaltstack, &stack->ours, NULL);
+    interrupted->uc_stack = stack->ours;
+    stack->is_lent = false;
+}
+
+static int call_real(const stack_t *wanted, stack_t *old);
+
+int signal_stack_exchange(const stack_t *wanted, stack_t *old)
+{
+    struct signal_stack *stack = current_thread ? &current_thread->signal_stack : NULL;
+    if (!stack)
+        return call_real(wanted, old);
+    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    stack_t programs = stack->programs;
+    int status = call_real(wanted, old);
+    if (status != 0 && errno == EPERM && holds(&stack->ours, (uint64_t)&programs)) {
+        /* Without us this handler would be on the ordinary stack, and free to do this. */
+        accept_programs(stack, wanted);
+        status = call_real(NULL, old);
+    } else if (status == 0 && wanted && process_is_ours()) {
+        signal_stack_install(stack);
+        /* Such handlers switch away and come back, and so need their frames on that very stack. */
+        if (stack->programs.ss_flags & AUTO_DISARM)
+            process_step_aside("a process was sampled only until it asked for an alternate signal "
+                               "stack with SS_AUTODISARM");
     }
-    if (status == 0 && stack && process_is_ours())
-        signal_stack_install(thread);
+    if (status == 0 && old && old->ss_sp == stack->ours.ss_sp)
+        *old = programs;
     signals_mask(SIG_SETMASK, mask);
     return status;
 }
 
-WRAPPER(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
+WRAPPER(int, sigaltstack, (const stack_t *wanted, stack_t *old))
 {
-    if (number == SIGIO) {
-        int status = REAL(sigaction)(number, action, old);
-        if (status == 0 && overflow_after_action(number, old ? (void *)old->sa_handler : NULL))
-            *old = (struct sigaction){.sa_handler = SIG_DFL};
-        return status;
-    }
-    /* A library's constructor may come here before the collector has started. */
-    if ((number != SIGUSR1 && number != SIGUSR2) || (process.has_started && !process.is_sampled))
-        return REAL(sigaction)(number, action, old);
-    struct sigaction shielded;
-    if (action && action->sa_flags & SA_ONSTACK) {
-        /* No sample may land on top of this handler: the stack was not sized for both. */
-        shielded = *action;
-        *(signal_mask *)&shielded.sa_mask |= SAMPLING_MASK;
-        action = &shielded;
-        program_needs_its_own = true;
-        if (current_thread && process_is_ours())
-            choose_stack(current_thread);
-    }
-    int status = REAL(sigaction)(number, action, old);
-    if (status == 0 && old && old->sa_flags & SA_ONSTACK)
-        *(signal_mask *)&old->sa_mask &= ~SAMPLING_MASK;
-    return status;
+    return signal_stack_exchange(wanted, old);
+}
+
+static int call_real(const stack_t *wanted, stack_t *old)
+{
+    return REAL(sigaltstack)(wanted, old);
 }

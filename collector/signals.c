@@ -67,6 +67,13 @@ void signals_claim(void)
     take_over(SAMPLING_SIGNAL, on_sampling_signal, SA_ONSTACK, ALL_SIGNALS);
 }
 
+void signals_discard_samples(void)
+{
+    struct kernel_sigaction action = signal_action(SAMPLING_SIGNAL);
+    signal_set_action(SAMPLING_SIGNAL, &(struct kernel_sigaction){.handler = (void *)SIG_IGN});
+    signal_set_action(SAMPLING_SIGNAL, &action);
+}
+
 /* These start threads inside the C library, where the wrapper of pthread_create does not see it. */
 #define MAY_START_A_THREAD(name)                                                                   \
     WRAPPER(long, name, ANY_PARAMETERS)                                                            \
@@ -118,7 +125,7 @@ static void unblock_other_threads(void)
 #define SETS_IDS(name)                                                                             \
     WRAPPER(long, name, ANY_PARAMETERS)                                                            \
     {                                                                                              \
-        if (!process_is_ours())                                                                    \
+        if (!all_threads || process.is_filtered || syscall(SYS_getpid) != process.pid)             \
             return CALL_WITH_ANY(REAL(name));                                                      \
         threads_setting_ids++;                                                                     \
         unblock_other_threads();                                                                   \

@@ -37,16 +37,15 @@ struct kernel_sigaction signal_handle(int number, handler_function *handler, uns
  * created, so this must be called again after anything that may have done so. */
 void signals_claim(void);
 
-/* Gives the calling thread a stack to take samples on, and takes it away again. */
-struct thread;
-void signal_stack_install(struct thread *thread);
-void signal_stack_remove(struct thread *thread);
+/* Drops the samples that are on their way to any thread. */
+void signals_discard_samples(void);
 
 /* Before a perf event starts: keeps a full queue of signals from killing the program. */
 void overflow_expect(void);
-/* After the program has read or set a signal's action. Returns whether the handler that it was told
- * of is ours, and must be shown as the default. */
-bool overflow_after_action(int number, const void *old_handler);
+/* After the program has read or set a signal's action. */
+void overflow_after_action(int number);
+/* Whether a handler is ours, and must be shown as the default. */
+bool overflow_is_handler(const void *handler);
 
 /* Whether a thread is waiting for all others to take glibc's signal, so that none may block it. */
 bool signals_must_pass(void);

@@ -4,10 +4,11 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "collector/descriptors.h"
 #include "collector/process.h"
+#include "collector/seccomp.h"
 #include "collector/signals.h"
 
 static void start_timer(struct source *source, int number, clockid_t clock, uint64_t first,
@@ -30,21 +31,43 @@ static size_t ring_size(void)
     return 2 * process.page_size;
 }
 
-static void start_counter(struct source *source, const struct event *event)
+/* Signals queue up while a thread blocks ours by a raw system call, and the queue is shared by all
+ * of the user's processes. So the kernel is told to stop the event after this many, and a thread
+ * that does take them starts it again in good time. */
+static uint64_t signal_allowance(void)
 {
-    int file = counter_open(event);
+    enum { QUEUE_SHARE = 256, MIN_SIGNALS = 16, MAX_SIGNALS = 4096 };
+    struct rlimit queue = {0};
+    syscall(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue);
+    return MIN(MAX(queue.rlim_cur / QUEUE_SHARE, MIN_SIGNALS), MAX_SIGNALS);
+}
+
+struct counter_request {
+    struct source *source;
+    const struct event *event;
+    pid_t thread;
+};
+
+static void open_counter(void *data)
+{
+    const struct counter_request *request = data;
+    struct source *source = request->source;
+    int file = counter_open(request->event, request->thread);
     long ring = file < 0 ? -1
                          : syscall(SYS_mmap, NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED,
                                    file, 0);
     if (ring != -1) {
-        struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
+        struct f_owner_ex owner = {F_OWNER_TID, request->thread};
+        uint64_t allowance = signal_allowance();
         source->ring = (struct perf_event_mmap_page *)ring;
         source->reading = (struct counter_reading){0};
+        source->burst_start = source->burst_length = 0;
+        source->samples_until_renewal = allowance / 2;
         overflow_expect();
         syscall(SYS_fcntl, file, F_SETOWN_EX, &owner);
         syscall(SYS_fcntl, file, F_SETSIG, SAMPLING_SIGNAL);
         syscall(SYS_fcntl, file, F_SETFL, O_ASYNC);
-        syscall(SYS_ioctl, file, PERF_EVENT_IOC_ENABLE, 0);
+        syscall(SYS_ioctl, file, PERF_EVENT_IOC_REFRESH, allowance);
     } else if (source->event->source == SOURCE_PERF) {
         process_note(file < 0 ? "some threads were not sampled: they could open no perf event"
                               : "some threads were not sampled: their perf events are past the "
@@ -52,6 +75,19 @@ static void start_counter(struct source *source, const struct event *event)
     }
     if (file >= 0)
         syscall(SYS_close, file);
+}
+
+/* Starts the source's perf event, or for CPU time its pacer. */
+static void start_counter(struct source *source)
+{
+    bool is_pacer = source->event->source != SOURCE_PERF;
+    /* Nobody asked for perf events, and a sandbox may kill a program that opens one. */
+    if (is_pacer && !cpu_clock_needs_pacer(source->event) && seccomp_is_active())
+        return;
+    struct event event = is_pacer ? cpu_clock_pacer(source->event) : *source->event;
+    event.period = source->period;
+    descriptors_call_unseen(open_counter,
+                            &(struct counter_request){source, &event, (pid_t)syscall(SYS_gettid)});
 }
 
 static void stop_counter(struct source *source)
@@ -72,7 +108,7 @@ void source_start(struct source *source, int number)
     const struct event *event = source->event;
     if (event->source == SOURCE_PERF) {
         source->period = event->period;
-        start_counter(source, event);
+        start_counter(source);
         return;
     }
     uint64_t period = source->period = timer_period(event);
@@ -82,9 +118,8 @@ void source_start(struct source *source, int number)
                     period);
         return;
     }
-    struct event pacer = cpu_clock_pacer(event);
     if (cpu_clock_needs_pacer(event))
-        start_counter(source, &pacer);
+        start_counter(source);
     source->all_ticks = clock_read(cpu_clock_of(0, TICKS_ALL));
     source->user_ticks = clock_read(cpu_clock_of(0, TICKS_USER));
     start_timer(source, number, CLOCK_THREAD_CPUTIME_ID,
@@ -120,6 +155,10 @@ static uint64_t drain_ring(struct source *source, struct counter_reading *latest
         }
         at += MAX(header.size / sizeof *words, 1);
     }
+    /* A full ring may hide any number of samples. */
+    bool was_full = head - ring->data_tail > process.page_size / 4 * 3;
+    source->samples_until_renewal -=
+        was_full ? source->samples_until_renewal : MIN(samples, source->samples_until_renewal);
     __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
     return samples;
 }
@@ -129,14 +168,13 @@ static void keep_to_highest_rate(struct source *source)
 {
     enum { BURST = 1024 };
     if (source->event->frequency || source->event->perf_type == PERF_TYPE_SOFTWARE ||
-        ++source->burst_length < BURST)
+        (++source->burst_length < BURST && source->samples_until_renewal))
         return;
-    uint64_t rate = BURST * SECOND / (source->reading.time_enabled - source->burst_start + 1);
+    uint64_t rate =
+        source->burst_length * SECOND / (source->reading.time_enabled - source->burst_start + 1);
     if (rate > 2 * HIGHEST_RATE) {
-        struct event slower = *source->event;
-        slower.period = source->period *= 2 * rate / HIGHEST_RATE;
-        source_stop(source);
-        start_counter(source, &slower);
+        source->period *= 2 * rate / HIGHEST_RATE;
+        source->samples_until_renewal = 0;
         process_note("an event's period was raised, to stay near 10,000 samples a second");
     }
     source->burst_start = source->reading.time_enabled;
@@ -188,11 +226,7 @@ static void pace_while_ticks_miss(struct source *source, uint64_t unseen_time)
     if (source->has_tried_pacer || unseen_time < 3 * process.tick / 2 || !shares_its_core(source))
         return;
     source->has_tried_pacer = true;
-    /* Nobody asked for perf events, and a sandbox may kill a program that opens one. */
-    if (syscall(SYS_prctl, PR_GET_SECCOMP) != 0)
-        return;
-    struct event pacer = cpu_clock_pacer(source->event);
-    start_counter(source, &pacer);
+    start_counter(source);
     source->user_ticks = clock_read(cpu_clock_of(0, TICKS_USER));
 }
 
@@ -239,7 +273,7 @@ static struct weight weigh_wall_time(struct source *source, uint64_t now)
     return (struct weight){amount, amount, 0};
 }
 
-struct weight source_weigh(struct source *source, bool timer_fired, uint64_t now)
+static struct weight weigh(struct source *source, bool timer_fired, uint64_t now)
 {
     switch (source->event->source) {
     case SOURCE_CPU_CLOCK:
@@ -249,6 +283,16 @@ struct weight source_weigh(struct source *source, bool timer_fired, uint64_t now
     default:
         return weigh_counter(source);
     }
+}
+
+struct weight source_weigh(struct source *source, bool timer_fired, uint64_t now)
+{
+    struct weight weight = weigh(source, timer_fired, now);
+    if (source->ring && !source->samples_until_renewal) {
+        stop_counter(source);
+        start_counter(source);
+    }
+    return weight;
 }
 
 uint64_t source_settle(struct source *source, uint64_t now)

@@ -24,6 +24,7 @@ struct source {
     struct perf_event_mmap_page *ring;
     struct counter_reading reading;
     uint64_t burst_start, burst_length;
+    uint64_t samples_until_renewal; /* see signal_allowance */
 };
 
 struct weight {

@@ -16,16 +16,9 @@ static void *allocate(size_t size, arena_offset *offset)
     return arena_at(&process.arena, *offset, size);
 }
 
-bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, uint64_t start)
+static void describe(struct arena_stream *record, enum stream_kind kind, uint32_t number,
+                     uint64_t start)
 {
-    arena_offset offset = 0;
-    struct arena_stream *record = stream->record;
-    if (!record || record->thread_count)
-        record = allocate(sizeof *record, &offset);
-    *stream = (struct stream){
-        .record = record, .grain = 1 << ARENA_TICK_SHIFT, .counter = stream->counter};
-    if (!record)
-        return false;
     record->process = process.offset;
     record->kind = kind;
     record->number = number;
@@ -34,9 +27,88 @@ bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, 
     record->end = record->user_time = record->system_time = 0;
     record->queue = (struct arena_queue){0};
     record->thread_count = kind == STREAM_THREAD;
-    if (offset)
-        arena_publish(&process.arena, &process.arena.header->streams, offset);
+}
+
+static struct arena_stream *add_record(enum stream_kind kind, uint32_t number, uint64_t start,
+                                       arena_offset *offset)
+{
+    struct arena_stream *record = allocate(sizeof *record, offset);
+    if (record) {
+        describe(record, kind, number, start);
+        arena_publish(&process.arena, &process.arena.header->streams, *offset);
+    }
+    return record;
+}
+
+/* A stream that an earlier process did not give back, because it was killed, is free too. */
+static struct arena_stream *claim_pooled(uint64_t start)
+{
+    struct arena *arena = &process.arena;
+    struct arena_list *pool = &process.record->pooled_streams;
+    struct arena_walk walk = arena_walk(pool);
+    struct arena_stream *record;
+    uint32_t ours = process.record->claims + 1;
+    while ((record = arena_at(arena, arena_pool_next(arena, &walk), sizeof *record)))
+        if (atomic_exchange(&record->taken_at, ours) != ours)
+            return record;
+    arena_offset offset;
+    if ((record = add_record(STREAM_SHORT_THREADS, 0, start, &offset))) {
+        record->taken_at = ours;
+        arena_pool_add(arena, pool, offset);
+    }
+    return record;
+}
+
+static void resume_pooled(struct stream *stream, uint64_t start)
+{
+    struct arena_stream *record = stream->record;
+    const struct arena_values *values = arena_at(&process.arena, record->values, sizeof *values);
+    uint32_t capacity = values && powerof2(values->capacity) ? values->capacity : 0;
+    stream->values =
+        arena_at(&process.arena, record->values, sizeof *values + capacity * sizeof *values->slots);
+    stream->value_capacity = stream->values ? capacity : 0;
+    stream->is_pooled = true;
+    stream->earlier_user_time = record->user_time;
+    stream->earlier_system_time = record->system_time;
+    record->wall_charged = start;
+    record->resting_context = ROOT_CONTEXT;
+    record->end = 0;
+    record->thread_count++;
+}
+
+bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, uint64_t start)
+{
+    bool is_pooled = process.record->is_pooled;
+    struct arena_stream *record = stream->record;
+    if (is_pooled)
+        record = claim_pooled(start);
+    else if (record && !record->thread_count)
+        describe(record, kind, number, start);
+    else
+        record = add_record(kind, number, start, &(arena_offset){0});
+    *stream = (struct stream){
+        .record = record, .grain = 1 << ARENA_TICK_SHIFT, .counter = stream->counter};
+    if (!record)
+        return false;
+    if (is_pooled)
+        resume_pooled(stream, start);
     counter_add(&record->changes, 1);
+    return true;
+}
+
+/* The tallies are left alone, since the sample may have interrupted the code that adds one. */
+bool stream_leave_pool(struct stream *stream, uint32_t number, uint64_t start)
+{
+    struct arena_stream *record = add_record(STREAM_THREAD, number, start, &(arena_offset){0});
+    if (!record)
+        return false;
+    stream->record->end = start;
+    stream->record->resting_context = ROOT_CONTEXT;
+    counter_add(&stream->record->changes, 1);
+    stream->record = record;
+    stream->values = NULL;
+    stream->value_capacity = stream->earlier_user_time = stream->earlier_system_time = 0;
+    stream->is_pooled = false;
     return true;
 }
 
@@ -207,6 +279,8 @@ static void add_to_trace(struct stream *stream, struct point point)
 
 void stream_add_point(struct stream *stream, struct point point)
 {
+    if (stream->is_pooled)
+        return;
     add_to_timeline(stream, point);
     if (process.plan.trace)
         add_to_trace(stream, point);
@@ -224,9 +298,22 @@ static bool take_tallies(struct stream *stream)
     return true;
 }
 
+static struct arena_tally *find_tally(const struct stream *stream, enum tally_kind kind,
+                                      uint32_t context, uint32_t key)
+{
+    struct arena_walk walk = arena_walk(&stream->tally_keeper->tallies);
+    for (struct arena_tally *tally; (tally = arena_next(&process.arena, &walk, sizeof *tally));)
+        if (tally->kind == kind && tally->context == context && tally->key == key)
+            return tally;
+    return NULL;
+}
+
 struct arena_tally *stream_add_tally(struct stream *stream, enum tally_kind kind, uint32_t context,
                                      uint32_t key)
 {
+    struct arena_tally *earlier = stream->is_pooled ? find_tally(stream, kind, context, key) : NULL;
+    if (earlier)
+        return earlier;
     if (!stream->spare_tallies && !take_tallies(stream))
         return NULL;
     arena_offset offset = stream->spare_tally;
@@ -262,6 +349,8 @@ static bool grow_events(struct stream *stream)
 void stream_add_event(struct stream *stream, const struct mpi_event *event)
 {
     struct arena_points *ring = stream->events;
+    if (stream->is_pooled)
+        return;
     if ((!ring || ring->written - ring->drained >= stream->event_capacity) &&
         !grow_events(stream)) {
         process_note("some MPI calls and messages are not on the time line, because they came "

@@ -12,6 +12,10 @@ struct stream {
     uint32_t timeline_count;
     uint64_t grain; /* the time line says where the thread was at each multiple of this */
 
+    /* A pooled stream has no time line, and starts with the times of the threads before. */
+    bool is_pooled;
+    uint64_t earlier_user_time, earlier_system_time;
+
     struct counter *counter;           /* see count.c */
     struct arena_stream *tally_keeper; /* `record`, or that of the short threads */
     arena_offset spare_tally;
@@ -20,8 +24,11 @@ struct stream {
     uint32_t event_capacity;
 };
 
-/* Starts a stream, in its old record if that was given up. False if there is no room. */
+/* Starts a stream, in its old record if that was given up, or for a pooled process in one of the
+ * pool's. False if there is no room. */
 bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, uint64_t start);
+/* Goes on in a record of its own, once the process has left the pool. A sample may call this. */
+bool stream_leave_pool(struct stream *stream, uint32_t number, uint64_t start);
 /* Marks a stream that holds nothing as unused, so that the next thread can have its record. */
 void stream_give_up(struct stream *stream);
 

@@ -10,7 +10,9 @@
 
 #include "collector/gate.h"
 #include "collector/libc.h"
+#include "collector/pages.h"
 #include "collector/process.h"
+#include "collector/process_record.h"
 #include "collector/rules.h"
 #include "collector/sample.h"
 #include "collector/signals.h"
@@ -18,6 +20,7 @@
 
 __thread struct thread *current_thread;
 struct thread *_Atomic all_threads;
+atomic_uint thread_count;
 
 enum { MOST_GUARDS = 4096, MOST_SHORT_STREAMS = 1000 };
 
@@ -31,6 +34,23 @@ static struct stream short_threads;
 static uint32_t short_streams; /* of short threads that were not folded, since they had counts */
 static struct arena_stream *_Atomic short_tally_keeper;
 
+/* A handler that asks for an alternate stack, in a thread that has none of its own, runs on ours.
+ * Without us it would have had the whole ordinary stack, so ours is large where that is free. */
+static struct thread *thread_allocate(void)
+{
+    size_t stack_size = pages_are_limited() ? 64 << 10 : 2 << 20;
+    char *guard = profile_hpc_pages_map(process.page_size + stack_size + sizeof(struct thread));
+    if (!guard)
+        return NULL;
+    /* Guards use up mappings, which a program with very many threads needs for its own. */
+    if (last_number < MOST_GUARDS)
+        syscall(SYS_mprotect, guard, process.page_size, PROT_NONE);
+    struct thread *thread = (struct thread *)(guard + process.page_size + stack_size);
+    thread->signal_stack.ours =
+        (stack_t){.ss_sp = guard + process.page_size, .ss_size = stack_size};
+    return thread;
+}
+
 static struct thread *thread_claim(void)
 {
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
@@ -38,13 +58,11 @@ static struct thread *thread_claim(void)
     struct thread *thread = unused_threads;
     if (thread) {
         unused_threads = thread->next_unused;
-    } else if ((thread = pages_map(sizeof *thread))) {
-        /* Guards use up mappings, which a program with very many threads needs for its own. */
-        if (last_number < MOST_GUARDS)
-            syscall(SYS_mprotect, thread->guard, sizeof thread->guard, PROT_NONE);
+    } else if ((thread = thread_allocate())) {
         thread->next = all_threads;
         all_threads = thread;
     }
+    thread_count++;
     lock_release(&threads_lock);
     signals_mask(SIG_SETMASK, mask);
     return thread;
@@ -55,10 +73,20 @@ static void thread_release(struct thread *thread)
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
     lock_take(&threads_lock);
     thread->id = 0;
+    thread_count--;
     thread->next_unused = unused_threads;
     unused_threads = thread;
     lock_release(&threads_lock);
     signals_mask(SIG_SETMASK, mask);
+}
+
+bool thread_begin_work(struct thread *thread)
+{
+    thread->is_busy = true;
+    if (process.is_sampled)
+        return true;
+    thread_end_work(thread);
+    return false;
 }
 
 void thread_start_sources(struct thread *thread)
@@ -71,6 +99,22 @@ void thread_stop_sources(struct thread *thread)
 {
     for (uint32_t i = 0; i < process.plan.event_count; i++)
         source_stop(&thread->sources[i]);
+}
+
+void thread_stop_all_sources(void)
+{
+    for (struct thread *thread = all_threads; thread; thread = thread->next) {
+        while (thread->is_busy)
+            syscall(SYS_sched_yield);
+        thread_stop_sources(thread);
+    }
+}
+
+static void name_stream(struct thread *thread, uint64_t queued_before)
+{
+    thread->stream.record->queue.reading = queued_before;
+    thread->stream.record->thread_id = thread->stream.is_pooled ? 0 : thread->id;
+    syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
 }
 
 /* Makes this the calling thread, all but starting its sources. */
@@ -92,9 +136,7 @@ static bool thread_adopt(struct thread *thread, uint64_t start, uint64_t queued_
     thread->has_waited = false;
     thread->is_ending_wait = false;
     thread->id = (pid_t)syscall(SYS_gettid);
-    thread->stream.record->queue.reading = queued_before;
-    thread->stream.record->thread_id = thread->id;
-    syscall(SYS_prctl, PR_GET_NAME, thread->stream.record->name);
+    name_stream(thread, queued_before);
     return true;
 }
 
@@ -110,13 +152,14 @@ void thread_read_times(struct thread *thread)
         all_ticks ? (unsigned __int128)exact * (all_ticks - user_ticks) / all_ticks : 0;
     uint64_t total = exact - MIN(thread->user_time_before + thread->system_time_before, exact);
     system = MIN(system - MIN(thread->system_time_before, system), total);
-    record->user_time = total - system;
-    record->system_time = system;
+    record->user_time = thread->stream.earlier_user_time + total - system;
+    record->system_time = thread->stream.earlier_system_time + system;
     record->changes++;
 
     struct rusage usage;
     if (thread == current_thread && syscall(SYS_getrusage, RUSAGE_THREAD, &usage) == 0) {
-        process.record->peak_memory = usage.ru_maxrss * UINT64_C(1024);
+        process.record->peak_memory =
+            MAX(process.record->peak_memory, usage.ru_maxrss * UINT64_C(1024));
         syscall(SYS_prctl, PR_GET_NAME, record->name);
     }
 }
@@ -161,7 +204,7 @@ void thread_settle(struct thread *thread)
 
 static bool is_short(const struct thread *thread)
 {
-    return thread->number && !thread->stream.values &&
+    return thread->number && !thread->stream.values && !thread->stream.is_pooled &&
            arena_now(&process.arena) - thread->stream.record->start < 100 * MILLISECOND;
 }
 
@@ -212,7 +255,10 @@ static void thread_end(void *data)
     if (!process_is_ours())
         return;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
-    thread_stop_sources(thread);
+    if (thread_begin_work(thread)) {
+        thread_stop_sources(thread);
+        thread_end_work(thread);
+    }
     struct arena_stream *record = thread->stream.record;
     bool was_short = is_short(thread), has_counts = record->tallies.first || record->events;
     if (was_short && !has_counts) {
@@ -225,7 +271,8 @@ static void thread_end(void *data)
     record->changes++;
     if (was_short && has_counts)
         count_short_stream(thread);
-    signal_stack_remove(thread);
+    record->taken_at = 0;
+    signal_stack_remove(&thread->signal_stack);
     current_thread = NULL;
     thread_release(thread);
     signals_mask(SIG_SETMASK, mask);
@@ -235,10 +282,14 @@ static void thread_begin(struct thread *thread)
 {
     current_thread = thread;
     pthread_setspecific(exit_key, thread);
-    signal_stack_install(thread);
+    signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    signal_stack_install(&thread->signal_stack);
     signals_claim();
-    thread_start_sources(thread);
-    signals_mask(SIG_UNBLOCK, SAMPLING_MASK);
+    if (thread_begin_work(thread)) {
+        thread_start_sources(thread);
+        thread_end_work(thread);
+    }
+    signals_mask(SIG_SETMASK, mask & ~SAMPLING_MASK);
 }
 
 /* The kernel's count of this thread's wait for a core, which goes on through exec. */
@@ -252,6 +303,27 @@ static uint64_t queued_so_far(void)
     syscall(SYS_close, file);
     parse_number(numbers, &second, 10);
     return parse_number(second, NULL, 10);
+}
+
+struct thread_times thread_times(const struct thread *thread)
+{
+    const struct stream *stream = &thread->stream;
+    return (struct thread_times){
+        thread->user_time_before + stream->record->user_time - stream->earlier_user_time,
+        thread->system_time_before + stream->record->system_time - stream->earlier_system_time};
+}
+
+void thread_consider_leaving_pool(struct thread *thread, uint64_t now)
+{
+    struct thread_times times = thread_times(thread);
+    uint64_t before = thread->user_time_before + thread->system_time_before;
+    if (!process_record_is_deserved(times.user + times.system - before) ||
+        !process_leave_pool(now) || !stream_leave_pool(&thread->stream, thread->number, now))
+        return;
+    thread->user_time_before = times.user;
+    thread->system_time_before = times.system;
+    thread->last_point = now;
+    name_stream(thread, thread_count == 1 ? queued_so_far() : 0);
 }
 
 void thread_start_first(uint64_t start, uint64_t user_time_before, uint64_t system_time_before)
@@ -277,11 +349,13 @@ void thread_restart_after_fork(uint64_t now)
     short_tally_keeper = NULL;
     unused_threads = NULL;
     last_number = short_streams = 0;
+    thread_count = 1;
     struct thread *thread = current_thread;
     all_threads = thread;
     if (!thread)
         return;
     thread->next = NULL;
+    thread->is_busy = false;
     thread->number = 0;
     thread->user_time_before = thread->system_time_before = 0;
     thread->stream = (struct stream){0};
@@ -290,12 +364,12 @@ void thread_restart_after_fork(uint64_t now)
     } else {
         all_threads = current_thread = NULL;
         pthread_setspecific(exit_key, NULL);
-        signal_stack_remove(thread);
+        signal_stack_remove(&thread->signal_stack);
     }
 }
 
 /* The routine is a tail call, so that the program's own backtraces do not change. */
-static void *run_thread(void *data)
+TAIL_CALLS static void *run_thread(void *data)
 {
     struct thread *thread = data;
     void *(*routine)(void *) = thread->routine;
@@ -304,7 +378,7 @@ static void *run_thread(void *data)
     thread->team = (struct team){0};
     thread->region_count = thread->serial_context = 0;
     stack_start(&thread->stack, (uint64_t)__builtin_dwarf_cfa(), false);
-    if (thread_adopt(thread, arena_now(&process.arena), 0))
+    if (process.is_sampled && thread_adopt(thread, arena_now(&process.arena), 0))
         thread_begin(thread);
     else
         thread_release(thread);
@@ -331,9 +405,9 @@ static int thread_created(struct thread *thread, int status)
     return status;
 }
 
-WRAPPER(int, pthread_create,
-        (pthread_t * id, const pthread_attr_t *attributes, void *(*routine)(void *),
-         void *argument))
+EARLY_WRAPPER(int, pthread_create,
+              (pthread_t * id, const pthread_attr_t *attributes, void *(*routine)(void *),
+               void *argument))
 {
     struct thread *thread = thread_prepare(routine, argument);
     if (!thread)

@@ -1,25 +1,24 @@
-/* What the collector keeps for each thread. Each is one mapping, of which only what is touched
- * costs memory, and is used again by a later thread. */
+/* What the collector keeps for each thread. Each is one mapping, with the signal stack beneath
+ * it. Only what is touched costs memory, and a later thread uses it again. */
 #pragma once
 
 #include "collector/openmp.h"
+#include "collector/signal_stack.h"
 #include "collector/source.h"
 #include "collector/stream.h"
 #include "collector/tree.h"
 
 struct thread {
-    char guard[64 << 10];
-    /* The program's own handlers also run here, if they ask for an alternate stack. */
-    char signal_stack[2 << 20];
     /* Samples are worked on here, whichever stack the signal arrived on. */
-    _Alignas(64) char work_stack[64 << 10];
+    _Alignas(64) char work_stack[24 << 10];
 
     struct thread *next, *next_unused;
     _Atomic pid_t id; /* 0 while no thread has this */
     uint32_t number;
     void *(*routine)(void *);
     void *argument;
-    stack_t program_signal_stack;
+    struct signal_stack signal_stack;
+    atomic_bool is_busy; /* with its sources, which another thread must then leave alone */
 
     struct stream stream;
     struct stack stack;
@@ -46,14 +45,29 @@ struct thread {
 extern __thread struct thread *current_thread;
 /* Only ever grows. */
 extern struct thread *_Atomic all_threads;
+/* Of those that run, or are being created. */
+extern atomic_uint thread_count;
 
 /* Starts sampling the first thread of a program, which has already used some time. */
 void thread_start_first(uint64_t start, uint64_t user_time_before, uint64_t system_time_before);
 /* In a fork's child, where the calling thread is the only one and no source has come along. */
 void thread_restart_after_fork(uint64_t now);
 
+/* Brackets every use of the calling thread's sources. False, and then not to be ended, once the
+ * process is no longer sampled. Signals must be blocked. */
+bool thread_begin_work(struct thread *thread);
+static inline void thread_end_work(struct thread *thread)
+{
+    atomic_store_explicit(&thread->is_busy, false, memory_order_release);
+}
+
 void thread_start_sources(struct thread *thread);
 void thread_stop_sources(struct thread *thread);
+/* Stops those of every thread. The process must be marked as no longer sampled. */
+void thread_stop_all_sources(void);
+
+/* During a sample of a pooled thread: gives it a stream of its own, if it has earned one. */
+void thread_consider_leaving_pool(struct thread *thread, uint64_t now);
 
 /* The stream that the calling thread's counts belong in just now: its own, or, once the process has
  * had very many short threads that counted, theirs for as long as this may be one too. */
@@ -61,5 +75,10 @@ struct arena_stream *thread_tally_keeper(const struct thread *thread);
 
 /* Records a thread's user and system time; the calling thread's, or at exit another's. */
 void thread_read_times(struct thread *thread);
+/* Its CPU time at that reading, with what it used before exec. */
+struct thread_times {
+    uint64_t user, system;
+};
+struct thread_times thread_times(const struct thread *thread);
 /* Charges the calling thread's time since its last sample. Signals must be blocked. */
 void thread_settle(struct thread *thread);

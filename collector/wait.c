@@ -18,7 +18,7 @@ static bool must_stay_blocked(void)
 bool profile_hpc_wait_begin(const void *function, const void *caller_sp)
 {
     struct thread *thread = current_thread;
-    if (!thread || !process.needs_shield || !*process.is_no_copy)
+    if (!thread || !process.needs_shield || !process.is_sampled || !*process.is_no_copy)
         return false;
     int saved_errno = errno;
     thread->has_waited = true;
@@ -54,4 +54,20 @@ const void *profile_hpc_wait_mask(const void *mask, sigset_t *copy)
         return mask;
     *(signal_mask *)copy |= SAMPLING_MASK;
     return copy;
+}
+
+long wait_in_system_call(any_function *real_syscall, struct system_call call)
+{
+    struct blocking_mask room;
+    bool is_held = profile_hpc_wait_begin(real_syscall, __builtin_dwarf_cfa());
+    if (is_held) {
+        int saved_errno = errno;
+        blocking_call_mask_sampling(&call, &room);
+        errno = saved_errno;
+    }
+    const long *a = call.arguments;
+    long result = real_syscall(call.number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (is_held)
+        profile_hpc_wait_end();
+    return result;
 }

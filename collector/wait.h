@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
+#include "collector/blocking_calls.h"
 #include "collector/wrap.h"
 
 /* `caller_sp` is the stack pointer of the program's frame that calls `function`. Returns whether
@@ -15,3 +16,6 @@ EXPORTED void profile_hpc_wait_end(void);
 /* For a call that waits under a mask of its own: `copy`, holding the signal back too; or `mask`
  * itself if it cannot be read. */
 EXPORTED const void *profile_hpc_wait_mask(const void *mask, sigset_t *copy);
+
+/* Makes a system call through the C library's syscall(), with the signal held back. */
+long wait_in_system_call(any_function *real_syscall, struct system_call call);

@@ -2,8 +2,11 @@
  *
  *   WRAPPER(int, close, (int file)) { return REAL(close)(file); }
  *
- * The wrapped functions are looked up when the library starts, since dlsym is not safe in every
- * place where they are. */
+ * A preloaded wrapper is exported under glibc's own versions of the name (versions.h), marked as
+ * hidden. The loader gives such a symbol only to code that was linked against glibc's function, so
+ * a variable or a function that the program has under the same name stays its own. Once the
+ * library has seen that the program has none, wrapped_publish_all clears the mark, and dlsym and
+ * references without a version find the wrapper too. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +14,13 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #define EXPORTED __attribute__((visibility("default")))
+
+/* For a function whose last call must be a jump, even in a build without optimisation. */
+#ifdef __clang__
+#define TAIL_CALLS
+#else
+#define TAIL_CALLS __attribute__((optimize("O2")))
+#endif
 
 /* For wrappers that do not look at the arguments, where all travel in integer registers. */
 #define ANY_PARAMETERS (long a, long b, long c, long d, long e, long f)
@@ -30,40 +40,56 @@ static inline any_function *as_any_function(void *function)
     result real_##name parameters __asm__("__real_" #name);                                        \
     EXPORTED result wrapper_##name parameters __asm__("__wrap_" #name);                            \
     result wrapper_##name parameters
-#define VERSIONED_WRAPPER WRAPPER
+#define EARLY_WRAPPER WRAPPER
 #define REAL(name) real_##name
 
-static inline void wrapped_find_all(void)
-{
-}
+#define wrapped_find_all() ((void)0)
+#define wrapped_publish_all() ((void)0)
 
 #else
 
 #include "collector/versions.h"
 
 struct wrapped {
-    const char *name;
-    void *function;
+    const char *name, *version;
+    void *function; /* the one that it wraps, once that has been found */
+    void *wrapper;
 };
 
 /* Those of this library, which the linker gathers. */
 extern HIDDEN struct wrapped wrapped_begin[] __asm__("__start_wrapped");
 extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
 
-#define WRAPPER_CALLED(symbol, result, name, parameters)                                           \
-    __attribute__((section("wrapped"), used)) static struct wrapped wrapped_##name = {#name, 0};   \
-    EXPORTED result wrapper_##name parameters __asm__(symbol);                                     \
-    result wrapper_##name parameters
-#define WRAPPER(result, name, parameters) WRAPPER_CALLED(#name, result, name, parameters)
-/* Takes only what was linked to glibc's function, and so leaves alone a variable that one of the
- * program's libraries has under that name. Needs collector/versions.map. */
-#define VERSIONED_WRAPPER(result, name, parameters)                                                \
-    __asm__(".symver versioned_" #name ", " #name "@" OLDEST_GLIBC);                               \
-    WRAPPER_CALLED("versioned_" #name, result, name, parameters)
+/* `marker` is "@" to hide the first version and "@@" to show it. The later ones stay hidden, since
+ * the loader takes a symbol for a reference without a version only if just one is shown. */
+#define WRAPPER_MARKED(marker, result, name, parameters)                                           \
+    __attribute__((used)) static result wrapper_##name parameters;                                 \
+    __attribute__((section("wrapped"), used, aligned(8))) static struct wrapped wrapped_##name = { \
+        #name, FIRST_VERSION(name), NULL, (void *)wrapper_##name};                                 \
+    __asm__(EXPORT_VERSIONS(name, marker, FIRST_VERSION(name))                                     \
+                EXPORT_VERSIONS(name, "@", LATER_VERSIONS(name)));                                 \
+    static result wrapper_##name parameters
+// clang-format off
+#define EXPORT_VERSIONS(name, marker, versions)                                                    \
+    ".irp version," versions "\n.ifnb \\version\n.ifndef versioned_" #name "_\\version\n"          \
+    ".globl versioned_" #name "_\\version\n"                                                       \
+    ".set versioned_" #name "_\\version, wrapper_" #name "\n"                                      \
+    ".symver versioned_" #name "_\\version, " #name marker "\\version\n"                           \
+    ".endif\n.endif\n.endr\n"
+// clang-format on
+
+#define WRAPPER(result, name, parameters) WRAPPER_MARKED("@", result, name, parameters)
+/* Shown from the start, for the calls of which none may be missed: sanitizers and allocators look
+ * these up, or define them, before any constructor runs. */
+#define EARLY_WRAPPER(result, name, parameters) WRAPPER_MARKED("@@", result, name, parameters)
 #define REAL(name)                                                                                 \
     ((__typeof__(&wrapper_##name))(wrapped_##name.function ?: wrapped_find(&wrapped_##name)))
 
 void *wrapped_find(struct wrapped *wrapped);
+/* Looks the wrapped functions up, since dlsym is not safe in every place where they are called. */
 void wrapped_find_all(void);
+/* For a constructor. Hides each wrapper whose name the program uses for something else, and shows
+ * the others. */
+void wrapped_publish_all(void);
 
 #endif

@@ -1,3 +1,4 @@
+libbase_a_SOURCES += common/program_file.c common/program_file.h
 libbase_a_SOURCES += common/bytes.c common/bytes.h common/failure.c common/failure.h \
 	common/arena.c common/arena.h common/clock.h common/counter.h common/events.c common/events.h \
 	common/events_probe.c common/events_shield.c common/layout.h common/measurement.h \

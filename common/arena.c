@@ -16,7 +16,7 @@
 
 enum {
     SMALLEST_PAGE = 4096,
-    FIRST_WINDOW_BITS = 20,
+    FIRST_WINDOW_BITS = 18,
     WINDOW_BITS_MASK = 63,
     ALIGNMENT = 8,
     ROOM_FOR_NOTES = 4096,
@@ -26,7 +26,7 @@ static const uint64_t LARGEST_ARENA = 1ULL << 32;
 
 /* A collector from another release must not take this layout for its own. */
 static const uint64_t MAGIC =
-    0x70687063ULL << 32 | sizeof(struct arena_header) << 16 | sizeof(struct arena_stream) << 4 | 1;
+    0x70687063ULL << 32 | sizeof(struct arena_header) << 16 | sizeof(struct arena_stream) << 4 | 2;
 
 static unsigned window_bits(uint64_t size)
 {
@@ -41,6 +41,8 @@ static char *window_grow(struct arena_window *window, char *mapping, uint64_t si
     /* An old size of 0 asks for a second mapping of the same file, and needs no descriptor. */
     unsigned bits = window_bits(size);
     char *old_start = mapping - ((uintptr_t)mapping & WINDOW_BITS_MASK);
+    if (window->may_map && !window->may_map(1ULL << bits))
+        return NULL;
     char *start = mremap(old_start, 0, 1ULL << bits, MREMAP_MAYMOVE);
     if (start == MAP_FAILED)
         return NULL;
@@ -197,6 +199,34 @@ arena_offset arena_copy(struct arena *arena, const void *bytes, size_t size)
     return offset;
 }
 
+arena_offset arena_intern(struct arena *arena, const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (const char *at = text; *at; at++)
+        hash = (hash ^ (uint8_t)*at) * 0x100000001b3;
+    struct arena_list *lists = arena->header->names;
+    struct arena_list *list = &lists[(hash >> 32) % (sizeof arena->header->names / sizeof *lists)];
+
+    struct arena_name *name;
+    for (struct arena_walk walk = arena_walk(list); arena_next(arena, &walk, sizeof *name);) {
+        const char *known = arena_string(arena, walk.current + sizeof *name);
+        if (known && strcmp(known, text) == 0)
+            return walk.current + sizeof *name;
+    }
+    size_t size = strlen(text) + 1;
+    arena_offset offset = arena_allocate(arena, sizeof *name + size);
+    if (!(name = arena_at(arena, offset, sizeof *name + size)))
+        return 0;
+    memcpy(name->text, text, size);
+    arena_publish(arena, list, offset);
+    return offset + sizeof *name;
+}
+
+struct arena_name *arena_name_of(struct arena *arena, arena_offset text)
+{
+    return arena_at(arena, text - sizeof(struct arena_name), sizeof(struct arena_name));
+}
+
 void *arena_at(struct arena *arena, arena_offset offset, size_t size)
 {
     uint64_t used = arena->header->heap.used;
@@ -247,6 +277,20 @@ void *arena_next(struct arena *arena, struct arena_walk *walk, size_t size)
             walk->landmark = walk->current;
     }
     return link;
+}
+
+bool arena_pool_add(struct arena *arena, struct arena_list *pool, arena_offset member)
+{
+    struct arena_pool_entry entry = {.member = member};
+    arena_offset offset = arena_copy(arena, &entry, sizeof entry);
+    arena_publish(arena, pool, offset);
+    return offset;
+}
+
+arena_offset arena_pool_next(struct arena *arena, struct arena_walk *walk)
+{
+    const struct arena_pool_entry *entry = arena_next(arena, walk, sizeof *entry);
+    return entry ? entry->member : 0;
 }
 
 void arena_note(struct arena *arena, const char *text)

@@ -10,6 +10,7 @@
  * function here but arena_create and arena_open is safe in a signal handler. */
 #pragma once
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -50,6 +51,7 @@ struct arena_plan {
     uint64_t duration;      /* of sampling; 0 for no limit */
     uint32_t counted;       /* a bit for each enum family */
     uint64_t heap_sampling; /* blocks below this size are sampled */
+    char exclude[PATH_MAX]; /* for program_file_is_excluded */
 };
 
 /* A part of the file that is handed out from its start. */
@@ -66,6 +68,21 @@ struct arena_header {
     struct arena_plan plan;
     struct arena_region heap, tree;
     struct arena_list tasks, processes, streams, modules, notes;
+    struct arena_list pooled_processes; /* of struct arena_pool_entry */
+    struct arena_list names[64];        /* a hash table of struct arena_name */
+};
+
+/* A string that is stored once. */
+struct arena_name {
+    struct arena_link link;
+    _Atomic uint64_t uses; /* as the path of a program that was started */
+    char text[];
+};
+
+/* Names a record that processes use in turn. See collector/process_record.h. */
+struct arena_pool_entry {
+    struct arena_link link;
+    arena_offset member;
 };
 
 /* One launched task. Its supervisor writes it. */
@@ -78,6 +95,7 @@ struct arena_task {
     _Atomic uint64_t end;
     arena_offset command; /* a string, quoted for a shell */
     arena_offset binding; /* a string such as "0-3,8" */
+    _Atomic uint64_t process_count;
 };
 
 /* One program image: fork and exec each start another. */
@@ -88,9 +106,13 @@ struct arena_process {
     /* Its ids mean the same to the writer, as in a container they may not. */
     arena_flag has_outer_pid;
     arena_offset program; /* a string: the executable's path */
-    /* A string, while and after it calls exec: what it turns into. If no later process has this
-     * pid, the collector did not get into that program. */
-    _Atomic arena_offset successor;
+    _Atomic arena_offset
+        successor; /* a string, while and after it calls exec: what it turns into */
+    _Atomic arena_flag has_successor_started; /* the collector got into that program */
+    /* A pooled record describes the latest process that has it, but for `start` and the peaks. */
+    arena_flag is_pooled;
+    _Atomic uint32_t claims;
+    struct arena_list pooled_streams; /* of struct arena_pool_entry */
     uint64_t start;
     _Atomic uint64_t end;                            /* 0 while it runs, and if it was killed */
     uint64_t user_time_at_exec, system_time_at_exec; /* the successor's thread clocks start here */
@@ -111,7 +133,8 @@ struct arena_stream {
     uint32_t number; /* in its process, in order of creation; the first thread is 0 */
     _Atomic uint32_t thread_count;
     int32_t thread_id;
-    char name[16]; /* perhaps without a NUL */
+    _Atomic uint32_t taken_at; /* in a pool: 1 more than its process's `claims`, while in use */
+    char name[16];             /* perhaps without a NUL */
     uint64_t start;
     _Atomic uint64_t end; /* 0 while it runs, and if it ended with its process */
     _Atomic uint64_t user_time, system_time;
@@ -224,8 +247,9 @@ static inline uint64_t arena_frame(uint32_t module, uint64_t address)
 struct arena {
     struct arena_header *header;
     struct arena_window {
-        char *_Atomic mapping; /* its start, plus the logarithm of its size */
-        uint64_t limit;        /* the region's size, where the program cannot reach it */
+        char *_Atomic mapping;        /* its start, plus the logarithm of its size */
+        uint64_t limit;               /* the region's size, where the program cannot reach it */
+        bool (*may_map)(size_t size); /* unless NULL, is asked before each further mapping */
     } heap, tree;
 };
 
@@ -241,6 +265,12 @@ bool arena_shares_pids(const struct arena *arena);
 /* Zeroed, and backed by real space. 0 when the arena or its file system is full. */
 arena_offset arena_allocate(struct arena *arena, size_t size);
 arena_offset arena_copy(struct arena *arena, const void *bytes, size_t size);
+
+/* The offset of a string with this text, which is copied unless it is there already. Two processes
+ * may both copy it at the same moment. */
+arena_offset arena_intern(struct arena *arena, const char *text);
+/* The record of such a string, or NULL. */
+struct arena_name *arena_name_of(struct arena *arena, arena_offset text);
 
 /* NULL unless that many bytes lie in the used heap, aligned. */
 void *arena_at(struct arena *arena, arena_offset offset, size_t size);
@@ -259,6 +289,11 @@ struct arena_walk {
 };
 struct arena_walk arena_walk(const struct arena_list *list);
 void *arena_next(struct arena *arena, struct arena_walk *walk, size_t size);
+
+/* False if there is no room. */
+bool arena_pool_add(struct arena *arena, struct arena_list *pool, arena_offset member);
+/* The next member on a walk through a pool, or 0. */
+arena_offset arena_pool_next(struct arena *arena, struct arena_walk *walk);
 
 /* Lists the sentence unless it is there already. Room is kept for notes in a full arena. */
 void arena_note(struct arena *arena, const char *text);

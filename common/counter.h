@@ -14,11 +14,11 @@ struct counter_reading {
     uint64_t count, time_enabled, time_running;
 };
 
-/* Opens a perf event on the calling thread.
+/* Opens a perf event on a thread of this process; 0 is the calling one.
  *
- * It overflows in user mode only, even where the kernel could be counted: a signal raised inside
- * a system call would cut that call short. */
-static inline int counter_open(const struct event *event)
+ * It counts in user mode only, even where the kernel could be counted, so that its signal is seldom
+ * raised inside a system call. See events_need_shield. */
+static inline int counter_open(const struct event *event, pid_t thread)
 {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
@@ -34,7 +34,7 @@ static inline int counter_open(const struct event *event)
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 /* The time between two samples of an event that counts time. */

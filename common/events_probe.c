@@ -29,7 +29,7 @@ static bool explain_refusal(const struct event *event, struct failure *failure)
     case ENOENT:
     case ENODEV:
     case EOPNOTSUPP: {
-        int counter = event->perf_type == PERF_TYPE_SOFTWARE ? -1 : counter_open(&cycles);
+        int counter = event->perf_type == PERF_TYPE_SOFTWARE ? -1 : counter_open(&cycles, 0);
         if (counter < 0)
             return fail(failure, "this machine has no hardware counters");
         close(counter);
@@ -54,7 +54,7 @@ static bool counter_runs(int counter)
 
 static bool probe_counter(const struct event *event, struct failure *failure)
 {
-    int counter = counter_open(event);
+    int counter = counter_open(event, 0);
     if (counter < 0)
         return explain_refusal(event, failure);
     bool runs = counter_runs(counter);

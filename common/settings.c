@@ -2,10 +2,10 @@
 #include "common/settings.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/program_file.h"
 #include "common/settings_table.h"
 #include "common/text.h"
 
@@ -245,9 +245,6 @@ const char *settings_exemption(const struct settings *settings, const char *prog
         return "";
     if (!settings->enabled)
         return "the site has switched profiling off";
-    char pattern[SETTING_TEXT_SIZE];
-    for (const char *list = settings->exclude; program && settings_next_item(&list, pattern);)
-        if (fnmatch(pattern, strchr(pattern, '/') ? program : basename(program), 0) == 0)
-            return "the setting 'exclude' names this program";
-    return NULL;
+    return program && program_file_is_excluded(settings->exclude, program) ? PROGRAM_IS_EXCLUDED
+                                                                           : NULL;
 }

@@ -6,7 +6,7 @@ libprofile_hpc_la_SOURCES += collector/count.c collector/count.h \
 
 # Each of these is preloaded only when its calls are to be counted.
 pkglib_LTLIBRARIES += libprofile-hpc-mpi.la libprofile-hpc-io.la libprofile-hpc-heap.la
-locked_map_sources = collector/calls/map.c collector/libc.c collector/libc_bind.c collector/lock.c
+locked_map_sources = collector/calls/map.c collector/libc_bind.c collector/lock.c
 
 libprofile_hpc_mpi_la_SOURCES = $(locked_map_sources) collector/calls/mpi.c \
 	collector/calls/mpi_call.h collector/calls/mpi_calls.h collector/calls/mpi_collectives.c \
@@ -16,14 +16,14 @@ libprofile_hpc_mpi_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_mpi_la_LDFLAGS = $(collector_link_flags)
 
 libprofile_hpc_io_la_SOURCES = collector/calls/io.c collector/calls/io_files.c \
-	collector/calls/io_files.h collector/calls/collector.h collector/wrap.c
+	collector/calls/io_files.h collector/calls/collector.h $(wrap_sources)
 libprofile_hpc_io_la_CFLAGS = $(preloaded_flags)
-libprofile_hpc_io_la_LDFLAGS = $(collector_link_flags)
+libprofile_hpc_io_la_LDFLAGS = $(wrap_link_flags)
 
-libprofile_hpc_heap_la_SOURCES = $(locked_map_sources) collector/calls/heap.c collector/wrap.c
+libprofile_hpc_heap_la_SOURCES = $(locked_map_sources) collector/calls/heap.c $(wrap_sources)
 libprofile_hpc_heap_la_CFLAGS = $(preloaded_flags)
-libprofile_hpc_heap_la_LDFLAGS = $(collector_link_flags)
+libprofile_hpc_heap_la_LDFLAGS = $(wrap_link_flags)
 
 check_PROGRAMS += tests/unit/counts
 TESTS += tests/unit/counts
-tests_unit_counts_SOURCES = tests/unit/counts.c collector/calls/map.c collector/libc.c
+tests_unit_counts_SOURCES = tests/unit/counts.c collector/calls/map.c collector/pages.c

@@ -6,8 +6,8 @@
 
 #include "collector/calls/collector.h"
 #include "collector/calls/map.h"
-#include "collector/libc.h"
 #include "collector/lock.h"
+#include "collector/pages.h"
 
 enum { SHARD_BITS = 6, MARK_BITS = 16 };
 
@@ -154,7 +154,7 @@ static inline bool has_allocator(void)
 }
 
 #define ALLOCATES(name, parameters, arguments, size)                                               \
-    WRAPPER(void *, name, parameters)                                                              \
+    EARLY_WRAPPER(void *, name, parameters)                                                        \
     {                                                                                              \
         if (!has_allocator())                                                                      \
             return NULL;                                                                           \
@@ -167,7 +167,7 @@ ALLOCATES(pvalloc, (size_t size), (size), size)
 ALLOCATES(memalign, (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATES(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
 
-WRAPPER(int, posix_memalign, (void **address, size_t alignment, size_t size))
+EARLY_WRAPPER(int, posix_memalign, (void **address, size_t alignment, size_t size))
 {
     int status = REAL(posix_memalign)(address, alignment, size);
     if (status == 0)
@@ -175,7 +175,7 @@ WRAPPER(int, posix_memalign, (void **address, size_t alignment, size_t size))
     return status;
 }
 
-WRAPPER(void *, realloc, (void *old, size_t size))
+EARLY_WRAPPER(void *, realloc, (void *old, size_t size))
 {
     if (!has_allocator())
         return NULL;
@@ -190,7 +190,7 @@ WRAPPER(void *, realloc, (void *old, size_t size))
     return allocated(address, size, THIS_CALL(REAL(realloc)));
 }
 
-WRAPPER(void, free, (void *address))
+EARLY_WRAPPER(void, free, (void *address))
 {
     if (!address || !has_allocator())
         return;
@@ -204,10 +204,12 @@ WRAPPER(void, free, (void *address))
 
 __attribute__((constructor)) static void start(void)
 {
+    has_allocator();
+    wrapped_publish_all();
     if (profile_hpc_count_start)
         profile_hpc_count_start();
     measured = count_process();
-    struct heap *pages = measured ? pages_map(sizeof *heap) : NULL;
+    struct heap *pages = measured ? profile_hpc_pages_map(sizeof *heap) : NULL;
     if (pages && madvise(pages, sizeof *heap, MADV_WIPEONFORK) == 0) {
         sampling_size = measured->plan.heap_sampling;
         heap = pages;

@@ -21,7 +21,7 @@ static const void *callees[MOST_WRAPPERS];
 
 __attribute__((constructor)) static void find_wrapped_functions(void)
 {
-    wrapped_find_all();
+    wrapped_publish_all();
     void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
     for (int i = 0; libc && i < wrapped_end - wrapped_begin && i < MOST_WRAPPERS; i++)
         callees[i] = dlsym(libc, wrapped_begin[i].name);

@@ -1,12 +1,9 @@
 #include "collector/calls/map.h"
 
-#include <errno.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "collector/libc.h"
+#include "collector/pages.h"
 
 enum { FIRST_CAPACITY = 128 };
 
@@ -21,19 +18,17 @@ static struct map_entry *place_for(const struct map *map, uint64_t key)
 
 static bool grow(struct map *map)
 {
-    int saved_errno = errno;
     struct map larger = {.capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY,
                          .count = map->count};
-    larger.entries = pages_map(larger.capacity * sizeof *larger.entries);
+    larger.entries = profile_hpc_pages_map(larger.capacity * sizeof *larger.entries);
     if (larger.entries) {
         for (uint32_t i = 0; i < map->capacity; i++)
             if (map->entries[i].key)
                 *place_for(&larger, map->entries[i].key) = map->entries[i];
         if (map->entries)
-            syscall(SYS_munmap, map->entries, map->capacity * sizeof *map->entries);
+            profile_hpc_pages_unmap(map->entries, map->capacity * sizeof *map->entries);
         *map = larger;
     }
-    errno = saved_errno;
     return larger.entries;
 }
 

@@ -85,15 +85,6 @@ static void starts(struct mpi_call *call)
     }
 }
 
-static void controls(struct mpi_call *call)
-{
-    call_real(call);
-    /* Higher levels ask a profiler to flush, or mean what it likes. */
-    int level = (int)call->argument[0];
-    if (level == 0 || level == 1)
-        profile_hpc_count_pause(level == 0);
-}
-
 static int intercept(struct mpi_call *call, mpi_shape *shape, struct wrapped *wrapped)
 {
     if (!wrapped->function)
@@ -142,3 +133,37 @@ static int intercept(struct mpi_call *call, mpi_shape *shape, struct wrapped *wr
     }
 #define CALL(name, count, shape) DEFINE(MPI_##name, count, shape) DEFINE(PMPI_##name, count, shape)
 #include "collector/calls/mpi_calls.h"
+
+/* Levels above 1 ask a profiler to flush, or mean what it likes. Returns the function to call. */
+static void *control(struct wrapped *wrapped, int level, const void *caller)
+{
+    if (!wrapped->function)
+        wrapped->function = mpi_find(wrapped->name, caller);
+    if (mpi.is_known && (level == 0 || level == 1))
+        profile_hpc_count_pause(level == 0);
+    return wrapped->function;
+}
+
+/* MPI_Pcontrol takes any arguments, for whichever tool defines it. These lists name every register
+ * that can hold one, and the tail call leaves those on the stack in place. POWER has no tail calls
+ * between libraries, but there all variable arguments are words, of which this copies 23. */
+#define EIGHT(type, name)                                                                          \
+    type name##1, type name##2, type name##3, type name##4, type name##5, type name##6,            \
+        type name##7, type name##8
+#if defined(__x86_64__)
+#define EVERY_ARGUMENT(word, real) LIST_6(word), EIGHT(real, x)
+#elif defined(__aarch64__)
+#define EVERY_ARGUMENT(word, real) LIST_8(word), EIGHT(real, x)
+#else
+#define EVERY_ARGUMENT(word, real) LIST_8(word), EIGHT(word, b), EIGHT(word, c)
+#endif
+#define CONTROLS(symbol)                                                                           \
+    EXPORTED TAIL_CALLS long symbol(EVERY_ARGUMENT(long, double));                                 \
+    long symbol(EVERY_ARGUMENT(long, double))                                                      \
+    {                                                                                              \
+        static struct wrapped wrapped = {.name = #symbol};                                         \
+        void *real = control(&wrapped, (int)a1, __builtin_return_address(0));                      \
+        return real ? ((any_function *)real)(EVERY_ARGUMENT(, )) : -1;                             \
+    }
+CONTROLS(MPI_Pcontrol)
+CONTROLS(PMPI_Pcontrol)

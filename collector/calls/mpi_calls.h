@@ -3,8 +3,7 @@
 // clang-format off
 
 /* Starting and stopping */
-CALL(Init, 2, starts) CALL(Init_thread, 4, starts) CALL(Pcontrol, 1, controls)
-CALL(Finalize, 0, passes)
+CALL(Init, 2, starts) CALL(Init_thread, 4, starts) CALL(Finalize, 0, passes)
 
 /* Point to point */
 CALL(Send, 6, sends) CALL(Bsend, 6, sends) CALL(Ssend, 6, sends) CALL(Rsend, 6, sends)

@@ -1,10 +1,12 @@
 #include "pipeline/supervisor/injection.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/install.h"
+#include "common/program_file.h"
 #include "pipeline/supervisor/preload.h"
 #include "pipeline/supervisor/system.h"
 
@@ -29,14 +31,13 @@ static void list_libraries(struct injection *injection, const struct arena_plan 
         add_library(injection, directory, SHIELD_LIBRARY);
 }
 
-/* The collector's own copy of libunwind takes some of the static TLS that the program may need. */
-static void tune_loader(struct injection *injection)
+/* The user's own options come later, and so win. */
+static void allow_preload_before_asan(struct injection *injection)
 {
-    static const char TUNABLE[] = "glibc.rtld.optional_static_tls=";
-    const char *users = getenv("GLIBC_TUNABLES");
-    if (!users || !strstr(users, TUNABLE))
-        PRINT_TO(injection->variable, "GLIBC_TUNABLES=%s%s%s1024", users ? users : "",
-                 users && *users ? ":" : "", TUNABLE);
+    const char *users = getenv(ASAN_VARIABLE);
+    if (!users || !strstr(users, ASAN_OPTION))
+        PRINT_TO(injection->variable, ASAN_VARIABLE "=" ASAN_OPTION "%s%s",
+                 users && *users ? ":" : "", users ? users : "");
 }
 
 bool injection_is_possible(struct failure *failure)
@@ -52,9 +53,10 @@ bool injection_is_possible(struct failure *failure)
 void injection_prepare(struct injection *injection, const struct arena_plan *plan,
                        const char *program)
 {
-    (void)program;
+    if (program_file_is_32_bit(AT_FDCWD, program))
+        return;
     list_libraries(injection, plan);
-    tune_loader(injection);
+    allow_preload_before_asan(injection);
 }
 
 struct arena_plan injection_plan(const struct settings *settings)
@@ -67,5 +69,6 @@ struct arena_plan injection_plan(const struct settings *settings)
                                          settings->memleak << FAMILY_HEAP,
                               .heap_sampling = settings->memleak_sample};
     memcpy(plan.events, settings->events, sizeof plan.events);
+    PRINT_TO(plan.exclude, "%s", settings->exclude);
     return plan;
 }
