@@ -16,6 +16,7 @@ collector_sources = collector/arch.c collector/arch.h collector/blocking_calls.c
 	collector/source.h collector/spawn.c collector/stream.c collector/stream.h \
 	collector/system_call.c collector/thread.c collector/thread.h collector/tree.c \
 	collector/tree.h collector/wait.c collector/wait.h collector/walk.c collector/walk.h \
+	collector/instruction_x86_64.c collector/instruction_x86_64.h \
 	collector/wrap.h collector/arch/aarch64.h collector/arch/ppc64le.h collector/arch/x86_64.h \
 	$(cfi_sources) common/arena.c common/events_shield.c common/program_file.c
 

@@ -18,6 +18,7 @@ struct exec {
     const char *path;
     char *const *arguments, *const *environment;
     int file, flags;
+    bool is_inherited; /* the call had no argument for the environment */
 };
 
 static int call_exec(char *const *environment, const void *exec);
@@ -94,34 +95,35 @@ int exec_at(int directory, const char *path, char *const *arguments, char *const
             int flags)
 {
     enum exec_call call = directory == AT_FDCWD && !flags ? BY_PATH : BY_DIRECTORY;
-    return exec_safely((struct exec){call, path, arguments, environment, directory, flags});
+    return exec_safely((struct exec){call, path, arguments, environment, directory, flags, false});
 }
 
 typedef char *const strings[];
 
 WRAPPER(int, execve, (const char *path, strings arguments, strings environment))
 {
-    return exec_safely((struct exec){BY_PATH, path, arguments, environment, 0, 0});
+    return exec_safely((struct exec){BY_PATH, path, arguments, environment, 0, 0, false});
 }
 
 WRAPPER(int, execv, (const char *path, strings arguments))
 {
-    return exec_safely((struct exec){BY_PATH, path, arguments, environ, 0, 0});
+    return exec_safely((struct exec){BY_PATH, path, arguments, environ, 0, 0, true});
 }
 
 WRAPPER(int, execvpe, (const char *path, strings arguments, strings environment))
 {
-    return exec_safely((struct exec){BY_SEARCH, path, arguments, environment, 0, 0});
+    return exec_safely((struct exec){BY_SEARCH, path, arguments, environment, 0, 0, false});
 }
 
 WRAPPER(int, execvp, (const char *path, strings arguments))
 {
-    return exec_safely((struct exec){BY_SEARCH, path, arguments, environ, 0, 0});
+    return exec_safely((struct exec){BY_SEARCH, path, arguments, environ, 0, 0, true});
 }
 
 WRAPPER(int, fexecve, (int file, strings arguments, strings environment))
 {
-    return exec_safely((struct exec){BY_DESCRIPTOR, "a program", arguments, environment, file, 0});
+    return exec_safely(
+        (struct exec){BY_DESCRIPTOR, "a program", arguments, environment, file, 0, false});
 }
 
 #ifndef STATIC_COLLECTOR
@@ -137,8 +139,12 @@ static int call_exec(char *const *environment, const void *data)
     const struct exec *exec = data;
     switch (exec->call) {
     case BY_PATH:
+        if (exec->is_inherited && environment == environ)
+            return REAL(execv)(exec->path, exec->arguments);
         return REAL(execve)(exec->path, exec->arguments, environment);
     case BY_SEARCH:
+        if (exec->is_inherited && environment == environ)
+            return REAL(execvp)(exec->path, exec->arguments);
         return REAL(execvpe)(exec->path, exec->arguments, environment);
     case BY_DESCRIPTOR:
         return REAL(fexecve)(exec->file, exec->arguments, environment);
@@ -163,7 +169,7 @@ static int exec_list(enum exec_call call, const char *path, char *first, va_list
     for (size_t i = 1; i < count; i++)
         arguments[i] = va_arg(list, char *);
     char **environment = has_environment ? va_arg(list, char **) : environ;
-    return exec_safely((struct exec){call, path, arguments, environment, 0, 0});
+    return exec_safely((struct exec){call, path, arguments, environment, 0, 0, false});
 }
 
 #define EXECS_LIST(name, call, has_environment)                                                    \

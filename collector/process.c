@@ -26,7 +26,13 @@ static struct lock pool_lock;
 
 /* What pthread_atfork calls. Unlike that, it can be a weak reference. */
 int register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
-                    void *library) __asm__("__register_atfork") __attribute__((weak));
+                    void *library) __asm__("__register_atfork");
+#ifdef STATIC_COLLECTOR
+#define IS_GLIBC true
+#else
+__typeof__(register_atfork) register_atfork __attribute__((weak));
+#define IS_GLIBC (register_atfork != NULL)
+#endif
 
 void process_note(const char *text)
 {
@@ -208,6 +214,10 @@ static __thread struct {
     bool is_guarded, was_blocked;
 } forking;
 
+#ifndef STATIC_COLLECTOR
+PAD_THREAD_LOCAL_STORAGE(sizeof forking + sizeof(struct thread *));
+#endif
+
 bool process_is_forking(void)
 {
     return forking.depth;
@@ -322,8 +332,7 @@ bool process_start(void)
     process.has_started = true;
     int saved_errno = errno;
     const char *address = secure_getenv(ARENA_VARIABLE);
-    bool is_glibc = register_atfork;
-    if (address && is_glibc && attach(address))
+    if (address && IS_GLIBC && attach(address))
         start_sampling();
     wrapped_find_all();
     errno = saved_errno;

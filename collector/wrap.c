@@ -80,14 +80,16 @@ void wrapped_find_all(void)
     errno = saved_errno;
 }
 
-/* `next` is what a lookup without a version finds after this library. */
-static bool can_be_shown(const struct wrapped *wrapped, void *next)
+/* `next` is what a lookup without a version finds after this library. `object` is that of the last
+ * such answer, which is usually the next one's too. */
+static bool can_be_shown(const struct wrapped *wrapped, void *next, struct dynamic_object *object)
 {
-    if (!next || next != wrapped->function)
+    if (next != wrapped->function ||
+        (!dynamic_segment(object, next) && !dynamic_find(next, object)))
         return false;
-    struct dynamic_object object;
-    if (next != dlvsym(RTLD_NEXT, wrapped->name, wrapped->version))
-        return dynamic_find(next, &object) && stands_in_for_libc(&object, next);
+    /* An object without any versions answers for every one. */
+    if (!object->versions || next != dlvsym(RTLD_NEXT, wrapped->name, wrapped->version))
+        return stands_in_for_libc(object, next);
     /* A reference without a version gets glibc's oldest, which may have another interface. */
     void *oldest = dlvsym(RTLD_NEXT, wrapped->name, OLDEST_GLIBC);
     return !oldest || oldest == next;
@@ -106,7 +108,7 @@ static size_t symbol_of(const struct dynamic_object *self, size_t count, const v
 
 void wrapped_publish_all(void)
 {
-    struct dynamic_object self;
+    struct dynamic_object self, of_next = {0};
     if (!dlvsym || !dynamic_find(wrapped_begin, &self) || !self.versions)
         return;
     int saved_errno = errno;
@@ -119,7 +121,7 @@ void wrapped_publish_all(void)
         void *next = dlsym(RTLD_NEXT, wrapped->name);
         Elf64_Versym *version = &versions[symbol_of(&self, symbol_count, wrapped->wrapper)];
         bool is_shown = !(*version & HIDDEN_VERSION);
-        if (is_shown == can_be_shown(wrapped, next) || !next)
+        if (!next || is_shown == can_be_shown(wrapped, next, &of_next))
             continue;
         *version ^= HIDDEN_VERSION;
         rebindings[count++] = is_shown ? (struct rebinding){wrapped->name, wrapped->wrapper, next}

@@ -11,10 +11,6 @@ setup_file() {
     compile_plugins
 }
 
-static_cc() {
-    profile-hpc link cc "$@"
-}
-
 finish_and_find_marked_work() {
     profile-hpc finish result 2>/dev/null
     marked_work_was_sampled
@@ -44,22 +40,25 @@ finish_and_find_marked_work() {
     done
 }
 
-@test "variables named signal, accept and the like stay the program's own" {
-    compile collector/namesakes.c -DSHIELDED -shared -fPIC -o "$PROGRAMS/libnamesakes.so"
-    compile_cases namesakes.c -DMAIN -fPIC -L"$PROGRAMS" -lnamesakes
-    profile --measure-only -e REALTIME "$PROGRAMS/namesakes"
-
-    compile collector/namesakes.c -c -o variables.o
-    CC=static_cc compile collector/namesakes.c -DMAIN variables.o -static -o static
-    profile --measure-only ./static
+@test "calls by the program's own instructions are made again, however they were compiled" {
+    [[ $(uname -m) == x86_64 ]] || skip "the assembly is for x86-64"
+    for build in "cc -O0" "cc -O1" "cc -Os" "clang -O0" "clang -O2"; do
+        CC=${build% *} compile_cases blocking.c "${build#* }" -o "$PROGRAMS/raw"
+        for case in waits_by_its_own_instructions transfers_by_its_own_instructions; do
+            assert_unharmed REALTIME@f1000 raw "$case" || fail "built by $build"
+        done
+    done
+    profile -e REALTIME@f1000 "$PROGRAMS/blocking" waits_by_its_own_instructions
+    assert_at_least "$(amount_under 'main;waits_by_its_own_instructions;by_stub')" 0.055
 }
 
 @test "other allocators can be preloaded beside the collector" {
     allocators=$(PATH=$PATH:/sbin ldconfig -p | awk '/lib(jemalloc|tcmalloc_minimal)\.so\./ { print $NF }')
     [[ -n $allocators ]] || skip "neither jemalloc nor tcmalloc is installed"
+    TEST_GLIBC_LIBDIR='' compile_cases locks.cc -o locks
     for allocator in $allocators; do
         for event in "${EVENTS[@]}"; do
-            LD_PRELOAD=$allocator profile --measure-only -e "$event" "$PROGRAMS/locks" in_malloc
+            LD_PRELOAD=$allocator profile --measure-only -e "$event" ./locks in_malloc
         done
     done
 }
@@ -67,7 +66,7 @@ finish_and_find_marked_work() {
 @test "sanitized builds start, report nothing and are sampled" {
     for sanitizer in address thread; do
         compile_cases signals.c -fsanitize="$sanitizer" -o "$PROGRAMS/$sanitizer"
-        "$PROGRAMS/$sanitizer" blocks_every_signal || skip "-fsanitize=$sanitizer fails here"
+        "$PROGRAMS/$sanitizer" blocks_every_signal
         for event in "${EVENTS[@]}"; do
             run -0 profile -e "$event" "$PROGRAMS/$sanitizer" blocks_every_signal
             [[ $output != *Sanitizer* ]] || fail "$output"
@@ -78,11 +77,11 @@ finish_and_find_marked_work() {
 
 @test "a library can still have all the static TLS that it could have before" {
     largest=
-    for size in 1024 1536 1600 1664 1696; do
+    for size in 1024 $(seq 1600 16 1760); do
         compile collector/plugin.c -shared -fPIC -DSTATIC_TLS="$size" -o "tls-$size.so"
         ! "$PROGRAMS/amounts" loads "./tls-$size.so" 2>/dev/null || largest=$size
     done
-    profile --measure-only "$PROGRAMS/amounts" loads "./tls-$largest.so"
+    profile --measure-only --mpi --memleak "$PROGRAMS/amounts" loads "./tls-$largest.so"
 }
 
 @test "without an event that needs it, no I/O or allocation call is wrapped" {

@@ -16,7 +16,8 @@ libprofile_hpc_mpi_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_mpi_la_LDFLAGS = $(collector_link_flags)
 
 libprofile_hpc_io_la_SOURCES = collector/calls/io.c collector/calls/io_files.c \
-	collector/calls/io_files.h collector/calls/collector.h $(wrap_sources)
+	collector/calls/io_files.h collector/calls/collector.h collector/libc_bind.c \
+	$(wrap_sources)
 libprofile_hpc_io_la_CFLAGS = $(preloaded_flags)
 libprofile_hpc_io_la_LDFLAGS = $(wrap_link_flags)
 

@@ -32,7 +32,9 @@ static const struct process *measured;
 static uint64_t sampling_size;
 
 /* Keeps a signal handler away from a lock that its own thread holds. */
-static __thread volatile bool is_inside;
+static __thread volatile long is_inside;
+static __thread uint64_t random_state;
+PAD_THREAD_LOCAL_STORAGE(sizeof is_inside + sizeof random_state);
 
 static inline uint32_t mark_of(const void *address)
 {
@@ -117,12 +119,12 @@ static struct block take_block(void *address)
 /* Of the blocks that fit n times into the sampling size, one in n is drawn and counts n times. */
 static inline uint64_t draw(size_t size)
 {
-    static __thread uint64_t state;
     if (size >= sampling_size)
         return 1;
-    state = (state ?: (uint64_t)&state) * 6364136223846793005 + 1442695040888963407;
+    random_state =
+        (random_state ?: (uint64_t)&random_state) * 6364136223846793005 + 1442695040888963407;
     uint64_t times = sampling_size / (size ?: 1);
-    return (unsigned __int128)state * times >> 64 ? 0 : times;
+    return (unsigned __int128)random_state * times >> 64 ? 0 : times;
 }
 
 static inline void *allocated(void *address, size_t size, struct call_site site)

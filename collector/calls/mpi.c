@@ -5,6 +5,7 @@
 /* The stack pointer of the call that the thread is in, beneath which MPI only calls itself. Unlike
  * a flag, it does not stay in force for good when an error handler leaves by an exception. */
 static __thread const void *outermost_sp;
+PAD_THREAD_LOCAL_STORAGE(sizeof outermost_sp);
 
 static inline bool call_real(struct mpi_call *call)
 {

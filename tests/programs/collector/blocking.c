@@ -108,6 +108,99 @@ CASE(sockets_time_out)
     CHECK_WAITS(read(ends[0], large, 1) == -1 && errno == EAGAIN);
 }
 
+CASE(waits_through_syscall)
+{
+    uint64_t none = 0;
+    struct epoll_event event;
+    struct timespec left = timeout;
+    CHECK_WAITS(syscall(SYS_ppoll, NULL, 0, &left, &none, sizeof none) == 0);
+    left = timeout;
+    CHECK_WAITS(syscall(SYS_pselect6, 0, 0, 0, 0, &left, (long[]){(long)&none, sizeof none}) == 0);
+    CHECK_WAITS(syscall(SYS_epoll_pwait, epoll_create1(0), &event, 1, MILLISECONDS, &none,
+                        sizeof none) == 0);
+}
+
+#ifdef __x86_64__
+
+CASE(the_c_library_times_out)
+{
+    int ends[2];
+    struct timeval limit = {.tv_usec = MICROSECONDS};
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0);
+    CHECK(setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0);
+    FILE *input = fdopen(ends[0], "r"), *output = fdopen(ends[0], "w");
+    for (int threads = 1; threads <= 2; threads++) {
+        CHECK_WAITS(!fgets(large, 10, input) && errno == EAGAIN);
+        CHECK_WAITS(fwrite(large, 1, sizeof large, output) < sizeof large && errno == EAGAIN);
+        join(start_thread(marked_work, NULL));
+    }
+    _exit(0);
+}
+
+#define BY_INSTRUCTION(number, a, b, c, d, e)                                                      \
+    ({                                                                                             \
+        register long fourth __asm__("r10") = (long)(d), fifth __asm__("r8") = (long)(e);          \
+        register long sixth __asm__("r9") = 8;                                                     \
+        long result;                                                                               \
+        __asm__ volatile("syscall"                                                                 \
+                         : "=a"(result)                                                            \
+                         : "a"((long)(number)), "D"((long)(a)), "S"((long)(b)), "d"((long)(c)),    \
+                           "r"(fourth), "r"(fifth), "r"(sixth)                                     \
+                         : "rcx", "r11", "memory");                                                \
+        result;                                                                                    \
+    })
+
+FRAME long by_stub(long number, long a, long b, long c)
+{
+    return BY_INSTRUCTION(number, a, b, c, 0, 0);
+}
+
+CASE(waits_by_its_own_instructions)
+{
+    uint64_t none = 0;
+    struct epoll_event event;
+    int poller = epoll_create1(0), word = 0;
+    struct timeval limit = {.tv_usec = MICROSECONDS};
+    CHECK_WAITS(BY_INSTRUCTION(SYS_nanosleep, &timeout, 0, 0, 0, 0) == 0);
+    CHECK_WAITS(BY_INSTRUCTION(SYS_poll, 0, 0, MILLISECONDS, 0, 0) == 0);
+    CHECK_WAITS(BY_INSTRUCTION(SYS_select, 0, 0, 0, 0, &limit) == 0);
+    CHECK_WAITS(BY_INSTRUCTION(SYS_epoll_pwait, poller, &event, 1, MILLISECONDS, &none) == 0);
+    CHECK_WAITS(BY_INSTRUCTION(SYS_futex, &word, FUTEX_WAIT, 0, &timeout, 0) == -ETIMEDOUT);
+    CHECK_WAITS(by_stub(SYS_nanosleep, (long)&timeout, 0, 0) == 0);
+    CHECK_WAITS(by_stub(SYS_poll, 0, 0, MILLISECONDS) == 0);
+}
+
+CASE(transfers_by_its_own_instructions)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pthread_t reader = start_thread(drain_slowly, &ends[0]);
+    CHECK(BY_INSTRUCTION(SYS_write, ends[1], large, sizeof large, 0, 0) == sizeof large);
+    close(ends[1]);
+    join(reader);
+    CHECK(BY_INSTRUCTION(SYS_getrandom, large, sizeof large, 0, 0, 0) == sizeof large);
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+CASE(own_signals_interrupt_its_own_instructions)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    on_signal(SIGALRM, ignore, 0);
+    ualarm(MICROSECONDS, MICROSECONDS);
+    CHECK(BY_INSTRUCTION(SYS_pause, 0, 0, 0, 0, 0) == -EINTR);
+    CHECK(BY_INSTRUCTION(SYS_read, ends[0], large, 1, 0, 0) == -EINTR);
+    ualarm(0, 0);
+    marked_work(NULL);
+}
+
+#endif
+
 static volatile sig_atomic_t alarms;
 static sigjmp_buf escape;
 

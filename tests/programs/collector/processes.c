@@ -1,6 +1,8 @@
 /* fork, vfork, exec and spawn, with samples always on their way. */
 #include "cases.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -69,6 +71,47 @@ CASE(vforks_and_spawns)
         CHECK(system("exit 3") == 3 << 8); // NOLINT(cert-env33-c)
     }
     marked_work(NULL);
+}
+
+CASE(keeps_its_lock_on_what_it_starts)
+{
+    pid_t child;
+    int self = open(arguments[0], O_RDONLY);
+    struct flock lock = {.l_type = F_RDLCK}, other = {.l_type = F_WRLCK};
+    CHECK(fcntl(self, F_SETLK, &lock) == 0);
+    CHECK(posix_spawn(&child, arguments[0], NULL, NULL, (char *[]){"", "none", NULL}, environ) ==
+          0);
+    CHECK(status_of(child) == 2 << 8);
+    CHECK(fcntl(self, F_OFD_GETLK, &other) == 0 && other.l_pid == getpid());
+    marked_work(NULL);
+}
+
+CASE(execs_by_system_call)
+{
+    spin(0.01);
+    if (!arguments[2])
+        syscall(SYS_execve, arguments[0], (char *[]){arguments[0], arguments[1], "again", NULL},
+                environ);
+    marked_work(NULL);
+}
+
+static void run_true_by(int (*exec)(const char *, char *const *))
+{
+    pid_t child = exec ? fork() : 0;
+    if (exec && child == 0)
+        _exit(exec("/bin/true", (char *[]){"true", NULL}));
+    CHECK(!exec || status_of(child) == 0);
+    marked_work(NULL);
+}
+
+CASE(execs_through_dlsym)
+{
+    run_true_by(dlsym(RTLD_DEFAULT, "execv"));
+}
+
+CASE(execs_through_a_library)
+{
+    run_true_by(dlsym(RTLD_DEFAULT, "start_a_program"));
 }
 
 CASE(clones_by_hand)

@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <setjmp.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -25,6 +27,7 @@ CASE(blocks_every_signal)
     spin(0.02);
     struct signalfd_siginfo received;
     CHECK(read(signals, &received, sizeof received) == -1 && errno == EAGAIN);
+    sigemptyset(&pending);
     CHECK(sigpending(&pending) == 0 && sigisemptyset(&pending));
 }
 
@@ -128,7 +131,7 @@ static stack_t own_stack;
 static void fill_the_signal_stack(int number)
 {
     stack_t now;
-    CHECK(number == SIGUSR1 && sigaltstack(NULL, &now) == 0 && now.ss_flags == SS_ONSTACK);
+    CHECK(number && sigaltstack(NULL, &now) == 0 && now.ss_flags == SS_ONSTACK);
     CHECK((size_t)((char *)&now - (char *)own_stack.ss_sp) < own_stack.ss_size);
     work_at_the_bottom(own_stack.ss_sp);
 }
@@ -168,6 +171,75 @@ CASE(leaves_a_released_signal_stack_registered)
     marked_work(NULL);
 }
 
+CASE(fills_its_own_signal_stack_on_any_signal)
+{
+    struct sigaction seen;
+    on_signal(SIGTERM, fill_the_signal_stack, SA_ONSTACK);
+    own_stack = (stack_t){.ss_sp = guarded(16384), .ss_size = 16384};
+    CHECK(sigaltstack(&own_stack, NULL) == 0);
+    on_signal(SIGALRM, fill_the_signal_stack, SA_ONSTACK);
+    marked_work(NULL);
+    raise(SIGTERM);
+    raise(SIGALRM);
+    CHECK(sigaction(SIGTERM, NULL, &seen) == 0 && seen.sa_handler == fill_the_signal_stack);
+    CHECK(signal(SIGALRM, SIG_DFL) == fill_the_signal_stack);
+}
+
+static sigjmp_buf way_out;
+
+/* What longjmp becomes under _FORTIFY_SOURCE. It asks the kernel whether it is on a signal stack.
+ */
+_Noreturn void checked_longjmp(sigjmp_buf, int) __asm__("__longjmp_chk");
+
+static void jump_out(int number)
+{
+#ifdef __GLIBC__
+    checked_longjmp(way_out, number);
+#else
+    siglongjmp(way_out, number);
+#endif
+}
+
+FRAME void overflow_and_recover(void)
+{
+    if (!sigsetjmp(way_out, 1))
+        for (;;)
+            *(volatile char *)__builtin_alloca(1024) = 0;
+}
+
+static void *recover_from_overflows(void *unused)
+{
+    char above[32768];
+    CHECK(sigaltstack(&(stack_t){.ss_sp = above, .ss_size = sizeof above}, NULL) == 0);
+    for (int i = 0; i < 20; i++) {
+        overflow_and_recover();
+        spin(0.002);
+    }
+    memset(above, 1, sizeof above);
+    marked_work(unused);
+    for (size_t i = 0; i < sizeof above; i++)
+        CHECK(((volatile char *)above)[i] == 1 || i > sizeof above / 2);
+    CHECK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+    return unused;
+}
+
+CASE(recovers_from_stack_overflows)
+{
+    on_signal(SIGSEGV, jump_out, SA_ONSTACK);
+    join(start_thread(recover_from_overflows, NULL));
+}
+
+CASE(uses_posix_timers)
+{
+    timer_t timer;
+    on_signal(SIGALRM, count, 0);
+    struct sigevent delivery = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM};
+    CHECK(timer_create(CLOCK_MONOTONIC, &delivery, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1000000}, NULL) == 0);
+    marked_work(NULL);
+    CHECK(received[SIGALRM] == 1 && timer_delete(timer) == 0);
+}
+
 static jmp_buf recovery;
 
 static void recover_with_a_large_frame(int number)
@@ -205,6 +277,32 @@ CASE(closes_and_reuses_descriptors)
     char byte;
     for (int i = 0; i < 16; i++)
         CHECK(read(ends[i][0], &byte, 1) == -1 && errno == EAGAIN);
+}
+
+static atomic_bool is_over;
+
+static void *expect_the_same_number(void *unused)
+{
+    int expected = dup(STDERR_FILENO);
+    while (!is_over)
+        CHECK(close(expected) == 0 && dup(STDERR_FILENO) == expected);
+    return unused;
+}
+
+static void *work_briefly(void *unused)
+{
+    spin(0.001);
+    return unused;
+}
+
+CASE(counts_on_the_lowest_descriptor)
+{
+    pthread_t other = start_thread(expect_the_same_number, NULL);
+    for (int i = 0; i < 100; i++)
+        join(start_thread(work_briefly, NULL));
+    is_over = true;
+    join(other);
+    marked_work(NULL);
 }
 
 CASE(runs_out_of_descriptors)
