@@ -21,6 +21,7 @@ static struct mapping parse_mapping(char *line)
     struct mapping mapping;
     mapping.start = parse_number(line, &line, 16);
     mapping.end = parse_number(line + 1, &line, 16);
+    mapping.accessible = line[1] != '-' || line[2] != '-' || line[3] != '-';
     mapping.executable = line[3] == 'x';
     mapping.offset = parse_number(line + 5, &line, 16);
     uint64_t major = parse_number(line, &line, 16);

@@ -7,7 +7,7 @@
 
 struct mapping {
     uint64_t start, end, offset, device, inode;
-    bool executable;
+    bool accessible, executable;
     char *path; /* valid only during the visit */
 };
 

@@ -106,7 +106,7 @@ EARLY='pthread_create|memalign|valloc|pvalloc|aligned_alloc|posix_memalign'
 }
 
 @test "a program finds no function that its C library lacks" {
-    compile collector/lookups.c -ldl
+    compile collector/lookups.c -Wl,--no-as-needed -ldl -lpthread
     mapfile -t wanted <names
     assert_equal "$(profile "${EVERYTHING[@]}" "$PROGRAMS/lookups" "${wanted[@]}")" "$("$PROGRAMS/lookups" "${wanted[@]}")"
 }

@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 
 #include "common/clock.h"
+#include "common/program_file.h"
 #include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/station.h"
 #include "pipeline/supervisor/system.h"
@@ -65,7 +66,7 @@ static const char *evident_cause(const char *directory, const char *program)
     if (file >= 0 && read(file, &header, sizeof header) == sizeof header &&
         memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
         if (header.e_ident[EI_CLASS] != ELFCLASS64)
-            return "it is a 32-bit program, and the collector is 64-bit";
+            return PROGRAM_IS_32_BIT;
         if (!needs_loader(file, &header))
             return "it is linked statically; link it with `profile-hpc link`";
     }
@@ -160,7 +161,7 @@ void unprofiled_explain(struct station *station)
          (process = arena_next(arena, &walk, sizeof *process));) {
         const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
         uint32_t pid = (uint32_t)process->pid % MOST_PIDS;
-        if (!has_later_image[pid] && task && task->end &&
+        if (!has_later_image[pid] && !process->has_successor_started && task && task->end &&
             !explain_background(arena, task, process, &explained))
             explain(arena, process->successor, &explained);
         has_later_image[pid] = true;

@@ -64,6 +64,8 @@ CASE(has_threads)
     measure_among_threads("VmPeak:", atoi(arguments[2]));
 }
 
+static struct rlimit usual_queue;
+
 static void *block_every_signal_and_work(void *unused)
 {
     uint64_t all = UINT64_MAX, before;
@@ -71,6 +73,7 @@ static void *block_every_signal_and_work(void *unused)
     spin(0.3);
     /* The queue is shared by all of the user's processes. */
     CHECK(sigqueue(getpid(), SIGRTMIN, (union sigval){0}) == 0);
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &usual_queue) == 0);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
     return marked_work(unused);
 }
@@ -78,7 +81,8 @@ static void *block_every_signal_and_work(void *unused)
 CASE(queues_a_signal_while_ours_are_blocked)
 {
     signal(SIGRTMIN, SIG_IGN);
-    CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){1000, 1000}) == 0);
+    CHECK(getrlimit(RLIMIT_SIGPENDING, &usual_queue) == 0);
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){1000, usual_queue.rlim_max}) == 0);
     sigset_t own;
     sigemptyset(&own);
     sigaddset(&own, SIGRTMIN);
