@@ -170,6 +170,7 @@ void process_step_aside(const char *note)
     if (atomic_exchange(&process.is_sampled, false)) {
         thread_stop_all_sources();
         signals_discard_samples();
+        thread_await_end_of_samples();
         process_settle();
         process_note(note);
     }

@@ -1,6 +1,7 @@
 #include "collector/thread.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -108,6 +109,22 @@ void thread_stop_all_sources(void)
             syscall(SYS_sched_yield);
         thread_stop_sources(thread);
     }
+}
+
+/* No handler can tell that it has returned, but a thread that has run for a while since has left
+ * it. One that does not run within the time allowed is taken to be asleep in its own code. */
+void thread_await_end_of_samples(void)
+{
+    static const uint64_t TIMEOUT = 250 * MILLISECOND, ENOUGH = 100 * MICROSECOND;
+    for (struct thread *thread = all_threads; thread; thread = thread->next)
+        thread->times_read_at = clock_read(cpu_clock_of(thread->id, EXACT_CPU_TIME));
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + TIMEOUT;
+    for (struct thread *thread = all_threads; thread; thread = thread->next)
+        while (thread->id && thread != current_thread && clock_read(CLOCK_MONOTONIC) < deadline &&
+               clock_read(cpu_clock_of(thread->id, EXACT_CPU_TIME)) <
+                   thread->times_read_at + ENOUGH)
+            syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0,
+                    &(struct timespec){0, MILLISECOND});
 }
 
 static void name_stream(struct thread *thread, uint64_t queued_before)

@@ -65,6 +65,8 @@ void thread_start_sources(struct thread *thread);
 void thread_stop_sources(struct thread *thread);
 /* Stops those of every thread. The process must be marked as no longer sampled. */
 void thread_stop_all_sources(void);
+/* After that, waits until no other thread is inside the handler of a sample. */
+void thread_await_end_of_samples(void);
 
 /* During a sample of a pooled thread: gives it a stream of its own, if it has earned one. */
 void thread_consider_leaving_pool(struct thread *thread, uint64_t now);
