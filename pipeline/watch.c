@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/blockfile.h"
+#include "common/layout.h"
 #include "prof/files.h"
 #include "prof/progress.h"
 
@@ -78,15 +79,17 @@ static void give_up(int number)
     raise(number);
 }
 
-/* While a command of Slurm's does the work, all other threads sleep. This one then stands for them,
- * and gets stuck when the workers do: when the result's file system stops answering. */
+/* While a command of Slurm's does the work, all other threads sleep. This one then stands for them.
+ * It reads from the result, and so gets stuck, as the workers do, if that stops answering. */
 static void show_life(void)
 {
     siginfo_t child;
     bool has_child = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
     prctl(PR_SET_NAME, has_child ? "phpc-await-step" : WATCH_IDLE_THREAD);
     if (has_child && watch.directory) {
-        g_autoptr(GDir) opened = g_dir_open(watch.directory, 0, NULL);
+        g_autofree char *path = g_build_filename(watch.directory, RESULT_RUN_KEY, NULL);
+        g_autofree char *key = NULL;
+        g_file_get_contents(path, &key, NULL, NULL);
     }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 /* The name of the thread that does this, which wakes each second. The watchdog of an epilog takes
- * any other thread that runs for a sign of progress. */
+ * the work of any other thread for a sign of progress. */
 #define WATCH_IDLE_THREAD "phpc-watch"
 
 /* Call it before any other thread starts. `directory` is the result that `finish` can resume, or

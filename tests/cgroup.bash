@@ -14,6 +14,7 @@ start_with_cgroups() {
     if [[ ${IN_CGROUP2_GUEST-} ]]; then
         own=/sys/fs/cgroup/system.slice
         mkdir "$own"
+        echo +cpu +cpuset +memory +pids | tee "$own"/{..,.}/cgroup.subtree_control >/dev/null
         printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes CgroupAutomount=yes "$@" >"$CLUSTER/cgroup.conf"
         "${inside[@]}" "$SOURCE/scripts/cluster" start "$CLUSTER"
         return

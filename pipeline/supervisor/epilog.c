@@ -80,19 +80,22 @@ static void exec_collecting_step(const struct run *run, const char *local_dir, c
     dprintf(STDERR_FILENO, "cannot start srun: %m");
 }
 
-/* False if it fails, or does not end in time. */
-static bool await_step(pid_t srun)
+/* False if it fails, or does not end in time. Reading the messages as they come also shows the
+ * watchdog that this process is not stuck. */
+static bool await_step(pid_t srun, int messages, char *text, size_t size)
 {
-    int status = 0;
     uint64_t deadline = clock_read(CLOCK_MONOTONIC) + COLLECT_PATIENCE;
-    while (waitpid(srun, &status, WNOHANG) == 0) {
+    for (int status = 0;; pause_for(10 * MILLISECOND)) {
+        bool has_ended = waitpid(srun, &status, WNOHANG) != 0;
+        ssize_t length = pread(messages, text, size - 1, 0);
+        text[length < 0 ? 0 : length] = 0;
+        if (has_ended)
+            return status == 0;
         if (clock_read(CLOCK_MONOTONIC) > deadline) {
             kill(srun, SIGTERM);
             return false;
         }
-        pause_for(10 * MILLISECOND);
     }
-    return status == 0;
 }
 
 static void collect_from_nodes(const struct run *run, const char *local_dir, const char *nodes)
@@ -107,12 +110,11 @@ static void collect_from_nodes(const struct run *run, const char *local_dir, con
         _exit(EXIT_FAILURE);
     }
     char complaint[1024] = "";
-    if (child > 0 && await_step(child))
+    if (child > 0 && await_step(child, messages, complaint, sizeof complaint))
         return;
-    bool has_complained = pread(messages, complaint, sizeof complaint - 1, 0) > 0;
     *strchrnul(complaint, '\n') = 0;
     say("cannot fetch the last measurements from %.200s: %s", nodes,
-        has_complained ? complaint : "srun did not start or did not end");
+        *complaint ? complaint : "srun did not start or did not end");
 }
 
 /* Under proctrack/pgid, a writer outlives a killed step, and needs a moment. */

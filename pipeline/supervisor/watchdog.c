@@ -11,6 +11,9 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "common/failure.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
@@ -19,29 +22,35 @@
 static const uint64_t POLL_INTERVAL = 500 * MILLISECOND;
 static const uint64_t SAY_TIMEOUT = 5 * SECOND, TIMEOUT_AFTER_SIGNAL = 3 * SECOND;
 
-static uint64_t number_after(const char *text, const char *label)
+/* The sum of the page faults and the user time in a thread's `stat`. */
+static uint64_t work_in(const char *stat)
 {
-    const char *found = strstr(text, label);
-    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+    enum { STATE = 3, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, USER_TIME = 14 };
+    uint64_t sum = 0;
+    const char *at = strrchr(stat, ')');
+    for (int field = STATE; field <= USER_TIME && at && (at = strchr(at + 1, ' ')); field++)
+        if (field == MINOR_FAULTS || field == MAJOR_FAULTS || field == USER_TIME)
+            sum += strtoull(at, NULL, 10);
+    return sum;
 }
 
+/* Context switches and system time are no sign: a thread that waits for NFS wakes to try again. */
 uint64_t watchdog_activity(pid_t pid)
 {
-    static char status[1 << 16]; /* the list of groups comes first, and can be long */
-    char path[64];
-    uint64_t switches = 0;
+    char path[64], text[1024];
+    uint64_t activity = 0;
     AUTO_LISTING *threads = opendir(PRINT_TO(path, "/proc/%d/task", pid));
     for (const char *thread; (thread = next_name(threads));) {
-        read_text(PRINT_TO(path, "/proc/%d/task/%s/status", pid, thread), status, sizeof status);
-        if (strstr(status, "Name:\t" WATCH_IDLE_THREAD "\n"))
+        read_text(PRINT_TO(path, "/proc/%d/task/%s/stat", pid, thread), text, sizeof text);
+        if (strstr(text, "(" WATCH_IDLE_THREAD ")"))
             continue;
-        /* A thread that has a core to itself may never be switched out. */
-        if (strstr(status, "\nState:\tR"))
-            return clock_read(CLOCK_MONOTONIC);
-        switches += number_after(status, "\nvoluntary_ctxt_switches:") +
-                    number_after(status, "\nnonvoluntary_ctxt_switches:");
+        activity += work_in(text);
+        for (const char *const *name = (const char *[]){"io", "syscall", NULL}; *name; name++) {
+            read_text(PRINT_TO(path, "/proc/%d/task/%s/%s", pid, thread, *name), text, sizeof text);
+            activity += XXH64(text, strlen(text), 0);
+        }
     }
-    return switches;
+    return activity;
 }
 
 /* 0 if that is not known. Asks no file server. */

@@ -24,5 +24,6 @@ void watchdog_finish(int (*work)(void *), void *data, const char *result);
 /* Like say, but gives up if stderr is a file whose server does not answer. */
 __attribute__((format(printf, 1, 2))) void watchdog_say(const char *format, ...);
 
-/* A number that changes whenever a thread of the process runs. 0 if there is no such process. */
+/* A number that changes when a thread of the process computes, reads, writes or goes on to another
+ * system call. 0 if there is no such process. */
 uint64_t watchdog_activity(pid_t pid);

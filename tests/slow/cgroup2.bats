@@ -18,7 +18,7 @@ in_guest() {
     in_guest "$SOURCE/tests/cgroup.bats"
 }
 
-@test "job_container/tmpfs, and a step that is killed as a whole for lack of memory" {
+@test "job_container/tmpfs, a step that is killed as a whole for lack of memory, and NFS that hangs" {
     in_guest "$SOURCE/tests/programs/launch/cgroup2.bats"
 }
 

@@ -2,7 +2,7 @@
 # The result's file system stops answering, in the worst way: what waits for it cannot be killed.
 # Each test has a mount namespace, and a cluster under proctrack/cgroup that drains a node 10 s after
 # a kill has failed.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 load ../helpers
 load ../launch
 load ../cgroup
@@ -11,7 +11,7 @@ export CLUSTER_CONF=UnkillableStepTimeout=10
 
 setup_file() {
     require_root
-    pkg-config --exists fuse3 && [[ -w /dev/fuse ]] || skip "needs FUSE and libfuse3"
+    [[ -w /dev/fuse ]] || skip "needs FUSE"
     compile launch/work.c
     # shellcheck disable=SC2046
     compile launch/stalling_fs.c $(pkg-config --cflags --libs fuse3)
@@ -165,4 +165,15 @@ assert_node_is_free() {
     run -0 "${inside[@]}" profile-hpc run --local-dir local -o mnt/r "${work[@]}"
     [[ -e was-slow ]]
     assert_seconds disk/r.zip second 0.3
+}
+
+@test "a finish that waits long for its workers is not cut off" {
+    start_with_cgroups
+    mkdir bin
+    printf '#!/bin/sh\nsleep 40\nexec %s "$@"\n' "$(command -v srun)" >bin/srun
+    chmod +x bin/srun
+    from_mount salloc -Q env PATH="$PWD/bin:$PATH" "$(command -v srun)" \
+        --profile-hpc=out=r,reduce=step "$PROGRAMS/work" first=0.3
+    assert_at_least "$SECONDS" 40
+    assert_seconds disk/r.zip first 0.3
 }
