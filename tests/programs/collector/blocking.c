@@ -199,6 +199,33 @@ CASE(own_signals_interrupt_its_own_instructions)
     marked_work(NULL);
 }
 
+#else
+
+/* ppoll counts its own time limit down, and so can be made again on every processor. */
+static long ppoll_by_instruction(struct timespec left)
+{
+#ifdef __aarch64__
+    register long result __asm__("x0"), third __asm__("x2") = (long)&left;
+    __asm__ volatile("mov x0, 0; mov x1, 0; mov x3, 0; mov x8, %2; svc 0"
+                     : "=&r"(result)
+                     : "r"(third), "i"(SYS_ppoll)
+                     : "x1", "x3", "x8", "memory");
+#else
+    register long result __asm__("r3"), third __asm__("r5") = (long)&left;
+    __asm__ volatile("li 3, 0; li 4, 0; li 6, 0; li 0, %2; sc"
+                     : "=&r"(result), "+r"(third)
+                     : "i"(SYS_ppoll)
+                     : "r0", "r4", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "ctr", "xer", "cr0",
+                       "memory");
+#endif
+    return result;
+}
+
+CASE(waits_by_its_own_instructions)
+{
+    CHECK_WAITS(ppoll_by_instruction(timeout) == 0);
+}
+
 #endif
 
 static volatile sig_atomic_t alarms;
