@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "common/message.h"
 #include "common/settings.h"
 #include "pipeline/supervisor/launcher.h"
 #include "pipeline/supervisor/system.h"
@@ -39,14 +40,14 @@ static int check_destination(const struct settings *settings)
 static int check_spec(int argc, char **argv)
 {
     struct settings settings;
-    struct failure failure;
-    bool is_valid = settings_load(&settings, argc > 1 ? argv[1] : NULL, &failure);
+    struct error error;
+    bool is_valid = settings_load(&settings, argc > 1 ? argv[1] : NULL, &error);
     if (is_valid && argc > 2 && !settings_exemption(&settings, NULL))
         return check_destination(&settings);
     /* A mistake of the site's must not stop the job, which will run unprofiled and say why. */
     if (is_valid || settings.layer < LAYER_USER)
         return EXIT_SUCCESS;
-    say("%s", failure.message);
+    message_print("%s", error.message);
     return EXIT_USAGE;
 }
 COMMAND("check-spec", check_spec, NULL);

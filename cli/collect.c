@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "common/message.h"
 #include "pipeline/supervisor/leftovers.h"
 #include "pipeline/supervisor/watchdog.h"
 
@@ -15,9 +16,9 @@ static int collect_leftovers(void *key)
 
 static int collect(int argc, char **argv)
 {
-    struct failure failure;
-    int first = settings_load(&settings, NULL, &failure)
-                    ? settings_apply_options(&settings, argc, argv, &failure)
+    struct error error;
+    int first = settings_load(&settings, NULL, &error)
+                    ? settings_apply_options(&settings, argc, argv, &error)
                     : OPTIONS_FAILED;
     if (first == OPTIONS_ASK_HELP) {
         puts(
@@ -27,7 +28,8 @@ static int collect(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (first < 0) {
-        say("%s", first == OPTIONS_FAILED ? failure.message : "see `profile-hpc collect --help`");
+        message_print("%s",
+                      first == OPTIONS_FAILED ? error.message : "see `profile-hpc collect --help`");
         return EXIT_USAGE;
     }
     signal(SIGXFSZ, SIG_IGN);

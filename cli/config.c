@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "common/message.h"
 #include "common/settings_table.h"
 #include "common/text.h"
 
@@ -30,9 +31,9 @@ static void print_origin(struct setting_origin origin)
 static int show(const char *spec)
 {
     struct settings settings;
-    struct failure failure;
-    if (!settings_load(&settings, spec, &failure)) {
-        say("%s", failure.message);
+    struct error error;
+    if (!settings_load(&settings, spec, &error)) {
+        message_print("%s", error.message);
         return EXIT_FAILURE;
     }
     char path[PATH_MAX];
@@ -73,7 +74,7 @@ static int write_own_file(void)
 {
     char path[PATH_MAX];
     if (!settings_file_path(LAYER_USER, path)) {
-        say("there is no place for your file, since HOME is not set");
+        message_print("there is no place for your file, since HOME is not set");
         return EXIT_FAILURE;
     }
     g_autofree char *directory = g_path_get_dirname(path);
@@ -81,11 +82,11 @@ static int write_own_file(void)
     if (file)
         write_template(file, false);
     if (!file || fclose(file) != 0) {
-        say("cannot write %s: %s", path,
-            errno == EEXIST ? "it exists; edit it" : g_strerror(errno));
+        message_print("cannot write %s: %s", path,
+                      errno == EEXIST ? "it exists; edit it" : g_strerror(errno));
         return EXIT_FAILURE;
     }
-    say("wrote %s", path);
+    message_print("wrote %s", path);
     return EXIT_SUCCESS;
 }
 

@@ -20,7 +20,7 @@ struct wishes {
     char *table;
 };
 
-static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, GError **error)
+static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, struct error *error)
 {
     unsigned changes = mapping_begin();
     g_autoptr(Database) before = command_open_result(paths[BEFORE], error);
@@ -29,7 +29,8 @@ static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, GE
         return false;
     /* Finishing the second result starts over after a change, which the first may have had too. */
     if (mapping_begin() != changes)
-        return error_set(error, "a file was changed or cut short while it was read; try again");
+        return error_set(error, ESTALE,
+                         "a file was changed or cut short while it was read; try again");
     g_autoptr(Profile) earlier = profile_new(before);
     g_autoptr(Profile) later = profile_new(after);
     g_autoptr(Comparison) comparison =
@@ -51,14 +52,14 @@ static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, GE
            print_answer(answer, wishes->format, wishes->table ?: usual_table, error);
 }
 
-static bool settle(struct wishes *wishes, bool strong, bool weak, GError **error)
+static bool settle(struct wishes *wishes, bool strong, bool weak, struct error *error)
 {
     struct query *query = &wishes->query;
     if (strong && weak)
-        return error_set(error, "give --strong or --weak, not both");
+        return error_set(error, EINVAL, "give --strong or --weak, not both");
     if (wishes->options.factor &&
         !(weak && wishes->options.factor >= 1 && wishes->options.factor <= 1e9))
-        return error_set(error, "--factor goes with --weak, and is a number from 1 up");
+        return error_set(error, EINVAL, "--factor goes with --weak, and is a number from 1 up");
     wishes->options.scaling = strong ? STRONG_SCALING : weak ? WEAK_SCALING : NO_SCALING;
     query->audience = wishes->format == FORMAT_TEXT ? FOR_TERMINAL : FOR_SCRIPT;
     if (query->threshold < 0)
@@ -94,18 +95,18 @@ static int diff(int argc, char **argv)
     };
     char **paths = options_parse(argc, argv, entries, "BEFORE AFTER", SIDES);
 
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     wishes.format = format ? choose_word(format, formats, "format", &error) : FORMAT_TEXT;
     wishes.options.metric = metric;
     wishes.table = table;
     const char *const values[] = {depth, threshold, limit};
-    for (size_t i = 0; i < G_N_ELEMENTS(cuts) && !error; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(cuts) && !error.code; i++)
         if (values[i])
             query_set(&wishes.query, cuts[i], values[i], &error);
-    if (error || !settle(&wishes, strong, weak, &error)) {
-        command_failed(error);
+    if (error.code || !settle(&wishes, strong, weak, &error)) {
+        command_failed(&error);
         return EXIT_USAGE;
     }
-    return print_diff(paths, &wishes, &error) ? EXIT_SUCCESS : command_failed(error);
+    return print_diff(paths, &wishes, &error) ? EXIT_SUCCESS : command_failed(&error);
 }
 COMMAND("diff", diff, "Show what changed between two runs, or where scaling is lost");

@@ -142,7 +142,7 @@ static void check_slurm(void)
 static bool check_event(const char *topic, const char *name, const char *remedy)
 {
     struct event event;
-    struct failure cause;
+    struct error cause;
     bool works = event_parse(&event, name, HIGHEST_RATE, &cause) && event_probe(&event, &cause);
     if (works)
         tell(FINE, topic, "%s can be sampled", name);
@@ -229,8 +229,8 @@ static int doctor(int argc, char **argv)
 {
     options_parse(argc, argv, (const GOptionEntry[]){{0}}, "", 0);
     struct settings settings;
-    struct failure failure;
-    if (settings_load(&settings, NULL, &failure)) {
+    struct error error;
+    if (settings_load(&settings, NULL, &error)) {
         tell(FINE, "configuration", "it can be read");
         check_directories(&settings);
         if (settings.enabled)
@@ -241,7 +241,7 @@ static int doctor(int argc, char **argv)
                  "set `enabled = yes` in the file that `profile-hpc config` names");
     } else {
         tell(FAULT, "configuration", "%s\nmend that file; until then nothing is profiled",
-             failure.message);
+             error.message);
     }
     check_slurm();
     check_counters();

@@ -11,7 +11,7 @@
 static void try_event(const char *name, const char *help, GHashTable *names_by_cause)
 {
     struct event event;
-    struct failure cause;
+    struct error cause;
     if (event_parse(&event, name, HIGHEST_RATE, &cause) && event_probe(&event, &cause)) {
         printf("  %-24s %s\n", name, help);
         return;

@@ -4,8 +4,9 @@
 #include "cli/command.h"
 #include "cli/open.h"
 #include "cli/options.h"
-#include "common/failure.h"
+#include "common/error.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "pipeline/watch.h"
 #include "view/exchange/export.h"
 #include "view/query.h"
@@ -45,31 +46,31 @@ static int export(int argc, char **argv)
         {0},
     };
     const char *path = options_parse(argc, argv, entries, "RESULT", 1)[0];
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     const struct export_format *format =
         format_name ? export_format_find(format_name, &error) : NULL;
     if (!format) {
-        say("%s", error ? error->message : "export needs --format " FORMATS);
+        message_print("%s", error.code ? error.message : "export needs --format " FORMATS);
         return EXIT_USAGE;
     }
 
     g_autoptr(Database) db = command_open_result(path, &error);
     if (!db)
-        return command_failed(error);
+        return command_failed(&error);
     int first_metric = find_metric(db, metric, &error);
     if (first_metric < 0)
-        return command_failed(error);
+        return command_failed(&error);
     watch_start(NULL);
     struct selection part = {.ranks = ranks, .threads = threads};
     g_autoptr(GArray) streams = ranks || threads ? selection_streams(db, &part, &error) : NULL;
     g_autofree char *chosen = out ? NULL : default_output(db->result, format);
     struct export_options options = {first_metric, streams, thinned, no_sources};
-    bool written = !error && export_result(db, format, &options, out ?: chosen, &error);
+    bool written = !error.code && export_result(db, format, &options, out ?: chosen, &error);
     watch_stop();
     if (!written)
-        return command_failed(error);
+        return command_failed(&error);
     if (chosen)
-        say("wrote %s", chosen);
+        message_print("wrote %s", chosen);
     return EXIT_SUCCESS;
 }
 COMMAND("export", export, "Write a result for hpcviewer, Vampir, pprof, flame graphs or Perfetto");

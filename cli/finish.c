@@ -34,12 +34,12 @@ static gboolean set_jobs(const char *option, const char *value, gpointer data, G
 static int finish_one(const char *typed, const struct finish_options *options)
 {
     g_autofree char *directory = named_directory(typed);
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     watch_start(directory);
     bool ok = finish_result(directory, options, &error);
     slurm_await_step();
     watch_stop();
-    return ok ? EXIT_SUCCESS : command_failed(error);
+    return ok ? EXIT_SUCCESS : command_failed(&error);
 }
 
 struct queue_work {
@@ -55,9 +55,9 @@ static void finish_queued(const char *directory, void *data)
 
 static int finish_queue(const char *queue, const struct finish_options *options)
 {
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     struct queue_work work = {options, EXIT_SUCCESS};
-    return queue_drain(queue, finish_queued, &work, &error) ? work.status : command_failed(error);
+    return queue_drain(queue, finish_queued, &work, &error) ? work.status : command_failed(&error);
 }
 
 static int finish(int argc, char **argv)

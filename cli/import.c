@@ -4,23 +4,24 @@
 #include "cli/options.h"
 #include "common/error.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "common/output.h"
 #include "pipeline/finish.h"
 #include "pipeline/watch.h"
 #include "view/exchange/import.h"
 
-static bool import_into(const char *database, const char *out, GError **error)
+static bool import_into(const char *database, const char *out, struct error *error)
 {
     struct settings settings;
-    struct failure failure;
-    if (!settings_load(&settings, NULL, &failure))
-        return error_set(error, "%s", failure.message);
+    if (!settings_load(&settings, NULL, error))
+        return false;
     g_auto(Draft) draft = {0};
     if (!draft_begin(&draft, out, true, &(struct readers){0}, error))
         return false;
     g_autofree char *archive = g_strconcat(draft.final_path, ARCHIVE_SUFFIX, NULL);
     if (g_file_test(archive, G_FILE_TEST_EXISTS))
-        return error_set(error, "%s exists; remove it, or choose another name with -o", archive);
+        return error_set(error, EEXIST, "%s exists; remove it, or choose another name with -o",
+                         archive);
     return import_hpctoolkit(database, draft.path, settings.copy_sources, error) &&
            draft_publish(&draft, error) &&
            finish_result(draft.final_path, &(struct finish_options){.place = "here"}, error);
@@ -37,13 +38,13 @@ static int import(int argc, char **argv)
     };
     const char *database = options_parse(argc, argv, entries, "DATABASE", 1)[0];
     if (!out) {
-        say("import needs -o DIR, the directory of the new result");
+        message_print("import needs -o DIR, the directory of the new result");
         return EXIT_USAGE;
     }
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     watch_start(NULL);
     bool imported = import_into(database, out, &error);
     watch_stop();
-    return imported ? EXIT_SUCCESS : command_failed(error);
+    return imported ? EXIT_SUCCESS : command_failed(&error);
 }
 COMMAND("import", import, "Make a result of a database that HPCToolkit wrote");

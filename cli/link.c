@@ -6,9 +6,9 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/error.h"
-#include "common/failure.h"
+#include "common/error_glib.h"
 #include "common/install.h"
+#include "common/message.h"
 
 #define WRAP_OPTION "-Wl,--wrap="
 
@@ -67,18 +67,20 @@ static bool is_programs_own(const char *name, const char *trace)
 }
 
 /* --wrap takes every reference to a name, so it is left out for those that the program defines. */
-static bool add_collector(GPtrArray *command, char **compiler, GError **error)
+static bool add_collector(GPtrArray *command, char **compiler, struct error *error)
 {
     char libraries[PATH_MAX], path[PATH_MAX];
     g_autofree char *text = NULL;
+    g_autoptr(GError) cause = NULL;
     if (!g_file_get_contents(installed_path(path, INSTALLED_LIBRARIES, "static-link-options"),
-                             &text, NULL, error))
-        return false;
+                             &text, NULL, &cause))
+        return error_from_glib(error, cause);
     g_auto(GStrv) options = g_strsplit_set(g_strstrip(text), " \n", -1);
     g_autoptr(GPtrArray) names = wrapped_names(options);
     g_autofree char *trace = trace_definitions(compiler, names);
     if (is_programs_own("syscall", trace))
-        return error_set(error, "the program defines `syscall`, which the collector needs");
+        return error_set(error, ENOTSUP,
+                         "the program defines `syscall`, which the collector needs");
 
     g_ptr_array_add(command,
                     g_strconcat("-L", installed_path(libraries, INSTALLED_LIBRARIES, NULL), NULL));
@@ -99,13 +101,13 @@ static int link_command(int argc, char **argv)
     char **compiler = argv + 1 + (strcmp(argv[1], "--") == 0 && argc > 2);
 
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     add_all(command, compiler);
     if (links_statically(compiler) && !add_collector(command, compiler, &error))
-        return command_failed(error);
+        return command_failed(&error);
     g_ptr_array_add(command, NULL);
     execvp(compiler[0], (char **)command->pdata);
-    say("cannot run the compiler '%s': %m", compiler[0]);
+    message_print("cannot run the compiler '%s': %m", compiler[0]);
     return 127;
 }
 COMMAND("link", link_command, "Link the collector into a static executable");

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "common/failure.h"
 #include "common/install.h"
+#include "common/message.h"
 
 /* The epilog inherits the job's OpenMP settings, which are not meant for it, and libgomp reads them
  * as it loads. The commands that run a user's program must pass them on instead. */
@@ -29,7 +29,7 @@ static int hand_on(char **argv)
     reset_openmp(argv[1]);
     char tools[PATH_MAX];
     execv(installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools"), argv);
-    say("cannot start %s: %m; is profile-hpc installed?", tools);
+    message_print("cannot start %s: %m; is profile-hpc installed?", tools);
     return EXIT_FAILURE;
 }
 

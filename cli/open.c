@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/message.h"
 #include "pipeline/finish.h"
 #include "pipeline/place.h"
 #include "pipeline/preview.h"
@@ -9,7 +10,7 @@
 #include "prof/inputs.h"
 #include "prof/manifest.h"
 
-static struct database *open_unfinished(const char *directory, GError **error)
+static struct database *open_unfinished(const char *directory, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, error);
     if (!inputs || !place_allows_reading(directory, inputs, error))
@@ -18,17 +19,17 @@ static struct database *open_unfinished(const char *directory, GError **error)
     if (running || !inputs_are_own(directory) || access(directory, W_OK) != 0)
         return preview_open(directory, inputs, running, error);
 
-    g_autoptr(GError) failed = NULL;
+    struct error failed = {0};
     if (finish_result(directory, &(struct finish_options){.place = "here", .quiet = true}, &failed))
         return database_open(directory, error);
     /* A full disk need not keep the user from the answer. */
     struct database *db = preview_open(directory, inputs, false, error);
     if (db)
-        say("%s", failed->message);
+        message_print("%s", failed.message);
     return db;
 }
 
-struct database *command_open_result(const char *path, GError **error)
+struct database *command_open_result(const char *path, struct error *error)
 {
     g_autoptr(Result) result = result_open(path, error);
     if (!result)

@@ -6,8 +6,8 @@
 
 #include "cli/command.h"
 #include "common/error.h"
-#include "common/failure.h"
 #include "common/mapping.h"
+#include "common/message.h"
 
 enum { MOST_JOBS = 1024 };
 
@@ -15,9 +15,11 @@ gboolean options_set_jobs(const char *option, const char *value, gpointer data, 
 {
     (void)data;
     guint64 jobs;
-    if (!g_ascii_string_to_unsigned(value, 10, 1, MOST_JOBS, &jobs, NULL))
-        return error_set(error, "%s takes a number from 1 to %d, not '%s'", option, MOST_JOBS,
-                         value);
+    if (!g_ascii_string_to_unsigned(value, 10, 1, MOST_JOBS, &jobs, NULL)) {
+        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                    "%s takes a number from 1 to %d, not '%s'", option, MOST_JOBS, value);
+        return FALSE;
+    }
     omp_set_num_threads((int)jobs);
     return TRUE;
 }
@@ -58,21 +60,21 @@ char **options_parse(int argc, char **argv, const GOptionEntry *entries, const c
     argv = split_attached_values(&argc, argv, entries);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &error)) {
-        say("%s; see `%s --help`", error->message, name);
+        message_print("%s; see `%s --help`", error->message, name);
         exit(EXIT_USAGE);
     }
     int first = argc > 1 && strcmp(argv[1], "--") == 0 ? 2 : 1;
     if (argc - first != operand_count) {
-        say("usage: %s [OPTION]... %s", name, operands);
+        message_print("usage: %s [OPTION]... %s", name, operands);
         exit(EXIT_USAGE);
     }
     return argv + first;
 }
 
-int command_failed(const GError *error)
+int command_failed(const struct error *error)
 {
     /* A file that changed under us looks damaged, but is not. */
-    struct failure change;
-    say("%s", mapping_check(&change) ? error->message : change.message);
+    struct error change;
+    message_print("%s", mapping_check(&change) ? error->message : change.message);
     return EXIT_FAILURE;
 }

@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#include "common/error.h"
+
 /* -j N: sets the number of OpenMP threads. */
 #define JOBS_OPTION                                                                                \
     {                                                                                              \
@@ -16,4 +18,4 @@ char **options_parse(int argc, char **argv, const GOptionEntry *entries, const c
                      int operand_count);
 
 /* Prints the error and returns the exit status of a failed command. */
-int command_failed(const GError *error);
+int command_failed(const struct error *error);

@@ -4,31 +4,34 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "common/error.h"
+#include "common/message.h"
 #include "pipeline/finish.h"
 #include "pipeline/pack.h"
 #include "pipeline/watch.h"
 #include "prof/reduce.h"
 
-static bool pack_result(const char *directory, bool no_sources, bool binaries, GError **error)
+static bool pack_result(const char *directory, bool no_sources, bool binaries, struct error *error)
 {
     g_autoptr(Database) db = database_open(directory, error);
     struct settings settings;
     if (!db || !settings_of_run(&settings, db->run.spec, error))
         return false;
     if (result_is_archive(db->result))
-        return error_set(error, "%s is an archive; unpack it and name the directory", directory);
+        return error_set(error, EINVAL, "%s is an archive; unpack it and name the directory",
+                         directory);
     if (!database_is_current(db))
-        return error_set(error, "the measurements in %s have changed; run `profile-hpc finish`",
+        return error_set(error, ESTALE,
+                         "the measurements in %s have changed; run `profile-hpc finish`",
                          directory);
     if (binaries && !settings.allow_copies)
-        return error_set(error, "cannot add binaries: this site forbids copying them");
+        return error_set(error, EACCES, "cannot add binaries: this site forbids copying them");
     struct pack_options options = {.sources = settings.copy_sources && !no_sources,
                                    .binaries = settings.cache_binaries || binaries};
     g_autoptr(Snapshot) snapshot = snapshot_new(db);
     if (!pack(db, snapshot, options, error))
         return false;
     g_autofree char *archive = describe_archive(db);
-    say("snapshot %s", archive);
+    message_print("snapshot %s", archive);
     return true;
 }
 
@@ -42,10 +45,10 @@ static int pack_command(int argc, char **argv)
         {0},
     };
     const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     watch_start(NULL);
     bool ok = pack_result(directory, no_sources, binaries, &error);
     watch_stop();
-    return ok ? EXIT_SUCCESS : command_failed(error);
+    return ok ? EXIT_SUCCESS : command_failed(&error);
 }
 COMMAND("pack", pack_command, "Write the snapshot archive");

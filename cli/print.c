@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/mapping.h"
 #include "common/result.h"
 #include "view/query.h"
 #include "view/write.h"
@@ -22,7 +23,8 @@ static unsigned terminal_width(void)
     return MAX(width, 40);
 }
 
-static const struct table *find_table(const struct answer *answer, const char *name, GError **error)
+static const struct table *find_table(const struct answer *answer, const char *name,
+                                      struct error *error)
 {
     g_autofree const char **names = g_new0(const char *, answer->tables->len + 1);
     for (guint i = 0; i < answer->tables->len; i++)
@@ -31,20 +33,20 @@ static const struct table *find_table(const struct answer *answer, const char *n
     return index < 0 ? NULL : answer->tables->pdata[index];
 }
 
-bool print_text(const GString *text, GError **error)
+bool print_text(const GString *text, struct error *error)
 {
-    if (!file_maps_check(error))
+    if (!mapping_check(error))
         return false;
     if (fwrite(text->str, 1, text->len, stdout) != text->len || fflush(stdout) != 0)
-        return error_set(error, "cannot write the report: %s", g_strerror(errno));
+        return error_set_errno(error, "cannot write the report");
     return true;
 }
 
 bool print_answer(const struct answer *answer, enum format format, const char *table_name,
-                  GError **error)
+                  struct error *error)
 {
     const struct table *table = find_table(answer, table_name, error);
-    if (!table || !file_maps_check(error))
+    if (!table || !mapping_check(error))
         return false;
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, (void *)table);

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "common/message.h"
 #include "pipeline/preview.h"
 #include "pipeline/watch.h"
 #include "prof/manifest.h"
@@ -10,7 +11,7 @@
 #include "struct/struct.h"
 
 /* Adds the structures of each file to `given`. `owners` keeps them alive. */
-static bool load_structures(char **paths, GPtrArray *given, GPtrArray *owners, GError **error)
+static bool load_structures(char **paths, GPtrArray *given, GPtrArray *owners, struct error *error)
 {
     for (; paths && *paths; paths++) {
         g_autoptr(GBytes) bytes = file_map(*paths, error);
@@ -27,7 +28,7 @@ static bool load_structures(char **paths, GPtrArray *given, GPtrArray *owners, G
     return true;
 }
 
-static struct database *make_database(const char *path, char **structure_paths, GError **error)
+static struct database *make_database(const char *path, char **structure_paths, struct error *error)
 {
     g_autoptr(Result) result = result_open(path, error);
     if (!result)
@@ -51,17 +52,17 @@ static int prof(int argc, char **argv)
         {0},
     };
     const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     watch_start(directory);
     g_autoptr(Database) db = make_database(directory, structure_paths, &error);
     watch_stop();
     if (!db)
-        return command_failed(error);
+        return command_failed(&error);
     const json_t *warnings = json_object_get(db->manifest, "warnings");
     for (size_t w = 0; w < json_array_size(warnings); w++)
-        say("%s", json_string_value(json_array_get(warnings, w)));
-    say("%u contexts from %u node file%s", db->context_count, db->node_count,
-        db->node_count == 1 ? "" : "s");
+        message_print("%s", json_string_value(json_array_get(warnings, w)));
+    message_print("%u contexts from %u node file%s", db->context_count, db->node_count,
+                  db->node_count == 1 ? "" : "s");
     return EXIT_SUCCESS;
 }
 COMMAND("prof", prof, "Reduce all nodes' measurements into the database");

@@ -7,7 +7,7 @@
 #include "view/query.h"
 
 static bool print_report(const char *path, const struct query *query, enum format format,
-                         const char *table_name, GError **error)
+                         const char *table_name, struct error *error)
 {
     g_autoptr(Database) db = command_open_result(path, error);
     g_autoptr(Profile) profile = db ? profile_new(db) : NULL;
@@ -46,17 +46,17 @@ static int report(int argc, char **argv)
     g_array_append_vals(entries, own, G_N_ELEMENTS(own));
     char **operands = options_parse(argc, argv, (GOptionEntry *)entries->data, "RESULT", 1);
 
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     int format = format_name ? choose_word(format_name, formats, "format", &error) : FORMAT_TEXT;
     struct query query = {.audience = format == FORMAT_TEXT ? FOR_TERMINAL : FOR_SCRIPT};
-    for (size_t i = 0; i < parameter_count && !error; i++)
+    for (size_t i = 0; i < parameter_count && !error.code; i++)
         if (values->pdata[i])
             query_set(&query, parameters[i].name, values->pdata[i], &error);
-    if (error || !query_check(&query, &error)) {
-        command_failed(error);
+    if (error.code || !query_check(&query, &error)) {
+        command_failed(&error);
         return EXIT_USAGE;
     }
     return print_report(operands[0], &query, format, table_name, &error) ? EXIT_SUCCESS
-                                                                         : command_failed(error);
+                                                                         : command_failed(&error);
 }
 COMMAND("report", report, "Print a result's summary, or another view, as text, CSV or JSON");

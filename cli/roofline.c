@@ -4,7 +4,8 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/failure.h"
+#include "common/error_glib.h"
+#include "common/message.h"
 #include "roofline/node.h"
 #include "roofline/runs.h"
 
@@ -31,17 +32,20 @@ static int roofline(int argc, char **argv)
     g_option_context_set_summary(context, command_find(argv[0])->summary);
     g_option_context_set_strict_posix(context, TRUE); /* what follows the program is its own */
     g_option_context_add_main_entries(context, entries, NULL);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) cause = NULL;
+    struct error error = {0};
     g_auto(GStrv) launcher_words = NULL;
-    bool parsed = g_option_context_parse(context, &argc, &argv, &error);
-    if (parsed && launcher && !g_shell_parse_argv(launcher, NULL, &launcher_words, &error)) {
-        g_prefix_error(&error, "--launcher: ");
+    bool parsed =
+        g_option_context_parse(context, &argc, &argv, &cause) || error_from_glib(&error, cause);
+    if (parsed && launcher && !g_shell_parse_argv(launcher, NULL, &launcher_words, &cause)) {
+        error_from_glib(&error, cause);
+        error_prefix(&error, "--launcher: ");
         parsed = false;
     }
     int first = argc > 1 && strcmp(argv[1], "--") == 0 ? 2 : 1;
     if (!parsed || first == argc) {
-        say("%s; see `profile-hpc roofline --help`",
-            parsed ? "roofline needs a program" : error->message);
+        message_print("%s; see `profile-hpc roofline --help`",
+                      parsed ? "roofline needs a program" : error.message);
         return EXIT_USAGE;
     }
 
@@ -50,7 +54,7 @@ static int roofline(int argc, char **argv)
     struct roofline_job job = {argv + first, launcher_words, output, count, measure_roofs};
     if (roofline_make(&job, &status, &error))
         return status;
-    int failure = command_failed(error);
+    int failure = command_failed(&error);
     return status ?: failure;
 }
 COMMAND("roofline", roofline, "Profile a program, and place its hot loops under this node's roofs");
@@ -61,7 +65,7 @@ static int run_rank_counted(int argc, char **argv)
     if (argc < 4)
         return EXIT_USAGE;
     exec_callgrind(argv[1], g_ascii_strtoull(argv[2], NULL, 10), argv + 3);
-    say("cannot run valgrind: %m");
+    message_print("cannot run valgrind: %m");
     return EXIT_FAILURE;
 }
 COMMAND("run-counted", run_rank_counted, NULL);
@@ -71,10 +75,10 @@ static int roofs(int argc, char **argv)
 {
     if (argc != 4)
         return EXIT_USAGE;
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     if (roofline_add_roofs(argv[1], argv[2], g_ascii_strtoull(argv[3], NULL, 10), &error))
         return EXIT_SUCCESS;
-    g_prefix_error(&error, "the roofline has no roofs: ");
-    return command_failed(error);
+    error_prefix(&error, "the roofline has no roofs: ");
+    return command_failed(&error);
 }
 COMMAND("roofs", roofs, NULL);

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "common/install.h"
+#include "common/message.h"
 #include "pipeline/supervisor/preload.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/script.h"
@@ -17,7 +18,7 @@ static int become(const char *program, char **command)
 {
     execvp(program, command);
     int cause = errno;
-    say("cannot run %s: %m", program);
+    message_print("cannot run %s: %m", program);
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
@@ -54,7 +55,7 @@ static int profile(struct prepared_task *prepared, const char *program, char **c
         if (*prepared->injection.variable)
             putenv(prepared->injection.variable);
     } else {
-        say("cannot start another process: %m; running without a profile");
+        message_print("cannot start another process: %m; running without a profile");
     }
     return become(program, command);
 }
@@ -70,7 +71,7 @@ static void explain_split(struct prepared_task *prepared, const struct launch *l
              run->launcher);
     arena_note(&prepared->station.arena, note);
     if (!run->is_local_count_exact && launch->rank == 0)
-        say("%s; `profile-hpc finish` completes each", note);
+        message_print("%s; `profile-hpc finish` completes each", note);
 }
 
 static int start(struct settings *settings, char **command)
@@ -88,7 +89,8 @@ static int start(struct settings *settings, char **command)
     if (launch.rank == 0)
         settings_report_unset(settings);
     if (launch.rank == 0 && script_is_launcher(path))
-        say("this profiles %s, with the ranks on this node as its processes; to tell ranks apart, "
+        message_print(
+            "this profiles %s, with the ranks on this node as its processes; to tell ranks apart, "
             "type `%s ... profile-hpc run PROGRAM`",
             basename(path), basename(path));
     return profile(&prepared, path, command);
@@ -103,20 +105,20 @@ static int print_help(void)
 }
 
 /* A mistake in the site's file is not the user's, and must not stop the job. */
-static int run_despite_site(struct settings *settings, const struct failure *mistake, int argc,
+static int run_despite_site(struct settings *settings, const struct error *mistake, int argc,
                             char **argv)
 {
     static struct launch launch;
-    struct failure ignored;
+    struct error ignored;
     settings->layer = LAYER_COMMAND;
     int first = settings_apply_options(settings, argc, argv, &ignored);
     if (first < 0 || first == argc) {
-        say("%s", mistake->message);
+        message_print("%s", mistake->message);
         return EXIT_USAGE;
     }
     launch_describe(&launch, settings, argv[first]);
     if (launch.rank == 0)
-        say("%s; running without a profile", mistake->message);
+        message_print("%s; running without a profile", mistake->message);
     return become(argv[first], argv + first);
 }
 
@@ -126,21 +128,20 @@ static int run(int argc, char **argv)
         return leave_outer_run(argv);
 
     static struct settings settings;
-    struct failure failure;
+    struct error error;
     char path[PATH_MAX];
-    bool is_loaded = settings_load(&settings, NULL, &failure);
+    bool is_loaded = settings_load(&settings, NULL, &error);
     if (!is_loaded && settings.layer < LAYER_USER)
-        return run_despite_site(&settings, &failure, argc, argv);
-    int first =
-        is_loaded ? settings_apply_options(&settings, argc, argv, &failure) : OPTIONS_FAILED;
+        return run_despite_site(&settings, &error, argc, argv);
+    int first = is_loaded ? settings_apply_options(&settings, argc, argv, &error) : OPTIONS_FAILED;
     if (first == OPTIONS_ASK_HELP)
         return print_help();
     if (first == OPTIONS_ASK_EVENTS)
         return become(installed_path(path, INSTALLED_COMMAND, NULL),
                       (char *[]){"profile-hpc", "events", NULL});
     if (first == OPTIONS_FAILED || first == argc) {
-        say("%s",
-            first == argc ? "run needs a program; see `profile-hpc run --help`" : failure.message);
+        message_print("%s", first == argc ? "run needs a program; see `profile-hpc run --help`"
+                                          : error.message);
         return EXIT_USAGE;
     }
 

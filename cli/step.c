@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "common/clock.h"
 #include "common/install.h"
+#include "common/message.h"
 #include "pipeline/supervisor/epilog.h"
 #include "pipeline/supervisor/leftovers.h"
 #include "pipeline/supervisor/relay.h"
@@ -40,7 +41,8 @@ static int allocate(int argc, char **argv)
         return EXIT_SUCCESS;
     print_mpirun_variables();
     /* salloc starts its command itself, and tells no plugin which it is. */
-    say("each srun and mpirun in this allocation is profiled; put `profile-hpc run` before any "
+    message_print(
+        "each srun and mpirun in this allocation is profiled; put `profile-hpc run` before any "
         "other program");
     return EXIT_SUCCESS;
 }
@@ -51,13 +53,13 @@ static int prepare(int argc, char **argv)
     if (argc < 3)
         return EXIT_USAGE;
     char **command = argv + 2, path[PATH_MAX];
-    struct failure failure;
-    bool is_valid = settings_load(&settings, getenv(STEP_SPEC), &failure);
+    struct error error;
+    bool is_valid = settings_load(&settings, getenv(STEP_SPEC), &error);
     launch_describe(&launch, &settings, command[0]);
     launch.run.local_count = number(argv[1]);
     if (!is_valid) {
         if (launch.rank == 0)
-            say("%s; running without a profile", failure.message);
+            message_print("%s; running without a profile", error.message);
         return EXIT_SUCCESS;
     }
 
@@ -94,7 +96,7 @@ static int supervise_task(int argc, char **argv)
     const char *arena_path = strchr(argv[2], ':');
     static struct station station;
     if (!arena_path || !station_open(&station, arena_path + 1)) {
-        say("the measurements in local-dir are gone; this task has no profile");
+        message_print("the measurements in local-dir are gone; this task has no profile");
         close_files_except(NULL, 0);
         relay_exit(relay_until_exit(program, (struct relay_options){0}));
     }
@@ -114,7 +116,8 @@ static void explain_missing_equals(const char *program)
     const char *spec = getenv(STEP_SPEC);
     if (spec && !*spec && access(program, F_OK) != 0 && !find_program(program, path) &&
         settings_load(&other, program, NULL))
-        say("Slurm took '%s' for the program; a value needs the =, as in --profile-hpc=%s", program,
+        message_print(
+            "Slurm took '%s' for the program; a value needs the =, as in --profile-hpc=%s", program,
             program);
 }
 
@@ -133,7 +136,8 @@ static int finish_step(void *data)
     char **argv = data;
     if (!epilog_run(&launch.run, &settings, number(argv[1]), number(argv[2])) &&
         !is_explained(argv[3]))
-        say("there is no result in %s: the step failed or was killed before it could write one, "
+        message_print(
+            "there is no result in %s: the step failed or was killed before it could write one, "
             "or its nodes do not share that directory with this host",
             launch.run.result);
     explain_missing_equals(argv[3]);

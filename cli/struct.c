@@ -6,12 +6,13 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "common/error.h"
-#include "common/failure.h"
 #include "common/layout.h"
+#include "common/mapping.h"
+#include "common/message.h"
 #include "prof/sampled.h"
 #include "struct/struct.h"
 
-static GPtrArray *analyse_whole(const char *path, GError **error)
+static GPtrArray *analyse_whole(const char *path, struct error *error)
 {
     struct binary_request request = {.path = path};
     structure_analyse(&request, 1);
@@ -19,14 +20,14 @@ static GPtrArray *analyse_whole(const char *path, GError **error)
     g_autoptr(GPtrArray) structures =
         g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
     g_ptr_array_add(structures, request.structure);
-    if (!file_maps_check(error))
+    if (!mapping_check(error))
         return NULL;
     if (!*structure_id(request.structure)) {
-        error_set(error, "%s", warning);
+        error_set(error, EBADMSG, "%s", warning);
         return NULL;
     }
     if (warning)
-        say("%s", warning);
+        message_print("%s", warning);
     return g_steal_pointer(&structures);
 }
 
@@ -69,16 +70,16 @@ static int run_struct(int argc, char **argv)
         output = g_strconcat(name, ".struct" BLOCK_FILE_SUFFIX, NULL);
     }
     if (output && is_same_file(input, output)) {
-        say("cannot write %s over itself; give -o another name", input);
+        message_print("cannot write %s over itself; give -o another name", input);
         return EXIT_USAGE;
     }
 
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     g_autoptr(GPtrArray) structures =
         is_result ? sampled_analyse(input, &error) : analyse_whole(input, &error);
     if (!structures || (output && !structures_save((struct structure **)structures->pdata,
                                                    structures->len, output, &error)))
-        return command_failed(error);
+        return command_failed(&error);
     print_counts(structures);
     return EXIT_SUCCESS;
 }

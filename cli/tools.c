@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "common/failure.h"
+#include "common/message.h"
 #include "common/text.h"
 
 static int end_help(int argc, char **argv)
@@ -33,6 +33,7 @@ int main(int argc, char **argv)
     for (const struct command *const *at = commands_begin; at < commands_end; at++)
         if ((*at)->summary)
             nearest_word_offer(&nearest, (*at)->name);
-    say("unknown command '%s'; the nearest is '%s', and --help lists all", name, nearest.best);
+    message_print("unknown command '%s'; the nearest is '%s', and --help lists all", name,
+                  nearest.best);
     return EXIT_USAGE;
 }

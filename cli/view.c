@@ -3,8 +3,9 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/failure.h"
+#include "common/error.h"
 #include "common/install.h"
+#include "common/message.h"
 #include "view/server/reach.h"
 
 enum { NO_PORT = -1, HIGHEST_PORT = 65535 };
@@ -36,7 +37,7 @@ static int become_server(const char *path, bool starts_browser)
     char server[PATH_MAX];
     installed_path(server, INSTALLED_LIBEXEC, "profile-hpc-viewer");
     execl(server, server, path, address, audience, NULL);
-    say("cannot start %s: %m; was profile-hpc built without libmicrohttpd?", server);
+    message_print("cannot start %s: %m; was profile-hpc built without libmicrohttpd?", server);
     return EXIT_FAILURE;
 }
 
@@ -44,14 +45,14 @@ static int view(int argc, char **argv)
 {
     const char *operand = options_parse(argc, argv, options, "RESULT|DIRECTORY|HOST:PATH", 1)[0];
     if (port < NO_PORT || port > HIGHEST_PORT || (socket_path && port != NO_PORT)) {
-        say("give either --socket, or --port with a number from 0 to %d", HIGHEST_PORT);
+        message_print("give either --socket, or --port with a number from 0 to %d", HIGHEST_PORT);
         return EXIT_USAGE;
     }
     bool starts_browser = !no_browser && has_desktop();
     if (for_ssh || !is_remote(operand))
         return become_server(operand, starts_browser);
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     struct remote remote = {ssh ? ssh : "ssh", remote_command, MAX(port, 0), starts_browser};
-    return view_remotely(operand, remote, &error) ? EXIT_SUCCESS : command_failed(error);
+    return view_remotely(operand, remote, &error) ? EXIT_SUCCESS : command_failed(&error);
 }
 COMMAND("view", view, "Explore a result, or a directory of them, in a browser: here or over SSH");

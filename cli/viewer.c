@@ -8,7 +8,8 @@
 
 #include "cli/command.h"
 #include "cli/open.h"
-#include "common/failure.h"
+#include "common/error.h"
+#include "common/message.h"
 #include "view/server/http.h"
 
 static gboolean quit(void *loop)
@@ -39,7 +40,7 @@ static void announce(const struct server *server, const char *socket_path, int p
     show_address(port, server->token, strcmp(audience, "browser") == 0 ? server->ticket : NULL);
 }
 
-static bool serve(const char *path, const char *address, const char *audience, GError **error)
+static bool serve(const char *path, const char *address, const char *audience, struct error *error)
 {
     static struct server server;
     server.library = library_new(path, command_open_result, error);
@@ -73,12 +74,12 @@ int main(int argc, char **argv)
     /* Opening an unfinished result analyses its binaries. */
     unsetenv("DEBUGINFOD_URLS");
     if (argc != 4) {
-        say("this program is started by `profile-hpc view`");
+        message_print("this program is started by `profile-hpc view`");
         return EXIT_USAGE;
     }
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     if (serve(argv[1], argv[2], argv[3], &error))
         return EXIT_SUCCESS;
-    say("%s", error->message);
+    message_print("%s", error.message);
     return EXIT_FAILURE;
 }

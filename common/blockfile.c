@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/error.h"
 #include "common/layout.h"
 
 enum { SMALLEST_BLOCK = 11 };
@@ -24,23 +25,23 @@ static struct letters letters_of(uint32_t code)
 }
 
 static bool check_header(struct cursor *cursor, uint32_t kind, const char *name,
-                         struct failure *failure)
+                         struct error *error)
 {
     if (!cursor_left(cursor))
-        return fail(failure, "%s is empty", name);
+        return error_set(error, EBADMSG, "%s is empty", name);
     const void *magic = cursor_take(cursor, MAGIC_SIZE);
     uint32_t found_kind = cursor_fixed(cursor, 4);
     uint32_t version = cursor_fixed(cursor, 4);
     if (cursor->failed || memcmp(magic, BLOCK_FILE_MAGIC, MAGIC_SIZE) != 0 || !version)
-        return fail(failure, "%s is not a file that profile-hpc wrote", name);
+        return error_set(error, EBADMSG, "%s is not a file that profile-hpc wrote", name);
     if (version > FORMAT_VERSION)
-        return fail(failure,
-                    "%s has format version %" PRIu32 ", and this profile-hpc reads up to %d; "
-                    "use a newer release",
-                    name, version, FORMAT_VERSION);
+        return error_set(error, ENOTSUP,
+                         "%s has format version %" PRIu32 ", and this profile-hpc reads up to %d; "
+                         "use a newer release",
+                         name, version, FORMAT_VERSION);
     if (found_kind != kind)
-        return fail(failure, "%s is the wrong kind of file: '%s' where '%s' belongs", name,
-                    letters_of(found_kind).text, letters_of(kind).text);
+        return error_set(error, EBADMSG, "%s is the wrong kind of file: '%s' where '%s' belongs",
+                         name, letters_of(found_kind).text, letters_of(kind).text);
     return true;
 }
 
@@ -82,7 +83,7 @@ static bool is_sealed(struct cursor rest)
            memcmp(rest.end - MAGIC_SIZE, BLOCK_SEAL_MAGIC, MAGIC_SIZE) == 0;
 }
 
-static bool read_index(struct block_file *file, struct cursor rest, struct failure *failure)
+static bool read_index(struct block_file *file, struct cursor rest, struct error *error)
 {
     rest.end -= SEAL_SIZE;
     struct cursor seal = cursor_over(rest.end, SEAL_SIZE);
@@ -95,12 +96,12 @@ static bool read_index(struct block_file *file, struct cursor rest, struct failu
     file->sealed = true;
     if (!block_take(&rest, &index) || index.type != BLOCK_INDEX || block_decode(&index, &payload) ||
         !parse_index(file, cursor_over(payload.data, payload.size), body))
-        return fail(failure, "%s is damaged: its index cannot be read", file->name);
+        return error_set(error, EBADMSG, "%s is damaged: its index cannot be read", file->name);
     return true;
 }
 
 /* A writer that died leaves a torn end, so the first bad block is no error: it ends the log. */
-static bool read_log(struct block_file *file, struct cursor rest, struct failure *failure)
+static bool read_log(struct block_file *file, struct cursor rest, struct error *error)
 {
     struct buffer blocks = {0};
     bool committed = false;
@@ -114,25 +115,26 @@ static bool read_log(struct block_file *file, struct cursor rest, struct failure
     }
     file->blocks = (struct block *)blocks.data;
     if (blocks.failed)
-        return fail(failure, "cannot read %s: out of memory", file->name);
+        return error_set(error, ENOMEM, "cannot read %s: out of memory", file->name);
     if (!committed)
-        return fail(failure, "%s is damaged: it is cut short; copy it again", file->name);
+        return error_set(error, EBADMSG, "%s is damaged: it is cut short; copy it again",
+                         file->name);
     if (file->block_count)
         qsort(file->blocks, file->block_count, sizeof *file->blocks, block_compare);
     return true;
 }
 
 bool block_file_open(struct block_file *file, const void *data, size_t size, uint32_t kind,
-                     const char *name, struct failure *failure)
+                     const char *name, struct error *error)
 {
     *file = (struct block_file){0};
     struct cursor rest = cursor_over(data, size);
-    if (!check_header(&rest, kind, name, failure))
+    if (!check_header(&rest, kind, name, error))
         return false;
     file->name = strdup(name);
     if (!file->name)
-        return fail(failure, "cannot read %s: %m", name);
-    if (is_sealed(rest) ? read_index(file, rest, failure) : read_log(file, rest, failure))
+        return error_set_errno(error, "cannot read %s", name);
+    if (is_sealed(rest) ? read_index(file, rest, error) : read_log(file, rest, error))
         return true;
     block_file_close(file);
     return false;
@@ -194,21 +196,21 @@ uint64_t block_file_room(const struct block_file *file, uint32_t type)
 }
 
 static bool block_fails(const struct block_file *file, uint32_t type, uint64_t key,
-                        const char *problem, struct failure *failure)
+                        const char *problem, struct error *error)
 {
-    return fail(failure, "%s is damaged: block %s %" PRIu64 " %s", file->name,
-                letters_of(type).text, key, problem);
+    return error_set(error, EBADMSG, "%s is damaged: block %s %" PRIu64 " %s", file->name,
+                     letters_of(type).text, key, problem);
 }
 
 bool block_file_read(const struct block_file *file, const struct block *block,
-                     struct buffer *payload, struct failure *failure)
+                     struct buffer *payload, struct error *error)
 {
     const char *problem = block_decode(block, payload);
-    return !problem || block_fails(file, block->type, block->key, problem, failure);
+    return !problem || block_fails(file, block->type, block->key, problem, error);
 }
 
 bool block_file_invalid(const struct block_file *file, uint32_t type, uint64_t key,
-                        struct failure *failure)
+                        struct error *error)
 {
-    return block_fails(file, type, key, "is missing or makes no sense", failure);
+    return block_fails(file, type, key, "is missing or makes no sense", error);
 }

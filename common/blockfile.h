@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #include "common/bytes.h"
-#include "common/failure.h"
+#include "common/error.h"
 #include "common/readers.h"
 
 /* A file's kind and a block's type are four letters. */
@@ -30,16 +30,16 @@ void block_encode(struct buffer *out, uint32_t type, uint64_t key, const void *d
 struct block_writer;
 
 /* Writes to a temporary name beside `path`. The first commit, or the seal, renames it. */
-struct block_writer *block_writer_create(const char *path, uint32_t kind, struct failure *failure);
+struct block_writer *block_writer_create(const char *path, uint32_t kind, struct error *error);
 struct block_writer *block_writer_create_for(const struct readers *readers, const char *path,
-                                             uint32_t kind, struct failure *failure);
+                                             uint32_t kind, struct error *error);
 /* Empties `payload`. */
 void block_writer_put(struct block_writer *writer, uint32_t type, uint64_t key,
                       struct buffer *payload);
 /* Takes whole blocks, from block_encode or from another file. */
 void block_writer_put_encoded(struct block_writer *writer, const void *blocks, size_t size);
-bool block_writer_commit(struct block_writer *writer, struct failure *failure);
-bool block_writer_seal(struct block_writer *writer, struct failure *failure);
+bool block_writer_commit(struct block_writer *writer, struct error *error);
+bool block_writer_seal(struct block_writer *writer, struct error *error);
 uint64_t block_writer_size(const struct block_writer *writer);
 /* Removes the file if it was never committed or sealed. */
 void block_writer_free(struct block_writer *writer);
@@ -60,7 +60,7 @@ struct block_file {
 };
 
 bool block_file_open(struct block_file *file, const void *data, size_t size, uint32_t kind,
-                     const char *name, struct failure *failure);
+                     const char *name, struct error *error);
 void block_file_close(struct block_file *file);
 
 /* The blocks of one type, or of one type and key. NULL if there are none. `count` may be NULL. */
@@ -74,7 +74,7 @@ uint64_t block_file_room(const struct block_file *file, uint32_t type);
 
 /* Checks and decompresses a block, replacing what `payload` held. */
 bool block_file_read(const struct block_file *file, const struct block *block,
-                     struct buffer *payload, struct failure *failure);
+                     struct buffer *payload, struct error *error);
 /* Fails with the message for a block that is missing, or whose payload cannot be right. */
 bool block_file_invalid(const struct block_file *file, uint32_t type, uint64_t key,
-                        struct failure *failure);
+                        struct error *error);

@@ -9,6 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "common/error.h"
 #include "common/layout.h"
 
 enum { WRITE_SIZE = 1 << 18 };
@@ -44,13 +45,13 @@ static char *temporary_name(const char *path)
     return name;
 }
 
-struct block_writer *block_writer_create(const char *path, uint32_t kind, struct failure *failure)
+struct block_writer *block_writer_create(const char *path, uint32_t kind, struct error *error)
 {
-    return block_writer_create_for(&(struct readers){0}, path, kind, failure);
+    return block_writer_create_for(&(struct readers){0}, path, kind, error);
 }
 
 struct block_writer *block_writer_create_for(const struct readers *readers, const char *path,
-                                             uint32_t kind, struct failure *failure)
+                                             uint32_t kind, struct error *error)
 {
     struct block_writer *writer = calloc(1, sizeof *writer);
     if (writer) {
@@ -60,7 +61,7 @@ struct block_writer *block_writer_create_for(const struct readers *readers, cons
             writer->temporary ? readers_create(readers, writer->temporary, O_WRONLY) : -1;
     }
     if (!writer || writer->file < 0) {
-        fail(failure, "cannot write %s: %m", path);
+        error_set_errno(error, "cannot write %s", path);
         block_writer_free(writer);
         return NULL;
     }
@@ -170,20 +171,20 @@ static void synchronise(struct block_writer *writer)
     remember(writer, failed, errno);
 }
 
-static bool publish(struct block_writer *writer, struct failure *failure)
+static bool publish(struct block_writer *writer, struct error *error)
 {
     if (!writer->error && writer->temporary && rename(writer->temporary, writer->path) != 0)
         writer->error = errno;
     if (writer->error) {
         errno = writer->error;
-        return fail(failure, "cannot write %s: %m", writer->path);
+        return error_set_errno(error, "cannot write %s", writer->path);
     }
     free(writer->temporary);
     writer->temporary = NULL;
     return true;
 }
 
-bool block_writer_commit(struct block_writer *writer, struct failure *failure)
+bool block_writer_commit(struct block_writer *writer, struct error *error)
 {
     block_encode(&writer->pending, BLOCK_COMMIT, 0, NULL, 0);
     flush(writer);
@@ -191,7 +192,7 @@ bool block_writer_commit(struct block_writer *writer, struct failure *failure)
     /* An open log would keep its file system from being unmounted, and its process from dying
      * while the server does not answer. */
     close_file(writer);
-    return publish(writer, failure);
+    return publish(writer, error);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -226,7 +227,7 @@ static void encode_index(struct buffer *out, struct index_entry *entries, size_t
     buffer_put_record(out, &sizes);
 }
 
-bool block_writer_seal(struct block_writer *writer, struct failure *failure)
+bool block_writer_seal(struct block_writer *writer, struct error *error)
 {
     AUTO_BUFFER index = {0};
     uint64_t body_size = block_writer_size(writer) - FILE_HEADER_SIZE;
@@ -240,5 +241,5 @@ bool block_writer_seal(struct block_writer *writer, struct failure *failure)
     if (access(writer->path, F_OK) == 0)
         synchronise(writer);
     close_file(writer);
-    return publish(writer, failure);
+    return publish(writer, error);
 }

@@ -4,20 +4,14 @@
 #include "common/mapping.h"
 
 struct block_writer *blocks_create(const char *path, uint32_t kind, const struct readers *readers,
-                                   GError **error)
+                                   struct error *error)
 {
-    struct failure failure;
-    struct block_writer *writer = block_writer_create_for(readers, path, kind, &failure);
-    if (!writer)
-        error_set(error, "%s", failure.message);
-    return writer;
+    return block_writer_create_for(readers, path, kind, error);
 }
 
-bool blocks_seal(struct block_writer *writer, GError **error)
+bool blocks_seal(struct block_writer *writer, struct error *error)
 {
-    struct failure failure;
-    return (mapping_check(&failure) && block_writer_seal(writer, &failure)) ||
-           error_set(error, "%s", failure.message);
+    return mapping_check(error) && block_writer_seal(writer, error);
 }
 
 void blocks_put_series(struct block_writer *writer, struct series series)

@@ -4,14 +4,15 @@
 #include <glib.h>
 
 #include "common/blockfile.h"
+#include "common/error.h"
 
 typedef struct block_writer BlockWriter;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockWriter, block_writer_free)
 
 struct block_writer *blocks_create(const char *path, uint32_t kind, const struct readers *readers,
-                                   GError **error);
+                                   struct error *error);
 /* Refuses if a mapped file has changed, as it may have gone into this one. */
-bool blocks_seal(struct block_writer *writer, GError **error);
+bool blocks_seal(struct block_writer *writer, struct error *error);
 
 /* A long array, which is stored as a block for each chunk of items. */
 struct series {

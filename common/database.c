@@ -17,23 +17,22 @@ void *database_allocate(struct database *db, size_t count, size_t size)
 }
 
 bool database_check(struct database *db, const struct cursor *cursor, const char *what,
-                    GError **error)
+                    struct error *error)
 {
     return !cursor->failed ||
-           error_set(error, "%s is damaged in its %s; `profile-hpc prof` makes it again",
+           error_set(error, EBADMSG, "%s is damaged in its %s; `profile-hpc prof` makes it again",
                      db->private->file.name, what);
 }
 
 bool database_block(struct database *db, enum database_block type, uint64_t key,
-                    struct buffer *payload, struct cursor *cursor, GError **error)
+                    struct buffer *payload, struct cursor *cursor, struct error *error)
 {
     const struct block *block = block_file_find(&db->private->file, type, key, NULL);
     *cursor = (struct cursor){.failed = true};
     if (!block)
         return database_check(db, cursor, "index", error);
-    struct failure failure;
-    if (!block_file_read(&db->private->file, block, payload, &failure))
-        return error_set(error, "%s", failure.message);
+    if (!block_file_read(&db->private->file, block, payload, error))
+        return false;
     *cursor = cursor_over(payload->data, payload->size);
     return true;
 }
@@ -59,7 +58,7 @@ static uint32_t take_count(struct database *db, struct cursor *cursor, enum data
     return count;
 }
 
-static bool read_run(struct database *db, GError **error)
+static bool read_run(struct database *db, struct error *error)
 {
     AUTO_BUFFER payload = {0};
     struct cursor in;
@@ -144,7 +143,7 @@ static void read_scope(struct database *db, uint32_t index, struct cursor *recor
 
 /* Starts on a table, which is a count and that many records. Returns 0 after an error. */
 static uint32_t open_table(struct database *db, enum database_block type, uint32_t most,
-                           struct buffer *payload, struct cursor *in, GError **error)
+                           struct buffer *payload, struct cursor *in, struct error *error)
 {
     if (!database_block(db, type, 0, payload, in, error))
         return 0;
@@ -155,7 +154,7 @@ static uint32_t open_table(struct database *db, enum database_block type, uint32
     return count;
 }
 
-static bool read_tables(struct database *db, GError **error)
+static bool read_tables(struct database *db, struct error *error)
 {
     AUTO_BUFFER payload = {0};
     struct cursor in;
@@ -180,7 +179,7 @@ static bool read_tables(struct database *db, GError **error)
     return database_check(db, &in, "files", error);
 }
 
-static bool read_scopes(struct database *db, GError **error)
+static bool read_scopes(struct database *db, struct error *error)
 {
     AUTO_BUFFER payload = {0};
     db->scopes = DATABASE_NEW(db, struct db_scope, db->scope_count);
@@ -218,7 +217,7 @@ static void read_contexts(struct database *db, struct cursor *in, uint32_t first
     }
 }
 
-static bool read_tree(struct database *db, GError **error)
+static bool read_tree(struct database *db, struct error *error)
 {
     AUTO_BUFFER payload = {0};
     db->parent = DATABASE_NEW(db, uint32_t, db->context_count);
@@ -238,14 +237,15 @@ static bool read_tree(struct database *db, GError **error)
     return true;
 }
 
-static bool has_part(const struct result *result, const char *name, GError **error)
+static bool has_part(const struct result *result, const char *name, struct error *error)
 {
     return result_has(result, name) ||
-           error_set(error, "%s is not finished: it has no %s; `profile-hpc finish` makes it",
+           error_set(error, ENOENT,
+                     "%s is not finished: it has no %s; `profile-hpc finish` makes it",
                      result_path(result), name);
 }
 
-static bool open_file(struct database *db, GError **error)
+static bool open_file(struct database *db, struct error *error)
 {
     struct database_private *private = db->private;
     if (!has_part(db->result, RESULT_DATABASE, error) ||
@@ -254,12 +254,10 @@ static bool open_file(struct database *db, GError **error)
     g_autofree char *name = g_build_filename(result_path(db->result), RESULT_DATABASE, NULL);
     size_t size;
     const void *data = g_bytes_get_data(private->bytes, &size);
-    struct failure failure;
-    return block_file_open(&private->file, data, size, DATABASE_KIND, name, &failure) ||
-           error_set(error, "%s", failure.message);
+    return block_file_open(&private->file, data, size, DATABASE_KIND, name, error);
 }
 
-struct database *database_open_bare(const char *path, GError **error)
+struct database *database_open_bare(const char *path, struct error *error)
 {
     g_autoptr(Database) db = g_new0(struct database, 1);
     db->private = g_new0(struct database_private, 1);
@@ -272,7 +270,15 @@ struct database *database_open_bare(const char *path, GError **error)
     return ok ? g_steal_pointer(&db) : NULL;
 }
 
-struct database *database_open(const char *path, GError **error)
+bool database_open_earlier(const char *path, struct database **db, struct error *error)
+{
+    struct error cause;
+    *db = database_open_bare(path, &cause);
+    return *db || cause.code == ENOENT || cause.code == EBADMSG || cause.code == ESTALE ||
+           error_copy(error, &cause);
+}
+
+struct database *database_open(const char *path, struct error *error)
 {
     g_autoptr(Database) db = database_open_bare(path, error);
     if (!db || !has_part(db->result, RESULT_MANIFEST, error))
@@ -285,7 +291,8 @@ struct database *database_open(const char *path, GError **error)
     db->manifest = json_loadb(size ? text : "", size, 0, NULL);
     if (json_is_object(db->manifest))
         return g_steal_pointer(&db);
-    error_set(error, "%s/" RESULT_MANIFEST " is damaged; `profile-hpc prof` makes it again", path);
+    error_set(error, EBADMSG,
+              "%s/" RESULT_MANIFEST " is damaged; `profile-hpc prof` makes it again", path);
     return NULL;
 }
 

@@ -12,6 +12,7 @@
 
 #include "common/bytes.h"
 #include "common/counts.h"
+#include "common/error.h"
 #include "common/result.h"
 #include "common/scope.h"
 
@@ -112,9 +113,13 @@ struct database {
 };
 
 /* Fails on a result that is not finished. */
-struct database *database_open(const char *path, GError **error);
+struct database *database_open(const char *path, struct error *error);
 /* The same without the manifest, for the writer of that. */
-struct database *database_open_bare(const char *path, GError **error);
+struct database *database_open_bare(const char *path, struct error *error);
+/* As database_open_bare, for a caller that would replace the database. If that is absent or
+ * damaged, it succeeds with `*db` NULL. One that is forbidden, or of a newer release, is an error:
+ * it may be sound, and hold nodes whose files are gone. */
+bool database_open_earlier(const char *path, struct database **db, struct error *error);
 void database_close(struct database *db);
 typedef struct database Database;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
@@ -123,11 +128,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 GBytes *database_bytes(const struct database *db);
 
 /* Maps every file that the database could still ask for, so that its directory can be removed. */
-bool database_hold_files(struct database *db, GError **error);
+bool database_hold_files(struct database *db, struct error *error);
 
 /* For each context, the sum over all streams: at the context itself, or in its whole subtree. */
-const uint64_t *database_self(struct database *db, uint32_t metric, GError **error);
-const uint64_t *database_inclusive(struct database *db, uint32_t metric, GError **error);
+const uint64_t *database_self(struct database *db, uint32_t metric, struct error *error);
+const uint64_t *database_inclusive(struct database *db, uint32_t metric, struct error *error);
 
 /* For each stream, its whole amount. */
 const uint64_t *database_stream_totals(const struct database *db, uint32_t metric);
@@ -145,17 +150,17 @@ struct spread {
     double mean, deviation;
 };
 bool database_spread(struct database *db, uint32_t metric, enum spread_over over, uint32_t context,
-                     struct spread *spread, GError **error);
+                     struct spread *spread, struct error *error);
 
 /* A context's inclusive amount for each rank. The database holds these rows for the heaviest
  * contexts, and so for their ancestors too. Asking for any other is an error. */
 bool database_has_rank_row(struct database *db, uint32_t metric, uint32_t context);
 bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *amounts,
-                       GError **error);
+                       struct error *error);
 
 /* One node's file, opened for its streams. The caller closes it, and uses it on one thread. */
 struct node_reader;
-struct node_reader *node_reader_open(struct database *db, uint32_t node, GError **error);
+struct node_reader *node_reader_open(struct database *db, uint32_t node, struct error *error);
 void node_reader_close(struct node_reader *reader);
 typedef struct node_reader NodeReader;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NodeReader, node_reader_close)
@@ -168,20 +173,20 @@ void node_reader_narrow(struct node_reader *reader, struct time_window window);
 
 /* struct value, in no order; a context can come more than once. */
 bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buffer *out,
-                        GError **error);
+                        struct error *error);
 /* struct point, by time: the trace if there is one and it is wanted, else the thinned time line.
  * The trace has the calls of MPI that were recorded, each from its very start to its end. */
 bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_trace,
-                        struct buffer *out, GError **error);
+                        struct buffer *out, struct error *error);
 
 /* struct node_tally, whose names may be any bytes, and hold until the next call. */
 bool node_reader_tallies(struct node_reader *reader, uint32_t stream, struct buffer *out,
-                         GError **error);
+                         struct error *error);
 
 /* struct mpi_event, by time. They belong to the reader, until it is asked about another stream. */
 const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream,
-                                        GError **error);
+                                        struct error *error);
 
 bool database_has_source(struct database *db, uint32_t file);
 /* A source file's text, which the caller frees. NULL without an error if the result has no copy. */
-GBytes *database_source(struct database *db, uint32_t file, GError **error);
+GBytes *database_source(struct database *db, uint32_t file, struct error *error);

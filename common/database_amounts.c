@@ -32,7 +32,7 @@ static void *keep(struct database *db, void *memory)
 }
 
 static bool read_numbers(struct database *db, enum database_block type, uint64_t key,
-                         uint64_t *numbers, size_t count, GError **error)
+                         uint64_t *numbers, size_t count, struct error *error)
 {
     AUTO_BUFFER payload = {0};
     struct cursor in;
@@ -43,7 +43,7 @@ static bool read_numbers(struct database *db, enum database_block type, uint64_t
     return database_check(db, &in, "amounts", error);
 }
 
-const uint64_t *database_self(struct database *db, uint32_t metric, GError **error)
+const uint64_t *database_self(struct database *db, uint32_t metric, struct error *error)
 {
     LOCK_FOR_SCOPE(db);
     struct metric_state *state = &db->private->metrics[metric];
@@ -57,7 +57,7 @@ const uint64_t *database_self(struct database *db, uint32_t metric, GError **err
     return state->self = keep(db, g_steal_pointer(&self));
 }
 
-const uint64_t *database_inclusive(struct database *db, uint32_t metric, GError **error)
+const uint64_t *database_inclusive(struct database *db, uint32_t metric, struct error *error)
 {
     LOCK_FOR_SCOPE(db);
     struct metric_state *state = &db->private->metrics[metric];
@@ -81,7 +81,7 @@ const uint64_t *database_stream_mpi(const struct database *db, uint32_t metric, 
     return db->private->metrics[metric].stream_totals[part];
 }
 
-static bool find_slots(struct database *db, uint32_t metric, GError **error)
+static bool find_slots(struct database *db, uint32_t metric, struct error *error)
 {
     struct metric_state *state = &db->private->metrics[metric];
     if (state->slot_of)
@@ -98,7 +98,8 @@ static bool find_slots(struct database *db, uint32_t metric, GError **error)
 }
 
 static struct stored_spread *read_spreads(struct database *db, uint32_t metric,
-                                          enum spread_over over, uint32_t chunk, GError **error)
+                                          enum spread_over over, uint32_t chunk,
+                                          struct error *error)
 {
     AUTO_BUFFER payload = {0};
     struct cursor in;
@@ -128,7 +129,7 @@ static struct stored_spread *read_spreads(struct database *db, uint32_t metric,
 }
 
 bool database_spread(struct database *db, uint32_t metric, enum spread_over over, uint32_t context,
-                     struct spread *spread, GError **error)
+                     struct spread *spread, struct error *error)
 {
     LOCK_FOR_SCOPE(db);
     struct metric_state *state = &db->private->metrics[metric];
@@ -163,7 +164,7 @@ bool database_has_rank_row(struct database *db, uint32_t metric, uint32_t contex
 
 /* In the file's order of ranks. */
 static const uint64_t *stored_row(struct database *db, uint32_t metric, uint32_t context,
-                                  GError **error)
+                                  struct error *error)
 {
     LOCK_FOR_SCOPE(db);
     struct metric_state *state = &db->private->metrics[metric];
@@ -187,7 +188,7 @@ static const uint64_t *stored_row(struct database *db, uint32_t metric, uint32_t
 }
 
 bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *amounts,
-                       GError **error)
+                       struct error *error)
 {
     const uint64_t *inclusive = database_inclusive(db, metric, error);
     if (!inclusive)
@@ -197,7 +198,8 @@ bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, u
     if (!inclusive[context])
         return true;
     if (!database_has_rank_row(db, metric, context))
-        return error_set(error, "the database has no row of ranks for context %u", context);
+        return error_set(error, ENODATA, "the database has no row of ranks for context %u",
+                         context);
     const uint64_t *row = stored_row(db, metric, context, error);
     for (uint32_t at = 0; row && at < db->rank_count; at++)
         amounts[db->private->index_at[OVER_RANKS][at]] = row[at];

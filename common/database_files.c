@@ -6,6 +6,7 @@
 #include "common/database_calls.h"
 #include "common/error.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "common/nodefile.h"
 
 struct node_reader {
@@ -19,13 +20,14 @@ struct node_reader {
     struct time_window window; /* by the node's own clock */
 };
 
-static bool has_changed(const struct node_reader *reader, GError **error)
+static bool has_changed(const struct node_reader *reader, struct error *error)
 {
-    return error_set(error, "%s/%s has changed since the database was made; run `profile-hpc prof`",
+    return error_set(error, ESTALE,
+                     "%s/%s has changed since the database was made; run `profile-hpc prof`",
                      result_path(reader->db->result), reader->node->file);
 }
 
-static bool open_node_file(struct node_reader *reader, uint32_t node, GError **error)
+static bool open_node_file(struct node_reader *reader, uint32_t node, struct error *error)
 {
     struct database *db = reader->db;
     GBytes **held = db->private->held_nodes;
@@ -38,9 +40,8 @@ static bool open_node_file(struct node_reader *reader, uint32_t node, GError **e
     if (size != reader->node->file_size)
         return has_changed(reader, error);
     g_autofree char *name = g_build_filename(result_path(db->result), reader->node->file, NULL);
-    struct failure failure;
-    reader->file = node_file_open(data, size, name, &failure);
-    return reader->file || error_set(error, "%s", failure.message);
+    reader->file = node_file_open(data, size, name, error);
+    return reader->file;
 }
 
 static uint32_t *read_map(struct cursor *in, uint32_t count, uint32_t limit)
@@ -58,7 +59,7 @@ static uint32_t *read_map(struct cursor *in, uint32_t count, uint32_t limit)
     return map;
 }
 
-static bool read_maps(struct node_reader *reader, uint32_t node, GError **error)
+static bool read_maps(struct node_reader *reader, uint32_t node, struct error *error)
 {
     struct database *db = reader->db;
     const struct node_tables *tables = node_file_tables(reader->file);
@@ -71,7 +72,7 @@ static bool read_maps(struct node_reader *reader, uint32_t node, GError **error)
     return !in.failed || has_changed(reader, error);
 }
 
-struct node_reader *node_reader_open(struct database *db, uint32_t node, GError **error)
+struct node_reader *node_reader_open(struct database *db, uint32_t node, struct error *error)
 {
     g_autoptr(NodeReader) reader = g_new0(struct node_reader, 1);
     reader->db = db;
@@ -102,7 +103,7 @@ void node_reader_narrow(struct node_reader *reader, struct time_window window)
     reader->events_of = 0;
 }
 
-static bool has_stream(const struct node_reader *reader, uint32_t stream, GError **error)
+static bool has_stream(const struct node_reader *reader, uint32_t stream, struct error *error)
 {
     return reader->db->streams[stream].index_in_node <
                node_file_tables(reader->file)->stream_count ||
@@ -110,13 +111,12 @@ static bool has_stream(const struct node_reader *reader, uint32_t stream, GError
 }
 
 bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buffer *out,
-                        GError **error)
+                        struct error *error)
 {
-    struct failure failure;
     if (!has_stream(reader, stream, error))
         return false;
-    if (!node_file_values(reader->file, reader->db->streams[stream].index_in_node, out, &failure))
-        return error_set(error, "%s", failure.message);
+    if (!node_file_values(reader->file, reader->db->streams[stream].index_in_node, out, error))
+        return false;
     struct value *values = (struct value *)out->data;
     for (size_t i = 0, count = out->size / sizeof *values; i < count; i++) {
         values[i].context = reader->context_of[values[i].context];
@@ -126,15 +126,14 @@ bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buff
 }
 
 bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_trace,
-                        struct buffer *out, GError **error)
+                        struct buffer *out, struct error *error)
 {
-    struct failure failure;
     if (!has_stream(reader, stream, error))
         return false;
     uint32_t index = reader->db->streams[stream].index_in_node;
-    if (!(want_trace ? node_file_trace(reader->file, index, reader->window, out, &failure)
-                     : node_file_timeline(reader->file, index, out, &failure)))
-        return error_set(error, "%s", failure.message);
+    if (!(want_trace ? node_file_trace(reader->file, index, reader->window, out, error)
+                     : node_file_timeline(reader->file, index, out, error)))
+        return false;
     struct point *points = (struct point *)out->data;
     for (size_t i = 0, count = out->size / sizeof *points; i < count; i++) {
         points[i].context = reader->context_of[points[i].context];
@@ -145,37 +144,34 @@ bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_t
     const struct buffer *events = node_reader_events(reader, stream, error);
     if (events && events->size)
         points_add_calls(reader->db, out, events);
-    return events && (!out->failed || error_set(error, "out of memory"));
+    return events && (!out->failed || error_set(error, ENOMEM, "out of memory"));
 }
 
 bool node_reader_tallies(struct node_reader *reader, uint32_t stream, struct buffer *out,
-                         GError **error)
+                         struct error *error)
 {
-    struct failure failure;
     if (!has_stream(reader, stream, error))
         return false;
     uint32_t index = reader->db->streams[stream].index_in_node;
-    if (!node_file_tallies(reader->file, index, out, &reader->names, &failure))
-        return error_set(error, "%s", failure.message);
+    if (!node_file_tallies(reader->file, index, out, &reader->names, error))
+        return false;
     struct node_tally *tallies = (struct node_tally *)out->data;
     for (size_t i = 0; i < out->size / sizeof *tallies; i++)
         tallies[i].context = reader->context_of[tallies[i].context];
     return true;
 }
 
-const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream, GError **error)
+const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream,
+                                        struct error *error)
 {
-    struct failure failure;
     if (reader->events_of == stream + 1)
         return &reader->events;
     reader->events_of = 0;
     if (!has_stream(reader, stream, error))
         return NULL;
     uint32_t index = reader->db->streams[stream].index_in_node;
-    if (!node_file_events(reader->file, index, reader->window, &reader->events, &failure)) {
-        error_set(error, "%s", failure.message);
+    if (!node_file_events(reader->file, index, reader->window, &reader->events, error))
         return NULL;
-    }
     struct mpi_event *events = (struct mpi_event *)reader->events.data;
     for (size_t i = 0; i < reader->events.size / sizeof *events; i++) {
         events[i].time += reader->node->origin;
@@ -192,10 +188,10 @@ static void load_sources(struct database *db)
     struct database_private *private = db->private;
     GBytes *bytes = private->source_bytes = result_read(db->result, RESULT_SOURCES, NULL);
     g_autofree char *name = g_build_filename(result_path(db->result), RESULT_SOURCES, NULL);
-    struct failure failure;
+    struct error error;
     if (bytes && !block_file_open(&private->sources, g_bytes_get_data(bytes, NULL),
-                                  g_bytes_get_size(bytes), SOURCES_KIND, name, &failure))
-        say("%s", failure.message);
+                                  g_bytes_get_size(bytes), SOURCES_KIND, name, &error))
+        message_print("%s", error.message);
 }
 
 static const struct block_file *open_sources(struct database *db)
@@ -217,20 +213,18 @@ bool database_has_source(struct database *db, uint32_t file)
     return find_source(db, file);
 }
 
-GBytes *database_source(struct database *db, uint32_t file, GError **error)
+GBytes *database_source(struct database *db, uint32_t file, struct error *error)
 {
     const struct block *block = find_source(db, file);
     AUTO_BUFFER text = {0};
-    struct failure failure;
     if (!block)
         return NULL;
-    if (block_file_read(&db->private->sources, block, &text, &failure))
+    if (block_file_read(&db->private->sources, block, &text, error))
         return g_bytes_new(text.data, text.size);
-    error_set(error, "%s", failure.message);
     return NULL;
 }
 
-bool database_hold_files(struct database *db, GError **error)
+bool database_hold_files(struct database *db, struct error *error)
 {
     open_sources(db);
     db->private->held_nodes = DATABASE_NEW(db, GBytes *, db->node_count);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/database_format.h"
+#include "common/error.h"
 
 /* What is known of one metric. The arrays are made when they are first asked for. */
 struct metric_state {
@@ -35,12 +36,12 @@ void *database_allocate(struct database *db, size_t count, size_t size);
 
 /* Reads a block into `payload`, and points `cursor` at it. A missing block is damage. */
 bool database_block(struct database *db, enum database_block type, uint64_t key,
-                    struct buffer *payload, struct cursor *cursor, GError **error);
+                    struct buffer *payload, struct cursor *cursor, struct error *error);
 /* True unless the cursor has failed, which is damage to `what`. */
 bool database_check(struct database *db, const struct cursor *cursor, const char *what,
-                    GError **error);
+                    struct error *error);
 /* The next string, as valid UTF-8 that lives as long as the database. */
 const char *database_string(struct database *db, struct cursor *cursor);
 
 /* Fills in the nodes, ranks and streams, and the counts of samples. */
-bool database_read_roster(struct database *db, GError **error);
+bool database_read_roster(struct database *db, struct error *error);

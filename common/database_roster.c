@@ -153,7 +153,7 @@ static void put_in_order(struct database *db, const struct roster *roster)
     }
 }
 
-bool database_read_roster(struct database *db, GError **error)
+bool database_read_roster(struct database *db, struct error *error)
 {
     __attribute__((cleanup(roster_clear))) struct roster roster = {
         .ranks = g_array_new(false, false, sizeof(struct db_rank)),

@@ -10,7 +10,8 @@ struct walk {
     uint32_t count;
     uint32_t *positions; /* in the list, by node */
     uint32_t *starts;    /* for each node, and one more: where its positions begin */
-    GError *error;       /* the first */
+    int failed;
+    struct error *error; /* the caller's, set by the first thread that fails */
 };
 
 /* What one thread keeps from stream to stream. */
@@ -43,30 +44,29 @@ static void walk_begin(struct walk *walk)
         walk->positions[--walk->starts[node_at(walk, position)]] = position;
 }
 
-static bool walk_end(struct walk *walk, GError **error)
+static bool walk_end(struct walk *walk)
 {
     g_free(walk->positions);
     g_free(walk->starts);
-    if (walk->error)
-        g_propagate_error(error, walk->error);
-    return !walk->error;
+    return !walk->failed;
 }
 
 static bool has_failed(struct walk *walk)
 {
-    return g_atomic_pointer_get(&walk->error);
+    return g_atomic_int_get(&walk->failed);
 }
 
-static void keep_first(struct walk *walk, GError *error)
+static void keep_first(struct walk *walk, const struct error *error)
 {
-    if (error && !g_atomic_pointer_compare_and_exchange(&walk->error, NULL, error))
-        g_error_free(error);
+    if (error->code && g_atomic_int_compare_and_exchange(&walk->failed, false, true))
+        error_copy(walk->error, error);
 }
 
 static void visit_one(struct walk *walk, struct walker *walker, uint32_t position,
                       struct buffer *out)
 {
-    GError *error = NULL;
+    struct error error;
+    error_clear(&error);
     if (!walker->reader || walker->node != node_at(walk, position)) {
         node_reader_close(walker->reader);
         walker->node = node_at(walk, position);
@@ -75,8 +75,8 @@ static void visit_one(struct walk *walk, struct walker *walker, uint32_t positio
     struct stream_visit visit = {walker->reader, stream_at(walk, position), position,
                                  &walker->scratch, out};
     if (walker->reader && walk->visit(&visit, walk->data, &error) && out && out->failed)
-        error_set(&error, "out of memory");
-    keep_first(walk, error);
+        error_set(&error, ENOMEM, "out of memory");
+    keep_first(walk, &error);
 }
 
 static void walker_clear(struct walker *walker)
@@ -86,9 +86,9 @@ static void walker_clear(struct walker *walker)
 }
 
 bool visit_streams(struct database *db, const GArray *streams, stream_visitor *visit, void *data,
-                   GError **error)
+                   struct error *error)
 {
-    struct walk walk = {db, streams, visit, .data = data};
+    struct walk walk = {db, streams, visit, .data = data, .error = error};
     walk_begin(&walk);
 #pragma omp parallel for schedule(dynamic) if (db->node_count > 1)
     for (uint32_t node = 0; node < db->node_count; node++) {
@@ -97,13 +97,13 @@ bool visit_streams(struct database *db, const GArray *streams, stream_visitor *v
             visit_one(&walk, &walker, walk.positions[i], NULL);
         walker_clear(&walker);
     }
-    return walk_end(&walk, error);
+    return walk_end(&walk);
 }
 
 bool visit_in_order(struct database *db, const GArray *streams, stream_visitor *visit,
-                    const struct delivery *delivery, void *data, GError **error)
+                    const struct delivery *delivery, void *data, struct error *error)
 {
-    struct walk walk = {db, streams, visit, .data = data};
+    struct walk walk = {db, streams, visit, .data = data, .error = error};
     walk_begin(&walk);
 #pragma omp parallel num_threads(delivery->thread_count)
     {
@@ -116,10 +116,11 @@ bool visit_in_order(struct database *db, const GArray *streams, stream_visitor *
                 visit_one(&walk, &walker, walk.positions[first + i], &batch[i]);
 #pragma omp ordered
             for (uint32_t i = 0; i < count && !has_failed(&walk); i++) {
-                GError *own = NULL;
+                struct error own;
+                error_clear(&own);
                 delivery->deliver(stream_at(&walk, walk.positions[first + i]), &batch[i], data,
                                   &own);
-                keep_first(&walk, own);
+                keep_first(&walk, &own);
                 batch[i].size = 0;
             }
         }
@@ -127,5 +128,5 @@ bool visit_in_order(struct database *db, const GArray *streams, stream_visitor *
             buffer_free(&batch[i]);
         walker_clear(&walker);
     }
-    return walk_end(&walk, error);
+    return walk_end(&walk);
 }

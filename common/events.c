@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "common/text.h"
 
 #define HARDWARE(name) SOURCE_PERF, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
@@ -62,7 +63,7 @@ bool event_name_is_valid(const char *word)
     return find_name(word) || is_preset(word) || strstr(word, "::");
 }
 
-static bool parse_name(struct event *event, struct failure *failure)
+static bool parse_name(struct event *event, struct error *error)
 {
     const struct event_name *known = find_name(event->name);
     if (known) {
@@ -81,12 +82,13 @@ static bool parse_name(struct event *event, struct failure *failure)
     struct nearest_word nearest = {.typed = event->name};
     for (known = event_names; known->name; known++)
         nearest_word_offer(&nearest, known->name);
-    return fail(failure, "unknown event '%s'; did you mean %s? `profile-hpc events` lists them",
-                event->name, nearest.best);
+    return error_set(error, EINVAL,
+                     "unknown event '%s'; did you mean %s? `profile-hpc events` lists them",
+                     event->name, nearest.best);
 }
 
 static bool parse_interval(struct event *event, const char *text, uint32_t highest_rate,
-                           struct failure *failure)
+                           struct error *error)
 {
     text += strspn(text, " \t");
     bool is_rate = tolower((unsigned char)*text) == 'f';
@@ -94,36 +96,37 @@ static bool parse_interval(struct event *event, const char *text, uint32_t highe
     double number = strtod(text + is_rate, &end);
     if (!isdigit((unsigned char)text[is_rate]) || end[strspn(end, " \t")] || number < 1 ||
         number > 1e15 || number != (double)(uint64_t)number)
-        return fail(failure,
-                    "bad interval '@%s' for %s; write a rate such as @f100, or a period such as "
-                    "@200000, in whole numbers above 0",
-                    text, event->name);
+        return error_set(
+            error, EINVAL,
+            "bad interval '@%s' for %s; write a rate such as @f100, or a period such as "
+            "@200000, in whole numbers above 0",
+            text, event->name);
 
     bool is_timer = event->source == SOURCE_CPU_CLOCK || event->source == SOURCE_WALL_CLOCK;
     uint64_t period = is_rate ? 0 : (uint64_t)number * (is_timer ? MICROSECOND : 1);
     double rate = is_rate ? number : event_counts_time(event) ? SECOND / (double)period : 0;
     if (rate > highest_rate)
-        return fail(failure, "%s@%s takes %.0f samples a second; the highest rate is @f%u",
-                    event->name, text, rate, highest_rate);
+        return error_set(error, EINVAL,
+                         "%s@%s takes %.0f samples a second; the highest rate is @f%u", event->name,
+                         text, rate, highest_rate);
     event->frequency = is_rate ? (uint32_t)number : 0;
     event->period = period;
     return true;
 }
 
-bool event_parse(struct event *event, const char *text, uint32_t highest_rate,
-                 struct failure *failure)
+bool event_parse(struct event *event, const char *text, uint32_t highest_rate, struct error *error)
 {
     const char *at_sign = strchr(text, '@');
     size_t length = strcspn(text, "@");
     while (length && isspace((unsigned char)text[length - 1]))
         length--;
     if (length >= EVENT_NAME_SIZE)
-        return fail(failure, "the event name '%.20s...' is too long", text);
+        return error_set(error, EINVAL, "the event name '%.20s...' is too long", text);
 
     struct event parsed = {.frequency = DEFAULT_RATE < highest_rate ? DEFAULT_RATE : highest_rate};
     memcpy(parsed.name, text, length);
-    if (!parse_name(&parsed, failure) ||
-        (at_sign && !parse_interval(&parsed, at_sign + 1, highest_rate, failure)))
+    if (!parse_name(&parsed, error) ||
+        (at_sign && !parse_interval(&parsed, at_sign + 1, highest_rate, error)))
         return false;
     memcpy(parsed.asked_for, parsed.name, sizeof parsed.name);
     parsed.unit = event_counts_time(&parsed) ? UNIT_NANOSECONDS : UNIT_EVENTS;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/failure.h"
+#include "common/error.h"
 #include "common/measurement.h"
 
 enum { MOST_EVENTS = 8, EVENT_NAME_SIZE = 128, DEFAULT_RATE = 300, HIGHEST_RATE = 10000 };
@@ -38,8 +38,7 @@ extern const struct event_name {
 bool event_name_is_valid(const char *word);
 
 /* Parses EVENT, EVENT@PERIOD or EVENT@fRATE. Does not ask the machine. */
-bool event_parse(struct event *event, const char *text, uint32_t highest_rate,
-                 struct failure *failure);
+bool event_parse(struct event *event, const char *text, uint32_t highest_rate, struct error *error);
 
 static inline bool event_counts_time(const struct event *event)
 {
@@ -51,8 +50,8 @@ static inline bool event_counts_time(const struct event *event)
 }
 
 /* Asks this node whether the event can be sampled, and turns a PAPI name into the perf event that
- * it stands for. The failure is the cause alone, to follow a colon. */
-bool event_probe(struct event *event, struct failure *failure);
+ * it stands for. The error is the cause alone, to follow a colon. */
+bool event_probe(struct event *event, struct error *error);
 
 /* Asks this node about each event. One that does not work is replaced by its stand-in or removed,
  * and `tell` gets a sentence about it. At least one event is left. Returns how many. */

@@ -10,33 +10,35 @@
 #include <sys/wait.h>
 
 #include "common/counter.h"
+#include "common/error.h"
 #include "common/events.h"
 #include "common/install.h"
 
-static bool explain_refusal(const struct event *event, struct failure *failure)
+static bool explain_refusal(const struct event *event, struct error *error)
 {
     int cause = errno;
     const struct event cycles = {.perf_type = PERF_TYPE_HARDWARE, .frequency = 1};
     switch (cause) {
     case EACCES:
     case EPERM:
-        return fail(failure, "perf events are forbidden (kernel.perf_event_paranoid is above 2, or "
-                             "a container blocks them)");
+        return error_set(error, EACCES,
+                         "perf events are forbidden (kernel.perf_event_paranoid is above 2, or "
+                         "a container blocks them)");
     case ENOSYS:
-        return fail(failure, "this kernel has no perf events");
+        return error_set(error, ENOSYS, "this kernel has no perf events");
     case EBUSY:
-        return fail(failure, "another program holds the counters");
+        return error_set(error, EBUSY, "another program holds the counters");
     case ENOENT:
     case ENODEV:
     case EOPNOTSUPP: {
         int counter = event->perf_type == PERF_TYPE_SOFTWARE ? -1 : counter_open(&cycles, 0);
         if (counter < 0)
-            return fail(failure, "this machine has no hardware counters");
+            return error_set(error, ENOTSUP, "this machine has no hardware counters");
         close(counter);
-        return fail(failure, "this processor does not count it");
+        return error_set(error, ENOTSUP, "this processor does not count it");
     }
     default:
-        return fail(failure, "the kernel refuses it (%s)", strerror(cause));
+        return error_set(error, cause, "the kernel refuses it (%s)", strerror(cause));
     }
 }
 
@@ -52,25 +54,25 @@ static bool counter_runs(int counter)
     return false;
 }
 
-static bool probe_counter(const struct event *event, struct failure *failure)
+static bool probe_counter(const struct event *event, struct error *error)
 {
     int counter = counter_open(event, 0);
     if (counter < 0)
-        return explain_refusal(event, failure);
+        return explain_refusal(event, error);
     bool runs = counter_runs(counter);
     close(counter);
-    return runs || fail(failure, "another program holds the counters");
+    return runs || error_set(error, EBUSY, "another program holds the counters");
 }
 
 /* PAPI runs in a process of its own, and so never in the program or in its supervisor. */
-static bool ask_papi(const char *name, char *answer, size_t size, struct failure *failure)
+static bool ask_papi(const char *name, char *answer, size_t size, struct error *error)
 {
     char program[PATH_MAX];
     char *arguments[] = {installed_path(program, INSTALLED_LIBEXEC, "profile-hpc-papi"),
                          (char *)name, NULL};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return fail(failure, "cannot start PAPI (%m)");
+        return error_set(error, errno, "cannot start PAPI (%m)");
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
@@ -81,20 +83,20 @@ static bool ask_papi(const char *name, char *answer, size_t size, struct failure
     ssize_t length = read(ends[0], answer, size - 1);
     close(ends[0]);
     if (!started)
-        return fail(failure, "profile-hpc was built without PAPI");
+        return error_set(error, ENOTSUP, "profile-hpc was built without PAPI");
     waitpid(child, NULL, 0);
     answer[length > 0 ? length : 0] = 0;
     answer[strcspn(answer, "\n")] = 0;
-    return length > 0 || fail(failure, "PAPI does not start");
+    return length > 0 || error_set(error, EIO, "PAPI does not start");
 }
 
-static bool translate_papi(struct event *event, struct failure *failure)
+static bool translate_papi(struct event *event, struct error *error)
 {
-    char answer[sizeof failure->message];
-    if (!ask_papi(event->name, answer, sizeof answer, failure))
+    char answer[sizeof error->message];
+    if (!ask_papi(event->name, answer, sizeof answer, error))
         return false;
     if (answer[0] != '=')
-        return fail(failure, "%s", answer);
+        return error_set(error, ENOTSUP, "%s", answer);
     char *at = answer + 1;
     event->source = SOURCE_PERF;
     event->perf_type = strtoul(at, &at, 16);
@@ -109,11 +111,11 @@ static bool translate_papi(struct event *event, struct failure *failure)
     return true;
 }
 
-bool event_probe(struct event *event, struct failure *failure)
+bool event_probe(struct event *event, struct error *error)
 {
-    if (event->source == SOURCE_PAPI && !translate_papi(event, failure))
+    if (event->source == SOURCE_PAPI && !translate_papi(event, error))
         return false;
-    return event->source != SOURCE_PERF || probe_counter(event, failure);
+    return event->source != SOURCE_PERF || probe_counter(event, error);
 }
 
 static bool cpu_time_stands_in_for(const struct event *event)
@@ -143,15 +145,15 @@ static bool has_cpu_time(const struct event *events, size_t count)
 size_t events_resolve(struct event *events, size_t count, void (*tell)(const char *, void *),
                       void *tell_data)
 {
-    struct failure cause, sentence;
+    struct error cause, sentence;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct event event = events[i];
         if (!event_probe(&event, &cause)) {
             bool is_last_hope = i + 1 == count && kept == 0;
             bool replace = cpu_time_stands_in_for(&event) || is_last_hope;
-            fail(&sentence, "cannot count %s: %s; %s", event.name, cause.message,
-                 replace ? "sampling CPUTIME instead" : "it is missing from this profile");
+            error_set(&sentence, cause.code, "cannot count %s: %s; %s", event.name, cause.message,
+                      replace ? "sampling CPUTIME instead" : "it is missing from this profile");
             tell(sentence.message, tell_data);
             if (!replace || has_cpu_time(events, kept))
                 continue;
@@ -161,8 +163,9 @@ size_t events_resolve(struct event *events, size_t count, void (*tell)(const cha
         }
         struct event pacer = cpu_clock_pacer(&event);
         if (cpu_clock_needs_pacer(&event) && !probe_counter(&pacer, &cause)) {
-            fail(&sentence, "CPUTIME is sampled at most %" PRIu64 " times a second, because %s",
-                 SECOND / kernel_tick(), cause.message);
+            error_set(&sentence, EINVAL,
+                      "CPUTIME is sampled at most %" PRIu64 " times a second, because %s",
+                      SECOND / kernel_tick(), cause.message);
             tell(sentence.message, tell_data);
         }
         events[kept++] = event;

@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/error.h"
+
 enum { TAIL_SIZE = 256 };
 
 /* The signal handler walks the slots without a lock, so they are reused and never freed. */
@@ -239,13 +241,14 @@ unsigned mapping_begin(void)
     return changes_before;
 }
 
-bool mapping_check(struct failure *failure)
+bool mapping_check(struct error *error)
 {
     pthread_mutex_lock(&lock);
     count_open_changes();
     bool is_unchanged =
         change_count == changes_before ||
-        fail(failure, "%s was changed or cut short while it was read; try again", changed_path);
+        error_set(error, ESTALE, "%s was changed or cut short while it was read; try again",
+                  changed_path);
     pthread_mutex_unlock(&lock);
     return is_unchanged;
 }

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/failure.h"
+#include "common/error.h"
 
 struct mapping {
     const uint8_t *data; /* a zero follows its last page, which ends any string */
@@ -37,5 +37,6 @@ void mapping_cover_libraries(bool is_covered);
 unsigned mapping_begin(void);
 
 /* Fails if any file has changed while it was mapped, by any thread, since this thread's last
- * mapping_begin or else the start of the process. */
-bool mapping_check(struct failure *failure);
+ * mapping_begin or else the start of the process. Given an error that is already set, it then
+ * replaces that, as the change may have been its cause. */
+bool mapping_check(struct error *error);

@@ -8,6 +8,7 @@
 
 #include "common/blockfile.h"
 #include "common/counts.h"
+#include "common/error.h"
 #include "common/scope.h"
 
 enum {
@@ -107,7 +108,7 @@ struct node_tables {
 /* Safe to read on several threads. `data` must outlive it. */
 struct node_file;
 struct node_file *node_file_open(const void *data, size_t size, const char *name,
-                                 struct failure *failure);
+                                 struct error *error);
 void node_file_close(struct node_file *file);
 const struct node_tables *node_file_tables(const struct node_file *file);
 
@@ -119,22 +120,22 @@ void values_sort_by_context(struct buffer *values);
 /* These replace what `out` held by an array. */
 
 /* struct node_context, context_count of them. */
-bool node_file_contexts(const struct node_file *file, struct buffer *out, struct failure *failure);
+bool node_file_contexts(const struct node_file *file, struct buffer *out, struct error *error);
 /* struct value, by metric and then context, without repeats. */
 bool node_file_values(const struct node_file *file, uint32_t stream, struct buffer *out,
-                      struct failure *failure);
+                      struct error *error);
 /* struct point, by time: the thinned time line. */
 bool node_file_timeline(const struct node_file *file, uint32_t stream, struct buffer *out,
-                        struct failure *failure);
+                        struct error *error);
 /* struct node_tally, whose names lie in `text`. */
 bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buffer *out,
-                       struct buffer *text, struct failure *failure);
+                       struct buffer *text, struct error *error);
 
 /* These may leave out what has no bearing on the window, and then are as quick as it is short. */
 
 /* struct point, by time: the trace if there is one, else the thinned time line. */
 bool node_file_trace(const struct node_file *file, uint32_t stream, struct time_window window,
-                     struct buffer *out, struct failure *failure);
+                     struct buffer *out, struct error *error);
 /* struct mpi_event, by time. */
 bool node_file_events(const struct node_file *file, uint32_t stream, struct time_window window,
-                      struct buffer *out, struct failure *failure);
+                      struct buffer *out, struct error *error);

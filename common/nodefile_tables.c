@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/error.h"
+
 /* Streams may be older than some metrics, and so not have a byte for each of their counts. */
 enum { MOST_COUNTS_PER_BYTE = 16 };
 enum { SMALLEST_CONTEXT = 3 }; /* bytes */
@@ -216,7 +218,7 @@ static bool parse_notes(struct node_file *file, const struct rows *all)
 }
 
 static bool read_table(struct node_file *file, enum node_table table, struct rows *all,
-                       struct failure *failure)
+                       struct error *error)
 {
     static bool (*const parsers[TABLE_COUNT])(struct node_file *, const struct rows *) = {
         [TABLE_MODULES] = parse_modules, [TABLE_NAMES] = parse_names,
@@ -228,7 +230,7 @@ static bool read_table(struct node_file *file, enum node_table table, struct row
     size_t count;
     const struct block *blocks = block_file_all(&file->blocks, node_table_type(table), &count);
     for (size_t i = 0; i < count; i++) {
-        if (!block_file_read(&file->blocks, &blocks[i], &payload, failure))
+        if (!block_file_read(&file->blocks, &blocks[i], &payload, error))
             return false;
         buffer_put(records, payload.data, payload.size);
     }
@@ -237,7 +239,7 @@ static bool read_table(struct node_file *file, enum node_table table, struct row
                  parsers[table](file, all);
     for (size_t i = 0; i < all[table].count; i++)
         valid &= !all[table].at[i].record.failed;
-    return valid || block_file_invalid(&file->blocks, node_table_type(table), 0, failure);
+    return valid || block_file_invalid(&file->blocks, node_table_type(table), 0, error);
 }
 
 static bool parse_node(struct cursor record, struct node_info *info)
@@ -285,28 +287,28 @@ static bool parse_info(struct node_file *file)
     return valid && tables->context_count;
 }
 
-static bool read_info(struct node_file *file, struct failure *failure)
+static bool read_info(struct node_file *file, struct error *error)
 {
     size_t count;
     const struct block *blocks = block_file_all(&file->blocks, NODE_INFO, &count);
-    if (count && !block_file_read(&file->blocks, &blocks[count - 1], &file->info, failure))
+    if (count && !block_file_read(&file->blocks, &blocks[count - 1], &file->info, error))
         return false;
-    return parse_info(file) || block_file_invalid(&file->blocks, NODE_INFO, 0, failure);
+    return parse_info(file) || block_file_invalid(&file->blocks, NODE_INFO, 0, error);
 }
 
 struct node_file *node_file_open(const void *data, size_t size, const char *name,
-                                 struct failure *failure)
+                                 struct error *error)
 {
     struct node_file *file = calloc(1, sizeof *file);
     if (!file) {
-        fail(failure, "cannot read %s: %m", name);
+        error_set_errno(error, "cannot read %s", name);
         return NULL;
     }
     struct rows rows[TABLE_COUNT] = {0};
-    bool valid = block_file_open(&file->blocks, data, size, NODE_FILE_KIND, name, failure) &&
-                 read_info(file, failure);
+    bool valid = block_file_open(&file->blocks, data, size, NODE_FILE_KIND, name, error) &&
+                 read_info(file, error);
     for (enum node_table table = 0; valid && table < TABLE_COUNT; table++)
-        valid = read_table(file, table, rows, failure);
+        valid = read_table(file, table, rows, error);
     for (enum node_table table = 0; table < TABLE_COUNT; table++)
         free(rows[table].at);
     if (valid)

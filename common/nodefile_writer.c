@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/error.h"
 #include "common/mapping.h"
 #include "common/nodefile_format.h"
 
@@ -42,13 +43,13 @@ static void put_row(struct node_writer *writer, enum node_table table, uint32_t 
         block_writer_put(writer->blocks, node_table_type(table), 0, rows);
 }
 
-struct node_writer *node_writer_create(const char *path, struct failure *failure)
+struct node_writer *node_writer_create(const char *path, struct error *error)
 {
     struct node_writer *writer = calloc(1, sizeof *writer);
     if (writer && (writer->path = strdup(path)))
-        writer->blocks = block_writer_create(path, NODE_FILE_KIND, failure);
+        writer->blocks = block_writer_create(path, NODE_FILE_KIND, error);
     else
-        fail(failure, "cannot write %s: %m", path);
+        error_set_errno(error, "cannot write %s", path);
     if (!writer || !writer->blocks) {
         node_writer_free(writer);
         return NULL;
@@ -261,7 +262,7 @@ void node_writer_events(struct node_writer *writer, uint32_t stream, const struc
 
 /* Joins each stream's small chunks, and copies large ones as they are. */
 static bool carry_chunks(struct node_writer *writer, const struct block_file *old,
-                         struct failure *failure)
+                         struct error *error)
 {
     const struct node_tables any_context = {.context_count = NODE_MOST_CONTEXTS};
     AUTO_BUFFER payload = {0};
@@ -279,10 +280,10 @@ static bool carry_chunks(struct node_writer *writer, const struct block_file *ol
             lengthen_trace(writer, chunk->key, UNCOUNTED);
             continue;
         }
-        if (!block_file_read(old, chunk, &payload, failure))
+        if (!block_file_read(old, chunk, &payload, error))
             return false;
         if (!points_decode(cursor_over(payload.data, payload.size), &any_context, &points))
-            return block_file_invalid(old, NODE_TRACE, chunk->key, failure);
+            return block_file_invalid(old, NODE_TRACE, chunk->key, error);
         size_t held = points.size / sizeof(struct point);
         if (!next || next->key != chunk->key || next->encoded_size >= LARGE_CHUNK ||
             held >= ITEMS_PER_BLOCK / 2) {
@@ -293,25 +294,25 @@ static bool carry_chunks(struct node_writer *writer, const struct block_file *ol
     return true;
 }
 
-bool node_writer_carry_trace(struct node_writer *writer, struct failure *failure)
+bool node_writer_carry_trace(struct node_writer *writer, struct error *error)
 {
     int file = open(writer->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
-        return errno == ENOENT || fail(failure, "cannot read %s: %m", writer->path);
+        return errno == ENOENT || error_set_errno(error, "cannot read %s", writer->path);
     struct mapping *mapping = mapping_open(file, writer->path, MAPPING_LOG);
-    bool carried = mapping || fail(failure, "cannot read %s: %m", writer->path);
+    bool carried = mapping || error_set_errno(error, "cannot read %s", writer->path);
     close(file);
     if (!carried)
         return false;
 
     mapping_begin();
     struct block_file old;
-    carried = block_file_open(&old, mapping->data, mapping->size, NODE_FILE_KIND, writer->path,
-                              failure) &&
-              carry_chunks(writer, &old, failure);
+    carried =
+        block_file_open(&old, mapping->data, mapping->size, NODE_FILE_KIND, writer->path, error) &&
+        carry_chunks(writer, &old, error);
     block_file_close(&old);
     mapping_close(mapping);
-    return mapping_check(failure) && carried;
+    return mapping_check(error) && carried;
 }
 
 static void end_checkpoint(struct node_writer *writer)
@@ -327,16 +328,16 @@ static void end_checkpoint(struct node_writer *writer)
     block_writer_put(writer->blocks, NODE_INFO, 0, &writer->payload);
 }
 
-bool node_writer_commit(struct node_writer *writer, struct failure *failure)
+bool node_writer_commit(struct node_writer *writer, struct error *error)
 {
     end_checkpoint(writer);
-    return block_writer_commit(writer->blocks, failure);
+    return block_writer_commit(writer->blocks, error);
 }
 
-bool node_writer_seal(struct node_writer *writer, struct failure *failure)
+bool node_writer_seal(struct node_writer *writer, struct error *error)
 {
     end_checkpoint(writer);
-    return block_writer_seal(writer->blocks, failure);
+    return block_writer_seal(writer->blocks, error);
 }
 
 uint64_t node_writer_size(const struct node_writer *writer)

@@ -13,17 +13,18 @@
  * later commit; the file stays as it was at the last good one. For one thread at a time. */
 #pragma once
 
+#include "common/error.h"
 #include "common/nodefile.h"
 
 struct node_writer;
 
-struct node_writer *node_writer_create(const char *path, struct failure *failure);
+struct node_writer *node_writer_create(const char *path, struct error *error);
 /* What was not committed is lost. */
 void node_writer_free(struct node_writer *writer);
 
 /* Copies the traces from the file that is now at the writer's path, if there is one. Call it first.
  * After a failure to read that file, the writer goes on without the rest of its traces. */
-bool node_writer_carry_trace(struct node_writer *writer, struct failure *failure);
+bool node_writer_carry_trace(struct node_writer *writer, struct error *error);
 
 /* Needed in every checkpoint, for last_seen, and before the first stream. Metrics may be added from
  * one call to the next, but not removed or reordered. */
@@ -74,9 +75,9 @@ void node_writer_events(struct node_writer *writer, uint32_t stream, const struc
                         size_t count);
 
 /* Ends a checkpoint. Once this returns true, trace points may be dropped at their source. */
-bool node_writer_commit(struct node_writer *writer, struct failure *failure);
+bool node_writer_commit(struct node_writer *writer, struct error *error);
 /* Ends the last checkpoint, and adds the index that makes the file quick to open. */
-bool node_writer_seal(struct node_writer *writer, struct failure *failure);
+bool node_writer_seal(struct node_writer *writer, struct error *error);
 
 /* The file's size so far, in bytes. */
 uint64_t node_writer_size(const struct node_writer *writer);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/mapping.h"
 #include "common/result.h"
 
 enum { WRITE_SIZE = 1 << 16, WALK_DESCRIPTORS = 16, MOST_REMOVALS = 100 };
@@ -17,12 +18,12 @@ enum { WRITE_SIZE = 1 << 16, WALK_DESCRIPTORS = 16, MOST_REMOVALS = 100 };
 static GMutex drafts_lock;
 static GSList *drafts;
 
-static bool cannot_write(const char *path, int cause, GError **error)
+static bool cannot_write(const char *path, int cause, struct error *error)
 {
-    return error_set(error, "cannot write %s: %s", path, g_strerror(cause));
+    return error_set(error, cause, "cannot write %s: %s", path, g_strerror(cause));
 }
 
-static bool check_vacant(const char *path, bool is_directory, GError **error)
+static bool check_vacant(const char *path, bool is_directory, struct error *error)
 {
     struct stat status;
     if (lstat(path, &status) != 0)
@@ -30,7 +31,7 @@ static bool check_vacant(const char *path, bool is_directory, GError **error)
     g_autoptr(GDir) directory =
         is_directory && S_ISDIR(status.st_mode) ? g_dir_open(path, 0, NULL) : NULL;
     return (directory && !g_dir_read_name(directory)) ||
-           error_set(error, "%s exists; remove it, or choose another name with -o", path);
+           error_set(error, EEXIST, "%s exists; remove it, or choose another name with -o", path);
 }
 
 static bool create_empty(const char *path, bool is_directory, const struct readers *readers)
@@ -46,14 +47,14 @@ static bool create_empty(const char *path, bool is_directory, const struct reade
 }
 
 bool draft_begin(struct draft *draft, const char *path, bool is_directory,
-                 const struct readers *readers, GError **error)
+                 const struct readers *readers, struct error *error)
 {
     size_t length = strlen(path);
     while (is_directory && length > 1 && path[length - 1] == '/')
         length--;
     draft->final_path = g_strndup(path, length);
     if (!length)
-        return error_set(error, "the output needs a name");
+        return error_set(error, EINVAL, "the output needs a name");
     if (!check_vacant(draft->final_path, is_directory, error))
         return false;
     draft->readers = *readers;
@@ -72,10 +73,10 @@ bool draft_begin(struct draft *draft, const char *path, bool is_directory,
     return true;
 }
 
-bool draft_publish(struct draft *draft, GError **error)
+bool draft_publish(struct draft *draft, struct error *error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
-    if (!file_maps_check(error) || !check_vacant(draft->final_path, true, error))
+    if (!mapping_check(error) || !check_vacant(draft->final_path, true, error))
         return false;
     readers_restrict_tree(&draft->readers, draft->path);
     if (rename(draft->path, draft->final_path) != 0)
@@ -200,18 +201,18 @@ void output_seek(struct output *output, uint64_t offset)
     output->size = offset;
 }
 
-bool output_check(const struct output *output, GError **error)
+bool output_check(const struct output *output, struct error *error)
 {
     return !output->error || cannot_write(output->path, output->error, error);
 }
 
-bool output_flush(struct output *output, GError **error)
+bool output_flush(struct output *output, struct error *error)
 {
     write_pending(output);
     return output_check(output, error);
 }
 
-bool output_close(struct output *output, GError **error)
+bool output_close(struct output *output, struct error *error)
 {
     write_pending(output);
     /* NFS reports a full disk only now. */
@@ -229,7 +230,7 @@ void output_clear(struct output *output)
 }
 
 bool output_file(const char *directory, const char *name, const void *bytes, size_t size,
-                 GError **error)
+                 struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/bytes.h"
+#include "common/error.h"
 #include "common/readers.h"
 
 #define STANDARD_OUTPUT "-"
@@ -17,9 +18,9 @@ typedef struct draft {
 
 /* Refuses a `path` that exists, unless it is an empty directory and a directory is wanted. */
 bool draft_begin(struct draft *draft, const char *path, bool is_directory,
-                 const struct readers *readers, GError **error);
+                 const struct readers *readers, struct error *error);
 /* Refuses if a mapped file has changed, as it may have gone into this one. */
-bool draft_publish(struct draft *draft, GError **error);
+bool draft_publish(struct draft *draft, struct error *error);
 void draft_clear(struct draft *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
@@ -67,12 +68,12 @@ char *put_decimal(char *text, uint64_t number);
 /* Empties `bytes`. */
 void output_put(struct output *output, struct buffer *bytes);
 void output_seek(struct output *output, uint64_t offset);
-bool output_check(const struct output *output, GError **error);
-bool output_flush(struct output *output, GError **error);
-bool output_close(struct output *output, GError **error);
+bool output_check(const struct output *output, struct error *error);
+bool output_flush(struct output *output, struct error *error);
+bool output_close(struct output *output, struct error *error);
 void output_clear(struct output *output);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
 
 /* Writes a whole file, and makes the directories that lead to it. */
 bool output_file(const char *directory, const char *name, const void *bytes, size_t size,
-                 GError **error);
+                 struct error *error);

@@ -21,19 +21,19 @@ struct result {
     GHashTable *by_name; /* the members, by their names in the result */
 };
 
-static GBytes *map_as(const char *path, enum mapping_kind kind, GError **error)
+static GBytes *map_as(const char *path, enum mapping_kind kind, struct error *error)
 {
     /* Opening a FIFO would otherwise wait for ever. */
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0) {
-        error_set(error, "cannot read %s: %s", path, g_strerror(errno));
+        error_set_errno(error, "cannot read %s", path);
         return NULL;
     }
     struct stat status;
     bool regular = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
     struct mapping *mapping = regular ? mapping_open(file, path, kind) : NULL;
     if (!mapping)
-        error_set(error, "cannot read %s: %s", path,
+        error_set(error, regular ? errno : EINVAL, "cannot read %s: %s", path,
                   regular ? g_strerror(errno) : "it is not a regular file");
     close(file);
     return mapping ? g_bytes_new_with_free_func(mapping->data, mapping->size,
@@ -41,23 +41,14 @@ static GBytes *map_as(const char *path, enum mapping_kind kind, GError **error)
                    : NULL;
 }
 
-GBytes *file_map(const char *path, GError **error)
+GBytes *file_map(const char *path, struct error *error)
 {
     return map_as(path, MAPPING_FIXED, error);
 }
 
-GBytes *file_map_log(const char *path, GError **error)
+GBytes *file_map_log(const char *path, struct error *error)
 {
     return map_as(path, MAPPING_LOG, error);
-}
-
-bool file_maps_check(GError **error)
-{
-    struct failure failure;
-    if (mapping_check(&failure))
-        return true;
-    g_clear_error(error);
-    return error_set(error, "%s", failure.message);
 }
 
 struct readers result_readers(const char *directory)
@@ -133,7 +124,7 @@ static ssize_t marked_folder(const char *name)
 }
 
 /* Whoever repacked the archive may have put the result at its top, or deeper down. */
-static char *find_top_folder(const struct result *result, GError **error)
+static char *find_top_folder(const struct result *result, struct error *error)
 {
     g_autofree char *top = NULL;
     for (guint i = 0; i < result->members->len; i++) {
@@ -143,7 +134,8 @@ static char *find_top_folder(const struct result *result, GError **error)
             continue;
         g_autofree char *folder = g_strndup(name, length);
         if (top && !g_str_equal(top, folder)) {
-            error_set(error, "%s holds more than one result ('%s' and '%s'); unzip it and name one",
+            error_set(error, EBADMSG,
+                      "%s holds more than one result ('%s' and '%s'); unzip it and name one",
                       result->path, top, folder);
             return NULL;
         }
@@ -151,13 +143,14 @@ static char *find_top_folder(const struct result *result, GError **error)
             top = g_steal_pointer(&folder);
     }
     if (!top)
-        error_set(error, "%s is a zip archive, but holds no result of profile-hpc", result->path);
+        error_set(error, EBADMSG, "%s is a zip archive, but holds no result of profile-hpc",
+                  result->path);
     return g_steal_pointer(&top);
 }
 
 /* Reading these takes a few hundred times their size, so they may not be bombs of their own too. A
  * block file is compressed already. A manifest holds a command line, which may repeat itself. */
-static bool check_proportion(const struct result *result, GError **error)
+static bool check_proportion(const struct result *result, struct error *error)
 {
     enum { MOST_RATIO = 16 };
     static const struct {
@@ -171,14 +164,14 @@ static bool check_proportion(const struct result *result, GError **error)
             size += g_str_has_suffix(member->name, kinds[k].suffix) ? member->size : 0;
         }
         if (size > kinds[k].allowance + g_bytes_get_size(result->archive) * MOST_RATIO)
-            return error_set(error,
+            return error_set(error, EBADMSG,
                              "%s is refused: its %s files unpack to far more than a result's",
                              result->path, kinds[k].suffix);
     }
     return true;
 }
 
-static bool open_archive(struct result *result, GError **error)
+static bool open_archive(struct result *result, struct error *error)
 {
     result->archive = file_map(result->path, error);
     result->members = result->archive ? zip_list(result->archive, result->path, error) : NULL;
@@ -190,23 +183,24 @@ static bool open_archive(struct result *result, GError **error)
         struct zip_member *member = &g_array_index(result->members, struct zip_member, i);
         if (g_str_has_prefix(member->name, top) &&
             !g_hash_table_insert(result->by_name, member->name + strlen(top), member))
-            return error_set(error, "%s is refused: it holds '%s' twice", result->path,
+            return error_set(error, EBADMSG, "%s is refused: it holds '%s' twice", result->path,
                              member->name);
     }
     return true;
 }
 
-static bool check_directory(const struct result *result, GError **error)
+static bool check_directory(const struct result *result, struct error *error)
 {
     if (result_has(result, RESULT_MANIFEST) || result_has(result, RESULT_RUN_KEY) ||
         result_has(result, RESULT_NODES))
         return true;
     if (access(result->path, R_OK | X_OK) != 0)
-        return error_set(error, "cannot read %s: %s", result->path, g_strerror(errno));
+        return error_set_errno(error, "cannot read %s", result->path);
     if (result_has(result, "meta.db"))
-        return error_set(error, "%s is HPCToolkit's database; `profile-hpc import` converts it",
+        return error_set(error, EBADMSG,
+                         "%s is HPCToolkit's database; `profile-hpc import` converts it",
                          result->path);
-    return error_set(error, "%s is not a result of profile-hpc: it has no %s and no %s/",
+    return error_set(error, EBADMSG, "%s is not a result of profile-hpc: it has no %s and no %s/",
                      result->path, RESULT_MANIFEST, RESULT_NODES);
 }
 
@@ -225,7 +219,7 @@ static char *path_as_meant(const char *typed)
     return g_steal_pointer(&path);
 }
 
-struct result *result_open(const char *path, GError **error)
+struct result *result_open(const char *path, struct error *error)
 {
     g_autoptr(Result) result = g_new0(struct result, 1);
     result->path = path_as_meant(path);
@@ -264,7 +258,7 @@ bool result_has(const struct result *result, const char *name)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-GBytes *result_read(struct result *result, const char *name, GError **error)
+GBytes *result_read(struct result *result, const char *name, struct error *error)
 {
     if (!result->archive) {
         g_autofree char *path = g_build_filename(result->path, name, NULL);
@@ -272,7 +266,7 @@ GBytes *result_read(struct result *result, const char *name, GError **error)
     }
     const struct zip_member *member = g_hash_table_lookup(result->by_name, name);
     if (!member) {
-        error_set(error, "%s holds no %s", result->path, name);
+        error_set(error, ENOENT, "%s holds no %s", result->path, name);
         return NULL;
     }
     /* A block file has checksums of its own, so it can do without the CRC over all of it. */

@@ -4,12 +4,13 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/error.h"
 #include "common/readers.h"
 
 struct result;
 
 /* Also takes the path of a file at the top of a result directory, such as its manifest. */
-struct result *result_open(const char *path, GError **error);
+struct result *result_open(const char *path, struct error *error);
 void result_close(struct result *result);
 typedef struct result Result;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_close)
@@ -20,7 +21,7 @@ bool result_is_archive(const struct result *result);
 bool result_has(const struct result *result, const char *name);
 
 /* One file, by its name in layout.h. It is mapped, so only what is touched is read. */
-GBytes *result_read(struct result *result, const char *name, GError **error);
+GBytes *result_read(struct result *result, const char *name, struct error *error);
 
 /* The names, sorted, of the files in one of its folders, with the folder's name before them.
  * Hidden files are left out. The array owns the names. */
@@ -38,7 +39,5 @@ void result_limit_readers(const struct result *result, struct readers *readers);
 void result_set_readers(struct result *result, const struct readers *readers);
 
 /* Map any regular file, on the terms of mapping.h. A log may grow meanwhile. */
-GBytes *file_map(const char *path, GError **error);
-GBytes *file_map_log(const char *path, GError **error);
-/* As mapping_check. It replaces an error that is already set, which the change may have caused. */
-bool file_maps_check(GError **error);
+GBytes *file_map(const char *path, struct error *error);
+GBytes *file_map_log(const char *path, struct error *error);

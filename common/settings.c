@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/error.h"
 #include "common/program_file.h"
 #include "common/settings_table.h"
 #include "common/text.h"
@@ -17,7 +18,7 @@ bool settings_next_item(const char **list, char item[SETTING_TEXT_SIZE])
     return length > 0;
 }
 
-static bool fail_unknown(const char *word, struct failure *failure)
+static bool fail_unknown(const char *word, struct error *error)
 {
     struct nearest_word nearest = {.typed = word};
     for (const struct event_name *event = event_names; event->name; event++)
@@ -26,44 +27,46 @@ static bool fail_unknown(const char *word, struct failure *failure)
         if (setting->reach != REACH_SITE)
             nearest_word_offer(&nearest, setting->name);
     if (strchr(word, ' '))
-        return fail(failure, "unknown event or setting '%s'; commas go between them", word);
-    return fail(failure, "unknown event or setting '%s'; the nearest is '%s'", word, nearest.best);
+        return error_set(error, EINVAL, "unknown event or setting '%s'; commas go between them",
+                         word);
+    return error_set(error, EINVAL, "unknown event or setting '%s'; the nearest is '%s'", word,
+                     nearest.best);
 }
 
-static bool add_event(struct settings *settings, const char *text, struct failure *failure)
+static bool add_event(struct settings *settings, const char *text, struct error *error)
 {
     if (settings->event_count == MOST_EVENTS)
-        return fail(failure, "'%s' is one event too many: %d can be sampled at once", text,
-                    MOST_EVENTS);
+        return error_set(error, EINVAL, "'%s' is one event too many: %d can be sampled at once",
+                         text, MOST_EVENTS);
     struct event *event = &settings->events[settings->event_count];
-    if (!event_parse(event, text, (uint32_t)settings->highest_rate, failure))
+    if (!event_parse(event, text, (uint32_t)settings->highest_rate, error))
         return false;
     for (const struct event *earlier = settings->events; earlier < event; earlier++)
         if (strcmp(earlier->name, event->name) == 0)
-            return fail(failure, "the event %s is named twice", event->name);
+            return error_set(error, EINVAL, "the event %s is named twice", event->name);
     settings->event_count++;
     return true;
 }
 
-static bool add_roofline_events(struct settings *settings, struct failure *failure)
+static bool add_roofline_events(struct settings *settings, struct error *error)
 {
     bool has_time = false, has_instructions = false;
     for (size_t i = 0; i < settings->event_count; i++) {
         has_time |= event_counts_time(&settings->events[i]);
         has_instructions |= strcmp(settings->events[i].name, INSTRUCTIONS_NAME) == 0;
     }
-    return (has_time || add_event(settings, "CPUTIME", failure)) &&
-           (has_instructions || add_event(settings, INSTRUCTIONS_NAME, failure));
+    return (has_time || add_event(settings, "CPUTIME", error)) &&
+           (has_instructions || add_event(settings, INSTRUCTIONS_NAME, error));
 }
 
-static bool parse_events(struct settings *settings, struct failure *failure)
+static bool parse_events(struct settings *settings, struct error *error)
 {
     const char *list = *settings->event_list ? settings->event_list : EVENTS_SETTING->initial;
     char item[SETTING_TEXT_SIZE];
     for (settings->event_count = 0; settings_next_item(&list, item);)
-        if (!add_event(settings, item, failure))
+        if (!add_event(settings, item, error))
             return false;
-    return !settings->roofline || add_roofline_events(settings, failure);
+    return !settings->roofline || add_roofline_events(settings, error);
 }
 
 /* Drops what the site forbids, and returns its name; NULL if nothing was. */
@@ -91,7 +94,7 @@ static const struct setting *flag_named(const char *text)
                                                                                     : NULL;
 }
 
-static bool take_flags(struct settings *settings, unsigned line, struct failure *failure)
+static bool take_flags(struct settings *settings, unsigned line, struct error *error)
 {
     char all[SETTING_TEXT_SIZE], item[SETTING_TEXT_SIZE], *kept = settings->event_list;
     const char *list = strcpy(all, settings->event_list);
@@ -101,51 +104,54 @@ static bool take_flags(struct settings *settings, unsigned line, struct failure 
         if (!flag)
             kept += sprintf(kept, "%s\n", item);
         else if (at_sign && flag != setting_find("memleak"))
-            return fail(failure, "%s is not sampled, so it takes no '@'", flag->name);
-        else if (!settings_assign(settings, flag, NULL, line, failure) ||
+            return error_set(error, EINVAL, "%s is not sampled, so it takes no '@'", flag->name);
+        else if (!settings_assign(settings, flag, NULL, line, error) ||
                  (at_sign && !settings_assign(settings, setting_find("memleak-sample"), at_sign + 1,
-                                              line, failure)))
+                                              line, error)))
             return false;
     }
     return true;
 }
 
 bool settings_assign(struct settings *settings, const struct setting *setting, const char *value,
-                     unsigned line, struct failure *failure)
+                     unsigned line, struct error *error)
 {
     if (setting->reach == REACH_SITE && settings->layer >= LAYER_USER)
-        return fail(failure, "only the site's configuration file can set %s", setting->name);
+        return error_set(error, EACCES, "only the site's configuration file can set %s",
+                         setting->name);
     if (setting->reach == REACH_ONE_RUN && settings->layer != LAYER_COMMAND)
-        return fail(failure, "%s is for one run, and cannot stand in a file", setting->name);
+        return error_set(error, EINVAL, "%s is for one run, and cannot stand in a file",
+                         setting->name);
 
     /* A layer's events replace those below it. The other lists only grow. */
     struct setting_origin *origin = &settings->origins[setting - setting_table];
     if (setting == EVENTS_SETTING && origin->layer != settings->layer)
         *settings->event_list = 0;
     *origin = (struct setting_origin){.layer = settings->layer, .line = line};
-    if (!setting_parse(setting, settings, value, failure) ||
-        (setting == EVENTS_SETTING && !take_flags(settings, line, failure)) ||
-        !parse_events(settings, failure))
+    if (!setting_parse(setting, settings, value, error) ||
+        (setting == EVENTS_SETTING && !take_flags(settings, line, error)) ||
+        !parse_events(settings, error))
         return false;
 
     /* A user's file may serve several clusters, so only a direct request is refused. */
     const char *forbidden = enforce_limits(settings);
     if (forbidden && settings->layer == LAYER_COMMAND)
-        return fail(failure, "the site forbids %s; leave out %s", forbidden, setting->name);
+        return error_set(error, EACCES, "the site forbids %s; leave out %s", forbidden,
+                         setting->name);
     return true;
 }
 
 bool settings_set(struct settings *settings, const char *name, const char *value,
-                  struct failure *failure)
+                  struct error *error)
 {
     const struct setting *setting = setting_resolve(name, &value);
-    return setting ? settings_assign(settings, setting, value, 0, failure)
-                   : fail_unknown(name, failure);
+    return setting ? settings_assign(settings, setting, value, 0, error)
+                   : fail_unknown(name, error);
 }
 
 /* Copies text up to one of `stops`, without its backslashes and the blanks around it. */
 static bool take_word(const char **text, const char *stops, char word[SETTING_TEXT_SIZE],
-                      struct failure *failure)
+                      struct error *error)
 {
     const char *at = *text + strspn(*text, " \t\r\n");
     size_t length = 0, kept = 0;
@@ -153,8 +159,8 @@ static bool take_word(const char **text, const char *stops, char word[SETTING_TE
         bool protected = at[0] == '\\' && at[1];
         at += protected;
         if (length == SETTING_TEXT_SIZE - 1)
-            return fail(failure, "'%.40s...' is longer than %d bytes", *text,
-                        SETTING_TEXT_SIZE - 1);
+            return error_set(error, EINVAL, "'%.40s...' is longer than %d bytes", *text,
+                             SETTING_TEXT_SIZE - 1);
         word[length++] = *at;
         if (protected || !isspace((unsigned char)*at))
             kept = length;
@@ -164,42 +170,41 @@ static bool take_word(const char **text, const char *stops, char word[SETTING_TE
     return true;
 }
 
-static bool apply_part(struct settings *settings, const char **spec, struct failure *failure)
+static bool apply_part(struct settings *settings, const char **spec, struct error *error)
 {
     char name[SETTING_TEXT_SIZE], value[SETTING_TEXT_SIZE];
     const char *at = *spec;
-    if (!take_word(&at, ",=@", name, failure))
+    if (!take_word(&at, ",=@", name, error))
         return false;
     if (event_name_is_valid(name) || (*at == '@' && flag_named(name)))
-        return take_word(spec, ",", value, failure) &&
-               settings_assign(settings, EVENTS_SETTING, value, 0, failure);
+        return take_word(spec, ",", value, error) &&
+               settings_assign(settings, EVENTS_SETTING, value, 0, error);
     if (*at == '@' && setting_find(name))
-        return fail(failure, "%s is not an event, so it takes no '@'", name);
+        return error_set(error, EINVAL, "%s is not an event, so it takes no '@'", name);
     if (*at == '@')
-        return fail_unknown(name, failure);
+        return fail_unknown(name, error);
 
     bool has_value = *at == '=';
     at += has_value;
-    if (!take_word(&at, ",", value, failure))
+    if (!take_word(&at, ",", value, error))
         return false;
     *spec = at;
-    return (!*name && !has_value) ||
-           settings_set(settings, name, has_value ? value : NULL, failure);
+    return (!*name && !has_value) || settings_set(settings, name, has_value ? value : NULL, error);
 }
 
-bool settings_load(struct settings *settings, const char *spec, struct failure *failure)
+bool settings_load(struct settings *settings, const char *spec, struct error *error)
 {
     memset(settings, 0, sizeof *settings);
     for (const struct setting *setting = setting_table; setting->name; setting++)
         setting_parse(setting, settings, setting->initial, NULL);
     parse_events(settings, NULL);
     while (++settings->layer < LAYER_COMMAND)
-        if (!settings_read_file(settings, failure))
+        if (!settings_read_file(settings, error))
             return false;
     if (!spec || strcmp(spec, "(null)") == 0)
         return true;
     for (; *spec; spec += *spec == ',')
-        if (!apply_part(settings, &spec, failure))
+        if (!apply_part(settings, &spec, error))
             return false;
     return true;
 }

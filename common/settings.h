@@ -11,8 +11,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "common/error.h"
 #include "common/events.h"
-#include "common/failure.h"
 
 enum { MOST_SETTINGS = 32, SETTING_TEXT_SIZE = PATH_MAX };
 
@@ -65,17 +65,16 @@ struct settings {
 /* The effective settings: the defaults, the configuration files, and then `spec`, a comma-separated
  * list of events and settings in which a backslash protects the next character. A `spec` that is
  * NULL, "" or "(null)", as Slurm passes a bare option, changes nothing. */
-bool settings_load(struct settings *settings, const char *spec, struct failure *failure);
+bool settings_load(struct settings *settings, const char *spec, struct error *error);
 
 /* Applies the options of `run` to loaded settings. Returns the index of the first operand (argc if
  * there is none), or one of these. */
 enum { OPTIONS_FAILED = -1, OPTIONS_ASK_HELP = -2, OPTIONS_ASK_EVENTS = -3 };
-int settings_apply_options(struct settings *settings, int argc, char **argv,
-                           struct failure *failure);
+int settings_apply_options(struct settings *settings, int argc, char **argv, struct error *error);
 
 /* Sets one setting as SPEC would; `value` is NULL for a bare flag. A list gets one more item. */
 bool settings_set(struct settings *settings, const char *name, const char *value,
-                  struct failure *failure);
+                  struct error *error);
 
 /* A SPEC from which settings_load gives these settings again, even where the user's file cannot
  * be read. It names the events and all that the user set. To be freed; NULL without memory. */

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/error.h"
 #include "common/install.h"
+#include "common/message.h"
 #include "common/settings_table.h"
 #include "common/text.h"
 
@@ -65,7 +67,7 @@ static bool begins_pattern(const char *item, size_t length, const char *next)
 
 /* Ends the item at `*text` before a comment or the next item, unless those stand in quotes, and
  * removes the quotes. Moves `*text` on to the next item, or to NULL. */
-static bool cut_item(char **text, const struct setting *setting, struct failure *failure)
+static bool cut_item(char **text, const struct setting *setting, struct error *error)
 {
     bool is_list = setting->type == SETTING_LIST, has_patterns = setting == setting_find("exclude");
     char *item = *text, *end = item, *kept = item, *at = item + strspn(item, BLANKS);
@@ -82,7 +84,7 @@ static bool cut_item(char **text, const struct setting *setting, struct failure 
         } else if (quotes) {
             char *inside = at + strlen(quotes->open), *close = strstr(inside, quotes->close);
             if (!close)
-                return fail(failure, "the quote %s is not closed", quotes->open);
+                return error_set(error, EINVAL, "the quote %s is not closed", quotes->open);
             kept = end = (char *)memmove(end, inside, close - inside) + (close - inside);
             at = close + strlen(quotes->close);
         } else {
@@ -134,21 +136,21 @@ void settings_report_unset(const struct settings *settings)
         if (!*origin->unset_variable || !settings_file_path(origin->unset_layer, path))
             continue;
         const char *value = setting_format(setting, settings, buffer);
-        say("%s, line %u: $%s is not set, so %s stays %s", path, origin->unset_line,
-            origin->unset_variable, setting->name, *value ? value : "at its default");
+        message_print("%s, line %u: $%s is not set, so %s stays %s", path, origin->unset_line,
+                      origin->unset_variable, setting->name, *value ? value : "at its default");
     }
 }
 
-static bool fail_unknown(const char *name, struct failure *failure)
+static bool fail_unknown(const char *name, struct error *error)
 {
     struct nearest_word nearest = {.typed = name};
     for (const struct setting *setting = setting_table; setting->name; setting++)
         nearest_word_offer(&nearest, setting->name);
-    return fail(failure, "unknown setting '%s'; the nearest is '%s'", name, nearest.best);
+    return error_set(error, EINVAL, "unknown setting '%s'; the nearest is '%s'", name,
+                     nearest.best);
 }
 
-static bool apply_line(struct settings *settings, char *text, unsigned line,
-                       struct failure *failure)
+static bool apply_line(struct settings *settings, char *text, unsigned line, struct error *error)
 {
     char *name = trimmed(text), *rest = name + strcspn(name, BLANKS "=:#");
     if (!*name || strchr("#;", *name))
@@ -161,26 +163,25 @@ static bool apply_line(struct settings *settings, char *text, unsigned line,
     const char *value = rest;
     const struct setting *setting = setting_resolve(name, &value);
     if (!setting)
-        return fail_unknown(name, failure);
+        return fail_unknown(name, error);
     if (!rest)
-        return settings_assign(settings, setting, value, line, failure);
+        return settings_assign(settings, setting, value, line, error);
     while (rest) {
         char *item = rest, path[SETTING_TEXT_SIZE + 1];
-        if (!cut_item(&rest, setting, failure))
+        if (!cut_item(&rest, setting, error))
             return false;
         bool is_path = setting->type == SETTING_PATH;
         if (is_path && !expand_variables(item, path, sizeof path)) {
             note_unset(settings, setting, path, line);
             continue;
         }
-        if (!settings_assign(settings, setting, is_path ? path : item, line, failure))
+        if (!settings_assign(settings, setting, is_path ? path : item, line, error))
             return false;
     }
     return true;
 }
 
-static bool apply_text(struct settings *settings, char *text, const char *path,
-                       struct failure *failure)
+static bool apply_text(struct settings *settings, char *text, const char *path, struct error *error)
 {
     if (strncmp(text, BYTE_ORDER_MARK, 3) == 0)
         text += 3;
@@ -190,15 +191,15 @@ static bool apply_text(struct settings *settings, char *text, const char *path,
         char *end = text + strcspn(text, "\r\n");
         char *next = end + (*end != 0) + (strncmp(end, "\r\n", 2) == 0);
         *end = 0;
-        struct failure cause;
+        struct error cause;
         if (!apply_line(settings, text, line, &cause))
-            return fail(failure, "%s, line %u: %s", path, line, cause.message);
+            return error_set(error, cause.code, "%s, line %u: %s", path, line, cause.message);
         text = next;
     }
     return true;
 }
 
-bool settings_read_file(struct settings *settings, struct failure *failure)
+bool settings_read_file(struct settings *settings, struct error *error)
 {
     char path[PATH_MAX], text[LARGEST_FILE + 1];
     if (!settings_file_path(settings->layer, path))
@@ -210,15 +211,15 @@ bool settings_read_file(struct settings *settings, struct failure *failure)
         return true;
     ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
     if (size < 0)
-        fail(failure, "cannot read %s: %m", path);
+        error_set_errno(error, "cannot read %s", path);
     if (file >= 0)
         close(file);
     if (size < 0)
         return false;
     if (size > LARGEST_FILE)
-        return fail(failure, "%s is larger than %d KiB", path, LARGEST_FILE / 1024);
+        return error_set(error, EFBIG, "%s is larger than %d KiB", path, LARGEST_FILE / 1024);
     if (memchr(text, 0, size))
-        return fail(failure, "%s is not plain text; save it as UTF-8", path);
+        return error_set(error, EBADMSG, "%s is not plain text; save it as UTF-8", path);
     text[size] = 0;
-    return apply_text(settings, text, path, failure);
+    return apply_text(settings, text, path, error);
 }

@@ -2,9 +2,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/error.h"
 #include "common/settings_table.h"
 
-static bool apply_long(struct settings *settings, char **argv, struct failure *failure)
+static bool apply_long(struct settings *settings, char **argv, struct error *error)
 {
     const char *equals = strchrnul(optarg, '=');
     char name[EVENT_NAME_SIZE];
@@ -13,19 +14,19 @@ static bool apply_long(struct settings *settings, char **argv, struct failure *f
     const char *value = *equals ? equals + 1 : NULL;
     if (!value && setting && setting->operand && argv[optind])
         value = argv[optind++];
-    return settings_set(settings, name, value, failure);
+    return settings_set(settings, name, value, error);
 }
 
-static bool apply_short(struct settings *settings, int letter, struct failure *failure)
+static bool apply_short(struct settings *settings, int letter, struct error *error)
 {
     for (const struct setting *setting = setting_table; setting->name; setting++)
         if (setting->letter == letter)
-            return settings_set(settings, setting->name, setting->operand ? optarg : NULL, failure);
-    return fail(failure, letter == ':' ? "-%c needs a value" : "unknown option '-%c'", optopt);
+            return settings_set(settings, setting->name, setting->operand ? optarg : NULL, error);
+    return error_set(error, EINVAL, letter == ':' ? "-%c needs a value" : "unknown option '-%c'",
+                     optopt);
 }
 
-int settings_apply_options(struct settings *settings, int argc, char **argv,
-                           struct failure *failure)
+int settings_apply_options(struct settings *settings, int argc, char **argv, struct error *error)
 {
     /* With "-:", getopt hands over a long option whole, to be read as SPEC is. */
     char letters[2 * MOST_SETTINGS + 8] = "+:hL-:", *end = strchr(letters, 0);
@@ -40,8 +41,8 @@ int settings_apply_options(struct settings *settings, int argc, char **argv,
             return OPTIONS_ASK_HELP;
         if (letter == 'L' || strcmp(word, "list-events") == 0)
             return OPTIONS_ASK_EVENTS;
-        if (!(letter == '-' ? apply_long(settings, argv, failure)
-                            : apply_short(settings, letter, failure)))
+        if (!(letter == '-' ? apply_long(settings, argv, error)
+                            : apply_short(settings, letter, error)))
             return OPTIONS_FAILED;
     }
     return optind;

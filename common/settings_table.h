@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "common/error.h"
 #include "common/settings.h"
 
 enum setting_type {
@@ -44,17 +45,17 @@ const struct setting *setting_resolve(const char *name, const char **value);
 
 /* Sets a value in the current layer, within the site's limits. A list gets one more item. */
 bool settings_assign(struct settings *settings, const struct setting *setting, const char *value,
-                     unsigned line, struct failure *failure);
+                     unsigned line, struct error *error);
 
 /* The configuration file of a layer, whether it exists or not. False if the layer has none. */
 bool settings_file_path(enum setting_layer layer, char path[PATH_MAX]);
 
 /* Applies the current layer's file, if there is one. */
-bool settings_read_file(struct settings *settings, struct failure *failure);
+bool settings_read_file(struct settings *settings, struct error *error);
 
 /* Checks `value`, which is NULL for a bare flag, and stores it. */
 bool setting_parse(const struct setting *setting, struct settings *settings, const char *value,
-                   struct failure *failure);
+                   struct error *error);
 
 /* The value as people write it, in `buffer` or in `settings`. A list comes as it is stored. */
 enum { SETTING_NUMBER_SIZE = 32 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/error.h"
 #include "common/settings_table.h"
 #include "common/text.h"
 
@@ -100,28 +101,29 @@ static void format_quantity(const struct quantity *quantity, uint64_t value,
              (int)strcspn(best->words, "|"), best->words);
 }
 
-static bool parse_flag(const char *name, const char *value, bool *flag, struct failure *failure)
+static bool parse_flag(const char *name, const char *value, bool *flag, struct error *error)
 {
     int index = value ? word_index("no|yes|off|on|false|true|0|1|n|y", value) : 1;
     *flag = index % 2;
-    return index >= 0 || fail(failure, "%s takes yes or no, not '%s'", name, value);
+    return index >= 0 || error_set(error, EINVAL, "%s takes yes or no, not '%s'", name, value);
 }
 
 static bool parse_choice(const struct setting *setting, const char *value, int *choice,
-                         struct failure *failure)
+                         struct error *error)
 {
     *choice = word_index(setting->operand, value);
-    return *choice >= 0 ||
-           fail(failure, "%s takes one of %s, not '%s'", setting->name, setting->operand, value);
+    return *choice >= 0 || error_set(error, EINVAL, "%s takes one of %s, not '%s'", setting->name,
+                                     setting->operand, value);
 }
 
 /* No shell expands the tilde in `--profile-hpc=out=~/run` or in a file, so it is done here. */
 static bool store_text(const struct setting *setting, const char *value, char *text,
-                       struct failure *failure)
+                       struct error *error)
 {
     for (const char *at = value; *at; at++)
         if (iscntrl((unsigned char)*at))
-            return fail(failure, "%s cannot hold a control character: '%s'", setting->name, value);
+            return error_set(error, EINVAL, "%s cannot hold a control character: '%s'",
+                             setting->name, value);
 
     bool is_list = setting->type == SETTING_LIST;
     bool in_home = value[0] == '~' && (value[1] == '/' || !value[1]);
@@ -129,8 +131,8 @@ static bool store_text(const struct setting *setting, const char *value, char *t
     size_t used = is_list ? strlen(text) : 0, room = SETTING_TEXT_SIZE - used;
     int length = snprintf(text + used, room, "%s%s%s", home ? home : "", value + (home != NULL),
                           is_list ? "\n" : "");
-    return (size_t)length < room ||
-           fail(failure, "%s is longer than %d bytes", setting->name, SETTING_TEXT_SIZE - 1);
+    return (size_t)length < room || error_set(error, EINVAL, "%s is longer than %d bytes",
+                                              setting->name, SETTING_TEXT_SIZE - 1);
 }
 
 static bool list_has(const char *list, const char *value)
@@ -142,17 +144,18 @@ static bool list_has(const char *list, const char *value)
 }
 
 static bool parse_text(const struct setting *setting, const char *value, char *text,
-                       struct failure *failure)
+                       struct error *error)
 {
     if (setting->type == SETTING_LIST && (!*value || list_has(text, value)))
         return true;
     if (strchr(setting->operand, '=') && (*value == '=' || !strchr(value, '=')))
-        return fail(failure, "%s takes %s, not '%s'", setting->name, setting->operand, value);
-    return store_text(setting, *value ? value : setting->initial, text, failure);
+        return error_set(error, EINVAL, "%s takes %s, not '%s'", setting->name, setting->operand,
+                         value);
+    return store_text(setting, *value ? value : setting->initial, text, error);
 }
 
 /* No event's name holds a comma or a blank, so these part them however the list arrives. */
-static bool parse_event_list(const char *value, char *list, struct failure *failure)
+static bool parse_event_list(const char *value, char *list, struct error *error)
 {
     char event[SETTING_TEXT_SIZE + 1];
     size_t length = 0;
@@ -167,7 +170,7 @@ static bool parse_event_list(const char *value, char *list, struct failure *fail
         }
         event[length] = 0;
         length = 0;
-        if (!parse_text(EVENTS_SETTING, event, list, failure))
+        if (!parse_text(EVENTS_SETTING, event, list, error))
             return false;
         if (!*at)
             return true;
@@ -175,26 +178,26 @@ static bool parse_event_list(const char *value, char *list, struct failure *fail
 }
 
 bool setting_parse(const struct setting *setting, struct settings *settings, const char *value,
-                   struct failure *failure)
+                   struct error *error)
 {
     void *member = (char *)settings + setting->offset;
     if (!value && setting->type != SETTING_FLAG)
-        return fail(failure, "%s needs a value, as in %s=%s", setting->name, setting->name,
-                    setting->operand);
+        return error_set(error, EINVAL, "%s needs a value, as in %s=%s", setting->name,
+                         setting->name, setting->operand);
     if (setting == EVENTS_SETTING)
-        return parse_event_list(value, member, failure);
+        return parse_event_list(value, member, error);
     switch (setting->type) {
     case SETTING_FLAG:
-        return parse_flag(setting->name, value, member, failure);
+        return parse_flag(setting->name, value, member, error);
     case SETTING_CHOICE:
-        return parse_choice(setting, value, member, failure);
+        return parse_choice(setting, value, member, error);
     case SETTING_PATH:
     case SETTING_LIST:
-        return parse_text(setting, value, member, failure);
+        return parse_text(setting, value, member, error);
     default:
         return parse_quantity(&quantities[setting->type], value, member) ||
-               fail(failure, "%s takes %s, not '%s'", setting->name,
-                    quantities[setting->type].wanted, value);
+               error_set(error, EINVAL, "%s takes %s, not '%s'", setting->name,
+                         quantities[setting->type].wanted, value);
     }
 }
 

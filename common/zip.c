@@ -54,16 +54,17 @@ static char *plain_name(const char *name)
 }
 
 static bool add_member(GArray *members, struct zip_member member, struct archive_entry *entry,
-                       const char *path, GError **error)
+                       const char *path, struct error *error)
 {
     g_autofree char *written = member.name;
     g_autofree char *name = plain_name(written);
     if (!name)
-        return error_set(error, "%s is refused: '%s' leads out of the archive", path, written);
+        return error_set(error, EBADMSG, "%s is refused: '%s' leads out of the archive", path,
+                         written);
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return true;
     if (archive_entry_is_encrypted(entry))
-        return error_set(error, "%s is encrypted; unzip it first", path);
+        return error_set(error, ENOTSUP, "%s is encrypted; unzip it first", path);
     member.name = g_steal_pointer(&name);
     g_array_append_val(members, member);
     return true;
@@ -74,14 +75,14 @@ static void clear_member(gpointer member)
     g_free(((struct zip_member *)member)->name);
 }
 
-static void set_damaged(GError **error, const char *path, Archive *reader)
+static void set_damaged(struct error *error, const char *path, Archive *reader)
 {
     const char *cause = archive_error_string(reader);
     g_autofree char *line = g_strchomp(g_strdup(cause ? cause : "its sizes do not agree"));
-    error_set(error, "%s is damaged (%s); copy it again", path, line);
+    error_set(error, EBADMSG, "%s is damaged (%s); copy it again", path, line);
 }
 
-GArray *zip_list(GBytes *archive, const char *path, GError **error)
+GArray *zip_list(GBytes *archive, const char *path, struct error *error)
 {
     size_t size;
     const uint8_t *data = g_bytes_get_data(archive, &size);
@@ -89,7 +90,7 @@ GArray *zip_list(GBytes *archive, const char *path, GError **error)
     archive_read_support_format_zip_seekable(reader);
     if (!size || archive_read_open_memory(reader, data, size) != ARCHIVE_OK) {
         bool begun = size >= 4 && memcmp(data, LOCAL_SIGNATURE, 4) == 0;
-        error_set(error,
+        error_set(error, EBADMSG,
                   begun ? "%s is damaged: it is cut short; copy it again"
                         : "%s is neither a result directory nor its zip archive",
                   path);
@@ -104,7 +105,7 @@ GArray *zip_list(GBytes *archive, const char *path, GError **error)
         struct zip_member member = {.offset = archive_filter_bytes(reader, 0)};
         if (status >= ARCHIVE_WARN && archive_entry_filetype(entry) != AE_IFREG &&
             archive_entry_filetype(entry) != AE_IFDIR) {
-            error_set(error, "%s is refused: it holds a link or a special file", path);
+            error_set(error, EBADMSG, "%s is refused: it holds a link or a special file", path);
             return NULL;
         }
         if (status < ARCHIVE_WARN || member.offset > size || !locate(&member, data)) {
@@ -117,8 +118,9 @@ GArray *zip_list(GBytes *archive, const char *path, GError **error)
         /* A member also costs its header, or a small archive could list one without end. */
         size_t cost = MIN(member.size, allowance) + member.offset - member.header;
         if (cost > allowance || (member.stored && member.size > size - member.offset)) {
-            error_set(error, "%s is refused: it claims to hold far more than its %zu bytes can",
-                      path, size);
+            error_set(error, EBADMSG,
+                      "%s is refused: it claims to hold far more than its %zu bytes can", path,
+                      size);
             return NULL;
         }
         allowance -= cost;
@@ -127,13 +129,13 @@ GArray *zip_list(GBytes *archive, const char *path, GError **error)
 }
 
 GBytes *zip_extract(GBytes *archive, const struct zip_member *member, const char *path,
-                    GError **error)
+                    struct error *error)
 {
     size_t size;
     const uint8_t *data = g_bytes_get_data(archive, &size);
     g_autofree char *content = g_try_malloc(member->size + 1);
     if (!content) {
-        error_set(error, "cannot unpack %s from %s: out of memory", member->name, path);
+        error_set(error, ENOMEM, "cannot unpack %s from %s: out of memory", member->name, path);
         return NULL;
     }
     g_autoptr(Archive) reader = archive_read_new();

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/mapping.h"
+#include "common/message.h"
 #include "common/roofline.h"
 #include "pipeline/pack.h"
 #include "pipeline/paths.h"
@@ -20,7 +21,7 @@ enum {
     WARNINGS_SHOWN = 3,
 };
 
-static GArray *await_inputs(const char *directory, int expected, GError **error)
+static GArray *await_inputs(const char *directory, int expected, struct error *error)
 {
     for (int waited = 0; expected > 0 && waited < LATE_FILE_MS; waited += POLL_MS) {
         g_autoptr(GArray) inputs = inputs_list(directory, NULL);
@@ -63,7 +64,7 @@ static struct database *open_if_done(const char *directory)
 
 /* Leaves `*db` NULL if the work went elsewhere. */
 static bool make_database(const char *directory, const struct finish_options *options,
-                          struct database **db, GError **error)
+                          struct database **db, struct error *error)
 {
     for (int round = 1;; round++) {
         mapping_begin();
@@ -72,10 +73,12 @@ static bool make_database(const char *directory, const struct finish_options *op
         if (!inputs)
             return false;
         uint64_t fingerprint = inputs_fingerprint(inputs);
-        g_autoptr(Database) earlier = database_open_bare(directory, NULL);
+        g_autoptr(Database) earlier = NULL;
+        if (!database_open_earlier(directory, &earlier, error))
+            return false;
         bool is_made = earlier && serves(earlier, inputs, true);
         g_clear_pointer(&earlier, database_close);
-        g_autoptr(GError) failed = NULL;
+        struct error failed = {0};
         enum placed placed =
             is_made ? PLACED_DONE : reduce_somewhere(directory, inputs, options, &failed);
         if (placed == PLACED_LATER)
@@ -83,10 +86,8 @@ static bool make_database(const char *directory, const struct finish_options *op
         /* A supervisor may have been writing its last checkpoint, or a build a binary. */
         if (round < MOST_ROUNDS && (!mapping_check(NULL) || !inputs_are(directory, fingerprint)))
             continue;
-        if (placed == PLACED_FAILED) {
-            g_propagate_error(error, g_steal_pointer(&failed));
-            return false;
-        }
+        if (placed == PLACED_FAILED)
+            return error_copy(error, &failed);
         bool running = !options->epilog && !options->ended && seems_to_run(directory, inputs);
         *db = manifest_write(directory, running, error);
         return *db;
@@ -99,45 +100,47 @@ static void say_findings(struct database *db, struct snapshot *snapshot)
     size_t count = json_array_size(warnings);
     size_t shown = count > WARNINGS_SHOWN ? WARNINGS_SHOWN - 1 : count;
     for (size_t w = 0; w < shown; w++)
-        say("%s", json_string_value(json_array_get(warnings, w)));
+        message_print("%s", json_string_value(json_array_get(warnings, w)));
     if (shown < count)
-        say("%zu more warnings are in " RESULT_SUMMARY, count - shown);
+        message_print("%zu more warnings are in " RESULT_SUMMARY, count - shown);
     const char *ending = json_string_value(json_object_get(db->manifest, "ending"));
     if (ending && *ending)
-        say("%s", ending);
+        message_print("%s", ending);
     g_autofree char *headline = snapshot_headline(snapshot, NULL);
     if (headline)
-        say("%s", headline);
+        message_print("%s", headline);
 }
 
 static void say_places(struct database *db, bool packed)
 {
     g_autofree char *directory = shown_word(result_path(db->result));
     g_autofree char *archive = packed ? describe_archive(db) : NULL;
-    say("database %s/%s%s", directory, packed ? "   snapshot " : "", packed ? archive : "");
+    message_print("database %s/%s%s", directory, packed ? "   snapshot " : "",
+                  packed ? archive : "");
     if (result_has(db->result, RESULT_ROOFLINE))
-        say("see `profile-hpc report %s --view roofline`", directory);
+        message_print("see `profile-hpc report %s --view roofline`", directory);
 }
 
 /* An export is the user's from then on, and is never replaced. */
-static bool export_beside(struct database *db, bool was_done, GError **error)
+static bool export_beside(struct database *db, bool was_done, struct error *error)
 {
     g_autofree char *out = g_strconcat(result_path(db->result), "-hpctoolkit", NULL);
     g_autofree char *shown = shown_path(out);
     if (g_file_test(out, G_FILE_TEST_EXISTS)) {
         if (!was_done)
-            say("%s/ is there already; remove it and run `profile-hpc finish` for a new one",
+            message_print(
+                "%s/ is there already; remove it and run `profile-hpc finish` for a new one",
                 shown);
         return true;
     }
     progress_stage("exporting for HPCToolkit", 0);
     if (!export_hpctoolkit(db, out, error))
         return false;
-    say("HPCToolkit database %s/", shown);
+    message_print("HPCToolkit database %s/", shown);
     return true;
 }
 
-bool finish_result(const char *directory, const struct finish_options *options, GError **error)
+bool finish_result(const char *directory, const struct finish_options *options, struct error *error)
 {
     g_autoptr(Result) result = result_open(directory, error);
     if (!result)

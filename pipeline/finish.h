@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 #include "common/settings.h"
 
 struct finish_options {
@@ -19,7 +20,8 @@ struct finish_options {
 };
 
 /* Also true if the work was handed to a job, or left for the user; it says so then. */
-bool finish_result(const char *directory, const struct finish_options *options, GError **error);
+bool finish_result(const char *directory, const struct finish_options *options,
+                   struct error *error);
 
 /* Whether a new reduction could add nothing: no node file has come or changed, or one is gone. */
 bool database_is_current(const struct database *db);

@@ -197,7 +197,7 @@ static void add_gres(GPtrArray *argv, const struct slurm_job *job, char **resour
 }
 
 bool job_request_derive(GPtrArray *argv, const struct slurm_job *job, unsigned node_count,
-                        const struct job_facts *facts, GError **error)
+                        const struct job_facts *facts, struct error *error)
 {
     g_auto(GStrv) resources = resources_in(facts->resources, job->id);
     struct limits limits = limits_in(facts->limits, job, resources[ALLOCATED]);
@@ -206,7 +206,7 @@ bool job_request_derive(GPtrArray *argv, const struct slurm_job *job, unsigned n
     double least = fmax(limits.min_nodes, (double)g_ascii_strtoull(partition_nodes, NULL, 10));
     least = CLAMP(least, 1, job->node_count);
     if (least > JOB_REQUEST_MAX_NODES)
-        return error_set(error,
+        return error_set(error, EOVERFLOW,
                          "a job to finish the result would need %.0f nodes to be allowed in this "
                          "partition and QOS",
                          least);
@@ -264,7 +264,7 @@ static char *show_limits(const struct slurm_job *job, const char *partition)
 }
 
 bool job_request_add(GPtrArray *argv, const struct slurm_job *job, unsigned node_count,
-                     GError **error)
+                     struct error *error)
 {
     static const char FORMAT[] = RESOURCES_FORMAT;
     const char *squeue[] = {"squeue", "--noheader", "--states=all", "--jobs", job->id,

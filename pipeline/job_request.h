@@ -4,6 +4,7 @@
  * that scontrol and sacctmgr show. */
 #pragma once
 
+#include "common/error.h"
 #include "pipeline/slurm.h"
 
 enum { JOB_REQUEST_MAX_NODES = 16 }; /* a number that is soon granted, and costs little */
@@ -19,7 +20,7 @@ struct job_facts {
 /* Appends options for sbatch, which `argv` then owns. Asks for up to `node_count` nodes, or more
  * if the limits demand it. Fails if they demand more than JOB_REQUEST_MAX_NODES. */
 bool job_request_add(GPtrArray *argv, const struct slurm_job *job, unsigned node_count,
-                     GError **error);
+                     struct error *error);
 /* The same, from what Slurm has answered. */
 bool job_request_derive(GPtrArray *argv, const struct slurm_job *job, unsigned node_count,
-                        const struct job_facts *facts, GError **error);
+                        const struct job_facts *facts, struct error *error);

@@ -11,8 +11,8 @@
 #include "common/binary_id.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/failure.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "common/roofline.h"
 #include "pipeline/paths.h"
 #include "prof/files.h"
@@ -41,15 +41,16 @@ struct packer {
     time_t time;
 };
 
-static bool zip_failed(const struct packer *packer, GError **error)
+static bool zip_failed(const struct packer *packer, struct error *error)
 {
     int cause = archive_errno(packer->zip);
-    return error_set(error, "cannot write %s: %s", packer->path,
+    return error_set(error, cause > 0 ? cause : EIO, "cannot write %s: %s", packer->path,
                      cause > 0 ? g_strerror(cause) : archive_error_string(packer->zip));
 }
 
 /* A block file is compressed already, and is stored so that it can be read where it lies. */
-static bool begin_member(const struct packer *packer, const char *name, size_t size, GError **error)
+static bool begin_member(const struct packer *packer, const char *name, size_t size,
+                         struct error *error)
 {
     g_autofree char *path = g_strconcat(packer->top, "/", name, NULL);
     struct archive_entry *entry = archive_entry_new();
@@ -66,7 +67,8 @@ static bool begin_member(const struct packer *packer, const char *name, size_t s
     return status >= ARCHIVE_WARN || zip_failed(packer, error);
 }
 
-static bool add_bytes(const struct packer *packer, const char *name, GBytes *bytes, GError **error)
+static bool add_bytes(const struct packer *packer, const char *name, GBytes *bytes,
+                      struct error *error)
 {
     size_t size;
     const void *data = g_bytes_get_data(bytes, &size);
@@ -75,7 +77,7 @@ static bool add_bytes(const struct packer *packer, const char *name, GBytes *byt
 }
 
 static bool add_text(const struct packer *packer, const char *name, const char *text,
-                     GError **error)
+                     struct error *error)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
     return add_bytes(packer, name, bytes, error);
@@ -100,7 +102,7 @@ static int open_regular(const char *path, struct stat *status)
 }
 
 static bool add_open_file(const struct packer *packer, const char *name, int file,
-                          const struct stat *status, GError **error)
+                          const struct stat *status, struct error *error)
 {
     size_t size = status->st_size;
     if (!begin_member(packer, name, size, error))
@@ -109,7 +111,8 @@ static bool add_open_file(const struct packer *packer, const char *name, int fil
     while (size) {
         ssize_t count = TEMP_FAILURE_RETRY(read(file, chunk, MIN(size, COPY_SIZE)));
         if (count <= 0)
-            return error_set(error, "cannot read %s: %s", name, g_strerror(count ? errno : ESTALE));
+            return error_set(error, count ? errno : ESTALE, "cannot read %s: %s", name,
+                             g_strerror(count ? errno : ESTALE));
         if (archive_write_data(packer->zip, chunk, count) < 0)
             return zip_failed(packer, error);
         size -= count;
@@ -119,33 +122,36 @@ static bool add_open_file(const struct packer *packer, const char *name, int fil
     return !manifest_is_current(packer->db) ||
            (fstat(file, &after) == 0 &&
             clock_from_timespec(after.st_mtim) == clock_from_timespec(status->st_mtim)) ||
-           error_set(error, "%s was changed while it was packed; try again", name);
+           error_set(error, ESTALE, "%s was changed while it was packed; try again", name);
 }
 
 /* A link is refused: in a result from elsewhere it could lead to any file of the user's. */
-static bool add_file(const struct packer *packer, const char *name, uint64_t size, GError **error)
+static bool add_file(const struct packer *packer, const char *name, uint64_t size,
+                     struct error *error)
 {
     g_autofree char *path = g_build_filename(result_path(packer->db->result), name, NULL);
     if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-        return error_set(error, "%s is a link, and is not packed; put the file itself there", path);
+        return error_set(error, ELOOP, "%s is a link, and is not packed; put the file itself there",
+                         path);
     struct stat status;
     AUTO_FILE file = open_regular(path, &status);
     if (file < 0)
-        return error_set(error, "cannot read %s: %s", path, g_strerror(errno));
+        return error_set_errno(error, "cannot read %s", path);
     if (size != ANY_SIZE && size != (uint64_t)status.st_size)
-        return error_set(error, "%s has changed since the database was made, and is not packed",
-                         path);
+        return error_set(error, ESTALE,
+                         "%s has changed since the database was made, and is not packed", path);
     return add_open_file(packer, name, file, &status, error);
 }
 
-static bool add_file_if_there(const struct packer *packer, const char *name, GError **error)
+static bool add_file_if_there(const struct packer *packer, const char *name, struct error *error)
 {
     return !result_has(packer->db->result, name) || add_file(packer, name, ANY_SIZE, error);
 }
 
 /* The kept copy, or else the binary where it ran from if it is still the same, or else the earlier
  * archive's. */
-static bool add_binary(const struct packer *packer, const struct db_module *module, GError **error)
+static bool add_binary(const struct packer *packer, const struct db_module *module,
+                       struct error *error)
 {
     g_autofree char *name = g_strconcat(RESULT_BINARIES "/", module->id, NULL);
     g_autofree char *kept = kept_binary_path(result_path(packer->db->result), module->id);
@@ -162,12 +168,13 @@ static bool add_binary(const struct packer *packer, const struct db_module *modu
     if (packed)
         return add_bytes(packer, name, packed, error);
     if (*module->path == '/')
-        say("%s is gone or has changed, so the archive lacks it", module->path);
+        message_print("%s is gone or has changed, so the archive lacks it", module->path);
     return true;
 }
 
 /* Another finish may have replaced the files that `db` was read from. */
-static bool add_members(const struct packer *packer, struct pack_options options, GError **error)
+static bool add_members(const struct packer *packer, struct pack_options options,
+                        struct error *error)
 {
     struct database *db = packer->db;
     progress_stage("writing the archive", db->node_count);
@@ -209,7 +216,7 @@ static struct readers archive_readers(const struct packer *packer, struct pack_o
     return readers;
 }
 
-static bool write_archive(struct packer packer, struct pack_options options, GError **error)
+static bool write_archive(struct packer packer, struct pack_options options, struct error *error)
 {
     const char *path = packer.path;
     AUTO_REPLACEMENT draft = {0};
@@ -238,43 +245,57 @@ static bool write_archive(struct packer packer, struct pack_options options, GEr
     return ok && replacement_publish(&draft, error);
 }
 
-/* NULL unless the file at the archive's path is this run's archive. */
-static struct result *open_own_archive(const struct database *db)
+/* A result without a key gives `*key` NULL. */
+static bool read_run_key(struct result *result, GBytes **key, struct error *error)
+{
+    struct error cause;
+    *key = result_read(result, RESULT_RUN_KEY, &cause);
+    return *key || cause.code == ENOENT || error_copy(error, &cause);
+}
+
+/* Fails with ENOENT if nothing is at the archive's path, and with EEXIST if something else is. */
+static struct result *open_own_archive(const struct database *db, struct error *error)
 {
     g_autofree char *path = archive_path(db);
-    g_autoptr(Result) archive = result_open(path, NULL);
-    if (!archive || !result_is_archive(archive))
+    struct error cause;
+    g_autoptr(Result) archive = result_open(path, &cause);
+    if (!archive && cause.code != EBADMSG && cause.code != EINVAL) {
+        error_copy(error, &cause);
         return NULL;
-    g_autoptr(GBytes) its = result_read(archive, RESULT_RUN_KEY, NULL);
-    g_autoptr(GBytes) ours = result_read(db->result, RESULT_RUN_KEY, NULL);
-    return (its && ours ? g_bytes_equal(its, ours) : its == ours) ? g_steal_pointer(&archive)
-                                                                  : NULL;
+    }
+    if (archive && result_is_archive(archive)) {
+        g_autoptr(GBytes) its = NULL;
+        g_autoptr(GBytes) ours = NULL;
+        if (!read_run_key(archive, &its, error) || !read_run_key(db->result, &ours, error))
+            return NULL;
+        if (its && ours ? g_bytes_equal(its, ours) : its == ours)
+            return g_steal_pointer(&archive);
+    }
+    error_set(
+        error, EEXIST,
+        "%s is in the way: it is not this run's archive; move it, and run `profile-hpc pack` again",
+        path);
+    return NULL;
 }
 
 static bool may_replace(const struct database *db, const struct result *earlier, const char *path,
-                        GError **error)
+                        struct error *error)
 {
-    if (!earlier)
-        return !g_file_test(path, G_FILE_TEST_EXISTS) ||
-               error_set(error,
-                         "%s is in the way: it is not this run's archive; move it, and run "
-                         "`profile-hpc pack` again",
-                         path);
     g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t n = 0; n < db->node_count; n++)
         g_hash_table_add(kept, (char *)db->nodes[n].file);
     g_autoptr(GPtrArray) files = result_list(earlier, RESULT_NODES);
     for (uint32_t f = 0; f < files->len; f++)
         if (!g_hash_table_contains(kept, files->pdata[f]))
-            return error_set(error, "%s is kept: it holds %s, which the database lacks", path,
-                             (const char *)files->pdata[f]);
+            return error_set(error, EEXIST, "%s is kept: it holds %s, which the database lacks",
+                             path, (const char *)files->pdata[f]);
     return true;
 }
 
 struct pack_options pack_as_before(const struct database *db, const struct settings *settings)
 {
     struct pack_options options = {settings->copy_sources, settings->cache_binaries};
-    g_autoptr(Result) earlier = open_own_archive(db);
+    g_autoptr(Result) earlier = open_own_archive(db, NULL);
     if (earlier) {
         g_autoptr(GPtrArray) binaries = result_list(earlier, RESULT_BINARIES);
         options.sources &= result_has(earlier, RESULT_SOURCES);
@@ -284,7 +305,7 @@ struct pack_options pack_as_before(const struct database *db, const struct setti
 }
 
 bool pack(struct database *db, struct snapshot *snapshot, struct pack_options options,
-          GError **error)
+          struct error *error)
 {
     const char *directory = result_path(db->result);
     progress_stage("drawing the snapshot", 0);
@@ -296,10 +317,14 @@ bool pack(struct database *db, struct snapshot *snapshot, struct pack_options op
                                g_bytes_get_size(page), error))
         return false;
     g_autofree char *path = archive_path(db);
-    g_autoptr(Result) earlier = open_own_archive(db);
+    struct error cause;
+    g_autoptr(Result) earlier = open_own_archive(db, &cause);
+    if (!earlier && cause.code != ENOENT)
+        return error_copy(error, &cause);
     struct packer packer = {
         .db = db, .path = path, .earlier = earlier, .summary = summary, .page = page};
-    return may_replace(db, earlier, path, error) && write_archive(packer, options, error);
+    return (!earlier || may_replace(db, earlier, path, error)) &&
+           write_archive(packer, options, error);
 }
 
 /* 0 if there is no such file. */
@@ -312,7 +337,7 @@ static uint64_t time_of(const char *directory, const char *name)
 
 bool is_packed(const struct database *db)
 {
-    g_autoptr(Result) archive = open_own_archive(db);
+    g_autoptr(Result) archive = open_own_archive(db, NULL);
     g_autoptr(GBytes) its = archive ? result_read(archive, RESULT_MANIFEST, NULL) : NULL;
     g_autoptr(GBytes) ours = result_read(db->result, RESULT_MANIFEST, NULL);
     const char *directory = result_path(db->result);

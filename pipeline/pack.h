@@ -1,6 +1,7 @@
 /* The snapshot: summary.txt and index.html in the result, and the archive DIR.zip beside it. */
 #pragma once
 
+#include "common/error.h"
 #include "common/settings.h"
 #include "view/snapshot.h"
 
@@ -14,7 +15,7 @@ struct pack_options pack_as_before(const struct database *db, const struct setti
 
 /* `db` is that of a directory. An archive of another run, or with more nodes, is never replaced. */
 bool pack(struct database *db, struct snapshot *snapshot, struct pack_options options,
-          GError **error);
+          struct error *error);
 
 /* Whether the snapshot is there, and was made with this manifest. */
 bool is_packed(const struct database *db);

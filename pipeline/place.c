@@ -1,6 +1,7 @@
 #include "pipeline/place.h"
 
 #include "common/error.h"
+#include "common/message.h"
 #include "pipeline/job_request.h"
 #include "pipeline/paths.h"
 #include "pipeline/queue.h"
@@ -39,7 +40,7 @@ static bool is_small(const char *directory, const GArray *inputs)
 }
 
 static bool find_facts(struct run_facts *facts, const char *directory, const GArray *inputs,
-                       const struct finish_options *options, GError **error)
+                       const struct finish_options *options, struct error *error)
 {
     AUTO_NODE node = {0};
     open_first_node(&node, directory, inputs);
@@ -49,9 +50,8 @@ static bool find_facts(struct run_facts *facts, const char *directory, const GAr
     /* The run's own choice was for its epilog, and for the job that this submits. */
     if (!options->epilog)
         facts->settings.reduce = REDUCE_AUTO;
-    struct failure failure;
-    if (options->place && !settings_set(&facts->settings, "reduce", options->place, &failure))
-        return error_set(error, "%s", failure.message);
+    if (options->place && !settings_set(&facts->settings, "reduce", options->place, error))
+        return false;
 
     bool own_job = options->epilog && info && g_str_equal(info->launcher, "slurm");
     const char *job = own_job ? info->job : g_getenv("SLURM_JOB_ID");
@@ -59,7 +59,7 @@ static bool find_facts(struct run_facts *facts, const char *directory, const GAr
     return true;
 }
 
-static enum placed reduce_here(const char *directory, const GArray *inputs, GError **error)
+static enum placed reduce_here(const char *directory, const GArray *inputs, struct error *error)
 {
     return reduce(&(struct reduction){directory, inputs, NULL, LONE_CREW}, error) ? PLACED_DONE
                                                                                   : PLACED_FAILED;
@@ -70,39 +70,38 @@ static enum placed reduce_here(const char *directory, const GArray *inputs, GErr
 static bool reduce_in_step(const char *directory, const GArray *inputs, const struct slurm_job *job,
                            int threads, bool may_reduce_here)
 {
-    g_autoptr(GError) failed = NULL;
+    struct error failed = {0};
     if (slurm_reduce(job, directory, inputs, threads, &failed))
         return true;
-    say("%s; reducing %s instead", failed->message,
-        may_reduce_here ? "here" : "on one of the job's nodes");
+    message_print("%s; reducing %s instead", failed.message,
+                  may_reduce_here ? "here" : "on one of the job's nodes");
     if (may_reduce_here)
         return false;
-    g_clear_error(&failed);
     if (slurm_reduce_in_task(job, directory, threads, &failed))
         return true;
-    say("%s", failed->message);
+    message_print("%s", failed.message);
     return false;
 }
 
 static bool reduce_in_job(const char *directory, const GArray *inputs, const struct slurm_job *job)
 {
     uint64_t nodes = MIN(1 + inputs_size(inputs) / BYTES_FOR_WORKER, JOB_REQUEST_MAX_NODES);
-    g_autoptr(GError) failed = NULL;
+    struct error failed = {0};
     if (!queue_result(job, directory, MIN(nodes, job->node_count), &failed)) {
-        say("%s", failed->message);
+        message_print("%s", failed.message);
         return false;
     }
     g_autofree char *shown = shown_path(directory);
-    say("the measurements are in %s/; the job " QUEUE_JOB_NAME "%s will finish them", shown,
-        job->array);
+    message_print("the measurements are in %s/; the job " QUEUE_JOB_NAME "%s will finish them",
+                  shown, job->array);
     return true;
 }
 
-static bool fail_too_large(const char *directory, const GArray *inputs, GError **error)
+static bool fail_too_large(const char *directory, const GArray *inputs, struct error *error)
 {
     g_autofree char *shown = shown_path(directory);
     g_autofree char *quoted = g_shell_quote(shown);
-    return error_set(error,
+    return error_set(error, EFBIG,
                      "the measurements (%.0f MB) are too many to reduce here; on a compute node, "
                      "run `profile-hpc finish %s`",
                      (double)inputs_size(inputs) / 1e6, quoted);
@@ -110,23 +109,23 @@ static bool fail_too_large(const char *directory, const GArray *inputs, GError *
 
 /* An epilog only tells the user. A command that was typed has failed to do what was asked. */
 static enum placed leave_to_user(const char *directory, const GArray *inputs, bool is_epilog,
-                                 GError **error)
+                                 struct error *error)
 {
-    g_autoptr(GError) failed = NULL;
+    struct error failed = {0};
     fail_too_large(directory, inputs, is_epilog ? &failed : error);
     if (is_epilog)
-        say("%s", failed->message);
+        message_print("%s", failed.message);
     return is_epilog ? PLACED_LATER : PLACED_FAILED;
 }
 
-bool place_allows_reading(const char *directory, const GArray *inputs, GError **error)
+bool place_allows_reading(const char *directory, const GArray *inputs, struct error *error)
 {
     return is_small(directory, inputs) || !slurm_is_login_node() ||
            fail_too_large(directory, inputs, error);
 }
 
 enum placed reduce_somewhere(const char *directory, const GArray *inputs,
-                             const struct finish_options *options, GError **error)
+                             const struct finish_options *options, struct error *error)
 {
     struct run_facts facts;
     if (!find_facts(&facts, directory, inputs, options, error))

@@ -1,6 +1,7 @@
 /* Chooses where a reduction runs: on the spot, in a new step, in a dependent job, or not now. */
 #pragma once
 
+#include "common/error.h"
 #include "pipeline/finish.h"
 
 enum placed {
@@ -10,8 +11,8 @@ enum placed {
 };
 
 enum placed reduce_somewhere(const char *directory, const GArray *inputs,
-                             const struct finish_options *options, GError **error);
+                             const struct finish_options *options, struct error *error);
 
 /* Whether a command that only reads a result may reduce it first. Large work on a login node is
  * refused. */
-bool place_allows_reading(const char *directory, const GArray *inputs, GError **error);
+bool place_allows_reading(const char *directory, const GArray *inputs, struct error *error);

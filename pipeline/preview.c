@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/error.h"
+#include "common/error_glib.h"
 #include "common/output.h"
 #include "pipeline/paths.h"
 #include "pipeline/watch.h"
@@ -51,16 +51,18 @@ static bool link_to(const char *real, const char *copy, const char *name)
 }
 
 /* A log that is cut anywhere reads as of its last whole checkpoint. */
-static bool copy_node(const char *real, const char *copy, const char *file, GError **error)
+static bool copy_node(const char *real, const char *copy, const char *file, struct error *error)
 {
     g_autoptr(GFile) from = g_file_new_build_filename(real, file, NULL);
     g_autoptr(GFile) to = g_file_new_build_filename(copy, file, NULL);
-    return g_file_copy(from, to, G_FILE_COPY_NONE, NULL, NULL, NULL, error);
+    g_autoptr(GError) cause = NULL;
+    return g_file_copy(from, to, G_FILE_COPY_NONE, NULL, NULL, NULL, &cause) ||
+           error_from_glib(error, cause);
 }
 
 /* The reduction replaces files by renaming, and so never writes through a link. */
 static bool mirror(const char *directory, const GArray *inputs, bool running, const char *copy,
-                   GError **error)
+                   struct error *error)
 {
     g_autofree char *real = realpath(directory, NULL);
     g_autofree char *nodes = g_build_filename(copy, RESULT_NODES, NULL);
@@ -68,13 +70,13 @@ static bool mirror(const char *directory, const GArray *inputs, bool running, co
               link_to(real, copy, RESULT_STRUCTURE) && link_to(real, copy, RESULT_SOURCES) &&
               (running ? mkdir(nodes, 0700) == 0 : link_to(real, copy, RESULT_NODES));
     if (!ok)
-        return error_set(error, "cannot write %s: %s", copy, g_strerror(errno));
+        return error_set_errno(error, "cannot write %s", copy);
     for (uint32_t i = 0; ok && running && i < inputs->len; i++)
         ok = copy_node(real, copy, g_array_index(inputs, struct input, i).file, error);
     return ok;
 }
 
-static struct database *reduce_copy(const char *copy, bool running, GError **error)
+static struct database *reduce_copy(const char *copy, bool running, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(copy, error);
     if (!inputs || !reduce(&(struct reduction){copy, inputs, NULL, LONE_CREW}, error))
@@ -84,12 +86,15 @@ static struct database *reduce_copy(const char *copy, bool running, GError **err
 }
 
 struct database *preview_open(const char *directory, const GArray *inputs, bool running,
-                              GError **error)
+                              struct error *error)
 {
+    g_autoptr(GError) cause = NULL;
     /* Its mode of 0700 protects the copy, whose own modes tell who could read the originals. */
-    g_autofree char *folder = g_dir_make_tmp(RESULT_PREFIX "XXXXXX", error);
-    if (!folder)
+    g_autofree char *folder = g_dir_make_tmp(RESULT_PREFIX "XXXXXX", &cause);
+    if (!folder) {
+        error_from_glib(error, cause);
         return NULL;
+    }
     watch_folder(folder);
     g_autofree char *named = named_directory(directory);
     g_autofree char *name = g_path_get_basename(named);

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 
 /* Whether some rank has not ended, and a node file was written lately. */
 bool seems_to_run(const char *directory, const GArray *inputs);
 
 struct database *preview_open(const char *directory, const GArray *inputs, bool running,
-                              GError **error);
+                              struct error *error);

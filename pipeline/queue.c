@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/failure.h"
+#include "common/error_glib.h"
 #include "common/install.h"
+#include "common/message.h"
 #include "common/output.h"
 #include "pipeline/job_request.h"
 #include "pipeline/slurm_command.h"
@@ -15,7 +15,7 @@
 #define QUEUE_PREFIX ".profile-hpc-queue-"
 
 static bool submit(const struct slurm_job *job, const char *queue, unsigned node_count,
-                   GError **error)
+                   struct error *error)
 {
     char command[PATH_MAX];
     g_autofree char *program = g_shell_quote(installed_path(command, INSTALLED_COMMAND, NULL));
@@ -46,11 +46,11 @@ static bool is_own_folder(const char *path)
 }
 
 bool queue_result(const struct slurm_job *job, const char *directory, unsigned node_count,
-                  GError **error)
+                  struct error *error)
 {
     g_autofree char *real = realpath(directory, NULL);
     if (!real)
-        return error_set(error, "cannot find %s: %s", directory, g_strerror(errno));
+        return error_set_errno(error, "cannot find %s", directory);
     g_autofree char *home =
         access(job->directory, W_OK) == 0 ? g_strdup(job->directory) : g_path_get_dirname(real);
     g_autofree char *queue = g_strconcat(home, "/" QUEUE_PREFIX, job->array, NULL);
@@ -60,7 +60,7 @@ bool queue_result(const struct slurm_job *job, const char *directory, unsigned n
     bool first = mkdir(queue, 0700) == 0;
     if (!(first || (errno == EEXIST && is_own_folder(queue))) ||
         (symlink(real, link) != 0 && errno != EEXIST))
-        return error_set(error, "cannot write in %s: %s", queue, g_strerror(errno));
+        return error_set_errno(error, "cannot write in %s", queue);
     if (!first || submit(job, queue, node_count, error))
         return true;
     remove_all(queue);
@@ -83,18 +83,19 @@ static unsigned visit_links(const char *queue, GDir *links, queue_visitor *visit
     return count;
 }
 
-bool queue_drain(const char *queue, queue_visitor *visit, void *data, GError **error)
+bool queue_drain(const char *queue, queue_visitor *visit, void *data, struct error *error)
 {
     g_autofree char *base = g_path_get_basename(queue);
     if (!g_str_has_prefix(base, QUEUE_PREFIX))
-        return error_set(error, "%s is no queue of results", queue);
+        return error_set(error, EINVAL, "%s is no queue of results", queue);
     if (access(queue, F_OK) != 0 && errno == ENOENT) {
-        say("no results are waiting in %s", queue);
+        message_print("no results are waiting in %s", queue);
         return true;
     }
-    g_autoptr(GDir) links = g_dir_open(queue, 0, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) links = g_dir_open(queue, 0, &cause);
     if (!links)
-        return false;
+        return error_from_glib(error, cause);
     /* A result that is queued meanwhile submits no job, and so counts on this one. */
     while (visit_links(queue, links, visit, data) > 0)
         continue;

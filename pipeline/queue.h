@@ -4,14 +4,15 @@
  * folder submits the job, which starts after the last task of the array has ended. */
 #pragma once
 
+#include "common/error.h"
 #include "pipeline/slurm.h"
 
 #define QUEUE_JOB_NAME "profile-hpc-finish-" /* and the id of the job or array */
 
 bool queue_result(const struct slurm_job *job, const char *directory, unsigned node_count,
-                  GError **error);
+                  struct error *error);
 
 /* Visits each result in a queue, and then removes it from there, so that a job that is requeued
  * goes on where it was. Removes the empty queue, so that a later result starts another. */
 typedef void queue_visitor(const char *directory, void *data);
-bool queue_drain(const char *queue, queue_visitor *visit, void *data, GError **error);
+bool queue_drain(const char *queue, queue_visitor *visit, void *data, struct error *error);

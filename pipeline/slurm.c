@@ -107,7 +107,7 @@ void slurm_await_step(void)
 /* Nothing tells how long the work should take, so only the job's time limit bounds it. But if the
  * result's file system hangs, statfs hangs too, and the epilog's watchdog then ends this process.
  */
-static bool await_database(const char *directory, GError **error)
+static bool await_database(const char *directory, struct error *error)
 {
     struct statfs unused;
     while (!slurm_command_poll(step, WORKERS_DONE, 1))
@@ -118,7 +118,7 @@ static bool await_database(const char *directory, GError **error)
 /* Runs `command` once on each of `count` nodes, until it has written the database in `directory`.
  */
 static bool run_step(const struct slurm_job *job, unsigned count, const char *mpi,
-                     const char *const *command, const char *directory, GError **error)
+                     const char *const *command, const char *directory, struct error *error)
 {
     slurm_await_step();
     g_autofree char *number = g_strdup_printf("%u", count);
@@ -140,11 +140,11 @@ static bool run_step(const struct slurm_job *job, unsigned count, const char *mp
 }
 
 static bool run_workers(const struct slurm_job *job, unsigned count, int threads,
-                        const char *directory, const char *folder, GError **error)
+                        const char *directory, const char *folder, struct error *error)
 {
     char worker[PATH_MAX];
     if (access(installed_path(worker, INSTALLED_LIBEXEC, WORKER_PROGRAM), X_OK) != 0)
-        return error_set(error, "profile-hpc was built without PMIx");
+        return error_set(error, ENOTSUP, "profile-hpc was built without PMIx");
     g_autofree char *thread_count = g_strdup_printf("%d", threads);
     progress_stage("reducing on the job's nodes", 0);
     return run_step(job, count, "pmix",
@@ -153,7 +153,7 @@ static bool run_workers(const struct slurm_job *job, unsigned count, int threads
 }
 
 bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, int threads,
-                          GError **error)
+                          struct error *error)
 {
     /* What `prof` says of a good result, finish says again. */
     static const char SCRIPT[] = "printf '" WORKERS_STARTED "' >&2; "
@@ -171,7 +171,7 @@ bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, in
 }
 
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
-                  int threads, GError **error)
+                  int threads, struct error *error)
 {
     g_autofree char *real = realpath(directory, NULL);
     g_autofree char *folder = temporary_folder(real ? real : directory, error);

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/error.h"
+
 /* The strings are "" where the job has none. */
 struct slurm_job {
     const char *id;
@@ -31,10 +33,10 @@ bool slurm_is_login_node(void);
  * Returns as soon as the database is there, while Slurm is still taking the step down. Call
  * slurm_await_step before exiting, or that step is cancelled. */
 bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArray *inputs,
-                  int threads, GError **error);
+                  int threads, struct error *error);
 /* The same by a single task, which needs no PMIx. */
 bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, int threads,
-                          GError **error);
+                          struct error *error);
 void slurm_await_step(void);
 
 /* What the workers and their caller agree on. */

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
+#include "common/error_glib.h"
 #include "common/slurm_environment.h"
 
 enum { OUTPUT, MESSAGES, STREAM_COUNT };
@@ -36,7 +36,7 @@ static void prepare_child(void *unused)
     setpgid(0, 0);
 }
 
-struct slurm_command *slurm_command_start(const char *const *argv, GError **error)
+struct slurm_command *slurm_command_start(const char *const *argv, struct error *error)
 {
     g_autofree char **environment = slurm_environment();
     if (!environment)
@@ -44,11 +44,14 @@ struct slurm_command *slurm_command_start(const char *const *argv, GError **erro
     /* If the job had us ignore SIGCHLD, the kernel would discard the command's status. */
     signal(SIGCHLD, SIG_DFL);
     g_autofree struct slurm_command *command = g_new0(struct slurm_command, 1);
+    g_autoptr(GError) cause = NULL;
     if (!g_spawn_async_with_pipes(NULL, (char **)argv, environment,
                                   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
                                   NULL, &command->pid, NULL, &command->pipes[OUTPUT].fd,
-                                  &command->pipes[MESSAGES].fd, error))
+                                  &command->pipes[MESSAGES].fd, &cause)) {
+        error_from_glib(error, cause);
         return NULL;
+    }
     command->name = g_strdup(argv[0]);
     for (int i = 0; i < STREAM_COUNT; i++) {
         command->pipes[i].events = POLLIN;
@@ -122,16 +125,16 @@ static const char *find_complaint(const struct slurm_command *command)
     return messages;
 }
 
-static bool fail_with_complaint(const struct slurm_command *command, GError **error)
+static bool fail_with_complaint(const struct slurm_command *command, struct error *error)
 {
     const char *complaint = find_complaint(command);
-    return error_set(error, "%s failed%s%.*s", command->name, *complaint ? ": " : "",
+    return error_set(error, EIO, "%s failed%s%.*s", command->name, *complaint ? ": " : "",
                      (int)strcspn(complaint, "\n"), complaint);
 }
 
-static bool fail_with_timeout(const struct slurm_command *command, int timeout, GError **error)
+static bool fail_with_timeout(const struct slurm_command *command, int timeout, struct error *error)
 {
-    return error_set(error, "%s did not answer within %d s", command->name, timeout);
+    return error_set(error, ETIMEDOUT, "%s did not answer within %d s", command->name, timeout);
 }
 
 bool slurm_command_poll(struct slurm_command *command, const char *marker, int timeout)
@@ -140,7 +143,7 @@ bool slurm_command_poll(struct slurm_command *command, const char *marker, int t
 }
 
 bool slurm_command_await(struct slurm_command *command, const char *marker, int timeout,
-                         GError **error)
+                         struct error *error)
 {
     command->has_timed_out = !slurm_command_poll(command, marker, timeout);
     if (command->has_timed_out)
@@ -153,7 +156,7 @@ bool slurm_command_await(struct slurm_command *command, const char *marker, int 
     return true;
 }
 
-char *slurm_command_end(struct slurm_command *command, int timeout, GError **error)
+char *slurm_command_end(struct slurm_command *command, int timeout, struct error *error)
 {
     int status = EXIT_FAILURE;
     char *output = NULL;
@@ -177,7 +180,7 @@ char *slurm_command_end(struct slurm_command *command, int timeout, GError **err
     return output;
 }
 
-char *slurm_command_run(const char *const *argv, int timeout, GError **error)
+char *slurm_command_run(const char *const *argv, int timeout, struct error *error)
 {
     struct slurm_command *command = slurm_command_start(argv, error);
     return command ? slurm_command_end(command, timeout, error) : NULL;

@@ -10,6 +10,7 @@
 
 #include "common/blockfile.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "prof/files.h"
 #include "prof/progress.h"
 
@@ -46,7 +47,7 @@ static void show_progress(unsigned elapsed)
         fprintf(stderr, "\033[Kprofile-hpc: %s%s (%u s)\r", stage, share, elapsed);
         watch.line_shown = true;
     } else if (elapsed % LOG_EVERY == QUIET_FOR) {
-        say("%s%s (%u s)", stage, share, elapsed);
+        message_print("%s%s (%u s)", stage, share, elapsed);
     }
 }
 
@@ -69,7 +70,8 @@ static void give_up(int number)
     erase_line();
     if (watch.directory) {
         g_autofree char *quoted = g_shell_quote(watch.directory);
-        say("interrupted; the measurements are safe, and `profile-hpc finish %s` goes on", quoted);
+        message_print("interrupted; the measurements are safe, and `profile-hpc finish %s` goes on",
+                      quoted);
     }
     if (watch.folder)
         remove_all(watch.folder);

@@ -6,19 +6,20 @@
 #include <stdlib.h>
 
 #include "common/error.h"
+#include "common/message.h"
 #include "pipeline/slurm.h"
 #include "prof/reduce.h"
 
 enum { MOST_THREADS = 32 }; /* more would only wait their turn to join their nodes */
 
-static bool pmix_check(pmix_status_t status, const char *action, GError **error)
+static bool pmix_check(pmix_status_t status, const char *action, struct error *error)
 {
     return status == PMIX_SUCCESS ||
-           error_set(error, "PMIx cannot %s: %s", action, PMIx_Error_string(status));
+           error_set(error, EIO, "PMIx cannot %s: %s", action, PMIx_Error_string(status));
 }
 
 /* Nothing is exchanged, but without collecting data Slurm's fence may return at once. */
-static bool meet(GError **error)
+static bool meet(struct error *error)
 {
     pmix_info_t collect;
     bool yes = true;
@@ -26,7 +27,7 @@ static bool meet(GError **error)
     return pmix_check(PMIx_Fence(NULL, 0, &collect, 1), "gather the workers", error);
 }
 
-static bool join_crew(struct crew *crew, GError **error)
+static bool join_crew(struct crew *crew, struct error *error)
 {
     pmix_proc_t process;
     pmix_value_t *size;
@@ -41,7 +42,7 @@ static bool join_crew(struct crew *crew, GError **error)
     return true;
 }
 
-static bool work(const char *directory, const char *folder, GError **error)
+static bool work(const char *directory, const char *folder, struct error *error)
 {
     struct crew crew = {.folder = folder, .meet = meet};
     AUTO_BUFFER list = {0};
@@ -62,7 +63,7 @@ static bool work(const char *directory, const char *folder, GError **error)
 int main(int argc, char **argv)
 {
     if (argc != 4) {
-        say("only `profile-hpc finish` starts this program");
+        message_print("only `profile-hpc finish` starts this program");
         return EXIT_FAILURE;
     }
     /* libdw would otherwise ask these servers for debug files. */
@@ -70,10 +71,10 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     int threads = (int)strtol(argv[3], NULL, 10);
     omp_set_num_threads(threads > 0 ? threads : MIN(omp_get_num_procs(), MOST_THREADS));
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     if (!work(argv[1], argv[2], &error)) {
         /* srun then ends the others, and finish quotes this line. */
-        g_printerr("%s\n", error->message);
+        g_printerr("%s\n", error.message);
         return EXIT_FAILURE;
     }
     PMIx_Finalize(NULL, 0);

@@ -16,7 +16,7 @@ enum {
 };
 
 bool crew_gather(const struct crew *crew, crew_step send, crew_step join, void *state,
-                 GError **error)
+                 struct error *error)
 {
     for (uint64_t stride = 1; stride < crew->count; stride *= FAN_IN) {
         bool joins = crew->index % (stride * FAN_IN) == 0;
@@ -50,7 +50,7 @@ char *crew_await(const struct crew *crew, const char *name, uint32_t worker)
 }
 
 struct block_writer *crew_create(const struct crew *crew, const char *name, uint32_t worker,
-                                 GError **error)
+                                 struct error *error)
 {
     g_autofree char *path = crew_path(crew, name, worker);
     return blocks_create(path, PARCEL_KIND, &READERS_OWNER_ONLY, error);
@@ -62,7 +62,7 @@ static void encode_piece(struct buffer *out, const void *data, size_t first, siz
 }
 
 bool parcel_write(const struct crew *crew, const char *name, uint32_t worker,
-                  const struct extent *extents, size_t count, GError **error)
+                  const struct extent *extents, size_t count, struct error *error)
 {
     g_autoptr(BlockWriter) writer = crew_create(crew, name, worker, error);
     if (!writer)
@@ -90,19 +90,17 @@ static void close_parcel(struct open_parcel *parcel)
 #define AUTO_PARCEL __attribute__((cleanup(close_parcel))) struct open_parcel
 
 static bool open_parcel(struct open_parcel *parcel, const struct crew *crew, const char *name,
-                        uint32_t worker, GError **error)
+                        uint32_t worker, struct error *error)
 {
     g_autofree char *path = crew_await(crew, name, worker);
     if (!(parcel->bytes = file_map(path, error)))
         return false;
-    struct failure failure;
     return block_file_open(&parcel->file, g_bytes_get_data(parcel->bytes, NULL),
-                           g_bytes_get_size(parcel->bytes), PARCEL_KIND, path, &failure) ||
-           error_set(error, "%s", failure.message);
+                           g_bytes_get_size(parcel->bytes), PARCEL_KIND, path, error);
 }
 
 bool parcel_read(const struct crew *crew, const char *name, uint32_t worker,
-                 struct buffer *const *buffers, size_t count, GError **error)
+                 struct buffer *const *buffers, size_t count, struct error *error)
 {
     AUTO_PARCEL parcel = {0};
     AUTO_BUFFER piece = {0};
@@ -112,19 +110,18 @@ bool parcel_read(const struct crew *crew, const char *name, uint32_t worker,
         size_t piece_count;
         const struct block *pieces = block_file_find(&parcel.file, PARCEL_PIECE, b, &piece_count);
         for (size_t p = 0; p < piece_count; p++) {
-            struct failure failure;
-            if (!block_file_read(&parcel.file, &pieces[p], &piece, &failure))
-                return error_set(error, "%s", failure.message);
+            if (!block_file_read(&parcel.file, &pieces[p], &piece, error))
+                return false;
             buffer_put(buffers[b], piece.data, piece.size);
         }
         if (buffers[b]->failed)
-            return error_set(error, "cannot read %s: out of memory", parcel.file.name);
+            return error_set(error, ENOMEM, "cannot read %s: out of memory", parcel.file.name);
     }
     return true;
 }
 
 bool crew_copy_blocks(const struct crew *crew, const char *name, uint32_t worker, uint32_t type,
-                      struct block_writer *writer, GError **error)
+                      struct block_writer *writer, struct error *error)
 {
     AUTO_PARCEL parcel = {0};
     if (!open_parcel(&parcel, crew, name, worker, error))

@@ -10,13 +10,14 @@
 
 #include "common/blockfile.h"
 #include "common/error.h"
+#include "common/mapping.h"
 #include "common/result.h"
 
 enum { STALE_SECONDS = 15 * 60 };
 
-static bool cannot_write(const char *path, GError **error)
+static bool cannot_write(const char *path, struct error *error)
 {
-    return error_set(error, "cannot write %s: %s", path, g_strerror(errno));
+    return error_set_errno(error, "cannot write %s", path);
 }
 
 static char *replacement_prefix(const char *path)
@@ -26,7 +27,7 @@ static char *replacement_prefix(const char *path)
 }
 
 bool replacement_create(struct replacement *replacement, const char *path,
-                        const struct readers *readers, GError **error)
+                        const struct readers *readers, struct error *error)
 {
     g_autofree char *folder = g_path_get_dirname(path), *prefix = replacement_prefix(path);
     g_autofree char *temporary = g_strdup_printf("%s/%s%08x", folder, prefix, g_random_int());
@@ -38,9 +39,9 @@ bool replacement_create(struct replacement *replacement, const char *path,
     return true;
 }
 
-bool replacement_publish(struct replacement *replacement, GError **error)
+bool replacement_publish(struct replacement *replacement, struct error *error)
 {
-    if (!file_maps_check(error) || !output_close(&replacement->output, error))
+    if (!mapping_check(error) || !output_close(&replacement->output, error))
         return false;
     if (rename(replacement->temporary, replacement->output.path) != 0)
         return cannot_write(replacement->output.path, error);
@@ -57,7 +58,7 @@ void replacement_clear(struct replacement *replacement)
 }
 
 bool publish_file(const char *directory, const char *name, const void *data, size_t size,
-                  GError **error)
+                  struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
     AUTO_REPLACEMENT replacement = {0};
@@ -68,7 +69,7 @@ bool publish_file(const char *directory, const char *name, const void *data, siz
     return replacement_publish(&replacement, error);
 }
 
-char *temporary_folder(const char *directory, GError **error)
+char *temporary_folder(const char *directory, struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, TEMPORARY_PREFIX "XXXXXX", NULL);
     if (g_mkdtemp(path))

@@ -7,13 +7,13 @@
 
 #include "common/error.h"
 
-GArray *inputs_list(const char *directory, GError **error)
+GArray *inputs_list(const char *directory, struct error *error)
 {
     g_autoptr(Result) result = result_open(directory, error);
     if (!result)
         return NULL;
     if (result_is_archive(result)) {
-        error_set(error, "%s is an archive; unpack it and name the directory", directory);
+        error_set(error, EINVAL, "%s is an archive; unpack it and name the directory", directory);
         return NULL;
     }
     g_autoptr(GPtrArray) files = result_list(result, RESULT_NODES);
@@ -29,7 +29,12 @@ GArray *inputs_list(const char *directory, GError **error)
     }
     if (inputs->len)
         return g_steal_pointer(&inputs);
-    error_set(error, "%s holds no measurements: no node has written its file", directory);
+    g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
+    if (access(nodes, R_OK | X_OK) != 0 && errno != ENOENT)
+        error_set_errno(error, "cannot read %s", nodes);
+    else
+        error_set(error, ENODATA, "%s holds no measurements: no node has written its file",
+                  directory);
     return NULL;
 }
 
@@ -69,25 +74,23 @@ bool inputs_are_own(const char *directory)
     return lstat(nodes, &status) == 0 && status.st_uid == geteuid();
 }
 
-bool open_node(struct open_node *node, const char *directory, const char *file, GError **error)
+bool open_node(struct open_node *node, const char *directory, const char *file, struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, file, NULL);
     if (!(node->bytes = file_map_log(path, error)))
         return false;
     size_t size;
     const void *data = g_bytes_get_data(node->bytes, &size);
-    struct failure failure;
-    if (!(node->file = node_file_open(data, size, file, &failure)))
-        return error_set(error, "%s", failure.message);
+    if (!(node->file = node_file_open(data, size, file, error)))
+        return false;
     node->tables = node_file_tables(node->file);
     return true;
 }
 
-bool open_node_contexts(struct open_node *node, GError **error)
+bool open_node_contexts(struct open_node *node, struct error *error)
 {
-    struct failure failure;
-    if (!node_file_contexts(node->file, &node->buffer, &failure))
-        return error_set(error, "%s", failure.message);
+    if (!node_file_contexts(node->file, &node->buffer, error))
+        return false;
     node->contexts = (const struct node_context *)node->buffer.data;
     return true;
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "common/database.h"
+#include "common/error.h"
 #include "common/layout.h"
 #include "common/nodefile.h"
 #include "common/result.h"
@@ -20,7 +21,7 @@ struct input {
 };
 
 /* struct input, in order of name. Fails if there is none. Opens no node file. */
-GArray *inputs_list(const char *directory, GError **error);
+GArray *inputs_list(const char *directory, struct error *error);
 /* Differs when a file is added, grows or is compacted. */
 uint64_t inputs_fingerprint(const GArray *inputs);
 uint64_t inputs_size(const GArray *inputs);
@@ -41,6 +42,7 @@ struct open_node {
 };
 #define AUTO_NODE __attribute__((cleanup(open_node_clear))) struct open_node
 
-bool open_node(struct open_node *node, const char *directory, const char *file, GError **error);
-bool open_node_contexts(struct open_node *node, GError **error);
+bool open_node(struct open_node *node, const char *directory, const char *file,
+               struct error *error);
+bool open_node_contexts(struct open_node *node, struct error *error);
 void open_node_clear(struct open_node *node);

@@ -329,7 +329,7 @@ char *manifest_dump(const json_t *manifest)
     return g_strconcat(json, "\n", NULL);
 }
 
-struct database *manifest_write(const char *directory, bool running, GError **error)
+struct database *manifest_write(const char *directory, bool running, struct error *error)
 {
     g_autoptr(Database) db = database_open_bare(directory, error);
     if (!db)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 
 /* Writes the manifest of a result that has its database, and returns that database, opened.
  * `running` says that the node files may still grow. */
-struct database *manifest_write(const char *directory, bool running, GError **error);
+struct database *manifest_write(const char *directory, bool running, struct error *error);
 
 /* The text of the file. The caller frees it. */
 char *manifest_dump(const json_t *manifest);

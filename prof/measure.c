@@ -149,9 +149,9 @@ static void end_rank(struct bench *bench, uint64_t *cells)
         }
 }
 
-static bool has_changed(const struct input *input, GError **error)
+static bool has_changed(const struct input *input, struct error *error)
 {
-    return error_set(error, "%s changed while it was being read: is the job still running?",
+    return error_set(error, ESTALE, "%s changed while it was being read: is the job still running?",
                      input->file);
 }
 
@@ -181,18 +181,18 @@ static bool add_values(struct bench *bench, const uint32_t *metric_of, const uin
 
 static bool measure_ranks(struct bench *bench, const struct input *input,
                           const struct open_node *node, const struct roster *roster,
-                          const uint32_t *metric_of, const uint32_t *context_of, GError **error)
+                          const uint32_t *metric_of, const uint32_t *context_of,
+                          struct error *error)
 {
     struct buffer *cells = &bench->statistics.cells;
     size_t row_size = bench->plan->slots.row_count * sizeof(uint64_t);
     if (!buffer_reserve(cells, roster->rank_count * row_size + 1))
-        return error_set(error, "out of memory at %s", input->file);
+        return error_set(error, ENOMEM, "out of memory at %s", input->file);
     for (uint32_t r = 0; r < roster->rank_count; r++) {
         const struct roster_rank *rank = &roster->ranks[r];
         for (uint32_t s = rank->first_stream; s < rank->first_stream + rank->stream_count; s++) {
-            struct failure failure;
-            if (!node_file_values(node->file, roster->streams[s], &bench->values, &failure))
-                return error_set(error, "%s", failure.message);
+            if (!node_file_values(node->file, roster->streams[s], &bench->values, error))
+                return false;
             if (!add_values(bench, metric_of, context_of, roster_totals(roster, s)))
                 return has_changed(input, error);
             end_stream(bench);
@@ -210,7 +210,8 @@ static void put_map(struct buffer *out, const uint32_t *map, uint32_t count)
         buffer_put_signed(out, (int64_t)map[i] - (i ? map[i - 1] : 0));
 }
 
-static bool measure_node(struct bench *bench, uint32_t index, uint64_t start_epoch, GError **error)
+static bool measure_node(struct bench *bench, uint32_t index, uint64_t start_epoch,
+                         struct error *error)
 {
     const struct plan *plan = bench->plan;
     const struct input *input = &g_array_index(plan->survey->nodes, struct input, index);
@@ -237,11 +238,11 @@ static bool measure_node(struct bench *bench, uint32_t index, uint64_t start_epo
     put_map(&payload, context_of, node.tables->context_count);
     block_encode(&bench->map_block, DB_CONTEXT_MAP, index, payload.data, payload.size);
     return !(payload.failed || bench->map_block.failed || bench->statistics.rosters.failed) ||
-           error_set(error, "out of memory at %s", input->file);
+           error_set(error, ENOMEM, "out of memory at %s", input->file);
 }
 
 bool measure_nodes(struct statistics *statistics, const struct plan *plan, uint32_t first,
-                   uint32_t end, struct block_writer *maps, GError **error)
+                   uint32_t end, struct block_writer *maps, struct error *error)
 {
     progress_stage("summing over ranks and threads", end - first);
     uint64_t start_epoch = plan_start_epoch(plan);
@@ -252,11 +253,11 @@ bool measure_nodes(struct statistics *statistics, const struct plan *plan, uint3
         struct bench bench = {.plan = plan, .local_of = local_of};
 #pragma omp for ordered schedule(dynamic)
         for (uint32_t n = first; n < end; n++) {
-            g_autoptr(GError) failed = NULL;
+            struct error failed;
             bool measured = ok && measure_node(&bench, n, start_epoch, &failed);
 #pragma omp ordered
             if (ok && !measured) {
-                g_propagate_error(error, g_steal_pointer(&failed));
+                error_copy(error, &failed);
                 ok = false;
             } else if (ok) {
                 statistics_join(statistics, &bench.statistics, bench.slot_of, bench.count);

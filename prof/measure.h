@@ -2,6 +2,7 @@
  * is that of the tree, and of one node for each thread. */
 #pragma once
 
+#include "common/error.h"
 #include "prof/slots.h"
 #include "prof/statistics.h"
 
@@ -17,4 +18,4 @@ uint64_t plan_start_epoch(const struct plan *plan);
 
 /* Appends the nodes from `first` up to `end`, on threads, and writes their context maps. */
 bool measure_nodes(struct statistics *statistics, const struct plan *plan, uint32_t first,
-                   uint32_t end, struct block_writer *maps, GError **error);
+                   uint32_t end, struct block_writer *maps, struct error *error);

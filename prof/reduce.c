@@ -38,20 +38,19 @@ static void worker_clear(struct worker *worker)
     survey_free(worker->plan.survey);
 }
 
-bool settings_of_run(struct settings *settings, const char *spec, GError **error)
+bool settings_of_run(struct settings *settings, const char *spec, struct error *error)
 {
     /* Another release or site may have written a SPEC that this one refuses. What it said of
      * sources is then unknown, so none is copied. */
-    struct failure failure;
     if (settings_load(settings, spec, NULL))
         return true;
-    if (!settings_load(settings, NULL, &failure))
-        return error_set(error, "%s", failure.message);
+    if (!settings_load(settings, NULL, error))
+        return false;
     settings->copy_sources = false;
     return true;
 }
 
-static bool send_survey(void *state, uint32_t from, GError **error)
+static bool send_survey(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
     const struct survey *survey = worker->plan.survey;
@@ -61,7 +60,7 @@ static bool send_survey(void *state, uint32_t from, GError **error)
            parcel_write(worker->crew, NODES, from, &nodes, 1, error);
 }
 
-static bool join_survey(void *state, uint32_t from, GError **error)
+static bool join_survey(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
     struct survey *survey = worker->plan.survey;
@@ -74,7 +73,7 @@ static bool join_survey(void *state, uint32_t from, GError **error)
     return true;
 }
 
-static bool survey_all(struct worker *worker, GError **error)
+static bool survey_all(struct worker *worker, struct error *error)
 {
     const struct crew *crew = worker->crew;
     const GArray *inputs = worker->reduction->inputs;
@@ -86,11 +85,13 @@ static bool survey_all(struct worker *worker, GError **error)
 }
 
 /* A database is worth more than one that is made from what is left of its node files. */
-static bool loses_no_node(const struct survey *survey, const char *directory, GError **error)
+static bool loses_no_node(const struct survey *survey, const char *directory, struct error *error)
 {
-    g_autoptr(Database) earlier = database_open_bare(directory, NULL);
+    g_autoptr(Database) earlier = NULL;
+    if (!database_open_earlier(directory, &earlier, error))
+        return false;
     const char *lost = earlier ? inputs_lack(survey->nodes, earlier) : NULL;
-    return !lost || error_set(error,
+    return !lost || error_set(error, ENOENT,
                               "%s/%s is gone or damaged, so the database that was made with it is "
                               "kept; restore the file from the archive, or remove " RESULT_DATABASE
                               " to reduce what is left",
@@ -98,7 +99,7 @@ static bool loses_no_node(const struct survey *survey, const char *directory, GE
 }
 
 /* Puts the whole run's survey in its final order. */
-static bool settle_survey(struct worker *worker, GError **error)
+static bool settle_survey(struct worker *worker, struct error *error)
 {
     struct survey *survey = worker->plan.survey;
     const char *directory = worker->plan.directory;
@@ -112,7 +113,7 @@ static bool settle_survey(struct worker *worker, GError **error)
     return true;
 }
 
-static bool make_tree(struct worker *worker, GError **error)
+static bool make_tree(struct worker *worker, struct error *error)
 {
     struct survey *survey = worker->plan.survey;
     const char *directory = worker->plan.directory;
@@ -131,7 +132,7 @@ static bool make_tree(struct worker *worker, GError **error)
     return copied;
 }
 
-static bool send_outline(const struct worker *worker, GError **error)
+static bool send_outline(const struct worker *worker, struct error *error)
 {
     const struct outline *outline = &worker->unified.outline;
     const struct extent extents[] = {
@@ -141,7 +142,7 @@ static bool send_outline(const struct worker *worker, GError **error)
     return parcel_write(worker->crew, OUTLINE, 0, extents, G_N_ELEMENTS(extents), error);
 }
 
-static bool receive_outline(struct worker *worker, GError **error)
+static bool receive_outline(struct worker *worker, struct error *error)
 {
     struct buffer parent = {0}, mpi_part = {0}, context_of = {0};
     struct buffer *const buffers[] = {&parent, &mpi_part, &context_of};
@@ -154,7 +155,7 @@ static bool receive_outline(struct worker *worker, GError **error)
 }
 
 /* The survey goes out first, so that the others read it while the lead makes the tree. */
-static bool lead_to_tree(struct worker *worker, GError **error)
+static bool lead_to_tree(struct worker *worker, struct error *error)
 {
     const struct crew *crew = worker->crew;
     bool alone = crew->count == 1;
@@ -164,7 +165,7 @@ static bool lead_to_tree(struct worker *worker, GError **error)
            (alone || (send_outline(worker, error) && crew->meet(error)));
 }
 
-static bool follow_to_tree(struct worker *worker, GError **error)
+static bool follow_to_tree(struct worker *worker, struct error *error)
 {
     survey_free(worker->plan.survey);
     worker->plan.survey = survey_new();
@@ -172,13 +173,13 @@ static bool follow_to_tree(struct worker *worker, GError **error)
            worker->crew->meet(error) && receive_outline(worker, error);
 }
 
-static bool agree_on_tree(struct worker *worker, GError **error)
+static bool agree_on_tree(struct worker *worker, struct error *error)
 {
     return (worker->crew->index == 0 ? lead_to_tree : follow_to_tree)(worker, error) &&
            slots_init(&worker->plan.slots, worker->plan.survey, worker->plan.outline, error);
 }
 
-static bool send_statistics(void *state, uint32_t from, GError **error)
+static bool send_statistics(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
     AUTO_BUFFER encoded = {0};
@@ -187,7 +188,7 @@ static bool send_statistics(void *state, uint32_t from, GError **error)
                         &(struct extent){encoded.data, encoded.size}, 1, error);
 }
 
-static bool join_statistics(void *state, uint32_t from, GError **error)
+static bool join_statistics(void *state, uint32_t from, struct error *error)
 {
     struct worker *worker = state;
     AUTO_BUFFER encoded = {0};
@@ -199,7 +200,7 @@ static bool join_statistics(void *state, uint32_t from, GError **error)
 
 /* The lead stores the tree first, which gives the others the head start that they need to send
  * their statistics. Its maps go straight into the database, and theirs follow them there. */
-static bool begin_output(struct worker *worker, GError **error)
+static bool begin_output(struct worker *worker, struct error *error)
 {
     const struct crew *crew = worker->crew;
     if (crew->index != 0) {
@@ -215,7 +216,7 @@ static bool begin_output(struct worker *worker, GError **error)
     return true;
 }
 
-static bool measure_all(struct worker *worker, GError **error)
+static bool measure_all(struct worker *worker, struct error *error)
 {
     const struct crew *crew = worker->crew;
     const struct plan *plan = &worker->plan;
@@ -227,7 +228,7 @@ static bool measure_all(struct worker *worker, GError **error)
            crew_gather(crew, send_statistics, join_statistics, worker, error);
 }
 
-static bool end_database(struct worker *worker, GError **error)
+static bool end_database(struct worker *worker, struct error *error)
 {
     progress_stage("writing the database", 0);
     for (uint32_t other = 1; other < worker->crew->count; other++)
@@ -237,7 +238,7 @@ static bool end_database(struct worker *worker, GError **error)
     return blocks_seal(worker->writer, error);
 }
 
-bool reduce(const struct reduction *reduction, GError **error)
+bool reduce(const struct reduction *reduction, struct error *error)
 {
     __attribute__((cleanup(worker_clear))) struct worker worker = {
         .reduction = reduction,

@@ -4,6 +4,7 @@
  * either. */
 #pragma once
 
+#include "common/error.h"
 #include "common/settings.h"
 #include "prof/crew.h"
 #include "prof/inputs.h"
@@ -15,7 +16,7 @@ struct reduction {
     struct crew crew;
 };
 
-bool reduce(const struct reduction *reduction, GError **error);
+bool reduce(const struct reduction *reduction, struct error *error);
 
 /* The settings of a run: today's configuration files, and the run's SPEC over them. */
-bool settings_of_run(struct settings *settings, const char *spec, GError **error);
+bool settings_of_run(struct settings *settings, const char *spec, struct error *error);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/database_format.h"
+#include "common/message.h"
 #include "prof/progress.h"
 #include "struct/sorted.h"
 
@@ -156,7 +157,7 @@ static void analyse(struct sampled *sampled, const struct survey *survey, const 
 }
 
 static bool save(const struct sampled *sampled, uint32_t module_count, const char *path,
-                 GError **error)
+                 struct error *error)
 {
     g_autoptr(GPtrArray) structures = g_ptr_array_new();
     for (uint32_t m = 0; m < module_count; m++)
@@ -194,7 +195,7 @@ static void pass_on_warnings(const struct sampled *sampled, struct survey *surve
 }
 
 bool sampled_find(struct sampled *sampled, struct survey *survey, const char *directory,
-                  const GPtrArray *given, bool afresh, GError **error)
+                  const GPtrArray *given, bool afresh, struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
     __attribute__((cleanup(sites_clear))) struct sites sites = gather_sites(survey);
@@ -243,7 +244,7 @@ void sampled_clear(struct sampled *sampled)
     g_clear_pointer(&sampled->analysed, g_ptr_array_unref);
 }
 
-GPtrArray *sampled_analyse(const char *directory, GError **error)
+GPtrArray *sampled_analyse(const char *directory, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, error);
     g_autoptr(Survey) survey = survey_new();
@@ -254,7 +255,7 @@ GPtrArray *sampled_analyse(const char *directory, GError **error)
         !sampled_find(&sampled, survey, directory, NULL, true, error))
         return NULL;
     for (uint32_t w = 0; w < survey->warnings->len; w++)
-        say("%s", (const char *)survey->warnings->pdata[w]);
+        message_print("%s", (const char *)survey->warnings->pdata[w]);
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
     GPtrArray *saved = load_saved(path);
     struct readers readers = result_readers(directory);

@@ -2,6 +2,7 @@
  * can be repeated quickly, and after the binaries are gone. */
 #pragma once
 
+#include "common/error.h"
 #include "prof/survey.h"
 #include "struct/struct.h"
 
@@ -18,10 +19,10 @@ void sampled_clear(struct sampled *sampled);
  * result if that covers all addresses and `afresh` is false, else analyses the binary. The
  * structures' warnings go to the survey. */
 bool sampled_find(struct sampled *sampled, struct survey *survey, const char *directory,
-                  const GPtrArray *given, bool afresh, GError **error);
+                  const GPtrArray *given, bool afresh, struct error *error);
 
 /* All of `struct DIR`. Says the warnings. The array owns its struct structure. */
-GPtrArray *sampled_analyse(const char *directory, GError **error);
+GPtrArray *sampled_analyse(const char *directory, struct error *error);
 
 /* Where the result would keep a copy of a binary, or NULL if its id is no file name. */
 char *kept_binary_path(const char *directory, const char *id);

@@ -51,11 +51,11 @@ static void add_rows(struct slots *slots, struct metric_slots *metric, uint32_t 
 }
 
 bool slots_init(struct slots *slots, const struct survey *survey, const struct outline *outline,
-                GError **error)
+                struct error *error)
 {
     if (outline->context_count > DB_MOST_CONTEXTS ||
         (uint64_t)outline->context_count * survey->metrics->len > DB_MOST_CELLS)
-        return error_set(error, "the run has too many contexts (%u) for its %u metrics",
+        return error_set(error, EOVERFLOW, "the run has too many contexts (%u) for its %u metrics",
                          outline->context_count, survey->metrics->len);
     uint64_t rank_count = 1;
     for (uint32_t n = 0; n < survey->nodes->len; n++)
@@ -67,7 +67,8 @@ bool slots_init(struct slots *slots, const struct survey *survey, const struct o
         g_autofree uint64_t *inclusive = outline_self(outline, survey, m);
         if (!accumulate_subtrees(inclusive, outline->parent, outline->context_count) ||
             inclusive[ROOT_CONTEXT] == UINT64_MAX)
-            return error_set(error, "the sum of %s over all threads does not fit in 64 bits",
+            return error_set(error, EOVERFLOW,
+                             "the sum of %s over all threads does not fit in 64 bits",
                              g_array_index(survey->metrics, struct metric, m).name);
         add_slots(slots, &slots->metrics[m], outline, inclusive);
         add_rows(slots, &slots->metrics[m],

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/database_format.h"
+#include "common/error.h"
 #include "prof/unify.h"
 
 struct metric_slots {
@@ -24,5 +25,5 @@ struct slots {
 
 /* `slots` starts as {0}. Fails if a metric's sum needs more than 64 bits. */
 bool slots_init(struct slots *slots, const struct survey *survey, const struct outline *outline,
-                GError **error);
+                struct error *error);
 void slots_clear(struct slots *slots);

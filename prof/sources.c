@@ -150,7 +150,7 @@ static void encode_sources(GPtrArray *blocks, const struct copier *copier,
 
 bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
                   const struct settings *settings, uint64_t start_epoch, struct readers *readers,
-                  GError **error)
+                  struct error *error)
 {
     /* Somebody else's measurements could name any file, and that user could read the copy. */
     if (!settings->copy_sources || !inputs_are_own(directory))

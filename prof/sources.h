@@ -1,6 +1,7 @@
 /* Copies the sampled source files into sources.phpc. */
 #pragma once
 
+#include "common/error.h"
 #include "common/settings.h"
 #include "prof/unify.h"
 
@@ -10,4 +11,4 @@
  * `readers` comes as those of the result, and is limited to those of the files that are copied. */
 bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
                   const struct settings *settings, uint64_t start_epoch, struct readers *readers,
-                  GError **error);
+                  struct error *error);

@@ -206,18 +206,18 @@ static void visit_clear(struct visit *visit)
 }
 #define AUTO_VISIT __attribute__((cleanup(visit_clear))) struct visit
 
-static bool read_sums(struct visit *visit, const char *file, GError **error)
+static bool read_sums(struct visit *visit, const char *file, struct error *error)
 {
     const struct node_tables *tables = visit->node.tables;
     size_t cells = (size_t)tables->metric_count * tables->context_count;
     if (cells > DB_MOST_CELLS)
-        return error_set(error, "%s has more than %d contexts times metrics", file, DB_MOST_CELLS);
+        return error_set(error, EOVERFLOW, "%s has more than %d contexts times metrics", file,
+                         DB_MOST_CELLS);
     visit->sums = g_new0(uint64_t, cells + 1);
     AUTO_BUFFER read = {0};
     for (uint32_t s = 0; s < tables->stream_count; s++) {
-        struct failure failure;
-        if (!node_file_values(visit->node.file, s, &read, &failure))
-            return error_set(error, "%s", failure.message);
+        if (!node_file_values(visit->node.file, s, &read, error))
+            return false;
         const struct value *values = (const struct value *)read.data;
         for (size_t v = 0; v < read.size / sizeof *values; v++) {
             size_t cell = (size_t)values[v].metric * tables->context_count + values[v].context;
@@ -229,7 +229,7 @@ static bool read_sums(struct visit *visit, const char *file, GError **error)
 
 /* Does all that needs no turn, which includes finding what the survey has already. */
 static bool prepare(struct survey *survey, struct visit *visit, const char *directory,
-                    const char *file, GError **error)
+                    const char *file, struct error *error)
 {
     if (!open_node(&visit->node, directory, file, error) ||
         !open_node_contexts(&visit->node, error) || !read_sums(visit, file, error))
@@ -238,7 +238,7 @@ static bool prepare(struct survey *survey, struct visit *visit, const char *dire
     return true;
 }
 
-static bool commit(struct survey *survey, struct visit *visit, GError **error)
+static bool commit(struct survey *survey, struct visit *visit, struct error *error)
 {
     const struct node_tables *tables = visit->node.tables;
     g_rw_lock_writer_lock(&survey->lock);
@@ -249,7 +249,8 @@ static bool commit(struct survey *survey, struct visit *visit, GError **error)
     g_rw_lock_writer_unlock(&survey->lock);
     if (survey->frames.count > DB_MOST_CONTEXTS || survey->metrics->len > NODE_MOST_METRICS ||
         (uint64_t)survey->frames.count * survey->metrics->len > DB_MOST_CELLS)
-        return error_set(error, "the run has too many call paths (%u) for its %u metrics",
+        return error_set(error, EOVERFLOW,
+                         "the run has too many call paths (%u) for its %u metrics",
                          survey->frames.count, survey->metrics->len);
 
     for (uint32_t m = 0; m < tables->metric_count; m++) {
@@ -276,20 +277,21 @@ static void list_node(struct survey *survey, struct input input, const struct op
 }
 
 bool survey_nodes(struct survey *survey, const char *directory, const struct input *inputs,
-                  size_t count, GError **error)
+                  size_t count, struct error *error)
 {
     progress_stage("reading the nodes' files", count);
     _Atomic bool ok = true;
 #pragma omp parallel for ordered schedule(dynamic) if (count > 1)
     for (size_t i = 0; i < count; i++) {
         AUTO_VISIT visit = {0};
-        g_autoptr(GError) unreadable = NULL;
+        struct error unreadable;
+        error_clear(&unreadable);
         if (ok)
             prepare(survey, &visit, directory, inputs[i].file, &unreadable);
 #pragma omp ordered
-        if (unreadable) {
+        if (unreadable.code) {
             g_rw_lock_writer_lock(&survey->lock);
-            survey_warn(survey, "a node is left out: %s", unreadable->message);
+            survey_warn(survey, "a node is left out: %s", unreadable.message);
             g_rw_lock_writer_unlock(&survey->lock);
         } else if (ok) {
             list_node(survey, inputs[i], &visit.node);
@@ -317,15 +319,15 @@ bool *survey_live_frames(const struct survey *survey)
     return live;
 }
 
-bool survey_check(const struct survey *survey, GError **error)
+bool survey_check(const struct survey *survey, struct error *error)
 {
     if (survey->nodes->len && survey->metrics->len)
         return true;
-    return error_set(error, "nothing was measured%s%s", survey->warnings->len ? "; " : "",
+    return error_set(error, ENODATA, "nothing was measured%s%s", survey->warnings->len ? "; " : "",
                      survey->warnings->len ? (const char *)survey->warnings->pdata[0] : "");
 }
 
-bool survey_join(struct survey *survey, const char *path, GError **error)
+bool survey_join(struct survey *survey, const char *path, struct error *error)
 {
     AUTO_VISIT visit = {0};
     return prepare(survey, &visit, "", path, error) && commit(survey, &visit, error);
@@ -349,12 +351,11 @@ static void save_sums(const struct survey *survey, struct node_writer *writer)
     node_writer_values(writer, 0, (const struct value *)values->data, values->len);
 }
 
-bool survey_save(const struct survey *survey, const char *path, GError **error)
+bool survey_save(const struct survey *survey, const char *path, struct error *error)
 {
-    struct failure failure;
-    struct node_writer *writer = node_writer_create(path, &failure);
+    struct node_writer *writer = node_writer_create(path, error);
     if (!writer)
-        return error_set(error, "%s", failure.message);
+        return false;
     node_writer_info(writer, &(struct node_info){0}, (const struct metric *)survey->metrics->data,
                      survey->metrics->len);
     for (uint32_t m = NAMED_MODULE + 1; m < survey->modules->len; m++)
@@ -365,9 +366,9 @@ bool survey_save(const struct survey *survey, const char *path, GError **error)
         node_writer_note(writer, survey->warnings->pdata[w]);
     node_writer_contexts(writer, 0, survey->frames.contexts, survey->frames.count);
     save_sums(survey, writer);
-    bool ok = node_writer_seal(writer, &failure);
+    bool ok = node_writer_seal(writer, error);
     node_writer_free(writer);
-    return ok || error_set(error, "%s", failure.message);
+    return ok;
 }
 
 static int compare_nodes(const void *a, const void *b)

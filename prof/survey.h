@@ -5,6 +5,7 @@
  * as a node file with one stream, and is joined by being surveyed. */
 #pragma once
 
+#include "common/error.h"
 #include "prof/frames.h"
 #include "prof/inputs.h"
 
@@ -36,14 +37,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 
 /* Adds node files, on threads. One that cannot be read is left out, with a warning. */
 bool survey_nodes(struct survey *survey, const char *directory, const struct input *inputs,
-                  size_t count, GError **error);
+                  size_t count, struct error *error);
 
 /* For each frame, whether it is worth a context: a node's tree also has call paths that nothing
  * was charged to. The caller frees it. */
 bool *survey_live_frames(const struct survey *survey);
 
 /* Fails if there is nothing to make a database of. */
-bool survey_check(const struct survey *survey, GError **error);
+bool survey_check(const struct survey *survey, struct error *error);
 
 /* Keeps each warning once. */
 G_GNUC_PRINTF(2, 3) void survey_warn(struct survey *survey, const char *format, ...);
@@ -53,8 +54,8 @@ void survey_sort_nodes(struct survey *survey);
 void survey_sort_metrics(struct survey *survey, const char *spec);
 
 /* All but the list of nodes. */
-bool survey_save(const struct survey *survey, const char *path, GError **error);
-bool survey_join(struct survey *survey, const char *path, GError **error);
+bool survey_save(const struct survey *survey, const char *path, struct error *error);
+bool survey_join(struct survey *survey, const char *path, struct error *error);
 
 /* What a node's metrics and contexts are in a survey. Starts as {0}. */
 struct survey_map {

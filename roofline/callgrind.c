@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/error.h"
+#include "common/error_glib.h"
 
 static struct module_counts *counts_in(const struct database *db, struct module_counts *modules,
                                        const char *path)
@@ -44,11 +44,11 @@ static void read_address(struct module_counts *module, const char *line, const c
 }
 
 static bool read_profile(const struct database *db, const char *path, struct module_counts *modules,
-                         GError **error)
+                         struct error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return error_set(error, "cannot read %s: %m", path);
+        return error_set_errno(error, "cannot read %s", path);
     g_autofree char *line = NULL;
     char before[80] = "";
     struct module_counts *current = NULL;
@@ -64,7 +64,8 @@ static bool read_profile(const struct database *db, const char *path, struct mod
     }
     fclose(file);
     return is_understood ||
-           error_set(error, "this Valgrind's callgrind counts other events than 3.19's does");
+           error_set(error, ENOTSUP,
+                     "this Valgrind's callgrind counts other events than 3.19's does");
 }
 
 static int compare_addresses(gconstpointer a, gconstpointer b, gpointer address_count)
@@ -92,10 +93,13 @@ static void merge_repeats(GArray *array, guint address_count)
 }
 
 bool callgrind_read(const struct database *db, const char *folder, struct module_counts *modules,
-                    GError **error)
+                    struct error *error)
 {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, &cause);
+    if (!listing)
+        return error_from_glib(error, cause);
+    for (const char *name; (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (!g_str_has_prefix(name, "counts"))
             continue;
@@ -107,5 +111,5 @@ bool callgrind_read(const struct database *db, const char *folder, struct module
             merge_repeats(modules[module].jumps, 2);
         }
     }
-    return listing;
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 
 /* Of every cache that callgrind simulates. */
 enum { SIMULATED_LINE = 64 };
@@ -25,4 +26,4 @@ struct module_counts {
  * database's. They must be written with jumps, caches and write-backs, by instruction alone, and
  * uncompressed. */
 bool callgrind_read(const struct database *db, const char *folder, struct module_counts *modules,
-                    GError **error);
+                    struct error *error);

@@ -170,7 +170,7 @@ static void count_module(const struct db_module *module, const struct module_cou
     structure_free(request.structure);
 }
 
-json_t *counts_of_loops(const struct database *db, const char *folder, GError **error)
+json_t *counts_of_loops(const struct database *db, const char *folder, struct error *error)
 {
     g_autofree struct module_counts *modules = g_new(struct module_counts, db->module_count);
     for (uint32_t module = 1; module < db->module_count; module++)

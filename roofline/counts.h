@@ -2,7 +2,8 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 
 /* The loops of roofline.json, for the binaries that `db` sampled, from callgrind's files in a
  * folder. */
-json_t *counts_of_loops(const struct database *db, const char *folder, GError **error);
+json_t *counts_of_loops(const struct database *db, const char *folder, struct error *error);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/error.h"
-#include "common/failure.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "common/roofline.h"
 #include "prof/files.h"
 
@@ -18,18 +18,18 @@ json_t *roofline_load(const char *directory)
 
 void roofline_add_note(json_t *file, const char *sentence)
 {
-    say("%s", sentence);
+    message_print("%s", sentence);
     const char *earlier = json_string_value(json_object_get(file, "note")) ?: "";
     g_autofree char *note = g_strdup_printf("%s%s%c%s.", earlier, *earlier ? " " : "",
                                             g_ascii_toupper(*sentence), sentence + 1);
     json_object_set_new(file, "note", json_string(note));
 }
 
-bool roofline_publish(const json_t *file, const char *directory, GError **error)
+bool roofline_publish(const json_t *file, const char *directory, struct error *error)
 {
     g_autofree char *text = json_dumps(file, JSON_INDENT(1));
     if (!text)
-        return error_set(error, "cannot encode " RESULT_ROOFLINE);
+        return error_set(error, EBADMSG, "cannot encode " RESULT_ROOFLINE);
     if (!publish_file(directory, RESULT_ROOFLINE, text, strlen(text), error))
         return false;
     g_autofree char *page = g_build_filename(directory, RESULT_PAGE, NULL);

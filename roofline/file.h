@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "common/error.h"
+
 /* An empty one if the result has none yet. */
 json_t *roofline_load(const char *directory);
 
@@ -12,4 +14,4 @@ json_t *roofline_load(const char *directory);
 void roofline_add_note(json_t *file, const char *sentence);
 
 /* Also removes the result's page, so that `finish` makes the snapshot again. */
-bool roofline_publish(const json_t *file, const char *directory, GError **error);
+bool roofline_publish(const json_t *file, const char *directory, struct error *error);

@@ -95,7 +95,7 @@ static bool has_instructions(const struct node_tables *node)
 }
 
 static bool add_roofs(const char *directory, const struct node_tables *node, uint64_t job_memory,
-                      GError **error)
+                      struct error *error)
 {
     struct settings settings;
     if (!settings_of_run(&settings, node->info.spec, error))
@@ -128,16 +128,15 @@ static bool add_roofs(const char *directory, const struct node_tables *node, uin
 }
 
 bool roofline_add_roofs(const char *directory, const char *node_file, uint64_t job_memory,
-                        GError **error)
+                        struct error *error)
 {
     g_autoptr(GBytes) bytes = file_map_log(node_file, error);
     if (!bytes)
         return false;
-    struct failure failure;
     struct node_file *file =
-        node_file_open(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), node_file, &failure);
+        node_file_open(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), node_file, error);
     if (!file)
-        return error_set(error, "%s", failure.message);
+        return false;
     bool added = add_roofs(directory, node_file_tables(file), job_memory, error);
     node_file_close(file);
     return added;

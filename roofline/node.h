@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/error.h"
+
 /* Adds them to the result, for the processors and threads that this node's file names.
  * `job_memory` is what the job may use here, in bytes, or 0. */
 bool roofline_add_roofs(const char *directory, const char *node_file, uint64_t job_memory,
-                        GError **error);
+                        struct error *error);

@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "pipeline/finish.h"
 #include "prof/files.h"
 #include "prof/reduce.h"
@@ -17,10 +18,10 @@ static bool can_sample_instructions(void)
 {
     struct event event;
     return event_parse(&event, INSTRUCTIONS_NAME, HIGHEST_RATE, NULL) &&
-           event_probe(&event, &(struct failure){0});
+           event_probe(&event, &(struct error){0});
 }
 
-static bool check_start(const struct roofline_job *job, bool counts, GError **error)
+static bool check_start(const struct roofline_job *job, bool counts, struct error *error)
 {
     static const char *const sizes[] = {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
                                         "FLUX_JOB_SIZE"};
@@ -28,16 +29,18 @@ static bool check_start(const struct roofline_job *job, bool counts, GError **er
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
         is_misplaced |= g_ascii_strtoull(g_getenv(sizes[i]) ?: "", NULL, 10) > 1;
     if (is_misplaced)
-        return error_set(error, "roofline is started once, not for each rank, and starts the ranks "
-                                "itself: `profile-hpc roofline --launcher 'srun -n 4' PROGRAM`");
+        return error_set(error, EINVAL,
+                         "roofline is started once, not for each rank, and starts the ranks "
+                         "itself: `profile-hpc roofline --launcher 'srun -n 4' PROGRAM`");
     const char *first = job->launcher ? job->launcher[0] : job->program[0];
     g_autofree char *found = g_find_program_in_path(first);
     if (!found)
-        return error_set(error, "cannot run %s: there is no such program", first);
+        return error_set(error, ENOENT, "cannot run %s: there is no such program", first);
     g_autofree char *valgrind = g_find_program_in_path("valgrind");
     return !counts || valgrind ||
-           error_set(error, "cannot count operations: that needs hardware counters or Valgrind; "
-                            "install valgrind, or load its module");
+           error_set(error, ENOTSUP,
+                     "cannot count operations: that needs hardware counters or Valgrind; "
+                     "install valgrind, or load its module");
 }
 
 /* `run` would pick a free name too, but would not tell us which. */
@@ -68,13 +71,13 @@ static void remove_folder(const char *folder)
 }
 
 static json_t *count_loops(const struct roofline_job *job, const char *result, uint64_t last_cache,
-                           GError **error)
+                           struct error *error)
 {
     g_autoptr(Database) db = database_open_bare(result, error);
     g_autofree char *folder = db ? temporary_folder(result, error) : NULL;
     if (!folder)
         return NULL;
-    say("counting operations under Valgrind");
+    message_print("counting operations under Valgrind");
     json_t *loops =
         run_counted(job, folder, last_cache, error) ? counts_of_loops(db, folder, error) : NULL;
     remove_folder(folder);
@@ -82,32 +85,33 @@ static json_t *count_loops(const struct roofline_job *job, const char *result, u
 }
 
 /* A counting run that fails leaves the profile, and the reason in the view. */
-static bool add_counts(const struct roofline_job *job, const char *result, GError **error)
+static bool add_counts(const struct roofline_job *job, const char *result, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(result, error);
     if (!inputs || !reduce(&(struct reduction){result, inputs, NULL, LONE_CREW}, error))
         return false;
-    g_autoptr(GError) failed = NULL;
+    struct error failed = {0};
     json_auto_t *file = roofline_load(result);
     json_t *loops =
         count_loops(job, result, json_integer_value(json_object_get(file, "cache_share")), &failed);
     if (loops) {
         json_object_set_new(file, "loops", loops);
     } else {
-        g_prefix_error(&failed, "no operations were counted: ");
-        roofline_add_note(file, failed->message);
+        error_prefix(&failed, "no operations were counted: ");
+        roofline_add_note(file, failed.message);
     }
     return roofline_publish(file, result, error);
 }
 
-bool roofline_make(const struct roofline_job *job, int *status, GError **error)
+bool roofline_make(const struct roofline_job *job, int *status, struct error *error)
 {
     const char *program = job->program[0];
     bool counts = job->always_counts || !can_sample_instructions();
     if (!check_start(job, counts, error))
         return false;
     if (counts)
-        say("%s will run twice: to be timed, and then many times slower, without its output, to be "
+        message_print(
+            "%s will run twice: to be timed, and then many times slower, without its output, to be "
             "counted%s",
             program,
             lseek(STDIN_FILENO, 0, SEEK_CUR) < 0 ? "; only input from a file reaches both runs"
@@ -117,9 +121,10 @@ bool roofline_make(const struct roofline_job *job, int *status, GError **error)
         return false;
     g_autofree char *nodes = g_build_filename(result, RESULT_NODES, NULL);
     if (!g_file_test(nodes, G_FILE_TEST_EXISTS))
-        return error_set(error, "%s was not measured, so there is no roofline", program);
+        return error_set(error, ENODATA, "%s was not measured, so there is no roofline", program);
     if (counts && *status != 0)
-        say("%s failed or was interrupted, so it is not run again, and no loop has a point",
+        message_print(
+            "%s failed or was interrupted, so it is not run again, and no loop has a point",
             program);
     else if (counts && !add_counts(job, result, error))
         return false;

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/error.h"
+
 struct roofline_job {
     char **program;
     char **launcher;     /* the words that start its ranks, or NULL */
@@ -13,4 +15,4 @@ struct roofline_job {
 };
 
 /* Runs the program, once or twice, and finishes the result. `status` is the timed run's. */
-bool roofline_make(const struct roofline_job *job, int *status, GError **error);
+bool roofline_make(const struct roofline_job *job, int *status, struct error *error);

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error.h"
+#include "common/error_glib.h"
 #include "common/install.h"
 #include "common/settings.h"
 #include "roofline/callgrind.h"
@@ -60,7 +60,7 @@ static void add_words(GPtrArray *words, const char *const *more)
 /* Runs `LAUNCHER profile-hpc COMMAND PROGRAM`. As with system(), Ctrl-C ends the program and leaves
  * us to tidy up. */
 static bool run(const struct roofline_job *job, const char *const *command, GSpawnFlags flags,
-                int *status, GError **error)
+                int *status, struct error *error)
 {
     char path[PATH_MAX];
     g_autoptr(GPtrArray) words = g_ptr_array_new();
@@ -70,9 +70,11 @@ static bool run(const struct roofline_job *job, const char *const *command, GSpa
     add_words(words, (const char *const *)job->program);
     g_ptr_array_add(words, NULL);
     struct keyboard_signals signals = {catch_unless_ignored(SIGINT), catch_unless_ignored(SIGQUIT)};
+    g_autoptr(GError) cause = NULL;
     bool ran = g_spawn_sync(NULL, (char **)words->pdata, NULL,
                             flags | G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-                            prepare_child, &signals, NULL, NULL, status, error);
+                            prepare_child, &signals, NULL, NULL, status, &cause) ||
+               error_from_glib(error, cause);
     restore_signals(&signals);
     if (ran)
         *status = WIFSIGNALED(*status) ? SIGNAL_STATUS + WTERMSIG(*status) : WEXITSTATUS(*status);
@@ -83,12 +85,11 @@ static bool run(const struct roofline_job *job, const char *const *command, GSpa
 }
 
 bool run_timed(const struct roofline_job *job, const char *result, bool samples_instructions,
-               int *status, GError **error)
+               int *status, struct error *error)
 {
     struct settings settings;
-    struct failure failure;
-    if (!settings_load(&settings, NULL, &failure))
-        return error_set(error, "%s", failure.message);
+    if (!settings_load(&settings, NULL, error))
+        return false;
     int rate = (int)MIN(settings.highest_rate, RATE);
     g_autofree char *time = g_strdup_printf("--events=CPUTIME@f%d", rate);
     g_autofree char *instructions = samples_instructions
@@ -160,7 +161,7 @@ static bool met_unknown_instruction(const char *folder)
 }
 
 bool run_counted(const struct roofline_job *job, const char *folder, uint64_t last_cache,
-                 GError **error)
+                 struct error *error)
 {
     GSpawnFlags flags = G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
     if (input_start >= 0 && lseek(STDIN_FILENO, input_start, SEEK_SET) >= 0)
@@ -171,11 +172,11 @@ bool run_counted(const struct roofline_job *job, const char *folder, uint64_t la
         return false;
     if (met_unknown_instruction(folder))
         return error_set(
-            error,
+            error, ENOTSUP,
             "Valgrind does not know one of the program's instructions, as with AVX-512 and SVE; "
             "build it without them (-mno-avx512f), or use a node that has hardware counters");
     return status == 0 ||
-           error_set(error,
+           error_set(error, EIO,
                      "the counting run ended with status %d, unlike the timed one; see why with "
                      "`valgrind --tool=none PROGRAM`",
                      status);

@@ -3,17 +3,18 @@
 
 #include <stdint.h>
 
+#include "common/error.h"
 #include "roofline/roofline.h"
 
 /* Measures the program and the roofs into a result, without finishing it. Sets the program's status
  * as a shell shows it. */
 bool run_timed(const struct roofline_job *job, const char *result, bool samples_instructions,
-               int *status, GError **error);
+               int *status, struct error *error);
 
 /* Runs it under callgrind, which writes into `folder`, with its output discarded. Each process has
  * a last cache of so many bytes. The error says why nothing was counted, and what to do. */
 bool run_counted(const struct roofline_job *job, const char *folder, uint64_t last_cache,
-                 GError **error);
+                 struct error *error);
 
 /* What each rank of that run becomes. Returns only if it cannot. */
 void exec_callgrind(const char *folder, uint64_t last_cache, char **program);

@@ -133,14 +133,13 @@ static void analyse_binary(const struct binary_request *request, struct binary *
 static void answer(struct binary_request *request)
 {
     struct structure *structure = structure_new();
-    g_autoptr(GError) error = NULL;
+    struct error error;
     g_autoptr(Binary) binary = binary_open(request, &error);
     structure->id = g_strdup(binary ? binary->id : request->id ?: "");
     if (binary) {
         analyse_binary(request, binary, structure);
     } else {
-        structure->warning =
-            g_strdup_printf("cannot analyse %s: %s", request->path, error->message);
+        structure->warning = g_strdup_printf("cannot analyse %s: %s", request->path, error.message);
         add_strays(request, NULL, structure);
     }
     request->structure = structure;
@@ -158,12 +157,12 @@ void structure_analyse(struct binary_request *requests, size_t count)
 }
 
 bool instruction_facts(const struct binary_request *request, struct loop_facts *facts,
-                       GError **error)
+                       struct error *error)
 {
     elf_version(EV_CURRENT);
     g_autoptr(Binary) binary = binary_open(request, error);
     if (!binary) {
-        g_prefix_error(error, "cannot analyse %s: ", request->path);
+        error_prefix(error, "cannot analyse %s: ", request->path);
         return false;
     }
     for (size_t i = 0; i < request->address_count; i++)

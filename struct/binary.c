@@ -9,19 +9,20 @@
 
 enum { TOC_BIAS = 0x8000 };
 
-static bool open_file(struct binary *binary, const char *path, const char *id, GError **error)
+static bool open_file(struct binary *binary, const char *path, const char *id, struct error *error)
 {
     g_autoptr(ElfFile) file = elf_file_open(path, error);
     if (!file)
         return false;
     if (!binary_id(file->fd, binary->id))
-        return error_set(error, "it cannot be read (%s)", g_strerror(errno));
+        return error_set(error, errno, "it cannot be read (%s)", g_strerror(errno));
     if (id && strcmp(id, binary->id) != 0)
-        return error_set(error, *id ? "it has changed since the run, and no copy was kept"
-                                    : "it could not be identified during the run");
+        return error_set(error, ESTALE,
+                         *id ? "it has changed since the run, and no copy was kept"
+                             : "it could not be identified during the run");
     unsigned type = elf64_getehdr(file->elf)->e_type;
     if (type != ET_EXEC && type != ET_DYN)
-        return error_set(error, "it is neither a linked program nor a shared library");
+        return error_set(error, EBADMSG, "it is neither a linked program nor a shared library");
     binary->file = g_steal_pointer(&file);
     return true;
 }
@@ -40,7 +41,7 @@ static const struct isa *isa_for(unsigned machine)
     }
 }
 
-struct binary *binary_open(const struct binary_request *request, GError **error)
+struct binary *binary_open(const struct binary_request *request, struct error *error)
 {
     g_autoptr(Binary) binary = g_new0(struct binary, 1);
     binary->segments = ARRAY_OF(Elf64_Phdr);

@@ -1,6 +1,7 @@
 /* A program or library as it ran: its bytes by address, and its code cut into regions. */
 #pragma once
 
+#include "common/error.h"
 #include "struct/elf_file.h"
 #include "struct/isa.h"
 #include "struct/struct.h"
@@ -45,7 +46,7 @@ struct binary {
 };
 
 /* Opens the kept copy or the path, whichever has the id. The error is as elf_file_open's. */
-struct binary *binary_open(const struct binary_request *request, GError **error);
+struct binary *binary_open(const struct binary_request *request, struct error *error);
 void binary_close(struct binary *binary);
 typedef struct binary Binary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)

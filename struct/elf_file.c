@@ -27,13 +27,13 @@ static bool copy_headers(struct elf_file *file)
     return !header.e_shoff || mapping_copy_range(file->mapping, file->fd, header.e_shoff, size);
 }
 
-static bool map_file(struct elf_file *file, GError **error)
+static bool map_file(struct elf_file *file, struct error *error)
 {
     struct stat status;
     if (file->fd < 0 || fstat(file->fd, &status) != 0)
-        return error_set(error, "it cannot be opened (%s)", g_strerror(errno));
+        return error_set(error, errno, "it cannot be opened (%s)", g_strerror(errno));
     if (!S_ISREG(status.st_mode))
-        return error_set(error, "it is not a regular file");
+        return error_set(error, EINVAL, "it is not a regular file");
 
     file->mapping = mapping_open(file->fd, file->path, MAPPING_FIXED);
     if (file->mapping) {
@@ -41,15 +41,15 @@ static bool map_file(struct elf_file *file, GError **error)
         file->size = file->mapping->size;
     }
     if (!file->mapping || !copy_headers(file))
-        return error_set(error, "it cannot be read (%s)", g_strerror(errno));
+        return error_set(error, errno, "it cannot be read (%s)", g_strerror(errno));
     bool is_known = file->size >= sizeof(Elf64_Ehdr) && file->bytes[EI_CLASS] == ELFCLASS64 &&
                     file->bytes[EI_DATA] == ELFDATA2LSB;
     file->elf = is_known ? elf_memory((char *)file->bytes, file->size) : NULL;
     return elf64_getehdr(file->elf) ||
-           error_set(error, "it is not a 64-bit little-endian ELF file");
+           error_set(error, EBADMSG, "it is not a 64-bit little-endian ELF file");
 }
 
-struct elf_file *elf_file_open(const char *path, GError **error)
+struct elf_file *elf_file_open(const char *path, struct error *error)
 {
     g_autoptr(ElfFile) file = g_new0(struct elf_file, 1);
     file->path = g_strdup(path);

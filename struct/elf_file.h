@@ -7,6 +7,7 @@
 
 #include "common/binary_id.h"
 #include "common/bytes.h"
+#include "common/error.h"
 #include "common/mapping.h"
 #include "common/readers.h"
 
@@ -21,7 +22,7 @@ struct elf_file {
 };
 
 /* Needs elf_version to have been called. An error is a clause that begins with "it". */
-struct elf_file *elf_file_open(const char *path, GError **error);
+struct elf_file *elf_file_open(const char *path, struct error *error);
 void elf_file_close(struct elf_file *file);
 typedef struct elf_file ElfFile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_close)

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/error.h"
 #include "common/readers.h"
 #include "common/scope.h"
 
@@ -45,13 +46,13 @@ uint32_t structure_find(const struct structure *structure, uint64_t address);
 /* Sets facts[i] to those of the one instruction that starts at the request's i-th address: all
  * zero if there is none. Fails if the binary is gone or changed. */
 bool instruction_facts(const struct binary_request *request, struct loop_facts *facts,
-                       GError **error);
+                       struct error *error);
 
 /* One file holds any number of structures. It is written for those who may read all of them.
  * Loading returns an array that owns them, whose readers the caller limits to those of the file. */
 bool structures_save(struct structure *const *structures, size_t count, const char *path,
-                     GError **error);
-GPtrArray *structures_load(GBytes *file, const char *name, GError **error);
+                     struct error *error);
+GPtrArray *structures_load(GBytes *file, const char *name, struct error *error);
 void structures_limit_readers(GPtrArray *structures, const struct readers *readers);
 
 /* Where a scope's source file is now, or NULL. `source_map` is "OLD=NEW[:OLD=NEW]..." or NULL,

@@ -61,7 +61,7 @@ static void put_spans(struct buffer *out, const void *data, size_t first, size_t
 }
 
 bool structures_save(struct structure *const *structures, size_t count, const char *path,
-                     GError **error)
+                     struct error *error)
 {
     struct readers readers = {0};
     for (size_t i = 0; i < count; i++)
@@ -150,54 +150,52 @@ static void take_binary(struct cursor *in, struct structure *structure)
 
 static bool take_blocks(const struct block_file *file, uint32_t type, uint64_t key,
                         void (*take)(struct cursor *, struct structure *),
-                        struct structure *structure, struct failure *failure)
+                        struct structure *structure, struct error *error)
 {
     size_t count;
     const struct block *blocks = block_file_find(file, type, key, &count);
     AUTO_BUFFER payload = {0};
     for (size_t i = 0; blocks && i < count; i++) {
-        if (!block_file_read(file, &blocks[i], &payload, failure))
+        if (!block_file_read(file, &blocks[i], &payload, error))
             return false;
         struct cursor in = cursor_over(payload.data, payload.size);
         take(&in, structure);
         if (in.failed)
-            return block_file_invalid(file, type, key, failure);
+            return block_file_invalid(file, type, key, error);
     }
     return true;
 }
 
 static bool take_structures(const struct block_file *file, GPtrArray *structures,
-                            struct failure *failure)
+                            struct error *error)
 {
     if (!file->sealed)
-        return fail(failure, "%s is incomplete; write it again with `profile-hpc struct`",
-                    file->name);
+        return error_set(error, EBADMSG,
+                         "%s is incomplete; write it again with `profile-hpc struct`", file->name);
     size_t count;
     const struct block *binaries = block_file_all(file, BLOCK_BINARY, &count);
     for (size_t i = 0; binaries && i < count; i++) {
         uint64_t key = binaries[i].key;
         if (key != i)
-            return block_file_invalid(file, BLOCK_BINARY, key, failure);
+            return block_file_invalid(file, BLOCK_BINARY, key, error);
         struct structure *structure = structure_new();
         g_ptr_array_add(structures, structure);
-        if (!take_blocks(file, BLOCK_SCOPES, key, take_scopes, structure, failure) ||
-            !take_blocks(file, BLOCK_SPANS, key, take_spans, structure, failure) ||
-            !take_blocks(file, BLOCK_BINARY, key, take_binary, structure, failure))
+        if (!take_blocks(file, BLOCK_SCOPES, key, take_scopes, structure, error) ||
+            !take_blocks(file, BLOCK_SPANS, key, take_spans, structure, error) ||
+            !take_blocks(file, BLOCK_BINARY, key, take_binary, structure, error))
             return false;
     }
     return true;
 }
 
-GPtrArray *structures_load(GBytes *bytes, const char *name, GError **error)
+GPtrArray *structures_load(GBytes *bytes, const char *name, struct error *error)
 {
     g_autoptr(GPtrArray) structures =
         g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
     __attribute__((cleanup(block_file_close))) struct block_file file = {0};
-    struct failure failure;
     if (block_file_open(&file, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
-                        STRUCTURE_FILE, name, &failure) &&
-        take_structures(&file, structures, &failure))
+                        STRUCTURE_FILE, name, error) &&
+        take_structures(&file, structures, error))
         return g_steal_pointer(&structures);
-    error_set(error, "%s", failure.message);
     return NULL;
 }

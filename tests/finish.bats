@@ -225,6 +225,33 @@ source_count() {
     assert_equal "$(<result.zip)" mine
 }
 
+@test "what cannot be read is reported as such, and is not replaced" {
+    generate result
+    profile-hpc finish result
+    mkdir own
+    mv result result.zip own
+    chown -R "$TEST_USER" own
+    local file before
+    for file in result.zip result/database.phpc; do
+        before=$(stat -c %i "own/$file")
+        chmod 0 "own/$file"
+        run -1 as_user profile-hpc finish own/result
+        assert_contains "$output" "own/$file: Permission denied"
+        assert_equal "$(stat -c %i "own/$file")" "$before"
+        chmod 600 "own/$file"
+    done
+
+    chmod 0 own/result/database.phpc
+    run -1 as_user profile-hpc prof own/result
+    assert_contains "$output" "database.phpc: Permission denied"
+
+    rm -f own/result/database.phpc
+    chmod 0 own/result/nodes
+    run -1 as_user profile-hpc finish own/result
+    chmod 700 own/result/nodes
+    assert_contains "$output" "own/result/nodes: Permission denied"
+}
+
 @test "a link in a result does not lead other files into the archive" {
     generate result
     echo private >secret

@@ -76,7 +76,7 @@ struct stream_amounts stream_amounts_of(const struct database *db, uint32_t metr
                                    database_stream_mpi(db, metric, IN_MPI_SET_UP)};
 }
 
-static bool add_values(const struct stream_visit *visit, void *data, GError **error)
+static bool add_values(const struct stream_visit *visit, void *data, struct error *error)
 {
     uint64_t *const *selves = data;
     if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
@@ -90,12 +90,13 @@ static bool add_values(const struct stream_visit *visit, void *data, GError **er
 }
 
 bool add_streams(struct database *db, const GArray *streams, uint64_t *const *selves,
-                 GError **error)
+                 struct error *error)
 {
     return visit_streams(db, streams, add_values, (void *)selves, error);
 }
 
-uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams, GError **error)
+uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams,
+                       struct error *error)
 {
     g_autofree uint64_t **selves = g_new0(uint64_t *, db->metric_count);
     g_autofree uint64_t *self = selves[metric] = g_new0(uint64_t, db->context_count);
@@ -108,7 +109,7 @@ struct interval {
     uint64_t *self;
 };
 
-static bool add_interval(const struct stream_visit *visit, void *data, GError **error)
+static bool add_interval(const struct stream_visit *visit, void *data, struct error *error)
 {
     const struct interval *interval = data;
     node_reader_narrow(visit->reader, interval->window);
@@ -127,7 +128,7 @@ static bool add_interval(const struct stream_visit *visit, void *data, GError **
 
 /* Adds a part of the run to the arrays in `selves`, as add_streams does. */
 static bool add_part(struct database *db, const struct selection *selection,
-                     uint64_t *const *selves, GError **error)
+                     uint64_t *const *selves, struct error *error)
 {
     g_autoptr(GArray) streams = selection_streams(db, selection, error);
     if (!streams || !selection->to)
@@ -172,7 +173,8 @@ static void remember(struct profile *profile, struct amounts *amounts)
 
 /* Takes `part`, which is NULL for the whole run. */
 static struct amounts *sum_up(struct profile *profile, uint32_t metric,
-                              const struct selection *selection, uint64_t *part, GError **error)
+                              const struct selection *selection, uint64_t *part,
+                              struct error *error)
 {
     const uint64_t *self = part ?: database_self(profile->db, metric, error);
     if (!self)
@@ -191,7 +193,7 @@ static void release_any(void *amounts)
 }
 
 GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
-                            const struct selection *selection, GError **error)
+                            const struct selection *selection, struct error *error)
 {
     struct database *db = profile->db;
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(release_any);
@@ -217,7 +219,7 @@ GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, si
 }
 
 GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics, size_t count,
-                                const struct selection *selection, GError **error)
+                                const struct selection *selection, struct error *error)
 {
     struct database *db = profile->db;
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(release_any);
@@ -242,7 +244,7 @@ GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics
 }
 
 struct amounts *amounts_get(struct profile *profile, uint32_t metric,
-                            const struct selection *selection, GError **error)
+                            const struct selection *selection, struct error *error)
 {
     g_autoptr(GPtrArray) one = amounts_get_each(profile, &metric, 1, selection, error);
     return one ? g_steal_pointer(&one->pdata[0]) : NULL;

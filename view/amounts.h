@@ -1,6 +1,7 @@
 /* One metric over a part of the run, for each context and each scope. */
 #pragma once
 
+#include "common/error.h"
 #include "view/profile.h"
 #include "view/selection.h"
 
@@ -25,16 +26,16 @@ struct amounts {
 /* The profile keeps the latest few. An interval is counted from the time line, in the first metric
  * only, and comes as nanoseconds whatever that metric's unit. */
 struct amounts *amounts_get(struct profile *profile, uint32_t metric,
-                            const struct selection *selection, GError **error);
+                            const struct selection *selection, struct error *error);
 
 /* The same for several metrics, with one reading of the node files. The array holds them. */
 GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
-                            const struct selection *selection, GError **error);
+                            const struct selection *selection, struct error *error);
 
 /* Like amounts_get_each, but without of_context and of_scope, which are two thirds of the memory.
  */
 GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics, size_t count,
-                                const struct selection *selection, GError **error);
+                                const struct selection *selection, struct error *error);
 
 /* Borrows `self`, which has an amount for each context. */
 struct amounts *amounts_new(const struct profile *profile, uint32_t metric, const uint64_t *self);
@@ -46,12 +47,13 @@ typedef struct amounts Amounts;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Amounts, amounts_release)
 
 /* For each context, the sum over these streams. The caller frees it. */
-uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams, GError **error);
+uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams,
+                       struct error *error);
 
 /* The same for several metrics: `selves` has a place for each in the database, and those that hold
  * an array are added to. */
 bool add_streams(struct database *db, const GArray *streams, uint64_t *const *selves,
-                 GError **error);
+                 struct error *error);
 
 /* For each stream: all of one metric, and the parts of that in MPI. */
 struct stream_amounts {

@@ -45,7 +45,7 @@ struct sleepers {
 };
 
 /* An OpenMP worker without work is no helper, but the very thing to report. */
-static bool add_sleeper(const struct stream_visit *visit, void *data, GError **error)
+static bool add_sleeper(const struct stream_visit *visit, void *data, struct error *error)
 {
     struct sleepers *sleepers = data;
     if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
@@ -95,7 +95,7 @@ static GArray *idle_examples(const struct analysis *analysis, const struct strea
 
 /* Helpers sleep in the same few places on every node, so a few nodes tell where. */
 static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, uint64_t *self,
-                                  GError **error)
+                                  struct error *error)
 {
     struct database *db = analysis->request->db;
     struct stream_amounts streams = stream_amounts_of(db, metric);
@@ -116,7 +116,8 @@ static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, ui
     return true;
 }
 
-static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metric, GError **error)
+static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metric,
+                                       struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
     struct database *db = profile->db;
@@ -238,7 +239,7 @@ static void weigh_ranks(struct analysis *analysis)
     sum_up_balance(analysis);
 }
 
-bool analyse(struct analysis *analysis, const struct request *request, GError **error)
+bool analyse(struct analysis *analysis, const struct request *request, struct error *error)
 {
     struct database *db = request->db;
     analysis->request = request;

@@ -2,6 +2,7 @@
  * except that idle threads are looked up in a few node files. */
 #pragma once
 
+#include "common/error.h"
 #include "view/clocks.h"
 #include "view/query.h"
 
@@ -46,7 +47,7 @@ struct analysis {
     } hot;
 };
 
-bool analyse(struct analysis *analysis, const struct request *request, GError **error);
+bool analyse(struct analysis *analysis, const struct request *request, struct error *error);
 void analysis_clear(struct analysis *analysis);
 #define AUTO_ANALYSIS __attribute__((cleanup(analysis_clear))) struct analysis
 

@@ -54,7 +54,8 @@ struct events {
     size_t count;
 };
 
-static bool read_events(struct events *events, const struct stream_visit *visit, GError **error)
+static bool read_events(struct events *events, const struct stream_visit *visit,
+                        struct error *error)
 {
     const struct buffer *read = node_reader_events(visit->reader, visit->stream, error);
     if (read)
@@ -74,7 +75,7 @@ static bool reaches_back(struct events events, uint64_t time)
 }
 
 static bool read_with_earlier_sends(struct events *events, struct time_window window,
-                                    const struct stream_visit *visit, GError **error)
+                                    const struct stream_visit *visit, struct error *error)
 {
     struct time_window wider = window;
     for (uint64_t step = SECOND; read_events(events, visit, error); step *= WIDENING) {
@@ -87,7 +88,7 @@ static bool read_with_earlier_sends(struct events *events, struct time_window wi
 }
 
 /* Of too many, the first in each stretch of time is taken, so a lone message is always seen. */
-bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GError **error)
+bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, struct error *error)
 {
     struct time_window window = arrows->window;
     struct events read;
@@ -121,7 +122,7 @@ bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GErro
 
 /* A message can arrive long after the window, so this reads on while any is awaited. One thread
  * visits all streams of a rank, and so all arrows that lead to it. */
-static bool find_ends(const struct stream_visit *visit, void *data, GError **error)
+static bool find_ends(const struct stream_visit *visit, void *data, struct error *error)
 {
     const struct arrows *arrows = data;
     uint32_t rank = rank_of(arrows, visit);
@@ -156,7 +157,7 @@ static bool find_ends(const struct stream_visit *visit, void *data, GError **err
 }
 
 bool add_arrows_table(const struct request *request, struct arrows *arrows, const GArray *streams,
-                      GError **error)
+                      struct error *error)
 {
     for (size_t i = 0; i < arrows->count; i++)
         if (arrows->list[i].id)

@@ -1,6 +1,7 @@
 /* The messages between the lanes of a time line. */
 #pragma once
 
+#include "common/error.h"
 #include "view/query.h"
 
 /* A share of those that are sent in a window, or just before it. */
@@ -12,8 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arrows, arrows_free)
 
 /* Takes one lane's sends, from a reader that is narrowed to the window, and may widen it. Safe on
  * several threads. */
-bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, GError **error);
+bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, struct error *error);
 
 /* Finds where they arrive among the lanes' streams, and adds the table. */
 bool add_arrows_table(const struct request *request, struct arrows *arrows, const GArray *streams,
-                      GError **error);
+                      struct error *error);

@@ -117,12 +117,12 @@ static bool is_shown_unasked(const struct request *request, uint32_t metric)
     return request->query.audience == FOR_SCRIPT || is_leading_metric(request->db, metric);
 }
 
-bool metrics_get(struct metrics *metrics, const struct request *request, GError **error)
+bool metrics_get(struct metrics *metrics, const struct request *request, struct error *error)
 {
     const struct query *query = &request->query;
     metrics->from_time_line = query->selection.to > 0;
     if (metrics->from_time_line && request->metric)
-        return error_set(error, "the time line holds only the first event, %s",
+        return error_set(error, ENODATA, "the time line holds only the first event, %s",
                          request->db->metrics[0].metric.name);
     g_autofree uint32_t *shown = g_new(uint32_t, request->db->metric_count);
     size_t count = 0;
@@ -291,7 +291,7 @@ GArray *heaviest_scopes(const struct request *request, const struct amounts *amo
     return scopes;
 }
 
-int sorts_by_inclusive(const struct query *query, bool by_default, GError **error)
+int sorts_by_inclusive(const struct query *query, bool by_default, struct error *error)
 {
     static const char *const orders[] = {"exclusive", "inclusive", NULL};
     return query->sort ? choose_word(query->sort, orders, "order", error) : by_default;

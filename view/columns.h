@@ -1,6 +1,7 @@
 /* The columns that many views share: a place in the program, and its cost. */
 #pragma once
 
+#include "common/error.h"
 #include "view/query.h"
 
 /* "solve", "loop at solve.c:212", "solve.c:214". The label is the same, made short. */
@@ -30,7 +31,7 @@ struct metrics {
     GPtrArray *further; /* from amounts_get_unsummed; NULL if there are none */
     bool from_time_line;
 };
-bool metrics_get(struct metrics *metrics, const struct request *request, GError **error);
+bool metrics_get(struct metrics *metrics, const struct request *request, struct error *error);
 void metrics_clear(struct metrics *metrics);
 #define AUTO_METRICS __attribute__((cleanup(metrics_clear))) struct metrics
 
@@ -71,7 +72,7 @@ GArray *heaviest_scopes(const struct request *request, const struct amounts *amo
                         unsigned kinds, bool by_inclusive, struct table *table);
 
 /* Whether the query asks for the order of inclusive cost; -1 after an error. */
-int sorts_by_inclusive(const struct query *query, bool by_default, GError **error);
+int sorts_by_inclusive(const struct query *query, bool by_default, struct error *error);
 
 /* Says on the table that `count` rows were left out, and how to get them. */
 void note_left_out(const struct request *request, struct table *table, size_t count);

@@ -24,14 +24,15 @@ bool has_counts(const struct database *db, enum family family)
     return counted_metric(db, family, 0) >= 0;
 }
 
-bool counts_can_be_shown(const struct request *request, enum family family, GError **error)
+bool counts_can_be_shown(const struct request *request, enum family family, struct error *error)
 {
     if (!has_counts(request->db, family))
         return error_set(
-            error, "this run did not count that; run again with `--profile-hpc=%s` or `run --%s`",
+            error, ENODATA,
+            "this run did not count that; run again with `--profile-hpc=%s` or `run --%s`",
             families[family].setting, families[family].setting);
     return !request->query.selection.to ||
-           error_set(error, "counts are of the whole run; ask without an interval of time");
+           error_set(error, EINVAL, "counts are of the whole run; ask without an interval of time");
 }
 
 /* Code from a system header, such as std::vector's, is a library's wherever it was compiled. */
@@ -112,7 +113,7 @@ const char *counted_mpi_call(const struct request *request, uint32_t context)
 
 /* Points `selves` at each amount's array, which `owned` holds if the database does not. */
 static bool gather(const struct request *request, enum family family, const uint64_t **selves,
-                   GPtrArray *owned, GError **error)
+                   GPtrArray *owned, struct error *error)
 {
     struct database *db = request->db;
     bool is_part = !selection_has_all_streams(&request->query.selection);
@@ -141,7 +142,7 @@ static void add_call(GArray *calls, GHashTable *index, char *key, const struct c
     g_hash_table_insert(index, key, GUINT_TO_POINTER(position));
 }
 
-GArray *counted_calls(const struct request *request, enum family family, GError **error)
+GArray *counted_calls(const struct request *request, enum family family, struct error *error)
 {
     const uint64_t *selves[TALLY_AMOUNTS] = {0};
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
@@ -204,7 +205,7 @@ void site_columns(struct table *table, bool with_path)
         TABLE_COLUMNS(table, COLUMN("path", NULL, CELL_TEXT));
 }
 
-bool site_paths_fit(const struct request *request, const GArray *calls, GError **error)
+bool site_paths_fit(const struct request *request, const GArray *calls, struct error *error)
 {
     const struct database *db = request->db;
     if (request->query.audience != FOR_SCRIPT)
@@ -269,7 +270,7 @@ struct tally_visit {
     void *data;
 };
 
-static bool take_tallies(const struct stream_visit *visit, void *data, GError **error)
+static bool take_tallies(const struct stream_visit *visit, void *data, struct error *error)
 {
     const struct tally_visit *own = data;
     if (!node_reader_tallies(visit->reader, visit->stream, visit->scratch, error))
@@ -282,7 +283,7 @@ static bool take_tallies(const struct stream_visit *visit, void *data, GError **
 }
 
 bool visit_tallies(const struct request *request, tally_taker *take, void *data, const char **note,
-                   GError **error)
+                   struct error *error)
 {
     enum { VIEWER_NODES = 64 };
     struct database *db = request->db;

@@ -1,6 +1,7 @@
 /* What was counted, by the place in the program that asked for it. */
 #pragma once
 
+#include "common/error.h"
 #include "view/query.h"
 
 bool has_counts(const struct database *db, enum family family);
@@ -8,7 +9,7 @@ bool has_counts(const struct database *db, enum family family);
 int counted_metric(const struct database *db, enum family family, int amount);
 
 /* Fails if the run did not count this, or the query asks for a part of its time. */
-bool counts_can_be_shown(const struct request *request, enum family family, GError **error);
+bool counts_can_be_shown(const struct request *request, enum family family, struct error *error);
 
 /* A call that the program's own code makes, with all that was counted in the libraries beneath. */
 struct counted_call {
@@ -20,7 +21,7 @@ struct counted_call {
 };
 
 /* struct counted_call, for each call path in the query's ranks and threads. NULL after an error. */
-GArray *counted_calls(const struct request *request, enum family family, GError **error);
+GArray *counted_calls(const struct request *request, enum family family, struct error *error);
 
 /* Joins the calls of one name, from one line or from anywhere. The first keeps its place. */
 void join_calls(const struct database *db, GArray *calls, bool by_line);
@@ -36,7 +37,7 @@ void site_columns(struct table *table, bool with_path);
 void site_cells(struct table *table, const struct request *request, const struct counted_call *call,
                 bool with_path);
 /* Whether these calls' paths are within the limit of depth.h. */
-bool site_paths_fit(const struct request *request, const GArray *calls, GError **error);
+bool site_paths_fit(const struct request *request, const GArray *calls, struct error *error);
 
 /* "malloc from solve at solve.c:88" */
 const char *counted_phrase(const struct request *request, const struct counted_call *call);
@@ -52,7 +53,7 @@ static inline void add_amounts(uint64_t *sums, const uint64_t *amounts)
 typedef void tally_taker(const struct node_tally *tally, const struct db_stream *stream,
                          void *data);
 bool visit_tallies(const struct request *request, tally_taker *take, void *data, const char **note,
-                   GError **error);
+                   struct error *error);
 
 /* Otherwise what was not freed need not be a leak. */
 bool every_rank_exited(const struct database *db);

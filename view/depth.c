@@ -23,10 +23,10 @@ static bool is_too_deep(const struct database *db)
     return false;
 }
 
-bool paths_fit(const struct database *db, uint64_t frames, GError **error)
+bool paths_fit(const struct database *db, uint64_t frames, struct error *error)
 {
     return frames <= FREE_PATH_FRAMES || !is_too_deep(db) ||
-           error_set(error,
+           error_set(error, EOVERFLOW,
                      "%s is too deep to write out all these call paths: it nests over %d calls, or "
                      "%d scopes in one function; `report` and `diff` show a part with --depth or "
                      "--limit, and the export for hpctoolkit holds all",

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 #include "view/table.h"
 
 /* So many frames, in all paths together, are written from any tree. */
 enum { FREE_PATH_FRAMES = 1 << 28 };
 
 /* Refuses more than that from a tree that is deeper than the collector makes them. */
-bool paths_fit(const struct database *db, uint64_t frames, GError **error);
+bool paths_fit(const struct database *db, uint64_t frames, struct error *error);
 
 /* The frames that the answer's columns of paths come to when they are written. */
 uint64_t answer_path_frames(const struct answer *answer);

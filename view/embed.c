@@ -56,7 +56,7 @@ static void ask_tabs(struct plan *plan, struct selection selection, size_t rows,
 
 /* The heaviest rows of a tree as an answer's table, which `answer` then owns. */
 static const struct table *heaviest_rows(const struct plan *plan, const char *tree, uint32_t metric,
-                                         size_t count, struct answer **answer, GError **error)
+                                         size_t count, struct answer **answer, struct error *error)
 {
     /* The bottom-up tree keeps its usual depth, since each level costs as much as the first. */
     double depth = strcmp(tree, "bottom-up") == 0 ? 0 : (double)count;
@@ -67,7 +67,7 @@ static const struct table *heaviest_rows(const struct plan *plan, const char *tr
 }
 
 static bool ask_spread(struct plan *plan, struct query query, uint32_t metric, size_t count,
-                       GError **error)
+                       struct error *error)
 {
     struct database *db = plan->profile->db;
     g_autoptr(Answer) answer = NULL;
@@ -89,7 +89,7 @@ static bool ask_spread(struct plan *plan, struct query query, uint32_t metric, s
 }
 
 static bool ask_spreads(struct plan *plan, const char *tree, const char *over, size_t width,
-                        GError **error)
+                        struct error *error)
 {
     const struct database *db = plan->profile->db;
     uint32_t metrics[SPREAD_METRICS], metric_count = 0;
@@ -106,7 +106,7 @@ static bool ask_spreads(struct plan *plan, const char *tree, const char *over, s
     return true;
 }
 
-static bool ask_all_spreads(struct plan *plan, GError **error)
+static bool ask_all_spreads(struct plan *plan, struct error *error)
 {
     const struct database *db = plan->profile->db;
     bool is_small = db->stream_count <= QUICKLY_READ_THREADS;
@@ -133,7 +133,7 @@ static void add_selection(const struct plan *plan, GArray *selections, uint32_t 
 }
 
 /* Of many ranks: the first, and those where the hottest code takes the most and the least. */
-static bool add_telling_ranks(const struct plan *plan, GArray *selections, GError **error)
+static bool add_telling_ranks(const struct plan *plan, GArray *selections, struct error *error)
 {
     struct database *db = plan->profile->db;
     g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
@@ -168,7 +168,7 @@ static void add_few_threads(const struct plan *plan, GArray *selections)
             add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
 }
 
-static bool ask_selections(struct plan *plan, GError **error)
+static bool ask_selections(struct plan *plan, struct error *error)
 {
     const struct database *db = plan->profile->db;
     g_autoptr(GArray) selections = g_array_new(FALSE, FALSE, sizeof(struct selection));
@@ -195,7 +195,7 @@ static int heavier_file_first(const void *a, const void *b, void *weights)
     return (x < y) - (x > y);
 }
 
-static bool ask_sources(struct plan *plan, GError **error)
+static bool ask_sources(struct plan *plan, struct error *error)
 {
     struct database *db = plan->profile->db;
     g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
@@ -234,7 +234,7 @@ static void put_key(GString *out, const struct query *query)
     }
 }
 
-static char *element_for(struct profile *profile, const struct query *query, GError **error)
+static char *element_for(struct profile *profile, const struct query *query, struct error *error)
 {
     g_autoptr(Answer) answer = query_answer(profile, query, error);
     if (!answer)
@@ -256,28 +256,33 @@ static int answers_at_once(const struct database *db)
                       (size_t)omp_get_max_threads());
 }
 
-static bool answer_all(GString *page, const struct plan *plan, GError **error)
+static bool answer_all(GString *page, const struct plan *plan, struct error *error)
 {
     guint count = plan->queries->len;
     g_autofree char **elements = g_new0(char *, count);
-    g_autofree GError **errors = g_new0(GError *, count);
+    guint first_failed = count;
 #pragma omp parallel for schedule(dynamic) num_threads(answers_at_once(plan->profile->db))
-    for (guint i = 0; i < count; i++)
+    for (guint i = 0; i < count; i++) {
+        struct error failed;
         elements[i] =
-            element_for(plan->profile, &g_array_index(plan->queries, struct query, i), &errors[i]);
-    bool ok = true;
+            element_for(plan->profile, &g_array_index(plan->queries, struct query, i), &failed);
+        if (elements[i])
+            continue;
+#pragma omp critical(embed_error)
+        if (i < first_failed) {
+            first_failed = i;
+            error_copy(error, &failed);
+        }
+    }
     for (guint i = 0; i < count; i++) {
         if (elements[i] && page->len + strlen(elements[i]) <= PAGE_BYTES)
             g_string_append(page, elements[i]);
-        if (errors[i])
-            g_propagate_error(ok ? error : NULL, errors[i]);
-        ok = ok && elements[i];
         g_free(elements[i]);
     }
-    return ok;
+    return first_failed == count;
 }
 
-bool embed_answers(GString *page, struct profile *profile, bool with_sources, GError **error)
+bool embed_answers(GString *page, struct profile *profile, bool with_sources, struct error *error)
 {
     g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(struct query));
     g_autoptr(Answer) text = answer_new();

@@ -56,7 +56,7 @@ static bool is_explained(const GArray *all, const struct found *found)
     return false;
 }
 
-bool add_findings_table(const struct analysis *analysis, GError **error)
+bool add_findings_table(const struct analysis *analysis, struct error *error)
 {
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct found));
     for (const struct kind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++) {

@@ -2,6 +2,7 @@
  * row in findings.c. */
 #pragma once
 
+#include "common/error.h"
 #include "view/analysis.h"
 
 /* Its text belongs to the request's answer. */
@@ -11,14 +12,14 @@ struct finding {
     uint32_t context;            /* where to look; the root if nowhere in particular */
 };
 
-typedef bool finder(const struct analysis *analysis, struct finding *finding, GError **error);
+typedef bool finder(const struct analysis *analysis, struct finding *finding, struct error *error);
 
 finder find_imbalance, find_communication, find_serial_section, find_unbalanced_region,
     find_openmp_runtime, find_io, find_blocked, find_system_time, find_tiny_writes, find_leak,
     find_kept_memory, find_hot_spot;
 
 /* Problems come before notes, and the larger before the smaller. */
-bool add_findings_table(const struct analysis *analysis, GError **error);
+bool add_findings_table(const struct analysis *analysis, struct error *error);
 
 /* Whether so many seconds out of `whole` are more than the sampling could make up by chance. */
 bool beyond_noise(const struct analysis *analysis, double seconds, double whole);

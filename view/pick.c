@@ -206,7 +206,7 @@ static void admit(struct picking *picking, struct row *row)
 
 /* Outside the top-down tree a row's id is its whole path, and each level of the bottom-up tree may
  * sort every context again. */
-static bool may_go_on(struct picker *picker, const struct row *row, GError **error)
+static bool may_go_on(struct picker *picker, const struct row *row, struct error *error)
 {
     enum { FREE_LEVELS = 16, FRAMES_PER_MEMBER = 64 };
     picker->id_frames += picker->picking->kind == TREE_TOP_DOWN ? 0 : row->depth;
@@ -219,7 +219,7 @@ static bool may_go_on(struct picker *picker, const struct row *row, GError **err
 }
 
 /* Whoever opens a row in the viewer wants its own children, before the depths of its heaviest. */
-static bool pick_heaviest(struct picker *picker, GError **error)
+static bool pick_heaviest(struct picker *picker, struct error *error)
 {
     bool for_viewer = picker->query->audience == FOR_VIEWER;
     size_t limit = (size_t)picker->query->limit;
@@ -245,7 +245,7 @@ static void row_free(void *row)
     g_free(row);
 }
 
-bool pick_rows(struct picking *picking, GError **error)
+bool pick_rows(struct picking *picking, struct error *error)
 {
     const struct request *request = picking->request;
     const struct query *query = &request->query;

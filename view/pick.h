@@ -2,6 +2,7 @@
  * children are ever looked at. */
 #pragma once
 
+#include "common/error.h"
 #include "view/tree.h"
 
 struct row {
@@ -28,7 +29,7 @@ struct picking {
 };
 
 /* Fills in the second half from the first. */
-bool pick_rows(struct picking *picking, GError **error);
+bool pick_rows(struct picking *picking, struct error *error);
 /* A row's cost in any metric. */
 struct cost picked_cost(const struct picking *picking, const struct row *row,
                         const struct amounts *amounts);

@@ -31,7 +31,7 @@ const struct parameter parameters[] = {
 };
 const size_t parameter_count = G_N_ELEMENTS(parameters);
 
-int choose_word(const char *word, const char *const *choices, const char *what, GError **error)
+int choose_word(const char *word, const char *const *choices, const char *what, struct error *error)
 {
     struct nearest_word nearest = {.typed = word};
     for (int i = 0; choices[i]; i++) {
@@ -40,8 +40,8 @@ int choose_word(const char *word, const char *const *choices, const char *what, 
         nearest_word_offer(&nearest, choices[i]);
     }
     g_autofree char *all = g_strjoinv(", ", (char **)choices);
-    error_set(error, "there is no %s '%s'; the nearest is '%s' (of %s)", what, word, nearest.best,
-              all);
+    error_set(error, EINVAL, "there is no %s '%s'; the nearest is '%s' (of %s)", what, word,
+              nearest.best, all);
     return -1;
 }
 
@@ -54,21 +54,22 @@ static const char *unit_of(const struct parameter *parameter)
 }
 
 static bool set_number(double *field, const struct parameter *parameter, const char *value,
-                       GError **error)
+                       struct error *error)
 {
     char *end;
     double number = g_ascii_strtod(value, &end);
     const char *unit = unit_of(parameter);
     bool is_well_formed = unit ? !*end || g_str_equal(end, unit) : !*end && number == floor(number);
     if (end == value || !is_well_formed || !(number >= 0 && number <= parameter->most))
-        return error_set(error, "%s takes a number from 0 to %.0f%s, not '%s'", parameter->name,
-                         parameter->most, unit ? "" : " without a fraction or a unit", value);
+        return error_set(error, EINVAL, "%s takes a number from 0 to %.0f%s, not '%s'",
+                         parameter->name, parameter->most,
+                         unit ? "" : " without a fraction or a unit", value);
     /* A zero that was asked for differs from none at all. */
     *field = number ? number : DBL_MIN;
     return true;
 }
 
-bool query_set(struct query *query, const char *name, const char *value, GError **error)
+bool query_set(struct query *query, const char *name, const char *value, struct error *error)
 {
     for (const struct parameter *at = parameters; at < parameters + parameter_count; at++) {
         void *field = (char *)query + at->offset;
@@ -79,10 +80,10 @@ bool query_set(struct query *query, const char *name, const char *value, GError 
         *(const char **)field = *value ? value : NULL;
         return true;
     }
-    return error_set(error, "a query has no parameter '%s'", name);
+    return error_set(error, EINVAL, "a query has no parameter '%s'", name);
 }
 
-static const struct view *find_view(const char *name, GError **error)
+static const struct view *find_view(const char *name, struct error *error)
 {
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
     for (const struct view *view = views; view < views + view_count; view++) {
@@ -96,12 +97,12 @@ static const struct view *find_view(const char *name, GError **error)
     return NULL;
 }
 
-bool query_check(const struct query *query, GError **error)
+bool query_check(const struct query *query, struct error *error)
 {
     return find_view(query->view, error) != NULL;
 }
 
-int find_metric(const struct database *db, const char *name, GError **error)
+int find_metric(const struct database *db, const char *name, struct error *error)
 {
     if (!name)
         return 0;
@@ -115,7 +116,7 @@ int find_metric(const struct database *db, const char *name, GError **error)
     return found < 0 ? choose_word(name, names, "event in this result called", error) : found;
 }
 
-static bool settle_defaults(struct request *request, GError **error)
+static bool settle_defaults(struct request *request, struct error *error)
 {
     enum { VIEWER_ROWS = 1500 };
     const struct database *db = request->db;
@@ -131,16 +132,16 @@ static bool settle_defaults(struct request *request, GError **error)
     if (selection->from && !selection->to)
         selection->to = seconds_of((double)db->duration);
     if (selection->to && selection->from >= selection->to)
-        return error_set(error, "there is no time from %g s to %g s; the run took %g s",
+        return error_set(error, EINVAL, "there is no time from %g s to %g s; the run took %g s",
                          selection->from, selection->to, seconds_of((double)db->duration));
     return true;
 }
 
-struct answer *query_answer(struct profile *profile, const struct query *query, GError **error)
+struct answer *query_answer(struct profile *profile, const struct query *query, struct error *error)
 {
     struct database *db = profile->db;
     if (!db->metric_count || !db->context_count) {
-        error_set(error, "%s holds no measurements", result_path(db->result));
+        error_set(error, ENODATA, "%s holds no measurements", result_path(db->result));
         return NULL;
     }
     const struct view *view = find_view(query->view, error);

@@ -1,6 +1,7 @@
 /* A question to a view. `report`, the server and the snapshot all ask in the same words. */
 #pragma once
 
+#include "common/error.h"
 #include "view/amounts.h"
 
 enum audience { FOR_TERMINAL, FOR_SCRIPT, FOR_VIEWER };
@@ -27,10 +28,10 @@ extern const struct parameter {
 } parameters[];
 extern const size_t parameter_count;
 
-bool query_set(struct query *query, const char *name, const char *value, GError **error);
+bool query_set(struct query *query, const char *name, const char *value, struct error *error);
 
 /* Finds what is wrong with it whatever the result, before that is opened or finished. */
-bool query_check(const struct query *query, GError **error);
+bool query_check(const struct query *query, struct error *error);
 
 /* What a view is given, and the answer that it fills. */
 struct request {
@@ -45,7 +46,7 @@ struct request {
 extern const struct view {
     const char *name;
     const char *tab; /* its title in the viewer; NULL if it has no page of its own */
-    bool (*answer)(struct request *request, GError **error);
+    bool (*answer)(struct request *request, struct error *error);
     const char *help;                               /* NULL if only the viewer has a use for it */
     bool (*applies)(const struct profile *profile); /* NULL if it always does */
 } views[];
@@ -56,10 +57,12 @@ static inline bool view_has_tab(const struct view *view, const struct profile *p
     return view->tab && (!view->applies || view->applies(profile));
 }
 
-struct answer *query_answer(struct profile *profile, const struct query *query, GError **error);
+struct answer *query_answer(struct profile *profile, const struct query *query,
+                            struct error *error);
 
 /* By its name, or by that of the event it stands in for; the first for NULL. -1 after an error. */
-int find_metric(const struct database *db, const char *name, GError **error);
+int find_metric(const struct database *db, const char *name, struct error *error);
 
 /* The index of `word` in a list that ends with NULL; else -1, with the nearest in the error. */
-int choose_word(const char *word, const char *const *choices, const char *what, GError **error);
+int choose_word(const char *word, const char *const *choices, const char *what,
+                struct error *error);

@@ -18,14 +18,14 @@ static bool parse_range(char *text, struct range *range)
            g_ascii_string_to_unsigned(last, 10, range->first, UINT32_MAX, &range->last, NULL);
 }
 
-static GArray *parse_list(const char *list, const char *what, GError **error)
+static GArray *parse_list(const char *list, const char *what, struct error *error)
 {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
     g_auto(GStrv) parts = g_strsplit(list ? list : "0-4294967295", ",", -1);
     for (char **part = parts; *part; part++) {
         struct range range;
         if (!parse_range(*part, &range)) {
-            error_set(error, "'%s' is no list of %s; write one as 0-3,8", list, what);
+            error_set(error, EINVAL, "'%s' is no list of %s; write one as 0-3,8", list, what);
             return NULL;
         }
         g_array_append_val(ranges, range);
@@ -55,7 +55,7 @@ static bool list_has(const GArray *ranges, uint32_t number)
 }
 
 GArray *selection_streams(const struct database *db, const struct selection *selection,
-                          GError **error)
+                          struct error *error)
 {
     g_autoptr(GArray) ranks = parse_list(selection->ranks, "ranks", error);
     g_autoptr(GArray) threads = ranks ? parse_list(selection->threads, "threads", error) : NULL;
@@ -70,7 +70,7 @@ GArray *selection_streams(const struct database *db, const struct selection *sel
         return g_steal_pointer(&streams);
     g_autofree char *of_threads = g_strconcat("thread ", selection->threads, " of ", NULL);
     g_autofree char *of_ranks = g_strconcat("rank ", selection->ranks, NULL);
-    error_set(error, "nothing was measured on %s%s; the view 'threads' lists what was",
+    error_set(error, ENODATA, "nothing was measured on %s%s; the view 'threads' lists what was",
               selection->threads ? of_threads : "", selection->ranks ? of_ranks : "any rank");
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/database_walk.h"
+#include "common/error.h"
 
 struct selection {
     const char *ranks, *threads; /* lists such as "0-3,8"; NULL for all */
@@ -37,4 +38,4 @@ uint64_t list_size(const char *list);
 
 /* The indexes of its streams, as uint32_t in order. Fails on a bad list, or if there are none. */
 GArray *selection_streams(const struct database *db, const struct selection *selection,
-                          GError **error);
+                          struct error *error);

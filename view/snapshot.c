@@ -25,14 +25,14 @@ void snapshot_free(struct snapshot *snapshot)
     g_free(snapshot);
 }
 
-static bool find_summary(struct snapshot *snapshot, GError **error)
+static bool find_summary(struct snapshot *snapshot, struct error *error)
 {
     if (!snapshot->summary)
         snapshot->summary = query_answer(snapshot->profile, &(struct query){0}, error);
     return snapshot->summary;
 }
 
-char *snapshot_headline(struct snapshot *snapshot, GError **error)
+char *snapshot_headline(struct snapshot *snapshot, struct error *error)
 {
     if (!find_summary(snapshot, error))
         return NULL;
@@ -42,7 +42,7 @@ char *snapshot_headline(struct snapshot *snapshot, GError **error)
     return line;
 }
 
-char *snapshot_summary(struct snapshot *snapshot, GError **error)
+char *snapshot_summary(struct snapshot *snapshot, struct error *error)
 {
     enum { WIDTH = 100 };
     if (!find_summary(snapshot, error))
@@ -52,7 +52,7 @@ char *snapshot_summary(struct snapshot *snapshot, GError **error)
     return g_string_free(text, FALSE);
 }
 
-GBytes *snapshot_page(struct snapshot *snapshot, bool with_sources, GError **error)
+GBytes *snapshot_page(struct snapshot *snapshot, bool with_sources, struct error *error)
 {
     g_autoptr(GString) page = page_new("snapshot");
     if (!embed_answers(page, snapshot->profile, with_sources, error))

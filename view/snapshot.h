@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 
 /* Keeps what the parts below have in common. `db` must outlive it. */
 struct snapshot *snapshot_new(struct database *db);
@@ -11,10 +12,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
 /* "128 ranks, 41.2 s. 38% in the loop at solve.c:212 in solve; 22% waiting in MPI_Allreduce."
  * One line without its end, safe for a terminal. */
-char *snapshot_headline(struct snapshot *snapshot, GError **error);
+char *snapshot_headline(struct snapshot *snapshot, struct error *error);
 
 /* What `report` prints, 100 columns wide. It holds no source text. */
-char *snapshot_summary(struct snapshot *snapshot, GError **error);
+char *snapshot_summary(struct snapshot *snapshot, struct error *error);
 
 /* index.html: the viewer with its answers inside, under 20 MB whatever the job. */
-GBytes *snapshot_page(struct snapshot *snapshot, bool with_sources, GError **error);
+GBytes *snapshot_page(struct snapshot *snapshot, bool with_sources, struct error *error);

@@ -101,7 +101,7 @@ static GArray *members_of_child(const struct database *db, enum tree_kind kind,
 }
 
 GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
-                         GError **error)
+                         struct error *error)
 {
     const struct database *db = profile->db;
     uint32_t key_count = kind == TREE_TOP_DOWN ? db->context_count : db->scope_count;
@@ -120,7 +120,8 @@ GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, con
     }
     if (members && members->len)
         return g_steal_pointer(&members);
-    error_set(error, "this tree has no row '%s'; ids are in the first column of its CSV", id);
+    error_set(error, EINVAL, "this tree has no row '%s'; ids are in the first column of its CSV",
+              id);
     return NULL;
 }
 
@@ -131,7 +132,7 @@ GHashTable *tree_known_new(void)
 
 /* `known` has the members of all children of some rows, by those rows' ids. */
 static GArray *recall_members(const struct profile *profile, enum tree_kind kind, const char *id,
-                              GHashTable *known, GError **error)
+                              GHashTable *known, struct error *error)
 {
     const char *dot = strrchr(id, '.');
     g_autofree char *parent = dot ? g_strndup(id, dot - id) : NULL;
@@ -145,7 +146,7 @@ static GArray *recall_members(const struct profile *profile, enum tree_kind kind
 }
 
 GArray *tree_next_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
-                              GHashTable *known, GError **error)
+                              GHashTable *known, struct error *error)
 {
     const char *dot = kind == TREE_TOP_DOWN ? NULL : strrchr(id, '.');
     g_autofree char *parent = dot ? g_strndup(id, dot - id) : NULL;

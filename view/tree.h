@@ -2,6 +2,7 @@
  * set divides among its children. */
 #pragma once
 
+#include "common/error.h"
 #include "view/columns.h"
 
 enum tree_kind { TREE_TOP_DOWN, TREE_BOTTOM_UP, TREE_FLAT };
@@ -16,13 +17,13 @@ struct member {
  * "12.7". So it means the same whatever is selected. Returns the row's struct member, in preorder.
  */
 GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
-                         GError **error);
+                         struct error *error);
 
 /* The same for many ids, parents first, each at the cost of its own members. `known` comes from
  * tree_known_new, and keeps what the ids before have found. */
 GHashTable *tree_known_new(void);
 GArray *tree_next_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
-                              GHashTable *known, GError **error);
+                              GHashTable *known, struct error *error);
 
 /* The members of a scope's own row, at the top of the bottom-up and flat trees. */
 GArray *tree_scope_members(const struct profile *profile, uint32_t scope);

@@ -2,9 +2,10 @@
  * appear in `report`, and it gets a page in the server and the snapshot if its row names a tab. */
 #pragma once
 
+#include "common/error.h"
 #include "view/query.h"
 
-typedef bool view_function(struct request *request, GError **error);
+typedef bool view_function(struct request *request, struct error *error);
 
 view_function view_summary, view_top_down, view_bottom_up, view_flat, view_loops, view_ranks,
     view_threads, view_mpi, view_counted_mpi, view_io, view_memory, view_roofline, view_source,

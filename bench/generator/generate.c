@@ -202,7 +202,7 @@ static void put_node(struct node *node, const char *name)
 }
 
 static bool write_node(const struct invented_run *run, const struct program *program,
-                       const char *directory, uint32_t index, struct failure *failure)
+                       const char *directory, uint32_t index, struct error *error)
 {
     g_autofree char *name = g_strdup_printf("n%u", index + 1);
     g_autofree char *path =
@@ -218,29 +218,30 @@ static bool write_node(const struct invented_run *run, const struct program *pro
                         .index = index,
                         .metric_count = run->metrics - (run->metrics == 3 && index % 2 == 0),
                         .random = random,
-                        .writer = node_writer_create(path, failure),
+                        .writer = node_writer_create(path, error),
                         .contexts = contexts,
                         .context_of = context_of,
                         .amounts = amounts};
     if (!node.writer)
         return false;
     put_node(&node, name);
-    bool ok = node_writer_seal(node.writer, failure);
+    bool ok = node_writer_seal(node.writer, error);
     node_writer_free(node.writer);
     return ok;
 }
 
-bool generate(const struct invented_run *run, const char *directory, GError **error)
+bool generate(const struct invented_run *run, const char *directory, struct error *error)
 {
     if (MIN(MIN(run->nodes, run->ranks), MIN(run->threads, run->samples)) < 1 ||
         run->contexts < 1 || run->counted < 0 || run->metrics < 1 ||
         run->metrics > (int)G_N_ELEMENTS(metrics))
-        return error_set(error, "every number must be at least 1, and there are at most 3 metrics");
+        return error_set(error, EINVAL,
+                         "every number must be at least 1, and there are at most 3 metrics");
     if (run->shape && !g_strv_contains((const char *[]){"deep", "wide", NULL}, run->shape))
-        return error_set(error, "a shape is deep or wide");
+        return error_set(error, EINVAL, "a shape is deep or wide");
     g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
     if (mkdir(directory, 0777) != 0 || mkdir(nodes, 0777) != 0)
-        return error_set(error, "cannot make %s: %s", directory, g_strerror(errno));
+        return error_set_errno(error, "cannot make %s", directory);
 
     g_autoptr(GRand) random = g_rand_new_with_seed(run->seed);
     __attribute__((cleanup(program_clear))) struct program program;
@@ -251,10 +252,10 @@ bool generate(const struct invented_run *run, const char *directory, GError **er
     bool ok = true;
 #pragma omp parallel for schedule(dynamic)
     for (int n = 0; n < run->nodes; n++) {
-        struct failure failure;
-        if (!write_node(run, &program, directory, n, &failure))
+        struct error failed;
+        if (!write_node(run, &program, directory, n, &failed))
 #pragma omp critical
-            ok = ok && error_set(error, "%s", failure.message);
+            ok = ok && error_copy(error, &failed);
     }
     return ok;
 }

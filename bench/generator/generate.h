@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/error.h"
+
 struct invented_run {
     int nodes, ranks, threads; /* ranks on each node, and threads in each rank */
     int contexts;              /* about this many in the unified tree, given samples enough */
@@ -23,4 +25,4 @@ struct invented_run {
     }
 
 /* `directory` must not exist. */
-bool generate(const struct invented_run *run, const char *directory, GError **error);
+bool generate(const struct invented_run *run, const char *directory, struct error *error);

@@ -2,7 +2,8 @@
 #include <stdlib.h>
 
 #include "bench/generator/generate.h"
-#include "common/failure.h"
+#include "common/error_glib.h"
+#include "common/message.h"
 
 int main(int argc, char **argv)
 {
@@ -25,10 +26,12 @@ int main(int argc, char **argv)
     };
     g_autoptr(GOptionContext) context = g_option_context_new("DIR");
     g_option_context_add_main_entries(context, entries, NULL);
-    g_autoptr(GError) error = NULL;
-    if (g_option_context_parse(context, &argc, &argv, &error) && argc == 2 &&
-        generate(&run, argv[1], &error))
+    g_autoptr(GError) cause = NULL;
+    struct error error = {0};
+    if (!g_option_context_parse(context, &argc, &argv, &cause))
+        error_from_glib(&error, cause);
+    else if (argc == 2 && generate(&run, argv[1], &error))
         return EXIT_SUCCESS;
-    say("%s", error ? error->message : "usage: generate [OPTION]... DIR");
+    message_print("%s", error.code ? error.message : "usage: generate [OPTION]... DIR");
     return EXIT_FAILURE;
 }

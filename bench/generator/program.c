@@ -215,7 +215,8 @@ static void describe_function(struct structure *structure, uint32_t function)
     }
 }
 
-static bool save_structures(const struct program *program, const char *directory, GError **error)
+static bool save_structures(const struct program *program, const char *directory,
+                            struct error *error)
 {
     g_autoptr(GPtrArray) structures =
         g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
@@ -237,7 +238,7 @@ static bool save_structures(const struct program *program, const char *directory
     return structures_save((struct structure **)structures->pdata, structures->len, path, error);
 }
 
-static bool save_sources(const struct program *program, const char *directory, GError **error)
+static bool save_sources(const struct program *program, const char *directory, struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
     g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, &(struct readers){0}, error);
@@ -260,7 +261,7 @@ static bool save_sources(const struct program *program, const char *directory, G
     return blocks_seal(writer, error);
 }
 
-bool program_save(const struct program *program, const char *directory, GError **error)
+bool program_save(const struct program *program, const char *directory, struct error *error)
 {
     return save_structures(program, directory, error) && save_sources(program, directory, error);
 }

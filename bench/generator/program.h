@@ -4,6 +4,7 @@
 
 #include <glib.h>
 
+#include "common/error.h"
 #include "common/nodefile.h"
 
 enum { MODULE_APP = 1, MODULE_MPI, MODULE_BLAS, MODULE_LIBC, MODULE_END };
@@ -27,4 +28,4 @@ void program_invent(struct program *program, uint32_t context_count, const char 
 void program_clear(struct program *program);
 
 /* Writes structure.phpc and sources.phpc, as if the binaries had been analysed. */
-bool program_save(const struct program *program, const char *directory, GError **error);
+bool program_save(const struct program *program, const char *directory, struct error *error);

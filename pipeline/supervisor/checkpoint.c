@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/error.h"
 #include "pipeline/supervisor/counted.h"
 #include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/system.h"
@@ -384,7 +385,7 @@ static void put_streams(struct checkpoints *log, enum checkpoint_kind kind)
 
 bool checkpoints_write(struct checkpoints *log, enum checkpoint_kind kind,
                        const struct node_info *info, const struct binaries *binaries,
-                       struct failure *failure)
+                       struct error *error)
 {
     log->now = info->last_seen;
     log->drained.size = 0;
@@ -395,7 +396,7 @@ bool checkpoints_write(struct checkpoints *log, enum checkpoint_kind kind,
     put_processes(log);
     put_streams(log, kind);
     put_notes(log);
-    if (!(kind == CHECKPOINT_LAST ? node_writer_seal : node_writer_commit)(log->writer, failure))
+    if (!(kind == CHECKPOINT_LAST ? node_writer_seal : node_writer_commit)(log->writer, error))
         return false;
     const struct drained_ring *drained = (struct drained_ring *)log->drained.data;
     for (size_t i = 0; i < log->drained.size / sizeof *drained; i++)
@@ -404,11 +405,11 @@ bool checkpoints_write(struct checkpoints *log, enum checkpoint_kind kind,
 }
 
 struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bool is_script,
-                                       struct failure *failure)
+                                       struct error *error)
 {
     struct checkpoints *log = calloc(1, sizeof *log);
     if (!log) {
-        fail(failure, "cannot write %s: %m", path);
+        error_set_errno(error, "cannot write %s", path);
         return NULL;
     }
     log->arena = arena;
@@ -417,7 +418,7 @@ struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bo
     log->plan.event_count = MIN(log->plan.event_count, MOST_EVENTS);
     for (struct event *event = log->plan.events; event < log->plan.events + MOST_EVENTS; event++)
         event->name[EVENT_NAME_SIZE - 1] = event->asked_for[EVENT_NAME_SIZE - 1] = 0;
-    log->writer = node_writer_create(path, failure);
+    log->writer = node_writer_create(path, error);
     if (!log->writer) {
         free(log);
         return NULL;

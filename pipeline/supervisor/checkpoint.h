@@ -1,6 +1,7 @@
 /* Copies into a node file what has changed in an arena. */
 #pragma once
 
+#include "common/error.h"
 #include "common/nodefile_writer.h"
 #include "pipeline/supervisor/binaries.h"
 
@@ -9,7 +10,7 @@ struct checkpoints;
 
 /* Starts a file that replaces the one at `path`, and keeps that one's traces. */
 struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bool is_script,
-                                       struct failure *failure);
+                                       struct error *error);
 void checkpoints_free(struct checkpoints *checkpoints);
 
 enum checkpoint_kind {
@@ -21,7 +22,7 @@ enum checkpoint_kind {
 /* After a failure, or the last checkpoint, only freeing is left. */
 bool checkpoints_write(struct checkpoints *checkpoints, enum checkpoint_kind kind,
                        const struct node_info *info, const struct binaries *binaries,
-                       struct failure *failure);
+                       struct error *error);
 
 uint64_t checkpoints_size(const struct checkpoints *checkpoints);
 

@@ -8,6 +8,7 @@
 
 #include "common/blockfile.h"
 #include "common/clock.h"
+#include "common/error.h"
 #include "common/layout.h"
 #include "pipeline/supervisor/system.h"
 
@@ -216,22 +217,23 @@ static bool is_users_folder(const struct run *run, const char *directory)
 }
 
 bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
-                       struct failure *failure)
+                       struct error *error)
 {
     char directory[PATH_MAX], inside[PATH_MAX];
     if (run->is_named_by_user && is_users_folder(run, wanted))
         wanted = PRINT_TO(inside, "%s/%s", wanted, run->name);
     if (!*wanted)
-        return fail(failure, "the working directory is gone, or the result's path is too long");
+        return error_set(error, ENOENT,
+                         "the working directory is gone, or the result's path is too long");
     for (unsigned number = 1; number <= MOST_VARIANTS; number++) {
         enum owner owner = settle_owner(run, variant(wanted, number, directory));
         if (owner == OWNER_US && take_place(run, directory))
             return print_to(claimed, PATH_MAX, "%s", directory);
         if (owner == OWNER_NONE || (owner == OWNER_US && errno != EEXIST))
-            return fail(failure, "cannot create %s: %m", directory);
+            return error_set_errno(error, "cannot create %s", directory);
     }
-    return fail(failure, "cannot create %s: it and %d numbered variants exist", wanted,
-                MOST_VARIANTS);
+    return error_set(error, EEXIST, "cannot create %s: it and %d numbered variants exist", wanted,
+                     MOST_VARIANTS);
 }
 
 bool destination_is_lost(const struct run *run, const char *directory)

@@ -2,13 +2,14 @@
  * Nothing here relies on locks, or on one node seeing at once what another has made. */
 #pragma once
 
+#include "common/error.h"
 #include "pipeline/supervisor/launcher.h"
 
 /* Creates or joins the directory for `wanted`: the first of it and its numbered variants that no
  * other run has, that has not ended, and that has room for this node. If the user has named a
  * directory that holds other files, the result goes inside it. */
 bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
-                       struct failure *failure);
+                       struct error *error);
 
 /* Finds the directory that the run's nodes have claimed. */
 bool destination_find(const struct run *run, char found[PATH_MAX]);

@@ -11,6 +11,7 @@
 #include "common/install.h"
 #include "common/layout.h"
 #include "common/mapping.h"
+#include "common/message.h"
 #include "common/nodefile_format.h"
 #include "common/slurm_environment.h"
 #include "pipeline/supervisor/destination.h"
@@ -113,8 +114,8 @@ static void collect_from_nodes(const struct run *run, const char *local_dir, con
     if (child > 0 && await_step(child, messages, complaint, sizeof complaint))
         return;
     *strchrnul(complaint, '\n') = 0;
-    say("cannot fetch the last measurements from %.200s: %s", nodes,
-        *complaint ? complaint : "srun did not start or did not end");
+    message_print("cannot fetch the last measurements from %.200s: %s", nodes,
+                  *complaint ? complaint : "srun did not start or did not end");
 }
 
 /* Under proctrack/pgid, a writer outlives a killed step, and needs a moment. */
@@ -150,6 +151,6 @@ bool epilog_run(const struct run *run, const struct settings *settings, unsigned
         return true;
     execl(installed_path(command, INSTALLED_COMMAND, NULL), PACKAGE, "finish", "--epilog",
           "--nodes", PRINT_TO(nodes, "%u", node_count), result, NULL);
-    say("cannot start %s: %m; run `profile-hpc finish %s`", command, result);
+    message_print("cannot start %s: %m; run `profile-hpc finish %s`", command, result);
     return true;
 }

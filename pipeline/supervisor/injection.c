@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/error.h"
 #include "common/install.h"
 #include "common/program_file.h"
 #include "pipeline/supervisor/preload.h"
@@ -40,14 +41,14 @@ static void allow_preload_before_asan(struct injection *injection)
                  users && *users ? ":" : "", users ? users : "");
 }
 
-bool injection_is_possible(struct failure *failure)
+bool injection_is_possible(struct error *error)
 {
     char path[PATH_MAX];
     if (access(installed_path(path, INSTALLED_LIBRARIES, COLLECTOR_LIBRARY), R_OK) != 0)
-        return fail(failure, "cannot read %s: %m", path);
+        return error_set_errno(error, "cannot read %s", path);
     return preload_make_plain(installed_path(path, INSTALLED_LIBRARIES, NULL)) ||
-           fail(failure, "LD_PRELOAD cannot name %s, nor can a link to it be made in ~/.cache",
-                path);
+           error_set(error, EINVAL,
+                     "LD_PRELOAD cannot name %s, nor can a link to it be made in ~/.cache", path);
 }
 
 void injection_prepare(struct injection *injection, const struct arena_plan *plan,

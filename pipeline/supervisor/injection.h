@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/arena.h"
+#include "common/error.h"
 #include "common/settings.h"
 
 /* What to add to the program's environment. */
@@ -11,7 +12,7 @@ struct injection {
 };
 
 /* Whether the collector is installed where the loader can be told of it. */
-bool injection_is_possible(struct failure *failure);
+bool injection_is_possible(struct error *error);
 
 void injection_prepare(struct injection *injection, const struct arena_plan *plan,
                        const char *program);

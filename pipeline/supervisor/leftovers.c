@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/layout.h"
+#include "common/message.h"
 #include "pipeline/supervisor/destination.h"
 #include "pipeline/supervisor/system.h"
 #include "pipeline/supervisor/writer.h"
@@ -86,7 +87,8 @@ static bool collect(struct station *station, const struct search *search)
         (may_stall(station, search) ? has_expired(station)
                                     : !is_wanted(roster) || writer_save_leftover(station));
     if (!is_done)
-        say("%s; %s", roster->trouble.message, leftovers_describe(station, advice, sizeof advice));
+        message_print("%s; %s", roster->trouble.message,
+                      leftovers_describe(station, advice, sizeof advice));
     if (station_lock_door(station) && roster->arrivals == arrivals &&
         (is_done || has_expired(station)))
         station_close(station);

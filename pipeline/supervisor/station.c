@@ -12,6 +12,7 @@
 #include <xxhash.h>
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "common/layout.h"
 #include "pipeline/supervisor/describe.h"
 #include "pipeline/supervisor/injection.h"
@@ -233,13 +234,13 @@ static arena_offset add_task(struct station *station, uint32_t rank, const char 
 
 arena_offset station_join(struct station *station, const struct launch *launch,
                           const struct settings *settings, const char *program, char **command,
-                          struct failure *failure)
+                          struct error *error)
 {
     *station = NO_STATION;
     /* There a sample could wait on the network, and a lost server would hang the program. */
     if (is_on_network(settings->local_dir)) {
-        fail(failure, "local-dir %s is on a network file system, not on the node",
-             settings->local_dir);
+        error_set(error, EINVAL, "local-dir %s is on a network file system, not on the node",
+                  settings->local_dir);
         return 0;
     }
     mode_t user_mask = umask(S_IRWXG | S_IRWXO);
@@ -248,9 +249,9 @@ arena_offset station_join(struct station *station, const struct launch *launch,
     umask(user_mask);
     arena_offset task = joined ? add_task(station, launch->rank, program, command) : 0;
     if (!task) {
-        fail(failure,
-             "cannot keep measurements in %s on %s: %m (local-dir=DIR names another place)",
-             settings->local_dir, launch->run.node);
+        error_set(error, errno,
+                  "cannot keep measurements in %s on %s: %m (local-dir=DIR names another place)",
+                  settings->local_dir, launch->run.node);
         if (joined && !station->arena.header->tasks.first)
             station_close(station);
         station_free(station);

@@ -12,6 +12,7 @@
 #include <sys/types.h>
 
 #include "common/arena.h"
+#include "common/error.h"
 #include "pipeline/supervisor/launcher.h"
 
 #define DOOR_PATIENCE (10 * SECOND) /* how long a task waits for the door */
@@ -40,7 +41,7 @@ struct roster {
     _Atomic bool has_trouble;   /* whoever clears this tells the user */
     _Atomic bool has_had_writer;
     _Atomic bool has_told_of_stop;
-    struct failure trouble;
+    struct error trouble;
 
     _Atomic pid_t writer_pid;
     _Atomic bool is_stalled;   /* the result's file system has stopped answering */
@@ -74,7 +75,7 @@ struct station {
  * Returns the task, with the door held; or 0. */
 arena_offset station_join(struct station *station, const struct launch *launch,
                           const struct settings *settings, const char *program, char **command,
-                          struct failure *failure);
+                          struct error *error);
 
 /* Opens a station by its arena's path. */
 bool station_open(struct station *station, const char *arena_path);

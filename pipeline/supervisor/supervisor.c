@@ -9,7 +9,9 @@
 #include <sys/wait.h>
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "common/install.h"
+#include "common/message.h"
 #include "pipeline/supervisor/destination.h"
 #include "pipeline/supervisor/leftovers.h"
 #include "pipeline/supervisor/relay.h"
@@ -37,20 +39,20 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
     const char *exemption = is_ours ? "" : settings_exemption(settings, program);
     if (exemption) {
         if (*exemption && launch->rank == 0)
-            say("%s", exemption);
+            message_print("%s", exemption);
         return false;
     }
 
-    struct failure failure;
+    struct error error;
     sighandler_t on_file_limit = signal(SIGXFSZ, SIG_IGN);
     prepared->task =
-        injection_is_possible(&failure)
-            ? station_join(&prepared->station, launch, settings, program, command, &failure)
+        injection_is_possible(&error)
+            ? station_join(&prepared->station, launch, settings, program, command, &error)
             : 0;
     signal(SIGXFSZ, on_file_limit);
     if (!prepared->task) {
         if (launch->local_rank == 0)
-            say("%s; running without a profile", failure.message);
+            message_print("%s; running without a profile", error.message);
         return false;
     }
     /* Under srun's epilog no node knows that it is the last, so rank 0's has the roofs. */
@@ -119,7 +121,8 @@ static int exec_command(void *data)
     if (chdir(start_directory) != 0)
         *start_directory = 0;
     execv(installed_path(command, INSTALLED_COMMAND, NULL), arguments);
-    say("cannot start %s %s: %m; `profile-hpc finish` completes the result", command, arguments[1]);
+    message_print("cannot start %s %s: %m; `profile-hpc finish` completes the result", command,
+                  arguments[1]);
     return EXIT_FAILURE;
 }
 
@@ -142,7 +145,7 @@ static void run_command(const char *result, const char *const *arguments)
     if (child > 0)
         relay_until_exit(child, (struct relay_options){0});
     else
-        say("cannot start another process: %m; run `profile-hpc finish %s`", result);
+        message_print("cannot start another process: %m; run `profile-hpc finish %s`", result);
 }
 
 static void measure_roofs(const struct roster *roster)
@@ -220,13 +223,14 @@ static void see_to_node_file(struct station *station, int status)
                                          [OUTCOME_WRITER_DIED] =
                                              "the process that writes them keeps dying"};
     struct roster *roster = station->roster;
-    struct failure reason;
+    struct error reason;
     enum outcome outcome = await_node_file(station, status != 0);
     if (outcome == OUTCOME_STALLED)
         roster->is_stalled = true;
     if (outcome != OUTCOME_DONE) {
-        fail(&reason, "the last measurements are not in %s yet, because %s",
-             *roster->claimed ? roster->claimed : roster->run.result, causes[outcome]);
+        error_set(&reason, outcome == OUTCOME_STALLED ? ETIMEDOUT : EIO,
+                  "the last measurements are not in %s yet, because %s",
+                  *roster->claimed ? roster->claimed : roster->run.result, causes[outcome]);
         tell_of_unwritten(station, reason.message);
     } else if (atomic_exchange(&roster->has_trouble, false)) {
         if (roster->state == STATION_STRANDED)

@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "common/program_file.h"
 #include "pipeline/supervisor/script.h"
 #include "pipeline/supervisor/station.h"
@@ -175,16 +176,16 @@ void unprofiled_explain(struct station *station)
             explain(arena, task->program, &explained);
 }
 
-bool unprofiled_explain_no_result(struct station *station, struct failure *reason)
+bool unprofiled_explain_no_result(struct station *station, struct error *reason)
 {
     struct arena *arena = &station->arena;
     bool is_script = station->roster->run.is_script;
     const char *subject = is_script ? "the batch script itself" : "the run";
     if (!arena_allocate(arena, PROCESS_SPACE)) {
-        fail(reason,
-             "%s has no result, because the space for measurements on %s ran out; raise "
-             "local-size, or free space in local-dir",
-             subject, station->roster->run.node);
+        error_set(reason, ENOSPC,
+                  "%s has no result, because the space for measurements on %s ran out; raise "
+                  "local-size, or free space in local-dir",
+                  subject, station->roster->run.node);
         return true;
     }
     if (!is_script)
@@ -194,13 +195,13 @@ bool unprofiled_explain_no_result(struct station *station, struct failure *reaso
     arena_offset newest = arena->header->notes.first;
     const char *note = arena_string(arena, newest + offsetof(struct arena_note, text));
     if (newest != before && note)
-        fail(reason, "%s has no result: %s", subject, note);
+        error_set(reason, ENODATA, "%s has no result: %s", subject, note);
     else if (script_has_delegated(arena))
         return false;
     else
-        fail(reason,
-             "%s has no result: it ran nothing but shells and utilities for as long as 0.1 s; "
-             "put `profile-hpc run` before a command to profile it all the same",
-             subject);
+        error_set(reason, ENODATA,
+                  "%s has no result: it ran nothing but shells and utilities for as long as 0.1 s; "
+                  "put `profile-hpc run` before a command to profile it all the same",
+                  subject);
     return true;
 }

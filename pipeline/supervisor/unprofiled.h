@@ -1,6 +1,7 @@
 /* Says why a program that ran has no profile. */
 #pragma once
 
+#include "common/error.h"
 #include "pipeline/supervisor/station.h"
 
 /* False while all tasks are still starting, and if none of them could: its program, its interpreter
@@ -14,4 +15,4 @@ void unprofiled_explain(struct station *station);
 
 /* Says why a run that has ended gets no result. False if the user knows already, from the launcher
  * or the loader, or has the results of the script's steps. */
-bool unprofiled_explain_no_result(struct station *station, struct failure *reason);
+bool unprofiled_explain_no_result(struct station *station, struct error *reason);

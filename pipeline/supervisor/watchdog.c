@@ -14,7 +14,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "common/failure.h"
+#include "common/message.h"
 #include "pipeline/supervisor/relay.h"
 #include "pipeline/supervisor/system.h"
 #include "pipeline/watch.h"
@@ -127,7 +127,7 @@ int watchdog_run(int (*work)(void *), void *data, uint64_t timeout)
     }
     release_file(&ends[1]);
     if (child < 0)
-        say("cannot start another process: %m");
+        message_print("cannot start another process: %m");
     int status =
         child < 0 ? W_EXITCODE(EXIT_FAILURE, 0) : await_child(child, signals, messages, timeout);
     sigprocmask(SIG_SETMASK, &old_mask, NULL);
@@ -153,7 +153,7 @@ static int say_line(void *line)
     /* This wait for an NFS server can be killed, unlike that for a write to reach it. */
     struct statfs system;
     fstatfs(STDERR_FILENO, &system);
-    say("%s", (char *)line);
+    message_print("%s", (char *)line);
     return EXIT_SUCCESS;
 }
 
@@ -167,5 +167,5 @@ void watchdog_say(const char *format, ...)
     if (S_ISREG(stderr_type()))
         watchdog_run(say_line, line, SAY_TIMEOUT);
     else
-        say("%s", line);
+        message_print("%s", line);
 }

@@ -45,7 +45,7 @@ struct writer {
     struct node_info info;
     struct utsname system;
     char processor[128];
-    struct failure failure;
+    struct error error;
     struct fuse_probe probe, script_probe;
     bool needs_probe, has_alarm;
     bool has_skipped_leftovers;
@@ -89,14 +89,14 @@ static bool claim_directory(struct writer *writer, bool may_use_spare)
         *roster->claimed = 0;
         roster->reported = 0;
     }
-    if (*roster->claimed || destination_claim(run, run->result, roster->claimed, &writer->failure))
+    if (*roster->claimed || destination_claim(run, run->result, roster->claimed, &writer->error))
         return true;
     if (!may_use_spare || !*run->spare_result ||
         !destination_claim(run, run->spare_result, roster->claimed, NULL))
         return false;
-    char note[sizeof writer->failure.message + 64];
+    char note[sizeof writer->error.message + 64];
     arena_note(&writer->station->arena,
-               PRINT_TO(note, "%s; the result is in the home directory", writer->failure.message));
+               PRINT_TO(note, "%s; the result is in the home directory", writer->error.message));
     return true;
 }
 
@@ -227,11 +227,11 @@ static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
     if (is_fresh)
         writer->log = checkpoints_create(
             destination_node_file(&writer->roster->run, writer->roster->claimed, path),
-            &station->arena, writer->roster->run.is_script, &writer->failure);
+            &station->arena, writer->roster->run.is_script, &writer->error);
     if (is_fresh && kind == CHECKPOINT_TRACE)
         kind = CHECKPOINT_FULL;
     bool written = writer->log && checkpoints_write(writer->log, kind, &writer->info,
-                                                    &writer->binaries, &writer->failure);
+                                                    &writer->binaries, &writer->error);
     if (written && is_fresh)
         writer->compacted_size = MAX(checkpoints_size(writer->log), SMALLEST_TO_COMPACT / 2);
     if (!written || kind == CHECKPOINT_LAST)
@@ -351,7 +351,7 @@ static bool save(struct writer *writer, uint32_t arrivals, bool may_use_spare)
 static void strand(struct writer *writer)
 {
     struct roster *roster = writer->roster;
-    roster->trouble = writer->failure;
+    roster->trouble = writer->error;
     roster->has_trouble = true;
     roster->state = STATION_STRANDED;
 }

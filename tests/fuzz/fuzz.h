@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "common/bytes.h"
+#include "common/error.h"
 
 /* Where a target finds its input, in the working directory. After a crash it is still there. */
 #define CASE "case"
@@ -20,10 +21,10 @@ fuzz_target fuzz_settings, fuzz_blocks, fuzz_nodes, fuzz_database, fuzz_zip, fuz
 /* The value of a call that is given `error`, which it must set exactly if it fails. */
 #define TRY(call)                                                                                  \
     ({                                                                                             \
-        g_autoptr(GError) cause = NULL;                                                            \
-        GError **error = &cause;                                                                   \
+        struct error cause = {0};                                                                  \
+        struct error *error = &cause;                                                              \
         __auto_type value = (call);                                                                \
-        g_assert(!value == (cause != NULL));                                                       \
+        g_assert(!value == (cause.code != 0));                                                     \
         value;                                                                                     \
     })
 

@@ -51,9 +51,10 @@ struct database *reduce_result(const char *directory)
     if (!inputs || !TRY(reduce(&(struct reduction){directory, inputs, NULL, LONE_CREW}, error)))
         return NULL;
     /* The reduction must not write what the reader refuses. */
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     struct database *db = manifest_write(directory, false, &error);
-    g_assert_no_error(error);
+    if (!db)
+        g_error("%s", error.message);
     return db;
 }
 

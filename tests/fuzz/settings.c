@@ -11,10 +11,10 @@ static void check_round_trip(const struct settings *first)
 {
     g_autofree char *spec = settings_to_spec(first);
     struct settings again;
-    struct failure failure;
+    struct error error;
     rename(CASE "/profile-hpc.conf", CASE "/unread.conf");
-    if (!settings_load(&again, spec, &failure))
-        g_error("%s: %s", spec, failure.message);
+    if (!settings_load(&again, spec, &error))
+        g_error("%s: %s", spec, error.message);
     g_assert_cmpmem(first->events, first->event_count * sizeof *first->events, again.events,
                     again.event_count * sizeof *again.events);
     char before[SETTING_NUMBER_SIZE], after[SETTING_NUMBER_SIZE];
@@ -29,11 +29,11 @@ bool fuzz_settings(void)
     g_autofree char *line = g_strconcat("run\n", options, NULL);
     g_auto(GStrv) argv = g_strsplit(line, "\n", -1);
     struct settings settings;
-    struct failure failure = {""};
-    if (!settings_load(&settings, spec, &failure) ||
-        settings_apply_options(&settings, (int)g_strv_length(argv), argv, &failure) ==
+    struct error error = {0};
+    if (!settings_load(&settings, spec, &error) ||
+        settings_apply_options(&settings, (int)g_strv_length(argv), argv, &error) ==
             OPTIONS_FAILED) {
-        g_assert(*failure.message);
+        g_assert(*error.message);
         return false;
     }
     settings_exemption(&settings, "/usr/bin/app");

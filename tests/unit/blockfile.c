@@ -8,7 +8,7 @@
 
 enum { KIND = FOURCC('T', 'E', 'S', 'T'), APPLE = FOURCC('A', 'P', 'P', 'L'), PEAR = APPLE + 1 };
 
-static struct failure failure;
+static struct error error;
 
 static void put(struct block_writer *writer, uint32_t type, uint64_t key, const char *text)
 {
@@ -20,7 +20,7 @@ static void put(struct block_writer *writer, uint32_t type, uint64_t key, const 
 static bool open_bytes(struct block_file *file, GBytes *bytes, uint32_t kind)
 {
     return block_file_open(file, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), kind, "f",
-                           &failure);
+                           &error);
 }
 
 /* All payloads in order, or NULL. */
@@ -33,7 +33,7 @@ static char *read_all(GBytes *bytes)
     AUTO_BUFFER payload = {0};
     bool good = true;
     for (size_t i = 0; good && i < file.block_count; i++)
-        if ((good = block_file_read(&file, &file.blocks[i], &payload, &failure)))
+        if ((good = block_file_read(&file, &file.blocks[i], &payload, &error)))
             g_string_append_printf(all, "%.*s ", (int)payload.size, payload.data);
     block_file_close(&file);
     return g_string_free(all, !good);
@@ -49,13 +49,13 @@ static void assert_holds(const char *path, const char *expected)
 
 static GBytes *sample_file(bool sealed)
 {
-    struct block_writer *writer = block_writer_create("f", KIND, &failure);
+    struct block_writer *writer = block_writer_create("f", KIND, &error);
     put(writer, PEAR, UINT64_MAX, "e");
     put(writer, APPLE, 7, "b");
     put(writer, PEAR, 0, "d");
     put(writer, APPLE, 7, "c");
     put(writer, APPLE, 2, "a");
-    assert_true((sealed ? block_writer_seal : block_writer_commit)(writer, &failure));
+    assert_true((sealed ? block_writer_seal : block_writer_commit)(writer, &error));
     uint64_t size = block_writer_size(writer);
     block_writer_free(writer);
     GBytes *bytes = scratch_read("f");
@@ -95,18 +95,18 @@ static void only_commits_are_seen(void **state)
 {
     (void)state;
     g_bytes_unref(sample_file(true));
-    struct block_writer *writer = block_writer_create("f", KIND, &failure);
+    struct block_writer *writer = block_writer_create("f", KIND, &error);
     put(writer, APPLE, 0, "abandoned");
     block_writer_free(writer);
     assert_holds("f", "a b c d e ");
     assert_int_equal(files_here(), 1);
 
-    writer = block_writer_create("f", KIND, &failure);
+    writer = block_writer_create("f", KIND, &error);
     put(writer, APPLE, 0, "one");
-    assert_true(block_writer_commit(writer, &failure));
+    assert_true(block_writer_commit(writer, &error));
     put(writer, APPLE, 0, "two");
     assert_holds("f", "one ");
-    assert_true(block_writer_seal(writer, &failure));
+    assert_true(block_writer_seal(writer, &error));
     assert_holds("f", "one two ");
     block_writer_free(writer);
 }
@@ -114,19 +114,19 @@ static void only_commits_are_seen(void **state)
 static void a_full_disk_keeps_the_last_commit(void **state)
 {
     (void)state;
-    struct block_writer *writer = block_writer_create("f", KIND, &failure);
+    struct block_writer *writer = block_writer_create("f", KIND, &error);
     put(writer, APPLE, 0, "one");
-    assert_true(block_writer_commit(writer, &failure));
+    assert_true(block_writer_commit(writer, &error));
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){block_writer_size(writer) + 20, usual.rlim_max});
     put(writer, APPLE, 0, "two");
-    bool committed = block_writer_commit(writer, &failure);
+    bool committed = block_writer_commit(writer, &error);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_false(committed);
-    assert_false(block_writer_commit(writer, &failure));
-    assert_string_equal(failure.message, "cannot write f: File too large");
+    assert_false(block_writer_commit(writer, &error));
+    assert_string_equal(error.message, "cannot write f: File too large");
     block_writer_free(writer);
     assert_holds("f", "one ");
 }
@@ -157,8 +157,8 @@ static void no_changed_bit_gives_other_content(void **state)
 static void assert_refused(const void *data, size_t size, uint32_t kind, const char *message)
 {
     struct block_file file;
-    assert_false(block_file_open(&file, data, size, kind, "f", &failure));
-    assert_contains(failure.message, message);
+    assert_false(block_file_open(&file, data, size, kind, "f", &error));
+    assert_contains(error.message, message);
 }
 
 static void refusals_name_the_cause(void **state)

@@ -106,21 +106,21 @@ static void counted_events_are_flags(void **state)
 {
     (void)state;
     static struct settings settings;
-    struct failure failure;
+    struct error error;
     g_setenv("XDG_CONFIG_HOME", "/nonexistent", true);
-    assert_true(settings_load(&settings, "MemLeak@64K,IO,realtime,mpi", &failure));
+    assert_true(settings_load(&settings, "MemLeak@64K,IO,realtime,mpi", &error));
     g_autofree char *spec = settings_to_spec(&settings);
-    assert_true(settings_load(&settings, spec, &failure));
+    assert_true(settings_load(&settings, spec, &error));
     assert_true(settings.mpi && settings.io && settings.memleak);
     assert_int_equal(settings.memleak_sample, 64 << 10);
     assert_int_equal(settings.event_count, 1);
     assert_string_equal(settings.events[0].name, "REALTIME");
 
-    assert_true(settings_load(&settings, "events=io", &failure));
+    assert_true(settings_load(&settings, "events=io", &error));
     assert_true(settings.io && !settings.mpi && !settings.memleak);
     assert_string_equal(settings.events[0].name, "CPUTIME");
-    assert_false(settings_load(&settings, "IO@f100", &failure));
-    assert_false(settings_load(&settings, "MEMLEAK@often", &failure));
+    assert_false(settings_load(&settings, "IO@f100", &error));
+    assert_false(settings_load(&settings, "MEMLEAK@often", &error));
 }
 
 int main(void)

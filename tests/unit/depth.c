@@ -45,7 +45,7 @@ static union cell first_cell(const struct table *table, const char *column)
     return table_cell(table, 0, table_find_column(table, column));
 }
 
-static bool export_as(struct database *db, const char *format, GError **error)
+static bool export_as(struct database *db, const char *format, struct error *error)
 {
     return export_result(db, export_format_find(format, NULL), &(struct export_options){0}, format,
                          error);
@@ -102,11 +102,12 @@ static void one_long_path_is_exported(void **state)
     assert_in_range(cursor_fixed(&gzip, 4), 6 * DEPTH, 6 * DEPTH + 1000);
 }
 
-static void assert_too_deep(bool succeeded, GError **error)
+static void assert_too_deep(bool succeeded, struct error *error)
 {
     assert_false(succeeded);
-    assert_contains((*error)->message, "chain is too deep");
-    g_clear_error(error);
+    assert_int_equal(error->code, EOVERFLOW);
+    assert_contains(error->message, "chain is too deep");
+    error_clear(error);
 }
 
 static void every_path_of_a_long_chain_is_refused(void **state)
@@ -114,7 +115,7 @@ static void every_path_of_a_long_chain_is_refused(void **state)
     (void)state;
     g_autoptr(Database) db = open_chain(chain_of(SCOPE_FUNCTION, 0, EACH_HAS_ALL));
     g_autoptr(Profile) profile = profile_new(db);
-    GError *error = NULL;
+    struct error error = {0};
     assert_too_deep(export_as(db, "folded", &error), &error);
     assert_too_deep(export_as(db, "pprof", &error), &error);
     const char *const names[] = {"top-down", "bottom-up", "memory"};

@@ -22,7 +22,7 @@ static void write_file(int flags, char byte, size_t size)
     close(fd);
 }
 
-static GBytes *map_new_file(GBytes *(*map)(const char *, GError **))
+static GBytes *map_new_file(GBytes *(*map)(const char *, struct error *))
 {
     write_file(O_TRUNC, 'a', SIZE);
     assert_int_equal(utimensat(AT_FDCWD, "file", (struct timespec[]){{1, 0}, {1, 0}}, 0), 0);
@@ -49,9 +49,9 @@ static void lost_pages_read_as_zeros_on_every_thread(void **state)
     g_autoptr(GBytes) bytes = map_new_file(file_map);
     assert_int_equal(truncate("file", 100), 0);
     assert_int_equal(count_old_bytes(bytes), 100);
-    struct failure failure;
-    assert_false(mapping_check(&failure));
-    assert_string_equal(failure.message,
+    struct error error;
+    assert_false(mapping_check(&error));
+    assert_string_equal(error.message,
                         "file was changed or cut short while it was read; try again");
     mapping_begin();
     assert_true(mapping_check(NULL));

@@ -25,7 +25,7 @@ struct model {
 static const struct metric metrics[METRICS] = {
     {"CPUTIME", "CYCLES", UNIT_NANOSECONDS, .frequency = 300},
     {"SHARE", "SHARE", UNIT_BYTES, .period = 7, .scale = 0.25}};
-static struct failure failure;
+static struct error error;
 
 static uint32_t below(struct model *model, uint32_t limit)
 {
@@ -70,8 +70,8 @@ static void put_points(void (*put)(struct node_writer *, uint32_t, const struct 
 /* A fresh file with all that the model holds, as a compaction writes it. */
 static struct node_writer *start_file(struct model *model)
 {
-    struct node_writer *writer = node_writer_create("n1.phpc", &failure);
-    assert_true(node_writer_carry_trace(writer, &failure));
+    struct node_writer *writer = node_writer_create("n1.phpc", &error);
+    assert_true(node_writer_carry_trace(writer, &error));
     node_writer_info(writer, &model->info, metrics, METRICS);
     node_writer_module(writer, MODULE, &(struct node_module){"/bin/app", "abcd"});
     node_writer_name(writer, NODE_FIRST_NAME,
@@ -150,7 +150,7 @@ static void checkpoint(struct model *model, struct node_writer *writer, uint32_t
             run_stream(model, &model->streams[STREAMS - 1 - i], writer, pace);
     model->info.last_seen++;
     node_writer_info(writer, &model->info, metrics, METRICS);
-    assert_true(node_writer_commit(writer, &failure));
+    assert_true(node_writer_commit(writer, &error));
 }
 
 static void assert_points(const struct buffer *got, const struct buffer *wanted)
@@ -176,12 +176,12 @@ static void assert_stream(struct node_file *file, uint32_t index, const struct m
                 buffer_put(&wanted, &value, sizeof value);
         }
     }
-    assert_true(node_file_values(file, index, &got, &failure));
+    assert_true(node_file_values(file, index, &got, &error));
     assert_int_equal(got.size, wanted.size);
     assert_memory_equal(got.data, wanted.data, got.size);
-    assert_true(node_file_trace(file, index, ALL_TIME, &got, &failure));
+    assert_true(node_file_trace(file, index, ALL_TIME, &got, &error));
     assert_points(&got, &stream->trace);
-    assert_true(node_file_timeline(file, index, &got, &failure));
+    assert_true(node_file_timeline(file, index, &got, &error));
     bool is_short = stream->trace.size <= NODE_SHORT_TRACE * sizeof(struct point);
     assert_points(&got, is_short ? &stream->trace : &stream->timeline);
     assert_memory_equal(node_file_tables(file)->streams[index].samples, stream->samples,
@@ -190,7 +190,7 @@ static void assert_stream(struct node_file *file, uint32_t index, const struct m
 
 static struct node_file *open_bytes(GBytes *bytes)
 {
-    return node_file_open(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), "n1", &failure);
+    return node_file_open(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), "n1", &error);
 }
 
 static void assert_file_is(const struct model *model)
@@ -212,7 +212,7 @@ static void assert_file_is(const struct model *model)
     assert_int_equal(tables->streams[1].end, model->info.last_seen);
 
     AUTO_BUFFER contexts = {0};
-    assert_true(node_file_contexts(file, &contexts, &failure));
+    assert_true(node_file_contexts(file, &contexts, &error));
     assert_int_equal(contexts.size, model->context_count * sizeof(struct node_context));
     assert_memory_equal(contexts.data, model->contexts, contexts.size);
     for (uint32_t i = 0; i < STREAMS; i++)
@@ -236,7 +236,7 @@ static void checkpoints_and_compactions_round_trip(void **state)
                 writer = start_file(model);
             }
         }
-        assert_true(node_writer_seal(writer, &failure));
+        assert_true(node_writer_seal(writer, &error));
         assert_file_is(model);
         node_writer_free(writer);
         model_free(model);
@@ -246,11 +246,11 @@ static void checkpoints_and_compactions_round_trip(void **state)
 static bool read_everything(struct node_file *file)
 {
     AUTO_BUFFER out = {0};
-    bool read = node_file_contexts(file, &out, &failure);
+    bool read = node_file_contexts(file, &out, &error);
     for (uint32_t i = 0; read && i < node_file_tables(file)->stream_count; i++)
-        read = node_file_values(file, i, &out, &failure) &&
-               node_file_trace(file, i, ALL_TIME, &out, &failure) &&
-               node_file_timeline(file, i, &out, &failure);
+        read = node_file_values(file, i, &out, &error) &&
+               node_file_trace(file, i, ALL_TIME, &out, &error) &&
+               node_file_timeline(file, i, &out, &error);
     return read;
 }
 
@@ -301,7 +301,7 @@ static void what_a_later_release_adds_is_skipped(void **state)
     static const char longer_note[] = "\0\7two\0new";
     block_encode(&later, node_table_type(TABLE_NOTES), 0, longer_note, sizeof longer_note - 1);
     block_encode(&later, BLOCK_COMMIT, 0, NULL, 0);
-    struct node_file *file = node_file_open(later.data, later.size, "n1", &failure);
+    struct node_file *file = node_file_open(later.data, later.size, "n1", &error);
     assert_non_null(file);
     assert_string_equal(node_file_tables(file)->notes[0], "two");
     assert_true(read_everything(file));
@@ -313,13 +313,13 @@ static void a_scale_beyond_the_limits_is_refused(void **state)
     (void)state;
     const double scales[] = {5e-324, 1e101, -1, NAN};
     for (size_t i = 0; i < G_N_ELEMENTS(scales); i++) {
-        struct node_writer *writer = node_writer_create("n1.phpc", &failure);
+        struct node_writer *writer = node_writer_create("n1.phpc", &error);
         node_writer_info(writer, &(struct node_info){0}, &(struct metric){.scale = scales[i]}, 1);
-        assert_true(node_writer_seal(writer, &failure));
+        assert_true(node_writer_seal(writer, &error));
         node_writer_free(writer);
         g_autoptr(GBytes) bytes = scratch_read("n1.phpc");
         assert_null(open_bytes(bytes));
-        assert_contains(failure.message, "block INFO");
+        assert_contains(error.message, "block INFO");
     }
 }
 
@@ -333,14 +333,14 @@ static void a_node_holds_many_streams(void **state)
         node_writer_stream(writer, &(struct node_stream){.id = id, .process = PROCESS});
         node_writer_values(writer, id, &(struct value){.amount = id}, 1);
     }
-    assert_true(node_writer_seal(writer, &failure));
+    assert_true(node_writer_seal(writer, &error));
     assert_in_range(node_writer_size(writer), 0, MANY * 32);
     g_autoptr(GBytes) bytes = scratch_read("n1.phpc");
     struct node_file *file = open_bytes(bytes);
     assert_int_equal(node_file_tables(file)->stream_count, MANY);
     AUTO_BUFFER values = {0};
     for (uint32_t i = 0; i < MANY; i++) {
-        assert_true(node_file_values(file, i, &values, &failure));
+        assert_true(node_file_values(file, i, &values, &error));
         assert_int_equal(((struct value *)values.data)->amount, i + 1);
     }
     node_file_close(file);

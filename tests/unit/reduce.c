@@ -13,7 +13,7 @@
 #include "prof/manifest.h"
 #include "prof/reduce.h"
 
-static struct database *reduce_alone(const char *directory, GError **error)
+static struct database *reduce_alone(const char *directory, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, error);
     bool ok = inputs && reduce(&(struct reduction){directory, inputs, NULL, LONE_CREW}, error);
@@ -22,10 +22,10 @@ static struct database *reduce_alone(const char *directory, GError **error)
 
 static struct database *reduced(const char *directory)
 {
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     struct database *db = reduce_alone(directory, &error);
     if (!db)
-        fail_msg("%s", error->message);
+        fail_msg("%s", error.message);
     return db;
 }
 
@@ -159,7 +159,7 @@ static void only_heavy_contexts_get_a_row_of_ranks(void **state)
 
 static pthread_barrier_t barrier;
 
-static bool meet(GError **error)
+static bool meet(struct error *error)
 {
     (void)error;
     pthread_barrier_wait(&barrier);
@@ -169,9 +169,9 @@ static bool meet(GError **error)
 static void *work(void *reduction)
 {
     omp_set_num_threads(1 + (int)((struct reduction *)reduction)->crew.index % 2);
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     if (!reduce(reduction, &error))
-        g_error("%s", error->message);
+        g_error("%s", error.message);
     return NULL;
 }
 
@@ -344,9 +344,9 @@ static void a_sum_beyond_64_bits_is_refused(void **state)
     (void)state;
     write_tiny((struct tiny_node){"a", .amount = UINT64_C(1) << 63});
     write_tiny((struct tiny_node){"b", .rank = 1, .amount = UINT64_C(1) << 63});
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     assert_null(reduce_alone("run", &error));
-    assert_contains(error->message, "does not fit in 64 bits");
+    assert_contains(error.message, "does not fit in 64 bits");
 }
 
 static void a_changed_node_file_is_not_misread(void **state)
@@ -355,9 +355,9 @@ static void a_changed_node_file_is_not_misread(void **state)
     write_tiny((struct tiny_node){"a", .amount = 1});
     g_autoptr(Database) db = reduced("run");
     write_tiny((struct tiny_node){"a", .function = "another function"});
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     assert_null(node_reader_open(db, 0, &error));
-    assert_contains(error->message, "has changed since");
+    assert_contains(error.message, "has changed since");
 }
 
 int main(void)

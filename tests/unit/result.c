@@ -34,10 +34,10 @@ static void write_zip(const char *compression, const char *data, size_t size,
 
 static void assert_reads(const char *path, const char *meant)
 {
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     g_autoptr(Result) result = result_open(path, &error);
     if (!result)
-        fail_msg("%s\n", error->message);
+        fail_msg("%s\n", error.message);
     assert_string_equal(result_path(result), meant);
     g_autoptr(GPtrArray) nodes = result_list(result, "nodes");
     assert_int_equal(nodes->len, 2);
@@ -51,14 +51,14 @@ static void assert_reads(const char *path, const char *meant)
     }
     assert_false(result_has(result, "index.html"));
     assert_null(result_read(result, "index.html", &error));
-    assert_contains(error->message, "index.html");
+    assert_contains(error.message, "index.html");
 }
 
 static void assert_refused(const char *path, const char *message)
 {
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     assert_null(result_open(path, &error));
-    assert_contains(error->message, message);
+    assert_contains(error.message, message);
 }
 
 static void a_directory_opens_as_people_name_it(void **state)
@@ -171,13 +171,13 @@ static void no_changed_byte_gives_another_manifest(void **state)
             data[at] ^= 0x24;
             overwrite(data, size);
             data[at] ^= 0x24;
-            g_autoptr(GError) error = NULL;
+            struct error error = {0};
             g_autoptr(Result) result = result_open("r.zip", &error);
             g_autoptr(GBytes) text = result ? result_read(result, "manifest.json", &error) : NULL;
             if (text)
                 assert_string_equal(g_bytes_get_data(text, NULL), NODE_TEXT);
             else
-                assert_contains(error->message, "r.zip");
+                assert_contains(error.message, "r.zip");
         }
     }
 }

@@ -13,11 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* common/failure.h has a function of this name. */
-#undef fail
-#undef fail_msg
-#define fail_msg(...) (print_error(__VA_ARGS__), _fail(__FILE__, __LINE__))
-
 #define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, scratch_enter, scratch_leave)
 
 #define assert_contains(text, part)                                                                \

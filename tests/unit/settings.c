@@ -10,7 +10,7 @@
 #include "common/settings_table.h"
 
 static struct settings settings;
-static struct failure failure;
+static struct error error;
 static char user_file[PATH_MAX];
 
 static bool load(const char *file, const char *spec)
@@ -18,14 +18,14 @@ static bool load(const char *file, const char *spec)
     FILE *stream = fopen(user_file, "w");
     fputs(file, stream);
     fclose(stream);
-    failure.message[0] = 0;
-    return settings_load(&settings, spec, &failure);
+    error.message[0] = 0;
+    return settings_load(&settings, spec, &error);
 }
 
 static void assert_means(const char *file, const char *spec, const char *clean_spec)
 {
     load(file, spec);
-    assert_string_equal(failure.message, "");
+    assert_string_equal(error.message, "");
     g_autofree char *written = settings_to_spec(&settings);
     assert_string_equal(written, clean_spec);
 }
@@ -33,8 +33,8 @@ static void assert_means(const char *file, const char *spec, const char *clean_s
 static void assert_refused(const char *file, const char *spec, const char *part)
 {
     assert_false(load(file, spec));
-    if (!strstr(failure.message, part))
-        assert_string_equal(failure.message, part);
+    if (!strstr(error.message, part))
+        assert_string_equal(error.message, part);
 }
 
 static void defaults_are_as_documented(void **state G_GNUC_UNUSED)
@@ -120,7 +120,7 @@ static int apply_options(const char *line)
 {
     g_auto(GStrv) argv = g_strsplit(line, " ", 0);
     assert_true(load("events = REALTIME", NULL));
-    return settings_apply_options(&settings, (int)g_strv_length(argv), argv, &failure);
+    return settings_apply_options(&settings, (int)g_strv_length(argv), argv, &error);
 }
 
 static void options_mean_what_spec_does(void **state G_GNUC_UNUSED)
@@ -132,9 +132,9 @@ static void options_mean_what_spec_does(void **state G_GNUC_UNUSED)
     assert_int_equal(apply_options("run -L"), OPTIONS_ASK_EVENTS);
     assert_int_equal(apply_options("run --help"), OPTIONS_ASK_HELP);
     assert_int_equal(apply_options("run -o"), OPTIONS_FAILED);
-    assert_string_equal(failure.message, "-o needs a value");
+    assert_string_equal(error.message, "-o needs a value");
     assert_int_equal(apply_options("run -x app"), OPTIONS_FAILED);
-    assert_string_equal(failure.message, "unknown option '-x'");
+    assert_string_equal(error.message, "unknown option '-x'");
 }
 
 static void files_may_be_typed_loosely(void **state G_GNUC_UNUSED)

@@ -146,9 +146,9 @@ static void structures_come_back_from_a_file(void **state)
     }
 
     g_autoptr(GBytes) cut = g_bytes_new_from_bytes(bytes, 0, g_bytes_get_size(bytes) / 2);
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     assert_null(structures_load(cut, "file", &error));
-    assert_contains(error->message, "file");
+    assert_contains(error.message, "file");
 }
 
 static void single_instructions_have_facts(void **state)
@@ -162,9 +162,9 @@ static void single_instructions_have_facts(void **state)
     assert_int_equal(facts[1].instructions, 0);
 
     request.id = "12ab";
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     assert_false(instruction_facts(&request, facts, &error));
-    assert_contains(error->message, "has changed");
+    assert_contains(error.message, "has changed");
 }
 
 static void symbols_read_as_in_the_source(void **state)

@@ -33,11 +33,11 @@ static int close_invented_run(void **state)
 
 static struct answer *ask(struct query query)
 {
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     query.audience = FOR_SCRIPT;
     struct answer *answer = query_answer(profile, &query, &error);
     if (!answer)
-        fail_msg("%s", error->message);
+        fail_msg("%s", error.message);
     return answer;
 }
 
@@ -179,9 +179,9 @@ static void any_query_gets_an_answer_or_an_error(void **state)
             query_set(&query, parameters[g_rand_int_range(random, 0, (int)parameter_count)].name,
                       values[g_rand_int_range(random, 0, G_N_ELEMENTS(values))], NULL);
         query.view = views[g_rand_int_range(random, 0, (int)view_count)].name;
-        g_autoptr(GError) error = NULL;
+        struct error error = {0};
         g_autoptr(Answer) answer = query_answer(profile, &query, &error);
-        assert_true(!answer != !error);
+        assert_true(!answer != !error.code);
         if (!answer)
             continue;
         answered++;

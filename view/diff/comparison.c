@@ -15,7 +15,7 @@ static bool same_metric(const struct metric *a, const struct metric *b)
     return a->unit == b->unit && g_ascii_strcasecmp(a->name, b->name) == 0;
 }
 
-static bool choose_metrics(struct comparison *comparison, const char *name, GError **error)
+static bool choose_metrics(struct comparison *comparison, const char *name, struct error *error)
 {
     const struct database *before = comparison->profiles[BEFORE]->db;
     const struct database *after = comparison->profiles[AFTER]->db;
@@ -31,14 +31,15 @@ static bool choose_metrics(struct comparison *comparison, const char *name, GErr
             }
         }
     }
-    return error_set(error, "%s measured %s, and %s did not; profile both runs with the same event",
+    return error_set(error, EINVAL,
+                     "%s measured %s, and %s did not; profile both runs with the same event",
                      path_of(comparison->profiles[BEFORE]), before->metrics[first].metric.name,
                      path_of(comparison->profiles[AFTER]));
 }
 
 /* Under a wall clock, the helper threads that sleep in every rank would pass for lost scaling. */
 static const uint64_t *working_self(struct comparison *comparison, enum side side, uint64_t **owned,
-                                    GError **error)
+                                    struct error *error)
 {
     struct database *db = comparison->profiles[side]->db;
     uint32_t metric = comparison->metrics[side];
@@ -59,7 +60,7 @@ static const uint64_t *working_self(struct comparison *comparison, enum side sid
 }
 
 static bool weigh_run(struct comparison *comparison, enum side side, const uint64_t *self,
-                      GError **error)
+                      struct error *error)
 {
     struct database *db = comparison->profiles[side]->db;
     uint32_t metric = comparison->metrics[side];
@@ -73,11 +74,11 @@ static bool weigh_run(struct comparison *comparison, enum side side, const uint6
         comparison->sample[side] =
             (double)inclusive[ROOT_CONTEXT] * step / (double)db->metrics[metric].samples;
     return comparison->total[side] > 0 ||
-           error_set(error, "%s has no samples of %s", path_of(comparison->profiles[side]),
+           error_set(error, ENODATA, "%s has no samples of %s", path_of(comparison->profiles[side]),
                      db->metrics[metric].metric.name);
 }
 
-static bool settle_scaling(struct comparison *comparison, GError **error)
+static bool settle_scaling(struct comparison *comparison, struct error *error)
 {
     double ranks = (double)comparison->profiles[AFTER]->db->rank_count /
                    comparison->profiles[BEFORE]->db->rank_count;
@@ -88,12 +89,12 @@ static bool settle_scaling(struct comparison *comparison, GError **error)
     comparison->growth = comparison->scaling == WEAK_SCALING ? comparison->factor : 1;
     comparison->whole = comparison->total[comparison->scaling == NO_SCALING ? BEFORE : AFTER];
     return comparison->scaling == NO_SCALING || comparison->factor >= 1 ||
-           error_set(error, "%s is the smaller run; name it first",
+           error_set(error, EINVAL, "%s is the smaller run; name it first",
                      path_of(comparison->profiles[AFTER]));
 }
 
 struct comparison *comparison_new(struct profile *const profiles[SIDES],
-                                  const struct diff_options *options, GError **error)
+                                  const struct diff_options *options, struct error *error)
 {
     g_autoptr(Comparison) comparison = g_new0(struct comparison, 1);
     comparison->scaling = options->scaling;
@@ -101,7 +102,7 @@ struct comparison *comparison_new(struct profile *const profiles[SIDES],
     for (enum side side = BEFORE; side < SIDES; side++) {
         comparison->profiles[side] = profiles[side];
         if (!profiles[side]->db->metric_count || !profiles[side]->db->stream_count) {
-            error_set(error, "%s holds no measurements", path_of(profiles[side]));
+            error_set(error, ENODATA, "%s holds no measurements", path_of(profiles[side]));
             return NULL;
         }
     }

@@ -1,6 +1,7 @@
 /* What changed from one run to another, and where scaling is lost. */
 #pragma once
 
+#include "common/error.h"
 #include "view/diff/merge.h"
 #include "view/query.h"
 
@@ -18,7 +19,7 @@ struct comparison;
 
 /* The profiles must outlive it. */
 struct comparison *comparison_new(struct profile *const profiles[SIDES],
-                                  const struct diff_options *options, GError **error);
+                                  const struct diff_options *options, struct error *error);
 void comparison_free(struct comparison *comparison);
 typedef struct comparison Comparison;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)

@@ -60,13 +60,13 @@ struct buffer *bucket_open(struct buckets *buckets, size_t bucket)
     return &own->rest;
 }
 
-bool buckets_close(struct buckets *buckets, GError **error)
+bool buckets_close(struct buckets *buckets, struct error *error)
 {
     if (!output_close(&buckets->overflow, error))
         return false;
     buckets->reading = open(buckets->overflow.path, O_RDONLY | O_CLOEXEC);
     return buckets->reading >= 0 ||
-           error_set(error, "cannot read %s: %s", buckets->overflow.path, g_strerror(errno));
+           error_set_errno(error, "cannot read %s", buckets->overflow.path);
 }
 
 bool read_part(int file, uint64_t offset, size_t size, struct buffer *out)

@@ -1,6 +1,7 @@
 /* Buckets of bytes, which overflow into a file once they fill a fixed amount of memory. */
 #pragma once
 
+#include "common/error.h"
 #include "common/output.h"
 
 struct buckets;
@@ -14,7 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Buckets, buckets_free)
 /* Returns a buffer, to add some bytes to the bucket. */
 struct buffer *bucket_open(struct buckets *buckets, size_t bucket);
 /* Ends the adding. */
-bool buckets_close(struct buckets *buckets, GError **error);
+bool buckets_close(struct buckets *buckets, struct error *error);
 
 /* Moves all that was added to a bucket into `out`. Several threads may each take their own. */
 bool bucket_take(struct buckets *buckets, size_t bucket, struct buffer *out);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/error.h"
+#include "common/mapping.h"
 #include "common/output.h"
 #include "common/text.h"
 #include "view/exchange/formats.h"
@@ -17,14 +18,15 @@ static const struct export_format formats[] = {
 
 #ifndef HAVE_OTF2
 bool write_otf2(struct database *db, const struct export_options *options, const char *path,
-                GError **error)
+                struct error *error)
 {
     (void)db, (void)options, (void)path;
-    return error_set(error, "this profile-hpc was built without OTF2; configure it with libotf2 3");
+    return error_set(error, ENOTSUP,
+                     "this profile-hpc was built without OTF2; configure it with libotf2 3");
 }
 #endif
 
-const struct export_format *export_format_find(const char *name, GError **error)
+const struct export_format *export_format_find(const char *name, struct error *error)
 {
     struct nearest_word nearest = {.typed = name};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
@@ -32,7 +34,7 @@ const struct export_format *export_format_find(const char *name, GError **error)
             return &formats[i];
         nearest_word_offer(&nearest, formats[i].name);
     }
-    error_set(error, "unknown format '%s'; the nearest is '%s'", name, nearest.best);
+    error_set(error, EINVAL, "unknown format '%s'; the nearest is '%s'", name, nearest.best);
     return NULL;
 }
 
@@ -44,24 +46,25 @@ static bool is_stream(const char *path)
 }
 
 bool export_result(struct database *db, const struct export_format *format,
-                   const struct export_options *options, const char *out, GError **error)
+                   const struct export_options *options, const char *out, struct error *error)
 {
     if (!db->metric_count || !db->stream_count)
-        return error_set(error, "%s holds no measurements", result_path(db->result));
+        return error_set(error, ENODATA, "%s holds no measurements", result_path(db->result));
     if (is_stream(out) && format->is_directory)
-        return error_set(error, "the %s format is a directory; name one with -o", format->name);
+        return error_set(error, EINVAL, "the %s format is a directory; name one with -o",
+                         format->name);
     struct readers readers = {0};
     result_limit_readers(db->result, &readers);
     if (g_str_equal(out, STANDARD_OUTPUT))
         output_restrict_standard(&readers);
     if (is_stream(out))
-        return format->write(db, options, out, error) && file_maps_check(error);
+        return format->write(db, options, out, error) && mapping_check(error);
     g_auto(Draft) draft = {0};
     return draft_begin(&draft, out, format->is_directory, &readers, error) &&
            format->write(db, options, draft.path, error) && draft_publish(&draft, error);
 }
 
-bool export_hpctoolkit(struct database *db, const char *out, GError **error)
+bool export_hpctoolkit(struct database *db, const char *out, struct error *error)
 {
     return export_result(db, &formats[0], &(struct export_options){0}, out, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 
 struct export_options {
     uint32_t metric;       /* for a format that holds only one */
@@ -16,15 +17,15 @@ struct export_format {
     bool is_directory;
     /* Fills an empty directory, or writes a file. */
     bool (*write)(struct database *db, const struct export_options *options, const char *path,
-                  GError **error);
+                  struct error *error);
 };
 
-const struct export_format *export_format_find(const char *name, GError **error);
+const struct export_format *export_format_find(const char *name, struct error *error);
 
 /* `out` appears only when it is whole, and never replaces anything but an empty directory. A single
  * file may also go to a pipe or a device, or with "-" to the standard output. */
 bool export_result(struct database *db, const struct export_format *format,
-                   const struct export_options *options, const char *out, GError **error);
+                   const struct export_options *options, const char *out, struct error *error);
 
 /* For the `export` setting. */
-bool export_hpctoolkit(struct database *db, const char *out, GError **error);
+bool export_hpctoolkit(struct database *db, const char *out, struct error *error);

@@ -33,7 +33,7 @@ static void put_stack(const struct database *db, const struct stacks *stacks, ui
 }
 
 bool write_folded(struct database *db, const struct export_options *options, const char *path,
-                  GError **error)
+                  struct error *error)
 {
     g_autofree uint64_t *self = chosen_self(db, options, options->metric, error);
     if (!self)

@@ -1,9 +1,10 @@
 /* The `write` of each struct export_format. */
 #pragma once
 
+#include "common/error.h"
 #include "view/exchange/export.h"
 
 typedef bool export_writer(struct database *db, const struct export_options *options,
-                           const char *path, GError **error);
+                           const char *path, struct error *error);
 
 export_writer write_hpctoolkit, write_otf2, write_pprof, write_folded, write_perfetto;

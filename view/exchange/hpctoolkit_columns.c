@@ -64,7 +64,7 @@ static void deal_row(const struct transposer *transposer, uint32_t profile,
 }
 
 static bool deal_rows(const struct transposer *transposer, const char *path,
-                      const struct ht_row *rows, GError **error)
+                      const struct ht_row *rows, struct error *error)
 {
     AUTO_BUFFER bytes = {0};
     int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -78,7 +78,7 @@ static bool deal_rows(const struct transposer *transposer, const char *path,
             deal_row(transposer, profile, row, bytes.data);
     }
     if (!read)
-        error_set(error, "cannot read %s: %s", path, g_strerror(errno));
+        error_set_errno(error, "cannot read %s", path);
     if (file >= 0)
         close(file);
     return read && buckets_close(transposer->buckets, error);
@@ -209,7 +209,7 @@ static GArray *plan_ranges(const struct database *db, const uint64_t *sizes)
 }
 
 static bool transpose(const struct transposer *transposer, struct output *columns_file,
-                      struct output *profiles, GError **error)
+                      struct output *profiles, struct error *error)
 {
     int problem = 0;
 #pragma omp parallel num_threads(walk_thread_count())
@@ -231,8 +231,8 @@ static bool transpose(const struct transposer *transposer, struct output *column
             }
         }
     }
-    return !problem ||
-           error_set(error, "cannot write %s: %s", columns_file->path, g_strerror(problem));
+    return !problem || error_set(error, problem, "cannot write %s: %s", columns_file->path,
+                                 g_strerror(problem));
 }
 
 static void end_summary(const struct transposer *transposer, struct output *profiles,
@@ -279,7 +279,7 @@ static void put_head(const struct transposer *transposer, struct buffer *head)
 }
 
 bool ht_write_columns(const struct ht_export *export, struct output *profiles, struct ht_row *rows,
-                      const uint64_t *column_sizes, GError **error)
+                      const uint64_t *column_sizes, struct error *error)
 {
     g_autofree struct column *columns = g_new0(struct column, slot_count(export->db));
     g_autoptr(GArray) bounds = plan_ranges(export->db, column_sizes);

@@ -171,7 +171,7 @@ static uint64_t *place_lists(const struct database *db, uint64_t start)
     return lists;
 }
 
-static bool put_tree(struct meta *meta, GError **error)
+static bool put_tree(struct meta *meta, struct error *error)
 {
     const struct database *db = meta->db;
     uint64_t entry_count = 0, main_count = 0;
@@ -181,7 +181,7 @@ static bool put_tree(struct meta *meta, GError **error)
     }
     entry_count += !main_count;
     if (entry_count > INT16_MAX)
-        return error_set(error, "the result has more entry points than hpcviewer reads");
+        return error_set(error, EOVERFLOW, "the result has more entry points than hpcviewer reads");
 
     uint64_t start = ht_begin_section(&meta->file);
     HT_PUT(&meta->file, "821", start + LIST_HEADER_SIZE, entry_count, HT_ENTRY_SIZE);
@@ -204,7 +204,7 @@ static bool put_tree(struct meta *meta, GError **error)
     return true;
 }
 
-bool ht_write_meta(const struct ht_export *export, GError **error)
+bool ht_write_meta(const struct ht_export *export, struct error *error)
 {
     const struct database *db = export->db;
     g_autofree uint64_t *modules = g_new0(uint64_t, db->module_count);

@@ -59,11 +59,12 @@ static char *metric_name(const struct metric *metric, bool *has_main)
     return g_strconcat(ascii, metric->unit == UNIT_BYTES ? " (B)" : unit, NULL);
 }
 
-bool ht_name_metrics(struct ht_export *export, GError **error)
+bool ht_name_metrics(struct ht_export *export, struct error *error)
 {
     const struct database *db = export->db;
     if (db->metric_count > MOST_METRICS)
-        return error_set(error, "the result has %u metrics, and hpcviewer reads at most %d",
+        return error_set(error, EOVERFLOW,
+                         "the result has %u metrics, and hpcviewer reads at most %d",
                          db->metric_count, MOST_METRICS);
     export->statistic_count =
         db->metric_count <= MOST_METRICS_WITH_STATISTICS ? HT_STATISTIC_COUNT : 1;
@@ -182,7 +183,7 @@ static void put_root(const struct ht_export *export, uint32_t metric, GString *y
     }
 }
 
-bool ht_write_yaml(const struct ht_export *export, GError **error)
+bool ht_write_yaml(const struct ht_export *export, struct error *error)
 {
     g_autoptr(GString) yaml = g_string_new("version: 0\ninputs:\n");
     for (uint32_t metric = 0; metric < export->db->metric_count; metric++)

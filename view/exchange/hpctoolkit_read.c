@@ -7,7 +7,8 @@
 /* Values are read twice. A path is read for each line in its file. */
 enum { ARRAY_READS = 4, STRING_READS = 200 };
 
-bool ht_open(struct ht_file *file, const char *directory, struct ht_file_kind kind, GError **error)
+bool ht_open(struct ht_file *file, const char *directory, struct ht_file_kind kind,
+             struct error *error)
 {
     *file = (struct ht_file){.path = g_build_filename(directory, kind.name, NULL)};
     file->bytes = file_map(file->path, error);
@@ -21,11 +22,13 @@ bool ht_open(struct ht_file *file, const char *directory, struct ht_file_kind ki
     if (file->size >= HT_SECTIONS_START) {
         if (memcmp(file->data, HT_MAGIC, HT_MAGIC_SIZE) != 0 ||
             memcmp(file->data + HT_MAGIC_SIZE, kind.tag, HT_TAG_SIZE) != 0)
-            return error_set(error, "%s is not the %s of an HPCToolkit database of version %d",
-                             file->path, kind.name, HT_VERSION);
+            return error_set(error, EBADMSG,
+                             "%s is not the %s of an HPCToolkit database of version %d", file->path,
+                             kind.name, HT_VERSION);
         int version = file->data[HT_MAGIC_SIZE + HT_TAG_SIZE];
         if (version != HT_VERSION)
-            return error_set(error, "%s has version %d of HPCToolkit's format; only %d is known",
+            return error_set(error, ENOTSUP,
+                             "%s has version %d of HPCToolkit's format; only %d is known",
                              file->path, version, HT_VERSION);
     }
     if (file->size < HT_SECTIONS_START + HT_FOOTER_SIZE ||
@@ -45,9 +48,10 @@ void ht_damaged(struct ht_file *file, const char *damage)
     file->damage = file->damage ?: damage;
 }
 
-bool ht_check(const struct ht_file *file, GError **error)
+bool ht_check(const struct ht_file *file, struct error *error)
 {
-    return !file->damage || error_set(error, "%s is damaged: %s", file->path, file->damage);
+    return !file->damage ||
+           error_set(error, EBADMSG, "%s is damaged: %s", file->path, file->damage);
 }
 
 static bool charge(struct ht_file *file, uint64_t *allowance, uint64_t size)

@@ -1,6 +1,7 @@
 /* What the readers of the files of an HPCToolkit database share. */
 #pragma once
 
+#include "common/error.h"
 #include "common/nodefile.h"
 #include "common/result.h"
 #include "view/exchange/hpctoolkit.h"
@@ -17,10 +18,11 @@ struct ht_file {
     const char *damage; /* NULL, or what is wrong */
 };
 
-bool ht_open(struct ht_file *file, const char *directory, struct ht_file_kind kind, GError **error);
+bool ht_open(struct ht_file *file, const char *directory, struct ht_file_kind kind,
+             struct error *error);
 void ht_close(struct ht_file *file);
 void ht_damaged(struct ht_file *file, const char *damage);
-bool ht_check(const struct ht_file *file, GError **error);
+bool ht_check(const struct ht_file *file, struct error *error);
 
 static inline bool ht_holds(struct ht_file *file, uint64_t offset, uint64_t count, uint64_t size)
 {

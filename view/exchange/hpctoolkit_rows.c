@@ -174,7 +174,7 @@ static void count_columns(struct rows *rows, struct cursor index, uint64_t value
     }
 }
 
-static bool deliver(void *state, uint32_t stream, const struct buffer *bytes, GError **error)
+static bool deliver(void *state, uint32_t stream, const struct buffer *bytes, struct error *error)
 {
     struct rows *rows = state;
     struct cursor converted = cursor_over(bytes->data, bytes->size);
@@ -259,14 +259,14 @@ static void begin(struct rows *rows, struct output *output, struct ht_file_kind 
 }
 
 static bool end(struct rows *rows, struct output *output, struct ht_file_kind kind,
-                head_maker *put_head, GError **error)
+                head_maker *put_head, struct error *error)
 {
     AUTO_BUFFER head = {0};
     put_head(rows, &head);
     return ht_end_file(output, kind, &head, error);
 }
 
-bool ht_write_values(const struct ht_export *export, bool want_trace, GError **error)
+bool ht_write_values(const struct ht_export *export, bool want_trace, struct error *error)
 {
     struct database *db = export->db;
     g_autofree struct ht_row *places = g_new0(struct ht_row, db->stream_count + 1);

@@ -61,7 +61,7 @@ void ht_end_section(struct buffer *file, unsigned section, uint64_t start)
 }
 
 bool ht_end_file(struct output *output, struct ht_file_kind kind, struct buffer *head,
-                 GError **error)
+                 struct error *error)
 {
     output_write(output, kind.footer, HT_FOOTER_SIZE);
     output_seek(output, 0);
@@ -87,7 +87,7 @@ static bool site_allows_copies(void)
     return settings_load(&settings, NULL, NULL) && settings.allow_copies;
 }
 
-static bool copy_source(struct ht_export *export, uint32_t file, GError **error)
+static bool copy_source(struct ht_export *export, uint32_t file, struct error *error)
 {
     g_autoptr(GBytes) text = database_source(export->db, file, error);
     if (!text)
@@ -108,7 +108,7 @@ static bool copy_source(struct ht_export *export, uint32_t file, GError **error)
 }
 
 bool write_hpctoolkit(struct database *db, const struct export_options *options, const char *path,
-                      GError **error)
+                      struct error *error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(g_free);
@@ -116,7 +116,7 @@ bool write_hpctoolkit(struct database *db, const struct export_options *options,
     struct ht_export export = {
         .db = db, .directory = path, .metric_names = names, .copies = (char **)copies->pdata};
     if (options->streams)
-        return error_set(error, "the hpctoolkit format takes all ranks and threads");
+        return error_set(error, EINVAL, "the hpctoolkit format takes all ranks and threads");
     if (!ht_name_metrics(&export, error))
         return false;
     bool allowed = site_allows_copies();

@@ -1,6 +1,7 @@
 /* What the writers of the files of an HPCToolkit database share. */
 #pragma once
 
+#include "common/error.h"
 #include "common/output.h"
 #include "view/exchange/export.h"
 #include "view/exchange/hpctoolkit.h"
@@ -29,13 +30,13 @@ static inline uint16_t ht_metric_id(const struct ht_export *export, uint32_t met
 }
 
 /* hpctoolkit_metrics.c */
-bool ht_name_metrics(struct ht_export *export, GError **error);
+bool ht_name_metrics(struct ht_export *export, struct error *error);
 void ht_put_metrics(const struct ht_export *export, struct buffer *file);
-bool ht_write_yaml(const struct ht_export *export, GError **error);
+bool ht_write_yaml(const struct ht_export *export, struct error *error);
 /* hpctoolkit_meta.c */
-bool ht_write_meta(const struct ht_export *export, GError **error);
+bool ht_write_meta(const struct ht_export *export, struct error *error);
 /* hpctoolkit_rows.c: profile.db and trace.db, and through ht_write_columns cct.db. */
-bool ht_write_values(const struct ht_export *export, bool want_trace, GError **error);
+bool ht_write_values(const struct ht_export *export, bool want_trace, struct error *error);
 
 /* Where a profile's values lie in profile.db. */
 struct ht_row {
@@ -45,7 +46,7 @@ struct ht_row {
 /* hpctoolkit_columns.c: reads the rows back from `profiles`, writes cct.db, and appends the
  * summary, which is rows[0]. `column_sizes` has the number of values of each context. */
 bool ht_write_columns(const struct ht_export *export, struct output *profiles, struct ht_row *rows,
-                      const uint64_t *column_sizes, GError **error);
+                      const uint64_t *column_sizes, struct error *error);
 
 /* The rest is in hpctoolkit_write.c, and works on the start of a file in memory. */
 
@@ -60,7 +61,7 @@ void ht_align(struct buffer *file, size_t multiple);
 uint64_t ht_put_string(struct buffer *file, const char *text);
 /* Adds the footer, and puts `head` in the room that was left for it. */
 bool ht_end_file(struct output *output, struct ht_file_kind kind, struct buffer *head,
-                 GError **error);
+                 struct error *error);
 
 /* Puts numbers, each at its own alignment, and pads to a multiple of 8. `widths` has a digit for
  * each: HT_PUT(file, "841", start, count, stride). */

@@ -61,30 +61,31 @@ static bool has_file(const char *directory, const char *name)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static bool check_kind(const char *path, GError **error)
+static bool check_kind(const char *path, struct error *error)
 {
     g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
     if (!directory)
-        return error_set(error, "cannot read the directory %s: %s", path, g_strerror(errno));
+        return error_set_errno(error, "cannot read the directory %s", path);
     if (has_file(path, HT_META.name))
         return true;
     if (has_file(path, "experiment.xml"))
-        return error_set(error,
+        return error_set(error, ENOTSUP,
                          "%s is an HPCToolkit database in the old experiment.xml format; only "
                          "version 4 (meta.db) can be imported, which hpcprof writes since 2022.10",
                          path);
     if (has_file(path, RESULT_MANIFEST))
-        return error_set(error, "%s is a result of profile-hpc already", path);
+        return error_set(error, EINVAL, "%s is a result of profile-hpc already", path);
     for (const char *name; (name = g_dir_read_name(directory));)
         if (g_str_has_suffix(name, ".hpcrun"))
-            return error_set(error,
+            return error_set(error, EBADMSG,
                              "%s holds hpcrun's measurements; import the database that hpcprof "
                              "makes of them",
                              path);
-    return error_set(error, "%s is not an HPCToolkit database: it has no %s", path, HT_META.name);
+    return error_set(error, EBADMSG, "%s is not an HPCToolkit database: it has no %s", path,
+                     HT_META.name);
 }
 
-static bool check_files(const struct importer *importer, GError **error)
+static bool check_files(const struct importer *importer, struct error *error)
 {
     return ht_check(&importer->meta, error) && ht_check(&importer->rows, error) &&
            ht_check(&importer->traces, error);
@@ -108,7 +109,7 @@ static void measure_run(struct importer *importer)
     importer->duration = first < last ? last - first : 0;
 }
 
-static bool read_database(struct importer *importer, GError **error)
+static bool read_database(struct importer *importer, struct error *error)
 {
     const char *path = importer->database;
     struct ht_file *meta = &importer->meta;
@@ -126,10 +127,10 @@ static bool read_database(struct importer *importer, GError **error)
         return false;
     guint metric_count = importer->metrics.metrics->len;
     if (!metric_count)
-        return error_set(error, "%s holds no measurements", path);
+        return error_set(error, ENODATA, "%s holds no measurements", path);
     return metric_count <= NODE_MOST_METRICS ||
-           error_set(error, "%s has %u metrics, and a result holds at most %d", path, metric_count,
-                     NODE_MOST_METRICS);
+           error_set(error, EOVERFLOW, "%s has %u metrics, and a result holds at most %d", path,
+                     metric_count, NODE_MOST_METRICS);
 }
 
 static uint32_t reach_name(struct importer *importer, uint32_t name)
@@ -266,11 +267,11 @@ static void put_node(struct importer *importer, const struct ht_stream *streams,
                          importer->contexts->len);
 }
 
-static bool write_nodes(struct importer *importer, const char *directory, GError **error)
+static bool write_nodes(struct importer *importer, const char *directory, struct error *error)
 {
     g_autofree char *folder = g_build_filename(directory, RESULT_NODES, NULL);
     if (mkdir(folder, 0777) != 0)
-        return error_set(error, "cannot write %s: %s", folder, g_strerror(errno));
+        return error_set_errno(error, "cannot write %s", folder);
     importer->context_ids = g_new0(uint32_t, importer->tree.contexts->len);
     importer->name_ids = g_new0(uint32_t, importer->tree.names->len);
     importer->reached = g_array_new(false, false, sizeof(uint32_t));
@@ -282,14 +283,15 @@ static bool write_nodes(struct importer *importer, const char *directory, GError
             end++;
         g_autofree char *path =
             g_strdup_printf("%s/node%u" BLOCK_FILE_SUFFIX, folder, streams[first].node);
-        struct failure failure;
-        importer->writer = node_writer_create(path, &failure);
+        importer->writer = node_writer_create(path, error);
         if (importer->writer)
             put_node(importer, streams + first, end - first);
-        bool sealed = importer->writer && node_writer_seal(importer->writer, &failure);
+        bool sealed = importer->writer && node_writer_seal(importer->writer, error);
         node_writer_free(importer->writer);
-        if (!sealed || importer->values.failed || importer->points.failed)
-            return error_set(error, "%s", sealed ? "out of memory" : failure.message);
+        if (!sealed)
+            return false;
+        if (importer->values.failed || importer->points.failed)
+            return error_set(error, ENOMEM, "out of memory");
         if (!check_files(importer, error))
             return false;
     }
@@ -328,7 +330,7 @@ static struct readers find_readers(const struct importer *importer, bool with_so
 }
 
 static bool write_sources(const struct importer *importer, const char *directory,
-                          const struct readers *readers, GError **error)
+                          const struct readers *readers, struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
     g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, readers, error);
@@ -347,7 +349,7 @@ static bool write_sources(const struct importer *importer, const char *directory
 }
 
 bool import_hpctoolkit(const char *database, const char *directory, bool with_sources,
-                       GError **error)
+                       struct error *error)
 {
     bool names_a_part = g_file_test(database, G_FILE_TEST_IS_REGULAR) &&
                         (g_str_has_suffix(database, ".db") || g_str_has_suffix(database, ".xml"));

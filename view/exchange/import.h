@@ -4,7 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/error.h"
+
 /* Writes a version 4 database into the empty `directory` as the node files and sources of a result
  * that has yet to be finished. `database` is untrusted, and nothing outside it is read. */
 bool import_hpctoolkit(const char *database, const char *directory, bool with_sources,
-                       GError **error);
+                       struct error *error);

@@ -38,10 +38,10 @@ static OTF2_ErrorCode note_problem(void *state, const char *file, uint64_t line,
     return code;
 }
 
-static bool check(const struct archive_writer *writer, GError **error)
+static bool check(const struct archive_writer *writer, struct error *error)
 {
     return !writer->problem ||
-           error_set(error, "cannot write the OTF2 archive: %s", writer->problem);
+           error_set(error, EIO, "cannot write the OTF2 archive: %s", writer->problem);
 }
 
 static OTF2_FlushType always_flush(void *state, OTF2_FileType type, OTF2_LocationRef location,
@@ -94,7 +94,7 @@ static uint64_t reach(struct track *track, uint64_t time, const char *function)
     return stamp(&track->earliest, time);
 }
 
-static bool put_events(void *state, const struct sliced_stream *sliced, GError **error)
+static bool put_events(void *state, const struct sliced_stream *sliced, struct error *error)
 {
     struct archive_writer *writer = state;
     const struct slice *slices = sliced->slices;
@@ -245,7 +245,7 @@ static void define_all(struct archive_writer *writer)
 }
 
 static bool fill_archive(struct archive_writer *writer, struct database *db,
-                         const struct export_options *options, GError **error)
+                         const struct export_options *options, struct error *error)
 {
     static const OTF2_FlushCallbacks flushing = {.otf2_pre_flush = always_flush};
     OTF2_Archive_SetFlushCallbacks(writer->archive, &flushing, NULL);
@@ -262,7 +262,7 @@ static bool fill_archive(struct archive_writer *writer, struct database *db,
 }
 
 bool write_otf2(struct database *db, const struct export_options *options, const char *path,
-                GError **error)
+                struct error *error)
 {
     g_autofree uint64_t *event_counts = g_new(uint64_t, db->stream_count + 1);
     for (uint32_t stream = 0; stream < db->stream_count; stream++)

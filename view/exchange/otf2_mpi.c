@@ -92,7 +92,7 @@ static void number_members(void *pointer, void *unused)
     }
 }
 
-struct otf2_mpi *otf2_mpi_new(struct database *db, const GArray *streams, GError **error)
+struct otf2_mpi *otf2_mpi_new(struct database *db, const GArray *streams, struct error *error)
 {
     g_autoptr(Otf2Mpi) mpi = g_new(struct otf2_mpi, 1);
     *mpi = (struct otf2_mpi){db, g_array_new(false, false, sizeof(uint64_t)),

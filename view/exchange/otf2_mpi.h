@@ -5,9 +5,10 @@
 #include <otf2/otf2.h>
 
 #include "common/database.h"
+#include "common/error.h"
 
 /* `streams` are those that are exported, as uint32_t; NULL for all. */
-struct otf2_mpi *otf2_mpi_new(struct database *db, const GArray *streams, GError **error);
+struct otf2_mpi *otf2_mpi_new(struct database *db, const GArray *streams, struct error *error);
 void otf2_mpi_free(struct otf2_mpi *mpi);
 typedef struct otf2_mpi Otf2Mpi;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Otf2Mpi, otf2_mpi_free)

@@ -98,7 +98,7 @@ static const struct ending *ending_of(struct tracer *tracer, uint32_t scope)
 
 /* There can be hundreds of millions. Those that begin together share their text up to the duration,
  * and those that also end together share that too. */
-static bool put_slices(void *state, const struct sliced_stream *stream, GError **error)
+static bool put_slices(void *state, const struct sliced_stream *stream, struct error *error)
 {
     struct tracer *tracer = state;
     g_autofree char *ids = begin_track(tracer, stream->index);
@@ -128,7 +128,7 @@ static bool put_slices(void *state, const struct sliced_stream *stream, GError *
 }
 
 bool write_perfetto(struct database *db, const struct export_options *options, const char *path,
-                    GError **error)
+                    struct error *error)
 {
     g_autofree struct ending *endings = g_new0(struct ending, db->scope_count);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);

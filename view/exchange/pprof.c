@@ -222,7 +222,7 @@ static void put_samples(struct pprof *profile, uint64_t *const *selves)
     }
 }
 
-static bool write_gzip(const struct buffer *content, const char *path, GError **error)
+static bool write_gzip(const struct buffer *content, const char *path, struct error *error)
 {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
     AUTO_BUFFER packed = {.failed = content->failed || !compressor};
@@ -238,7 +238,7 @@ static bool write_gzip(const struct buffer *content, const char *path, GError **
 }
 
 bool write_pprof(struct database *db, const struct export_options *options, const char *path,
-                 GError **error)
+                 struct error *error)
 {
     g_autoptr(GPtrArray) selves = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t metric = 0; metric < db->metric_count; metric++) {

@@ -95,7 +95,7 @@ static void slice_stream(void *state, const struct stream_data *stream, struct b
 }
 
 static bool deliver_slices(void *state, uint32_t stream, const struct buffer *slices,
-                           GError **error)
+                           struct error *error)
 {
     const struct slicer *slicer = state;
     const size_t *count = (const size_t *)(slices->data + slices->size) - 1;
@@ -106,7 +106,7 @@ static bool deliver_slices(void *state, uint32_t stream, const struct buffer *sl
 }
 
 bool walk_slices(struct database *db, const struct export_options *options, slice_taker *deliver,
-                 void *state, GError **error)
+                 void *state, struct error *error)
 {
     g_auto(Stacks) stacks = stacks_new(db);
     struct stream_walk walk = {.streams = options->streams,
@@ -118,7 +118,7 @@ bool walk_slices(struct database *db, const struct export_options *options, slic
 }
 
 uint64_t *chosen_self(struct database *db, const struct export_options *options, uint32_t metric,
-                      GError **error)
+                      struct error *error)
 {
     if (options->streams)
         return streams_self(db, metric, options->streams, error);

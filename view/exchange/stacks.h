@@ -1,6 +1,7 @@
 /* The tree as call stacks, for formats that know no loops and lines. */
 #pragma once
 
+#include "common/error.h"
 #include "view/exchange/export.h"
 
 /* One path of entries, functions and inlined calls. A parent comes before its children, and frame 0
@@ -35,13 +36,13 @@ struct sliced_stream {
 };
 
 /* Gives each chosen stream to `deliver`. See struct stream_walk. */
-typedef bool slice_taker(void *state, const struct sliced_stream *stream, GError **error);
+typedef bool slice_taker(void *state, const struct sliced_stream *stream, struct error *error);
 bool walk_slices(struct database *db, const struct export_options *options, slice_taker *deliver,
-                 void *state, GError **error);
+                 void *state, struct error *error);
 
 /* For each context, its own amount in the chosen streams. The caller frees it. */
 uint64_t *chosen_self(struct database *db, const struct export_options *options, uint32_t metric,
-                      GError **error);
+                      struct error *error);
 
 /* "thread 3", and its own name if that tells more. The caller frees it. */
 char *stream_title(const struct db_stream *stream);

@@ -32,7 +32,7 @@ static uint32_t batch_size(const struct database *db)
     return CLAMP(SAMPLES_PER_BATCH / (each ?: 1), 1, MOST_STREAMS_PER_BATCH);
 }
 
-static bool convert(const struct stream_visit *visit, void *data, GError **error)
+static bool convert(const struct stream_visit *visit, void *data, struct error *error)
 {
     const struct exporter *exporter = data;
     const struct stream_walk *walk = exporter->walk;
@@ -59,18 +59,19 @@ static bool convert(const struct stream_visit *visit, void *data, GError **error
     if (stream.point_count)
         stream.start = MIN(stream.start, stream.points[0].time);
     if (values.failed)
-        return error_set(error, "out of memory");
+        return error_set(error, ENOMEM, "out of memory");
     walk->convert(walk->state, &stream, visit->out);
     return true;
 }
 
-static bool deliver(uint32_t stream, const struct buffer *converted, void *data, GError **error)
+static bool deliver(uint32_t stream, const struct buffer *converted, void *data,
+                    struct error *error)
 {
     const struct stream_walk *walk = ((const struct exporter *)data)->walk;
     return walk->deliver(walk->state, stream, converted, error);
 }
 
-bool walk_streams(struct database *db, const struct stream_walk *walk, GError **error)
+bool walk_streams(struct database *db, const struct stream_walk *walk, struct error *error)
 {
     struct delivery delivery = {deliver, batch_size(db), walk_thread_count()};
     return visit_in_order(db, walk->streams, convert, &delivery, &(struct exporter){db, walk},

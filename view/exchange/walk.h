@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/error.h"
 
 struct stream_data {
     /* By context; one can come more than once. */
@@ -24,10 +25,11 @@ struct stream_walk {
     void (*convert)(void *state, const struct stream_data *stream, struct buffer *out);
     /* Gets what `convert` made, one stream at a time, in an order that depends on the database
      * alone. */
-    bool (*deliver)(void *state, uint32_t stream, const struct buffer *converted, GError **error);
+    bool (*deliver)(void *state, uint32_t stream, const struct buffer *converted,
+                    struct error *error);
 };
 
-bool walk_streams(struct database *db, const struct stream_walk *walk, GError **error);
+bool walk_streams(struct database *db, const struct stream_walk *walk, struct error *error);
 
 /* More threads than this would wait for the one that writes, each with its share of memory. */
 int walk_thread_count(void);

@@ -5,7 +5,7 @@
 
 /* The file to which the thread that makes most of this call's tiny writes makes most of them. */
 static const char *file_written(const struct request *request, const struct counted_call *call,
-                                GError **error)
+                                struct error *error)
 {
     struct database *db = request->db;
     struct spread spread;
@@ -27,7 +27,7 @@ static const char *file_written(const struct request *request, const struct coun
     return most ? answer_keep(request->answer, g_utf8_make_valid(most->name, -1)) : "a file";
 }
 
-bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     enum { MANY = 1000 };
     const struct request *request = analysis->request;
@@ -68,7 +68,7 @@ bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, 
 
 /* A call that is made once in each rank may be keeping its block to the end on purpose. */
 static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
-                             struct finding *finding, GError **error)
+                             struct finding *finding, struct error *error)
 {
     enum { LEAST_BYTES = 256 << 10 };
     const struct request *request = analysis->request;
@@ -106,12 +106,12 @@ static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
     return true;
 }
 
-bool find_leak(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_leak(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     return find_never_freed(analysis, true, finding, error);
 }
 
-bool find_kept_memory(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_kept_memory(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     return find_never_freed(analysis, false, finding, error);
 }

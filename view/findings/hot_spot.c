@@ -36,7 +36,7 @@ static const char *describe_loop(const struct analysis *analysis)
                          count_of(loop->divisions, "division").text);
 }
 
-bool find_hot_spot(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_hot_spot(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     (void)error;
     const struct request *request = analysis->request;

@@ -43,7 +43,7 @@ struct cause {
 
 /* The deepest place in the program that still has most of the largest excess. Waiting in MPI evens
  * out the callers of both, so the way there cannot be found by following the excess down. */
-static bool find_cause(const struct analysis *analysis, struct cause *cause, GError **error)
+static bool find_cause(const struct analysis *analysis, struct cause *cause, struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
     struct database *db = profile->db;
@@ -102,7 +102,7 @@ static void blame_stall(const struct analysis *analysis, struct finding *finding
         in_words(balance->slowest_stall, CELL_SECONDS).text, where_others_wait(analysis));
 }
 
-bool find_imbalance(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_imbalance(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     const struct request *request = analysis->request;
     const struct balance *balance = &analysis->balance;

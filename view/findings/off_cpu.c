@@ -86,7 +86,7 @@ static void blame_waits(const struct analysis *analysis, struct finding *finding
                                       where_blocked(analysis, finding), crowding_remark(analysis));
 }
 
-bool find_blocked(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_blocked(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     (void)error;
     if (!is_much_blocked(analysis))
@@ -101,7 +101,7 @@ bool find_blocked(const struct analysis *analysis, struct finding *finding, GErr
     return true;
 }
 
-bool find_system_time(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_system_time(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     (void)error;
     const double least_seconds = 0.5;

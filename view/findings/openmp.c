@@ -18,7 +18,7 @@ static bool is_own_frame(const void *data, uint32_t context)
 }
 
 static bool sum_waiting(const struct analysis *analysis, const char *name, struct waiting *waiting,
-                        GError **error)
+                        struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
     struct database *db = profile->db;
@@ -44,7 +44,7 @@ static bool sum_waiting(const struct analysis *analysis, const char *name, struc
 }
 
 static bool find_waiting(const struct analysis *analysis, const char *name, const char *problem,
-                         const char *doing, struct finding *finding, GError **error)
+                         const char *doing, struct finding *finding, struct error *error)
 {
     const struct request *request = analysis->request;
     struct waiting waiting = {0};
@@ -65,20 +65,22 @@ static bool find_waiting(const struct analysis *analysis, const char *name, cons
     return true;
 }
 
-bool find_serial_section(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_serial_section(const struct analysis *analysis, struct finding *finding,
+                         struct error *error)
 {
     return find_waiting(analysis, "<omp idle>", "Serial code", "have no work", finding, error);
 }
 
 bool find_unbalanced_region(const struct analysis *analysis, struct finding *finding,
-                            GError **error)
+                            struct error *error)
 {
     return find_waiting(analysis, "<omp barrier>", "Imbalance between threads", "wait at barriers",
                         finding, error);
 }
 
 /* What neither of those explains: the runtime's own work, or waits that were not told apart. */
-bool find_openmp_runtime(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_openmp_runtime(const struct analysis *analysis, struct finding *finding,
+                         struct error *error)
 {
     struct waiting waiting = {0};
     if (!sum_waiting(analysis, "<omp idle>", &waiting, error) ||

@@ -21,7 +21,8 @@ static const char *blame_call(const struct analysis *analysis, enum activity act
     return "";
 }
 
-bool find_communication(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_communication(const struct analysis *analysis, struct finding *finding,
+                        struct error *error)
 {
     (void)error;
     const struct balance *balance = &analysis->balance;
@@ -60,7 +61,7 @@ void blame_activity(const struct analysis *analysis, enum activity activity, dou
     finding->evidence = blame_call(analysis, activity, finding);
 }
 
-bool find_io(const struct analysis *analysis, struct finding *finding, GError **error)
+bool find_io(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     (void)error;
     blame_activity(analysis, ACTIVITY_IO, analysis->sampled[ACTIVITY_IO], "reading and writing",

@@ -32,12 +32,12 @@ static bool lies_inside(const char *directory, const char *path)
     return real && strncmp(real, directory, length) == 0 && real[length] == '/';
 }
 
-bool catalogue_may_serve(const char *directory, const char *path, GError **error)
+bool catalogue_may_serve(const char *directory, const char *path, struct error *error)
 {
     bool is_archive =
         g_str_has_suffix(path, ARCHIVE_SUFFIX) && !g_file_test(path, G_FILE_TEST_IS_DIR);
     if (!lies_inside(directory, path) || !(is_archive || is_result_directory(path)))
-        return error_set(error, "the catalogue has no such result");
+        return error_set(error, ENOENT, "the catalogue has no such result");
     FTS *walk =
         fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     bool ok = walk != NULL;
@@ -45,8 +45,9 @@ bool catalogue_may_serve(const char *directory, const char *path, GError **error
         ok = entry->fts_info != FTS_SL && entry->fts_info != FTS_SLNONE;
     if (walk)
         fts_close(walk);
-    return ok || error_set(error, "this result holds links, which a catalogue does not follow; "
-                                  "view it by its own name");
+    return ok || error_set(error, ELOOP,
+                           "this result holds links, which a catalogue does not follow; "
+                           "view it by its own name");
 }
 
 /* NULL if it is not finished, or is not a result. */
@@ -123,27 +124,28 @@ struct upload {
     char *path, *temporary;
     FILE *file;
     uint64_t left;
-    GError *error;
+    struct error error;
 };
 
-static bool may_add(const char *directory, const char *name, uint64_t size, GError **error)
+static bool may_add(const char *directory, const char *name, uint64_t size, struct error *error)
 {
     if (!name || *name == '.' || strchr(name, '/') || !g_str_has_suffix(name, ARCHIVE_SUFFIX) ||
         !g_utf8_validate(name, -1, NULL))
-        return error_set(error, "only a snapshot can be added, and its name ends in .zip");
+        return error_set(error, EINVAL, "only a snapshot can be added, and its name ends in .zip");
     struct statvfs disk;
     if (statvfs(directory, &disk) != 0)
-        return error_set(error, "cannot write in %s: %s", directory, g_strerror(errno));
+        return error_set_errno(error, "cannot write in %s", directory);
     uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize / 2;
     g_autofree char *size_text = g_format_size(size), *room_text = g_format_size(room);
     return size <= room ||
-           error_set(error,
+           error_set(error, ENOSPC,
                      "this file has %s, and an upload may take half of the free space, %s; make "
                      "room in %s, or view the file where it is",
                      size_text, room_text, directory);
 }
 
-struct upload *upload_start(const char *directory, const char *name, uint64_t size, GError **error)
+struct upload *upload_start(const char *directory, const char *name, uint64_t size,
+                            struct error *error)
 {
     if (!may_add(directory, name, size, error))
         return NULL;
@@ -156,30 +158,29 @@ struct upload *upload_start(const char *directory, const char *name, uint64_t si
     upload->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (upload->file)
         return upload;
-    error_set(error, "cannot write in %s: %s", directory, g_strerror(errno));
+    error_set_errno(error, "cannot write in %s", directory);
     upload_free(upload);
     return NULL;
 }
 
 void upload_add(struct upload *upload, const void *data, size_t size)
 {
-    if (!upload->error && __builtin_sub_overflow(upload->left, size, &upload->left))
-        error_set(&upload->error, "this file is larger than it was said to be");
-    if (!upload->error && (fwrite(data, 1, size, upload->file) != size || fflush(upload->file)))
-        error_set(&upload->error, "cannot write %s: %s", upload->path, g_strerror(errno));
+    if (!upload->error.code && __builtin_sub_overflow(upload->left, size, &upload->left))
+        error_set(&upload->error, EFBIG, "this file is larger than it was said to be");
+    if (!upload->error.code &&
+        (fwrite(data, 1, size, upload->file) != size || fflush(upload->file)))
+        error_set_errno(&upload->error, "cannot write %s", upload->path);
 }
 
-bool upload_finish(struct upload *upload, GError **error)
+bool upload_finish(struct upload *upload, struct error *error)
 {
-    if (upload->error) {
-        g_propagate_error(error, g_steal_pointer(&upload->error));
-        return false;
-    }
+    if (upload->error.code)
+        return error_copy(error, &upload->error);
     g_autoptr(Database) db = database_open(upload->temporary, NULL);
     if (!db)
-        return error_set(error, "this file is no snapshot of profile-hpc, or is damaged");
+        return error_set(error, EBADMSG, "this file is no snapshot of profile-hpc, or is damaged");
     if (fsync(fileno(upload->file)) != 0 || link(upload->temporary, upload->path) != 0)
-        return error_set(error, "cannot make %s: %s", upload->path, g_strerror(errno));
+        return error_set_errno(error, "cannot make %s", upload->path);
     return true;
 }
 
@@ -189,7 +190,6 @@ void upload_free(struct upload *upload)
         fclose(upload->file);
         unlink(upload->temporary);
     }
-    g_clear_error(&upload->error);
     g_free(upload->temporary);
     g_free(upload->path);
     g_free(upload);

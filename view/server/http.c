@@ -57,7 +57,7 @@ static verdict respond_text(struct MHD_Connection *connection, unsigned status, 
 struct arguments {
     struct query query;
     const char *result;
-    GError *error;
+    struct error error;
 };
 
 static verdict take_argument(void *data, enum MHD_ValueKind kind, const char *name,
@@ -75,12 +75,12 @@ static verdict take_argument(void *data, enum MHD_ValueKind kind, const char *na
 
 /* Sets `*is_stale` if it failed because a file changed meanwhile. */
 static GBytes *packed_answer(struct library *library, const struct arguments *arguments,
-                             uint64_t *version, bool *is_stale, GError **error)
+                             uint64_t *version, bool *is_stale, struct error *error)
 {
     if (library_directory(library) && !arguments->result) {
         mapping_begin();
         g_autoptr(Answer) catalogue = catalogue_answer(library_directory(library));
-        *is_stale = !file_maps_check(error);
+        *is_stale = !mapping_check(error);
         return *is_stale ? NULL : page_answer(catalogue);
     }
     bool page_is_loading = g_strcmp0(arguments->query.view, "about") == 0;
@@ -95,14 +95,12 @@ static verdict serve_answer(const struct server *server, struct MHD_Connection *
 {
     struct arguments arguments = {.query.audience = FOR_VIEWER};
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_argument, &arguments);
-    g_autoptr(GError) error = arguments.error;
+    struct error *error = &arguments.error;
     g_autoptr(GBytes) body = NULL;
     uint64_t version = 0;
-    bool should_try = !error;
-    for (int attempt = 0; should_try && attempt < MAX_ANSWER_ATTEMPTS; attempt++) {
-        g_clear_error(&error);
-        body = packed_answer(server->library, &arguments, &version, &should_try, &error);
-    }
+    bool should_try = !error->code;
+    for (int attempt = 0; should_try && attempt < MAX_ANSWER_ATTEMPTS; attempt++)
+        body = packed_answer(server->library, &arguments, &version, &should_try, error);
     if (!body)
         return respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
     g_autofree char *version_text = g_strdup_printf("%016" PRIx64, version);
@@ -120,13 +118,13 @@ static verdict serve_page(const struct server *server, struct MHD_Connection *co
 
 /* `size` is a number of bytes, or NULL. */
 static struct upload *start_upload(const char *directory, struct MHD_Connection *connection,
-                                   const char *size, GError **error)
+                                   const char *size, struct error *error)
 {
     const char *name = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "name");
     guint64 bytes;
     if (size && g_ascii_string_to_unsigned(size, 10, 0, UINT64_MAX, &bytes, NULL))
         return upload_start(directory, name, bytes, error);
-    error_set(error, "an upload must state its size");
+    error_set(error, EINVAL, "an upload must state its size");
     return NULL;
 }
 
@@ -135,10 +133,10 @@ static struct upload *start_upload(const char *directory, struct MHD_Connection 
 static verdict try_upload(const char *directory, struct MHD_Connection *connection)
 {
     const char *size = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "size");
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     struct upload *upload = start_upload(directory, connection, size, &error);
     if (!upload)
-        return respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
+        return respond_text(connection, MHD_HTTP_BAD_REQUEST, error.message);
     upload_free(upload);
     return respond_text(connection, MHD_HTTP_OK, "");
 }
@@ -147,12 +145,12 @@ static verdict try_upload(const char *directory, struct MHD_Connection *connecti
 static verdict take_upload(const char *directory, struct MHD_Connection *connection,
                            const char *data, size_t *size, void **upload)
 {
-    g_autoptr(GError) error = NULL;
+    struct error error = {0};
     if (!*upload) {
         const char *length =
             MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
         *upload = start_upload(directory, connection, length, &error);
-        return *upload ? MHD_YES : respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
+        return *upload ? MHD_YES : respond_text(connection, MHD_HTTP_BAD_REQUEST, error.message);
     }
     if (*size) {
         upload_add(*upload, data, *size);
@@ -161,7 +159,7 @@ static verdict take_upload(const char *directory, struct MHD_Connection *connect
     }
     return upload_finish(*upload, &error)
                ? respond_text(connection, MHD_HTTP_CREATED, "")
-               : respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
+               : respond_text(connection, MHD_HTTP_BAD_REQUEST, error.message);
 }
 
 static char no_upload;
@@ -206,7 +204,7 @@ static void end_request(void *data, struct MHD_Connection *connection, void **up
         g_clear_pointer(upload, upload_free);
 }
 
-bool server_start(struct server *server, int listening_socket, GError **error)
+bool server_start(struct server *server, int listening_socket, struct error *error)
 {
     make_secret(server->token);
     make_secret(server->ticket);
@@ -215,5 +213,5 @@ bool server_start(struct server *server, int listening_socket, GError **error)
                             MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
                             MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
                             MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END) ||
-           error_set(error, "cannot start the server's threads");
+           error_set(error, EAGAIN, "cannot start the server's threads");
 }

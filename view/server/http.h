@@ -8,6 +8,7 @@
  *                                    with, as its command line is there for all to see. */
 #pragma once
 
+#include "common/error.h"
 #include "view/server/library.h"
 #include "view/server/reach.h"
 
@@ -18,4 +19,4 @@ struct server {
 };
 
 /* Fills in the secrets, and serves on threads of its own until the process ends. */
-bool server_start(struct server *server, int listening_socket, GError **error);
+bool server_start(struct server *server, int listening_socket, struct error *error);

@@ -23,11 +23,11 @@ struct library {
     GQueue loans; /* the latest first */
 };
 
-struct library *library_new(const char *path, result_opener *open, GError **error)
+struct library *library_new(const char *path, result_opener *open, struct error *error)
 {
     char *real = realpath(path, NULL);
     if (!real) {
-        error_set(error, "cannot open %s: %s", path, g_strerror(errno));
+        error_set_errno(error, "cannot open %s", path);
         return NULL;
     }
     struct library *library = g_new0(struct library, 1);
@@ -78,12 +78,11 @@ static uint64_t version_of(const char *path)
                : hash_status(path, NULL, 0);
 }
 
-bool loan_check(const struct loan *loan, GError **error)
+bool loan_check(const struct loan *loan, struct error *error)
 {
     if (version_of(loan->path) == loan->version)
-        return file_maps_check(error);
-    g_clear_error(error);
-    return error_set(error, "%s was replaced while it was read; try again", loan->path);
+        return mapping_check(error);
+    return error_set(error, ESTALE, "%s was replaced while it was read; try again", loan->path);
 }
 
 /* Needs the lock. The caller gets the library's reference. */
@@ -121,7 +120,8 @@ static struct loan *reuse_loan(struct library *library, const struct loan *wante
     return g_steal_pointer(&loan);
 }
 
-struct loan *library_borrow(struct library *library, const char *name, bool afresh, GError **error)
+struct loan *library_borrow(struct library *library, const char *name, bool afresh,
+                            struct error *error)
 {
     g_autofree char *path =
         g_build_filename(library->path, library->is_catalogue ? name : NULL, NULL);
@@ -135,7 +135,7 @@ struct loan *library_borrow(struct library *library, const char *name, bool afre
     /* This can run a whole reduction, so it goes without the lock. */
     struct database *db = library->open(path, error);
     if (!db) {
-        file_maps_check(error);
+        mapping_check(error);
         return NULL;
     }
     loan = g_new(struct loan, 1);

@@ -1,12 +1,13 @@
 /* What a server offers: one result, or those beneath a directory. Safe on several threads. */
 #pragma once
 
+#include "common/error.h"
 #include "view/profile.h"
 
-typedef struct database *result_opener(const char *path, GError **error);
+typedef struct database *result_opener(const char *path, struct error *error);
 
 struct library;
-struct library *library_new(const char *path, result_opener *open, GError **error);
+struct library *library_new(const char *path, result_opener *open, struct error *error);
 
 /* The directory, if it is a catalogue; else NULL. */
 const char *library_directory(const struct library *library);
@@ -21,9 +22,10 @@ struct loan {
     uint64_t version; /* differs when other files have taken its place */
     unsigned changes; /* what mapping_begin returned before it was opened */
 };
-struct loan *library_borrow(struct library *library, const char *name, bool afresh, GError **error);
+struct loan *library_borrow(struct library *library, const char *name, bool afresh,
+                            struct error *error);
 /* Whether what this thread has read of it since it was borrowed can be trusted. */
-bool loan_check(const struct loan *loan, GError **error);
+bool loan_check(const struct loan *loan, struct error *error);
 void loan_return(struct loan *loan);
 typedef struct loan Loan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loan, loan_return)

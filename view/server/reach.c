@@ -10,7 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/error.h"
+#include "common/error_glib.h"
 
 void make_secret(char secret[SECRET_LENGTH + 1])
 {
@@ -21,7 +21,7 @@ void make_secret(char secret[SECRET_LENGTH + 1])
         snprintf(secret + 2 * i, 3, "%02x", bytes[i]);
 }
 
-static int listen_on(const void *address, socklen_t size, const char *name, GError **error)
+static int listen_on(const void *address, socklen_t size, const char *name, struct error *error)
 {
     int descriptor =
         socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -30,13 +30,13 @@ static int listen_on(const void *address, socklen_t size, const char *name, GErr
         bind(descriptor, (const struct sockaddr *)address, size) == 0 &&
         listen(descriptor, SOMAXCONN) == 0)
         return descriptor;
-    error_set(error, "cannot listen on %s: %s", name, g_strerror(errno));
+    error_set_errno(error, "cannot listen on %s", name);
     if (descriptor >= 0)
         close(descriptor);
     return -1;
 }
 
-int listen_on_loopback(int *port, GError **error)
+int listen_on_loopback(int *port, struct error *error)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -48,11 +48,11 @@ int listen_on_loopback(int *port, GError **error)
     return descriptor;
 }
 
-int listen_on_path(const char *path, GError **error)
+int listen_on_path(const char *path, struct error *error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
-        error_set(error, "%s is too long a name for a socket", path);
+        error_set(error, ENAMETOOLONG, "%s is too long a name for a socket", path);
         return -1;
     }
     mode_t mask = umask(0177);
@@ -122,11 +122,14 @@ static char *remote_command(const char *start, const char *socket_path, const ch
 }
 
 static GSubprocess *start_ssh(const char *host, const char *path, const struct remote *remote,
-                              GError **error)
+                              struct error *error)
 {
     g_auto(GStrv) words = NULL;
-    if (!g_shell_parse_argv(remote->ssh, NULL, &words, error))
+    g_autoptr(GError) cause = NULL;
+    if (!g_shell_parse_argv(remote->ssh, NULL, &words, &cause)) {
+        error_from_glib(error, cause);
         return NULL;
+    }
     g_autofree char *socket_path = fresh_socket_path();
     g_autofree char *forward = g_strdup_printf("127.0.0.1:%d:%s", remote->port, socket_path);
     g_autofree char *command = remote_command(remote->command, socket_path, path);
@@ -138,8 +141,12 @@ static GSubprocess *start_ssh(const char *host, const char *path, const struct r
     for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
         g_ptr_array_add(argv, (char *)rest[i]);
     /* The server ends with its input, which ends with this process, however that goes. */
-    return g_subprocess_newv((const char **)argv->pdata,
-                             G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE, error);
+    GSubprocess *ssh =
+        g_subprocess_newv((const char **)argv->pdata,
+                          G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE, &cause);
+    if (!ssh)
+        error_from_glib(error, cause);
+    return ssh;
 }
 
 /* Login scripts may print before it. */
@@ -156,7 +163,7 @@ static bool await_greeting(GDataInputStream *lines, char *token, char *ticket)
     }
 }
 
-bool view_remotely(const char *operand, struct remote remote, GError **error)
+bool view_remotely(const char *operand, struct remote remote, struct error *error)
 {
     int probe = listen_on_loopback(&remote.port, error);
     if (probe < 0)
@@ -173,8 +180,8 @@ bool view_remotely(const char *operand, struct remote remote, GError **error)
         show_address(remote.port, token, remote.starts_browser ? ticket : NULL);
     g_subprocess_wait(ssh, NULL, NULL);
     if (started)
-        return error_set(error, "the connection to %s has ended", host);
+        return error_set(error, ECONNRESET, "the connection to %s has ended", host);
     bool not_found = g_subprocess_get_if_exited(ssh) && g_subprocess_get_exit_status(ssh) == 127;
-    return error_set(error, "no viewer started on %s%s", host,
+    return error_set(error, EIO, "no viewer started on %s%s", host,
                      not_found ? "; say how to start profile-hpc there with --remote-command" : "");
 }

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/error.h"
+
 /* Hexadecimal digits from the kernel's generator. */
 enum { SECRET_LENGTH = 32 };
 void make_secret(char secret[SECRET_LENGTH + 1]);
@@ -11,9 +13,9 @@ void make_secret(char secret[SECRET_LENGTH + 1]);
 /* These return a listening socket, or -1. */
 
 /* On 127.0.0.1 alone. Port 0 becomes a free one. */
-int listen_on_loopback(int *port, GError **error);
+int listen_on_loopback(int *port, struct error *error);
 /* For this user alone. The path must be new. */
-int listen_on_path(const char *path, GError **error);
+int listen_on_path(const char *path, struct error *error);
 
 /* A name in /tmp that nobody can guess. */
 char *fresh_socket_path(void);
@@ -41,4 +43,4 @@ struct remote {
 bool is_remote(const char *operand);
 
 /* Serves HOST:PATH through one connection, until that ends. */
-bool view_remotely(const char *operand, struct remote remote, GError **error);
+bool view_remotely(const char *operand, struct remote remote, struct error *error);

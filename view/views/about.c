@@ -9,7 +9,7 @@ static bool has_sources(struct database *db)
     return false;
 }
 
-bool view_about(struct request *request, GError **error)
+bool view_about(struct request *request, struct error *error)
 {
     (void)error;
     const struct database *db = request->db;

@@ -64,7 +64,7 @@ static void take_tally(const struct node_tally *tally, const struct db_stream *s
                 tally->amounts);
 }
 
-bool view_io(struct request *request, GError **error)
+bool view_io(struct request *request, struct error *error)
 {
     if (!counts_can_be_shown(request, FAMILY_IO, error))
         return false;

@@ -73,7 +73,7 @@ void add_loops_table(const struct request *request, const struct metrics *metric
     fill_further_costs(table, request, metrics, loop_cost, loops->data);
 }
 
-bool view_loops(struct request *request, GError **error)
+bool view_loops(struct request *request, struct error *error)
 {
     AUTO_METRICS metrics = {0};
     if (sorts_by_inclusive(&request->query, false, error) < 0 ||

@@ -51,7 +51,7 @@ static void add_paths_table(const struct request *request, struct table *table, 
     sieve_finish(&sieve, NULL);
 }
 
-bool view_memory(struct request *request, GError **error)
+bool view_memory(struct request *request, struct error *error)
 {
     g_autoptr(GArray) calls = counts_can_be_shown(request, FAMILY_HEAP, error)
                                   ? counted_calls(request, FAMILY_HEAP, error)

@@ -47,7 +47,7 @@ static void add_sites(struct table *table, const struct request *request,
         table->note = "No sample fell inside MPI.";
 }
 
-bool view_mpi(struct request *request, GError **error)
+bool view_mpi(struct request *request, struct error *error)
 {
     struct database *db = request->db;
     const struct selection *selection = &request->query.selection;

@@ -207,7 +207,7 @@ static void add_matrix(const struct request *request, const GArray *pairs)
     record_number(grid, COLUMN("step", NULL, CELL_INTEGER), step);
 }
 
-bool view_counted_mpi(struct request *request, GError **error)
+bool view_counted_mpi(struct request *request, struct error *error)
 {
     g_autoptr(GArray) calls = counted_calls(request, FAMILY_MPI, error);
     if (!calls)

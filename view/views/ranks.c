@@ -14,10 +14,10 @@ struct listing {
     bool has_clocks, knows_queued_time, has_mpi;
 };
 
-static GArray *start_listing(struct listing *listing, struct request *request, GError **error)
+static GArray *start_listing(struct listing *listing, struct request *request, struct error *error)
 {
     if (request->query.selection.to) {
-        error_set(error, "this view is of the whole run, and takes no interval");
+        error_set(error, EINVAL, "this view is of the whole run, and takes no interval");
         return NULL;
     }
     *listing = (struct listing){.request = request,
@@ -97,7 +97,7 @@ static void add_rank(const struct listing *listing, const struct db_rank *rank,
     table_text(listing->table, answer_keep(request->answer, db_rank_ending(rank)));
 }
 
-bool view_ranks(struct request *request, GError **error)
+bool view_ranks(struct request *request, struct error *error)
 {
     const struct database *db = request->db;
     struct listing listing;
@@ -128,7 +128,7 @@ bool view_ranks(struct request *request, GError **error)
     return true;
 }
 
-bool view_threads(struct request *request, GError **error)
+bool view_threads(struct request *request, struct error *error)
 {
     const struct database *db = request->db;
     struct listing listing;

@@ -240,7 +240,7 @@ static void add_roofs(struct answer *answer, const struct roofline *roofline, co
     }
 }
 
-static json_t *read_file(struct result *result, GError **error)
+static json_t *read_file(struct result *result, struct error *error)
 {
     if (!result_has(result, RESULT_ROOFLINE))
         return json_pack(
@@ -251,16 +251,17 @@ static json_t *read_file(struct result *result, GError **error)
     json_t *file =
         text ? json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, NULL) : NULL;
     if (text && !file)
-        error_set(error, "%s of %s is damaged", RESULT_ROOFLINE, result_path(result));
+        error_set(error, EBADMSG, "%s of %s is damaged", RESULT_ROOFLINE, result_path(result));
     return file;
 }
 
-bool view_roofline(struct request *request, GError **error)
+bool view_roofline(struct request *request, struct error *error)
 {
     const struct database *db = request->db;
     if (!has_roofline(request->profile))
         return error_set(
-            error, "this result has no roofline; make one with `profile-hpc roofline -- PROGRAM`");
+            error, ENOENT,
+            "this result has no roofline; make one with `profile-hpc roofline -- PROGRAM`");
     json_auto_t *file = read_file(db->result, error);
     /* Counts are of the whole run, so times must be too. */
     const struct selection everything = {0};

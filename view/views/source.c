@@ -6,10 +6,10 @@
 #include "view/views.h"
 
 /* By its whole path, else by an ending that only one file has. 0 after an error. */
-static uint32_t find_file(const struct database *db, const char *name, GError **error)
+static uint32_t find_file(const struct database *db, const char *name, struct error *error)
 {
     if (!name) {
-        error_set(error, "the source view needs --file, such as --file solve.c");
+        error_set(error, EINVAL, "the source view needs --file, such as --file solve.c");
         return 0;
     }
     g_autofree char *ending = g_strconcat("/", name, NULL);
@@ -21,10 +21,10 @@ static uint32_t find_file(const struct database *db, const char *name, GError **
             *(found ? &other : &found) = file;
     }
     if (other)
-        error_set(error, "'%s' could be %s or %s; give more of its path", name, db->files[found],
-                  db->files[other]);
+        error_set(error, EINVAL, "'%s' could be %s or %s; give more of its path", name,
+                  db->files[found], db->files[other]);
     else if (!found)
-        error_set(error, "no sample fell in a file called '%s'", name);
+        error_set(error, ENODATA, "no sample fell in a file called '%s'", name);
     return other ? 0 : found;
 }
 
@@ -116,14 +116,14 @@ static void add_lines(struct table *table, const struct request *request,
     fill_further_costs(table, request, metrics, line_cost, runs->data);
 }
 
-bool view_source(struct request *request, GError **error)
+bool view_source(struct request *request, struct error *error)
 {
     struct database *db = request->db;
     uint32_t file = find_file(db, request->query.file, error);
     AUTO_METRICS metrics = {0};
     if (!file || !metrics_get(&metrics, request, error))
         return false;
-    g_autoptr(GError) damage = NULL;
+    struct error damage = {0};
     g_autoptr(GBytes) text = database_source(db, file, &damage);
     struct table *table = answer_table(request->answer, "rows", db->files[file], TABLE_ROWS);
     TABLE_COLUMNS(table, COLUMN("line", "Line", CELL_INTEGER));
@@ -133,9 +133,9 @@ bool view_source(struct request *request, GError **error)
     add_lines(table, request, &metrics, contexts,
               text ? cursor_over(g_bytes_get_data(text, NULL), g_bytes_get_size(text))
                    : cursor_over("", 0));
-    if (damage)
+    if (damage.code)
         table->note = answer_format(
-            request->answer, "The result's copy of this file is damaged: %s", damage->message);
+            request->answer, "The result's copy of this file is damaged: %s", damage.message);
     else if (!text)
         table->note = "The result holds no copy of this file.";
     return true;

@@ -23,7 +23,7 @@ struct spreading {
 };
 
 static bool resolve_rows(struct spreading *spreading, const struct request *request, char **ids,
-                         GError **error)
+                         struct error *error)
 {
     static const char *const trees[] = {"top-down", "bottom-up", "flat", NULL};
     int kind = request->query.tree ? choose_word(request->query.tree, trees, "tree", error) : 0;
@@ -47,7 +47,7 @@ static bool resolve_rows(struct spreading *spreading, const struct request *requ
 }
 
 /* Fills in the rows that the database alone can answer, and empties their lists. */
-static bool read_rank_rows(struct spreading *spreading, GError **error)
+static bool read_rank_rows(struct spreading *spreading, struct error *error)
 {
     struct database *db = spreading->db;
     g_autofree uint64_t *amounts = g_new(uint64_t, db->rank_count);
@@ -90,7 +90,7 @@ static void link_contexts(struct spreading *spreading)
 }
 
 /* A rank's streams are all on one node, so no two threads add to one amount. */
-static bool add_stream(const struct stream_visit *visit, void *data, GError **error)
+static bool add_stream(const struct stream_visit *visit, void *data, struct error *error)
 {
     const struct spreading *spreading = data;
     if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
@@ -108,7 +108,7 @@ static bool add_stream(const struct stream_visit *visit, void *data, GError **er
     return true;
 }
 
-static bool read_node_files(struct spreading *spreading, GError **error)
+static bool read_node_files(struct spreading *spreading, struct error *error)
 {
     bool is_needed = false;
     for (size_t row = 0; row < spreading->row_count; row++)
@@ -156,7 +156,7 @@ static void add_rows(const struct spreading *spreading, struct answer *answer, c
     }
 }
 
-bool view_spread(struct request *request, GError **error)
+bool view_spread(struct request *request, struct error *error)
 {
     enum { MOST_AMOUNTS = 1 << 24 };
     static const char *const overs[] = {"ranks", "threads", NULL};

@@ -167,11 +167,12 @@ static void add_hot_tables(const struct analysis *analysis)
     add_binaries_table(analysis);
 }
 
-bool view_summary(struct request *request, GError **error)
+bool view_summary(struct request *request, struct error *error)
 {
     if (!selection_is_everything(&request->query.selection))
-        return error_set(error, "the summary is of the whole run; to choose ranks, threads or "
-                                "times, take another view, such as --view flat");
+        return error_set(error, EINVAL,
+                         "the summary is of the whole run; to choose ranks, threads or "
+                         "times, take another view, such as --view flat");
     AUTO_ANALYSIS analysis = {0};
     if (!analyse(&analysis, request, error))
         return false;

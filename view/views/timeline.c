@@ -22,7 +22,7 @@ bool has_time_line(const struct profile *profile)
     return profile->db->duration > 0;
 }
 
-static bool draw_lane(const struct stream_visit *visit, void *data, GError **error)
+static bool draw_lane(const struct stream_visit *visit, void *data, struct error *error)
 {
     const struct raster *raster = data;
     node_reader_narrow(visit->reader, raster->window);
@@ -160,7 +160,7 @@ static const char *lane_runs(struct answer *answer, const uint32_t *cells, size_
     return answer_keep(answer, g_string_free(runs, FALSE));
 }
 
-bool view_timeline(struct request *request, GError **error)
+bool view_timeline(struct request *request, struct error *error)
 {
     struct database *db = request->db;
     const struct selection *selection = &request->query.selection;

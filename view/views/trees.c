@@ -26,7 +26,7 @@ static void spread_columns(const struct writer *writer)
 
 /* The database's statistics are of whole contexts over all ranks, so a row that shows less has
  * none. */
-static bool spread_cells(const struct writer *writer, const struct row *row, GError **error)
+static bool spread_cells(const struct writer *writer, const struct row *row, struct error *error)
 {
     const struct request *request = writer->request;
     struct database *db = request->db;
@@ -109,7 +109,7 @@ struct pending {
     const char *id;
 };
 
-static bool add_row(const struct writer *writer, struct pending at, GError **error)
+static bool add_row(const struct writer *writer, struct pending at, struct error *error)
 {
     const struct request *request = writer->request;
     const struct picking *picking = writer->picking;
@@ -165,7 +165,7 @@ static struct cost written_cost(const struct amounts *amounts, size_t row, const
 }
 
 /* With a stack of its own, since a result's depth is not to be trusted. */
-static bool add_rows(const struct writer *writer, GError **error)
+static bool add_rows(const struct writer *writer, struct error *error)
 {
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct pending));
     push_children(writer, stack,
@@ -183,7 +183,7 @@ static bool add_rows(const struct writer *writer, GError **error)
 }
 
 static bool answer_tree(struct request *request, enum tree_kind kind, uint32_t default_levels,
-                        GError **error)
+                        struct error *error)
 {
     const struct query *query = &request->query;
     int by_inclusive = sorts_by_inclusive(query, false, error);
@@ -219,18 +219,18 @@ static bool answer_tree(struct request *request, enum tree_kind kind, uint32_t d
            paths_fit(request->db, answer_path_frames(request->answer), error);
 }
 
-bool view_top_down(struct request *request, GError **error)
+bool view_top_down(struct request *request, struct error *error)
 {
     return answer_tree(request, TREE_TOP_DOWN, UINT32_MAX, error);
 }
 
 /* In full, this tree grows with the square of the call paths' length. */
-bool view_bottom_up(struct request *request, GError **error)
+bool view_bottom_up(struct request *request, struct error *error)
 {
     return answer_tree(request, TREE_BOTTOM_UP, 8, error);
 }
 
-bool view_flat(struct request *request, GError **error)
+bool view_flat(struct request *request, struct error *error)
 {
     return answer_tree(request, TREE_FLAT, 1, error);
 }
