@@ -1,12 +1,16 @@
 #include "collector/child_environment.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collector/arch.h"
 #include "collector/descriptors.h"
 #include "collector/process.h"
+#include "collector/signals.h"
 #include "common/preload_list.h"
 #include "common/program_file.h"
 
@@ -41,19 +45,41 @@ static bool is_exempt_at(int directory, const char *path)
     return inspection.is_32_bit;
 }
 
-/* Apart, so that only a search needs this much stack. */
-__attribute__((noinline)) static bool is_exempt_in_path(const char *name)
+struct decision {
+    const struct child_program *program;
+    bool is_exempt;
+};
+
+static void decide(void *data)
 {
+    struct decision *decision = data;
+    const struct child_program *program = decision->program;
     char path[PATH_MAX];
-    return program_file_find(name, path) && is_exempt_at(AT_FDCWD, path);
+    decision->is_exempt = program->is_searched ? program_file_find(program->path, path) &&
+                                                     is_exempt_at(AT_FDCWD, path)
+                                               : is_exempt_at(program->directory, program->path);
 }
 
+/* The caller may be a crash handler on a tiny stack, so the decision gets a stack of its own. */
 bool child_is_exempt(const struct child_program *program)
 {
+    enum { STACK_SIZE = 64 << 10 };
     if (process.is_filtered || !process.arena.header)
         return process.is_filtered;
-    return program->is_searched ? is_exempt_in_path(program->path)
-                                : is_exempt_at(program->directory, program->path);
+    int saved_errno = errno;
+    struct decision decision = {program, false};
+    char *stack =
+        memory_page_is_readable((uint64_t)program->path)
+            ? mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+            : MAP_FAILED;
+    if (stack != MAP_FAILED) {
+        signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+        arch_call_on_stack(&decision, decide, stack + STACK_SIZE);
+        signals_mask(SIG_SETMASK, mask);
+        syscall(SYS_munmap, stack, STACK_SIZE);
+    }
+    errno = saved_errno;
+    return decision.is_exempt;
 }
 
 static bool is_lost(const char *library)

@@ -1,5 +1,6 @@
 #include "collector/descriptors.h"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@ int libc_clone(int (*function)(void *), void *stack, int flags, void *argument,
 struct call {
     void (*function)(void *);
     void *argument;
+    bool may_copy_table;
 };
 
 static int run_privately(void *data)
@@ -23,28 +25,37 @@ static int run_privately(void *data)
     enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 };
     const struct call *call = data;
     /* Before Linux 5.9, the only way to a table of one's own is to copy all that is in it. */
-    if (syscall(CLOSE_RANGE_CALL, 0, ~0U, UNSHARE_FIRST) != 0)
+    if (syscall(CLOSE_RANGE_CALL, 0, ~0U, UNSHARE_FIRST) != 0 && call->may_copy_table)
         syscall(SYS_unshare, CLONE_FILES);
     call->function(call->argument);
     return 0;
 }
 
-void descriptors_call_privately(void (*function)(void *), void *argument)
+/* The wait is on a futex, because that of CLONE_VFORK would keep SIGSTOP from stopping us. */
+static void call_in_thread(struct call call)
 {
     _Alignas(64) char stack[5 << 10];
+    _Atomic pid_t id = 0;
     int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
-                CLONE_VFORK | CLONE_UNTRACED;
+                CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID | CLONE_UNTRACED;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
-    if (seccomp_is_active() || libc_clone(run_privately, stack + sizeof stack, flags,
-                                          &(struct call){function, argument}) < 0)
-        function(argument);
+    if (seccomp_is_active() ||
+        libc_clone(run_privately, stack + sizeof stack, flags, &call, &id, NULL, &id) < 0)
+        call.function(call.argument);
+    for (pid_t running; (running = id);)
+        syscall(SYS_futex, &id, FUTEX_WAIT, running, NULL);
     signals_mask(SIG_SETMASK, mask);
+}
+
+void descriptors_call_privately(void (*function)(void *), void *argument)
+{
+    call_in_thread((struct call){function, argument, true});
 }
 
 void descriptors_call_unseen(void (*function)(void *), void *argument)
 {
     if (thread_count > 1)
-        descriptors_call_privately(function, argument);
+        call_in_thread((struct call){function, argument, false});
     else
         function(argument);
 }

@@ -1,13 +1,16 @@
 /* Opening files inside the program, where it cannot notice.
  *
  * A descriptor of ours, however short-lived, could take the number that another thread expects from
- * its next open or dup; and closing it would drop the process's POSIX locks on that file. */
+ * its next open or dup; and closing it would drop the process's POSIX locks on that file. So the
+ * work is done by a short-lived thread with a table of descriptors of its own. Like a fork, making
+ * that table holds some of the program's files for a moment, so this is for what is done seldom.
+ *
+ * The function may use 4 KiB of stack, and sees the caller's thread-local variables. Where no such
+ * thread can be had, it is called directly. Safe in a signal handler. */
 #pragma once
 
-/* Calls the function in a short-lived thread that has a table of descriptors of its own, and waits
- * for it. The function may use 4 KiB of stack, and sees the caller's thread-local variables. Where
- * no such thread can be had, it is called directly. Safe in a signal handler. */
+/* For a process that is about to start another, and so to copy its whole table anyway. */
 void descriptors_call_privately(void (*function)(void *), void *argument);
 
-/* The same, but called directly if there is no other thread that could notice. */
+/* Calls it directly if there is no other thread that could notice, and before Linux 5.9. */
 void descriptors_call_unseen(void (*function)(void *), void *argument);

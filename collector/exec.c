@@ -83,7 +83,8 @@ static int exec_safely(struct exec exec)
      * kernel is also the one to complain of a path that is no string. */
     bool is_by_path = exec.call == BY_PATH || (exec.call == BY_DIRECTORY && !exec.flags);
     int directory = exec.call == BY_DIRECTORY ? exec.file : AT_FDCWD;
-    bool is_hopeless = is_by_path && syscall(SYS_faccessat, directory, exec.path, F_OK) != 0;
+    bool is_hopeless =
+        !exec.path || (is_by_path && syscall(SYS_faccessat, directory, exec.path, F_OK) != 0);
     struct child_program program = {directory, exec.path, exec.call == BY_SEARCH};
     bool is_exempt = !is_hopeless && exec.call != BY_DESCRIPTOR && child_is_exempt(&program);
     if (process.is_sampled)

@@ -10,7 +10,7 @@
 
 #include "collector/process.h"
 
-enum descriptor_kind { OTHER_FILE, PIPE_OR_TERMINAL, SOCKET, MEMORY_DEVICE };
+enum descriptor_kind { OTHER_FILE, PIPE_OR_TERMINAL, SOCKET, ENDLESS_DEVICE };
 
 static enum descriptor_kind kind_of(long fd)
 {
@@ -21,7 +21,10 @@ static enum descriptor_kind kind_of(long fd)
     if (S_ISFIFO(status.st_mode) || driver == TTY_MAJOR || driver == TTYAUX_MAJOR ||
         driver == UNIX98_PTY_SLAVE_MAJOR)
         return PIPE_OR_TERMINAL;
-    return S_ISSOCK(status.st_mode) ? SOCKET : driver == MEM_MAJOR ? MEMORY_DEVICE : OTHER_FILE;
+    enum { ZERO = 5, URANDOM = 9 };
+    unsigned device = minor(status.st_rdev);
+    bool is_endless = driver == MEM_MAJOR && (device == ZERO || device == URANDOM);
+    return S_ISSOCK(status.st_mode) ? SOCKET : is_endless ? ENDLESS_DEVICE : OTHER_FILE;
 }
 
 static bool has_timeout(long fd, int option)
@@ -74,6 +77,10 @@ static bool is_our_interruption(const ucontext_t *context, struct system_call ca
     if (blocking_call_mask_sampling(&call, &room))
         return !any_is_handled(mask_of(context) & ~room.mask, 0);
     long fd = call.arguments[0];
+    /* The wait of an open for a FIFO or a device is one that SA_RESTART takes care of. */
+    struct stat file;
+    if (call.number == SYS_openat && syscall(SYS_newfstatat, fd, call.arguments[1], &file, 0) == 0)
+        return S_ISREG(file.st_mode) || S_ISDIR(file.st_mode);
     enum descriptor_kind kind = known->flags & BLOCKING_ON_DESCRIPTOR ? kind_of(fd) : OTHER_FILE;
     if (kind == SOCKET)
         return has_timeout(fd, SO_RCVTIMEO) || has_timeout(fd, SO_SNDTIMEO);
@@ -94,7 +101,7 @@ static bool take_rest_of_transfer(struct system_call *call, long done)
     else if (call->number == SYS_write || call->number == SYS_sendto)
         goes_on = kind_of(fd) != OTHER_FILE;
     else if (call->number == SYS_read)
-        goes_on = kind_of(fd) == MEMORY_DEVICE;
+        goes_on = kind_of(fd) == ENDLESS_DEVICE;
     else if (call->number == SYS_recvfrom)
         goes_on = flags & MSG_WAITALL && !(flags & (MSG_PEEK | MSG_OOB)) && is_stream_socket(fd);
     *buffer += done;

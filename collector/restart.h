@@ -34,3 +34,6 @@ bool restart_repeat(ucontext_t *context, const struct system_call *call, long do
 
 /* Makes a rewound call fail with EINTR instead. */
 void restart_fail(ucontext_t *context);
+
+/* Marks a call as interrupted by a signal of the program's, so that no later sample repeats it. */
+void restart_forbid(ucontext_t *context);

@@ -115,6 +115,12 @@ bool restart_repeat(ucontext_t *context, const struct system_call *call, long do
     return true;
 }
 
+/* There is no spare register to leave a mark in. */
+void restart_forbid(ucontext_t *context)
+{
+    (void)context;
+}
+
 /* Never called: here a rewound call looks like one that is about to be made. */
 void restart_fail(ucontext_t *context)
 {

@@ -6,21 +6,24 @@
 
 #include "collector/call_number_x86_64.h"
 #include "collector/memory.h"
+#include "collector/process.h"
 #include "collector/restart.h"
 
-enum { SYSCALL_INSTRUCTION = 0x050f, SYSCALL_SIZE = 2, RED_ZONE = 128 };
+enum { SYSCALL_INSTRUCTION = 0x050f, SYSCALL_SIZE = 2, RED_ZONE = 128, HANDLER_FRAMES = 1024 };
 
 static const int ARGUMENT_REGISTERS[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
 
-/* What restart_trampoline finds at its stack pointer, beneath the program's red zone. */
+/* What restart_trampoline finds at its stack pointer. */
 struct restart_frame {
     long arguments[6]; /* as the program had them */
     uint64_t pc, flags;
     long result;
     signal_mask to_unblock;
+    uint64_t sp;
+    const void *is_filtered; /* a byte: whether the trampoline must make no call of its own */
     struct blocking_mask wait_mask;
 };
-_Static_assert(sizeof(struct restart_frame) + RED_ZONE == 232, "the offsets below");
+_Static_assert(offsetof(struct restart_frame, is_filtered) == 88, "the offsets below");
 
 /* Makes the call, lets the sampling signal in again, and goes back to the program. It changes only
  * what a system call may: rax, rcx and r11. It leaves rcx at 0, so that restart_inspect does not
@@ -28,18 +31,21 @@ _Static_assert(sizeof(struct restart_frame) + RED_ZONE == 232, "the offsets belo
 extern const char restart_trampoline[] __attribute__((visibility("hidden")));
 extern const char restart_trampoline_end[] __attribute__((visibility("hidden")));
 __asm__(".pushsection .text; .p2align 4; .type restart_trampoline, @function\n"
-        "restart_trampoline: .cfi_startproc; .cfi_def_cfa_offset 232; .cfi_offset rip, -184\n"
+        "restart_trampoline: .cfi_startproc\n"
+        /* The caller's stack pointer is the word at rsp + 80, and its rip that at rsp + 48. */
+        ".cfi_escape 0x0f, 4, 0x77, 0xd0, 0, 0x06; .cfi_escape 0x10, 16, 2, 0x77, 48\n"
         "syscall\n"
-        /* After a part of a transfer, an error is left for the next call to report. */
+        /* After a part of a transfer, the result is that part even if an error follows. */
         "cmpq $0, 64(%rsp); je 1f; test %rax, %rax; js 2f\n"
         "1: add %rax, 64(%rsp)\n"
-        "2: mov $14, %eax; mov $1, %edi; lea 72(%rsp), %rsi; xor %edx, %edx; mov $8, %r10d\n"
+        "2: mov 88(%rsp), %rax; cmpb $0, (%rax); jne 3f\n"
+        "mov $14, %eax; mov $1, %edi; lea 72(%rsp), %rsi; xor %edx, %edx; mov $8, %r10d\n"
         "syscall\n" /* rt_sigprocmask(SIG_UNBLOCK) */
-        "mov (%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx; mov 24(%rsp), %r10\n"
+        "3: mov (%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx; mov 24(%rsp), %r10\n"
         "mov 32(%rsp), %r8; mov 40(%rsp), %r9; mov 48(%rsp), %r11; mov 64(%rsp), %rax\n"
         "xor %ecx, %ecx\n"
-        "pushq 56(%rsp); .cfi_adjust_cfa_offset 8; popfq; .cfi_adjust_cfa_offset -8\n"
-        "lea 232(%rsp), %rsp; .cfi_def_cfa_offset 0; .cfi_register rip, r11\n"
+        "pushq 56(%rsp); popfq\n"
+        "mov 80(%rsp), %rsp; .cfi_def_cfa rsp, 0; .cfi_register rip, r11\n"
         "jmp *%r11\n"
         "restart_trampoline_end: .cfi_endproc; .size restart_trampoline, . - restart_trampoline\n"
         ".popsection");
@@ -70,14 +76,21 @@ bool restart_repeat(ucontext_t *context, const struct system_call *call, long do
                     bool holds_signal)
 {
     greg_t *registers = context->uc_mcontext.gregs;
-    struct restart_frame *frame = (struct restart_frame *)(registers[REG_RSP] - RED_ZONE) - 1;
+    /* If the thread was on its alternate stack, or has none, the sample lies just beneath it. */
+    uint64_t sp = registers[REG_RSP];
+    bool is_shared = context->uc_stack.ss_flags & SS_DISABLE ||
+                     sp - (uint64_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
+    uint64_t top = is_shared ? (uint64_t)context - HANDLER_FRAMES : sp - RED_ZONE;
+    struct restart_frame *frame = (struct restart_frame *)top - 1;
     /* A guard page is not readable either. */
     if (!memory_is_readable(&(struct memory){0}, (uint64_t)frame - 8, sizeof *frame + 8))
         return false;
     *frame = (struct restart_frame){.pc = registers[REG_RIP],
                                     .flags = registers[REG_EFL],
                                     .result = done,
-                                    .to_unblock = SAMPLING_MASK};
+                                    .to_unblock = SAMPLING_MASK,
+                                    .sp = sp,
+                                    .is_filtered = (const void *)&process.is_filtered};
     struct system_call repeated = *call;
     if (holds_signal) {
         blocking_call_mask_sampling(&repeated, &frame->wait_mask);
@@ -91,6 +104,15 @@ bool restart_repeat(ucontext_t *context, const struct system_call *call, long do
     registers[REG_RSP] = (greg_t)frame;
     registers[REG_RIP] = (greg_t)restart_trampoline;
     return true;
+}
+
+void restart_forbid(ucontext_t *context)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    struct system_call call;
+    long result;
+    if (restart_inspect(context, &call, &result) == CALL_ENDED && result == -EINTR)
+        registers[REG_RCX] = 0;
 }
 
 void restart_fail(ucontext_t *context)

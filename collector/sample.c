@@ -176,10 +176,11 @@ static void take(void *data)
             thread->ignore_until = end + MIN(spent, 2 * MILLISECOND);
     }
     signal_stack_recover(&thread->signal_stack, sample->interrupted);
-    if (process.needs_shield && !thread->is_ending_wait &&
-        restart_after_sample(sample->interrupted, is_by_wall_clock(sample))) {
-        thread->has_waited = true;
-        thread->stream.record->resting_context = sample->context;
+    if (process.needs_shield && !thread->is_ending_wait) {
+        if (!thread->has_waited)
+            thread->has_waited = true;
+        if (restart_after_sample(sample->interrupted, is_by_wall_clock(sample)))
+            thread->stream.record->resting_context = sample->context;
     }
     errno = saved_errno;
 }

@@ -3,12 +3,15 @@
 #include <errno.h>
 
 #include "collector/process.h"
+#include "collector/restart.h"
 #include "collector/signals.h"
 #include "collector/thread.h"
 #include "collector/wrap.h"
 
-/* On a smaller stack of the program's, no sample is taken: it was not sized for one. */
-enum { ROOM_FOR_SAMPLES = 256 << 10 };
+/* On a smaller stack of the program's, no sample is taken: it was not sized for one. A handler with
+ * SA_NODEFER is given less benefit of the doubt, since it is likely to leave by a longjmp that
+ * would keep the sampling signal blocked. */
+enum { ROOM_FOR_SAMPLES = 256 << 10, ROOM_WITH_NODEFER = 32 << 10 };
 static const unsigned AUTO_DISARM = 1U << 31; /* SS_AUTODISARM, which glibc does not define */
 
 /* Handlers are redirected only once some thread has had a stack of its own. */
@@ -30,9 +33,11 @@ static void deliver(void *data)
 {
     const struct delivery *delivery = data;
     syscall(SYS_sigaltstack, delivery->stack, NULL);
-    signals_mask(SIG_SETMASK, delivery->stack->ss_size < ROOM_FOR_SAMPLES
-                                  ? delivery->mask | SAMPLING_MASK
-                                  : delivery->mask);
+    bool is_deferred = delivery->mask >> (delivery->number - 1) & 1;
+    signals_mask(SIG_SETMASK,
+                 delivery->stack->ss_size < (is_deferred ? ROOM_FOR_SAMPLES : ROOM_WITH_NODEFER)
+                     ? delivery->mask | SAMPLING_MASK
+                     : delivery->mask);
     delivery->handler(delivery->number, delivery->information, delivery->context);
 }
 
@@ -52,6 +57,9 @@ static void on_redirected_signal(int number, siginfo_t *information, void *conte
     }
     delivery.stack = &stack->programs;
     delivery.mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
+    /* Not for a caller that only passes a signal on, with whatever arguments. */
+    if (holds(&stack->ours, (uint64_t)context) && process.needs_shield)
+        restart_forbid(context);
     stack->is_lent = true;
     uint64_t top = ((uint64_t)stack->programs.ss_sp + stack->programs.ss_size) & -64ULL;
     arch_call_on_stack(&delivery, deliver, (void *)top);

@@ -1,5 +1,6 @@
 #include "collector/source.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -36,23 +37,27 @@ static size_t ring_size(void)
  * that does take them starts it again in good time. */
 static uint64_t signal_allowance(void)
 {
-    enum { QUEUE_SHARE = 256, MIN_SIGNALS = 16, MAX_SIGNALS = 4096 };
+    enum { QUEUE_SHARE = 256, MIN_SIGNALS = 256, MAX_SIGNALS = 4096 };
     struct rlimit queue = {0};
     syscall(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue);
-    return MIN(MAX(queue.rlim_cur / QUEUE_SHARE, MIN_SIGNALS), MAX_SIGNALS);
+    /* An event with a frequency needs some samples to find its period, at each start. */
+    uint64_t least = MIN(MIN_SIGNALS, queue.rlim_cur / 4 + 2);
+    return MIN(MAX(queue.rlim_cur / QUEUE_SHARE, least), MAX_SIGNALS);
 }
 
 struct counter_request {
     struct source *source;
     const struct event *event;
     pid_t thread;
+    int error; /* of perf_event_open */
 };
 
 static void open_counter(void *data)
 {
-    const struct counter_request *request = data;
+    struct counter_request *request = data;
     struct source *source = request->source;
     int file = counter_open(request->event, request->thread);
+    request->error = file < 0 ? errno : 0;
     long ring = file < 0 ? -1
                          : syscall(SYS_mmap, NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED,
                                    file, 0);
@@ -68,10 +73,6 @@ static void open_counter(void *data)
         syscall(SYS_fcntl, file, F_SETSIG, SAMPLING_SIGNAL);
         syscall(SYS_fcntl, file, F_SETFL, O_ASYNC);
         syscall(SYS_ioctl, file, PERF_EVENT_IOC_REFRESH, allowance);
-    } else if (source->event->source == SOURCE_PERF) {
-        process_note(file < 0 ? "some threads were not sampled: they could open no perf event"
-                              : "some threads were not sampled: their perf events are past the "
-                                "limit on locked memory (see ulimit -l)");
     }
     if (file >= 0)
         syscall(SYS_close, file);
@@ -86,8 +87,20 @@ static void start_counter(struct source *source)
         return;
     struct event event = is_pacer ? cpu_clock_pacer(source->event) : *source->event;
     event.period = source->period;
-    descriptors_call_unseen(open_counter,
-                            &(struct counter_request){source, &event, (pid_t)syscall(SYS_gettid)});
+    struct counter_request request = {source, &event, (pid_t)syscall(SYS_gettid), 0};
+    /* An event that was asked for is opened too often for a private table, which is the way out
+     * only when the program's is full. */
+    if (is_pacer && !cpu_clock_needs_pacer(source->event))
+        descriptors_call_unseen(open_counter, &request);
+    else
+        open_counter(&request);
+    if (request.error == EMFILE)
+        descriptors_call_privately(open_counter, &request);
+    if (!source->ring && !is_pacer)
+        process_note(request.error
+                         ? "some threads were not sampled: they could open no perf event"
+                         : "some threads were not sampled: their perf events are past the "
+                           "limit on locked memory (see ulimit -l)");
 }
 
 static void stop_counter(struct source *source)

@@ -63,7 +63,7 @@ static struct thread *thread_claim(void)
         thread->next = all_threads;
         all_threads = thread;
     }
-    thread_count++;
+    thread_count += thread != NULL;
     lock_release(&threads_lock);
     signals_mask(SIG_SETMASK, mask);
     return thread;
@@ -216,6 +216,11 @@ static void settle_on_work_stack(void *thread)
 void thread_settle(struct thread *thread)
 {
     thread_read_times(thread);
+    if (thread->signal_stack.is_lent &&
+        arena_now(&process.arena) > thread->times_read_at + SECOND / 4)
+        process_note(
+            "a thread was not sampled in, or after it jumped out of, a signal handler on a "
+            "small alternate stack");
     sample_call_on_work_stack(thread, settle_on_work_stack, thread);
 }
 

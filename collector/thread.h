@@ -29,7 +29,7 @@ struct thread {
     uint64_t ignore_until; /* so that a slow sample is followed by as much time for the program */
     uint32_t last_context;
 
-    atomic_bool has_waited;               /* in a shielded call, and so may be in one now */
+    atomic_bool has_waited;               /* may be holding the sampling signal back */
     volatile sig_atomic_t is_ending_wait; /* the signals that arrive were held back by that call */
 
     struct team team;

@@ -38,7 +38,8 @@ void profile_hpc_wait_end(void)
     struct thread *thread = current_thread;
     if (thread)
         thread->is_ending_wait = true;
-    signals_mask(SIG_UNBLOCK, SAMPLING_MASK);
+    if (!process.is_filtered)
+        signals_mask(SIG_UNBLOCK, SAMPLING_MASK);
     if (thread) {
         thread->is_ending_wait = false;
         thread->stream.record->resting_context = ROOT_CONTEXT;

@@ -46,6 +46,13 @@ warnings() {
     marked_work_was_sampled
 }
 
+@test "a thread that counts on the lowest descriptor gets it while another's library is looked up" {
+    compile collector/plugin.c -shared -fPIC -DWORK=work -o libplugin.so
+    tee ./lib{1..20}.so <libplugin.so >/dev/null
+    profile "$PROGRAMS/limits" counts_on_the_lowest_descriptor ./lib{1..20}.so
+    assert_at_least "$(amount_under work)" 0.3
+}
+
 @test "sampling ends before a filter that would kill the program for it, and that is said" {
     for case in allows_only_its_own_calls is_strict filters_all_its_threads starts_programs_under_a_filter; do
         for event in CPUTIME@f5000 REALTIME@f5000; do

@@ -182,6 +182,23 @@ CASE(transfers_by_its_own_instructions)
     CHECK(BY_INSTRUCTION(SYS_getrandom, large, sizeof large, 0, 0, 0) == sizeof large);
 }
 
+static void wait_with_a_vector(int number)
+{
+    double before[4] = {1, 2, 3, number}, after[4];
+    long result = SYS_nanosleep;
+    __asm__ volatile("vmovupd %2, %%ymm5; mov $35, %%eax; syscall; vmovupd %%ymm5, %1"
+                     : "=&a"(result), "=m"(after)
+                     : "m"(before), "D"(&timeout), "S"(0L)
+                     : "rcx", "r11", "xmm5", "memory");
+    CHECK(result == 0 && memcmp(before, after, sizeof after) == 0);
+}
+
+CASE(waits_by_its_own_instructions_in_a_handler)
+{
+    on_signal(SIGUSR1, wait_with_a_vector, SA_ONSTACK);
+    CHECK(!__builtin_cpu_supports("avx") || raise(SIGUSR1) == 0);
+}
+
 static void ignore(int number)
 {
     (void)number;

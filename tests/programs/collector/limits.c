@@ -1,6 +1,7 @@
 /* Programs that lock their memory, come near to a limit, or filter their system calls. */
 #include "cases.h"
 
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <spawn.h>
@@ -179,6 +180,32 @@ CASE(allows_the_collectors_calls)
     if (child == 0)
         execl(arguments[0], arguments[0], "has_threads", "1", NULL);
     CHECK(status_of(child) == 0);
+}
+
+static volatile int is_over;
+
+static void *expect_the_same_number(void *unused)
+{
+    int expected = dup(STDERR_FILENO);
+    while (!is_over)
+        CHECK(close(expected) == 0 && dup(STDERR_FILENO) == expected);
+    close(expected);
+    return unused;
+}
+
+/* LIBRARY... Each is first sampled while another thread counts on getting the lowest descriptor. */
+CASE(counts_on_the_lowest_descriptor)
+{
+    for (char **library = arguments + 2; *library; library++) {
+        void (*work)(void) = dlsym(dlopen(*library, RTLD_NOW), "work");
+        CHECK(work);
+        is_over = 0;
+        pthread_t other = start_thread(expect_the_same_number, NULL);
+        FOR_SECONDS(0.02)
+        work();
+        is_over = 1;
+        join(other);
+    }
 }
 
 /* PROGRAM */

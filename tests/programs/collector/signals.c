@@ -7,8 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <setjmp.h>
-#include <stdatomic.h>
-#include <stdbool.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -279,29 +278,32 @@ CASE(closes_and_reuses_descriptors)
         CHECK(read(ends[i][0], &byte, 1) == -1 && errno == EAGAIN);
 }
 
-static atomic_bool is_over;
-
-static void *expect_the_same_number(void *unused)
+static void exec_true(int number)
 {
-    int expected = dup(STDERR_FILENO);
-    while (!is_over)
-        CHECK(close(expected) == 0 && dup(STDERR_FILENO) == expected);
-    return unused;
+    (void)number;
+    execlp("true", "true", NULL);
 }
 
-static void *work_briefly(void *unused)
+CASE(execs_from_a_small_signal_stack)
 {
-    spin(0.001);
-    return unused;
+    enum { MINIMUM_SIGNAL_STACK = 51 };
+    pid_t child = fork();
+    if (child == 0) {
+        size_t size = (getauxval(MINIMUM_SIGNAL_STACK) ?: 4096) + 4608;
+        CHECK(sigaltstack(&(stack_t){.ss_sp = guarded(size), .ss_size = size}, NULL) == 0);
+        on_signal(SIGSEGV, exec_true, SA_ONSTACK);
+        _exit(raise(SIGSEGV) + 1);
+    }
+    CHECK(status_of(child) == 0);
+    marked_work(NULL);
 }
 
-CASE(counts_on_the_lowest_descriptor)
+CASE(jumps_out_of_a_handler_on_its_own_stack)
 {
-    pthread_t other = start_thread(expect_the_same_number, NULL);
-    for (int i = 0; i < 100; i++)
-        join(start_thread(work_briefly, NULL));
-    is_over = true;
-    join(other);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = guarded(65536), .ss_size = 65536}, NULL) == 0);
+    on_signal(SIGSEGV, jump_out, SA_ONSTACK | SA_NODEFER);
+    if (!sigsetjmp(way_out, 0))
+        raise(SIGSEGV);
     marked_work(NULL);
 }
 
