@@ -126,10 +126,12 @@ void profile_hpc_count_event(const struct mpi_event *event)
     errno = saved_errno;
 }
 
-uint32_t profile_hpc_count_name(const char *name)
+uint32_t profile_hpc_count_name(const char *name, const char *otherwise)
 {
     int saved_errno = errno;
-    arena_offset offset = arena_intern(&process.arena, name);
+    /* A script may use a new file every second, and must leave room for what it runs later. */
+    bool has_room = process.arena.header->heap.used < process.arena.heap.limit / 8 * 3;
+    arena_offset offset = arena_intern(&process.arena, has_room ? name : otherwise);
     errno = saved_errno;
     return offset;
 }

@@ -27,8 +27,9 @@ EXPORTED struct arena_tally *profile_hpc_tally(enum tally_kind kind, uint32_t co
                                                uint32_t key);
 EXPORTED void profile_hpc_count_event(const struct mpi_event *event);
 
-/* A name in the arena, to be the key of tallies. 0 if there is no room. */
-EXPORTED uint32_t profile_hpc_count_name(const char *name);
+/* A name in the arena, to be the key of tallies; or `otherwise`, once the arena is filling up. 0 if
+ * there is no room. */
+EXPORTED uint32_t profile_hpc_count_name(const char *name, const char *otherwise);
 EXPORTED void profile_hpc_count_note(const char *text);
 /* Stops or resumes both counting and sampling. */
 EXPORTED void profile_hpc_count_pause(bool paused);

@@ -1,6 +1,7 @@
 #include "collector/signals.h"
 
 #include "collector/process.h"
+#include "collector/restart.h"
 #include "collector/sample.h"
 #include "collector/wrap.h"
 
@@ -41,6 +42,8 @@ static bool pass_to_glibc(int number, siginfo_t *information, void *context)
     handler_function *handler = glibc_handlers[number - CANCEL_SIGNAL];
     if (information->si_code != SI_TKILL)
         return false;
+    if (process.needs_shield)
+        restart_forbid(context);
     if (handler)
         handler(number, information, context);
     return true;

@@ -12,6 +12,13 @@
 #include "collector/seccomp.h"
 #include "collector/signals.h"
 
+static uint64_t signal_queue_size(void)
+{
+    struct rlimit queue = {0};
+    syscall(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue);
+    return queue.rlim_cur;
+}
+
 static void start_timer(struct source *source, int number, clockid_t clock, uint64_t first,
                         uint64_t period)
 {
@@ -20,7 +27,10 @@ static void start_timer(struct source *source, int number, clockid_t clock, uint
                                 .sigev_value.sival_int = number};
     delivery._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     struct itimerspec times = {clock_to_timespec(period), clock_to_timespec(first)};
-    source->has_timer = syscall(SYS_timer_create, clock, &delivery, &source->timer) == 0;
+    /* A timer holds a place in the queue of signals, and a tiny queue is left to the program. */
+    enum { MIN_QUEUE_SIZE = 64 };
+    source->has_timer = signal_queue_size() >= MIN_QUEUE_SIZE &&
+                        syscall(SYS_timer_create, clock, &delivery, &source->timer) == 0;
     if (source->has_timer)
         syscall(SYS_timer_settime, source->timer, TIMER_ABSTIME, &times, NULL);
     else
@@ -38,11 +48,10 @@ static size_t ring_size(void)
 static uint64_t signal_allowance(void)
 {
     enum { QUEUE_SHARE = 256, MIN_SIGNALS = 256, MAX_SIGNALS = 4096 };
-    struct rlimit queue = {0};
-    syscall(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue);
+    uint64_t queue = signal_queue_size();
     /* An event with a frequency needs some samples to find its period, at each start. */
-    uint64_t least = MIN(MIN_SIGNALS, queue.rlim_cur / 4 + 2);
-    return MIN(MAX(queue.rlim_cur / QUEUE_SHARE, least), MAX_SIGNALS);
+    uint64_t least = MIN(MIN_SIGNALS, queue / 4 + 2);
+    return MIN(MAX(queue / QUEUE_SHARE, least), MAX_SIGNALS);
 }
 
 struct counter_request {

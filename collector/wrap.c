@@ -53,7 +53,11 @@ static void *find_in_private_library(const struct wrapped *wrapped)
 static void *find_next(const struct wrapped *wrapped)
 {
     void *any = dlsym(RTLD_NEXT, wrapped->name);
-    void *exact = dlvsym ? dlvsym(RTLD_NEXT, wrapped->name, wrapped->version) : any;
+    /* These have one interface. And a sanitizer may be starting, with its dl_iterate_phdr not
+     * ready. */
+    if (wrapped->is_early || !dlvsym)
+        return any;
+    void *exact = dlvsym(RTLD_NEXT, wrapped->name, wrapped->version);
     struct dynamic_object of_any, of_exact;
     if (any && exact && any != exact && dynamic_find(any, &of_any) &&
         dynamic_find(exact, &of_exact) && of_any.position < of_exact.position &&

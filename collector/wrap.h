@@ -54,6 +54,7 @@ struct wrapped {
     const char *name, *version;
     void *function; /* the one that it wraps, once that has been found */
     void *wrapper;
+    bool is_early;
 };
 
 /* Those of this library, which the linker gathers. */
@@ -65,7 +66,7 @@ extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
 #define WRAPPER_MARKED(marker, result, name, parameters)                                           \
     __attribute__((used)) static result wrapper_##name parameters;                                 \
     __attribute__((section("wrapped"), used, aligned(8))) static struct wrapped wrapped_##name = { \
-        #name, FIRST_VERSION(name), NULL, (void *)wrapper_##name};                                 \
+        #name, FIRST_VERSION(name), NULL, (void *)wrapper_##name, sizeof marker > 2};              \
     __asm__(EXPORT_VERSIONS(name, marker, FIRST_VERSION(name))                                     \
                 EXPORT_VERSIONS(name, "@", LATER_VERSIONS(name)));                                 \
     static result wrapper_##name parameters

@@ -76,7 +76,7 @@ bool program_file_is_32_bit(int directory, const char *path)
     return false;
 }
 
-bool program_file_is_excluded(const char *patterns, const char *path)
+static bool matches(const char *patterns, const char *path)
 {
     const char *slash = strrchr(path, '/');
     for (size_t length; (length = length_before(patterns, '\n'));) {
@@ -88,4 +88,16 @@ bool program_file_is_excluded(const char *patterns, const char *path)
         patterns += length + (patterns[length] == '\n');
     }
     return false;
+}
+
+bool program_file_is_excluded(const char *patterns, const char *path)
+{
+    char directory[PATH_MAX], absolute[PATH_MAX];
+    if (matches(patterns, path))
+        return true;
+    if (*path == '/' || !strchr(patterns, '/') || syscall(SYS_getcwd, directory, PATH_MAX) <= 0)
+        return false;
+    while (strncmp(path, "./", 2) == 0)
+        path += 2;
+    return join(absolute, directory, strlen(directory), path) && matches(patterns, absolute);
 }

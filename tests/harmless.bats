@@ -72,6 +72,8 @@ finish_and_find_marked_work() {
             [[ $output != *Sanitizer* ]] || fail "$output"
             marked_work_was_sampled
         done
+        run -0 profile --memleak --io "$PROGRAMS/$sanitizer" uses_posix_timers
+        [[ $output != *"ERROR: "*Sanitizer* ]] || fail "$output"
     done
 }
 

@@ -40,6 +40,11 @@ warnings() {
     assert_contains "$(warnings)" "limits was not profiled: its limit on memory"
 }
 
+@test "a tiny limit on processes is left to the program" {
+    run -0 prlimit --nproc=20 profile-hpc run -o result true
+    assert_contains "$output" "ulimit -u"
+}
+
 @test "a thread that blocks our signal leaves room in the queue for the program's own" {
     require_perf_events
     profile -e TASK-CLOCK@f10000 "$PROGRAMS/limits" queues_a_signal_while_ours_are_blocked
@@ -118,6 +123,10 @@ warnings() {
         assert_absent marked_work
         assert_contains "$(warnings)" "was not profiled: the setting 'exclude'"
     done
+    printf '#!/bin/sh\n%s has_threads 1\n' "$PROGRAMS/limits" >script.sh
+    chmod +x script.sh
+    profile --exclude "$PWD/*.sh" sh -c './script.sh; true'
+    assert_absent marked_work
     run -1 profile --exclude '/*/printenv' sh -c 'printenv LD_PRELOAD || exit'
     profile --exclude 'licen*' sh -c "./licensed has_threads 1; $PROGRAMS/limits has_threads 1"
     assert_near "$(amount_under marked_work)" 0.1 30
@@ -131,4 +140,11 @@ warnings() {
     assert_equal "$(query io '.files[] | select(.file | endswith("/bytes")) | .bytes_written')" 701
     # The long run has left the pool, and so has a time line.
     assert_at_least "$(amount_under is_a_utility --from 0.001)" 0.6
+}
+
+@test "so do the names of any number of files" {
+    # shellcheck disable=SC2016
+    profile --local-size 1M --io bash -c 'for i in {1..3000}; do echo >$i; done; "$0" has_threads 1' "$PROGRAMS/limits"
+    marked_work_was_sampled
+    assert_near "$(query io '[.files[] | select(.file | test("/[0-9]+$|^<other")) | .bytes_written] | add' --limit 5000)" 3000 0.5
 }

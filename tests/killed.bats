@@ -135,5 +135,5 @@ setup_file() {
     compile launch/skew.c -shared -fPIC -o skew.so
     on_cluster srun -N2 sh -c '[ $SLURM_PROCID = 0 ] || export LD_PRELOAD=$PWD/skew.so
         exec profile-hpc run -o r "$0" first=0.1' "$PROGRAMS/work"
-    assert_equal "$(manifest r '.seconds < 600')" true
+    assert_equal "$(manifest r '.seconds < 30')" true
 }

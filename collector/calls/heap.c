@@ -1,5 +1,6 @@
 /* The wrappers of the allocator. A block is charged to the call that allocated it, whichever thread
  * frees it. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -155,11 +156,14 @@ static inline bool has_allocator(void)
     return state == FOUND;
 }
 
+/* Where nothing is counted, the allocator is reached by a jump, and so sees who called it. */
 #define ALLOCATES(name, parameters, arguments, size)                                               \
-    EARLY_WRAPPER(void *, name, parameters)                                                        \
+    EARLY_WRAPPER(TAIL_CALLS void *, name, parameters)                                             \
     {                                                                                              \
         if (!has_allocator())                                                                      \
             return NULL;                                                                           \
+        if (!heap)                                                                                 \
+            return REAL(name) arguments;                                                           \
         return allocated(REAL(name) arguments, size, THIS_CALL(REAL(name)));                       \
     }
 ALLOCATES(malloc, (size_t size), (size), size)
@@ -177,10 +181,12 @@ EARLY_WRAPPER(int, posix_memalign, (void **address, size_t alignment, size_t siz
     return status;
 }
 
-EARLY_WRAPPER(void *, realloc, (void *old, size_t size))
+EARLY_WRAPPER(TAIL_CALLS void *, realloc, (void *old, size_t size))
 {
     if (!has_allocator())
         return NULL;
+    if (!heap)
+        return REAL(realloc)(old, size);
     struct block block = take_block(old);
     void *address = REAL(realloc)(old, size);
     if (block.tally && !address && size) {
@@ -211,11 +217,21 @@ __attribute__((constructor)) static void start(void)
     if (profile_hpc_count_start)
         profile_hpc_count_start();
     measured = count_process();
-    struct heap *pages = measured ? profile_hpc_pages_map(sizeof *heap) : NULL;
-    if (pages && madvise(pages, sizeof *heap, MADV_WIPEONFORK) == 0) {
+    if (!measured)
+        return;
+    bool has_leak_checker = dlsym(RTLD_DEFAULT, "__lsan_do_leak_check");
+    dlerror();
+    struct heap *pages = has_leak_checker ? NULL : profile_hpc_pages_map(sizeof *heap);
+    if (has_leak_checker) {
+        profile_hpc_count_note(
+            "allocations were not counted beside LeakSanitizer, which would take "
+            "the loader's for leaks");
+    } else if (!pages || madvise(pages, sizeof *heap, MADV_WIPEONFORK) != 0) {
+        profile_hpc_count_note(pages
+                                   ? "allocations were not counted: that needs Linux 4.14 or later"
+                                   : "allocations were not counted, for lack of memory");
+    } else {
         sampling_size = measured->plan.heap_sampling;
         heap = pages;
-    } else if (measured) {
-        profile_hpc_count_note("allocations were not counted: that needs Linux 4.14 or later");
     }
 }

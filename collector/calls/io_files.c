@@ -47,7 +47,7 @@ static uint32_t key_of_name(const char *name)
         if (held && held != hash)
             continue;
         if (!slot->key)
-            slot->key = profile_hpc_count_name(name);
+            slot->key = profile_hpc_count_name(name, OTHERS);
         return slot->key;
     }
 }

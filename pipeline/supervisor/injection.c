@@ -1,9 +1,11 @@
 #include "pipeline/supervisor/injection.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "common/error.h"
 #include "common/install.h"
@@ -43,6 +45,13 @@ static void allow_preload_before_asan(struct injection *injection)
 
 bool injection_is_possible(struct error *error)
 {
+    /* We keep four processes for a task, which count against the user's limit. */
+    enum { MIN_PROCESS_LIMIT = 64 };
+    struct rlimit processes;
+    if (getrlimit(RLIMIT_NPROC, &processes) == 0 && processes.rlim_cur < MIN_PROCESS_LIMIT)
+        return error_set(error, EAGAIN,
+                         "the limit of %d processes (ulimit -u) leaves none to spare",
+                         (int)processes.rlim_cur);
     char path[PATH_MAX];
     if (access(installed_path(path, INSTALLED_LIBRARIES, COLLECTOR_LIBRARY), R_OK) != 0)
         return error_set_errno(error, "cannot read %s", path);

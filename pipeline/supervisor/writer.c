@@ -183,7 +183,7 @@ static void describe_node(struct writer *writer)
                                       .rank_count = run->rank_count,
                                       .origin = header->origin_epoch,
                                       .traced = header->plan.trace};
-    if (run->local_count < run->rank_count)
+    if (run_may_span_nodes(run))
         describe_clock(&writer->info, PRINT_TO(path, "%s/" RESULT_RUN_KEY, roster->claimed));
 }
 
