@@ -105,6 +105,14 @@ static enum outcome follow(struct trace *trace, const struct sequence *sequence,
 {
     for (int i = sequence->count - 1; i >= 0; i--) {
         const struct x86_instruction *at = &sequence->list[i];
+        /* Where a jump has left only zero, a compiler does not set it again. */
+        if (at->is_if_not_zero && i && at[-1].effect == X86_TESTS &&
+            at[-1].source == trace->wanted) {
+            trace->value = 0;
+            return is_entered_by_a_jump(&trace->memory, sequence->addresses[i], end, trace->wanted)
+                       ? LOST
+                       : FOUND;
+        }
         if (at->effect == X86_PUSHES)
             trace->registers[X86_RSP] += sizeof(uint64_t);
         else if (at->target != X86_NO_REGISTER)

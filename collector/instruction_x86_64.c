@@ -4,6 +4,8 @@
 
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8, NONE = X86_NO_REGISTER };
 
+enum { ALWAYS = -1, IF_NOT_ZERO = 5 }; /* conditions of a jump */
+
 static const struct x86_instruction UNKNOWN = {.target = NONE};
 
 static int32_t read_int32(const uint8_t *bytes)
@@ -43,9 +45,10 @@ static struct x86_instruction computes(int target, int size)
     return (struct x86_instruction){X86_COMPUTES, target, .size = size};
 }
 
-static struct x86_instruction jumps(int32_t distance, int size, bool is_conditional)
+static struct x86_instruction jumps(int32_t distance, int size, int condition)
 {
-    return (struct x86_instruction){X86_JUMPS, NONE, NONE, distance, size, is_conditional};
+    return (struct x86_instruction){
+        X86_JUMPS, NONE, NONE, distance, size, condition != ALWAYS, condition == IF_NOT_ZERO};
 }
 
 static bool is_between(uint8_t opcode, uint8_t first, uint8_t last)
@@ -73,7 +76,7 @@ static struct x86_instruction decode_second_map(const uint8_t *code, uint8_t rex
     if (is_vex)
         return UNKNOWN;
     if (is_between(opcode, 0x80, 0x8f))
-        return jumps(read_int32(code + 1), 5, true);
+        return jumps(read_int32(code + 1), 5, opcode & 15);
     if (is_between(opcode, 0x40, 0x4f) || opcode == 0xaf || (opcode & 0xf6) == 0xb6)
         return computes(operands.reg, size); /* cmov, imul, movzx and movsx */
     return UNKNOWN;
@@ -126,9 +129,14 @@ static struct x86_instruction decode_with_operands(const uint8_t *code, uint8_t 
     case 0x69:
     case 0x6b:
         return computes(operands.reg, size + (opcode == 0x69 ? 4 : opcode == 0x6b));
-    case 0x84: /* test */
-    case 0x85:
+    case 0x85: /* test */
+        if (operands.rm == operands.reg)
+            return (struct x86_instruction){X86_TESTS, NONE, operands.reg, .size = size};
         return computes(NONE, size);
+    case 0x84:
+        return computes(NONE, size);
+    case 0xf6:
+        return operation ? UNKNOWN : computes(NONE, size + 1);
     case 0x80:
         return operation == COMPARE ? computes(NONE, size + 1) : UNKNOWN;
     case 0x81: /* arithmetic with a constant */
@@ -156,9 +164,9 @@ static struct x86_instruction decode_first_map(const uint8_t *code, uint8_t rex)
         return (struct x86_instruction){X86_PUSHES, X86_RSP,
                                         .size = opcode == 0x68 ? 5 : 1 + (opcode == 0x6a)};
     if (is_between(opcode, 0x70, 0x7f) || opcode == 0xeb)
-        return jumps((int8_t)code[1], 2, opcode != 0xeb);
+        return jumps((int8_t)code[1], 2, opcode == 0xeb ? ALWAYS : opcode & 15);
     if (opcode == 0xe9)
-        return jumps(read_int32(code + 1), 5, false);
+        return jumps(read_int32(code + 1), 5, ALWAYS);
     if ((opcode == 0x90 && !rex) || (opcode == 0x98 && rex & REX_W)) /* cltq leaves eax as it is */
         return computes(NONE, 1);
     if (opcode == 0xa8 || opcode == 0xa9 || opcode == 0x3d) /* a test or comparison of rax */

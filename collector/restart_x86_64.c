@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "collector/call_number_x86_64.h"
 #include "collector/memory.h"
@@ -69,6 +70,15 @@ enum call_state restart_inspect(const ucontext_t *context, struct system_call *c
 
 bool restart_identify(const ucontext_t *context, struct system_call *call)
 {
+    /* From glibc 2.41, a thread can be cancelled in a transfer only at this very instruction, which
+     * follows `mov %r11, 8(%rsp)`. stdio goes on by itself after a short one. */
+    static const uint8_t CANCELLABLE[] = {0x4c, 0x89, 0x5c, 0x24, 0x08, 0x0f, 0x05};
+    const greg_t *registers = context->uc_mcontext.gregs;
+    uint8_t code[sizeof CANCELLABLE];
+    if (registers[REG_RAX] > 0 &&
+        memory_read(&(struct memory){0}, registers[REG_RIP] - sizeof code, code, sizeof code) &&
+        memcmp(code, CANCELLABLE, sizeof code) == 0)
+        return false;
     return call_number_before(context, &call->number);
 }
 
