@@ -48,7 +48,7 @@ def choose_addresses(binary: str) -> list[int]:
 
 
 def our_scopes(build: str, binary: str, addresses: list[int], *options: str) -> list[list[Scope]]:
-    text = output_of(f"{build}/tests/programs/struct/scopes", binary, "/dev/stdin", *options,
+    text = output_of(f"{build}/tests/struct/programs/scopes", binary, "/dev/stdin", *options,
                      given="".join(f"{address:x}\n" for address in addresses))
     paths = [[row.split("\t") for row in path.split("\n")] for path in text.strip().split("\n\n")]
     return [[Scope(kind, name, place_of(file, int(line)), int(address, 16))

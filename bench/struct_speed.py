@@ -28,7 +28,7 @@ def report(build: str, binary: str, scratch: str) -> None:
         addresses = sorted(random.Random(1).sample(text_of(binary), count))
         with open(scratch, "w") as file:
             file.writelines(f"{address:x}\n" for address in addresses)
-        sampled = cost(f"{build}/tests/programs/struct/scopes {binary} {scratch} >/dev/null")
+        sampled = cost(f"{build}/tests/struct/programs/scopes {binary} {scratch} >/dev/null")
         print(f"  {count:2} addresses", sampled)
     ours = cost(f"profile-hpc struct -j2 -o {scratch} {binary}")
     print("  whole       ", ours, flush=True)

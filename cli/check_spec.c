@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "common/message.h"
-#include "common/settings.h"
-#include "pipeline/supervisor/launcher.h"
-#include "pipeline/supervisor/system.h"
+#include "common/launch/contract.h"
+#include "common/settings/settings.h"
+#include "common/util/message.h"
+#include "common/util/system.h"
+#include "pipeline/session/launcher.h"
 #include "pipeline/supervisor/watchdog.h"
-#include "spank/contract.h"
 
 static const uint64_t DESTINATION_TIMEOUT = 20 * SECOND; /* less than the plugin waits */
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "common/message.h"
-#include "pipeline/supervisor/leftovers.h"
+#include "common/util/message.h"
 #include "pipeline/supervisor/watchdog.h"
+#include "pipeline/writer/recover.h"
 
 static struct settings settings;
 

@@ -4,9 +4,9 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/message.h"
-#include "common/settings_table.h"
-#include "common/text.h"
+#include "common/settings/settings_table.h"
+#include "common/util/message.h"
+#include "common/util/text.h"
 
 static char *shown_value(const struct setting *setting, const struct settings *settings)
 {
@@ -15,7 +15,7 @@ static char *shown_value(const struct setting *setting, const struct settings *s
     GString *text = g_string_new(NULL);
     while (settings_next_item(&value, item))
         g_string_append_printf(text, "%s%s", text->len ? ", " : "", item);
-    text_disarm(text->str);
+    text_sanitize(text->str);
     return g_string_free(text, FALSE);
 }
 

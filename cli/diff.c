@@ -6,10 +6,10 @@
 #include "cli/open.h"
 #include "cli/options.h"
 #include "cli/print.h"
-#include "common/error.h"
-#include "common/mapping.h"
-#include "common/output.h"
-#include "view/depth.h"
+#include "common/files/output.h"
+#include "common/util/error.h"
+#include "common/util/mapping.h"
+#include "view/query/depth.h"
 
 enum { FORMAT_HTML = FORMAT_JSON + 1 };
 

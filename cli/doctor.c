@@ -8,10 +8,10 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/install.h"
-#include "common/settings.h"
-#include "common/text.h"
-#include "pipeline/supervisor/system.h"
+#include "common/settings/settings.h"
+#include "common/util/install.h"
+#include "common/util/system.h"
+#include "common/util/text.h"
 
 /* With a limit, profiling works but gives less. With a fault, it does not work as it should. */
 enum verdict { FINE, LIMIT, FAULT };
@@ -29,9 +29,9 @@ static void tell(enum verdict verdict, const char *topic, const char *format, ..
     char *remedy = verdict == FINE ? NULL : strrchr(text, '\n');
     if (remedy) {
         *remedy++ = 0;
-        text_disarm(remedy);
+        text_sanitize(remedy);
     }
-    text_disarm(text);
+    text_sanitize(text);
     printf("%-6s%-15s%s\n", (const char *[]){"ok", "limit", "FAULT"}[verdict], topic, text);
     if (remedy)
         printf("%21s%s\n", "remedy: ", remedy);

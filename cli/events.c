@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/events.h"
-#include "common/install.h"
+#include "common/events/events.h"
+#include "common/util/install.h"
 
 /* Prints the event if it works, and otherwise files its name under the cause. */
 static void try_event(const char *name, const char *help, GHashTable *names_by_cause)

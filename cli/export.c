@@ -4,12 +4,12 @@
 #include "cli/command.h"
 #include "cli/open.h"
 #include "cli/options.h"
-#include "common/error.h"
-#include "common/layout.h"
-#include "common/message.h"
-#include "pipeline/watch.h"
-#include "view/exchange/export.h"
-#include "view/query.h"
+#include "common/files/interrupt.h"
+#include "common/format/layout.h"
+#include "common/util/error.h"
+#include "common/util/message.h"
+#include "exchange/common/export.h"
+#include "view/query/query.h"
 
 #define FORMATS "hpctoolkit|otf2|pprof|folded|perfetto"
 

@@ -5,11 +5,11 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "pipeline/finish.h"
-#include "pipeline/paths.h"
-#include "pipeline/queue.h"
-#include "pipeline/slurm.h"
-#include "pipeline/watch.h"
+#include "common/files/interrupt.h"
+#include "common/files/paths.h"
+#include "pipeline/finish/finish.h"
+#include "pipeline/slurm/deferred_job.h"
+#include "pipeline/slurm/slurm.h"
 
 enum { EPILOG_THREADS = 8 }; /* it may be on a login node, which others use too */
 

@@ -2,13 +2,13 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/error.h"
-#include "common/layout.h"
-#include "common/message.h"
-#include "common/output.h"
-#include "pipeline/finish.h"
-#include "pipeline/watch.h"
-#include "view/exchange/import.h"
+#include "common/files/interrupt.h"
+#include "common/files/output.h"
+#include "common/format/layout.h"
+#include "common/util/error.h"
+#include "common/util/message.h"
+#include "exchange/hpctoolkit/import.h"
+#include "pipeline/finish/finish.h"
 
 static bool import_into(const char *database, const char *out, struct error *error)
 {

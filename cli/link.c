@@ -6,9 +6,9 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/error_glib.h"
-#include "common/install.h"
-#include "common/message.h"
+#include "common/files/error_glib.h"
+#include "common/util/install.h"
+#include "common/util/message.h"
 
 #define WRAP_OPTION "-Wl,--wrap="
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "common/install.h"
-#include "common/message.h"
+#include "common/util/install.h"
+#include "common/util/message.h"
 
 /* The epilog inherits the job's OpenMP settings, which are not meant for it, and libgomp reads them
  * as it loads. The commands that run a user's program must pass them on instead. */

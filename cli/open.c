@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "common/message.h"
-#include "pipeline/finish.h"
-#include "pipeline/place.h"
-#include "pipeline/preview.h"
-#include "pipeline/watch.h"
+#include "common/files/interrupt.h"
+#include "common/util/message.h"
+#include "pipeline/finish/finish.h"
+#include "pipeline/finish/placement.h"
+#include "pipeline/finish/preview.h"
 #include "prof/inputs.h"
 #include "prof/manifest.h"
 

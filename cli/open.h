@@ -1,8 +1,8 @@
 /* How a reading command gets at a RESULT. */
 #pragma once
 
-#include "common/database.h"
-#include "common/error.h"
+#include "common/database/database.h"
+#include "common/util/error.h"
 
 /* Opens a result directory or an archive. A result that is unfinished, or has gained node files, is
  * finished first. One whose job still runs, or that is not the user's to write, is shown as it is

@@ -5,19 +5,19 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "common/error.h"
-#include "common/mapping.h"
-#include "common/message.h"
+#include "common/util/error.h"
+#include "common/util/mapping.h"
+#include "common/util/message.h"
 
-enum { MOST_JOBS = 1024 };
+enum { MAX_JOBS = 1024 };
 
 gboolean options_set_jobs(const char *option, const char *value, gpointer data, GError **error)
 {
     (void)data;
     guint64 jobs;
-    if (!g_ascii_string_to_unsigned(value, 10, 1, MOST_JOBS, &jobs, NULL)) {
+    if (!g_ascii_string_to_unsigned(value, 10, 1, MAX_JOBS, &jobs, NULL)) {
         g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-                    "%s takes a number from 1 to %d, not '%s'", option, MOST_JOBS, value);
+                    "%s takes a number from 1 to %d, not '%s'", option, MAX_JOBS, value);
         return FALSE;
     }
     omp_set_num_threads((int)jobs);

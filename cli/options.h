@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* -j N: sets the number of OpenMP threads. */
 #define JOBS_OPTION                                                                                \

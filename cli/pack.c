@@ -3,11 +3,11 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/error.h"
-#include "common/message.h"
-#include "pipeline/finish.h"
-#include "pipeline/pack.h"
-#include "pipeline/watch.h"
+#include "common/files/interrupt.h"
+#include "common/util/error.h"
+#include "common/util/message.h"
+#include "pipeline/finish/finish.h"
+#include "pipeline/finish/pack.h"
 #include "prof/reduce.h"
 
 static bool pack_result(const char *directory, bool no_sources, bool binaries, struct error *error)

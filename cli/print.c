@@ -6,11 +6,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/mapping.h"
-#include "common/result.h"
-#include "view/query.h"
-#include "view/write.h"
+#include "common/files/result.h"
+#include "common/util/error.h"
+#include "common/util/mapping.h"
+#include "view/query/query.h"
+#include "view/render/render.h"
 
 static unsigned terminal_width(void)
 {

@@ -1,8 +1,8 @@
 /* Answers on the standard output. */
 #pragma once
 
-#include "common/error.h"
-#include "view/table.h"
+#include "common/util/error.h"
+#include "view/render/table.h"
 
 enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
 

@@ -3,9 +3,9 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/message.h"
-#include "pipeline/preview.h"
-#include "pipeline/watch.h"
+#include "common/files/interrupt.h"
+#include "common/util/message.h"
+#include "pipeline/finish/preview.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
 #include "struct/struct.h"

@@ -4,7 +4,7 @@
 #include "cli/open.h"
 #include "cli/options.h"
 #include "cli/print.h"
-#include "view/query.h"
+#include "view/query/query.h"
 
 static bool print_report(const char *path, const struct query *query, enum format format,
                          const char *table_name, struct error *error)

@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/error_glib.h"
-#include "common/message.h"
+#include "common/files/error_glib.h"
+#include "common/util/message.h"
 #include "roofline/node.h"
 #include "roofline/runs.h"
 

@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "common/install.h"
-#include "common/message.h"
-#include "pipeline/supervisor/preload.h"
-#include "pipeline/supervisor/relay.h"
-#include "pipeline/supervisor/script.h"
+#include "common/launch/contract.h"
+#include "common/launch/preload.h"
+#include "common/util/install.h"
+#include "common/util/message.h"
+#include "common/util/system.h"
+#include "pipeline/session/batch_script.h"
+#include "pipeline/supervisor/signal_relay.h"
 #include "pipeline/supervisor/supervisor.h"
-#include "pipeline/supervisor/system.h"
-#include "spank/contract.h"
 
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 

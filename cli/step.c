@@ -1,17 +1,17 @@
-/* allocate, prepare, supervise and epilog: what the plugin runs. See spank/contract.h. */
+/* allocate, prepare, supervise and epilog: what the plugin runs. See common/launch/contract.h. */
 #include <string.h>
 
 #include "cli/command.h"
-#include "common/clock.h"
-#include "common/install.h"
-#include "common/message.h"
+#include "common/launch/contract.h"
+#include "common/util/clock.h"
+#include "common/util/install.h"
+#include "common/util/message.h"
+#include "common/util/system.h"
 #include "pipeline/supervisor/epilog.h"
-#include "pipeline/supervisor/leftovers.h"
-#include "pipeline/supervisor/relay.h"
+#include "pipeline/supervisor/signal_relay.h"
 #include "pipeline/supervisor/supervisor.h"
-#include "pipeline/supervisor/system.h"
 #include "pipeline/supervisor/watchdog.h"
-#include "spank/contract.h"
+#include "pipeline/writer/recover.h"
 
 static struct settings settings;
 static struct launch launch;

@@ -5,10 +5,10 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/error.h"
-#include "common/layout.h"
-#include "common/mapping.h"
-#include "common/message.h"
+#include "common/format/layout.h"
+#include "common/util/error.h"
+#include "common/util/mapping.h"
+#include "common/util/message.h"
 #include "prof/sampled.h"
 #include "struct/struct.h"
 

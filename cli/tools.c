@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/util/message.h"
+#include "common/util/text.h"
 
 static int end_help(int argc, char **argv)
 {

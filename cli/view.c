@@ -3,10 +3,10 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "common/error.h"
-#include "common/install.h"
-#include "common/message.h"
-#include "view/server/reach.h"
+#include "common/util/error.h"
+#include "common/util/install.h"
+#include "common/util/message.h"
+#include "view/server/connect.h"
 
 enum { NO_PORT = -1, HIGHEST_PORT = 65535 };
 

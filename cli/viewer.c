@@ -8,8 +8,8 @@
 
 #include "cli/command.h"
 #include "cli/open.h"
-#include "common/error.h"
-#include "common/message.h"
+#include "common/util/error.h"
+#include "common/util/message.h"
 #include "view/server/http.h"
 
 static gboolean quit(void *loop)

@@ -2,7 +2,7 @@
  * their arrival. */
 #pragma once
 
-#include "common/nodefile.h"
+#include "common/format/nodefile.h"
 
 #define NO_CONTEXT UINT32_MAX
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 GArray *inputs_list(const char *directory, struct error *error)
 {

@@ -3,11 +3,11 @@
 
 #include <limits.h>
 
-#include "common/database.h"
-#include "common/error.h"
-#include "common/layout.h"
-#include "common/nodefile.h"
-#include "common/result.h"
+#include "common/database/database.h"
+#include "common/files/result.h"
+#include "common/format/layout.h"
+#include "common/format/nodefile.h"
+#include "common/util/error.h"
 
 /* Holds no pointers, so workers can pass it on. */
 struct input {

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/layout.h"
-#include "prof/files.h"
+#include "common/files/temporary.h"
+#include "common/format/layout.h"
+#include "common/util/clock.h"
 
-enum { LONGEST_LIST = 60, MOST_FAILURES_TOLD = 3 };
+enum { LONGEST_LIST = 60, MAX_FAILURES_TOLD = 3 };
 
 /* Rising numbers, as "0-3,8". */
 struct ranges {
@@ -182,7 +182,7 @@ static bool begin_with_ranks(GString *text, const char *ranks)
 static void tell_failures(GString *text, const json_t *statuses)
 {
     size_t told = 0;
-    for (size_t i = 0; i < json_array_size(statuses) && told < MOST_FAILURES_TOLD; i++) {
+    for (size_t i = 0; i < json_array_size(statuses) && told < MAX_FAILURES_TOLD; i++) {
         const json_t *status = json_array_get(statuses, i);
         int signal = (int)json_integer_value(json_object_get(status, "signal"));
         int code = (int)json_integer_value(json_object_get(status, "exit"));
@@ -345,12 +345,4 @@ bool manifest_is_current(const struct database *db)
     g_autofree char *tag = database_tag(db);
     return g_strcmp0(json_string_value(json_object_get(db->manifest, "inputs")), tag) == 0 &&
            !json_is_true(json_object_get(db->manifest, "running"));
-}
-
-bool database_is_whole(const struct database *db)
-{
-    for (uint32_t n = 0; n < db->node_count; n++)
-        if (!db->nodes[n].complete)
-            return false;
-    return db->rank_count >= db->run.expected_ranks;
 }

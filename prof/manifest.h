@@ -1,8 +1,8 @@
 /* manifest.json: what a run was, how it ended and what is missing, for people and scripts. */
 #pragma once
 
-#include "common/database.h"
-#include "common/error.h"
+#include "common/database/database.h"
+#include "common/util/error.h"
 
 /* Writes the manifest of a result that has its database, and returns that database, opened.
  * `running` says that the node files may still grow. */
@@ -13,6 +13,3 @@ char *manifest_dump(const json_t *manifest);
 
 /* Whether its manifest was made from this database, after the run had ended. */
 bool manifest_is_current(const struct database *db);
-
-/* Whether every rank is there, up to its end, so that no node file will come or change. */
-bool database_is_whole(const struct database *db);

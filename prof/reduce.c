@@ -1,7 +1,7 @@
 #include "prof/reduce.h"
 
-#include "common/error.h"
-#include "prof/progress.h"
+#include "common/util/error.h"
+#include "common/util/progress.h"
 #include "prof/sampled.h"
 #include "prof/sources.h"
 #include "prof/store.h"

@@ -4,10 +4,10 @@
  * either. */
 #pragma once
 
-#include "common/error.h"
-#include "common/settings.h"
-#include "prof/crew.h"
+#include "common/settings/settings.h"
+#include "common/util/error.h"
 #include "prof/inputs.h"
+#include "prof/workers.h"
 
 struct reduction {
     const char *directory;

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/database_format.h"
-#include "common/message.h"
-#include "prof/progress.h"
-#include "struct/sorted.h"
+#include "common/containers/sorted.h"
+#include "common/database/database_format.h"
+#include "common/util/message.h"
+#include "common/util/progress.h"
 
 char *kept_binary_path(const char *directory, const char *id)
 {

@@ -2,8 +2,8 @@
  * can be repeated quickly, and after the binaries are gone. */
 #pragma once
 
-#include "common/error.h"
-#include "prof/survey.h"
+#include "common/util/error.h"
+#include "prof/merge.h"
 #include "struct/struct.h"
 
 /* Starts as {0}. */

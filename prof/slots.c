@@ -1,9 +1,9 @@
 #include "prof/slots.h"
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* The size budget of the rows, for all metrics together. */
-enum { ROW_CELLS = 4 << 20, FEWEST_ROWS = 32 };
+enum { ROW_CELLS = 4 << 20, MIN_ROWS = 32 };
 
 /* The lowest threshold that leaves at most `most` slots above it: the sum that comes next after
  * that many greater ones. It is found a byte at a time, from the top. */
@@ -53,8 +53,8 @@ static void add_rows(struct slots *slots, struct metric_slots *metric, uint32_t 
 bool slots_init(struct slots *slots, const struct survey *survey, const struct outline *outline,
                 struct error *error)
 {
-    if (outline->context_count > DB_MOST_CONTEXTS ||
-        (uint64_t)outline->context_count * survey->metrics->len > DB_MOST_CELLS)
+    if (outline->context_count > DB_MAX_CONTEXTS ||
+        (uint64_t)outline->context_count * survey->metrics->len > DB_MAX_CELLS)
         return error_set(error, EOVERFLOW, "the run has too many contexts (%u) for its %u metrics",
                          outline->context_count, survey->metrics->len);
     uint64_t rank_count = 1;
@@ -72,7 +72,7 @@ bool slots_init(struct slots *slots, const struct survey *survey, const struct o
                              g_array_index(survey->metrics, struct metric, m).name);
         add_slots(slots, &slots->metrics[m], outline, inclusive);
         add_rows(slots, &slots->metrics[m],
-                 MAX(FEWEST_ROWS, ROW_CELLS / slots->metric_count / rank_count));
+                 MAX(MIN_ROWS, ROW_CELLS / slots->metric_count / rank_count));
     }
     return true;
 }

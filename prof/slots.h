@@ -2,8 +2,8 @@
  * children, and the choice of those that get a row of ranks. */
 #pragma once
 
-#include "common/database_format.h"
-#include "common/error.h"
+#include "common/database/database_format.h"
+#include "common/util/error.h"
 #include "prof/unify.h"
 
 struct metric_slots {

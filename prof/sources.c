@@ -6,15 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/blocks.h"
-#include "common/clock.h"
-#include "common/database_format.h"
-#include "prof/progress.h"
+#include "common/database/database_format.h"
+#include "common/files/blocks.h"
+#include "common/util/clock.h"
+#include "common/util/progress.h"
 
 enum {
     LARGEST_SOURCE = 8 << 20,
-    MOST_STORED = 64 << 20, /* compressed */
-    CLOCK_SLACK = 2,        /* seconds between a file server and a node */
+    MAX_STORED = 64 << 20, /* compressed */
+    CLOCK_SLACK = 2,       /* seconds between a file server and a node */
 };
 
 static bool has_source_name(const char *path)
@@ -133,9 +133,9 @@ static void encode_sources(GPtrArray *blocks, const struct copier *copier,
         bool newer = copy_file(copier, unified->files->pdata[f], unified->named_by->pdata[f],
                                &block, &of_file);
 #pragma omp ordered
-        if (stored + block.size > MOST_STORED) {
+        if (stored + block.size > MAX_STORED) {
             survey_warn(survey, "some source files were not copied: together they pass %d MiB",
-                        MOST_STORED >> 20);
+                        MAX_STORED >> 20);
         } else {
             g_ptr_array_add(blocks, g_bytes_new(block.data, block.failed ? 0 : block.size));
             stored += block.size;

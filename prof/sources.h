@@ -1,8 +1,8 @@
 /* Copies the sampled source files into sources.phpc. */
 #pragma once
 
-#include "common/error.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
+#include "common/util/error.h"
 #include "prof/unify.h"
 
 /* Only a regular file that has the name and the look of source, and is not too large, is copied.

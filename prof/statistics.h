@@ -2,8 +2,8 @@
  * other join to exactly those of the whole. */
 #pragma once
 
-#include "common/database.h"
-#include "prof/tally.h"
+#include "common/database/database.h"
+#include "prof/running_stats.h"
 
 /* Starts as {0}. */
 struct statistics {

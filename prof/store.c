@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/blocks.h"
-#include "prof/roster.h"
+#include "common/files/blocks.h"
+#include "prof/rank_table.h"
 
 static const char *first_command(const struct node_tables *tables)
 {

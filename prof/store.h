@@ -1,7 +1,7 @@
 /* Writes the blocks of database.phpc that speak of the whole run. */
 #pragma once
 
-#include "prof/measure.h"
+#include "prof/aggregate.h"
 
 /* `first` is the file of the node with the lowest rank, and `inputs` from inputs_fingerprint. */
 void store_run(struct block_writer *writer, const struct plan *plan, const struct unified *unified,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/activity.h"
+#include "common/database/activity.h"
 
 /* A scope of a binary's structure, small enough that a chain of them is in the cache. */
 struct link {

@@ -1,7 +1,7 @@
 /* Expands a survey's frames into one tree of scopes, numbered in preorder. */
 #pragma once
 
-#include "common/database.h"
+#include "common/database/database.h"
 #include "prof/sampled.h"
 
 /* What the second pass needs of the tree. */

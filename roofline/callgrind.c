@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/error_glib.h"
+#include "common/files/error_glib.h"
 
 static struct module_counts *counts_in(const struct database *db, struct module_counts *modules,
                                        const char *path)

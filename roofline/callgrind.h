@@ -1,8 +1,8 @@
 /* Reads what callgrind counted. */
 #pragma once
 
-#include "common/database.h"
-#include "common/error.h"
+#include "common/database/database.h"
+#include "common/util/error.h"
 
 /* Of every cache that callgrind simulates. */
 enum { SIMULATED_LINE = 64 };

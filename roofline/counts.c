@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/containers/sorted.h"
 #include "roofline/callgrind.h"
-#include "struct/sorted.h"
 #include "struct/struct.h"
 
 struct totals {

@@ -1,8 +1,8 @@
 /* What each loop did, from how often callgrind saw each instruction executed. */
 #pragma once
 
-#include "common/database.h"
-#include "common/error.h"
+#include "common/database/database.h"
+#include "common/util/error.h"
 
 /* The loops of roofline.json, for the binaries that `db` sampled, from callgrind's files in a
  * folder. */

@@ -3,11 +3,11 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/layout.h"
-#include "common/message.h"
-#include "common/roofline.h"
-#include "prof/files.h"
+#include "common/files/temporary.h"
+#include "common/format/layout.h"
+#include "common/format/roofline.h"
+#include "common/util/error.h"
+#include "common/util/message.h"
 
 json_t *roofline_load(const char *directory)
 {

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* An empty one if the result has none yet. */
 json_t *roofline_load(const char *directory);

@@ -3,13 +3,13 @@
 #include <omp.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/nodefile.h"
-#include "common/result.h"
+#include "common/containers/sorted.h"
+#include "common/files/result.h"
+#include "common/format/nodefile.h"
+#include "common/util/error.h"
 #include "prof/reduce.h"
 #include "roofline/file.h"
 #include "roofline/roofs.h"
-#include "struct/sorted.h"
 
 /* Those of all its tasks, as far as this process may have them. */
 static cpu_set_t cpus_of_run(const struct node_tables *node)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Adds them to the result, for the processors and threads that this node's file names.
  * `job_memory` is what the job may use here, in bytes, or 0. */

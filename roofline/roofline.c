@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/layout.h"
-#include "common/message.h"
-#include "pipeline/finish.h"
-#include "prof/files.h"
+#include "common/files/temporary.h"
+#include "common/format/layout.h"
+#include "common/util/error.h"
+#include "common/util/message.h"
+#include "pipeline/finish/finish.h"
 #include "prof/reduce.h"
 #include "roofline/counts.h"
 #include "roofline/file.h"

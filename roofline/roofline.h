@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct roofline_job {
     char **program;

@@ -6,8 +6,8 @@
 #include <omp.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/roofline.h"
+#include "common/format/roofline.h"
+#include "common/util/clock.h"
 #include "roofline/kernels.h"
 
 enum { MEBIBYTE = 1 << 20, LEAST_MEMORY = 32 * MEBIBYTE, MEMORY_DATA_OVER_CACHE = 8 };

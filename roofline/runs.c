@@ -7,14 +7,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/error_glib.h"
-#include "common/install.h"
-#include "common/settings.h"
+#include "common/files/error_glib.h"
+#include "common/settings/settings.h"
+#include "common/util/install.h"
 #include "roofline/callgrind.h"
 #include "roofline/cpus.h"
 
 enum { SIGNAL_STATUS = 128, RATE = 1000 };
-enum { FIRST_CACHE = 48 << 10, LEAST_LAST_CACHE = 1 << 20, MOST_LAST_CACHE = 1 << 30 };
+enum { FIRST_CACHE = 48 << 10, LEAST_LAST_CACHE = 1 << 20, MAX_LAST_CACHE = 1 << 30 };
 
 static off_t input_start; /* -1 unless standard input is a file */
 
@@ -130,7 +130,7 @@ void exec_callgrind(const char *folder, uint64_t last_cache, char **program)
     g_autofree char *first = cache_option("--D1", FIRST_CACHE);
     /* Data that fill more than half of a real last cache already come mostly from memory. */
     g_autofree char *last =
-        cache_option("--LL", CLAMP(last_cache / 2, LEAST_LAST_CACHE, MOST_LAST_CACHE));
+        cache_option("--LL", CLAMP(last_cache / 2, LEAST_LAST_CACHE, MAX_LAST_CACHE));
     g_autofree char *counts = file_option("--callgrind-out-file", folder, "counts");
     g_autofree char *log = file_option("--log-file", folder, "log");
     g_autoptr(GPtrArray) words = g_ptr_array_new();

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "roofline/roofline.h"
 
 /* Measures the program and the roofs into a result, without finishing it. Sets the program's status

@@ -22,7 +22,7 @@ list_files() {
 
 # Prints the suites that are run on other releases of glibc too.
 glibc_suites() {
-    (cd "$CLONE" && printf '%s\n' tests/{harmless*,collector,openmp,calls}.bats)
+    (cd "$CLONE" && printf '%s\n' tests/{collector,adapters}/*.bats)
 }
 
 # quietly LOG COMMAND...: shows the output only if the command fails.
@@ -63,4 +63,9 @@ install_copy() {
 install_node_modules() {
     [[ $CLONE/node_modules/.package-lock.json -nt $CLONE/package-lock.json ]] ||
         env -C "$CLONE" npm ci --silent --ignore-scripts --no-audit --no-fund </dev/null
+}
+
+# Prints the bats files that are not in tests/slow/.
+quick_suites() {
+    (cd "$CLONE" && printf '%s\n' tests/*/*.bats | grep -v '^tests/slow/')
 }

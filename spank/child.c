@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "spank/contract.h"
+#include "common/launch/contract.h"
 #include "spank/plugin.h"
 
-enum { PATIENCE_MS = 30000, ENDING_NULS = 3 };
+enum { TIMEOUT_MS = 30000, ENDING_NULS = 3 };
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -58,7 +58,7 @@ static bool read_answer(int pipe, char *answer, size_t size)
 {
     for (size_t used = 0;;) {
         struct pollfd waiting = {.fd = pipe, .events = POLLIN};
-        if (TEMP_FAILURE_RETRY(poll(&waiting, 1, PATIENCE_MS)) != 1)
+        if (TEMP_FAILURE_RETRY(poll(&waiting, 1, TIMEOUT_MS)) != 1)
             return false;
         ssize_t length = read(pipe, answer + used, size - ENDING_NULS - used);
         if (length <= 0)

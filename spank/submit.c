@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "spank/contract.h"
+#include "common/launch/contract.h"
 #include "spank/plugin.h"
 
 static char *spec;             /* NULL without the option */

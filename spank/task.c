@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "pipeline/supervisor/preload.h"
-#include "pipeline/supervisor/relay.h"
-#include "spank/contract.h"
+#include "common/launch/contract.h"
+#include "common/launch/preload.h"
+#include "common/launch/relay_fork.h"
 #include "spank/plugin.h"
 
 struct task {

@@ -4,9 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "common/error.h"
-#include "common/readers.h"
-#include "common/scope.h"
+#include "common/model/scope.h"
+#include "common/util/error.h"
+#include "common/util/readers.h"
 
 #define NO_SCOPE UINT32_MAX
 

@@ -1,6 +1,6 @@
 #include "struct/structure.h"
 
-#include "struct/sorted.h"
+#include "common/containers/sorted.h"
 
 enum { STRING_BLOCK_SIZE = 4096 };
 

@@ -1,8 +1,8 @@
 /* The structure file, as docs/formats.md describes it. */
 #include <string.h>
 
-#include "common/blocks.h"
-#include "common/error.h"
+#include "common/files/blocks.h"
+#include "common/util/error.h"
 #include "struct/structure.h"
 
 enum {

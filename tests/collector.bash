@@ -1,7 +1,7 @@
 # What the collector's tests share.
 # shellcheck shell=bash
 
-# compile_cases NAME.EXT [FLAG]...: a program of tests/programs/collector, which can find the
+# compile_cases NAME.EXT [FLAG]...: a program of tests/collector/programs, which can find the
 # libraries beside it through its RUNPATH.
 compile_cases() {
     # shellcheck disable=SC2016

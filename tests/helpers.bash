@@ -53,7 +53,7 @@ glibc_flags() {
         '-Wl,--push-state,--as-needed,-ldl,-lrt,-lutil,--pop-state')
 }
 
-# compile TOPIC/NAME.EXT [FLAG]...: builds that file of tests/programs as $PROGRAMS/NAME, with
+# compile FOLDER/NAME.EXT [FLAG]...: builds that file of tests/FOLDER/programs as $PROGRAMS/NAME, with
 # -O2 -g. Use `CC=mpicc compile ...` for MPI, and `-o FILE` for another name.
 compile() {
     local name=${1##*/} compiler=${CC:-cc} output glibc
@@ -64,7 +64,7 @@ compile() {
     [[ " $* " == *" -o "* ]] || output=$PROGRAMS/${name%.*}
     mkdir -p "$PROGRAMS"
     glibc_flags "$compiler" "${@:2}"
-    "$compiler" -O2 -g -pthread ${output:+-o "$output"} "$SOURCE/tests/programs/$1" "${@:2}" "${glibc[@]}"
+    "$compiler" -O2 -g -pthread ${output:+-o "$output"} "$SOURCE/tests/${1%/*}/programs/$name" "${@:2}" "${glibc[@]}"
 }
 
 # require COMMAND...: skips the test unless all are installed.
@@ -189,7 +189,7 @@ assert_at_least() {
     numbers_satisfy "got >= want" "$1" "$2" || fail "expected at least $2, got '$1'" "${@:3}"
 }
 
-# assert_paths_profiled PREFIX RESULT SECONDS: the result of job/paths.c is whole.
+# assert_paths_profiled PREFIX RESULT SECONDS: the result of slurm/programs/paths.c is whole.
 assert_paths_profiled() {
     local name seconds
     read -r name seconds < <(PATH=$1/bin:$PATH ask "$2" '.rows[0] | "\(.name) \(.inclusive)"' --view flat)

@@ -135,7 +135,7 @@ hydra() {
     # shellcheck disable=SC2016
     HOSTS=$2 on_loopback timeout 60 "$1" -launcher fork -hosts 127.0.0.1,127.0.0.2 -ppn 1 -n 2 \
         sh -c 'exec "$0" "$(echo "$HOSTS" | cut -d, -f$((PMI_RANK + 1)))" "$@"' \
-        "$SOURCE/tests/programs/launch/on-host.sh" "${profile[@]}" -o r "$PROGRAMS/work" "${@:3}"
+        "$SOURCE/tests/launch/programs/on-host.sh" "${profile[@]}" -o r "$PROGRAMS/work" "${@:3}"
 }
 
 # assert_concurrent_runs_apart MPIEXEC

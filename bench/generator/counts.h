@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/generator/generate.h"
-#include "common/nodefile_writer.h"
+#include "common/format/nodefile_writer.h"
 
 /* The contexts where it sends to one peer, writes one file and leaks one block. */
 struct invented_calls {

@@ -8,15 +8,15 @@
 
 #include "bench/generator/counts.h"
 #include "bench/generator/program.h"
-#include "common/clock.h"
-#include "common/database_format.h"
-#include "common/error.h"
-#include "common/layout.h"
-#include "common/nodefile_writer.h"
-#include "prof/files.h"
+#include "common/database/database_format.h"
+#include "common/files/temporary.h"
+#include "common/format/layout.h"
+#include "common/format/nodefile_writer.h"
+#include "common/util/clock.h"
+#include "common/util/error.h"
 
 enum { RATE = 300, TIMELINE_POINTS = 1024, STEP_SAMPLES = 60, WINDOW_SHARE = 200 };
-enum { MOST_METRICS = 3 + FAMILY_COUNT * TALLY_AMOUNTS };
+enum { MAX_METRICS = 3 + FAMILY_COUNT * TALLY_AMOUNTS };
 #define INTERVAL (SECOND / RATE)
 #define EPOCH (UINT64_C(1750000000) * SECOND)
 
@@ -125,7 +125,7 @@ static void put_thread(struct node *node, uint32_t task, uint32_t rank, uint32_t
             (struct point){time >> 12 << 12, pick_leaf(node, activity_at(rank, thread, i), rank)};
         node->amounts[points[i].context] += weight;
     }
-    uint64_t samples[MOST_METRICS] = {0};
+    uint64_t samples[MAX_METRICS] = {0};
     for (uint32_t m = 0; m < node->metric_count; m++)
         samples[m] = metrics[m].period ? count / 2 : count;
     node_writer_stream(node->writer, &(struct node_stream){.id = id,
@@ -189,7 +189,7 @@ static void put_node(struct node *node, const char *name)
                              .last_seen = end,
                              .traced = run->trace,
                              .complete = true};
-    struct metric all[MOST_METRICS];
+    struct metric all[MAX_METRICS];
     memcpy(all, metrics, sizeof metrics);
     uint32_t counted = run->counted ? list_counted_metrics(all + node->metric_count) : 0;
     node_writer_info(node->writer, &info, all, node->metric_count + counted);

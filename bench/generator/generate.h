@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct invented_run {
     int nodes, ranks, threads; /* ranks on each node, and threads in each rank */

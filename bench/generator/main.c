@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "bench/generator/generate.h"
-#include "common/error_glib.h"
-#include "common/message.h"
+#include "common/files/error_glib.h"
+#include "common/util/message.h"
 
 int main(int argc, char **argv)
 {

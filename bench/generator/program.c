@@ -1,8 +1,8 @@
 #include "bench/generator/program.h"
 
-#include "common/blocks.h"
-#include "common/database_format.h"
-#include "common/layout.h"
+#include "common/database/database_format.h"
+#include "common/files/blocks.h"
+#include "common/format/layout.h"
 #include "struct/structure.h"
 
 const struct node_module program_modules[MODULE_END] = {

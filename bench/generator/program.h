@@ -4,8 +4,8 @@
 
 #include <glib.h>
 
-#include "common/error.h"
-#include "common/nodefile.h"
+#include "common/format/nodefile.h"
+#include "common/util/error.h"
 
 enum { MODULE_APP = 1, MODULE_MPI, MODULE_BLAS, MODULE_LIBC, MODULE_END };
 extern const struct node_module program_modules[MODULE_END];

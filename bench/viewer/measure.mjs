@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
-import { launchBrowser, serve } from "../../tests/browser/browser.mjs";
+import { launchBrowser, serve } from "../../tests/view/browser/browser.mjs";
 
 const { values: options, positionals } = parseArgs({
     options: { runs: { type: "string", default: "5" }, only: { type: "string", default: "" } },

@@ -7,18 +7,18 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "common/clock.h"
-#include "common/install.h"
-#include "common/layout.h"
-#include "common/mapping.h"
-#include "common/message.h"
-#include "common/nodefile_format.h"
-#include "common/slurm_environment.h"
-#include "pipeline/supervisor/destination.h"
-#include "pipeline/supervisor/relay.h"
-#include "pipeline/supervisor/system.h"
+#include "common/format/layout.h"
+#include "common/format/nodefile_format.h"
+#include "common/launch/slurm_environment.h"
+#include "common/util/clock.h"
+#include "common/util/install.h"
+#include "common/util/mapping.h"
+#include "common/util/message.h"
+#include "common/util/system.h"
+#include "pipeline/session/result_dir.h"
+#include "pipeline/supervisor/signal_relay.h"
 
-static const uint64_t COLLECT_PATIENCE = 30 * SECOND, WRITER_PATIENCE = 1500 * MILLISECOND;
+static const uint64_t COLLECT_TIMEOUT = 30 * SECOND, WRITER_TIMEOUT = 1500 * MILLISECOND;
 
 static bool is_sealed(int folder, const char *name)
 {
@@ -85,7 +85,7 @@ static void exec_collecting_step(const struct run *run, const char *local_dir, c
  * watchdog that this process is not stuck. */
 static bool await_step(pid_t srun, int messages, char *text, size_t size)
 {
-    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + COLLECT_PATIENCE;
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + COLLECT_TIMEOUT;
     for (int status = 0;; pause_for(10 * MILLISECOND)) {
         bool has_ended = waitpid(srun, &status, WNOHANG) != 0;
         ssize_t length = pread(messages, text, size - 1, 0);
@@ -124,7 +124,7 @@ static void complete_node_files(const struct run *run, const struct settings *se
 {
     AUTO_BUFFER names = {0};
     bool are_all_named, can_fetch = is_allocated && settings->allow_steps;
-    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + WRITER_PATIENCE;
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + WRITER_TIMEOUT;
     for (;;) {
         names.size = 0;
         are_all_named = list_unfinished(result, &names) >= node_count;

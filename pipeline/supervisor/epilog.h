@@ -1,7 +1,7 @@
 /* What srun does when a profiled step has ended. */
 #pragma once
 
-#include "pipeline/supervisor/launcher.h"
+#include "pipeline/session/launcher.h"
 
 /* Fetches what killed nodes left behind, if the allocation goes on, and then turns into `finish`.
  * Returns if there is nothing to finish: false if the run has no result at all. */

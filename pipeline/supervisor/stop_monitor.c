@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "common/clock.h"
-#include "pipeline/supervisor/procfs.h"
-#include "pipeline/supervisor/relay.h"
-#include "pipeline/supervisor/system.h"
+#include "common/util/clock.h"
+#include "common/util/procfs.h"
+#include "common/util/system.h"
+#include "pipeline/supervisor/signal_relay.h"
 
 static const uint64_t POLL_INTERVAL = 100 * MILLISECOND;
 

@@ -8,27 +8,27 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "common/clock.h"
-#include "common/error.h"
-#include "common/install.h"
-#include "common/message.h"
-#include "pipeline/supervisor/destination.h"
-#include "pipeline/supervisor/leftovers.h"
-#include "pipeline/supervisor/relay.h"
-#include "pipeline/supervisor/system.h"
+#include "common/launch/contract.h"
+#include "common/util/clock.h"
+#include "common/util/error.h"
+#include "common/util/install.h"
+#include "common/util/message.h"
+#include "common/util/system.h"
+#include "pipeline/session/result_dir.h"
+#include "pipeline/supervisor/signal_relay.h"
 #include "pipeline/supervisor/watchdog.h"
-#include "pipeline/supervisor/writer.h"
-#include "spank/contract.h"
+#include "pipeline/writer/recover.h"
+#include "pipeline/writer/writer.h"
 
 /* How long the node's last task waits for a writer that makes no progress. One that failed may be
  * what the launcher is waiting for, to end the job, and waits no longer in any case. */
-static const uint64_t PATIENCE = 60 * SECOND, PATIENCE_AFTER_FAILURE = 5 * SECOND;
+static const uint64_t TIMEOUT = 60 * SECOND, TIMEOUT_AFTER_FAILURE = 5 * SECOND;
 static const uint64_t COPY_TIMEOUT = 5 * SECOND;
 
 /* The job may want to unmount its working directory, so the supervisor leaves it. */
 static char start_directory[PATH_MAX];
 
-enum { MOST_WRITERS = 3 }; /* that one process starts; what kills a writer may kill the next */
+enum { MAX_WRITERS = 3 }; /* that one process starts; what kills a writer may kill the next */
 
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
                         const struct settings *settings, const char *program, char **command)
@@ -71,7 +71,7 @@ static void stand_by(void *data)
 {
     struct station *station = data;
     close_files_except((int[]){station->directory, station->arena_file, station->roster_file}, 3);
-    for (int writers = 0; writers < MOST_WRITERS; writers++) {
+    for (int writers = 0; writers < MAX_WRITERS; writers++) {
         AUTO_FILE pen = station_take_pen(station, true);
         if (pen < 0 || station->roster->state != STATION_OPEN)
             return;
@@ -95,14 +95,14 @@ static enum outcome await_node_file(struct station *station, bool has_failed)
         int pen = station_take_pen(station, false);
         if (pen >= 0) {
             bool is_open = roster->state == STATION_OPEN;
-            bool try_again = is_open && writers++ < MOST_WRITERS;
+            bool try_again = is_open && writers++ < MAX_WRITERS;
             if (try_again)
                 writer_start(station, pen);
             close(pen);
             if (!try_again)
                 return is_open ? OUTCOME_WRITER_DIED : OUTCOME_DONE;
         }
-        if (has_failed ? waited > PATIENCE_AFTER_FAILURE : idle > PATIENCE)
+        if (has_failed ? waited > TIMEOUT_AFTER_FAILURE : idle > TIMEOUT)
             return idle > waited / 2 || !has_failed ? OUTCOME_STALLED : OUTCOME_SLOW;
         uint64_t pause = MIN(100 * MICROSECOND + waited / 16, 50 * MILLISECOND);
         pause_for(pause);

@@ -1,8 +1,8 @@
 /* The two halves of profiling a task: before its program starts, and from then on. */
 #pragma once
 
-#include "pipeline/supervisor/injection.h"
-#include "pipeline/supervisor/station.h"
+#include "pipeline/session/injection.h"
+#include "pipeline/session/session.h"
 
 struct prepared_task {
     struct station station;

@@ -14,10 +14,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "common/message.h"
-#include "pipeline/supervisor/relay.h"
-#include "pipeline/supervisor/system.h"
-#include "pipeline/watch.h"
+#include "common/util/message.h"
+#include "common/util/progress.h"
+#include "common/util/system.h"
+#include "pipeline/supervisor/signal_relay.h"
 
 static const uint64_t POLL_INTERVAL = 500 * MILLISECOND;
 static const uint64_t SAY_TIMEOUT = 5 * SECOND, TIMEOUT_AFTER_SIGNAL = 3 * SECOND;

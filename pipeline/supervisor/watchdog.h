@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "common/clock.h"
+#include "common/util/clock.h"
 
 /* For `finish` and `collect`, which lose nothing by being started again. */
 #define WATCHDOG_TIMEOUT (30 * SECOND)

@@ -1,10 +1,10 @@
 fuzz_sources = tests/fuzz/fuzz.h tests/fuzz/harness.c tests/fuzz/input.c \
 	tests/fuzz/blocks.c tests/fuzz/callgrind.c tests/fuzz/database.c tests/fuzz/import.c \
 	tests/fuzz/nodes.c tests/fuzz/settings.c tests/fuzz/struct.c tests/fuzz/zip.c \
-	tests/fuzz/arena.c tests/fuzz/cfi.c tests/fuzz/slurm.c $(supervisor_sources) \
-	collector/cfi.c collector/cfi_entry.c collector/cfi_expression.c collector/memory.c
+	tests/fuzz/arena.c tests/fuzz/cfi.c tests/fuzz/slurm.c \
+	collector/unwind/cfi.c collector/unwind/cfi_entry.c collector/unwind/cfi_expression.c collector/base/safe_read.c
 if HAVE_MICROHTTPD
-fuzz_sources += tests/fuzz/server.c $(server_sources)
+fuzz_sources += tests/fuzz/server.c
 endif
 
 check_PROGRAMS += tests/fuzz/seeded

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "common/clock.h"
-#include "common/database.h"
-#include "pipeline/supervisor/checkpoint.h"
-#include "pipeline/supervisor/script.h"
-#include "pipeline/supervisor/watch.h"
-#include "pipeline/supervisor/writer.h"
+#include "common/database/database.h"
+#include "common/util/clock.h"
+#include "pipeline/session/batch_script.h"
+#include "pipeline/writer/checkpoint.h"
+#include "pipeline/writer/proc_poll.h"
+#include "pipeline/writer/writer.h"
 #include "prof/inputs.h"
 
 #define RESULT CASE "/result"
@@ -51,7 +51,7 @@ static void invent_stream(struct arena *arena, arena_offset process, uint32_t nu
                                   .thread_count = 1,
                                   .name = "app",
                                   .samples = {POINTS},
-                                  .resting_context = LEAF};
+                                  .blocked_context = LEAF};
     stream.values = COPY(arena, struct arena_values, .capacity = 2, .count = 2);
     for (uint32_t context = LEAF - 1; context <= LEAF; context++)
         COPY(arena, struct arena_value, .context = context, .changed = true, .amount = MILLISECOND);

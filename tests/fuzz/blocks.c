@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "common/blockfile_format.h"
+#include "common/format/blockfile_format.h"
 
 static void mend_checksums(struct cursor rest)
 {
@@ -32,7 +32,7 @@ bool fuzz_blocks(void)
         g_assert(first <= block && block < first + count);
         g_assert(block->encoded >= data && block->encoded + block->encoded_size <= data + size);
         whole &= block_file_read(&file, block, &payload, NULL);
-        g_assert(payload.size <= block->encoded_size * BLOCK_MOST_RATIO);
+        g_assert(payload.size <= block->encoded_size * BLOCK_MAX_RATIO);
     }
     block_file_close(&file);
     return whole;

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/binary_id.h"
+#include "common/util/binary_id.h"
 #include "roofline/counts.h"
 
 bool fuzz_callgrind(void)

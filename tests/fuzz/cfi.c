@@ -6,12 +6,12 @@
 #include <sys/mman.h>
 
 /* It reads wherever the kernel allows, which ASan would take for a fault. */
-struct memory;
+struct safe_reader;
 __attribute__((no_sanitize_address)) static inline bool
-memory_word(struct memory *memory, uint64_t address, uint64_t *word);
+safe_read_word(struct safe_reader *memory, uint64_t address, uint64_t *word);
 
-#include "collector/cfi.h"
-#include "collector/cfi_reader.c" // NOLINT(bugprone-suspicious-include)
+#include "collector/unwind/cfi.h"
+#include "collector/unwind/cfi_reader.c" // NOLINT(bugprone-suspicious-include)
 
 enum { CODE_SIZE = 2048, CODE_STEP = 8, ROOM = 1 << 16, GUARD = 1 << 24 };
 
@@ -27,10 +27,10 @@ bool fuzz_cfi(void)
     g_autofree char *content = case_read("frames", &size);
     memcpy(memset(frames, 0, ROOM), content, MIN(size, ROOM));
     uint64_t header = (uintptr_t)frames;
-    struct module module = {.start = header - CODE_SIZE, .end = header, .unwind_header = header};
+    struct loaded_module module = {.start = header - CODE_SIZE, .end = header, .unwind_header = header};
     for (uint64_t address = module.start; address < module.end; address += CODE_STEP) {
-        struct rule rule = {0};
-        cfi_derive(&(struct memory){0}, &module, address, &rule);
+        struct unwind_rule rule = {0};
+        cfi_derive(&(struct safe_reader){0}, &module, address, &rule);
         if (rule.kind != RULE_STEP)
             continue;
         steps++;

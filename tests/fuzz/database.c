@@ -1,13 +1,13 @@
 /* A finished result, through every view, every way to write one, `diff` and every export. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/output.h"
-#include "common/text.h"
+#include "common/files/output.h"
+#include "common/util/text.h"
+#include "exchange/common/export.h"
 #include "prof/manifest.h"
 #include "view/diff/diff.h"
-#include "view/exchange/export.h"
-#include "view/snapshot.h"
-#include "view/write.h"
+#include "view/page/snapshot.h"
+#include "view/render/render.h"
 
 /* What database.h promises of any file that it accepts. */
 static void check_tree(struct database *db)
@@ -41,7 +41,7 @@ static void write_answer(const struct answer *answer, enum audience audience)
     if (audience == FOR_TERMINAL) {
         write_text(out, answer, 80);
         g_autofree char *harmless = g_strdup(g_strdelimit(out->str, "\n", ' '));
-        text_disarm(harmless);
+        text_sanitize(harmless);
         g_assert_cmpstr(harmless, ==, out->str);
     } else if (audience == FOR_SCRIPT) {
         write_json(out, NULL, answer);

@@ -7,8 +7,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "common/bytes.h"
-#include "common/error.h"
+#include "common/util/bytes.h"
+#include "common/util/error.h"
 
 /* Where a target finds its input, in the working directory. After a crash it is still there. */
 #define CASE "case"

@@ -2,7 +2,7 @@
  * inputs in corpus/NAME. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/output.h"
+#include "common/files/output.h"
 
 byte_mutator LLVMFuzzerMutate;
 

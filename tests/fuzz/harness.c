@@ -2,7 +2,7 @@
 
 #include <omp.h>
 
-#include "common/output.h"
+#include "common/files/output.h"
 
 static const struct {
     const char *name;

@@ -1,8 +1,8 @@
 /* A database of HPCToolkit's, through import and the reduction, and on through every view. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/database.h"
-#include "view/exchange/import.h"
+#include "common/database/database.h"
+#include "exchange/hpctoolkit/import.h"
 
 #define IMPORTED CASE "/imported"
 

@@ -4,12 +4,12 @@
 
 #include <fts.h>
 
-#include "common/blockfile_format.h"
-#include "common/layout.h"
-#include "common/output.h"
-#include "common/result.h"
+#include "common/files/output.h"
+#include "common/files/result.h"
+#include "common/format/blockfile_format.h"
+#include "common/format/layout.h"
 
-enum { MOST_GROWTH = 256 };
+enum { MAX_GROWTH = 256 };
 
 struct file {
     const char *name;
@@ -147,7 +147,7 @@ static void put_extreme(struct buffer *payload, GRand *random)
 static void put_mutated(struct buffer *parts, struct part part, GRand *random, byte_mutator *mutate)
 {
     AUTO_BUFFER payload = {0};
-    buffer_reserve(&payload, cursor_left(&part.payload) + MOST_GROWTH);
+    buffer_reserve(&payload, cursor_left(&part.payload) + MAX_GROWTH);
     buffer_put(&payload, part.payload.at, cursor_left(&part.payload));
     size_t choice = below(random, 32);
     if (choice == 0)
@@ -159,7 +159,7 @@ static void put_mutated(struct buffer *parts, struct part part, GRand *random, b
     else if (part.type && choice >= 20)
         put_extreme(&payload, random);
     else
-        payload.size = mutate(payload.data, payload.size, payload.size + MOST_GROWTH);
+        payload.size = mutate(payload.data, payload.size, payload.size + MAX_GROWTH);
     put_part(parts, part.type, part.key, payload.data, payload.size);
 }
 

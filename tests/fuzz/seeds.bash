@@ -67,7 +67,7 @@ seed_library() {
     mkdir -p "seeds/binary/$1"
     "${@:3}" -O2 -g -shared -fPIC -nostdlib -Wl,-z,max-page-size=4096,-z,noseparate-code \
         "-ffile-prefix-map=$PWD=." "-ffile-prefix-map=$SOURCE=." \
-        -o "seeds/binary/$1/binary" "$SOURCE/tests/programs/struct/$2"
+        -o "seeds/binary/$1/binary" "$SOURCE/tests/struct/programs/$2"
 }
 
 seed_binary() {

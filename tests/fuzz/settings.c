@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/settings_table.h"
+#include "common/settings/settings_table.h"
 
 static void check_round_trip(const struct settings *first)
 {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pipeline/job_request.h"
-#include "pipeline/supervisor/launcher.h"
+#include "pipeline/session/launcher.h"
+#include "pipeline/slurm/job_request.h"
 
 static bool is_file_name(const char *name)
 {

@@ -1,8 +1,8 @@
 /* The analysis of the file `binary`, and the reader of structure files. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/layout.h"
-#include "common/result.h"
+#include "common/files/result.h"
+#include "common/format/layout.h"
 #include "struct/struct.h"
 
 static void check(const struct structure *structure)

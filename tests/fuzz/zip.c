@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "common/layout.h"
-#include "common/result.h"
-#include "common/zip.h"
+#include "common/files/result.h"
+#include "common/files/zip.h"
+#include "common/format/layout.h"
 
 #define ARCHIVE CASE "/result.zip"
 

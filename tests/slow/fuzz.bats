@@ -7,9 +7,9 @@ GUIDED=$BUILD/../guided
 
 # What the generator does not invent: counted calls and messages.
 run_programs() {
-    CC=mpicc compile calls/messages.c
-    compile calls/files.c
-    compile calls/heap.cc
+    CC=mpicc compile adapters/messages.c
+    compile adapters/files.c
+    compile adapters/heap.cc
     mkdir results
     on_loopback timeout -k 5 120 mpirun -n 3 profile-hpc run --mpi --trace -o results/mpi "$PROGRAMS/messages" all </dev/null
     profile-hpc run -e REALTIME --io -o results/io "$PROGRAMS/files" known

@@ -3,7 +3,7 @@
 load ../helpers
 
 setup_file() {
-    compile job/paths.c
+    compile slurm/paths.c
     make -s -C "$BUILD" dist
     TARBALL=$(echo "$BUILD"/profile-hpc-*.tar.gz)
     export TARBALL MAKEFLAGS=-j2

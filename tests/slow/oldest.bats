@@ -45,12 +45,12 @@ build() {
 }
 
 @test "it profiles a program on glibc 2.28, also a static one" {
-    compile job/paths.c "$LINK"
+    compile slurm/paths.c "$LINK"
     assert_contains "$(LD_TRACE_LOADED_OBJECTS=1 "$PROGRAMS/paths")" "$GLIBC/libc.so.6"
     profile-hpc run -o result "$PROGRAMS/paths"
     assert_paths_profiled "$BUILT/prefix" result.zip 0.8
 
-    profile-hpc link "$CC" -O2 -g -static -pthread -o paths "$SOURCE/tests/programs/job/paths.c"
+    profile-hpc link "$CC" -O2 -g -static -pthread -o paths "$SOURCE/tests/slurm/programs/paths.c"
     profile-hpc run -o static ./paths
     assert_paths_profiled "$BUILT/prefix" static.zip 0.8
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Exports in the readers that are too heavy for tests/exchange.bats. Each is skipped if it is absent:
+# Exports in the readers that are too heavy for tests/exchange/exchange.bats. Each is skipped if it is absent:
 # Go, flamegraph.pl (Debian has it in libdevel-nytprof-perl), and Hatchet and Pipit on PYTHONPATH.
 load ../helpers
 
@@ -62,5 +62,5 @@ agrees_with_report() {
 
 @test "all of HPCToolkit's own databases, the large ones too, survive import and export" {
     require_samples
-    LARGE_SAMPLES=1 bats --filter "HPCToolkit's own" "$SOURCE/tests/exchange.bats"
+    LARGE_SAMPLES=1 bats --filter "HPCToolkit's own" "$SOURCE/tests/exchange/exchange.bats"
 }

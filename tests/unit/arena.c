@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "common/arena.h"
+#include "common/format/arena.h"
 
 static struct arena new_arena(void)
 {
@@ -26,11 +26,11 @@ static uint32_t count_steps(struct arena *arena, const struct arena_list *list)
 static void a_walk_in_a_circle_sees_every_record_and_soon_ends(void **state)
 {
     (void)state;
-    enum { MOST_RECORDS = 70 };
+    enum { MAX_RECORDS = 70 };
     struct arena arena = new_arena();
     struct arena_list list = {0};
-    arena_offset records[MOST_RECORDS];
-    for (uint32_t count = 1; count <= MOST_RECORDS; count++) {
+    arena_offset records[MAX_RECORDS];
+    for (uint32_t count = 1; count <= MAX_RECORDS; count++) {
         records[count - 1] = arena_allocate(&arena, sizeof(struct arena_link));
         arena_publish(&arena, &list, records[count - 1]);
         list.last_id = UINT32_MAX;

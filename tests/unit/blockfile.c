@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "common/blockfile_format.h"
+#include "common/format/blockfile_format.h"
 
 enum { KIND = FOURCC('T', 'E', 'S', 'T'), APPLE = FOURCC('A', 'P', 'P', 'L'), PEAR = APPLE + 1 };
 
@@ -184,7 +184,7 @@ static void a_payload_is_in_proportion_to_its_block(void **state)
     AUTO_BUFFER encoded = {0};
     AUTO_BUFFER payload = {0};
     block_encode(&encoded, APPLE, 0, zeros, SIZE);
-    assert_in_range(encoded.size, SIZE / BLOCK_MOST_RATIO, SIZE / BLOCK_MOST_RATIO + 64);
+    assert_in_range(encoded.size, SIZE / BLOCK_MAX_RATIO, SIZE / BLOCK_MAX_RATIO + 64);
     assert_null(block_decode(&(struct block){APPLE, 0, encoded.data, encoded.size}, &payload));
     assert_int_equal(payload.size, SIZE);
     assert_memory_equal(payload.data, zeros, SIZE);

@@ -8,8 +8,8 @@
 #include <link.h>
 #include <unistd.h>
 
-#include "collector/cfi.h"
-#include "collector/cfi_expression.h"
+#include "collector/unwind/cfi.h"
+#include "collector/unwind/cfi_expression.h"
 
 /* Instructions that compilers seldom or never write. The registers exist on every processor. */
 void rare_instructions(void), rare_instructions_end(void);
@@ -40,10 +40,10 @@ static uint64_t register_value(int position, uint64_t pc)
     return position == REGISTER_PC ? pc : word_at(position + 1000);
 }
 
-static uint64_t apply_recipe(struct recipe recipe, uint64_t caller_sp, uint64_t pc)
+static uint64_t apply_recipe(struct register_rule register_rule, uint64_t caller_sp, uint64_t pc)
 {
-    uint64_t base = recipe.base == REGISTER_CALLER_SP ? caller_sp : register_value(recipe.base, pc);
-    return recipe.load ? word_at(base + recipe.offset) + recipe.addend : base + recipe.offset;
+    uint64_t base = register_rule.base == REGISTER_CALLER_SP ? caller_sp : register_value(register_rule.base, pc);
+    return register_rule.load ? word_at(base + register_rule.offset) + register_rule.addend : base + register_rule.offset;
 }
 
 /* libdw gives every rule as an expression. Returns false if it has an operation that is not known
@@ -109,10 +109,10 @@ static bool caller_value(Dwarf_Frame *frame, int number, uint64_t cfa, uint64_t 
     } while (0)
 
 /* Returns whether there was a rule to compare. */
-static bool compare_at(const struct module *library, Dwarf_CFI *reference, uint64_t pc)
+static bool compare_at(const struct loaded_module *library, Dwarf_CFI *reference, uint64_t pc)
 {
-    static struct memory memory;
-    struct rule rule;
+    static struct safe_reader memory;
+    struct unwind_rule rule;
     cfi_derive(&memory, library, pc, &rule);
     g_autofree Dwarf_Frame *frame = NULL;
     if (dwarf_cfi_addrframe(reference, pc - library->bias, &frame) != 0) {
@@ -145,7 +145,7 @@ static bool compare_at(const struct module *library, Dwarf_CFI *reference, uint6
 }
 
 /* Returns at how many addresses there was a rule to compare. */
-static size_t compare_range(const struct module *library, uint64_t start, uint64_t end, size_t step)
+static size_t compare_range(const struct loaded_module *library, uint64_t start, uint64_t end, size_t step)
 {
     int fd = open(library->path, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
@@ -164,7 +164,7 @@ static size_t compare_range(const struct module *library, uint64_t start, uint64
 static int add_library(struct dl_phdr_info *info, size_t size, void *libraries)
 {
     (void)size;
-    struct module library = {.path = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe",
+    struct loaded_module library = {.path = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe",
                              .bias = info->dlpi_addr};
     for (const Elf64_Phdr *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
         if (at->p_type == PT_GNU_EH_FRAME)
@@ -182,7 +182,7 @@ static int add_library(struct dl_phdr_info *info, size_t size, void *libraries)
 /* The program itself comes first. */
 static GArray *list_libraries(void)
 {
-    GArray *libraries = g_array_new(false, false, sizeof(struct module));
+    GArray *libraries = g_array_new(false, false, sizeof(struct loaded_module));
     dl_iterate_phdr(add_library, libraries);
     return libraries;
 }
@@ -194,7 +194,7 @@ static void real_libraries_give_the_rules_that_libdw_gives(void **state)
     g_autoptr(GArray) libraries = list_libraries();
     size_t compared = 0;
     for (unsigned i = 0; i < libraries->len; i++) {
-        const struct module *library = &g_array_index(libraries, struct module, i);
+        const struct loaded_module *library = &g_array_index(libraries, struct loaded_module, i);
         compared += compare_range(library, library->start, library->start + PLT_SIZE, 1);
         compared += compare_range(library, library->start, library->end, STEP);
     }
@@ -206,14 +206,14 @@ static void rare_instructions_give_the_rules_that_libdw_gives(void **state)
     (void)state;
     g_autoptr(GArray) libraries = list_libraries();
     uint64_t start = (uintptr_t)rare_instructions, end = (uintptr_t)rare_instructions_end;
-    assert_int_equal(compare_range((struct module *)libraries->data, start, end, 1), end - start);
+    assert_int_equal(compare_range((struct loaded_module *)libraries->data, start, end, 1), end - start);
 }
 
 static struct cfi_value evaluate(const uint8_t *code, size_t size)
 {
     uint64_t words[8] = {0}; /* the reader loads whole words */
     memcpy(words, code, size);
-    struct cfi_reader reader = {&(struct memory){0}, (uintptr_t)words, (uintptr_t)words + size,
+    struct cfi_reader reader = {&(struct safe_reader){0}, (uintptr_t)words, (uintptr_t)words + size,
                                 false};
     return cfi_expression_evaluate(&(struct cfi_frame){0}, reader);
 }

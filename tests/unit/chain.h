@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
-#include "common/layout.h"
-#include "common/nodefile_writer.h"
+#include "common/format/layout.h"
+#include "common/format/nodefile_writer.h"
 
 /* Which links have CHAIN_AMOUNT of which metrics. */
 enum chain_samples { LAST_HAS_ALL, EACH_HAS_ALL, EACH_HAS_ITS_OWN };

@@ -7,10 +7,10 @@
 #undef fail /* ours is a function */
 #include <glib.h>
 
-#include "collector/calls/map.h"
-#include "common/database_calls.h"
-#include "common/nodefile_format.h"
-#include "common/settings.h"
+#include "collector/base/hash_map.h"
+#include "common/database/database_calls.h"
+#include "common/format/nodefile_format.h"
+#include "common/settings/settings.h"
 
 static void map_agrees_with_an_array(void **state)
 {
@@ -18,16 +18,16 @@ static void map_agrees_with_an_array(void **state)
     enum { KEYS = 3000 };
     static uint64_t expected[KEYS];
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct map map = {0};
+    struct hash_map map = {0};
     for (uint64_t step = 1; step < 200000; step++) {
         int index = g_rand_int_range(random, 1, KEYS);
-        struct map_entry *entry = map_find(&map, 16 * index);
+        struct hash_map_entry *entry = hash_map_find(&map, 16 * index);
         assert_int_equal(entry ? entry->value[0].number : 0, expected[index]);
         if (entry && g_rand_boolean(random)) {
-            map_remove(&map, entry);
+            hash_map_remove(&map, entry);
             expected[index] = 0;
         } else {
-            entry = map_add(&map, 16 * index);
+            entry = hash_map_add(&map, 16 * index);
             assert_int_equal(entry->value[0].number, expected[index]);
             expected[index] = entry->value[0].number = step;
         }

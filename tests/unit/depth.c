@@ -1,12 +1,12 @@
 /* Trees with far more depth, or far more metrics, than the collector gives them. */
 #include "tests/unit/scratch.h"
 
-#include "common/output.h"
-#include "pipeline/finish.h"
+#include "common/files/output.h"
+#include "exchange/common/export.h"
+#include "pipeline/finish/finish.h"
 #include "tests/unit/chain.h"
-#include "view/depth.h"
 #include "view/diff/diff.h"
-#include "view/exchange/export.h"
+#include "view/query/depth.h"
 
 enum { DEPTH = 30000, METRICS = 7, LIBC = 1 };
 

@@ -1,5 +1,5 @@
-#include "common/error_glib.h"
-#include "common/result.h"
+#include "common/files/error_glib.h"
+#include "common/files/result.h"
 #include "tests/unit/scratch.h"
 
 static void setters_keep_the_code_and_errno(void **state)

@@ -1,4 +1,4 @@
-#include "common/mapping.h"
+#include "common/util/mapping.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/blocks.h"
-#include "common/result.h"
-#include "prof/files.h"
+#include "common/files/blocks.h"
+#include "common/files/result.h"
+#include "common/files/temporary.h"
 #include "tests/unit/scratch.h"
 
 enum { SIZE = 1 << 20 };

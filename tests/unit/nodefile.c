@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/blockfile_format.h"
-#include "common/nodefile_format.h"
-#include "common/nodefile_writer.h"
+#include "common/format/blockfile_format.h"
+#include "common/format/nodefile_format.h"
+#include "common/format/nodefile_writer.h"
 
 enum { STREAMS = 4, CONTEXTS = 600, METRICS = 2, MODULE = 3, TASK = 9, PROCESS = 40 };
 
@@ -133,7 +133,7 @@ static void run_stream(struct model *model, struct model_stream *stream, struct 
         if (below(model, 4))
             buffer_put(&stream->timeline, &point, sizeof point);
     }
-    stream->record.unsettled =
+    stream->record.pending =
         (struct value){below(model, model->context_count), below(model, METRICS), below(model, 3)};
     node_writer_stream(writer, &stream->record);
     node_writer_values(writer, stream->record.id, (struct value *)values.data,
@@ -165,7 +165,7 @@ static void assert_stream(struct node_file *file, uint32_t index, const struct m
 {
     AUTO_BUFFER got = {0};
     AUTO_BUFFER wanted = {0};
-    const struct value *extra = &stream->record.unsettled;
+    const struct value *extra = &stream->record.pending;
     for (struct value value = {0}; value.metric < METRICS; value.metric++) {
         for (value.context = 0; value.context < CONTEXTS; value.context++) {
             value.amount = stream->amounts[value.metric][value.context];

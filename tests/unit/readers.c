@@ -1,12 +1,12 @@
-/* What tests/privacy.bats cannot set up: a deleted original, and the ACLs of NFSv4. */
-#include "common/readers.h"
+/* What tests/finish/privacy.bats cannot set up: a deleted original, and the ACLs of NFSv4. */
+#include "common/util/readers.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "common/bytes.h"
+#include "common/util/bytes.h"
 #include "tests/unit/scratch.h"
 
 enum { ALLOW, DENY, READ_DATA = 1, WRITE_DATA = 2 };

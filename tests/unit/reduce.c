@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "bench/generator/generate.h"
-#include "common/activity.h"
-#include "common/nodefile_writer.h"
-#include "prof/files.h"
+#include "common/database/activity.h"
+#include "common/files/temporary.h"
+#include "common/format/nodefile_writer.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
 

@@ -4,7 +4,7 @@
 #include <archive_entry.h>
 #include <sys/stat.h>
 
-#include "common/result.h"
+#include "common/files/result.h"
 
 #define NODE_TEXT "the bytes of a node file, of a node file, of a node file"
 

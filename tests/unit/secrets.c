@@ -1,4 +1,4 @@
-#include "common/secrets.h"
+#include "common/util/secrets.h"
 
 #include "tests/unit/scratch.h"
 

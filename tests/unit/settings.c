@@ -7,7 +7,7 @@
 #include <glib/gstdio.h>
 #undef fail
 
-#include "common/settings_table.h"
+#include "common/settings/settings_table.h"
 
 static struct settings settings;
 static struct error error;

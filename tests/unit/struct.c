@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <link.h>
 
-#include "common/binary_id.h"
+#include "common/containers/sorted.h"
+#include "common/util/binary_id.h"
 #include "struct/names.h"
-#include "struct/sorted.h"
 #include "struct/sources.h"
 #include "struct/struct.h"
 

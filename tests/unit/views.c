@@ -4,11 +4,11 @@
 #include <math.h>
 
 #include "bench/generator/generate.h"
-#include "pipeline/finish.h"
-#include "view/clocks.h"
-#include "view/query.h"
-#include "view/words.h"
-#include "view/write.h"
+#include "pipeline/finish/finish.h"
+#include "view/query/clocks.h"
+#include "view/query/query.h"
+#include "view/render/number_format.h"
+#include "view/render/render.h"
 
 static struct profile *profile;
 

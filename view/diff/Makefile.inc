@@ -1,3 +1,3 @@
-profile_hpc_tools_SOURCES += cli/diff.c cli/print.c cli/print.h
-libtools_a_SOURCES += view/diff/comparison.c view/diff/comparison.h view/diff/diff.h \
+noinst_LIBRARIES += view/diff/libdiff.a
+view_diff_libdiff_a_SOURCES = view/diff/comparison.c view/diff/comparison.h view/diff/diff.h \
 	view/diff/merge.c view/diff/merge.h view/diff/page.c view/diff/rows.c view/diff/summary.c

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/error.h"
-#include "view/clocks.h"
+#include "common/util/error.h"
+#include "view/query/clocks.h"
 
 static const char *path_of(const struct profile *profile)
 {

@@ -1,9 +1,9 @@
 /* What changed from one run to another, and where scaling is lost. */
 #pragma once
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "view/diff/merge.h"
-#include "view/query.h"
+#include "view/query/query.h"
 
 /* What the later run should cost, over all its threads: the same as the earlier one, or with weak
  * scaling as much more as it is larger. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "view/exchange/numbering.h"
+#include "common/containers/intern.h"
 
 enum subject_kind { OF_NOTHING, OF_FUNCTION, OF_LOOP_AT_LINE, OF_LOOP_AT_ADDRESS };
 enum { NO_SUBJECT = 0, ON_BOTH_SIDES = 1 << BEFORE | 1 << AFTER };

@@ -6,7 +6,7 @@
  * OpenMP or a system library counts as the call's own. */
 #pragma once
 
-#include "view/profile.h"
+#include "view/query/profile.h"
 
 enum side { BEFORE, AFTER, SIDES };
 

@@ -1,5 +1,5 @@
 /* A comparison as a page: the viewer's summary and top-down tree, answered with changes. */
-#include "view/page.h"
+#include "view/page/page.h"
 
 #include "view/diff/comparison.h"
 

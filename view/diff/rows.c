@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "view/columns.h"
 #include "view/diff/comparison.h"
+#include "view/query/columns.h"
 
 /* For each place. */
 struct sums {

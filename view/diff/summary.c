@@ -1,12 +1,12 @@
 /* The two runs, what changed most between them, and the change by function. */
 #include <math.h>
 
-#include "view/columns.h"
+#include "common/containers/intern.h"
 #include "view/diff/comparison.h"
-#include "view/exchange/numbering.h"
-#include "view/words.h"
+#include "view/query/columns.h"
+#include "view/render/number_format.h"
 
-enum { MOST_FINDINGS = 3, FUNCTIONS_FOR_PEOPLE = 12 };
+enum { MAX_FINDINGS = 3, FUNCTIONS_FOR_PEOPLE = 12 };
 /* A finding is at least this share of the whole, and so many times the error of sampling. */
 #define LEAST_SHARE 0.02
 #define LEAST_DEVIATIONS 3
@@ -122,7 +122,7 @@ static void add_findings(const struct diff_writer *writer, const GArray *functio
                   COLUMN("percent", NULL, CELL_NUMBER), COLUMN("text", "Finding", CELL_TEXT),
                   COLUMN("evidence", "Evidence", CELL_TEXT),
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
-    for (guint i = 0; i < functions->len && table_row_count(table) < MOST_FINDINGS; i++) {
+    for (guint i = 0; i < functions->len && table_row_count(table) < MAX_FINDINGS; i++) {
         const struct function *function = &g_array_index(functions, struct function, i);
         if (!stands_out(comparison, function->cost))
             continue;

@@ -10,9 +10,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "common/database.h"
-#include "common/error.h"
-#include "common/layout.h"
+#include "common/database/database.h"
+#include "common/format/layout.h"
+#include "common/util/error.h"
 
 enum { DEEPEST_FOLDER = 8, SEARCH_SECONDS = 5 };
 

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
-#include "view/table.h"
+#include "common/util/error.h"
+#include "view/render/table.h"
 
 bool is_result_directory(const char *path);
 

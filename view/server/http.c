@@ -4,10 +4,10 @@
 #include <microhttpd.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/mapping.h"
-#include "view/page.h"
-#include "view/query.h"
+#include "common/util/error.h"
+#include "common/util/mapping.h"
+#include "view/page/page.h"
+#include "view/query/query.h"
 #include "view/server/catalogue.h"
 
 #if MHD_VERSION >= 0x00097002
@@ -16,7 +16,7 @@ typedef enum MHD_Result verdict;
 typedef int verdict;
 #endif
 
-enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 120, MAX_ANSWER_ATTEMPTS = 3 };
+enum { MAX_CONNECTIONS = 64, IDLE_SECONDS = 120, MAX_ANSWER_ATTEMPTS = 3 };
 
 /* What follows "/SECRET/" in the path, or NULL. It takes as long wherever they differ. */
 static const char *after_secret(const char *path, const char *secret)
@@ -210,7 +210,7 @@ bool server_start(struct server *server, int listening_socket, struct error *err
     make_secret(server->ticket);
     return MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, 0, NULL,
                             NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listening_socket,
-                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
                             MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
                             MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END) ||
            error_set(error, EAGAIN, "cannot start the server's threads");

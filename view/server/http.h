@@ -8,9 +8,9 @@
  *                                    with, as its command line is there for all to see. */
 #pragma once
 
-#include "common/error.h"
-#include "view/server/library.h"
-#include "view/server/reach.h"
+#include "common/util/error.h"
+#include "view/server/connect.h"
+#include "view/server/result_cache.h"
 
 struct server {
     struct library *library;

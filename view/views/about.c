@@ -1,5 +1,5 @@
 /* What the viewer needs to know before it asks anything else. */
-#include "view/views.h"
+#include "view/views/registry.h"
 
 static bool has_sources(struct database *db)
 {

@@ -1,7 +1,7 @@
 /* I/O by file and by call path. */
-#include "view/columns.h"
-#include "view/sieve.h"
-#include "view/views.h"
+#include "view/query/columns.h"
+#include "view/query/row_filter.h"
+#include "view/views/registry.h"
 
 bool has_io(const struct profile *profile)
 {

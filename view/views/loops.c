@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "view/columns.h"
-#include "view/views.h"
+#include "view/query/columns.h"
+#include "view/views/registry.h"
 
 bool has_loops(const struct profile *profile)
 {

@@ -1,7 +1,7 @@
 /* What was allocated, freed and never freed, and who held memory at the peak. */
-#include "view/columns.h"
-#include "view/sieve.h"
-#include "view/views.h"
+#include "view/query/columns.h"
+#include "view/query/row_filter.h"
+#include "view/views/registry.h"
 
 bool has_memory(const struct profile *profile)
 {

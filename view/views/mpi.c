@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "view/calls.h"
-#include "view/clocks.h"
-#include "view/columns.h"
-#include "view/counted.h"
-#include "view/views.h"
+#include "view/query/calls.h"
+#include "view/query/clocks.h"
+#include "view/query/columns.h"
+#include "view/query/counted.h"
+#include "view/views/registry.h"
 
 bool has_mpi(const struct profile *profile)
 {

@@ -1,7 +1,7 @@
 /* The MPI view of a run that counted its calls. */
-#include "view/columns.h"
-#include "view/sieve.h"
-#include "view/views.h"
+#include "view/query/columns.h"
+#include "view/query/row_filter.h"
+#include "view/views/registry.h"
 
 static void add_calls_table(const struct request *request, const GArray *calls, bool by_site)
 {
@@ -186,17 +186,17 @@ static void add_pairs_table(const struct request *request, struct table *table, 
 /* Each cell of a large job's matrix stands for several ranks, and is named after the first. */
 static void add_matrix(const struct request *request, const GArray *pairs)
 {
-    enum { MOST_CELLS = 96 };
+    enum { MAX_CELLS = 96 };
     const struct flow *list = (struct flow *)pairs->data;
     uint64_t ranks = 1;
     for (guint i = 0; i < pairs->len; i++)
         ranks = MAX(ranks, (uint64_t)MAX(list[i].first, list[i].second) + 1);
-    uint32_t step = (ranks + MOST_CELLS - 1) / MOST_CELLS;
+    uint32_t step = (ranks + MAX_CELLS - 1) / MAX_CELLS;
     g_autoptr(GArray) cells = g_array_new(FALSE, TRUE, sizeof(struct flow));
-    g_array_set_size(cells, MOST_CELLS * MOST_CELLS);
+    g_array_set_size(cells, MAX_CELLS * MAX_CELLS);
     for (guint i = 0; i < pairs->len; i++) {
         uint32_t row = list[i].first / step, column = list[i].second / step;
-        struct flow *cell = &g_array_index(cells, struct flow, row * MOST_CELLS + column);
+        struct flow *cell = &g_array_index(cells, struct flow, row * MAX_CELLS + column);
         *cell = (struct flow){row * step, column * step, NULL, cell->messages + list[i].messages,
                               cell->bytes + list[i].bytes};
     }

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "view/clocks.h"
-#include "view/columns.h"
-#include "view/views.h"
+#include "common/util/error.h"
+#include "view/query/clocks.h"
+#include "view/query/columns.h"
+#include "view/views/registry.h"
 
 struct listing {
     const struct request *request;

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/error.h"
-#include "common/roofline.h"
-#include "view/columns.h"
-#include "view/views.h"
+#include "common/format/roofline.h"
+#include "common/util/error.h"
+#include "view/query/columns.h"
+#include "view/views/registry.h"
 
 /* The first metric that measures time, or that has this name; -1 if there is none. */
 static int metric_of(const struct database *db, const char *name)

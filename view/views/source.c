@@ -1,9 +1,9 @@
 /* A source file, with the cost of each line. */
 #include <string.h>
 
-#include "common/error.h"
-#include "view/tree.h"
-#include "view/views.h"
+#include "common/util/error.h"
+#include "view/query/tree.h"
+#include "view/views/registry.h"
 
 /* By its whole path, else by an ending that only one file has. 0 after an error. */
 static uint32_t find_file(const struct database *db, const char *name, struct error *error)

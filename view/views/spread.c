@@ -1,9 +1,9 @@
 /* The inclusive cost of rows of a tree, on each rank or on each thread. */
 #include <string.h>
 
-#include "view/tree.h"
-#include "view/views.h"
-#include "view/write.h"
+#include "view/query/tree.h"
+#include "view/render/render.h"
+#include "view/views/registry.h"
 
 /* A context counts towards the rows in a chain of links; those of its ancestors follow its own. */
 struct link {
@@ -158,7 +158,7 @@ static void add_rows(const struct spreading *spreading, struct answer *answer, c
 
 bool view_spread(struct request *request, struct error *error)
 {
-    enum { MOST_AMOUNTS = 1 << 24 };
+    enum { MAX_AMOUNTS = 1 << 24 };
     static const char *const overs[] = {"ranks", "threads", NULL};
     const struct query *query = &request->query;
     struct database *db = request->db;
@@ -167,7 +167,7 @@ bool view_spread(struct request *request, struct error *error)
         return false;
     size_t width = over == 0 ? db->rank_count : db->stream_count;
     g_auto(GStrv) ids = g_strsplit(query->at ? query->at : "0", ",", -1);
-    size_t row_count = MIN(g_strv_length(ids), MOST_AMOUNTS / (width + 1) + 1);
+    size_t row_count = MIN(g_strv_length(ids), MAX_AMOUNTS / (width + 1) + 1);
     g_autoptr(GPtrArray) outermost = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autofree uint64_t *amounts = g_new0(uint64_t, row_count * width + 1);
     struct spreading spreading = {db,        request->metric, over == 0, row_count, width,

@@ -1,14 +1,14 @@
 /* One page on the job. */
 #include <string.h>
 
-#include "common/error.h"
-#include "view/columns.h"
-#include "view/findings.h"
-#include "view/job.h"
-#include "view/views.h"
-#include "view/words.h"
+#include "common/util/error.h"
+#include "view/analysis/findings/findings.h"
+#include "view/analysis/job.h"
+#include "view/query/columns.h"
+#include "view/render/number_format.h"
+#include "view/views/registry.h"
 
-enum { HOT_FUNCTIONS = 10, HOT_LOOPS = 5, HOT_BINARIES = 5, MOST_BARS = 256 };
+enum { HOT_FUNCTIONS = 10, HOT_LOOPS = 5, HOT_BINARIES = 5, MAX_BARS = 256 };
 
 static void add_part(struct table *table, const char *name, double seconds, const char *remark)
 {
@@ -74,7 +74,7 @@ static void add_rank_bars(const struct analysis *analysis)
     struct table *table = answer_table(analysis->request->answer, "bars", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(table, COLUMN("rank", NULL, CELL_INTEGER), COLUMN("useful", NULL, CELL_SECONDS),
                   COLUMN("mpi", NULL, CELL_SECONDS));
-    uint32_t step = (db->rank_count + MOST_BARS - 1) / MOST_BARS;
+    uint32_t step = (db->rank_count + MAX_BARS - 1) / MAX_BARS;
     for (uint32_t first = 0; first < db->rank_count; first += step) {
         uint32_t busiest = first;
         for (uint32_t rank = first; rank < MIN(first + step, db->rank_count); rank++)

@@ -1,12 +1,12 @@
 /* The time line at the resolution of a screen: for some threads, the frame at each column's middle,
  * and the tree of those frames. */
-#include "view/arrows.h"
-#include "view/clocks.h"
-#include "view/columns.h"
-#include "view/views.h"
-#include "view/write.h"
+#include "view/query/clocks.h"
+#include "view/query/columns.h"
+#include "view/render/render.h"
+#include "view/views/arrows.h"
+#include "view/views/registry.h"
 
-enum { DEFAULT_WIDTH = 1024, MOST_LANES = 2048, MOST_CELLS = 1 << 22 };
+enum { DEFAULT_WIDTH = 1024, MAX_LANES = 2048, MAX_CELLS = 1 << 22 };
 
 struct raster {
     const struct database *db;
@@ -17,7 +17,7 @@ struct raster {
     struct arrows *arrows;
 };
 
-bool has_time_line(const struct profile *profile)
+bool has_timeline(const struct profile *profile)
 {
     return profile->db->duration > 0;
 }
@@ -85,7 +85,7 @@ static guint choose_lanes(const struct request *request, GArray *streams, size_t
 {
     const struct database *db = request->db;
     const struct selection *selection = &request->query.selection;
-    guint room = (guint)MIN(request->query.limit, MIN(MOST_LANES, MOST_CELLS / width));
+    guint room = (guint)MIN(request->query.limit, MIN(MAX_LANES, MAX_CELLS / width));
     if (!selection->threads && has_clocks(db))
         keep_streams(db, streams, is_worth_a_lane);
     guint working = streams->len;

@@ -1,9 +1,9 @@
 /* The top-down, bottom-up and flat views. */
 #include <math.h>
 
-#include "view/depth.h"
-#include "view/pick.h"
-#include "view/views.h"
+#include "view/query/depth.h"
+#include "view/query/top_rows.h"
+#include "view/views/registry.h"
 
 struct writer {
     const struct request *request;
@@ -63,10 +63,10 @@ static uint32_t callee_of(const struct database *db, struct member member)
  * there is plainly just one. */
 static const struct scope *call_site(const struct writer *writer, const struct row *row)
 {
-    enum { MOST_COMPARED = 32 };
+    enum { MAX_COMPARED = 32 };
     const struct database *db = writer->request->db;
     const struct scope *found = NULL;
-    for (size_t i = 0; i < row->member_count && row->member_count <= MOST_COMPARED; i++) {
+    for (size_t i = 0; i < row->member_count && row->member_count <= MAX_COMPARED; i++) {
         uint32_t callee =
             writer->picking->kind == TREE_BOTTOM_UP ? callee_of(db, row->members[i]) : row->key;
         const struct scope *site = callee ? &scope_at(db, db->parent[callee])->scope : NULL;

@@ -1,0 +1,238 @@
+/* The wrappers of POSIX I/O and of stdio. The C library does not call itself through them, so
+ * nothing is counted twice. No header may declare these functions here. */
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <bits/types/struct_FILE.h>
+
+#include "collector/adapters/io/io_files.h"
+#include "collector/adapters/preloaded.h"
+
+typedef struct _IO_FILE FILE;
+extern FILE *stdin, *stdout;
+int dirfd(void *directory);
+
+/* The C library's own functions, for the call paths: the next in line may be the shield's. */
+enum { MAX_WRAPPERS = 160 };
+static const void *callees[MAX_WRAPPERS];
+#define CALLEE(name) (callees[&wrapped_##name - wrapped_begin] ?: (const void *)REAL(name))
+
+__attribute__((constructor)) static void find_wrapped_functions(void)
+{
+    wrapped_publish_all();
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    for (int i = 0; libc && i < wrapped_end - wrapped_begin && i < MAX_WRAPPERS; i++)
+        callees[i] = dlsym(libc, wrapped_begin[i].name);
+    dlerror();
+}
+
+enum direction { NEITHER, READING, WRITING };
+
+struct io_call {
+    struct arena_tally *tally;
+    uint64_t start;
+};
+
+static inline struct io_call begin(struct call_site site, int descriptor)
+{
+    uint32_t key = file_key(descriptor);
+    struct io_call call = {.tally = key ? profile_hpc_tally_of_call(&site, TALLY_IO, key) : NULL};
+    if (call.tally)
+        call.start = profile_hpc_count_now();
+    return call;
+}
+
+/* `bytes` is negative after a failure. */
+static inline void end(struct io_call call, enum direction direction, long bytes)
+{
+    if (!call.tally)
+        return;
+    _Atomic uint64_t *amounts = call.tally->amounts;
+    counter_add(&amounts[IO_TIME], profile_hpc_count_now() - call.start);
+    counter_add(&amounts[IO_CALLS], 1);
+    if (direction != NEITHER && bytes >= 0) {
+        counter_add(&amounts[direction == READING ? IO_READS : IO_WRITES], 1);
+        counter_add(&amounts[direction == READING ? IO_READ : IO_WRITTEN], bytes);
+    }
+}
+
+/* Tells how much the call handed to the kernel. */
+static inline void count_passed_on(struct io_call call, long bytes)
+{
+    if (call.tally && bytes > 0 && bytes < TINY_WRITE) {
+        counter_add(&call.tally->amounts[IO_TINY_WRITES], 1);
+        counter_add(&call.tally->amounts[IO_TINY_BYTES], bytes);
+    }
+}
+
+/* What waits in a stream's buffer to be written. */
+static inline long pending(struct io_call call, const FILE *stream)
+{
+    return call.tally && stream ? stream->_IO_write_ptr - stream->_IO_write_base : 0;
+}
+
+/* Negative for a stream in memory. fileno would change errno. */
+static inline int behind(const void *stream)
+{
+    return stream ? ((const FILE *)stream)->_fileno : -1;
+}
+#define STREAM(argument) behind((const void *)(argument))
+
+/* The arguments are a to f, and `bytes` may use the result. A write's stream is NULL if it has
+ * none. */
+#define WRAP_ON(name, descriptor, stream, direction, bytes)                                        \
+    WRAPPER(long, name, ANY_PARAMETERS)                                                            \
+    {                                                                                              \
+        struct io_call call = begin(THIS_CALL(CALLEE(name)), (int)(descriptor));                   \
+        long waiting = pending(call, (const FILE *)(stream));                                      \
+        long result = CALL_WITH_ANY(REAL(name)), moved = call.tally ? (long)(bytes) : 0;           \
+        end(call, direction, moved);                                                               \
+        if ((direction) != READING && !pending(call, (const FILE *)(stream)))                      \
+            count_passed_on(call, waiting + moved);                                                \
+        return result;                                                                             \
+    }
+#define WRAP(name, descriptor, direction, bytes) WRAP_ON(name, descriptor, NULL, direction, bytes)
+#define READS(name) WRAP(name, a, READING, result)
+#define WRITES(name) WRAP(name, a, WRITING, result)
+#define ACTS_ON(name, descriptor) WRAP(name, descriptor, NEITHER, 0)
+#define GETS(name, stream, bytes) WRAP(name, STREAM(stream), READING, bytes)
+#define PUTS(name, stream, bytes) WRAP_ON(name, STREAM(stream), stream, WRITING, bytes)
+#define FLUSHES(name) WRAP_ON(name, STREAM(a), a, NEITHER, 0)
+#define UNLESS_EOF(bytes) ((int)result < 0 ? -1 : (long)(bytes))
+#define LENGTH(text) ((long)strlen((const char *)(text)))
+#define LINE_READ (result ? LENGTH(result) : -1)
+
+// clang-format off
+READS(read) READS(__read_chk) READS(pread) READS(pread64) READS(__pread_chk) READS(__pread64_chk)
+READS(readv) READS(preadv) READS(preadv64) READS(preadv2) READS(preadv64v2)
+WRITES(write) WRITES(pwrite) WRITES(pwrite64) WRITES(writev) WRITES(pwritev) WRITES(pwritev64)
+WRITES(pwritev2) WRITES(pwritev64v2)
+ACTS_ON(lseek, a) ACTS_ON(lseek64, a) ACTS_ON(fsync, a) ACTS_ON(fdatasync, a)
+ACTS_ON(ftruncate, a) ACTS_ON(ftruncate64, a)
+
+GETS(fread, d, result * b) GETS(fread_unlocked, d, result * b)
+GETS(__fread_chk, e, result * c) GETS(__fread_unlocked_chk, e, result * c)
+GETS(fgets, c, LINE_READ) GETS(fgets_unlocked, c, LINE_READ)
+GETS(__fgets_chk, d, LINE_READ) GETS(__fgets_unlocked_chk, d, LINE_READ)
+GETS(fgetc, a, UNLESS_EOF(1)) GETS(getc, a, UNLESS_EOF(1)) GETS(getchar, stdin, UNLESS_EOF(1))
+GETS(getline, c, result) GETS(getdelim, d, result) GETS(__getdelim, d, result)
+
+PUTS(fwrite, d, result * b) PUTS(fwrite_unlocked, d, result * b)
+PUTS(fputs, b, UNLESS_EOF(LENGTH(a))) PUTS(fputs_unlocked, b, UNLESS_EOF(LENGTH(a)))
+PUTS(puts, stdout, UNLESS_EOF(LENGTH(a) + 1))
+PUTS(fputc, b, UNLESS_EOF(1)) PUTS(putc, b, UNLESS_EOF(1)) PUTS(putchar, stdout, UNLESS_EOF(1))
+FLUSHES(fflush) FLUSHES(fflush_unlocked) FLUSHES(fseek) FLUSHES(fseeko) FLUSHES(fseeko64)
+
+/* These copy from one file to another, and the time is counted for the second. */
+#define COPIES(name, from, to)                                                                     \
+    WRAPPER(long, name, ANY_PARAMETERS)                                                            \
+    {                                                                                              \
+        struct io_call call = begin(THIS_CALL(CALLEE(name)), (int)(to));                           \
+        long result = CALL_WITH_ANY(REAL(name));                                                   \
+        end(call, WRITING, result);                                                                \
+        end(begin(THIS_CALL(CALLEE(name)), (int)(from)), READING, result);                         \
+        return result;                                                                             \
+    }
+COPIES(sendfile, b, a) COPIES(sendfile64, b, a) COPIES(copy_file_range, a, c)
+
+/* A failed open has no file, and is not counted. */
+#define OPENS(name, descriptor)                                                                    \
+    WRAPPER(long, name, ANY_PARAMETERS)                                                            \
+    {                                                                                              \
+        uint64_t start = count_process() ? profile_hpc_count_now() : 0;                            \
+        long result = CALL_WITH_ANY(REAL(name));                                                   \
+        files_forget(descriptor, descriptor);                                                      \
+        end((struct io_call){begin(THIS_CALL(CALLEE(name)), descriptor).tally, start}, NEITHER,    \
+            0);                                                                                    \
+        return result;                                                                             \
+    }
+
+#define CLOSES(name, which)                                                                        \
+    WRAPPER(long, name, ANY_PARAMETERS)                                                            \
+    {                                                                                              \
+        int descriptor = which;                                                                    \
+        struct io_call call = begin(THIS_CALL(CALLEE(name)), descriptor);                          \
+        long result = CALL_WITH_ANY(REAL(name));                                                   \
+        files_forget(descriptor, descriptor);                                                      \
+        end(call, NEITHER, 0);                                                                     \
+        return result;                                                                             \
+    }
+
+#define REPLACES(name, first, last)                                                                \
+    WRAPPER(long, name, ANY_PARAMETERS)                                                            \
+    {                                                                                              \
+        unsigned from = first, to = last;                                                          \
+        long result = CALL_WITH_ANY(REAL(name));                                                   \
+        files_forget(from, to);                                                                    \
+        return result;                                                                             \
+    }
+
+OPENS(open, (int)result) OPENS(open64, (int)result) OPENS(__open_2, (int)result)
+OPENS(__open64_2, (int)result) OPENS(openat, (int)result) OPENS(openat64, (int)result)
+OPENS(__openat_2, (int)result) OPENS(__openat64_2, (int)result) OPENS(creat, (int)result)
+OPENS(creat64, (int)result) OPENS(mkstemp, (int)result) OPENS(mkstemp64, (int)result)
+OPENS(fopen, STREAM(result)) OPENS(fopen64, STREAM(result)) OPENS(freopen, STREAM(result))
+OPENS(freopen64, STREAM(result)) OPENS(tmpfile, STREAM(result)) OPENS(tmpfile64, STREAM(result))
+CLOSES(close, (int)a) CLOSES(fclose, STREAM(a)) CLOSES(pclose, STREAM(a))
+REPLACES(dup2, b, b) REPLACES(dup3, b, b) REPLACES(close_range, a, b) REPLACES(closefrom, a, -1)
+REPLACES(closedir, a ? dirfd((void *)a) : -1, from)
+
+/* Formatted I/O. A function with a list of arguments is counted as itself, and done by its twin. */
+#define UNPACK(...) __VA_ARGS__
+#define FORMATS(name, twin, parameters, arguments, stream, direction)                              \
+    WRAPPER(int, twin, (UNPACK parameters, va_list list))                                          \
+    {                                                                                              \
+        FORMAT_BODY(twin, twin, arguments, stream, direction)                                      \
+        return result;                                                                             \
+    }                                                                                              \
+    WRAPPER(int, name, (UNPACK parameters, ...))                                                   \
+    {                                                                                              \
+        va_list list;                                                                              \
+        va_start(list, format);                                                                    \
+        FORMAT_BODY(name, twin, arguments, stream, direction)                                      \
+        va_end(list);                                                                              \
+        return result;                                                                             \
+    }
+#define FORMAT_BODY(name, twin, arguments, stream, direction)                                      \
+    struct io_call call = begin(THIS_CALL(CALLEE(name)), behind(stream));                          \
+    long waiting = pending(call, stream);                                                          \
+    struct window before = window_of(stream);                                                      \
+    int result = REAL(twin)(UNPACK arguments, list);                                               \
+    end(call, direction, (direction) == READING ? consumed(before, window_of(stream)) : result);   \
+    if ((direction) == WRITING && !pending(call, stream))                                          \
+        count_passed_on(call, waiting + result);
+
+/* scanf does not say how much it read, but the stream's buffer does. */
+struct window {
+    const char *start, *next, *end;
+};
+
+static inline struct window window_of(const FILE *stream)
+{
+    return (struct window){stream->_IO_read_base, stream->_IO_read_ptr, stream->_IO_read_end};
+}
+
+static inline long consumed(struct window before, struct window after)
+{
+    if (after.end == before.end && after.next >= before.next)
+        return after.next - before.next;
+    return (before.end - before.next) + (after.next - after.start);
+}
+
+#define PRINTS(name, twin, parameters, arguments, stream)                                          \
+    FORMATS(name, twin, parameters, arguments, stream, WRITING)
+#define SCANS(prefix)                                                                              \
+    FORMATS(prefix##scanf, prefix##vscanf, (const char *format), (format), stdin, READING)         \
+    FORMATS(prefix##fscanf, prefix##vfscanf, (FILE * stream, const char *format),                  \
+            (stream, format), stream, READING)
+
+PRINTS(printf, vprintf, (const char *format), (format), stdout)
+PRINTS(__printf_chk, __vprintf_chk, (int flag, const char *format), (flag, format), stdout)
+PRINTS(fprintf, vfprintf, (FILE * stream, const char *format), (stream, format), stream)
+PRINTS(__fprintf_chk, __vfprintf_chk, (FILE * stream, int flag, const char *format),
+       (stream, flag, format), stream)
+SCANS()
+SCANS(__isoc99_)
+SCANS(__isoc23_)

@@ -1,0 +1,112 @@
+/* What communicators and their ranks are to the whole job. Nothing here communicates. */
+#include <stdlib.h>
+
+#include "collector/adapters/mpi/mpi_call.h"
+#include "collector/adapters/mpi/mpi_maps.h"
+
+struct translation {
+    handle communicator;
+    int rank, world_rank;
+};
+
+struct lock maps_lock;
+static struct hash_map translations; /* by a hash of the communicator and the rank */
+static struct hash_map ids;          /* by communicator */
+static struct hash_map instances;    /* how many have been made, by the hash of their members */
+
+int world_rank(long argument, int rank)
+{
+    handle communicator = handle_of(argument);
+    if (communicator == mpi.abi.world)
+        return rank;
+    uint64_t key = communicator + ((uint64_t)rank << 40);
+    struct translation known;
+    if (!FETCH(translations, key, known, KEEP) || known.communicator != communicator) {
+        handle group = peers_of(communicator);
+        int in_world = world_rank_in(group, rank);
+        known = (struct translation){communicator, rank, in_world < 0 ? OUTSIDE_WORLD : in_world};
+        group_free(group);
+        STORE(translations, key, known);
+    }
+    return known.world_rank;
+}
+
+/* The next communicator may get the same handle. */
+void frees_communicator(struct mpi_call *call)
+{
+    take_lock();
+    hash_map_clear(&translations);
+    release_lock();
+    uint32_t id;
+    if (call->argument[0])
+        FETCH(ids, handle_at(call->argument[0], 0), id, REMOVE);
+    mpi_forward(call);
+}
+
+/* 0 for an intercommunicator, whose two sides would disagree. */
+static uint64_t hash_of_members(handle communicator)
+{
+    int size = 0, is_inter = 0;
+    mpi.Comm_test_inter(communicator, &is_inter);
+    mpi.Comm_size(communicator, &size);
+    int *ranks = is_inter ? NULL : calloc(2 * (size_t)size, sizeof *ranks);
+    if (!ranks)
+        return 0;
+    for (int i = 0; i < size; i++)
+        ranks[i] = i;
+    handle group = peers_of(communicator);
+    mpi.Group_translate_ranks(group, size, ranks, mpi.world_group, ranks + size);
+    group_free(group);
+    uint64_t hash = size;
+    for (int i = 0; i < size; i++)
+        hash = (hash ^ hash >> 32 ^ ranks[size + i]) * 0x9e3779b97f4a7c15 + 1;
+    free(ranks);
+    return hash;
+}
+
+/* All members arrive at one id, since they make communicators of the same members in one order. */
+static uint32_t identify(handle communicator, handle same_members, bool is_new)
+{
+    uint64_t members = hash_of_members(same_members), instance = 0;
+    uint32_t id = NO_COMMUNICATOR;
+    if (members) {
+        take_lock();
+        struct hash_map_entry *entry = is_new ? hash_map_add(&instances, members) : NULL;
+        instance = entry ? ++entry->value[0].number : 0;
+        release_lock();
+        id = 1 + hash_map_hash(members + instance) % (NO_COMMUNICATOR - 1);
+        int rank = 0;
+        mpi.Comm_rank(same_members, &rank);
+        struct arena_tally *tally = profile_hpc_tally(TALLY_MEMBER, ROOT_CONTEXT, id);
+        if (tally)
+            tally->amounts[0] = rank;
+    }
+    STORE(ids, communicator, id);
+    return id;
+}
+
+uint32_t communicator_id(long argument)
+{
+    handle communicator = handle_of(argument);
+    uint32_t id = WORLD_COMMUNICATOR;
+    if (!mpi.is_traced || communicator == mpi.abi.world || FETCH(ids, communicator, id, KEEP))
+        return id;
+    return identify(communicator, communicator, false);
+}
+
+/* The new communicator is the last argument. */
+void makes_communicator(struct mpi_call *call)
+{
+    if (!mpi_forward(call) || !mpi.is_traced)
+        return;
+    handle made = handle_at(call->argument[call->argument_count - 1], 0);
+    if (made != mpi.abi.no_communicator)
+        identify(made, made, true);
+}
+
+/* The copy must not be used before its request completes. */
+void begins_duplicate(struct mpi_call *call)
+{
+    if (mpi_forward(call) && mpi.is_traced)
+        identify(handle_at(call->argument[1], 0), handle_of(call->argument[0]), true);
+}

@@ -1,0 +1,24 @@
+/* How the collector's libraries export functions, and call those whose type they do not know. */
+#pragma once
+
+#define HIDDEN __attribute__((visibility("hidden")))
+#define EXPORTED __attribute__((visibility("default")))
+
+/* For a function whose last call must be a jump, even in a build without optimisation. */
+#ifdef __clang__
+#define TAIL_CALLS
+#else
+#define TAIL_CALLS __attribute__((optimize("O2")))
+#endif
+
+/* For wrappers that do not look at the arguments, where all travel in integer registers. */
+#define ANY_PARAMETERS (long a, long b, long c, long d, long e, long f)
+#define CALL_WITH_ANY(function) as_any_function(function)(a, b, c, d, e, f)
+
+typedef long any_function(long, ...);
+
+static inline any_function *as_any_function(void *function)
+{
+    __asm__("" : "+r"(function)); /* hides its declared type from the compiler */
+    return (any_function *)function;
+}

@@ -1,0 +1,32 @@
+#include "common/files/paths.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+char *named_directory(const char *typed)
+{
+    size_t length = strlen(typed);
+    while (length > 1 && typed[length - 1] == '/')
+        length--;
+    g_autofree char *path = g_strndup(typed, length);
+    g_autofree char *name = g_path_get_basename(path);
+    char *real = g_str_equal(name, ".") || g_str_equal(name, "..") ? realpath(path, NULL) : NULL;
+    return real ? real : g_steal_pointer(&path);
+}
+
+char *shown_path(const char *path)
+{
+    g_autofree char *here = getcwd(NULL, 0);
+    bool below = here && g_str_has_prefix(path, here) && path[strlen(here)] == '/';
+    return g_strdup(below ? path + strlen(here) + 1 : path);
+}
+
+char *shown_word(const char *path)
+{
+    g_autofree char *shown = shown_path(path);
+    bool plain = !shown[strspn(shown, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=")];
+    return plain ? g_steal_pointer(&shown) : g_shell_quote(shown);
+}

@@ -1,0 +1,33 @@
+/* Forking the program, for `run` and the plugin, so that its parent can become its supervisor. */
+#pragma once
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* Call this first in a child. SIGKILL cannot be passed on, so the kernel is asked to do it. */
+static inline void relay_follow_parent(pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        raise(SIGKILL);
+}
+
+/* Like fork, for `run` and the plugin. The parent is left ready for relay_until_exit; the child, or
+ * a caller that gets none, has its signals as they were. */
+static inline pid_t relay_fork(void)
+{
+    sigset_t all, inherited;
+    struct sigaction on_child;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inherited);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
+    pid_t parent = getpid(), child = fork();
+    if (child > 0)
+        return child;
+    if (child == 0)
+        relay_follow_parent(parent);
+    sigaction(SIGCHLD, &on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inherited, NULL);
+    return child;
+}

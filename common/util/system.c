@@ -1,0 +1,141 @@
+#include "common/util/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "common/util/clock.h"
+
+char *print_to(char *text, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if ((size_t)vsnprintf(text, size, format, arguments) >= size)
+        text[0] = 0;
+    va_end(arguments);
+    return text;
+}
+
+int open_file(int directory, const char *name, int flags, unsigned mode)
+{
+    int file = openat(directory, name, flags | O_CLOEXEC, mode);
+    if (file < 0 || file > STDERR_FILENO)
+        return file;
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    return moved;
+}
+
+bool read_text(const char *path, char *text, size_t size)
+{
+    AUTO_FILE file = open_file(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
+    ssize_t length = file < 0 ? -1 : read(file, text, size - 1);
+    text[length < 0 ? 0 : length] = 0;
+    return length >= 0;
+}
+
+static bool is_among(int file, const int *files, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (files[i] == file)
+            return true;
+    return false;
+}
+
+void close_files_except(const int *kept, size_t count)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    for (const char *name; (name = next_name(listing));) {
+        int file = (int)strtol(name, NULL, 10);
+        if (file != dirfd(listing) && !is_among(file, kept, count))
+            close(file);
+    }
+    release_listing(&listing);
+
+    int filler;
+    do
+        filler = open("/dev/null", O_RDWR);
+    while (filler >= 0 && filler <= STDERR_FILENO);
+    release_file(&filler);
+}
+
+const char *next_name(DIR *listing)
+{
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return entry->d_name;
+    return NULL;
+}
+
+static bool is_executable(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool find_program(const char *name, char path[PATH_MAX])
+{
+    if (strchr(name, '/'))
+        return is_executable(print_to(path, PATH_MAX, "%s", name));
+    const char *places = getenv("PATH");
+    for (const char *place = places ? places : "/bin:/usr/bin";; place++) {
+        int length = (int)strcspn(place, ":");
+        if (is_executable(
+                print_to(path, PATH_MAX, "%.*s%s/%s", length, place, length ? "" : ".", name)))
+            return true;
+        place += length;
+        if (!*place)
+            return false;
+    }
+}
+
+bool is_on_network(const char *path)
+{
+    enum {
+        LUSTRE = 0x0bd00bd0,
+        GPFS = 0x47504653,
+        BEEGFS = 0x19830326,
+        CEPH = 0x00c36400,
+        WEKA = 0x18031977,
+    };
+    static const long types[] = {NFS_SUPER_MAGIC, LUSTRE, GPFS, BEEGFS, CEPH, WEKA};
+    struct statfs system;
+    bool is_known = statfs(path, &system) == 0;
+    for (size_t i = 0; is_known && i < sizeof types / sizeof *types; i++)
+        if (system.f_type == types[i])
+            return true;
+    return false;
+}
+
+bool is_on_fuse(const char *path)
+{
+    enum { FUSE = 0x65735546 };
+    struct statfs system;
+    return statfs(path, &system) == 0 && system.f_type == FUSE;
+}
+
+void pause_for(uint64_t nanoseconds)
+{
+    struct timespec left = clock_to_timespec(nanoseconds);
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}
+
+bool lock_within(int file, uint64_t timeout)
+{
+    uint64_t start = clock_read(CLOCK_MONOTONIC);
+    while (flock(file, LOCK_EX | LOCK_NB) != 0) {
+        uint64_t waited = clock_read(CLOCK_MONOTONIC) - start;
+        if (errno != EWOULDBLOCK || waited > timeout)
+            return false;
+        pause_for(MIN(50 * MICROSECOND + waited / 4, 20 * MILLISECOND));
+    }
+    return true;
+}

@@ -1,0 +1,19 @@
+/* Words as people type them, and text that is safe to show. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Equal but for letter case and '-' against '_'. */
+bool text_same_word(const char *a, const char *b);
+
+/* Finds the nearest valid word: start with {.typed = word}, offer each candidate, read `best`. */
+struct nearest_word {
+    const char *typed;
+    const char *best;
+    size_t distance;
+};
+void nearest_word_offer(struct nearest_word *nearest, const char *candidate);
+
+/* Replaces each control character, which a terminal would obey, by '?'. */
+void text_sanitize(char *text);

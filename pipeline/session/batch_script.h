@@ -1,0 +1,17 @@
+/* A batch script is one task, but most of what it starts is of no interest. */
+#pragma once
+
+#include "common/format/arena.h"
+
+/* Whether a program starts the ranks of a parallel job. */
+bool script_is_launcher(const char *program);
+
+/* Whether a program only moves files about or starts other programs. */
+bool script_is_plumbing(const char *program);
+
+/* Whether the script has started something that makes a result of its own, or says why not. */
+bool script_has_delegated(struct arena *arena);
+
+/* The path of the program with the most samples, of those that are not plumbing and have run for
+ * more than a moment. NULL if there is none, and then the script needs no result. */
+const char *script_main_program(struct arena *arena);

@@ -1,0 +1,253 @@
+/* A signal may be sent to this process alone (kill, proctrack/cgroup), or to the program as well
+ * (a terminal, mpirun, proctrack/pgid, SignalChildrenProcesses), and nothing in it says which. So
+ * the program has a sibling, the witness, in which every signal stays pending. What reached the
+ * witness has reached the program, and only the rest is passed on. */
+#include "pipeline/supervisor/signal_relay.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "common/util/clock.h"
+#include "common/util/procfs.h"
+#include "common/util/system.h"
+#include "pipeline/supervisor/stop_monitor.h"
+
+/* For a sender that signals one process after another to get to the witness. */
+static const uint64_t GRACE = 100 * MILLISECOND;
+static const uint64_t LONGEST_DELAY = SECOND;
+
+enum { MAX_HELD = 64, MAX_WITNESSES_AT_ONCE = 4 };
+
+struct relay {
+    pid_t program, witness;
+    struct relay_options options;
+    siginfo_t held[MAX_HELD];
+    size_t held_count;
+    uint64_t first_held, deadline;
+    int stop_signal; /* one that has stopped the program, and is yet to stop this process */
+    struct stop_monitor *monitor; /* or NULL */
+};
+
+static void start_witness(struct relay *relay)
+{
+    pid_t parent = getpid();
+    relay->witness = fork();
+    if (relay->witness != 0) {
+        if (relay->monitor)
+            relay->monitor->witness = relay->witness;
+        return;
+    }
+    relay_follow_parent(parent);
+    /* `killall profile-hpc` means the supervisor, and through it the program. */
+    prctl(PR_SET_NAME, "phpc-witness");
+    if (relay->options.standby)
+        relay->options.standby(relay->options.data);
+    for (;;)
+        pause();
+}
+
+static void end_witness(pid_t witness)
+{
+    if (witness > 0 && kill(witness, SIGKILL) == 0)
+        waitpid(witness, NULL, 0);
+}
+
+static bool stops(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* A second SIGCONT replaces the first, since the witness cannot tell which of them it got. */
+static bool cancels(int later, int earlier)
+{
+    return (later == SIGCONT && (stops(earlier) || earlier == SIGCONT)) ||
+           (earlier == SIGCONT && stops(later));
+}
+
+static void hold(struct relay *relay, const siginfo_t *signal)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < relay->held_count; i++)
+        if (!cancels(signal->si_signo, relay->held[i].si_signo))
+            relay->held[kept++] = relay->held[i];
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
+    if (!kept)
+        relay->first_held = now;
+    /* The time that this process was stopped has not given SIGCONT's sender any. */
+    if (now - relay->first_held < LONGEST_DELAY || signal->si_signo == SIGCONT)
+        relay->deadline = now + GRACE;
+    relay->held[kept] = *signal;
+    relay->held_count = kept + 1;
+    if (signal->si_signo == SIGCONT && relay->monitor)
+        relay->monitor->continue_count++;
+}
+
+/* Waits for a signal as sigtimedwait does, and holds it unless it only tells of a child. */
+static bool take_signal(struct relay *relay, const struct timespec *timeout)
+{
+    sigset_t all;
+    sigfillset(&all);
+    siginfo_t signal;
+    if (relay->held_count == MAX_HELD || sigtimedwait(&all, &signal, timeout) <= 0)
+        return false;
+    if (signal.si_signo != SIGCHLD || signal.si_code <= 0)
+        hold(relay, &signal);
+    return true;
+}
+
+static void take_pending_signals(struct relay *relay)
+{
+    while (take_signal(relay, &(struct timespec){0}))
+        continue;
+}
+
+static void pass_on(const struct relay *relay, const siginfo_t *signal, bool witnessed)
+{
+    pid_t group = getpgid(relay->program);
+    bool from_program = signal->si_code <= 0 && signal->si_pid == relay->program;
+    if (relay->monitor && signal->si_code == SI_USER && signal->si_pid == relay->monitor->pid)
+        return;
+    if (witnessed) {
+        /* Without us, the program would lead the group that got this, and could not have left. */
+        if (group == relay->program && getpgrp() == getpid() && !from_program)
+            killpg(group, signal->si_signo);
+    } else if (from_program) {
+        if (getppid() > 1)
+            kill(getppid(), signal->si_signo);
+    } else if (signal->si_code == SI_QUEUE) {
+        sigqueue(relay->program, signal->si_signo, signal->si_value);
+    } else {
+        kill(relay->program, signal->si_signo);
+    }
+}
+
+/* After SIGTERM to the tasks' group, Slurm sends it SIGKILL. Were this process killed too, the
+ * program would stay in the group until init reaped it, and srun might give up on its status. */
+static void step_aside(const struct relay *relay)
+{
+    if (relay->options.is_slurm_task && getpgid(relay->program) == getpgrp())
+        setpgid(0, getpgid(getppid()));
+}
+
+static bool holds(const struct relay *relay, int signal)
+{
+    for (size_t i = 0; i < relay->held_count; i++)
+        if (relay->held[i].si_signo == signal)
+            return true;
+    return false;
+}
+
+/* Returns the signals that have reached the witness, all of which are then held. A pending signal
+ * cannot be taken back from outside, so a witness that has one is replaced. So is one that is
+ * still stopped. The new one starts first, so that no signal to the group misses both. */
+static uint64_t collect_witnessed(struct relay *relay)
+{
+    uint64_t witnessed = 0;
+    for (int round = 0; round < MAX_WITNESSES_AT_ONCE; round++) {
+        pid_t spent = relay->witness;
+        uint64_t pending = procfs_pending_signals(spent);
+        if (!pending && !(holds(relay, SIGCONT) && procfs_is_stopped(spent)))
+            break;
+        if (procfs_has_signal(pending, SIGTERM))
+            step_aside(relay);
+        start_witness(relay);
+        witnessed |= pending | procfs_pending_signals(spent);
+        end_witness(spent);
+        take_pending_signals(relay);
+    }
+    return witnessed;
+}
+
+static void release_held(struct relay *relay)
+{
+    uint64_t witnessed = collect_witnessed(relay);
+    for (size_t i = 0; i < relay->held_count; i++)
+        pass_on(relay, &relay->held[i], procfs_has_signal(witnessed, relay->held[i].si_signo));
+    relay->held_count = 0;
+}
+
+static void obey(int number)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
+/* Stops as the program has, so that our parent sees it, and returns when continued. */
+static void follow_stop(struct relay *relay)
+{
+    /* Without a monitor, nothing would wake this process if the program alone were continued.
+     * A terminal's shell must see the stop all the same, and it continues the whole group. */
+    if (!relay->monitor) {
+        if (stops(relay->stop_signal))
+            obey(relay->stop_signal);
+        return;
+    }
+    relay->monitor->is_following = true;
+    obey(relay->stop_signal);
+    relay->monitor->is_following = false;
+}
+
+/* Does one thing while the program's state is unchanged. Held signals go before a stop, since one
+ * of them may end it. */
+static void relay_once(struct relay *relay)
+{
+    /* What came while this process was stopped may cancel what is held. */
+    if (take_signal(relay, &(struct timespec){0}))
+        return;
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
+    if (relay->held_count == MAX_HELD || (relay->held_count && now >= relay->deadline)) {
+        release_held(relay);
+    } else if (!relay->held_count && relay->stop_signal) {
+        follow_stop(relay);
+        relay->stop_signal = 0;
+    } else {
+        struct timespec left = clock_to_timespec(relay->deadline - now);
+        take_signal(relay, relay->held_count ? &left : NULL);
+    }
+}
+
+int relay_until_exit(pid_t program, struct relay_options options)
+{
+    struct relay relay = {.program = program, .options = options};
+    pid_t group = getpgrp();
+    relay.monitor = stop_monitor_start(program);
+    start_witness(&relay);
+    int status = W_EXITCODE(EXIT_FAILURE, 0);
+    for (;;) {
+        pid_t changed = waitpid(program, &status, WNOHANG | WUNTRACED | WCONTINUED);
+        if (changed < 0 || (changed && (WIFEXITED(status) || WIFSIGNALED(status))))
+            break;
+        if (changed)
+            relay.stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        else
+            relay_once(&relay);
+    }
+    stop_monitor_end(relay.monitor);
+    /* The program may have signalled its parent just before it ended. */
+    uint64_t witnessed = relay.held_count ? procfs_pending_signals(relay.witness) : 0;
+    for (size_t i = 0; i < relay.held_count; i++)
+        if (relay.held[i].si_pid == program &&
+            !procfs_has_signal(witnessed, relay.held[i].si_signo))
+            pass_on(&relay, &relay.held[i], false);
+    end_witness(relay.witness);
+    if (getpgrp() != group)
+        setpgid(0, group);
+    return status;
+}
+
+void relay_exit(int wait_status)
+{
+    if (WIFSIGNALED(wait_status)) {
+        /* Our core would replace the program's. */
+        prctl(PR_SET_DUMPABLE, 0);
+        obey(WTERMSIG(wait_status));
+        _exit(128 + WTERMSIG(wait_status));
+    }
+    _exit(WEXITSTATUS(wait_status));
+}

@@ -1,0 +1,297 @@
+#include "pipeline/writer/binaries.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "common/format/layout.h"
+#include "common/util/system.h"
+
+#define VDSO "[vdso]"
+
+enum { COPY_STALLED_AFTER_SECONDS = 60, COPY_STEP = 1 << 26 };
+enum { MAX_MEMORY = 32 << 20 }; /* for copies, and no more than a quarter of local-size */
+
+/* The kernel gives every process of one word size the same image. */
+static int open_own_vdso(void)
+{
+    const ElfW(Ehdr) *image =
+        (void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+    int file = image ? memfd_create(VDSO, MFD_CLOEXEC) : -1;
+    if (file < 0 ||
+        write(file, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize) > 0)
+        return file;
+    close(file);
+    return -1;
+}
+
+/* Takes the file if it is the module's. `inode` is 0 if that is not known. */
+static bool adopt(struct binary *binary, uint64_t inode, int file)
+{
+    char id[BINARY_ID_SIZE];
+    struct stat status;
+    /* Overlay and btrfs name one device in the process's map and another to stat. */
+    if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+        (*binary->id || !inode || status.st_ino == inode) && binary_id(file, id) &&
+        strncmp(id, binary->id, strlen(binary->id)) == 0) {
+        memcpy(binary->id, id, sizeof id);
+        binary->file = file;
+        binary->status = status;
+        return true;
+    }
+    release_file(&file);
+    return false;
+}
+
+static bool is_system_software(const char *path)
+{
+    static const char *const places[] = {"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/", "/opt/"};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (strncmp(path, places[i], strlen(places[i])) == 0)
+            return true;
+    return false;
+}
+
+static void open_module(struct binary *binary, uint64_t inode)
+{
+    char inside[PATH_MAX], executable[PATH_MAX];
+    const char *places[] = {binary->path,
+                            PRINT_TO(inside, "/proc/%d/root%s", binary->pid, binary->path),
+                            PRINT_TO(executable, "/proc/%d/exe", binary->pid)};
+    if (strcmp(binary->path, VDSO) == 0) {
+        binary->is_in_memory = adopt(binary, inode, open_own_vdso());
+        return;
+    }
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (adopt(binary, inode, open_file(AT_FDCWD, places[i], O_RDONLY | O_NONBLOCK, 0))) {
+            readers_limit_by_path(&binary->readers, binary->path, binary->file);
+            binary->is_on_fuse = !is_system_software(binary->path) && is_on_fuse(places[i]);
+            binary->is_shared =
+                i == 0 && (is_system_software(binary->path) || is_on_network(binary->path));
+            return;
+        }
+}
+
+static void add(struct binaries *binaries, const struct arena_module *module, const char *path)
+{
+    uint32_t id = module->link.id;
+    for (; binaries->count <= id && !binaries->table.failed; binaries->count++)
+        buffer_put(&binaries->table, &(struct binary){.file = -1}, sizeof(struct binary));
+    if (binaries->table.failed) {
+        binaries->count = binaries->table.size / sizeof(struct binary);
+        return;
+    }
+    struct binary *binary = (struct binary *)binaries->table.data + id;
+    binary->path = strdup(path);
+    for (size_t i = 0; i < MIN(module->build_id_size, sizeof module->build_id); i++)
+        sprintf(binary->id + 2 * i, "%02x", module->build_id[i]);
+    binary->pid = module->pid;
+    if (binary->path && !binaries->never_opens)
+        open_module(binary, module->inode);
+}
+
+static bool is_new(const struct binaries *binaries, uint32_t id)
+{
+    return id && id < 1U << (64 - ARENA_ADDRESS_BITS) && !binaries_at(binaries, id);
+}
+
+bool binaries_have_news(const struct binaries *binaries, struct arena *arena)
+{
+    struct arena_walk walk = arena_walk(&arena->header->modules);
+    for (const struct arena_module *module; (module = arena_next(arena, &walk, sizeof *module));)
+        if (is_new(binaries, module->link.id))
+            return true;
+    return false;
+}
+
+void binaries_notice(struct binaries *binaries, struct arena *arena)
+{
+    struct arena_walk walk = arena_walk(&arena->header->modules);
+    for (const struct arena_module *shared; (shared = arena_next(arena, &walk, sizeof *shared));) {
+        struct arena_module module = *shared;
+        if (!is_new(binaries, module.link.id))
+            continue;
+        const char *path = arena_string(arena, walk.current + offsetof(struct arena_module, path));
+        if (path)
+            add(binaries, &module, path);
+    }
+}
+
+static void close_binary(struct binaries *binaries, struct binary *binary)
+{
+    if (binary->is_in_memory)
+        binaries->memory_used -= MIN(binaries->memory_used, (uint64_t)binary->status.st_size);
+    release_file(&binary->file);
+    binary->file = -1;
+    binary->is_in_memory = false;
+}
+
+static bool copy_file(int from, int to)
+{
+    ssize_t copied;
+    for (off_t offset = 0; (copied = sendfile(to, from, &offset, COPY_STEP)) > 0;)
+        continue;
+    return copied == 0;
+}
+
+static void move_to_memory(struct binaries *binaries, struct binary *binary)
+{
+    int copy = memfd_create("binary", MFD_CLOEXEC);
+    if (copy < 0 || !copy_file(binary->file, copy)) {
+        release_file(&copy);
+        return;
+    }
+    close(binary->file);
+    binary->file = copy;
+    binary->is_in_memory = true;
+    binaries->memory_used += binary->status.st_size;
+}
+
+/* No job unmounts or deletes these. */
+static bool is_operating_system(const struct binary *binary)
+{
+    struct stat usr;
+    return is_system_software(binary->path) && stat("/usr", &usr) == 0 &&
+           usr.st_dev == binary->status.st_dev;
+}
+
+/* The binary with this id, if its original is open; else NULL. */
+static struct binary *held_at(const struct binaries *binaries, uint32_t module)
+{
+    struct binary *binary = binaries_at(binaries, module);
+    return binary && binary->file >= 0 && !binary->is_in_memory ? binary : NULL;
+}
+
+void binaries_release(struct binaries *binaries, const struct station *station)
+{
+    uint64_t limit = MIN(station->arena.heap.limit / 2, MAX_MEMORY);
+    for (uint32_t module = 0; module < binaries->count; module++) {
+        struct binary *binary = held_at(binaries, module);
+        if (!binary || binary->is_examined)
+            continue;
+        binary->is_examined = true;
+        if (!station->roster->allow_copies)
+            close_binary(binaries, binary);
+        else if (binaries->memory_used + binary->status.st_size <= limit &&
+                 !is_operating_system(binary))
+            move_to_memory(binaries, binary);
+    }
+}
+
+static bool is_on_node_only(const struct binary *binary, const struct roster *roster)
+{
+    return !binary->is_shared && binary->status.st_dev != roster->result_device;
+}
+
+static bool is_in_the_way(const struct binary *binary, const struct roster *roster)
+{
+    struct statx now = {.stx_nlink = 1};
+    statx(binary->file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &now);
+    return now.stx_nlink == 0 || binary->is_on_fuse || is_on_node_only(binary, roster);
+}
+
+bool binaries_are_in_the_way(const struct binaries *binaries, const struct station *station)
+{
+    for (uint32_t module = 0; module < binaries->count; module++) {
+        const struct binary *binary = held_at(binaries, module);
+        if (binary && is_in_the_way(binary, station->roster))
+            return true;
+    }
+    return false;
+}
+
+void binaries_drop(struct binaries *binaries, const struct station *station)
+{
+    for (uint32_t module = 0; module < binaries->count; module++) {
+        struct binary *binary = held_at(binaries, module);
+        if (binary && is_in_the_way(binary, station->roster) && kill(binary->pid, 0) != 0) {
+            close_binary(binaries, binary);
+            binary->was_dropped = true;
+        }
+    }
+}
+
+static bool could_get_lost(const struct binary *binary, const struct roster *roster)
+{
+    const struct stat *then = &binary->status;
+    struct stat now;
+    return is_on_node_only(binary, roster) || (binary->is_on_fuse && !binary->is_in_memory) ||
+           stat(binary->path, &now) != 0 || now.st_dev != then->st_dev ||
+           now.st_ino != then->st_ino || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+}
+
+/* Of the nodes that want the same copy, the one that creates this file makes it. */
+static int claim_copy(const char *part, const struct readers *readers)
+{
+    struct stat status;
+    if (stat(part, &status) == 0 && time(NULL) - status.st_mtime > COPY_STALLED_AFTER_SECONDS)
+        unlink(part);
+    return readers_create(readers, part, O_RDWR);
+}
+
+/* The check of the id catches a binary that was overwritten in place. */
+static bool copy_content(const struct binary *binary, int copy)
+{
+    char id[BINARY_ID_SIZE];
+    if (!copy_file(binary->file, copy) || fsync(copy) != 0 || !binary_id(copy, id))
+        return false;
+    errno = ESTALE;
+    return strcmp(id, binary->id) == 0;
+}
+
+/* False if it is worth another try later. */
+static bool keep(const struct binary *binary, struct station *station)
+{
+    char folder[PATH_MAX], whole[PATH_MAX], part[PATH_MAX], note[PATH_MAX + 256];
+    PRINT_TO(folder, "%s/" RESULT_BINARIES, station->roster->claimed);
+    if (access(PRINT_TO(whole, "%s/%s", folder, binary->id), F_OK) == 0)
+        return true;
+    mkdir(folder, ACCESSPERMS);
+    AUTO_FILE copy =
+        claim_copy(PRINT_TO(part, "%s/.%s.part", folder, binary->id), &binary->readers);
+    if (copy < 0)
+        return false;
+    if (!copy_content(binary, copy) || rename(part, whole) != 0) {
+        arena_note(&station->arena,
+                   PRINT_TO(note, "cannot keep a copy of %s: %m; its functions may have no names",
+                            binary->path));
+        unlink(part);
+    }
+    return true;
+}
+
+void binaries_keep(struct binaries *binaries, struct station *station)
+{
+    for (uint32_t module = 0; station->roster->allow_copies && module < binaries->count; module++) {
+        struct binary *binary = binaries_at(binaries, module);
+        if (binary && binary->was_dropped) {
+            binary->was_dropped = binary->is_examined = false;
+            open_module(binary, 0);
+        }
+        if (binary && binary->file >= 0 && could_get_lost(binary, station->roster) &&
+            keep(binary, station))
+            close_binary(binaries, binary);
+    }
+}
+
+void binaries_free(struct binaries *binaries)
+{
+    for (uint32_t module = 0; module < binaries->count; module++) {
+        struct binary *binary = binaries_at(binaries, module);
+        if (binary) {
+            release_file(&binary->file);
+            free(binary->path);
+        }
+    }
+    buffer_free(&binaries->table);
+}

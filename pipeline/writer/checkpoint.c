@@ -1,0 +1,467 @@
+/* The arena changes while it is read, and may be damaged. One rule covers both: records are put
+ * from the top down, and one that refers to anything not in the file is left for a later time. */
+#include "pipeline/writer/checkpoint.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/util/error.h"
+#include "common/util/system.h"
+#include "pipeline/session/batch_script.h"
+#include "pipeline/writer/counters.h"
+
+enum { CONTEXT_BATCH = 4096, MAX_RINGS = 64 };
+
+/* For each id, a number that changes with the record; 0 if the record was never put. */
+struct versions {
+    struct buffer numbers;
+};
+
+struct drained_ring {
+    struct arena_points *ring;
+    uint64_t count;
+};
+
+struct checkpoints {
+    struct arena *arena;
+    struct node_writer *writer;
+    struct arena_plan plan;
+    struct versions modules, notes, tasks, processes, streams, values, timelines, tallies;
+    struct buffer has_context; /* a bool for each id that was looked at */
+    struct buffer drained;     /* struct drained_ring, until the commit */
+    struct buffer scratch;
+    uint64_t now;
+    bool is_script; /* whose plumbing is left out */
+};
+
+static uint64_t version_of(const struct versions *versions, uint32_t id)
+{
+    const struct buffer *numbers = &versions->numbers;
+    return id < numbers->size / sizeof(uint64_t) ? ((uint64_t *)numbers->data)[id] : 0;
+}
+
+/* Whether the record is to be put. */
+static bool version_update(const struct checkpoints *log, struct versions *versions, uint32_t id,
+                           uint64_t state)
+{
+    struct buffer *numbers = &versions->numbers;
+    uint64_t version = state << 1 | 1;
+    /* More records than fit in the heap would be damage. */
+    uint64_t most =
+        MIN(log->arena->header->heap.used, log->arena->heap.limit) / sizeof(struct arena_link);
+    if (!id || id > most || version_of(versions, id) == version)
+        return false;
+    while (numbers->size <= id * sizeof version && !numbers->failed)
+        buffer_put_fixed(numbers, 0, sizeof version);
+    if (!numbers->failed)
+        ((uint64_t *)numbers->data)[id] = version;
+    return !numbers->failed;
+}
+
+static const char *text_at(struct arena *arena, arena_offset offset)
+{
+    const char *text = arena_string(arena, offset);
+    return text ? text : "";
+}
+
+static void put_info(struct checkpoints *log, const struct node_info *info)
+{
+    struct metric metrics[MAX_EVENTS + MAX_COUNTED_METRICS];
+    for (uint32_t i = 0; i < log->plan.event_count; i++) {
+        const struct event *event = &log->plan.events[i];
+        metrics[i] = (struct metric){.name = event->name,
+                                     .asked_for = event->asked_for,
+                                     .unit = event->unit,
+                                     .period = event->period,
+                                     .frequency = event->frequency};
+    }
+    node_writer_info(log->writer, info, metrics, counted_add_metrics(&log->plan, metrics));
+}
+
+static void put_modules(struct checkpoints *log, const struct binaries *binaries)
+{
+    for (uint32_t id = 1; id < binaries->count; id++) {
+        const struct binary *binary = binaries_at(binaries, id);
+        if (binary && version_update(log, &log->modules, id, 0))
+            node_writer_module(log->writer, id, &(struct node_module){binary->path, binary->id});
+    }
+}
+
+static void put_notes(struct checkpoints *log)
+{
+    struct arena_walk walk = arena_walk(&log->arena->header->notes);
+    for (const struct arena_note *note; (note = arena_next(log->arena, &walk, sizeof *note));) {
+        const char *text = text_at(log->arena, walk.current + sizeof *note);
+        if (*text && version_update(log, &log->notes, note->link.id, 0))
+            node_writer_note(log->writer, text);
+    }
+}
+
+static bool has_context(const struct checkpoints *log, uint32_t context)
+{
+    return context < log->has_context.size && log->has_context.data[context];
+}
+
+static bool read_context(const struct checkpoints *log, const struct arena_context *shared,
+                         uint32_t id, struct node_context *context)
+{
+    uint64_t frame = shared->frame;
+    *context = (struct node_context){.parent = shared->parent,
+                                     .module = frame >> ARENA_ADDRESS_BITS,
+                                     .address = frame & ARENA_ADDRESS_MASK};
+    bool is_named = context->module == NAMED_MODULE;
+    bool is_entry = is_named && context->address <= FRAME_TOO_DEEP;
+    return frame && context->parent < id && has_context(log, context->parent) &&
+           is_entry == (context->parent == ROOT_CONTEXT) &&
+           (is_named ? context->address < NAMED_FRAME_END
+                     : version_of(&log->modules, context->module) != 0);
+}
+
+static void put_contexts(struct checkpoints *log)
+{
+    uint32_t count;
+    const struct arena_context *shared = arena_contexts(log->arena, &count);
+    struct buffer *known = &log->has_context;
+    struct node_context batch[CONTEXT_BATCH] = {0};
+    if (!known->size) {
+        buffer_put_fixed(known, true, 1);
+        node_writer_contexts(log->writer, ROOT_CONTEXT, batch, 1);
+    }
+    for (uint32_t id = 1; id < MIN(known->size, count); id++)
+        if (!known->data[id] && (known->data[id] = read_context(log, &shared[id], id, batch)))
+            node_writer_contexts(log->writer, id, batch, 1);
+
+    while (known->size && known->size < count && buffer_reserve(known, CONTEXT_BATCH)) {
+        uint32_t first = known->size, length = MIN(count - first, CONTEXT_BATCH);
+        for (uint32_t i = 0; i < length; i++) {
+            bool is_whole = read_context(log, &shared[first + i], first + i, &batch[i]);
+            known->data[known->size++] = is_whole;
+            if (!is_whole)
+                batch[i] = (struct node_context){0};
+        }
+        node_writer_contexts(log->writer, first, batch, length);
+    }
+}
+
+static void put_tasks(struct checkpoints *log, uint32_t rank_count)
+{
+    struct arena *arena = log->arena;
+    struct arena_walk walk = arena_walk(&arena->header->tasks);
+    for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));) {
+        uint64_t end = arena_plausible(arena, task->end);
+        uint32_t id = task->link.id;
+        struct node_task record = {.rank = task->rank,
+                                   .start = arena_plausible(arena, task->start),
+                                   .end = end,
+                                   .ended = end != 0,
+                                   .wait_status = end ? task->wait_status : 0,
+                                   .binding = text_at(arena, task->binding),
+                                   .command = text_at(arena, task->command)};
+        if (record.rank < rank_count && version_update(log, &log->tasks, id, end))
+            node_writer_task(log->writer, id, &record);
+    }
+}
+
+static void put_processes(struct checkpoints *log)
+{
+    struct arena *arena = log->arena;
+    struct arena_walk walk = arena_walk(&arena->header->processes);
+    for (const struct arena_process *process;
+         (process = arena_next(arena, &walk, sizeof *process));) {
+        const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
+        uint32_t id = process->link.id;
+        struct node_process record = {.task = task ? task->link.id : 0,
+                                      .pid = process->pid,
+                                      .parent_pid = process->parent_pid,
+                                      .start = arena_plausible(arena, process->start),
+                                      .end = arena_plausible(arena, process->end),
+                                      .peak_memory = process->peak_memory};
+        record.program = text_at(arena, process->program);
+        if (version_of(&log->tasks, record.task) &&
+            !(log->is_script && script_is_plumbing(record.program)) &&
+            version_update(log, &log->processes, id, record.end + record.peak_memory))
+            node_writer_process(log->writer, id, &record);
+    }
+}
+
+/* Returns false if some were left for later. */
+static bool put_values(struct checkpoints *log, const struct arena_stream *stream, uint32_t id)
+{
+    arena_offset offset = stream->values;
+    struct arena_values *table = arena_at(log->arena, offset, sizeof *table);
+    size_t capacity = table ? table->capacity : 0;
+    table = arena_at(log->arena, offset, sizeof *table + capacity * sizeof *table->slots);
+    bool wants_all = !version_of(&log->values, id), is_whole = true;
+    log->scratch.size = 0;
+    for (size_t i = 0; table && i < capacity; i++) {
+        struct arena_value *slot = &table->slots[i];
+        struct value value = {.context = slot->context, .metric = slot->metric};
+        if (value.context == ROOT_CONTEXT || !(wants_all || slot->changed))
+            continue;
+        if (!has_context(log, value.context) || value.metric >= log->plan.event_count) {
+            slot->changed = true;
+            is_whole = false;
+            continue;
+        }
+        slot->changed = false;
+        value.amount = arena_plausible(log->arena, slot->amount);
+        buffer_put(&log->scratch, &value, sizeof value);
+    }
+    if (log->scratch.size)
+        node_writer_values(log->writer, id, (struct value *)log->scratch.data,
+                           log->scratch.size / sizeof(struct value));
+    return is_whole && !log->scratch.failed;
+}
+
+static struct arena_points *points_at(struct arena *arena, arena_offset offset, uint32_t *capacity)
+{
+    const struct arena_points *points = arena_at(arena, offset, sizeof *points);
+    *capacity = points ? points->capacity : 0;
+    return *capacity ? arena_at(arena, offset, sizeof *points + *capacity * sizeof(uint64_t))
+                     : NULL;
+}
+
+/* Reads into the scratch buffer up to the first point that has to wait. Returns how many. */
+static size_t read_points(struct checkpoints *log, const struct arena_points *points,
+                          uint32_t capacity, uint64_t first, uint64_t count)
+{
+    log->scratch.size = 0;
+    if (count > capacity || !buffer_reserve(&log->scratch, count * sizeof(struct point)))
+        return 0;
+    struct point *out = (struct point *)log->scratch.data;
+    for (size_t i = 0; i < count; i++) {
+        out[i] = arena_point_unpack(points->points[(first + i) % capacity]);
+        if (!has_context(log, out[i].context) || out[i].time > log->now)
+            return i;
+    }
+    return count;
+}
+
+/* Puts what it can of the `count` words of a ring from `first` on, and returns how many. */
+typedef size_t ring_reader(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                           uint32_t capacity, uint64_t first, uint64_t count);
+
+static size_t put_trace(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                        uint32_t capacity, uint64_t first, uint64_t count)
+{
+    count = read_points(log, ring, capacity, first, count);
+    if (count)
+        node_writer_trace(log->writer, id, (struct point *)log->scratch.data, count);
+    return count;
+}
+
+static size_t put_events(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                         uint32_t capacity, uint64_t first, uint64_t count)
+{
+    log->scratch.size = 0;
+    if (count > capacity || !buffer_reserve(&log->scratch, count * sizeof(uint64_t)))
+        return 0;
+    struct mpi_event *events = (struct mpi_event *)log->scratch.data;
+    size_t done = 0;
+    for (; done < count / EVENT_WORDS; done++) {
+        uint64_t at = (first + done * EVENT_WORDS) % capacity;
+        if (at + EVENT_WORDS > capacity)
+            break;
+        const struct mpi_event *event =
+            memcpy(events + done, (void *)&ring->points[at], sizeof *event);
+        if (event->time > log->now || event->kind >= EVENT_KINDS ||
+            (event->kind == EVENT_CALL && !has_context(log, event->subject)))
+            break;
+    }
+    node_writer_events(log->writer, id, events, done);
+    return done * EVENT_WORDS;
+}
+
+static void drain(struct checkpoints *log, arena_offset offset, uint32_t id, ring_reader *put)
+{
+    for (int rings = 0; rings < MAX_RINGS; rings++) {
+        uint32_t capacity;
+        struct arena_points *ring = points_at(log->arena, offset, &capacity);
+        if (!ring)
+            return;
+        /* In this order, since a ring that has a successor has stopped growing. */
+        offset = ring->next;
+        uint64_t first = ring->drained, waiting = ring->written - first;
+        size_t count = put(log, id, ring, capacity, first, waiting);
+        if (count)
+            buffer_put(&log->drained, &(struct drained_ring){ring, first + count},
+                       sizeof(struct drained_ring));
+        if (count < waiting)
+            return;
+    }
+}
+
+static void put_tallies(struct checkpoints *log, const struct arena_stream *stream, uint32_t id)
+{
+    uint64_t state = counted_read(log->arena, stream, &log->has_context, &log->scratch);
+    if (log->scratch.size && version_update(log, &log->tallies, id, state))
+        counted_put(log->writer, &log->plan, id, &log->scratch);
+}
+
+static void put_timeline(struct checkpoints *log, const struct arena_stream *stream, uint32_t id,
+                         uint64_t changes)
+{
+    uint32_t capacity;
+    const struct arena_points *line = points_at(log->arena, stream->timeline, &capacity);
+    if (!line || !version_update(log, &log->timelines, id, changes))
+        return;
+    uint64_t written = line->written;
+    size_t count = read_points(log, line, capacity, 0, written);
+    if (count)
+        node_writer_timeline(log->writer, id, (struct point *)log->scratch.data, count);
+    if (count < written)
+        version_update(log, &log->timelines, id, ~changes);
+}
+
+/* The end of the stream, or of what it is part of, or else the present. */
+static uint64_t horizon(struct checkpoints *log, const struct arena_stream *stream,
+                        const struct arena_process *process)
+{
+    const struct arena_task *task = arena_at(log->arena, process->task, sizeof *task);
+    uint64_t ends[] = {stream->end, process->end, task ? task->end : 0};
+    for (size_t i = 0; i < sizeof ends / sizeof *ends; i++)
+        if (ends[i])
+            return ends[i];
+    return log->now;
+}
+
+static bool put_stream(struct checkpoints *log, const struct arena_stream *stream, uint32_t id,
+                       uint64_t changes)
+{
+    const struct arena_process *process = arena_at(log->arena, stream->process, sizeof *process);
+    char name[sizeof stream->name + 1] = "";
+    uint64_t samples[MAX_EVENTS + MAX_COUNTED_METRICS] = {0};
+    struct node_stream record = {.id = id,
+                                 .process = process ? process->link.id : 0,
+                                 .kind = stream->kind,
+                                 .number = stream->number,
+                                 .thread_count = stream->thread_count,
+                                 .name = memcpy(name, stream->name, sizeof stream->name),
+                                 .start = arena_plausible(log->arena, stream->start),
+                                 .end = arena_plausible(log->arena, stream->end),
+                                 .user_time = stream->user_time,
+                                 .system_time = stream->system_time,
+                                 .queued_time = stream->queue.time,
+                                 .samples = samples,
+                                 .lost_samples = stream->lost_samples,
+                                 .partial_samples = stream->partial_samples};
+    if (!process || !version_of(&log->processes, record.process) ||
+        record.kind > STREAM_SHORT_THREADS || !record.thread_count)
+        return false;
+    for (size_t i = 0; i < MAX_EVENTS; i++)
+        samples[i] = stream->samples[i];
+    struct value pending = arena_pending_time(log->arena, stream, horizon(log, stream, process));
+    if (has_context(log, pending.context) && pending.metric < log->plan.event_count &&
+        arena_plausible(log->arena, pending.amount))
+        record.pending = pending;
+    uint64_t state =
+        changes + record.start + record.end + record.queued_time + record.pending.amount;
+    if (version_update(log, &log->streams, id, state))
+        node_writer_stream(log->writer, &record);
+    return version_of(&log->streams, id);
+}
+
+static void put_streams(struct checkpoints *log, enum checkpoint_kind kind)
+{
+    struct arena_walk walk = arena_walk(&log->arena->header->streams);
+    for (const struct arena_stream *stream;
+         (stream = arena_next(log->arena, &walk, sizeof *stream));) {
+        uint32_t id = stream->link.id;
+        uint64_t changes = stream->changes;
+        if (!put_stream(log, stream, id, changes))
+            continue;
+        if (version_of(&log->values, id) != (changes << 1 | 1))
+            version_update(log, &log->values, id, put_values(log, stream, id) ? changes : ~changes);
+        drain(log, stream->trace, id, put_trace);
+        drain(log, stream->events, id, put_events);
+        if (kind != CHECKPOINT_TRACE) {
+            put_timeline(log, stream, id, changes);
+            put_tallies(log, stream, id);
+        }
+    }
+}
+
+bool checkpoints_write(struct checkpoints *log, enum checkpoint_kind kind,
+                       const struct node_info *info, const struct binaries *binaries,
+                       struct error *error)
+{
+    log->now = info->last_seen;
+    log->drained.size = 0;
+    put_info(log, info);
+    put_modules(log, binaries);
+    put_contexts(log);
+    put_tasks(log, info->rank_count);
+    put_processes(log);
+    put_streams(log, kind);
+    put_notes(log);
+    if (!(kind == CHECKPOINT_LAST ? node_writer_seal : node_writer_commit)(log->writer, error))
+        return false;
+    const struct drained_ring *drained = (struct drained_ring *)log->drained.data;
+    for (size_t i = 0; i < log->drained.size / sizeof *drained; i++)
+        drained[i].ring->drained = drained[i].count;
+    return true;
+}
+
+struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bool is_script,
+                                       struct error *error)
+{
+    struct checkpoints *log = calloc(1, sizeof *log);
+    if (!log) {
+        error_set_errno(error, "cannot write %s", path);
+        return NULL;
+    }
+    log->arena = arena;
+    log->is_script = is_script;
+    log->plan = arena->header->plan;
+    log->plan.event_count = MIN(log->plan.event_count, MAX_EVENTS);
+    for (struct event *event = log->plan.events; event < log->plan.events + MAX_EVENTS; event++)
+        event->name[EVENT_NAME_SIZE - 1] = event->asked_for[EVENT_NAME_SIZE - 1] = 0;
+    log->writer = node_writer_create(path, error);
+    if (!log->writer) {
+        free(log);
+        return NULL;
+    }
+    if (log->plan.trace && !node_writer_carry_trace(log->writer, NULL))
+        arena_note(arena, "part of a trace was lost, because its node file could not be read back");
+    return log;
+}
+
+void checkpoints_free(struct checkpoints *log)
+{
+    if (!log)
+        return;
+    struct buffer *buffers[] = {
+        &log->modules.numbers,   &log->notes.numbers,   &log->tasks.numbers,
+        &log->processes.numbers, &log->streams.numbers, &log->values.numbers,
+        &log->timelines.numbers, &log->has_context,     &log->drained,
+        &log->scratch,           &log->tallies.numbers};
+    for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
+        buffer_free(buffers[i]);
+    node_writer_free(log->writer);
+    free(log);
+}
+
+uint64_t checkpoints_size(const struct checkpoints *log)
+{
+    return node_writer_size(log->writer);
+}
+
+uint64_t checkpoints_last_sample(struct arena *arena)
+{
+    uint64_t last = 0;
+    struct arena_walk walk = arena_walk(&arena->header->streams);
+    for (const struct arena_stream *stream; (stream = arena_next(arena, &walk, sizeof *stream));) {
+        arena_offset offset = stream->trace ? stream->trace : stream->timeline;
+        uint32_t capacity;
+        const struct arena_points *points;
+        for (int rings = 0; rings < MAX_RINGS && (points = points_at(arena, offset, &capacity));
+             rings++) {
+            uint64_t written = points->written;
+            if (written)
+                last = MAX(last, arena_point_unpack(points->points[(written - 1) % capacity]).time);
+            offset = points->next;
+        }
+    }
+    return MIN(last, arena_now(arena));
+}

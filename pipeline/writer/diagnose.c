@@ -1,0 +1,207 @@
+#include "pipeline/writer/diagnose.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+
+#include "common/util/clock.h"
+#include "common/util/error.h"
+#include "common/util/program_file.h"
+#include "common/util/system.h"
+#include "pipeline/session/batch_script.h"
+#include "pipeline/session/session.h"
+
+enum { MAX_EXPLAINED = 8, MAX_PIDS = 1 << 22, MAX_TASKS = 1 << 16 };
+enum { PROCESS_SPACE = 16 << 10 }; /* about what the collector needs of the arena to start */
+
+static const uint64_t LONGEST_START = 5 * SECOND;
+
+struct explained {
+    const char *directory; /* where the run was started */
+    const char *programs[MAX_EXPLAINED];
+    size_t count;
+};
+
+/* Slurm exits with the errno of execve; `run` and the loader exit as a shell does. */
+static bool is_failure_to_start(int wait_status)
+{
+    int code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0;
+    return code == ENOENT || code == ENOEXEC || code == EACCES || code == 126 || code == 127;
+}
+
+static bool needs_loader(int file, const ElfW(Ehdr) * header)
+{
+    ElfW(Phdr) segment;
+    for (size_t i = 0; i < header->e_phnum; i++)
+        if (pread(file, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) ==
+                sizeof segment &&
+            segment.p_type == PT_INTERP)
+            return true;
+    return false;
+}
+
+static bool gains_rights(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+            ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
+            (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0));
+}
+
+/* What in the file itself keeps the collector out, or NULL. */
+static const char *evident_cause(const char *directory, const char *program)
+{
+    char path[PATH_MAX], absolute[PATH_MAX];
+    ElfW(Ehdr) header;
+    if (*program != '/' && strchr(program, '/'))
+        program = PRINT_TO(absolute, "%s/%s", directory, program);
+    bool is_found = find_program(program, path);
+    if (is_found && gains_rights(path))
+        return "it is setuid or has other added rights, so the loader preloads nothing into it";
+    AUTO_FILE file = is_found ? open_file(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;
+    if (file >= 0 && read(file, &header, sizeof header) == sizeof header &&
+        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
+        if (header.e_ident[EI_CLASS] != ELFCLASS64)
+            return PROGRAM_IS_32_BIT;
+        if (!needs_loader(file, &header))
+            return "it is linked statically; link it with `profile-hpc link`";
+    }
+    return NULL;
+}
+
+static const char *cause(const char *directory, const char *program)
+{
+    return evident_cause(directory, program)
+               ?: "the collector was not loaded into it. It failed to start, or its environment "
+                  "was cleared, or it runs in a container that cannot see profile-hpc and its "
+                  "local-dir";
+}
+
+bool unprofiled_has_started(struct station *station)
+{
+    struct arena *arena = &station->arena;
+    if (arena->header->processes.first)
+        return true;
+    struct arena_walk walk = arena_walk(&arena->header->tasks);
+    for (const struct station_task *listed; (listed = arena_next(arena, &walk, sizeof *listed));) {
+        const struct arena_task *task = &listed->task;
+        const char *program = arena_string(arena, listed->program);
+        if (task->end ? !is_failure_to_start(task->wait_status) ||
+                            (program && evident_cause(station->roster->directory, program))
+                      : arena_now(arena) > LONGEST_START)
+            return true;
+    }
+    return false;
+}
+
+/* The program's path, if nothing has been said of it yet; else NULL. */
+static const char *take_turn(struct arena *arena, arena_offset name, struct explained *explained)
+{
+    const char *program = arena_string(arena, name);
+    /* A `run` inside this one has a result of its own. */
+    if (!program || explained->count == MAX_EXPLAINED || strcmp(basename(program), PACKAGE) == 0)
+        return NULL;
+    for (size_t i = 0; i < explained->count; i++)
+        if (strcmp(explained->programs[i], program) == 0)
+            return NULL;
+    return explained->programs[explained->count++] = program;
+}
+
+static void explain(struct arena *arena, arena_offset name, struct explained *explained)
+{
+    const char *program = take_turn(arena, name, explained);
+    char note[PATH_MAX + 256];
+    if (program)
+        arena_note(arena, PRINT_TO(note, "%s was not profiled: %s", program,
+                                   cause(explained->directory, program)));
+}
+
+/* Its letter in ps, or 0 if it has ended. */
+static char state_of(pid_t pid)
+{
+    char path[64], facts[128];
+    read_text(PRINT_TO(path, "/proc/%d/stat", pid), facts, sizeof facts);
+    const char *name_end = strrchr(facts, ')');
+    return (char)(name_end && name_end[1] && name_end[2] != 'Z' ? name_end[2] : 0);
+}
+
+/* Returns whether the process lives on after a task that went well. One that only sleeps, as a
+ * daemon does, needs no word. */
+static bool explain_background(struct arena *arena, const struct arena_task *task,
+                               const struct arena_process *process, struct explained *explained)
+{
+    if (task->wait_status != 0 || !process->has_outer_pid || (process->end && !process->successor))
+        return false;
+    char state = state_of(process->pid), note[PATH_MAX + 128];
+    arena_offset name = process->successor ? process->successor : process->program;
+    const char *program = state == 'R' || state == 'D' ? arena_string(arena, name) : NULL;
+    if (program && !script_is_plumbing(program) && take_turn(arena, name, explained))
+        arena_note(arena, PRINT_TO(note,
+                                   "%s was left running in the background, and the rest of its "
+                                   "work is not in the result; `wait` for it",
+                                   program));
+    return state != 0;
+}
+
+void unprofiled_explain(struct station *station)
+{
+    struct arena *arena = &station->arena;
+    struct explained explained = {.directory = station->roster->directory};
+    AUTO_FREE bool *has_later_image = calloc(MAX_PIDS, sizeof(bool));
+    AUTO_FREE bool *has_process = calloc(MAX_TASKS, sizeof(bool));
+    if (!has_later_image || !has_process)
+        return;
+
+    struct arena_walk walk = arena_walk(&arena->header->processes);
+    for (const struct arena_process *process;
+         (process = arena_next(arena, &walk, sizeof *process));) {
+        const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
+        uint32_t pid = (uint32_t)process->pid % MAX_PIDS;
+        if (!has_later_image[pid] && !process->has_successor_started && task && task->end &&
+            !explain_background(arena, task, process, &explained))
+            explain(arena, process->successor, &explained);
+        has_later_image[pid] = true;
+        if (task)
+            has_process[task->link.id % MAX_TASKS] = true;
+    }
+
+    walk = arena_walk(&arena->header->tasks);
+    for (const struct station_task *task; (task = arena_next(arena, &walk, sizeof *task));)
+        if (task->task.end && !has_process[task->task.link.id % MAX_TASKS])
+            explain(arena, task->program, &explained);
+}
+
+bool unprofiled_explain_no_result(struct station *station, struct error *reason)
+{
+    struct arena *arena = &station->arena;
+    bool is_script = station->roster->run.is_script;
+    const char *subject = is_script ? "the batch script itself" : "the run";
+    if (!arena_allocate(arena, PROCESS_SPACE)) {
+        error_set(reason, ENOSPC,
+                  "%s has no result, because the space for measurements on %s ran out; raise "
+                  "local-size, or free space in local-dir",
+                  subject, station->roster->run.node);
+        return true;
+    }
+    if (!is_script)
+        return false;
+    arena_offset before = arena->header->notes.first;
+    unprofiled_explain(station);
+    arena_offset newest = arena->header->notes.first;
+    const char *note = arena_string(arena, newest + offsetof(struct arena_note, text));
+    if (newest != before && note)
+        error_set(reason, ENODATA, "%s has no result: %s", subject, note);
+    else if (script_has_delegated(arena))
+        return false;
+    else
+        error_set(reason, ENODATA,
+                  "%s has no result: it ran nothing but shells and utilities for as long as 0.1 s; "
+                  "put `profile-hpc run` before a command to profile it all the same",
+                  subject);
+    return true;
+}

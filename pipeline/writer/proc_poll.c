@@ -1,0 +1,63 @@
+#include "pipeline/writer/proc_poll.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/util/system.h"
+
+/* The task of a process that seems to run and whose pid is of use here; else NULL. */
+static const struct arena_task *task_if_watched(struct arena *arena,
+                                                const struct arena_process *process)
+{
+    const struct arena_task *task = arena_at(arena, process->task, sizeof *task);
+    bool seems_to_run = !process->end && task && !task->end;
+    return seems_to_run && process->pid > 0 && process->has_outer_pid ? task : NULL;
+}
+
+/* A process that is killed cannot record its end, and its threads would seem to rest for ever. */
+static void notice_death(struct arena *arena, struct arena_process *process)
+{
+    const struct arena_task *task = task_if_watched(arena, process);
+    uint64_t running = 0;
+    if (task && process->pid != task->program_pid && kill(process->pid, 0) != 0 && errno == ESRCH)
+        atomic_compare_exchange_strong(&process->end, &running, arena_now(arena));
+}
+
+/* The kernel's count is the second of the file's numbers. */
+static void read_queue(struct arena *arena, const struct arena_process *process,
+                       struct arena_stream *stream)
+{
+    char path[64], numbers[128];
+    struct arena_queue *queue = &stream->queue;
+    uint64_t changes = stream->changes;
+    read_text(PRINT_TO(path, "/proc/%d/task/%d/schedstat", process->pid, stream->thread_id),
+              numbers, sizeof numbers);
+    uint64_t reading = strtoull(strchrnul(numbers, ' '), NULL, 10);
+    if (reading <= queue->reading) {
+        queue->changes = changes;
+        return;
+    }
+    queue->time = MIN(queue->time + reading - queue->reading, arena_now(arena) - stream->start);
+    queue->reading = reading;
+}
+
+void watch_processes(struct arena *arena)
+{
+    struct arena_walk walk = arena_walk(&arena->header->processes);
+    for (struct arena_process *process; (process = arena_next(arena, &walk, sizeof *process));)
+        notice_death(arena, process);
+
+    /* Threads that sleep have no changes, and so cost nothing however many they are. One that is
+     * starved has none either, so a thread is read until its count stands still, a main one always.
+     */
+    walk = arena_walk(&arena->header->streams);
+    for (struct arena_stream *stream; (stream = arena_next(arena, &walk, sizeof *stream));) {
+        const struct arena_process *process = arena_at(arena, stream->process, sizeof *process);
+        if (!stream->end && process && !process->end &&
+            (stream->changes != stream->queue.changes || stream->thread_id == process->pid) &&
+            task_if_watched(arena, process))
+            read_queue(arena, process, stream);
+    }
+}

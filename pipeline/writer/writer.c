@@ -1,0 +1,496 @@
+#include "pipeline/writer/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "common/format/layout.h"
+#include "common/util/clock.h"
+#include "common/util/system.h"
+#include "pipeline/session/batch_script.h"
+#include "pipeline/session/describe.h"
+#include "pipeline/session/result_dir.h"
+#include "pipeline/writer/checkpoint.h"
+#include "pipeline/writer/diagnose.h"
+#include "pipeline/writer/fuse_probe.h"
+#include "pipeline/writer/proc_poll.h"
+#include "pipeline/writer/recover.h"
+
+/* A kill takes away at most max(2 s, min(60 s, a fifth of the run)), with time to spare for
+ * writing. */
+static const uint64_t SHORTEST_INTERVAL = 1500 * MILLISECOND, LONGEST_INTERVAL = 50 * SECOND;
+enum { INTERVALS_PER_RUN = 6 };
+
+static const uint64_t FIRST_CHECKPOINT = 500 * MILLISECOND;
+static const uint64_t SHORTEST_ROUND = 10 * MILLISECOND, LONGEST_ROUND = SECOND;
+enum { ROUNDS_PER_RUN = 8, SMALLEST_TO_COMPACT = 1 << 18 };
+
+static const uint64_t PROBE_TIMEOUT = SECOND;
+/* Where nothing kills the writer with its job, it waits this long for the file system. */
+enum { FINAL_WRITE_TIMEOUT_SECONDS = 3600 };
+
+struct writer {
+    struct station *station;
+    struct roster *roster;
+    struct binaries binaries;
+    struct checkpoints *log;
+    uint64_t compacted_size;
+    struct node_info info;
+    struct utsname system;
+    char processor[128];
+    struct error error;
+    struct fuse_probe probe, script_probe;
+    bool needs_probe, has_alarm;
+    bool has_skipped_leftovers;
+};
+
+static void close_log(struct writer *writer)
+{
+    checkpoints_free(writer->log);
+    writer->log = NULL;
+}
+
+/* A program that could not be started is none. Nor has a script any until it has run a real
+ * program, which then stands for it. */
+static bool has_subject(struct writer *writer)
+{
+    struct roster *roster = writer->roster;
+    struct arena *arena = &writer->station->arena;
+    if (*roster->claimed)
+        return true;
+    if (!roster->run.is_script)
+        return unprofiled_has_started(writer->station);
+    const char *program = script_main_program(arena);
+    struct arena_task *task = arena_at(arena, arena->header->tasks.first, sizeof *task);
+    if (!program || !task)
+        return false;
+    AUTO_BUFFER command = {0};
+    describe_command(&command, (char *[]){(char *)program, NULL});
+    buffer_put_string(&command, "");
+    task->command = arena_copy(arena, command.data, command.size);
+    run_name_after(&roster->run, program);
+    return true;
+}
+
+static bool claim_directory(struct writer *writer, bool may_use_spare)
+{
+    struct roster *roster = writer->roster;
+    const struct run *run = &roster->run;
+    /* The user may have removed it, and another run may have taken its name. */
+    if (*roster->claimed && destination_is_lost(run, roster->claimed)) {
+        close_log(writer);
+        *roster->claimed = 0;
+        roster->reported = 0;
+    }
+    if (*roster->claimed || destination_claim(run, run->result, roster->claimed, &writer->error))
+        return true;
+    if (!may_use_spare || !*run->spare_result ||
+        !destination_claim(run, run->spare_result, roster->claimed, NULL))
+        return false;
+    char note[sizeof writer->error.message + 64];
+    arena_note(&writer->station->arena,
+               PRINT_TO(note, "%s; the result is in the home directory", writer->error.message));
+    return true;
+}
+
+static bool is_on_device(const char *path, dev_t device)
+{
+    struct stat status;
+    return path && *path == '/' && stat(path, &status) == 0 && status.st_dev == device;
+}
+
+static void describe_file_system(struct writer *writer, const char *directory)
+{
+    struct roster *roster = writer->roster;
+    struct stat status;
+    if (stat(directory, &status) != 0)
+        return;
+    bool is_fuse = is_on_fuse(directory);
+    writer->needs_probe = is_fuse && roster->is_in_slurm_job;
+    roster->result_device = status.st_dev;
+    roster->stderr_shares_server = (is_fuse || is_on_network(directory)) &&
+                                   is_on_device(writer->station->stderr_path, status.st_dev);
+    roster->spare_shares_fuse = writer->needs_probe && is_on_device(getenv("HOME"), status.st_dev);
+}
+
+static bool claim_result(struct writer *writer, bool may_use_spare)
+{
+    if (!claim_directory(writer, may_use_spare))
+        return false;
+    if (!writer->log)
+        describe_file_system(writer, writer->roster->claimed);
+    return true;
+}
+
+/* A script may run for hours before it needs a result, and until then there is no file to probe
+ * with. Slurm has just entered the working directory, so that is likely to answer now. */
+static void prepare_script_probe(struct writer *writer)
+{
+    const struct roster *roster = writer->roster;
+    size_t length = strlen(roster->directory);
+    if (!roster->run.is_script || *roster->claimed || roster->is_stalled ||
+        strncmp(roster->run.result, roster->directory, length) != 0 ||
+        roster->run.result[length] != '/' || !is_on_fuse(roster->directory))
+        return;
+    describe_file_system(writer, roster->directory);
+    fuse_probe_create(&writer->script_probe, roster->directory);
+}
+
+/* Comes before each use of a file system, with end_io after it. False if that could get stuck. */
+static bool begin_io(struct writer *writer, bool may_claim)
+{
+    bool is_first =
+        writer->script_probe.page && may_claim && script_main_program(&writer->station->arena);
+    writer->roster->is_stalled =
+        !fuse_probe_ask(is_first ? &writer->script_probe : &writer->probe, PROBE_TIMEOUT);
+    return !writer->roster->is_stalled;
+}
+
+static void end_io(struct writer *writer)
+{
+    char path[PATH_MAX];
+    if (!writer->needs_probe || !*writer->roster->claimed)
+        return;
+    fuse_probe_free(&writer->script_probe);
+    fuse_probe_reset(&writer->probe, PRINT_TO(path, "%s/" RESULT_RUN_KEY, writer->roster->claimed));
+}
+
+static void describe_node(struct writer *writer)
+{
+    const struct roster *roster = writer->roster;
+    const struct run *run = &roster->run;
+    const struct arena_header *header = writer->station->arena.header;
+    char path[PATH_MAX];
+    uname(&writer->system);
+    describe_processor(writer->processor, sizeof writer->processor);
+    writer->info = (struct node_info){.name = run->node,
+                                      .machine = writer->system.machine,
+                                      .processor = writer->processor,
+                                      .run_key = run->key,
+                                      .launcher = run->launcher,
+                                      .job = run->job,
+                                      .step = run->step,
+                                      .directory = roster->directory,
+                                      .spec = roster->spec,
+                                      .environment = roster->environment,
+                                      .rank_count = run->rank_count,
+                                      .origin = header->origin_epoch,
+                                      .traced = header->plan.trace};
+    if (run_may_span_nodes(run))
+        describe_clock(&writer->info, PRINT_TO(path, "%s/" RESULT_RUN_KEY, roster->claimed));
+}
+
+/* When no task runs, the node's time ends with the last sign of life. */
+static void describe_end(struct writer *writer)
+{
+    struct arena *arena = &writer->station->arena;
+    uint64_t last = MAX(writer->roster->last_seen, writer->roster->last_arrival);
+    writer->info.complete = true;
+    struct arena_walk walk = arena_walk(&arena->header->tasks);
+    for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));) {
+        last = MAX(last, arena_plausible(arena, task->end));
+        writer->info.complete &= task->end != 0;
+    }
+    writer->info.last_seen = MAX(last, checkpoints_last_sample(arena));
+}
+
+static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
+{
+    struct station *station = writer->station;
+    char path[PATH_MAX];
+    if (!writer->info.name) {
+        describe_node(writer);
+        if (atomic_exchange(&writer->roster->has_had_writer, true))
+            destination_sweep(&writer->roster->run, writer->roster->claimed);
+    }
+    binaries_notice(&writer->binaries, &station->arena);
+    if (kind == CHECKPOINT_LAST) {
+        binaries_keep(&writer->binaries, station);
+        unprofiled_explain(station);
+        describe_end(writer);
+    } else {
+        writer->info.complete = false;
+        writer->info.last_seen = arena_now(&station->arena);
+    }
+
+    if (writer->log &&
+        (kind == CHECKPOINT_LAST || checkpoints_size(writer->log) / 2 > writer->compacted_size))
+        close_log(writer);
+    bool is_fresh = !writer->log;
+    if (is_fresh)
+        writer->log = checkpoints_create(
+            destination_node_file(&writer->roster->run, writer->roster->claimed, path),
+            &station->arena, writer->roster->run.is_script, &writer->error);
+    if (is_fresh && kind == CHECKPOINT_TRACE)
+        kind = CHECKPOINT_FULL;
+    bool written = writer->log && checkpoints_write(writer->log, kind, &writer->info,
+                                                    &writer->binaries, &writer->error);
+    if (written && is_fresh)
+        writer->compacted_size = MAX(checkpoints_size(writer->log), SMALLEST_TO_COMPACT / 2);
+    if (!written || kind == CHECKPOINT_LAST)
+        close_log(writer);
+    else if (kind == CHECKPOINT_FULL)
+        binaries_keep(&writer->binaries, station);
+    return written;
+}
+
+/* Between 5/8 of the interval and all of it, so that the nodes drift apart. */
+static uint64_t scatter(uint64_t interval)
+{
+    return interval - (uint64_t)((double)interval * drand48() * 3 / 8);
+}
+
+/* When to do next what is done every so many nanoseconds, within the bounds of a round. */
+static uint64_t next_round(uint64_t now, uint64_t interval)
+{
+    return now + scatter(MIN(MAX(interval, SHORTEST_ROUND), LONGEST_ROUND));
+}
+
+static void release_binaries(struct writer *writer)
+{
+    struct binaries *binaries = &writer->binaries;
+    binaries_notice(binaries, &writer->station->arena);
+    binaries_release(binaries, writer->station);
+    if (!binaries_are_in_the_way(binaries, writer->station))
+        return;
+    if (has_subject(writer) && claim_result(writer, true))
+        binaries_keep(binaries, writer->station);
+    binaries_drop(binaries, writer->station);
+}
+
+static void set_alarm(struct writer *writer, bool is_wanted)
+{
+    if (writer->has_alarm != is_wanted)
+        alarm(is_wanted ? FINAL_WRITE_TIMEOUT_SECONDS : 0);
+    writer->has_alarm = is_wanted;
+}
+
+/* Returns when no task is left. */
+static void follow_tasks(struct writer *writer)
+{
+    struct station *station = writer->station;
+    struct arena *arena = &station->arena;
+    uint64_t due = scatter(FIRST_CHECKPOINT), trace_due = 0;
+    bool is_urgent = false;
+    for (uint32_t heard = writer->roster->bell; station_is_busy(station);) {
+        uint64_t now = arena_now(arena);
+        writer->roster->last_seen = now;
+        set_alarm(writer, false);
+        watch_processes(arena);
+        due = is_urgent ? now : due;
+        bool wants_trace = writer->log && writer->info.traced && now >= trace_due;
+        bool wants_claim =
+            !*writer->roster->claimed && !writer->roster->run.is_script && has_subject(writer);
+        bool may_claim =
+            now >= due || wants_claim || binaries_are_in_the_way(&writer->binaries, station);
+        if (may_claim || wants_trace || binaries_have_news(&writer->binaries, arena)) {
+            if (!begin_io(writer, may_claim))
+                continue;
+            release_binaries(writer);
+            if (now >= due) {
+                due = now + scatter(MIN(MAX(now / INTERVALS_PER_RUN, SHORTEST_INTERVAL),
+                                        LONGEST_INTERVAL));
+                if (has_subject(writer) && claim_result(writer, true))
+                    write_checkpoint(writer, CHECKPOINT_FULL);
+            } else if (wants_trace && writer->log) {
+                trace_due = next_round(now, now);
+                write_checkpoint(writer, CHECKPOINT_TRACE);
+            } else if (wants_claim) {
+                claim_result(writer, true);
+            }
+            /* A checkpoint may have opened more. */
+            binaries_release(&writer->binaries, station);
+            end_io(writer);
+        }
+        if (writer->has_skipped_leftovers && writer->roster->result_device) {
+            leftovers_sweep(station);
+            writer->has_skipped_leftovers = false;
+        }
+        uint64_t next = MIN(due, next_round(now, now / ROUNDS_PER_RUN));
+        if (trace_due > now)
+            next = MIN(next, trace_due);
+        station_listen(station, heard, next - MIN(next, arena_now(arena)));
+        is_urgent = heard != writer->roster->bell;
+        heard = writer->roster->bell;
+    }
+}
+
+/* If the program fails to start on some nodes only, the result should say on which. */
+static bool has_started_elsewhere(const struct run *run)
+{
+    if (run->local_count >= run->rank_count)
+        return false;
+    pause_for(FIRST_CHECKPOINT);
+    return !destination_is_lost(run, run->result);
+}
+
+/* Writes the final file, for `arrivals` tasks that have all left. */
+static bool save(struct writer *writer, uint32_t arrivals, bool may_use_spare)
+{
+    struct roster *roster = writer->roster;
+    if (!has_subject(writer) && !has_started_elsewhere(&roster->run)) {
+        roster->is_stalled = !fuse_probe_ask(&writer->script_probe, PROBE_TIMEOUT);
+        roster->has_trouble = unprofiled_explain_no_result(writer->station, &roster->trouble);
+        return true;
+    }
+    if (!claim_result(writer, may_use_spare) || !write_checkpoint(writer, CHECKPOINT_LAST))
+        return false;
+    if (destination_report_end(&roster->run, roster->claimed, roster->reported, arrivals))
+        roster->finish_is_due = true;
+    roster->reported = arrivals;
+    return true;
+}
+
+static void strand(struct writer *writer)
+{
+    struct roster *roster = writer->roster;
+    roster->trouble = writer->error;
+    roster->has_trouble = true;
+    roster->state = STATION_STRANDED;
+}
+
+/* Returns false if a task has come meanwhile, or may yet. */
+static bool try_to_close(struct writer *writer)
+{
+    struct station *station = writer->station;
+    struct roster *roster = writer->roster;
+    uint32_t arrivals = roster->arrivals;
+    if (station_is_busy(station))
+        return false;
+    set_alarm(writer, true);
+    bool is_saved = roster->saved == arrivals;
+    if (!is_saved) {
+        if (!begin_io(writer, true))
+            return false;
+        is_saved = save(writer, arrivals, true);
+        end_io(writer);
+    }
+    if (!station_lock_door(station)) {
+        roster->saved = is_saved ? arrivals : roster->saved;
+        return false;
+    }
+    bool is_over = roster->arrivals == arrivals && !station_is_busy(station) &&
+                   (!is_saved || roster->finish_is_due || !station_expects_more(station));
+    if (is_over && is_saved)
+        station_close(station);
+    else if (is_over)
+        strand(writer);
+    else
+        roster->saved = is_saved ? arrivals : roster->saved;
+    station_unlock_door(station);
+    return is_over;
+}
+
+static void prepare_process(const struct station *station, int pen)
+{
+    prctl(PR_SET_NAME, "phpc-writer");
+    close_files_except((int[]){station->directory, station->arena_file, station->roster_file, pen},
+                       4);
+    /* It outlives the task that started it, and a kill of that task's process group. */
+    setsid();
+    signal(SIGCHLD, SIG_IGN);
+    sigset_t alarms;
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    signal(SIGALRM, SIG_IGN); /* which discards one that was meant for the job */
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &alarms, NULL);
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    srand48((long)clock_read(CLOCK_REALTIME));
+}
+
+void writer_start(struct station *station, int pen)
+{
+    if (fork() != 0)
+        return;
+    prepare_process(station, pen);
+    /* A door is shared through fork, and this one must be the writer's own. */
+    station->directory = open_file(station->directory, ".", O_RDONLY | O_DIRECTORY, 0);
+    station->roster->writer_pid = getpid();
+    struct writer writer = {.station = station, .roster = station->roster};
+    prepare_script_probe(&writer);
+    writer.has_skipped_leftovers = !leftovers_sweep(station);
+    for (;;) {
+        follow_tasks(&writer);
+        uint32_t heard = station->roster->bell;
+        if (try_to_close(&writer))
+            _exit(EXIT_SUCCESS);
+        if (!station_is_busy(station) && station->roster->saved == station->roster->arrivals)
+            station_listen(station, heard, LONGEST_ROUND);
+    }
+}
+
+bool writer_save_leftover(struct station *station)
+{
+    struct writer writer = {.station = station, .roster = station->roster};
+    mode_t own_mask = umask(station->roster->umask);
+    bool is_saved = save(&writer, station->roster->arrivals, false);
+    umask(own_mask);
+    binaries_free(&writer.binaries);
+    station->roster->is_stalled = false;
+    if (!is_saved)
+        strand(&writer);
+    return is_saved;
+}
+
+struct ring_position {
+    struct arena_points *ring;
+    uint64_t drained;
+};
+
+static void remember_rings(struct arena *arena, arena_offset offset, struct buffer *positions)
+{
+    enum { MAX_RINGS = 64 }; /* more would be a circle, in a damaged arena */
+    struct arena_points *ring;
+    for (int i = 0; i < MAX_RINGS && (ring = arena_at(arena, offset, sizeof *ring)); i++) {
+        buffer_put(positions, &(struct ring_position){ring, ring->drained},
+                   sizeof(struct ring_position));
+        offset = ring->next;
+    }
+}
+
+bool writer_save_copy(const struct station *station, const char *reason, char copy[PATH_MAX])
+{
+    static struct roster roster;
+    memcpy(&roster, station->roster, sizeof roster);
+    roster.allow_copies = roster.run.is_named_by_user = false;
+    roster.run.has_epilog = true; /* so that no other node is waited for */
+    struct station own = *station;
+    own.roster = &roster;
+    struct writer writer = {.station = &own, .roster = &roster, .binaries.never_opens = true};
+    if (!has_subject(&writer) ||
+        !destination_claim(&roster.run, roster.run.spare_result, roster.claimed, NULL))
+        return false;
+
+    /* A checkpoint takes the trace out of its rings, but the run's own result still needs it. */
+    AUTO_BUFFER positions = {0};
+    struct arena_walk walk = arena_walk(&own.arena.header->streams);
+    for (struct arena_stream *stream; (stream = arena_next(&own.arena, &walk, sizeof *stream));) {
+        remember_rings(&own.arena, stream->trace, &positions);
+        remember_rings(&own.arena, stream->events, &positions);
+    }
+    char note[sizeof roster.trouble.message + 128];
+    if (own.arena.header->plan.trace)
+        arena_note(&own.arena, PRINT_TO(note,
+                                        "%s; a copy of the result in the home directory has only "
+                                        "the end of the trace",
+                                        reason));
+    bool is_written = write_checkpoint(&writer, CHECKPOINT_LAST);
+    const struct ring_position *position = (struct ring_position *)positions.data;
+    for (size_t i = 0; i < positions.size / sizeof *position; i++)
+        position[i].ring->drained = position[i].drained;
+    binaries_free(&writer.binaries);
+    print_to(copy, PATH_MAX, "%s", roster.claimed);
+    return is_written;
+}

@@ -1,0 +1,134 @@
+#include "prof/workers.h"
+
+#include <unistd.h>
+
+#include "common/files/result.h"
+#include "common/util/error.h"
+
+#define PARCEL_KIND FOURCC('W', 'O', 'R', 'K')
+#define PARCEL_PIECE FOURCC('P', 'A', 'R', 'T') /* by array; an array's pieces are in order */
+
+enum {
+    FAN_IN = 8,
+    PIECE_SIZE = 1 << 20,
+    TIMEOUT_MS = 90000, /* NFS remembers for up to a minute that a file is not there */
+    POLL_MS = 20,
+};
+
+bool crew_gather(const struct crew *crew, crew_step send, crew_step join, void *state,
+                 struct error *error)
+{
+    for (uint64_t stride = 1; stride < crew->count; stride *= FAN_IN) {
+        bool joins = crew->index % (stride * FAN_IN) == 0;
+        bool sends = crew->index % stride == 0 && !joins;
+        if ((sends && !send(state, crew->index, error)) || !crew->meet(error))
+            return false;
+        uint64_t end = MIN(crew->index + stride * FAN_IN, crew->count);
+        for (uint64_t other = crew->index + stride; joins && other < end; other += stride)
+            if (!join(state, other, error))
+                return false;
+    }
+    return true;
+}
+
+char *crew_path(const struct crew *crew, const char *name, uint32_t worker)
+{
+    return g_strdup_printf("%s/%s-%u", crew->folder, name, worker);
+}
+
+char *crew_await(const struct crew *crew, const char *name, uint32_t worker)
+{
+    char *path = crew_path(crew, name, worker);
+    for (int waited = 0; waited < TIMEOUT_MS && access(path, F_OK) != 0; waited += POLL_MS) {
+        /* Opening its folder makes NFS ask the server again. */
+        GDir *folder = g_dir_open(crew->folder, 0, NULL);
+        if (folder)
+            g_dir_close(folder);
+        g_usleep(POLL_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return path;
+}
+
+struct block_writer *crew_create(const struct crew *crew, const char *name, uint32_t worker,
+                                 struct error *error)
+{
+    g_autofree char *path = crew_path(crew, name, worker);
+    return blocks_create(path, PARCEL_KIND, &READERS_OWNER_ONLY, error);
+}
+
+static void encode_piece(struct buffer *out, const void *data, size_t first, size_t end)
+{
+    buffer_put(out, (const char *)data + first, end - first);
+}
+
+bool parcel_write(const struct crew *crew, const char *name, uint32_t worker,
+                  const struct extent *extents, size_t count, struct error *error)
+{
+    g_autoptr(BlockWriter) writer = crew_create(crew, name, worker, error);
+    if (!writer)
+        return false;
+    for (size_t e = 0; e < count; e++)
+        blocks_put_series(writer, (struct series){.type = PARCEL_PIECE,
+                                                  .key = e,
+                                                  .count = extents[e].size,
+                                                  .chunk_size = PIECE_SIZE,
+                                                  .encode = encode_piece,
+                                                  .data = extents[e].data});
+    return blocks_seal(writer, error);
+}
+
+struct open_parcel {
+    GBytes *bytes;
+    struct block_file file;
+};
+
+static void close_parcel(struct open_parcel *parcel)
+{
+    block_file_close(&parcel->file);
+    g_bytes_unref(parcel->bytes);
+}
+#define AUTO_PARCEL __attribute__((cleanup(close_parcel))) struct open_parcel
+
+static bool open_parcel(struct open_parcel *parcel, const struct crew *crew, const char *name,
+                        uint32_t worker, struct error *error)
+{
+    g_autofree char *path = crew_await(crew, name, worker);
+    if (!(parcel->bytes = file_map(path, error)))
+        return false;
+    return block_file_open(&parcel->file, g_bytes_get_data(parcel->bytes, NULL),
+                           g_bytes_get_size(parcel->bytes), PARCEL_KIND, path, error);
+}
+
+bool parcel_read(const struct crew *crew, const char *name, uint32_t worker,
+                 struct buffer *const *buffers, size_t count, struct error *error)
+{
+    AUTO_PARCEL parcel = {0};
+    AUTO_BUFFER piece = {0};
+    if (!open_parcel(&parcel, crew, name, worker, error))
+        return false;
+    for (size_t b = 0; b < count; b++) {
+        size_t piece_count;
+        const struct block *pieces = block_file_find(&parcel.file, PARCEL_PIECE, b, &piece_count);
+        for (size_t p = 0; p < piece_count; p++) {
+            if (!block_file_read(&parcel.file, &pieces[p], &piece, error))
+                return false;
+            buffer_put(buffers[b], piece.data, piece.size);
+        }
+        if (buffers[b]->failed)
+            return error_set(error, ENOMEM, "cannot read %s: out of memory", parcel.file.name);
+    }
+    return true;
+}
+
+bool crew_copy_blocks(const struct crew *crew, const char *name, uint32_t worker, uint32_t type,
+                      struct block_writer *writer, struct error *error)
+{
+    AUTO_PARCEL parcel = {0};
+    if (!open_parcel(&parcel, crew, name, worker, error))
+        return false;
+    size_t count;
+    const struct block *blocks = block_file_all(&parcel.file, type, &count);
+    for (size_t b = 0; b < count; b++)
+        block_writer_put_encoded(writer, blocks[b].encoded, blocks[b].encoded_size);
+    return true;
+}

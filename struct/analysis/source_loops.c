@@ -1,0 +1,380 @@
+#include "struct/analysis/source_loops.h"
+
+#include "struct/cfg/loops.h"
+#include "struct/key_table.h"
+
+enum { WIDTHS = 6 }; /* scalar, then 64 to 1024 bits */
+
+/* What is gathered about a machine loop, from the instructions that are in no loop inside it. */
+struct version {
+    struct place head;
+    uint64_t head_rank;
+    const struct version *first_inner, *next;
+    uint32_t source_loop;
+    uint32_t first, end; /* its instructions in survey.members */
+    struct loop_facts facts;
+    bool is_kernel; /* it holds neither calls nor loops */
+    bool head_is_in_body;
+};
+
+struct survey {
+    const struct code *code;
+    const struct origins *origins;
+    const struct machine_loops *machine;
+    struct version *versions;
+    uint32_t *members;
+    bool *does_work; /* for each instruction in a loop: it computes, or touches memory */
+    /* Of the kernels that work on a line, the one with the topmost head. */
+    struct key_table kernel_of_line;
+};
+
+static void group_instructions(struct survey *survey)
+{
+    const uint32_t *innermost = survey->machine->innermost;
+    for (uint32_t i = 0; i < survey->code->count; i++)
+        if (innermost[i] != NONE)
+            survey->versions[innermost[i]].end++;
+    for (uint32_t loop = 0, used = 0; loop < survey->machine->count; loop++) {
+        struct version *version = &survey->versions[loop];
+        uint32_t size = version->end;
+        *version =
+            (struct version){.head.call = NONE, .first = used, .end = used, .is_kernel = true};
+        used += size;
+    }
+    for (uint32_t i = 0; i < survey->code->count; i++) {
+        if (innermost[i] == NONE)
+            continue;
+        struct version *version = &survey->versions[innermost[i]];
+        survey->members[version->end++] = i;
+        version->is_kernel &= survey->code->instructions[i].flow != FLOW_CALL;
+    }
+}
+
+static unsigned heaviest(const uint32_t weights[WIDTHS])
+{
+    unsigned best = 0;
+    for (unsigned width = 1; width < WIDTHS; width++)
+        if (weights[width] && weights[width] >= weights[best])
+            best = width;
+    return best ? 32 << best : 0;
+}
+
+/* A loop's width is the one at which it does most of its arithmetic, or else moves most of its
+ * data. */
+static void count_facts(struct survey *survey, struct version *version,
+                        const uint32_t *source_loop_of)
+{
+    const struct binary *binary = survey->code->binary;
+    struct loop_facts *sum = &version->facts;
+    uint32_t flop[WIDTHS] = {0}, bytes[WIDTHS] = {0}, packed[WIDTHS] = {0};
+    for (uint32_t member = version->first; member < version->end; member++) {
+        uint32_t i = survey->members[member];
+        if (source_loop_of && source_loop_of[i] != version->source_loop)
+            continue;
+        struct loop_facts facts =
+            binary->isa->facts(binary_bytes(binary, survey->code->instructions[i].address));
+        sum->instructions += facts.instructions;
+        sum->flop += facts.flop;
+        sum->divisions += facts.divisions;
+        sum->loads += facts.loads;
+        sum->stores += facts.stores;
+        sum->bytes_loaded += facts.bytes_loaded;
+        sum->bytes_stored += facts.bytes_stored;
+
+        unsigned width =
+            facts.vector_bits >= 64 ? MIN(g_bit_storage(facts.vector_bits / 64), WIDTHS - 1) : 0;
+        flop[width] += facts.flop;
+        bytes[width] += facts.bytes_loaded + facts.bytes_stored;
+        packed[width] += width > 0;
+        survey->does_work[i] = facts.flop || facts.loads || facts.stores;
+    }
+    sum->vector_bits = heaviest(sum->flop ? flop : sum->loads || sum->stores ? bytes : packed);
+}
+
+static void widen_call(const struct origins *origins, uint32_t *call, uint32_t other)
+{
+    *call = *call == NONE ? other : origins_common_call(origins, *call, other);
+}
+
+static bool holds_most(const struct survey *survey, const struct version *version, uint32_t call)
+{
+    uint32_t inside = 0;
+    for (uint32_t member = version->first; member < version->end; member++) {
+        struct place place = survey->origins->places[survey->members[member]];
+        inside += origins_lift(survey->origins, &place, call);
+    }
+    return 2 * inside > version->end - version->first;
+}
+
+/* A loop was written in the innermost call that holds its branches, its calls, the loops inside it
+ * and most of the rest. Not all: compilers move the odd instruction into a loop from outside. */
+static void find_call(const struct survey *survey, struct version *version)
+{
+    const struct origins *origins = survey->origins;
+    uint32_t *call = &version->head.call;
+    for (uint32_t member = version->first; member < version->end; member++) {
+        uint32_t i = survey->members[member];
+        if (origins->places[i].line &&
+            (survey->machine->controls[i] || survey->code->instructions[i].flow == FLOW_CALL))
+            widen_call(origins, call, origins->places[i].call);
+    }
+    if (*call == NONE)
+        *call = version->first < version->end
+                    ? origins->places[survey->members[version->first]].call
+                    : 0;
+    while (*call != 0 && !holds_most(survey, version, *call))
+        *call = origins_call(origins, *call)->site.call;
+}
+
+/* The head is the topmost line among the branches that control the loop, or failing those among
+ * all that it holds. Lines from outside the function's text come last. */
+static void offer_head(const struct survey *survey, struct version *version, struct place place,
+                       bool controls)
+{
+    if (!origins_lift(survey->origins, &place, version->head.call) || !place.line)
+        return;
+    const struct definition *function = &origins_call(survey->origins, place.call)->callee;
+    bool is_foreign = place.file != function->file || place.line < function->line;
+    uint64_t rank = (uint64_t)(2 * !controls + is_foreign) << 32 | place.line;
+    if (!version->head.line || rank < version->head_rank) {
+        version->head_rank = rank;
+        version->head = place;
+    }
+}
+
+static void find_line(const struct survey *survey, struct version *version)
+{
+    for (uint32_t member = version->first; member < version->end; member++) {
+        uint32_t i = survey->members[member];
+        offer_head(survey, version, survey->origins->places[i], survey->machine->controls[i]);
+    }
+    /* Threading the jumps of one loop can make two, of which the inner has the loop's branch. */
+    for (const struct version *inner = version->first_inner; inner; inner = inner->next)
+        offer_head(survey, version, inner->head, false);
+}
+
+static struct key key_of(struct place place)
+{
+    return (struct key){place.call, place.line, place.file, NULL};
+}
+
+static const struct version *kernel_at(const struct survey *survey, struct place place)
+{
+    uint32_t kernel = key_table_get(&survey->kernel_of_line, key_of(place));
+    return kernel == NONE ? NULL : &survey->versions[kernel];
+}
+
+/* The line in a kernel's own text on which one of its instructions does work, or 0. */
+static uint32_t working_line(const struct survey *survey, const struct version *kernel,
+                             uint32_t member)
+{
+    uint32_t i = survey->members[member];
+    struct place place = survey->origins->places[i];
+    bool counts = survey->does_work[i] &&
+                  origins_lift(survey->origins, &place, kernel->head.call) &&
+                  place.file == kernel->head.file &&
+                  place.line >= origins_call(survey->origins, place.call)->callee.line;
+    return counts ? place.line : 0;
+}
+
+/* Moves a head to a statement above it in its function, or at or above that function's call. */
+static bool move_head_to(const struct origins *origins, struct place *head, struct place statement)
+{
+    for (struct place at = *head;; at = origins_call(origins, at.call)->site) {
+        bool is_above = statement.line < at.line + (at.call != head->call);
+        if (statement.file == at.file && is_above &&
+            statement.line > origins_call(origins, at.call)->callee.line) {
+            *head = (struct place){at.call, statement.line, at.file};
+            return true;
+        }
+        if (at.call == 0)
+            return false;
+    }
+}
+
+/* The last statement of an iteration is the loop's own test. Those that begin at the first
+ * instruction can belong to what comes before the loop. */
+static bool move_head_to_test(const struct survey *survey, struct version *kernel)
+{
+    const struct instruction *instructions = survey->code->instructions;
+    g_autoptr(GArray) statements = origins_statements(
+        survey->origins, instructions[survey->members[kernel->first]].address + 1,
+        instructions[survey->members[kernel->end - 1]].address + 1);
+    for (guint i = statements->len; i-- > 0;)
+        if (move_head_to(survey->origins, &kernel->head,
+                         g_array_index(statements, struct place, i)))
+            return true;
+    return false;
+}
+
+/* GCC can give a vector loop's branch no line, so that it seems part of the last statement, even
+ * of an inlined one. The line table still marks the test, though not in Fortran. There the head is
+ * put at the top of the body, unless merge_versions finds a version that knows better. */
+static void correct_vector_head(const struct survey *survey, struct version *kernel)
+{
+    uint32_t top = kernel->head.line;
+    for (uint32_t member = kernel->first; member < kernel->end; member++) {
+        uint32_t line = working_line(survey, kernel, member);
+        kernel->head_is_in_body |= line && line == kernel->head.line;
+        top = line ? MIN(top, line) : top;
+    }
+    if (!kernel->head_is_in_body)
+        return;
+    kernel->head.line = top;
+    /* Other code can lie between the parts of a loop that is not in one piece. */
+    bool is_one_piece = survey->members[kernel->end - 1] - survey->members[kernel->first] <
+                        kernel->end - kernel->first;
+    if (is_one_piece && move_head_to_test(survey, kernel))
+        kernel->head_is_in_body = false;
+}
+
+static void survey_kernel(struct survey *survey, struct version *kernel)
+{
+    count_facts(survey, kernel, NULL);
+    if (kernel->facts.vector_bits)
+        correct_vector_head(survey, kernel);
+    for (uint32_t member = kernel->first; kernel->head.line && member < kernel->end; member++) {
+        struct place place = {kernel->head.call, working_line(survey, kernel, member),
+                              kernel->head.file};
+        const struct version *other = kernel_at(survey, place);
+        if (place.line >= kernel->head.line && (!other || other->head.line > kernel->head.line))
+            key_table_set(&survey->kernel_of_line, key_of(place), kernel - survey->versions);
+    }
+}
+
+static void survey_versions(struct survey *survey)
+{
+    group_instructions(survey);
+    for (uint32_t loop = survey->machine->count; loop-- > 0;) {
+        struct version *version = &survey->versions[loop];
+        find_call(survey, version);
+        find_line(survey, version);
+        if (version->is_kernel)
+            survey_kernel(survey, version);
+        uint32_t parent = survey->machine->loops[loop].parent;
+        if (parent == NONE)
+            continue;
+        struct version *outer = &survey->versions[parent];
+        widen_call(survey->origins, &outer->head.call, version->head.call);
+        outer->is_kernel = false;
+        version->next = outer->first_inner;
+        outer->first_inner = version;
+    }
+}
+
+static bool is_wider(const struct loop_facts *a, const struct loop_facts *b)
+{
+    if (a->vector_bits != b->vector_bits)
+        return a->vector_bits > b->vector_bits;
+    return a->flop != b->flop ? a->flop > b->flop : a->instructions > b->instructions;
+}
+
+static void take_facts_if_wider(const struct survey *survey, uint32_t version,
+                                struct source_loop *loop)
+{
+    if (!is_wider(&survey->versions[version].facts, &loop->facts))
+        return;
+    loop->facts = survey->versions[version].facts;
+    loop->address = survey->code->instructions[survey->machine->loops[version].head].address;
+}
+
+static bool encloses(const struct source_loops *found, uint32_t outer, uint32_t inner)
+{
+    while (inner != NONE && inner != outer)
+        inner = found->loops[inner].parent;
+    return inner == outer;
+}
+
+/* A version can stand further out than its loop does, as in an iteration that was peeled off the
+ * loop around it. So the deepest of the versions' parents is the parent. */
+static void merge_versions(struct survey *survey, struct source_loops *found)
+{
+    __attribute__((cleanup(key_table_free))) struct key_table known = {0};
+    for (uint32_t i = 0; i < survey->machine->count; i++) {
+        const struct machine_loop *machine = &survey->machine->loops[i];
+        struct version *version = &survey->versions[i];
+        uint32_t parent =
+            machine->parent == NONE ? NONE : survey->versions[machine->parent].source_loop;
+        if (version->head_is_in_body)
+            version->head = kernel_at(survey, version->head)->head;
+        struct source_loop own = {version->head, parent,
+                                  .address = survey->code->instructions[machine->head].address};
+
+        uint32_t index = version->head.line ? key_table_get(&known, key_of(version->head)) : NONE;
+        if (index == NONE) {
+            index = key_table_set(&known, key_of(version->head), found->count++);
+            found->loops[index] = own;
+        }
+        version->source_loop = index;
+        struct source_loop *loop = &found->loops[index];
+        if (encloses(found, loop->parent, parent) && !encloses(found, index, parent))
+            loop->parent = parent;
+        take_facts_if_wider(survey, i, loop);
+    }
+}
+
+/* The first and last few iterations of a numerical loop are often straight code. It is known by
+ * its lines, which are those of the loop's body. */
+static void adopt_peeled_code(const struct survey *survey, struct source_loops *found)
+{
+    for (uint32_t i = 0; survey->kernel_of_line.count && i < survey->code->count; i++) {
+        enum control_flow flow = survey->code->instructions[i].flow;
+        uint32_t machine = survey->machine->innermost[i];
+        if (flow == FLOW_CALL || flow == FLOW_FATAL_CALL ||
+            (machine != NONE && survey->versions[machine].is_kernel))
+            continue;
+        for (struct place place = survey->origins->places[i];;
+             place = origins_call(survey->origins, place.call)->site) {
+            const struct version *kernel = kernel_at(survey, place);
+            const struct loop_facts *facts =
+                kernel ? &found->loops[kernel->source_loop].facts : NULL;
+            if (facts && (facts->flop || facts->vector_bits) &&
+                encloses(found, found->innermost[i], kernel->source_loop))
+                found->innermost[i] = kernel->source_loop;
+            if (place.call == 0)
+                break;
+        }
+    }
+}
+
+/* These come last, so as to leave out what the kernels have adopted. */
+static void count_other_loops(struct survey *survey, struct source_loops *found)
+{
+    for (uint32_t i = 0; i < survey->machine->count; i++) {
+        if (survey->versions[i].is_kernel)
+            continue;
+        count_facts(survey, &survey->versions[i], found->innermost);
+        take_facts_if_wider(survey, i, &found->loops[survey->versions[i].source_loop]);
+    }
+}
+
+struct source_loops source_loops_find(struct code *code, const struct origins *origins)
+{
+    struct source_loops found = {0};
+    AUTO_MACHINE_LOOPS machine = machine_loops_find(code);
+    if (machine.count == 0)
+        return found;
+
+    g_autofree struct version *versions = g_new0(struct version, machine.count);
+    g_autofree uint32_t *members = g_new(uint32_t, code->count);
+    g_autofree bool *does_work = g_new(bool, code->count);
+    struct survey survey = {code, origins, &machine, versions, members, does_work, {0}};
+    survey_versions(&survey);
+
+    found.loops = g_new0(struct source_loop, machine.count);
+    merge_versions(&survey, &found);
+    found.innermost = g_new(uint32_t, code->count);
+    for (uint32_t i = 0; i < code->count; i++)
+        found.innermost[i] =
+            machine.innermost[i] == NONE ? NONE : versions[machine.innermost[i]].source_loop;
+    adopt_peeled_code(&survey, &found);
+    count_other_loops(&survey, &found);
+    key_table_free(&survey.kernel_of_line);
+    return found;
+}
+
+void source_loops_free(struct source_loops *loops)
+{
+    g_free(loops->loops);
+    g_free(loops->innermost);
+}

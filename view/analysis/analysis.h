@@ -1,0 +1,76 @@
+/* What the summary, the headline and the findings know of a run. It comes from the database alone,
+ * except that idle threads are looked up in a few node files. */
+#pragma once
+
+#include "common/util/error.h"
+#include "view/query/clocks.h"
+#include "view/query/query.h"
+
+/* The POP metrics, of each rank's main thread between MPI_Init and MPI_Finalize. Useful time is
+ * time outside MPI. Load balance is its mean over its maximum, communication efficiency is that
+ * maximum over the run time, and parallel efficiency is their product. */
+struct balance {
+    double *useful, *in_mpi; /* seconds, for each rank; NULL with fewer than two ranks */
+    double mean_useful, most_useful, run_time;
+    double slowest_stall; /* how much of the most useful time is time off the CPU */
+    uint32_t slowest;     /* the index of the rank with the most useful time */
+    uint32_t main_thread; /* the context */
+};
+
+struct analysis {
+    const struct request *request;
+    /* Both leave idle threads out, and charge what happens inside MPI or OpenMP to the call. */
+    struct amounts *first; /* the request's metric */
+    struct amounts *time;  /* the time metric; NULL if there is none */
+    double seconds_per_amount, seconds_per_sample;
+
+    uint32_t idle_threads; /* those set aside, which happens only under a wall clock */
+    double idle_seconds;
+    bool idle_estimated;
+
+    bool has_clocks;
+    struct clocks clocks;      /* of all threads that were not idle */
+    struct clocks main_clocks; /* of each rank's thread 0 */
+    struct crowding crowding;
+
+    /* These seconds divide the time of those threads. */
+    double sampled[ACTIVITY_COUNT];
+    double unsampled_cpu, unsampled_blocked, all_seconds;
+
+    struct balance balance;
+
+    /* What best says where the first metric is: the hottest function, or a loop that is most of it,
+     * with what they compute in system libraries. MPI and OpenMP do not count. */
+    struct hot_spot {
+        uint32_t scope, context;
+        uint64_t amount; /* 0 if there is none */
+    } hot;
+};
+
+bool analyse(struct analysis *analysis, const struct request *request, struct error *error);
+void analysis_clear(struct analysis *analysis);
+#define AUTO_ANALYSIS __attribute__((cleanup(analysis_clear))) struct analysis
+
+/* Fills in `hot`. */
+void find_hottest(struct analysis *analysis);
+
+/* Whether there are too few samples to call anything hot. */
+bool is_guess(const struct analysis *analysis);
+
+/* Whether the main threads are off the CPU for long enough to tell of it. */
+bool is_much_blocked(const struct analysis *analysis);
+
+/* Whether they are, and mostly because the run has more working threads than cores. */
+bool lacks_cores(const struct analysis *analysis);
+
+/* Whether they are, and the kernel says that they mostly waited for a core. */
+bool is_much_queued(const struct analysis *analysis);
+
+/* "4 working threads share 2 cores" */
+const char *crowding_phrase(const struct analysis *analysis);
+
+/* "the loop at solve.c:212 in solve", or "libfoo.so+0x1a80 under solve". */
+const char *hot_phrase(const struct analysis *analysis);
+
+/* See snapshot_headline. */
+const char *headline(const struct analysis *analysis);

@@ -1,0 +1,117 @@
+/* What only the counts of `io` and MEMLEAK can show. */
+#include "view/query/counted.h"
+#include "view/analysis/findings/findings.h"
+#include "view/render/number_format.h"
+
+/* The file to which the thread that makes most of this call's tiny writes makes most of them. */
+static const char *file_written(const struct request *request, const struct counted_call *call,
+                                struct error *error)
+{
+    struct database *db = request->db;
+    struct spread spread;
+    if (!database_spread(db, counted_metric(db, FAMILY_IO, IO_TINY_WRITES), OVER_STREAMS,
+                         call->context, &spread, error))
+        return NULL;
+    uint32_t stream = spread.at_maximum;
+    g_autoptr(NodeReader) reader =
+        node_reader_open(db, db->ranks[db->streams[stream].rank].node, error);
+    AUTO_BUFFER read = {0};
+    if (!reader || !node_reader_tallies(reader, stream, &read, error))
+        return NULL;
+    const struct node_tally *tallies = (const struct node_tally *)read.data, *most = NULL;
+    for (size_t i = 0; i < read.size / sizeof *tallies; i++)
+        if (tallies[i].kind == TALLY_IO && tallies[i].context >= call->context &&
+            tallies[i].context < db->subtree_end[call->context] &&
+            (!most || tallies[i].amounts[IO_TINY_WRITES] > most->amounts[IO_TINY_WRITES]))
+            most = &tallies[i];
+    return most ? answer_keep(request->answer, g_utf8_make_valid(most->name, -1)) : "a file";
+}
+
+bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, struct error *error)
+{
+    enum { MANY = 1000 };
+    const struct request *request = analysis->request;
+    if (!has_counts(request->db, FAMILY_IO) || analysis->clocks.wall <= 0)
+        return true;
+    g_autoptr(GArray) calls = counted_calls(request, FAMILY_IO, error);
+    if (!calls)
+        return false;
+    sort_calls(calls, IO_TIME, IO_CALLS);
+    const struct counted_call *worst = NULL;
+    uint64_t sums[TALLY_AMOUNTS] = {0};
+    for (guint i = 0; i < calls->len; i++) {
+        const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
+        if (call->amounts[IO_TINY_WRITES] > call->amounts[IO_CALLS] / 4) {
+            worst = worst ?: call;
+            add_amounts(sums, call->amounts);
+        }
+    }
+    if (sums[IO_TINY_WRITES] < MANY)
+        return true;
+    const char *file = file_written(request, worst, error);
+    if (!file)
+        return false;
+    double seconds = seconds_of((double)sums[IO_TIME]);
+    finding->share = MIN(seconds / analysis->clocks.wall, 1);
+    finding->context = worst->context;
+    finding->text = answer_format(
+        request->answer, "Tiny writes take %.0f%% of the time: %s of %s on average.",
+        100 * finding->share, count_of(sums[IO_TINY_WRITES], "write").text,
+        in_words((double)sums[IO_TINY_BYTES] / (double)sums[IO_TINY_WRITES], CELL_BYTES).text);
+    finding->evidence =
+        answer_format(request->answer,
+                      "They take %s. The largest part is in %s, to %s. Gather them in a buffer, "
+                      "and flush it seldom.",
+                      in_words(seconds, CELL_SECONDS).text, counted_phrase(request, worst), file);
+    return true;
+}
+
+/* A call that is made once in each rank may be keeping its block to the end on purpose. */
+static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
+                             struct finding *finding, struct error *error)
+{
+    enum { LEAST_BYTES = 256 << 10 };
+    const struct request *request = analysis->request;
+    if (!has_counts(request->db, FAMILY_HEAP) || !every_rank_exited(request->db))
+        return true;
+    g_autoptr(GArray) calls = counted_calls(request, FAMILY_HEAP, error);
+    if (!calls)
+        return false;
+    sort_calls(calls, HEAP_LEAKED, HEAP_LEAKED_BLOCKS);
+    const struct counted_call *worst = NULL;
+    uint64_t sums[TALLY_AMOUNTS] = {0}, peak = 0;
+    for (guint i = 0; i < calls->len; i++) {
+        const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
+        peak += call->amounts[HEAP_AT_PEAK];
+        if (!call->is_by_runtime &&
+            is_repeated == (call->amounts[HEAP_LEAKED_BLOCKS] > request->db->rank_count)) {
+            worst = worst ?: call;
+            add_amounts(sums, call->amounts);
+        }
+    }
+    if (!worst || worst->amounts[HEAP_LEAKED] < LEAST_BYTES)
+        return true;
+    finding->share = (double)sums[HEAP_LEAKED] / (double)MAX(peak, sums[HEAP_LEAKED]);
+    finding->context = worst->context;
+    finding->text = answer_format(request->answer, "%s%s in %s, allocated by %s, %s never freed.",
+                                  is_repeated ? "Memory leaks: " : "",
+                                  in_words((double)worst->amounts[HEAP_LEAKED], CELL_BYTES).text,
+                                  count_of(worst->amounts[HEAP_LEAKED_BLOCKS], "block").text,
+                                  counted_phrase(request, worst),
+                                  worst->amounts[HEAP_LEAKED_BLOCKS] == 1 ? "is" : "are");
+    finding->evidence = answer_format(
+        request->answer, "All such calls leave %s, which is %.0f%% of the heap at its peak.%s",
+        in_words((double)sums[HEAP_LEAKED], CELL_BYTES).text, 100 * finding->share,
+        is_repeated ? "" : " They are not repeated, so this does not grow with the run.");
+    return true;
+}
+
+bool find_leak(const struct analysis *analysis, struct finding *finding, struct error *error)
+{
+    return find_never_freed(analysis, true, finding, error);
+}
+
+bool find_kept_memory(const struct analysis *analysis, struct finding *finding, struct error *error)
+{
+    return find_never_freed(analysis, false, finding, error);
+}

@@ -1,0 +1,92 @@
+/* OpenMP threads that wait. The collector puts their waiting beneath the code that causes it. */
+#include <string.h>
+
+#include "view/analysis/findings/findings.h"
+#include "view/query/columns.h"
+#include "view/render/number_format.h"
+
+struct waiting {
+    double seconds, at_culprit;
+    uint32_t culprit; /* the heaviest context of the function that most of it is beneath */
+};
+
+static bool is_own_frame(const void *data, uint32_t context)
+{
+    const struct profile *profile = data;
+    return is_frame_at(profile->db, context) && !in_library(profile, context) &&
+           profile->activity[context] == ACTIVITY_COMPUTATION;
+}
+
+static bool sum_waiting(const struct analysis *analysis, const char *name, struct waiting *waiting,
+                        struct error *error)
+{
+    const struct profile *profile = analysis->request->profile;
+    struct database *db = profile->db;
+    if (analysis->sampled[ACTIVITY_OPENMP] == 0)
+        return true;
+    const uint64_t *inclusive = database_inclusive(db, analysis->time->metric, error);
+    g_autofree double *by_function = g_new0(double, db->scope_count);
+    g_autofree uint32_t *distances = g_new0(uint32_t, db->context_count);
+    for (uint32_t at = 1; inclusive && at < db->context_count; at++) {
+        if (profile->activity[at] != ACTIVITY_OPENMP ||
+            strcmp(scope_at(db, at)->scope.name, name) != 0)
+            continue;
+        uint32_t frame = climb(db, distances, at, is_own_frame, profile);
+        double seconds = (double)inclusive[at] * analysis->seconds_per_amount;
+        double in_function = by_function[db->scope_of[frame]] += seconds;
+        waiting->seconds += seconds;
+        if (in_function > waiting->at_culprit) {
+            waiting->at_culprit = in_function;
+            waiting->culprit = frame;
+        }
+    }
+    return inclusive != NULL;
+}
+
+static bool find_waiting(const struct analysis *analysis, const char *name, const char *problem,
+                         const char *doing, struct finding *finding, struct error *error)
+{
+    const struct request *request = analysis->request;
+    struct waiting waiting = {0};
+    if (!sum_waiting(analysis, name, &waiting, error))
+        return false;
+    if (!beyond_noise(analysis, waiting.seconds, analysis->all_seconds))
+        return true;
+    finding->share = waiting.seconds / analysis->all_seconds;
+    finding->context = waiting.culprit;
+    finding->text = answer_format(
+        request->answer, "%s costs %.0f%% of the threads' time, %s in %s.", problem,
+        100 * finding->share, waiting.at_culprit >= waiting.seconds / 2 ? "mostly" : "partly",
+        scope_label(request, request->db->scope_of[waiting.culprit]));
+    finding->evidence =
+        answer_format(request->answer, "OpenMP threads %s for %s in all, and for %s there.", doing,
+                      in_words(waiting.seconds, CELL_SECONDS).text,
+                      in_words(waiting.at_culprit, CELL_SECONDS).text);
+    return true;
+}
+
+bool find_serial_section(const struct analysis *analysis, struct finding *finding,
+                         struct error *error)
+{
+    return find_waiting(analysis, "<omp idle>", "Serial code", "have no work", finding, error);
+}
+
+bool find_unbalanced_region(const struct analysis *analysis, struct finding *finding,
+                            struct error *error)
+{
+    return find_waiting(analysis, "<omp barrier>", "Imbalance between threads", "wait at barriers",
+                        finding, error);
+}
+
+/* What neither of those explains: the runtime's own work, or waits that were not told apart. */
+bool find_openmp_runtime(const struct analysis *analysis, struct finding *finding,
+                         struct error *error)
+{
+    struct waiting waiting = {0};
+    if (!sum_waiting(analysis, "<omp idle>", &waiting, error) ||
+        !sum_waiting(analysis, "<omp barrier>", &waiting, error))
+        return false;
+    blame_activity(analysis, ACTIVITY_OPENMP, analysis->sampled[ACTIVITY_OPENMP] - waiting.seconds,
+                   "in the OpenMP runtime", finding);
+    return true;
+}

@@ -1,0 +1,142 @@
+#include "view/analysis/analysis.h"
+
+#include <string.h>
+
+#include "view/query/calls.h"
+#include "view/query/columns.h"
+#include "view/render/number_format.h"
+
+enum { NOTABLE_PERCENT = 5 };
+
+static struct amounts *with_library_calls(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->request->profile;
+    const struct database *db = profile->db;
+    uint64_t *self = g_new0(uint64_t, db->context_count);
+    for (uint32_t context = db->context_count; --context;) {
+        uint64_t amount = self[context] + analysis->first->self[context];
+        self[context] = 0;
+        self[in_library(profile, context) ? db->parent[context] : context] += amount;
+    }
+    return amounts_from_self(profile, analysis->first->metric, self);
+}
+
+void find_hottest(struct analysis *analysis)
+{
+    const struct profile *profile = analysis->request->profile;
+    const struct database *db = profile->db;
+    g_autoptr(Amounts) amounts = with_library_calls(analysis);
+    struct hot_spot function = {0}, loop = {0};
+    for (uint32_t scope = 0; scope < db->scope_count; scope++) {
+        const struct scope *at = &db->scopes[scope].scope;
+        uint64_t amount = amounts->of_scope[scope].exclusive;
+        bool is_function = at->kind == SCOPE_FUNCTION || at->kind == SCOPE_INLINE;
+        struct hot_spot *best = is_function ? &function : &loop;
+        if (amount > best->amount && (is_function || (at->kind == SCOPE_LOOP && at->line)) &&
+            !is_runtime(scope_activity(profile, scope)))
+            *best = (struct hot_spot){.scope = scope, .amount = amount};
+    }
+    analysis->hot = loop.amount > function.amount / 2 ? loop : function;
+    if (analysis->hot.amount)
+        analysis->hot.context = heaviest_instance(profile, amounts, analysis->hot.scope);
+}
+
+/* An imported result has neither clocks nor a count of its samples. */
+bool is_guess(const struct analysis *analysis)
+{
+    enum { MIN_SAMPLES = 10 };
+    const struct db_metric *metric = &analysis->request->db->metrics[analysis->first->metric];
+    bool is_sampled = metric->metric.period || metric->metric.frequency;
+    return analysis->has_clocks && is_sampled && metric->samples < MIN_SAMPLES;
+}
+
+static double percent_of(const struct amounts *amounts, uint64_t amount)
+{
+    return 100 * (double)amount / whole_of((double)amounts->total);
+}
+
+const char *hot_phrase(const struct analysis *analysis)
+{
+    const struct request *request = analysis->request;
+    return answer_format(request->answer, "%s%s", scope_phrase(request, analysis->hot.scope),
+                         named_caller(request, analysis->hot.scope, analysis->hot.context));
+}
+
+const char *crowding_phrase(const struct analysis *analysis)
+{
+    return answer_format(analysis->request->answer, "%s share %s",
+                         count_of(analysis->crowding.threads, "working thread").text,
+                         count_of(analysis->crowding.cores, "core").text);
+}
+
+static void add_waits(const struct analysis *analysis, GPtrArray *clauses)
+{
+    const struct amounts *amounts = analysis->first;
+    g_autoptr(GArray) calls = call_sites(analysis->request, amounts, ACTIVITY_MPI, false);
+    const struct call_site *call = (struct call_site *)calls->data;
+    if (calls->len && percent_of(amounts, call->amount) >= NOTABLE_PERCENT)
+        g_ptr_array_add(clauses, g_strdup_printf("%.0f%% %s %s", percent_of(amounts, call->amount),
+                                                 is_mpi_set_up(call->call) ? "in" : "waiting in",
+                                                 call->call));
+    double in_openmp = amounts == analysis->time ? analysis->sampled[ACTIVITY_OPENMP] : 0;
+    double all = (double)amounts->total * analysis->seconds_per_amount;
+    if (in_openmp > 0.1 * all)
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("%.0f%% waiting in OpenMP", 100 * in_openmp / all));
+}
+
+/* Beside a wait, code that takes little would only distract. */
+static void put_hot_spot_first(const struct analysis *analysis, GPtrArray *clauses)
+{
+    const struct request *request = analysis->request;
+    const struct amounts *amounts = analysis->first;
+    double percent = percent_of(amounts, analysis->hot.amount);
+    if (!analysis->hot.amount || (clauses->len && percent < NOTABLE_PERCENT))
+        return;
+    bool is_time = amounts == analysis->time;
+    const char *event = request->db->metrics[amounts->metric].metric.name;
+    g_ptr_array_insert(clauses, 0,
+                       g_strdup_printf("%.0f%%%s%s in %.120s", percent, is_time ? "" : " of ",
+                                       is_time ? "" : event, hot_phrase(analysis)));
+}
+
+static void add_blocked_time(const struct analysis *analysis, GPtrArray *clauses)
+{
+    const struct database *db = analysis->request->db;
+    const struct clocks *clocks = &analysis->main_clocks;
+    if (lacks_cores(analysis))
+        g_ptr_array_add(clauses, g_strdup(crowding_phrase(analysis)));
+    else if (is_much_queued(analysis))
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("main threads waiting for a core for %.0f%% of their time",
+                                        100 * clocks->queued / clocks->wall));
+    else if (is_much_blocked(analysis) && !is_wall_clock(db, analysis->first->metric))
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("main threads off the CPU for %.0f%% of their time",
+                                        100 * clocks->blocked / clocks->wall));
+}
+
+const char *headline(const struct analysis *analysis)
+{
+    const struct request *request = analysis->request;
+    const struct database *db = request->db;
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    if (!analysis->first->total) {
+        g_ptr_array_add(clauses, g_strdup("Nothing was sampled"));
+    } else if (is_guess(analysis)) {
+        g_ptr_array_add(clauses, g_strdup("Too few samples to say where"));
+    } else {
+        add_waits(analysis, clauses);
+        put_hot_spot_first(analysis, clauses);
+    }
+    add_blocked_time(analysis, clauses);
+
+    g_ptr_array_add(clauses, NULL);
+    g_autofree char *joined = g_strjoinv("; ", (char **)clauses->pdata);
+    g_autofree char *valid = g_utf8_make_valid(joined, -1);
+    return answer_format(
+        request->answer, "%s%s%s.%s%s%s", count_of(db->rank_count, "rank").text,
+        db->duration ? ", " : "",
+        db->duration ? in_words(seconds_of((double)db->duration), CELL_SECONDS).text : "",
+        *valid ? " " : "", valid, *valid ? "." : "");
+}

@@ -1,0 +1,294 @@
+#include "view/page/embed.h"
+
+#include <omp.h>
+#include <string.h>
+
+#include "view/page/page.h"
+#include "view/query/clocks.h"
+#include "view/query/columns.h"
+#include "view/query/query.h"
+
+enum {
+    PAGE_BYTES = 19 * 1000 * 1000,
+    TREE_ROWS = 4000,
+    SELECTION_ROWS = 2400, /* of one view, over all selections */
+    LANES = 256,
+    TIME_LINE_CELLS = 1 << 18,
+    SPREAD_AMOUNTS = 50 * 1000, /* unless too few rows would fit */
+    LEAST_SPREAD_ROWS = 48,
+    MAX_SPREAD_AMOUNTS = 600 * 1000,
+    SPREAD_ROWS = 2000,
+    SPREAD_METRICS = 6,
+    FEW_RANKS = 16,
+    FEW_THREADS = 32,
+    QUICKLY_READ_THREADS = 4096, /* with more, nothing is asked that needs every node's file */
+    SOURCE_FILES = 500,
+};
+
+struct plan {
+    struct profile *profile;
+    GArray *queries;
+    struct answer *text; /* owns what the queries borrow */
+};
+
+static void ask(struct plan *plan, struct query query)
+{
+    query.audience = FOR_VIEWER;
+    g_array_append_val(plan->queries, query);
+}
+
+static void ask_tabs(struct plan *plan, struct selection selection, size_t rows, size_t cells)
+{
+    const struct database *db = plan->profile->db;
+    size_t threads = selection.ranks ? db->stream_count / db->rank_count : db->stream_count;
+    size_t lanes = CLAMP(selection.ranks && selection.threads ? 1 : threads, 1, LANES);
+    for (const struct view *view = views; view < views + view_count; view++) {
+        if (!view_has_tab(view, plan->profile) ||
+            (strcmp(view->name, "summary") == 0 && !selection_is_everything(&selection)))
+            continue;
+        bool has_lanes = strcmp(view->name, "timeline") == 0;
+        ask(plan, (struct query){.view = view->name,
+                                 .selection = selection,
+                                 .limit = has_lanes ? LANES : (double)rows,
+                                 .width = (double)CLAMP(cells / lanes, 256, 4096)});
+    }
+}
+
+/* The heaviest rows of a tree as an answer's table, which `answer` then owns. */
+static const struct table *heaviest_rows(const struct plan *plan, const char *tree, uint32_t metric,
+                                         size_t count, struct answer **answer, struct error *error)
+{
+    /* The bottom-up tree keeps its usual depth, since each level costs as much as the first. */
+    double depth = strcmp(tree, "bottom-up") == 0 ? 0 : (double)count;
+    struct query query = {.view = tree, .limit = (double)count, .depth = depth};
+    query.metric = plan->profile->db->metrics[metric].metric.name;
+    *answer = query_answer(plan->profile, &query, error);
+    return *answer ? (*answer)->tables->pdata[0] : NULL;
+}
+
+static bool ask_spread(struct plan *plan, struct query query, uint32_t metric, size_t count,
+                       struct error *error)
+{
+    struct database *db = plan->profile->db;
+    g_autoptr(Answer) answer = NULL;
+    const struct table *rows = heaviest_rows(plan, query.tree, metric, count, &answer, error);
+    if (!rows)
+        return false;
+    GString *ids = g_string_new(NULL);
+    for (size_t row = 0; row < table_row_count(rows); row++) {
+        const char *id = table_cell(rows, row, table_find_column(rows, "id")).text;
+        if (db->stream_count <= QUICKLY_READ_THREADS ||
+            database_has_rank_row(db, metric, g_ascii_strtoull(id, NULL, 10)))
+            g_string_append_printf(ids, "%s%s", ids->len ? "," : "", id);
+    }
+    query.at = answer_keep(plan->text, g_string_free(ids, FALSE));
+    query.metric = db->metrics[metric].metric.name;
+    if (*query.at)
+        ask(plan, query);
+    return true;
+}
+
+static bool ask_spreads(struct plan *plan, const char *tree, const char *over, size_t width,
+                        struct error *error)
+{
+    const struct database *db = plan->profile->db;
+    uint32_t metrics[SPREAD_METRICS], metric_count = 0;
+    for (uint32_t i = 0; i < db->metric_count && metric_count < SPREAD_METRICS; i++)
+        if (i == 0 || is_leading_metric(db, i))
+            metrics[metric_count++] = i;
+    size_t cells = width * MAX(metric_count, 1);
+    size_t count = MIN(CLAMP(SPREAD_AMOUNTS / cells, LEAST_SPREAD_ROWS, SPREAD_ROWS),
+                       MAX_SPREAD_AMOUNTS / cells + 1);
+    const struct query query = {.view = "spread", .tree = tree, .over = over};
+    for (uint32_t i = 0; i < metric_count; i++)
+        if (!ask_spread(plan, query, metrics[i], count, error))
+            return false;
+    return true;
+}
+
+static bool ask_all_spreads(struct plan *plan, struct error *error)
+{
+    const struct database *db = plan->profile->db;
+    bool is_small = db->stream_count <= QUICKLY_READ_THREADS;
+    bool ok = true;
+    for (int i = 0; i <= is_small + (db->stream_count <= FEW_THREADS); i++) {
+        const char *tree = (const char *[]){"top-down", "flat", "bottom-up"}[i];
+        if (db->rank_count > 1)
+            ok = ok && ask_spreads(plan, tree, "ranks", db->rank_count, error);
+        if (is_small && db->stream_count > db->rank_count)
+            ok = ok && ask_spreads(plan, tree, "threads", db->stream_count, error);
+    }
+    return ok;
+}
+
+static void add_selection(const struct plan *plan, GArray *selections, uint32_t rank_index,
+                          const struct db_stream *stream)
+{
+    if (!plan->profile->db->ranks[rank_index].stream_count)
+        return;
+    struct selection selection = {
+        .ranks = answer_format(plan->text, "%u", plan->profile->db->ranks[rank_index].rank),
+        .threads = stream ? answer_format(plan->text, "%u", stream->number) : NULL};
+    g_array_append_val(selections, selection);
+}
+
+/* Of many ranks: the first, and those where the hottest code takes the most and the least. */
+static bool add_telling_ranks(const struct plan *plan, GArray *selections, struct error *error)
+{
+    struct database *db = plan->profile->db;
+    g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
+    uint32_t hottest = ROOT_CONTEXT;
+    for (uint32_t at = 0; amounts && at < db->context_count; at++)
+        if (plan->profile->activity[at] == ACTIVITY_COMPUTATION &&
+            amounts->of_context[at].exclusive > amounts->of_context[hottest].exclusive)
+            hottest = at;
+    struct spread spread;
+    if (!amounts || !database_spread(db, 0, OVER_RANKS, hottest, &spread, error))
+        return false;
+    for (uint32_t rank = 0; rank < db->rank_count; rank++)
+        if (rank == 0 || rank == spread.at_minimum || rank == spread.at_maximum)
+            add_selection(plan, selections, rank, NULL);
+    return true;
+}
+
+static bool is_working(const struct database *db, const struct db_stream *stream)
+{
+    return stream->number == 0 || !has_clocks(db) || !stream_is_idle(db, stream);
+}
+
+/* Unless its helpers work too, a rank's main thread says no more than the rank. */
+static void add_few_threads(const struct plan *plan, GArray *selections)
+{
+    const struct database *db = plan->profile->db;
+    uint32_t working = 0;
+    for (uint32_t i = 0; i < db->stream_count; i++)
+        working += is_working(db, &db->streams[i]);
+    for (uint32_t i = 0; i < db->stream_count && working > db->rank_count; i++)
+        if (is_working(db, &db->streams[i]))
+            add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
+}
+
+static bool ask_selections(struct plan *plan, struct error *error)
+{
+    const struct database *db = plan->profile->db;
+    g_autoptr(GArray) selections = g_array_new(FALSE, FALSE, sizeof(struct selection));
+    bool has_threads = db->stream_count > db->rank_count;
+    if (has_threads && db->stream_count <= QUICKLY_READ_THREADS)
+        g_array_append_vals(selections, &(struct selection){.threads = "0"}, 1);
+    if (db->rank_count > FEW_RANKS && !add_telling_ranks(plan, selections, error))
+        return false;
+    for (uint32_t i = 0; i < db->rank_count && db->rank_count > 1 && db->rank_count <= FEW_RANKS;
+         i++)
+        add_selection(plan, selections, i, NULL);
+    if (db->stream_count <= FEW_THREADS)
+        add_few_threads(plan, selections);
+    for (guint i = 0; i < selections->len; i++)
+        ask_tabs(plan, g_array_index(selections, struct selection, i),
+                 MAX(SELECTION_ROWS / selections->len, 300), TIME_LINE_CELLS / 2 / selections->len);
+    return true;
+}
+
+static int heavier_file_first(const void *a, const void *b, void *weights)
+{
+    uint64_t x = ((uint64_t *)weights)[*(const uint32_t *)a];
+    uint64_t y = ((uint64_t *)weights)[*(const uint32_t *)b];
+    return (x < y) - (x > y);
+}
+
+static bool ask_sources(struct plan *plan, struct error *error)
+{
+    struct database *db = plan->profile->db;
+    g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
+    if (!amounts)
+        return false;
+    g_autofree uint64_t *weights = g_new0(uint64_t, db->file_count);
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        weights[db->scopes[scope].file] =
+            MAX(weights[db->scopes[scope].file], amounts->of_scope[scope].inclusive);
+    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t file = 1; file < db->file_count; file++)
+        if (database_has_source(db, file))
+            g_array_append_val(files, file);
+    g_array_sort_with_data(files, heavier_file_first, weights);
+    for (guint i = 0; i < MIN(files->len, SOURCE_FILES); i++)
+        ask(plan,
+            (struct query){.view = "source", .file = db->files[g_array_index(files, uint32_t, i)]});
+    return true;
+}
+
+/* The parameters that tell embedded answers apart, as web/answers.js looks them up. */
+static void put_key(GString *out, const struct query *query)
+{
+    const char *const pairs[][2] = {{"view", query->view},
+                                    {"tree", query->tree},
+                                    {"over", query->over},
+                                    {"metric", query->metric},
+                                    {"file", query->file},
+                                    {"ranks", query->selection.ranks},
+                                    {"threads", query->selection.threads}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (!pairs[i][1])
+            continue;
+        g_string_append_printf(out, "%s%s=", i ? "&amp;" : "", pairs[i][0]);
+        g_string_append_uri_escaped(out, pairs[i][1], NULL, FALSE);
+    }
+}
+
+static char *element_for(struct profile *profile, const struct query *query, struct error *error)
+{
+    g_autoptr(Answer) answer = query_answer(profile, query, error);
+    if (!answer)
+        return NULL;
+    g_autoptr(GString) key = g_string_new(NULL);
+    GString *element = g_string_new(NULL);
+    put_key(key, query);
+    page_embed(element, key->str, answer);
+    return g_string_free(element, FALSE);
+}
+
+/* An answer about some ranks has its own amounts of every metric, so with hundreds of metrics few
+ * are made at once. */
+static int answers_at_once(const struct database *db)
+{
+    enum { MAX_FURTHER_CELLS = 1 << 26 };
+    size_t further = db->metric_count - MIN(db->metric_count, HELD_METRICS);
+    return (int)CLAMP(MAX_FURTHER_CELLS / (further * db->context_count + 1), 1,
+                      (size_t)omp_get_max_threads());
+}
+
+static bool answer_all(GString *page, const struct plan *plan, struct error *error)
+{
+    guint count = plan->queries->len;
+    g_autofree char **elements = g_new0(char *, count);
+    guint first_failed = count;
+#pragma omp parallel for schedule(dynamic) num_threads(answers_at_once(plan->profile->db))
+    for (guint i = 0; i < count; i++) {
+        struct error failed;
+        elements[i] =
+            element_for(plan->profile, &g_array_index(plan->queries, struct query, i), &failed);
+        if (elements[i])
+            continue;
+#pragma omp critical(embed_error)
+        if (i < first_failed) {
+            first_failed = i;
+            error_copy(error, &failed);
+        }
+    }
+    for (guint i = 0; i < count; i++) {
+        if (elements[i] && page->len + strlen(elements[i]) <= PAGE_BYTES)
+            g_string_append(page, elements[i]);
+        g_free(elements[i]);
+    }
+    return first_failed == count;
+}
+
+bool embed_answers(GString *page, struct profile *profile, bool with_sources, struct error *error)
+{
+    g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(struct query));
+    g_autoptr(Answer) text = answer_new();
+    struct plan plan = {profile, queries, text};
+    ask(&plan, (struct query){.view = "about"});
+    ask_tabs(&plan, (struct selection){0}, TREE_ROWS, TIME_LINE_CELLS);
+    return ask_all_spreads(&plan, error) && ask_selections(&plan, error) &&
+           (!with_sources || ask_sources(&plan, error)) && answer_all(page, &plan, error);
+}

@@ -1,0 +1,83 @@
+#include "view/query/profile.h"
+
+#include <string.h>
+
+#include "view/query/metric_values.h"
+
+static struct grouping group_by(const uint32_t *keys, uint32_t count, uint32_t key_count)
+{
+    /* Shifted by one while it is filled, so that each start ends up as the next one's. */
+    uint32_t *first = g_new0(uint32_t, (size_t)key_count + 2), *members = g_new(uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        first[keys[i] + 2]++;
+    for (uint32_t key = 0; key < key_count; key++)
+        first[key + 2] += first[key + 1];
+    for (uint32_t i = 0; i < count; i++)
+        members[first[keys[i] + 1]++] = i;
+    return (struct grouping){first, members};
+}
+
+struct profile *profile_new(struct database *db)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->db = db;
+    g_mutex_init(&profile->lock);
+    profile->instances = group_by(db->scope_of, db->context_count, db->scope_count);
+    g_autofree uint32_t *file_of = g_new(uint32_t, db->scope_count);
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        file_of[scope] = db->scopes[scope].file;
+    profile->scopes_in_file = group_by(file_of, db->scope_count, db->file_count);
+    profile->activity = activity_classify(db);
+    g_autofree bool *is_system = g_new(bool, db->module_count);
+    for (uint32_t module = 0; module < db->module_count; module++)
+        is_system[module] = is_system_library(db->modules[module].path);
+    profile->traits = g_new(struct traits, db->scope_count);
+    for (uint32_t scope = 0; scope < db->scope_count; scope++)
+        profile->traits[scope] =
+            (struct traits){db->scopes[scope].scope.kind, is_system[db->scopes[scope].module]};
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    while (profile->recent_amounts.length)
+        amounts_release(g_queue_pop_head(&profile->recent_amounts));
+    g_mutex_clear(&profile->lock);
+    g_free(profile->instances.first);
+    g_free(profile->instances.members);
+    g_free(profile->scopes_in_file.first);
+    g_free(profile->scopes_in_file.members);
+    g_free(profile->activity);
+    g_free(profile->traits);
+    g_free(profile);
+}
+
+bool is_unnamed(const struct database *db, uint32_t scope)
+{
+    const struct db_scope *function = &db->scopes[db->scopes[scope].function];
+    const char *name = function->scope.name, *module = basename(db->modules[function->module].path);
+    return g_str_has_prefix(name, module) && g_str_has_prefix(name + strlen(module), "+0x");
+}
+
+bool is_leading_metric(const struct database *db, uint32_t metric)
+{
+    const struct counted_metric *counted = counted_metric_of(&db->metrics[metric].metric);
+    return !counted || counted->is_leading;
+}
+
+enum cell_type metric_type(const struct database *db, uint32_t metric)
+{
+    enum metric_unit unit = db->metrics[metric].metric.unit;
+    return unit == UNIT_NANOSECONDS ? CELL_SECONDS : unit == UNIT_BYTES ? CELL_BYTES : CELL_COUNT;
+}
+
+double metric_value(const struct database *db, uint32_t metric, double amount)
+{
+    return amount * metric_step(&db->metrics[metric].metric);
+}
+
+const char *manifest_text(const struct database *db, const char *key)
+{
+    const char *text = json_string_value(json_object_get(db->manifest, key));
+    return text ? text : "";
+}

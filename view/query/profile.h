@@ -1,0 +1,110 @@
+/* A database with what the views derive from it. Safe on several threads. */
+#pragma once
+
+#include "common/database/activity.h"
+#include "common/database/climb.h"
+#include "view/render/table.h"
+
+/* Key k has members[first[k]] up to those of k + 1, in order. */
+struct grouping {
+    uint32_t *first, *members;
+};
+
+static inline const uint32_t *group_begin(struct grouping grouping, uint32_t key)
+{
+    return grouping.members + grouping.first[key];
+}
+
+static inline const uint32_t *group_end(struct grouping grouping, uint32_t key)
+{
+    return group_begin(grouping, key + 1);
+}
+
+struct profile {
+    struct database *db;
+
+    struct grouping instances; /* each scope's contexts */
+    struct grouping scopes_in_file;
+    uint8_t *activity; /* enum activity, for each context */
+    /* For each scope, what a pass over all contexts needs of it. Unlike the scopes, these fit a
+     * cache. */
+    struct traits {
+        uint8_t kind;   /* enum scope_kind */
+        bool is_system; /* in the C library or the like */
+    } * traits;
+
+    GMutex lock;
+    GQueue recent_amounts;
+};
+
+/* The database must outlive it. */
+struct profile *profile_new(struct database *db);
+void profile_free(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+#define FOR_EACH_CHILD(child, db, context)                                                         \
+    for (uint32_t child = (context) + 1; child < (db)->subtree_end[context];                       \
+         child = (db)->subtree_end[child])
+
+static inline const struct db_scope *scope_at(const struct database *db, uint32_t context)
+{
+    return &db->scopes[db->scope_of[context]];
+}
+
+static inline enum scope_kind kind_at(const struct database *db, uint32_t context)
+{
+    return scope_at(db, context)->scope.kind;
+}
+
+/* A frame is what a call path is made of: anything but a loop or a line. */
+static inline bool is_frame(enum scope_kind kind)
+{
+    return kind != SCOPE_LOOP && kind != SCOPE_LINE;
+}
+
+static inline bool is_frame_at(const void *db, uint32_t context)
+{
+    return is_frame(kind_at(db, context));
+}
+
+/* The context itself if it is a frame, else the one around it. */
+static inline uint32_t frame_of(const struct database *db, uint32_t context)
+{
+    return climb(db, db->to_frame, context, is_frame_at, db);
+}
+
+/* That of its first context. The scope must have one. */
+static inline enum activity scope_activity(const struct profile *profile, uint32_t scope)
+{
+    return profile->activity[*group_begin(profile->instances, scope)];
+}
+
+static inline bool is_system_code(const struct profile *profile, uint32_t context)
+{
+    return profile->traits[profile->db->scope_of[context]].is_system;
+}
+
+/* Whether a context computes in a system library, on its caller's behalf. */
+static inline bool in_library(const struct profile *profile, uint32_t context)
+{
+    return profile->activity[context] == ACTIVITY_COMPUTATION && is_system_code(profile, context);
+}
+
+/* Whether a scope's function is known only by its address, as in a stripped binary. */
+bool is_unnamed(const struct database *db, uint32_t scope);
+
+static inline double seconds_of(double nanoseconds)
+{
+    return nanoseconds / 1e9;
+}
+
+/* Whether the viewer has columns for it. People would not see the sampled metrics for the many
+ * counted ones. */
+bool is_leading_metric(const struct database *db, uint32_t metric);
+enum cell_type metric_type(const struct database *db, uint32_t metric);
+/* An amount as it is shown: in seconds, or as it was counted. */
+double metric_value(const struct database *db, uint32_t metric, double amount);
+
+/* "" if the manifest has no such text. */
+const char *manifest_text(const struct database *db, const char *key);

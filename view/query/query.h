@@ -1,0 +1,68 @@
+/* A question to a view. `report`, the server and the snapshot all ask in the same words. */
+#pragma once
+
+#include "common/util/error.h"
+#include "view/query/metric_values.h"
+
+enum audience { FOR_TERMINAL, FOR_SCRIPT, FOR_VIEWER };
+
+/* Text is NULL, and numbers are 0, where nothing was said. It borrows its text. */
+struct query {
+    enum audience audience;
+    const char *view, *metric, *sort, *search;
+    struct selection selection;
+    double depth, threshold, limit;
+    const char *under, *reveal; /* rows of a tree, by id */
+    const char *tree, *at;      /* rows whose cost is spread out */
+    const char *over;
+    const char *file;
+    double width;
+};
+
+extern const struct parameter {
+    const char *name;
+    size_t offset;
+    double most;             /* 0 for text */
+    const char *placeholder; /* NULL in the last ones, which only the viewer has a use for */
+    const char *help;
+} parameters[];
+extern const size_t parameter_count;
+
+bool query_set(struct query *query, const char *name, const char *value, struct error *error);
+
+/* Finds what is wrong with it whatever the result, before that is opened or finished. */
+bool query_check(const struct query *query, struct error *error);
+
+/* What a view is given, and the answer that it fills. */
+struct request {
+    struct profile *profile;
+    struct database *db;
+    struct query query; /* with the defaults of its audience */
+    uint32_t metric;    /* the one asked for, else the first */
+    struct answer *answer;
+    bool has_default_threshold; /* of a terminal, since no rows were asked for */
+};
+
+extern const struct view {
+    const char *name;
+    const char *tab; /* its title in the viewer; NULL if it has no page of its own */
+    bool (*answer)(struct request *request, struct error *error);
+    const char *help;                               /* NULL if only the viewer has a use for it */
+    bool (*applies)(const struct profile *profile); /* NULL if it always does */
+} views[];
+extern const size_t view_count;
+
+static inline bool view_has_tab(const struct view *view, const struct profile *profile)
+{
+    return view->tab && (!view->applies || view->applies(profile));
+}
+
+struct answer *query_answer(struct profile *profile, const struct query *query,
+                            struct error *error);
+
+/* By its name, or by that of the event it stands in for; the first for NULL. -1 after an error. */
+int find_metric(const struct database *db, const char *name, struct error *error);
+
+/* The index of `word` in a list that ends with NULL; else -1, with the nearest in the error. */
+int choose_word(const char *word, const char *const *choices, const char *what,
+                struct error *error);

@@ -1,0 +1,24 @@
+/* Chooses the rows of a table of counts, which come heaviest first, by the query's search,
+ * threshold and limit. */
+#pragma once
+
+#include "view/query/counted.h"
+
+/* A row is large enough if any of its amounts is, as a share of `totals`. */
+struct sieve {
+    const struct request *request;
+    struct table *table;
+    uint64_t totals[TALLY_AMOUNTS];
+    size_t left_out;
+};
+
+/* A NULL name passes any search. */
+bool sieve_passes(struct sieve *sieve, const char *name, const uint64_t *amounts);
+
+/* For rows of struct counted_call. One that names its site is searched by that too. */
+struct sieve sieve_for_calls(const struct request *request, struct table *table,
+                             const GArray *calls);
+bool site_passes(struct sieve *sieve, const struct counted_call *call, const uint64_t *amounts);
+
+/* Says on the table what was left out, after `remark` unless that is NULL. */
+void sieve_finish(const struct sieve *sieve, const char *remark);

@@ -1,0 +1,187 @@
+#include "view/server/connect.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <gio/gio.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "common/files/error_glib.h"
+
+void make_secret(char secret[SECRET_LENGTH + 1])
+{
+    unsigned char bytes[SECRET_LENGTH / 2];
+    if (getentropy(bytes, sizeof bytes) != 0)
+        g_error("the kernel gives no random numbers");
+    for (size_t i = 0; i < sizeof bytes; i++)
+        snprintf(secret + 2 * i, 3, "%02x", bytes[i]);
+}
+
+static int listen_on(const void *address, socklen_t size, const char *name, struct error *error)
+{
+    int descriptor =
+        socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (descriptor >= 0 &&
+        setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(descriptor, (const struct sockaddr *)address, size) == 0 &&
+        listen(descriptor, SOMAXCONN) == 0)
+        return descriptor;
+    error_set_errno(error, "cannot listen on %s", name);
+    if (descriptor >= 0)
+        close(descriptor);
+    return -1;
+}
+
+int listen_on_loopback(int *port, struct error *error)
+{
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    g_autofree char *name = g_strdup_printf("port %d", *port);
+    int descriptor = listen_on(&address, sizeof address, name, error);
+    if (descriptor >= 0 &&
+        getsockname(descriptor, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0)
+        *port = ntohs(address.sin_port);
+    return descriptor;
+}
+
+int listen_on_path(const char *path, struct error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
+        error_set(error, ENAMETOOLONG, "%s is too long a name for a socket", path);
+        return -1;
+    }
+    mode_t mask = umask(0177);
+    int descriptor = listen_on(&address, sizeof address, path, error);
+    umask(mask);
+    return descriptor;
+}
+
+char *fresh_socket_path(void)
+{
+    char secret[SECRET_LENGTH + 1];
+    make_secret(secret);
+    return g_strdup_printf("/tmp/profile-hpc-view-%.12s", secret);
+}
+
+/* A compute node is reached by way of the node that submitted the job. */
+char *tunnel_command(int port, const char *socket_path)
+{
+    const char *user = g_get_user_name(), *host = g_get_host_name();
+    const char *submitter = getenv("SLURM_SUBMIT_HOST"), *connection = getenv("SSH_CONNECTION");
+    g_auto(GStrv) ends = g_strsplit(connection ? connection : "", " ", -1);
+    bool on_compute_node = getenv("SLURMD_NODENAME") && submitter && strcmp(submitter, host) != 0;
+    const char *login = on_compute_node ? submitter : host;
+    g_autofree char *entrance = NULL;
+    if (g_strv_length(ends) == 4 && strcmp(ends[3], "22") != 0)
+        entrance = g_strdup_printf("ssh://%s@%s:%s", user, login, ends[3]);
+    else
+        entrance = g_strdup_printf("%s@%s", user, login);
+    g_autofree char *route =
+        on_compute_node ? g_strdup_printf("-J %s %s@%s", entrance, user, host) : g_strdup(entrance);
+    return g_strdup_printf("ssh -N -L 127.0.0.1:%d:%s %s", port, socket_path, route);
+}
+
+bool has_desktop(void)
+{
+    return (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")) && !getenv("SSH_CONNECTION");
+}
+
+void show_address(int port, const char *token, const char *ticket)
+{
+    printf("Open this in a browser; Ctrl-C here ends it:\n  http://127.0.0.1:%d/%s/\n", port,
+           token);
+    fflush(stdout);
+    if (!ticket)
+        return;
+    g_autofree char *address = g_strdup_printf("http://127.0.0.1:%d/%s/", port, ticket);
+    g_spawn_async(NULL, (char *[]){"xdg-open", address, NULL}, NULL,
+                  G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
+                  NULL, NULL, NULL, NULL);
+}
+
+bool is_remote(const char *operand)
+{
+    size_t host_length = strcspn(operand, ":/");
+    return host_length && operand[host_length] == ':' && !g_file_test(operand, G_FILE_TEST_EXISTS);
+}
+
+/* A command that ssh runs has had no login, and so on most clusters no modules. */
+static char *remote_command(const char *start, const char *socket_path, const char *path)
+{
+    static const char find_it[] = "exec bash -lc 'type profile-hpc >/dev/null 2>&1 || module load "
+                                  "profile-hpc; exec profile-hpc \"$@\"' bash";
+    path += g_str_has_prefix(path, "~/") ? 2 : strcmp(path, "~") == 0;
+    g_autofree char *quoted = g_shell_quote(*path ? path : ".");
+    return g_strdup_printf("%s view --for-ssh --socket %s -- %s", start ? start : find_it,
+                           socket_path, quoted);
+}
+
+static GSubprocess *start_ssh(const char *host, const char *path, const struct remote *remote,
+                              struct error *error)
+{
+    g_auto(GStrv) words = NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!g_shell_parse_argv(remote->ssh, NULL, &words, &cause)) {
+        error_from_glib(error, cause);
+        return NULL;
+    }
+    g_autofree char *socket_path = fresh_socket_path();
+    g_autofree char *forward = g_strdup_printf("127.0.0.1:%d:%s", remote->port, socket_path);
+    g_autofree char *command = remote_command(remote->command, socket_path, path);
+    const char *const rest[] = {
+        "-T", "-o", "ExitOnForwardFailure=yes", "-L", forward, "--", host, command, NULL};
+    g_autoptr(GPtrArray) argv = g_ptr_array_new();
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(argv, *word);
+    for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
+        g_ptr_array_add(argv, (char *)rest[i]);
+    /* The server ends with its input, which ends with this process, however that goes. */
+    GSubprocess *ssh =
+        g_subprocess_newv((const char **)argv->pdata,
+                          G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE, &cause);
+    if (!ssh)
+        error_from_glib(error, cause);
+    return ssh;
+}
+
+/* Login scripts may print before it. */
+static bool await_greeting(GDataInputStream *lines, char *token, char *ticket)
+{
+    G_STATIC_ASSERT(SECRET_LENGTH == 32);
+    for (;;) {
+        g_autofree char *line = g_data_input_stream_read_line(lines, NULL, NULL, NULL);
+        if (!line)
+            return false;
+        const char *start = strstr(line, GREETING);
+        if (start && sscanf(start, GREETING " %32[0-9a-f] %32[0-9a-f]", token, ticket) == 2)
+            return true;
+    }
+}
+
+bool view_remotely(const char *operand, struct remote remote, struct error *error)
+{
+    int probe = listen_on_loopback(&remote.port, error);
+    if (probe < 0)
+        return false;
+    close(probe);
+    g_autofree char *host = g_strndup(operand, strcspn(operand, ":"));
+    g_autoptr(GSubprocess) ssh = start_ssh(host, operand + strlen(host) + 1, &remote, error);
+    if (!ssh)
+        return false;
+    g_autoptr(GDataInputStream) lines = g_data_input_stream_new(g_subprocess_get_stdout_pipe(ssh));
+    char token[SECRET_LENGTH + 1], ticket[SECRET_LENGTH + 1];
+    bool started = await_greeting(lines, token, ticket);
+    if (started)
+        show_address(remote.port, token, remote.starts_browser ? ticket : NULL);
+    g_subprocess_wait(ssh, NULL, NULL);
+    if (started)
+        return error_set(error, ECONNRESET, "the connection to %s has ended", host);
+    bool not_found = g_subprocess_get_if_exited(ssh) && g_subprocess_get_exit_status(ssh) == 127;
+    return error_set(error, EIO, "no viewer started on %s%s", host,
+                     not_found ? "; say how to start profile-hpc there with --remote-command" : "");
+}

@@ -1,0 +1,24 @@
+/* The views. A new one is a file in views/, its line here and its row in views.c. Its tables then
+ * appear in `report`, and it gets a page in the server and the snapshot if its row names a tab. */
+#pragma once
+
+#include "common/util/error.h"
+#include "view/query/query.h"
+
+typedef bool view_function(struct request *request, struct error *error);
+
+view_function view_summary, view_top_down, view_bottom_up, view_flat, view_loops, view_ranks,
+    view_threads, view_mpi, view_counted_mpi, view_io, view_memory, view_roofline, view_source,
+    view_spread, view_timeline, view_about;
+
+bool has_timeline(const struct profile *profile);
+bool has_loops(const struct profile *profile);
+bool has_roofline(const struct profile *profile);
+bool has_mpi(const struct profile *profile);
+bool has_io(const struct profile *profile);
+bool has_memory(const struct profile *profile);
+
+/* Fills the table with the loops view of these metrics, or with the summary's brief one. */
+struct metrics;
+void add_loops_table(const struct request *request, const struct metrics *metrics, bool brief,
+                     struct table *table);
