@@ -16,7 +16,6 @@
 
 enum {
     SMALLEST_PAGE = 4096,
-    FIRST_WINDOW_BITS = 18,
     WINDOW_BITS_MASK = 63,
     ALIGNMENT = 8,
     ROOM_FOR_NOTES = 4096,
@@ -30,7 +29,7 @@ static const uint64_t MAGIC =
 
 static unsigned window_bits(uint64_t size)
 {
-    unsigned bits = FIRST_WINDOW_BITS;
+    unsigned bits = ARENA_FIRST_WINDOW_BITS;
     while (1ULL << bits < size)
         bits++;
     return bits;
@@ -62,12 +61,12 @@ static inline char *window_reach(struct arena_window *window, uint64_t size)
 
 static bool window_map(struct arena_window *window, int file, uint64_t offset, uint64_t limit)
 {
-    size_t size = 1ULL << FIRST_WINDOW_BITS;
+    size_t size = 1ULL << ARENA_FIRST_WINDOW_BITS;
     char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
     if (start == MAP_FAILED)
         return false;
     madvise(start, size, MADV_DONTDUMP);
-    window->mapping = start + FIRST_WINDOW_BITS;
+    window->mapping = start + ARENA_FIRST_WINDOW_BITS;
     window->limit = limit;
     return true;
 }

@@ -242,6 +242,8 @@ static inline uint64_t arena_frame(uint32_t module, uint64_t address)
     return (uint64_t)module << ARENA_ADDRESS_BITS | (address & ARENA_ADDRESS_MASK);
 }
 
+enum { ARENA_FIRST_WINDOW_BITS = 18 };
+
 /* One process's view of the file. A region is mapped again, larger, as it grows; earlier mappings
  * stay, and so pointers stay valid. No descriptor is kept. */
 struct arena {

@@ -15,7 +15,13 @@
 #include "prof/inputs.h"
 
 #define RESULT CASE "/result"
-enum { ARENA_SIZE = 1 << 17, WINDOW_SIZE = 1 << 20, STREAMS = 2, POINTS = 4, LEAF = 3 };
+enum {
+    ARENA_SIZE = 1 << 17,
+    WINDOW_SIZE = 1 << ARENA_FIRST_WINDOW_BITS,
+    STREAMS = 2,
+    POINTS = 4,
+    LEAF = 3
+};
 
 #define COPY(arena, type, ...) arena_copy(arena, &(type){__VA_ARGS__}, sizeof(type))
 
