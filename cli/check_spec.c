@@ -16,7 +16,7 @@ static const uint64_t DESTINATION_TIMEOUT = 20 * SECOND; /* less than the plugin
 static int open_nearest_directory(void *path)
 {
     for (char *slash; (slash = strrchr(path, '/'));) {
-        AUTO_LISTING *listing = opendir(path);
+        AUTO_DIR *listing = opendir(path);
         if (listing)
             break;
         *slash = 0;

@@ -202,7 +202,7 @@ static void check_local_dir(const char *local, uint64_t needed)
         return;
     uint64_t room = (uint64_t)system.f_bavail * system.f_bsize;
     g_autofree char *size = g_format_size_full(room, G_FORMAT_SIZE_IEC_UNITS);
-    if (is_on_network(local))
+    if (system_is_network_fs(local))
         tell(FAULT, "local-dir", "%s is on a network file system\nset local-dir to /dev/shm",
              local);
     else if ((status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH)

@@ -60,13 +60,13 @@ static int export(int argc, char **argv)
     int first_metric = find_metric(db, metric, &error);
     if (first_metric < 0)
         return command_failed(&error);
-    watch_start(NULL);
+    interrupt_start(NULL);
     struct selection part = {.ranks = ranks, .threads = threads};
     g_autoptr(GArray) streams = ranks || threads ? selection_streams(db, &part, &error) : NULL;
     g_autofree char *chosen = out ? NULL : default_output(db->result, format);
     struct export_options options = {first_metric, streams, thinned, no_sources};
     bool written = !error.code && export_result(db, format, &options, out ?: chosen, &error);
-    watch_stop();
+    interrupt_stop();
     if (!written)
         return command_failed(&error);
     if (chosen)

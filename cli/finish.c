@@ -33,12 +33,12 @@ static gboolean set_jobs(const char *option, const char *value, gpointer data, G
 
 static int finish_one(const char *typed, const struct finish_options *options)
 {
-    g_autofree char *directory = named_directory(typed);
+    g_autofree char *directory = path_with_name(typed);
     struct error error = {0};
-    watch_start(directory);
+    interrupt_start(directory);
     bool ok = finish_result(directory, options, &error);
     slurm_await_step();
-    watch_stop();
+    interrupt_stop();
     return ok ? EXIT_SUCCESS : command_failed(&error);
 }
 

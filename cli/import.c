@@ -15,15 +15,15 @@ static bool import_into(const char *database, const char *out, struct error *err
     struct settings settings;
     if (!settings_load(&settings, NULL, error))
         return false;
-    g_auto(Draft) draft = {0};
-    if (!draft_begin(&draft, out, true, &(struct readers){0}, error))
+    g_auto(AtomicPath) draft = {0};
+    if (!atomic_path_begin(&draft, out, true, &(struct readers){0}, error))
         return false;
     g_autofree char *archive = g_strconcat(draft.final_path, ARCHIVE_SUFFIX, NULL);
     if (g_file_test(archive, G_FILE_TEST_EXISTS))
         return error_set(error, EEXIST, "%s exists; remove it, or choose another name with -o",
                          archive);
     return import_hpctoolkit(database, draft.path, settings.copy_sources, error) &&
-           draft_publish(&draft, error) &&
+           atomic_path_publish(&draft, error) &&
            finish_result(draft.final_path, &(struct finish_options){.place = "here"}, error);
 }
 
@@ -42,9 +42,9 @@ static int import(int argc, char **argv)
         return EXIT_USAGE;
     }
     struct error error = {0};
-    watch_start(NULL);
+    interrupt_start(NULL);
     bool imported = import_into(database, out, &error);
-    watch_stop();
+    interrupt_stop();
     return imported ? EXIT_SUCCESS : command_failed(&error);
 }
 COMMAND("import", import, "Make a result of a database that HPCToolkit wrote");

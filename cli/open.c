@@ -46,8 +46,8 @@ struct database *command_open_result(const char *path, struct error *error)
     /* The server opens results on several threads, and a process has only one watch. */
     static GMutex lock;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    watch_start(directory);
+    interrupt_start(directory);
     struct database *db = open_unfinished(directory, error);
-    watch_stop();
+    interrupt_stop();
     return db;
 }

@@ -46,9 +46,9 @@ static int pack_command(int argc, char **argv)
     };
     const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
     struct error error = {0};
-    watch_start(NULL);
+    interrupt_start(NULL);
     bool ok = pack_result(directory, no_sources, binaries, &error);
-    watch_stop();
+    interrupt_stop();
     return ok ? EXIT_SUCCESS : command_failed(&error);
 }
 COMMAND("pack", pack_command, "Write the snapshot archive");

@@ -53,9 +53,9 @@ static int prof(int argc, char **argv)
     };
     const char *directory = options_parse(argc, argv, entries, "DIR", 1)[0];
     struct error error = {0};
-    watch_start(directory);
+    interrupt_start(directory);
     g_autoptr(Database) db = make_database(directory, structure_paths, &error);
-    watch_stop();
+    interrupt_stop();
     if (!db)
         return command_failed(&error);
     const json_t *warnings = json_object_get(db->manifest, "warnings");

@@ -67,8 +67,9 @@ static void explain_split(struct prepared_task *prepared, const struct launch *l
     if (!run->is_node_only || run->local_count >= run->rank_count)
         return;
     char note[256];
-    PRINT_TO(note, "%s does not identify this run beyond one node, so each node has its own result",
-             run->launcher);
+    TEXT_FORMAT(note,
+                "%s does not identify this run beyond one node, so each node has its own result",
+                run->launcher);
     arena_note(&prepared->station.arena, note);
     if (!run->is_local_count_exact && launch->rank == 0)
         message_print("%s; `profile-hpc finish` completes each", note);

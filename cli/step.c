@@ -97,7 +97,7 @@ static int supervise_task(int argc, char **argv)
     static struct station station;
     if (!arena_path || !station_open(&station, arena_path + 1)) {
         message_print("the measurements in local-dir are gone; this task has no profile");
-        close_files_except(NULL, 0);
+        system_close_fds_except(NULL, 0);
         relay_exit(relay_until_exit(program, (struct relay_options){0}));
     }
     /* The program is waiting for its signals, so a door that stays locked is passed. */
@@ -128,7 +128,7 @@ static bool is_explained(const char *program)
     return settings_exemption(&settings, program) || !find_program(program, path) ||
            settings_exemption(&settings, path) || strcmp(basename(path), PACKAGE) == 0 ||
            strcmp(basename(path), "orted") == 0 || !injection_is_possible(NULL) ||
-           access(settings.local_dir, W_OK) != 0 || is_on_network(settings.local_dir);
+           access(settings.local_dir, W_OK) != 0 || system_is_network_fs(settings.local_dir);
 }
 
 static int finish_step(void *data)

@@ -59,9 +59,9 @@ bool export_result(struct database *db, const struct export_format *format,
         output_restrict_standard(&readers);
     if (is_stream(out))
         return format->write(db, options, out, error) && mapping_check(error);
-    g_auto(Draft) draft = {0};
-    return draft_begin(&draft, out, format->is_directory, &readers, error) &&
-           format->write(db, options, draft.path, error) && draft_publish(&draft, error);
+    g_auto(AtomicPath) draft = {0};
+    return atomic_path_begin(&draft, out, format->is_directory, &readers, error) &&
+           format->write(db, options, draft.path, error) && atomic_path_publish(&draft, error);
 }
 
 bool export_hpctoolkit(struct database *db, const char *out, struct error *error)

@@ -113,9 +113,9 @@ static bool put_slices(void *state, const struct sliced_stream *stream, struct e
         if (start == end)
             continue;
         if (start != head_start)
-            after_start = stpcpy(put_decimal(after_opening, start), ",\"dur\":");
+            after_start = stpcpy(output_format_decimal(after_opening, start), ",\"dur\":");
         if (start != head_start || end != head_end)
-            after_duration = put_decimal(after_start, end - start);
+            after_duration = output_format_decimal(after_start, end - start);
         head_start = start;
         head_end = end;
         const struct ending *ending = ending_of(tracer, slice->scope);

@@ -336,7 +336,7 @@ struct database *manifest_write(const char *directory, bool running, struct erro
         return NULL;
     db->manifest = describe(db, running);
     g_autofree char *text = manifest_dump(db->manifest);
-    bool ok = publish_file(directory, RESULT_MANIFEST, text, strlen(text), error);
+    bool ok = result_publish_file(directory, RESULT_MANIFEST, text, strlen(text), error);
     return ok ? g_steal_pointer(&db) : NULL;
 }
 

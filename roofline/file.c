@@ -30,7 +30,7 @@ bool roofline_publish(const json_t *file, const char *directory, struct error *e
     g_autofree char *text = json_dumps(file, JSON_INDENT(1));
     if (!text)
         return error_set(error, EBADMSG, "cannot encode " RESULT_ROOFLINE);
-    if (!publish_file(directory, RESULT_ROOFLINE, text, strlen(text), error))
+    if (!result_publish_file(directory, RESULT_ROOFLINE, text, strlen(text), error))
         return false;
     g_autofree char *page = g_build_filename(directory, RESULT_PAGE, NULL);
     g_unlink(page);

@@ -246,7 +246,8 @@ bool generate(const struct invented_run *run, const char *directory, struct erro
     g_autoptr(GRand) random = g_rand_new_with_seed(run->seed);
     __attribute__((cleanup(program_clear))) struct program program;
     program_invent(&program, run->contexts, run->shape, random);
-    if (!publish_file(directory, RESULT_RUN_KEY, "generated\n", strlen("generated\n"), error) ||
+    if (!result_publish_file(directory, RESULT_RUN_KEY, "generated\n", strlen("generated\n"),
+                             error) ||
         !program_save(&program, directory, error))
         return false;
     bool ok = true;

@@ -74,8 +74,8 @@ static void give_up(int number)
                       quoted);
     }
     if (watch.folder)
-        remove_all(watch.folder);
-    drafts_abandon();
+        remove_tree(watch.folder);
+    atomic_path_abandon_all();
     remove_temporaries();
     pthread_sigmask(SIG_UNBLOCK, &watch.signals, NULL);
     raise(number);
@@ -87,7 +87,7 @@ static void show_life(void)
 {
     siginfo_t child;
     bool has_child = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
-    prctl(PR_SET_NAME, has_child ? "phpc-await-step" : WATCH_IDLE_THREAD);
+    prctl(PR_SET_NAME, has_child ? "phpc-await-step" : PROGRESS_THREAD_NAME);
     if (has_child && watch.directory) {
         g_autofree char *path = g_build_filename(watch.directory, RESULT_RUN_KEY, NULL);
         g_autofree char *key = NULL;
@@ -97,7 +97,7 @@ static void show_life(void)
 
 static void *keep_watch(void *unused)
 {
-    prctl(PR_SET_NAME, WATCH_IDLE_THREAD);
+    prctl(PR_SET_NAME, PROGRESS_THREAD_NAME);
     for (unsigned elapsed = 1;; elapsed++) {
         int number = sigtimedwait(&watch.signals, NULL, &(struct timespec){.tv_sec = 1});
         if (number == SIGURG)
@@ -109,12 +109,12 @@ static void *keep_watch(void *unused)
     }
 }
 
-void watch_start(const char *directory)
+void interrupt_start(const char *directory)
 {
     /* A write should fail, and not kill. */
     signal(SIGXFSZ, SIG_IGN);
     sigemptyset(&watch.signals);
-    sigaddset(&watch.signals, SIGURG); /* from watch_stop */
+    sigaddset(&watch.signals, SIGURG); /* from interrupt_stop */
     const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
         struct sigaction action;
@@ -129,7 +129,7 @@ void watch_start(const char *directory)
         pthread_sigmask(SIG_SETMASK, &watch.old_mask, NULL);
 }
 
-void watch_stop(void)
+void interrupt_stop(void)
 {
     if (watch.running) {
         pthread_kill(watch.thread, SIGURG);
@@ -141,7 +141,7 @@ void watch_stop(void)
     g_clear_pointer(&watch.directory, g_free);
 }
 
-void watch_folder(const char *path)
+void interrupt_set_folder(const char *path)
 {
     g_mutex_lock(&watch.lock);
     g_free(watch.folder);

@@ -4,8 +4,8 @@
 
 /* Call it before any other thread starts. `directory` is the result that `finish` can resume, or
  * NULL if there is nothing to resume. */
-void watch_start(const char *directory);
-void watch_stop(void);
+void interrupt_start(const char *directory);
+void interrupt_stop(void);
 
 /* A folder to remove on a signal, in place of the one before; or NULL. */
-void watch_folder(const char *path);
+void interrupt_set_folder(const char *path);

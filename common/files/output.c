@@ -46,8 +46,8 @@ static bool create_empty(const char *path, bool is_directory, const struct reade
     return true;
 }
 
-bool draft_begin(struct draft *draft, const char *path, bool is_directory,
-                 const struct readers *readers, struct error *error)
+bool atomic_path_begin(struct atomic_path *draft, const char *path, bool is_directory,
+                       const struct readers *readers, struct error *error)
 {
     size_t length = strlen(path);
     while (is_directory && length > 1 && path[length - 1] == '/')
@@ -73,7 +73,7 @@ bool draft_begin(struct draft *draft, const char *path, bool is_directory,
     return true;
 }
 
-bool draft_publish(struct draft *draft, struct error *error)
+bool atomic_path_publish(struct atomic_path *draft, struct error *error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
     if (!mapping_check(error) || !check_vacant(draft->final_path, true, error))
@@ -100,29 +100,29 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-void remove_all(const char *path)
+void remove_tree(const char *path)
 {
     nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
 }
 
-void draft_clear(struct draft *draft)
+void atomic_path_clear(struct atomic_path *draft)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&drafts_lock);
     drafts = g_slist_remove(drafts, draft);
     if (draft->path)
-        remove_all(draft->path);
+        remove_tree(draft->path);
     g_clear_pointer(&draft->path, g_free);
     g_clear_pointer(&draft->final_path, g_free);
 }
 
-void drafts_abandon(void)
+void atomic_path_abandon_all(void)
 {
     g_mutex_lock(&drafts_lock);
     for (GSList *link = drafts; link; link = link->next) {
-        const char *path = ((struct draft *)link->data)->path;
+        const char *path = ((struct atomic_path *)link->data)->path;
         /* Files may be added until their folder is gone. */
         for (int round = 0; round < MAX_REMOVALS && access(path, F_OK) == 0; round++)
-            remove_all(path);
+            remove_tree(path);
     }
 }
 
@@ -171,7 +171,7 @@ void output_write_more(struct output *output, const void *bytes, size_t size)
         buffer_put(&output->pending, bytes, size);
 }
 
-char *put_decimal(char *text, uint64_t number)
+char *output_format_decimal(char *text, uint64_t number)
 {
     char *end = text + 1;
     for (uint64_t rest = number; rest /= 10;)
@@ -184,7 +184,7 @@ char *put_decimal(char *text, uint64_t number)
 void output_number(struct output *output, uint64_t number)
 {
     char text[20];
-    output_write(output, text, put_decimal(text, number) - text);
+    output_write(output, text, output_format_decimal(text, number) - text);
 }
 
 void output_put(struct output *output, struct buffer *bytes)

@@ -14,25 +14,25 @@
 typedef struct draft {
     char *path, *final_path;
     struct readers readers;
-} Draft;
+} AtomicPath;
 
 /* Refuses a `path` that exists, unless it is an empty directory and a directory is wanted. */
-bool draft_begin(struct draft *draft, const char *path, bool is_directory,
-                 const struct readers *readers, struct error *error);
+bool atomic_path_begin(struct draft *draft, const char *path, bool is_directory,
+                       const struct readers *readers, struct error *error);
 /* Refuses if a mapped file has changed, as it may have gone into this one. */
-bool draft_publish(struct draft *draft, struct error *error);
-void draft_clear(struct draft *draft);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
+bool atomic_path_publish(struct draft *draft, struct error *error);
+void atomic_path_clear(struct draft *draft);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AtomicPath, atomic_path_clear)
 
 /* Removes every draft, for a process that a signal is about to end. Their writers never return. */
-void drafts_abandon(void);
+void atomic_path_abandon_all(void);
 
 /* If the standard output is a file that is still empty, such as a shell has just made for us,
  * closes it to all but `readers`. */
 void output_restrict_standard(const struct readers *readers);
 
 /* Follows no link. */
-void remove_all(const char *path);
+void remove_tree(const char *path);
 
 /* A file that is being written. It remembers its first failure, which closing reports. */
 typedef struct output {
@@ -64,7 +64,7 @@ static inline void output_text(struct output *output, const char *text)
 void output_number(struct output *output, uint64_t number);
 /* Writes up to 20 digits and no NUL, and returns their end. printf would take most of the time of
  * a large trace. */
-char *put_decimal(char *text, uint64_t number);
+char *output_format_decimal(char *text, uint64_t number);
 /* Empties `bytes`. */
 void output_put(struct output *output, struct buffer *bytes);
 void output_seek(struct output *output, uint64_t offset);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-char *named_directory(const char *typed)
+char *path_with_name(const char *typed)
 {
     size_t length = strlen(typed);
     while (length > 1 && typed[length - 1] == '/')
@@ -17,16 +17,16 @@ char *named_directory(const char *typed)
     return real ? real : g_steal_pointer(&path);
 }
 
-char *shown_path(const char *path)
+char *path_for_message(const char *path)
 {
     g_autofree char *here = getcwd(NULL, 0);
     bool below = here && g_str_has_prefix(path, here) && path[strlen(here)] == '/';
     return g_strdup(below ? path + strlen(here) + 1 : path);
 }
 
-char *shown_word(const char *path)
+char *path_for_shell(const char *path)
 {
-    g_autofree char *shown = shown_path(path);
+    g_autofree char *shown = path_for_message(path);
     bool plain = !shown[strspn(shown, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=")];
     return plain ? g_steal_pointer(&shown) : g_shell_quote(shown);
 }

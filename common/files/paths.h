@@ -2,9 +2,9 @@
 #pragma once
 
 /* A result directory's path in a form that ends with its name, whatever was typed. */
-char *named_directory(const char *typed);
+char *path_with_name(const char *typed);
 
 /* For a message: without the working directory before it. */
-char *shown_path(const char *path);
+char *path_for_message(const char *path);
 /* The same as one word for a shell, in quotes only if it needs them. */
-char *shown_word(const char *path);
+char *path_for_shell(const char *path);

@@ -26,8 +26,8 @@ static char *replacement_prefix(const char *path)
     return g_strdup_printf(TEMPORARY_PREFIX "%08x-", g_str_hash(name));
 }
 
-bool replacement_create(struct replacement *replacement, const char *path,
-                        const struct readers *readers, struct error *error)
+bool atomic_output_create(struct atomic_output *replacement, const char *path,
+                          const struct readers *readers, struct error *error)
 {
     g_autofree char *folder = g_path_get_dirname(path), *prefix = replacement_prefix(path);
     g_autofree char *temporary = g_strdup_printf("%s/%s%08x", folder, prefix, g_random_int());
@@ -39,7 +39,7 @@ bool replacement_create(struct replacement *replacement, const char *path,
     return true;
 }
 
-bool replacement_publish(struct replacement *replacement, struct error *error)
+bool atomic_output_publish(struct atomic_output *replacement, struct error *error)
 {
     if (!mapping_check(error) || !output_close(&replacement->output, error))
         return false;
@@ -49,7 +49,7 @@ bool replacement_publish(struct replacement *replacement, struct error *error)
     return true;
 }
 
-void replacement_clear(struct replacement *replacement)
+void atomic_output_clear(struct atomic_output *replacement)
 {
     output_clear(&replacement->output);
     if (replacement->temporary)
@@ -57,16 +57,16 @@ void replacement_clear(struct replacement *replacement)
     g_free(replacement->temporary);
 }
 
-bool publish_file(const char *directory, const char *name, const void *data, size_t size,
-                  struct error *error)
+bool result_publish_file(const char *directory, const char *name, const void *data, size_t size,
+                         struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
-    AUTO_REPLACEMENT replacement = {0};
+    AUTO_ATOMIC_OUTPUT replacement = {0};
     struct readers readers = result_readers(directory);
-    if (!replacement_create(&replacement, path, &readers, error))
+    if (!atomic_output_create(&replacement, path, &readers, error))
         return false;
     output_write(&replacement.output, data, size);
-    return replacement_publish(&replacement, error);
+    return atomic_output_publish(&replacement, error);
 }
 
 char *temporary_folder(const char *directory, struct error *error)
@@ -87,16 +87,16 @@ static void sweep(const char *directory, const char *prefix)
         g_autofree char *path = g_build_filename(directory, name, NULL);
         struct stat status;
         if (lstat(path, &status) == 0 && status.st_mtime < time(NULL) - STALE_SECONDS)
-            remove_all(path);
+            remove_tree(path);
     }
 }
 
-void sweep_temporaries(const char *directory)
+void temporary_sweep(const char *directory)
 {
     sweep(directory, TEMPORARY_PREFIX);
 }
 
-void sweep_replacements(const char *path)
+void temporary_sweep_for(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path), *prefix = replacement_prefix(path);
     sweep(folder, prefix);

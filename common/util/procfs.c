@@ -10,7 +10,7 @@ static bool read_stat(const char *path, struct procfs_stat *stat)
 {
     enum { PARENT_FIELD = 4, START_FIELD = 22 };
     char text[1024];
-    read_text(path, text, sizeof text);
+    system_read_text(path, text, sizeof text);
     /* The name is in parentheses, and can hold any character. */
     const char *name = strchr(text, '('), *field = strrchr(text, ')');
     if (!name || field <= name || !field[1])
@@ -29,13 +29,13 @@ static bool read_stat(const char *path, struct procfs_stat *stat)
 bool procfs_read_stat(pid_t pid, struct procfs_stat *stat)
 {
     char path[64];
-    return read_stat(PRINT_TO(path, "/proc/%d/stat", pid), stat);
+    return read_stat(TEXT_FORMAT(path, "/proc/%d/stat", pid), stat);
 }
 
 char *procfs_variable(pid_t pid, const char *name)
 {
     char path[64];
-    FILE *file = fopen(PRINT_TO(path, "/proc/%d/environ", pid), "re");
+    FILE *file = fopen(TEXT_FORMAT(path, "/proc/%d/environ", pid), "re");
     if (!file)
         return NULL;
     AUTO_FREE char *entry = NULL;
@@ -52,7 +52,7 @@ uint64_t procfs_pending_signals(pid_t pid)
     static const char LABEL[] = "\nShdPnd:";
     static char status[1 << 16]; /* the list of groups comes first, and can be long */
     char path[64];
-    read_text(PRINT_TO(path, "/proc/%d/status", pid), status, sizeof status);
+    system_read_text(TEXT_FORMAT(path, "/proc/%d/status", pid), status, sizeof status);
     const char *line = strstr(status, LABEL);
     return line ? strtoull(line + strlen(LABEL), NULL, 16) : 0;
 }
@@ -63,9 +63,9 @@ bool procfs_is_stopped(pid_t pid)
         return true;
     char path[64];
     struct procfs_stat stat;
-    AUTO_LISTING *threads = opendir(PRINT_TO(path, "/proc/%d/task", pid));
-    for (const char *thread; (thread = next_name(threads));)
-        if (read_stat(PRINT_TO(path, "/proc/%d/task/%s/stat", pid, thread), &stat) &&
+    AUTO_DIR *threads = opendir(TEXT_FORMAT(path, "/proc/%d/task", pid));
+    for (const char *thread; (thread = system_next_entry(threads));)
+        if (read_stat(TEXT_FORMAT(path, "/proc/%d/task/%s/stat", pid, thread), &stat) &&
             (stat.state == 'T' || stat.state == 't'))
             return true;
     return false;

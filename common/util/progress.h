@@ -14,4 +14,4 @@ void progress_advance(void);
 
 /* The name of the thread that shows progress, which wakes each second. The watchdog of an epilog
  * takes the work of any other thread for a sign of progress. */
-#define WATCH_IDLE_THREAD "phpc-watch"
+#define PROGRESS_THREAD_NAME "phpc-watch"

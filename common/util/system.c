@@ -13,7 +13,7 @@
 
 #include "common/util/clock.h"
 
-char *print_to(char *text, size_t size, const char *format, ...)
+char *text_format(char *text, size_t size, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -23,7 +23,7 @@ char *print_to(char *text, size_t size, const char *format, ...)
     return text;
 }
 
-int open_file(int directory, const char *name, int flags, unsigned mode)
+int system_open(int directory, const char *name, int flags, unsigned mode)
 {
     int file = openat(directory, name, flags | O_CLOEXEC, mode);
     if (file < 0 || file > STDERR_FILENO)
@@ -33,9 +33,9 @@ int open_file(int directory, const char *name, int flags, unsigned mode)
     return moved;
 }
 
-bool read_text(const char *path, char *text, size_t size)
+bool system_read_text(const char *path, char *text, size_t size)
 {
-    AUTO_FILE file = open_file(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
+    AUTO_FD file = system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
     ssize_t length = file < 0 ? -1 : read(file, text, size - 1);
     text[length < 0 ? 0 : length] = 0;
     return length >= 0;
@@ -49,24 +49,24 @@ static bool is_among(int file, const int *files, size_t count)
     return false;
 }
 
-void close_files_except(const int *kept, size_t count)
+void system_close_fds_except(const int *kept, size_t count)
 {
     DIR *listing = opendir("/proc/self/fd");
-    for (const char *name; (name = next_name(listing));) {
+    for (const char *name; (name = system_next_entry(listing));) {
         int file = (int)strtol(name, NULL, 10);
         if (file != dirfd(listing) && !is_among(file, kept, count))
             close(file);
     }
-    release_listing(&listing);
+    system_closedir(&listing);
 
     int filler;
     do
         filler = open("/dev/null", O_RDWR);
     while (filler >= 0 && filler <= STDERR_FILENO);
-    release_file(&filler);
+    system_close(&filler);
 }
 
-const char *next_name(DIR *listing)
+const char *system_next_entry(DIR *listing)
 {
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
@@ -83,12 +83,12 @@ static bool is_executable(const char *path)
 bool find_program(const char *name, char path[PATH_MAX])
 {
     if (strchr(name, '/'))
-        return is_executable(print_to(path, PATH_MAX, "%s", name));
+        return is_executable(text_format(path, PATH_MAX, "%s", name));
     const char *places = getenv("PATH");
     for (const char *place = places ? places : "/bin:/usr/bin";; place++) {
         int length = (int)strcspn(place, ":");
         if (is_executable(
-                print_to(path, PATH_MAX, "%.*s%s/%s", length, place, length ? "" : ".", name)))
+                text_format(path, PATH_MAX, "%.*s%s/%s", length, place, length ? "" : ".", name)))
             return true;
         place += length;
         if (!*place)
@@ -96,7 +96,7 @@ bool find_program(const char *name, char path[PATH_MAX])
     }
 }
 
-bool is_on_network(const char *path)
+bool system_is_network_fs(const char *path)
 {
     enum {
         LUSTRE = 0x0bd00bd0,
@@ -114,28 +114,28 @@ bool is_on_network(const char *path)
     return false;
 }
 
-bool is_on_fuse(const char *path)
+bool system_is_fuse(const char *path)
 {
     enum { FUSE = 0x65735546 };
     struct statfs system;
     return statfs(path, &system) == 0 && system.f_type == FUSE;
 }
 
-void pause_for(uint64_t nanoseconds)
+void system_sleep(uint64_t nanoseconds)
 {
     struct timespec left = clock_to_timespec(nanoseconds);
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
 }
 
-bool lock_within(int file, uint64_t timeout)
+bool system_flock(int file, uint64_t timeout)
 {
     uint64_t start = clock_read(CLOCK_MONOTONIC);
     while (flock(file, LOCK_EX | LOCK_NB) != 0) {
         uint64_t waited = clock_read(CLOCK_MONOTONIC) - start;
         if (errno != EWOULDBLOCK || waited > timeout)
             return false;
-        pause_for(MIN(50 * MICROSECOND + waited / 4, 20 * MILLISECOND));
+        system_sleep(MIN(50 * MICROSECOND + waited / 4, 20 * MILLISECOND));
     }
     return true;
 }

@@ -113,7 +113,7 @@ static void say_findings(struct database *db, struct snapshot *snapshot)
 
 static void say_places(struct database *db, bool packed)
 {
-    g_autofree char *directory = shown_word(result_path(db->result));
+    g_autofree char *directory = path_for_shell(result_path(db->result));
     g_autofree char *archive = packed ? describe_archive(db) : NULL;
     message_print("database %s/%s%s", directory, packed ? "   snapshot " : "",
                   packed ? archive : "");
@@ -125,7 +125,7 @@ static void say_places(struct database *db, bool packed)
 static bool export_beside(struct database *db, bool was_done, struct error *error)
 {
     g_autofree char *out = g_strconcat(result_path(db->result), "-hpctoolkit", NULL);
-    g_autofree char *shown = shown_path(out);
+    g_autofree char *shown = path_for_message(out);
     if (g_file_test(out, G_FILE_TEST_EXISTS)) {
         if (!was_done)
             message_print(
@@ -150,10 +150,10 @@ bool finish_result(const char *directory, const struct finish_options *options, 
     if (!options->epilog) {
         g_autofree char *archive = g_strconcat(directory, ARCHIVE_SUFFIX, NULL);
         g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
-        sweep_temporaries(directory);
+        temporary_sweep(directory);
         if (!g_file_test(nodes, G_FILE_TEST_IS_SYMLINK))
-            sweep_temporaries(nodes);
-        sweep_replacements(archive);
+            temporary_sweep(nodes);
+        temporary_sweep_for(archive);
     }
     g_autoptr(Database) db = open_if_done(directory);
     bool was_done = db;

@@ -25,7 +25,7 @@ enum { COPY_SIZE = 1 << 18 };
 
 char *archive_path(const struct database *db)
 {
-    g_autofree char *directory = named_directory(result_path(db->result));
+    g_autofree char *directory = path_with_name(result_path(db->result));
     return g_strconcat(directory, ARCHIVE_SUFFIX, NULL);
 }
 
@@ -88,7 +88,7 @@ static void close_file(const int *file)
     if (*file >= 0)
         close(*file);
 }
-#define AUTO_FILE __attribute__((cleanup(close_file))) int
+#define AUTO_FD __attribute__((cleanup(close_file))) int
 
 static int open_regular(const char *path, struct stat *status)
 {
@@ -134,7 +134,7 @@ static bool add_file(const struct packer *packer, const char *name, uint64_t siz
         return error_set(error, ELOOP, "%s is a link, and is not packed; put the file itself there",
                          path);
     struct stat status;
-    AUTO_FILE file = open_regular(path, &status);
+    AUTO_FD file = open_regular(path, &status);
     if (file < 0)
         return error_set_errno(error, "cannot read %s", path);
     if (size != ANY_SIZE && size != (uint64_t)status.st_size)
@@ -158,7 +158,7 @@ static bool add_binary(const struct packer *packer, const struct db_module *modu
     const char *paths[] = {kept, module->path};
     for (size_t i = 0; kept && i < G_N_ELEMENTS(paths); i++) {
         struct stat status;
-        AUTO_FILE file = open_regular(paths[i], &status);
+        AUTO_FD file = open_regular(paths[i], &status);
         char id[BINARY_ID_SIZE];
         if (file >= 0 && binary_id(file, id) && g_str_equal(id, module->id))
             return add_open_file(packer, name, file, &status, error);
@@ -219,10 +219,10 @@ static struct readers archive_readers(const struct packer *packer, struct pack_o
 static bool write_archive(struct packer packer, struct pack_options options, struct error *error)
 {
     const char *path = packer.path;
-    AUTO_REPLACEMENT draft = {0};
+    AUTO_ATOMIC_OUTPUT draft = {0};
     struct stat status;
     struct readers readers = archive_readers(&packer, options);
-    if (!replacement_create(&draft, path, &readers, error))
+    if (!atomic_output_create(&draft, path, &readers, error))
         return false;
     g_autofree char *top = g_path_get_basename(path);
     top[strlen(top) - strlen(ARCHIVE_SUFFIX)] = 0;
@@ -242,7 +242,7 @@ static bool write_archive(struct packer packer, struct pack_options options, str
               add_members(&packer, options, error) &&
               (archive_write_close(packer.zip) == ARCHIVE_OK || zip_failed(&packer, error));
     archive_write_free(packer.zip);
-    return ok && replacement_publish(&draft, error);
+    return ok && atomic_output_publish(&draft, error);
 }
 
 /* A result without a key gives `*key` NULL. */
@@ -310,11 +310,12 @@ bool pack(struct database *db, struct snapshot *snapshot, struct pack_options op
     const char *directory = result_path(db->result);
     progress_stage("drawing the snapshot", 0);
     g_autofree char *summary = snapshot_summary(snapshot, error);
-    if (!summary || !publish_file(directory, RESULT_SUMMARY, summary, strlen(summary), error))
+    if (!summary ||
+        !result_publish_file(directory, RESULT_SUMMARY, summary, strlen(summary), error))
         return false;
     g_autoptr(GBytes) page = snapshot_page(snapshot, options.sources, error);
-    if (!page || !publish_file(directory, RESULT_PAGE, g_bytes_get_data(page, NULL),
-                               g_bytes_get_size(page), error))
+    if (!page || !result_publish_file(directory, RESULT_PAGE, g_bytes_get_data(page, NULL),
+                                      g_bytes_get_size(page), error))
         return false;
     g_autofree char *path = archive_path(db);
     struct error cause;
@@ -357,7 +358,7 @@ char *describe_archive(struct database *db)
     struct stat status;
     double size = stat(path, &status) == 0 ? (double)status.st_size : 0;
     double unit = size < 1e6 ? 1e3 : size < 1e9 ? 1e6 : 1e9;
-    g_autofree char *shown = shown_word(path);
+    g_autofree char *shown = path_for_shell(path);
     return g_strdup_printf("%s (%.*f %s, %u source file%s)", shown, size >= 1e6, size / unit,
                            size < 1e6   ? "kB"
                            : size < 1e9 ? "MB"

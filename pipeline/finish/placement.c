@@ -91,7 +91,7 @@ static bool reduce_in_job(const char *directory, const GArray *inputs, const str
         message_print("%s", failed.message);
         return false;
     }
-    g_autofree char *shown = shown_path(directory);
+    g_autofree char *shown = path_for_message(directory);
     message_print("the measurements are in %s/; the job " QUEUE_JOB_NAME "%s will finish them",
                   shown, job->array);
     return true;
@@ -99,7 +99,7 @@ static bool reduce_in_job(const char *directory, const GArray *inputs, const str
 
 static bool fail_too_large(const char *directory, const GArray *inputs, struct error *error)
 {
-    g_autofree char *shown = shown_path(directory);
+    g_autofree char *shown = path_for_message(directory);
     g_autofree char *quoted = g_shell_quote(shown);
     return error_set(error, EFBIG,
                      "the measurements (%.0f MB) are too many to reduce here; on a compute node, "

@@ -95,8 +95,8 @@ struct database *preview_open(const char *directory, const GArray *inputs, bool 
         error_from_glib(error, cause);
         return NULL;
     }
-    watch_folder(folder);
-    g_autofree char *named = named_directory(directory);
+    interrupt_set_folder(folder);
+    g_autofree char *named = path_with_name(directory);
     g_autofree char *name = g_path_get_basename(named);
     g_autofree char *copy = g_build_filename(folder, name, NULL);
     struct database *db =
@@ -106,7 +106,7 @@ struct database *preview_open(const char *directory, const GArray *inputs, bool 
         readers_limit_by_path(&readers, directory, -1);
         result_set_readers(db->result, &readers);
     }
-    remove_all(folder);
-    watch_folder(NULL);
+    remove_tree(folder);
+    interrupt_set_folder(NULL);
     return db;
 }

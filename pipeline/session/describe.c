@@ -46,9 +46,9 @@ void describe_binding(struct buffer *text)
         while (CPU_ISSET_S(last + 1, sizeof set, set))
             last++;
         char range[32];
-        put_text(text, PRINT_TO(range, "%s%d", text->size ? "," : "", first));
+        put_text(text, TEXT_FORMAT(range, "%s%d", text->size ? "," : "", first));
         if (last > first)
-            put_text(text, PRINT_TO(range, "-%d", last));
+            put_text(text, TEXT_FORMAT(range, "-%d", last));
         first = last;
     }
 }
@@ -65,7 +65,7 @@ void describe_environment(char *text, size_t size)
         const char *value = getenv(recorded[i]);
         size_t used = strlen(text);
         if (value && !strchr(value, '\n'))
-            print_to(text + used, size - used, "%s=%s\n", recorded[i], value);
+            text_format(text + used, size - used, "%s=%s\n", recorded[i], value);
     }
 }
 
@@ -73,13 +73,13 @@ void describe_processor(char *text, size_t size)
 {
     static const char *const labels[] = {"\nmodel name", "\ncpu\t", "\nCPU part"};
     char facts[1024];
-    read_text("/proc/cpuinfo", facts, sizeof facts);
+    system_read_text("/proc/cpuinfo", facts, sizeof facts);
     *text = 0;
     for (size_t i = 0; i < sizeof labels / sizeof *labels && !*text; i++) {
         const char *line = strstr(facts, labels[i]);
         const char *value = line ? strstr(line, ": ") : NULL;
         if (value)
-            print_to(text, size, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
+            text_format(text, size, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
     }
 }
 

@@ -26,7 +26,7 @@ static void list_libraries(struct injection *injection, const struct arena_plan 
     char directory[PATH_MAX];
     installed_path(directory, INSTALLED_LIBRARIES, NULL);
     preload_make_plain(directory);
-    PRINT_TO(injection->preload, "%s/" COLLECTOR_LIBRARY, directory);
+    TEXT_FORMAT(injection->preload, "%s/" COLLECTOR_LIBRARY, directory);
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         if (plan->counted >> family & 1)
             add_library(injection, directory, families[family].library);
@@ -39,8 +39,8 @@ static void allow_preload_before_asan(struct injection *injection)
 {
     const char *users = getenv(ASAN_VARIABLE);
     if (!users || !strstr(users, ASAN_OPTION))
-        PRINT_TO(injection->variable, ASAN_VARIABLE "=" ASAN_OPTION "%s%s",
-                 users && *users ? ":" : "", users ? users : "");
+        TEXT_FORMAT(injection->variable, ASAN_VARIABLE "=" ASAN_OPTION "%s%s",
+                    users && *users ? ":" : "", users ? users : "");
 }
 
 bool injection_is_possible(struct error *error)
@@ -79,6 +79,6 @@ struct arena_plan injection_plan(const struct settings *settings)
                                          settings->memleak << FAMILY_HEAP,
                               .heap_sampling = settings->memleak_sample};
     memcpy(plan.events, settings->events, sizeof plan.events);
-    PRINT_TO(plan.exclude, "%s", settings->exclude);
+    TEXT_FORMAT(plan.exclude, "%s", settings->exclude);
     return plan;
 }

@@ -53,7 +53,7 @@ static void add_to_key(struct run *run, const char *part)
     char hash[24];
     size_t length = strlen(run->key), size = strlen(part);
     if (size > MAX_KEY_PART)
-        part = PRINT_TO(hash, "%016" PRIx64, (uint64_t)XXH64(part, size, 0));
+        part = TEXT_FORMAT(hash, "%016" PRIx64, (uint64_t)XXH64(part, size, 0));
     snprintf(run->key + length, sizeof run->key - length, " %s", *part ? part : "-");
 }
 
@@ -64,8 +64,8 @@ static bool add_process_to_key(struct run *run, pid_t pid)
     struct procfs_stat stat;
     if (!procfs_read_stat(pid, &stat))
         return false;
-    read_text("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
-    add_to_key(run, PRINT_TO(text, "%s:%.8s:%d:%" PRIu64, run->node, boot, pid, stat.start));
+    system_read_text("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+    add_to_key(run, TEXT_FORMAT(text, "%s:%.8s:%d:%" PRIu64, run->node, boot, pid, stat.start));
     return true;
 }
 
@@ -155,9 +155,9 @@ static bool identify_intel_mpi(struct run *run, pid_t proxy)
     const char *uuid = text_of("I_MPI_HYDRA_UUID");
     add_to_key(run, uuid);
     add_to_key(run, text_of("HYDRA_BSTRAP_PGID"));
-    PRINT_TO(run->job, "%.63s", text_of("SLURM_JOB_ID"));
+    TEXT_FORMAT(run->job, "%.63s", text_of("SLURM_JOB_ID"));
     if (!*run->job)
-        PRINT_TO(run->job, "%.8s", uuid);
+        TEXT_FORMAT(run->job, "%.8s", uuid);
     return strlen(uuid) == UUID_LENGTH && !process_has(proxy, "MPI_LOCALNRANKS");
 }
 
@@ -167,7 +167,7 @@ static bool refine_hydra(struct launch *launch)
     struct run *run = &launch->run;
     pid_t proxy = find_hydra_proxy();
     char path[64], arguments[4096] = "";
-    read_text(PRINT_TO(path, "/proc/%d/cmdline", proxy), arguments, sizeof arguments - 2);
+    system_read_text(TEXT_FORMAT(path, "/proc/%d/cmdline", proxy), arguments, sizeof arguments - 2);
     add_scheduler_job_to_key(run);
     if (run->local_count == run->rank_count)
         add_process_to_key(run, proxy);
@@ -180,7 +180,7 @@ static bool refine_hydra(struct launch *launch)
     if (strcmp(option_in(arguments, "--launcher"), "slurm") == 0)
         add_to_key(run, text_of("SLURM_STEP_ID"));
     if (strchr(address, ':'))
-        PRINT_TO(run->job, "%s", strrchr(address, ':') + 1);
+        TEXT_FORMAT(run->job, "%s", strrchr(address, ':') + 1);
     return true;
 }
 
@@ -248,7 +248,7 @@ static bool refine_flux(struct launch *launch)
     AUTO_FREE char *path = plain_flux_id(text_of("FLUX_JOB_ID_PATH"));
     if (!id || !path)
         return false;
-    PRINT_TO(run->job, "%.63s", id);
+    TEXT_FORMAT(run->job, "%.63s", id);
     add_to_key(run, *path ? path : id);
     /* FLUX_JOB_ID alone comes again in each batch job. */
     return identify_flux_root(run) && *path;
@@ -257,7 +257,7 @@ static bool refine_flux(struct launch *launch)
 static bool refine_script(struct launch *launch)
 {
     launch->run.is_script = true;
-    PRINT_TO(launch->run.step, "batch");
+    TEXT_FORMAT(launch->run.step, "batch");
     return true;
 }
 
@@ -386,7 +386,7 @@ static void set_run_apart(struct run *run, const struct launcher *launcher, bool
 {
     char text[128];
     bool is_on_one_node = !run_may_span_nodes(run);
-    add_to_key(run, PRINT_TO(text, "%u", run->rank_count));
+    add_to_key(run, TEXT_FORMAT(text, "%u", run->rank_count));
     if (is_identified && run->rank_count > 1) {
         if (is_on_one_node)
             add_to_key(run, run->node);
@@ -399,21 +399,21 @@ static void set_run_apart(struct run *run, const struct launcher *launcher, bool
     run->is_node_only = run->rank_count > 1;
     set_local_count(run, 1);
     add_to_key(run, run->node);
-    add_to_key(run, PRINT_TO(text, "%d %" PRIu64, getpid(), clock_read(CLOCK_REALTIME)));
+    add_to_key(run, TEXT_FORMAT(text, "%d %" PRIu64, getpid(), clock_read(CLOCK_REALTIME)));
 }
 
 static void describe_run(struct launch *launch, const struct launcher *launcher)
 {
     struct run *run = &launch->run;
-    PRINT_TO(run->launcher, "%s", launcher->name);
-    PRINT_TO(run->job, "%.63s", text_of(launcher->job));
-    PRINT_TO(run->step, "%.15s", text_of(launcher->step));
-    if (!*PRINT_TO(run->node, "%s", text_of("SLURMD_NODENAME")) ||
+    TEXT_FORMAT(run->launcher, "%s", launcher->name);
+    TEXT_FORMAT(run->job, "%.63s", text_of(launcher->job));
+    TEXT_FORMAT(run->step, "%.15s", text_of(launcher->step));
+    if (!*TEXT_FORMAT(run->node, "%s", text_of("SLURMD_NODENAME")) ||
         strcmp(launcher->name, "slurm") != 0)
         gethostname(run->node, sizeof run->node - 1);
     make_plain(run->node);
 
-    PRINT_TO(run->key, "%s", *launcher->name ? launcher->name : "alone");
+    TEXT_FORMAT(run->key, "%s", *launcher->name ? launcher->name : "alone");
     for (size_t i = 0; i < MAX_KEY_PARTS && launcher->key[i]; i++)
         add_to_key(run, text_of(launcher->key[i]));
     bool is_identified = launcher->refine && launcher->refine(launch);
@@ -432,9 +432,9 @@ static void name_result(char name[NAME_MAX], const struct run *run, const char *
         program = "mpmd";
     const char *job = *run->job ? run->job : run->rank_count > 1 ? run->launcher : NULL;
     bool names_node = run->is_node_only && run->local_count < run->rank_count;
-    print_to(name, NAME_MAX, RESULT_PREFIX "%.*s-%s%s%s%s%s", LONGEST_NAME, basename(program),
-             job ? job : PRINT_TO(pid, "%d", getpid()), *run->step ? "." : "", run->step,
-             names_node ? "-" : "", names_node ? run->node : "");
+    text_format(name, NAME_MAX, RESULT_PREFIX "%.*s-%s%s%s%s%s", LONGEST_NAME, basename(program),
+                job ? job : TEXT_FORMAT(pid, "%d", getpid()), *run->step ? "." : "", run->step,
+                names_node ? "-" : "", names_node ? run->node : "");
     make_plain(name);
 }
 
@@ -489,21 +489,21 @@ static void place_result(struct run *run, const struct settings *settings, const
         *given = 0;
     run->is_named_by_user = *settings->out && *given;
     if (run->is_named_by_user)
-        PRINT_TO(chosen, "%s", given);
+        TEXT_FORMAT(chosen, "%s", given);
     else
-        PRINT_TO(chosen, "%s%s%s", given, *given ? "/" : "", run->name);
+        TEXT_FORMAT(chosen, "%s%s%s", given, *given ? "/" : "", run->name);
 
     if (run->has_epilog || run->is_script)
-        PRINT_TO(here, "%s", text_of(STEP_DIRECTORY));
+        TEXT_FORMAT(here, "%s", text_of(STEP_DIRECTORY));
     else if (!getcwd(here, sizeof here))
         *here = 0;
     if (*chosen == '/')
-        PRINT_TO(run->result, "%s", chosen);
+        TEXT_FORMAT(run->result, "%s", chosen);
     else if (*chosen && *here)
-        PRINT_TO(run->result, "%s/%s", strcmp(here, "/") == 0 ? "" : here, chosen);
+        TEXT_FORMAT(run->result, "%s/%s", strcmp(here, "/") == 0 ? "" : here, chosen);
     trim_path(run->result);
     if (*text_of("HOME") == '/')
-        PRINT_TO(run->spare_result, "%s/%s", text_of("HOME"), run->name);
+        TEXT_FORMAT(run->spare_result, "%s/%s", text_of("HOME"), run->name);
 }
 
 void launch_describe(struct launch *launch, const struct settings *settings, const char *program)
@@ -522,7 +522,7 @@ void run_name_after(struct run *run, const char *program)
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
         char *slash = paths[i] ? strrchr(paths[i], '/') : NULL;
         if (slash && slash + 1 + sizeof run->name < paths[i] + PATH_MAX)
-            print_to(slash + 1, sizeof run->name, "%s", run->name);
+            text_format(slash + 1, sizeof run->name, "%s", run->name);
     }
 }
 

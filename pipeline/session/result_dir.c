@@ -29,43 +29,43 @@ static bool has_tally(const struct run *run)
 static char *tally_entry(const struct run *run, const char *directory, uint32_t ended,
                          char path[PATH_MAX])
 {
-    return print_to(path, PATH_MAX, "%s/" TALLY "/%s=%u", directory, run->node, ended);
+    return text_format(path, PATH_MAX, "%s/" TALLY "/%s=%u", directory, run->node, ended);
 }
 
 char *destination_node_file(const struct run *run, const char *directory, char path[PATH_MAX])
 {
-    return print_to(path, PATH_MAX, "%s/" RESULT_NODES "/%s" BLOCK_FILE_SUFFIX, directory,
-                    run->node);
+    return text_format(path, PATH_MAX, "%s/" RESULT_NODES "/%s" BLOCK_FILE_SUFFIX, directory,
+                       run->node);
 }
 
 void destination_sweep(const struct run *run, const char *directory)
 {
     char path[PATH_MAX], prefix[NAME_MAX];
-    PRINT_TO(prefix, TEMPORARY_PREFIX "%s" BLOCK_FILE_SUFFIX "-", run->node);
-    AUTO_LISTING *listing = opendir(PRINT_TO(path, "%s/" RESULT_NODES, directory));
-    for (const char *name; (name = next_name(listing));)
+    TEXT_FORMAT(prefix, TEMPORARY_PREFIX "%s" BLOCK_FILE_SUFFIX "-", run->node);
+    AUTO_DIR *listing = opendir(TEXT_FORMAT(path, "%s/" RESULT_NODES, directory));
+    for (const char *name; (name = system_next_entry(listing));)
         if (strncmp(name, prefix, strlen(prefix)) == 0)
             unlinkat(dirfd(listing), name, 0);
 }
 
 static char *variant(const char *wanted, unsigned number, char path[PATH_MAX])
 {
-    return number == 1 ? print_to(path, PATH_MAX, "%s", wanted)
-                       : print_to(path, PATH_MAX, "%s-%u", wanted, number);
+    return number == 1 ? text_format(path, PATH_MAX, "%s", wanted)
+                       : text_format(path, PATH_MAX, "%s-%u", wanted, number);
 }
 
 /* Opening a directory makes an NFS client forget which names it found missing there. */
 static void refresh(const char *directory)
 {
-    int file = open_file(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
-    release_file(&file);
+    int file = system_open(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
+    system_close(&file);
 }
 
 static enum owner read_owner(const struct run *run, const char *directory)
 {
     char path[PATH_MAX], key[sizeof run->key + 1];
     refresh(directory);
-    if (!read_text(PRINT_TO(path, "%s/" RESULT_RUN_KEY, directory), key, sizeof key))
+    if (!system_read_text(TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, directory), key, sizeof key))
         return errno == ENOENT ? OWNER_NONE : OWNER_BARRED;
     if (!*key)
         return OWNER_UNKNOWN;
@@ -80,7 +80,7 @@ static enum owner await_owner(const struct run *run, const char *directory)
         enum owner owner = read_owner(run, directory);
         if (owner == OWNER_US || owner == OWNER_OTHER)
             return owner;
-        pause_for(MILLISECOND << attempt);
+        system_sleep(MILLISECOND << attempt);
     }
     return OWNER_OTHER;
 }
@@ -89,7 +89,7 @@ static void make_parents(const char *path)
 {
     char parent[PATH_MAX];
     for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
-        mkdir(PRINT_TO(parent, "%.*s", (int)(slash - path), path), ACCESSPERMS);
+        mkdir(TEXT_FORMAT(parent, "%.*s", (int)(slash - path), path), ACCESSPERMS);
 }
 
 static bool make_directory(const char *path)
@@ -105,11 +105,11 @@ static enum owner write_owner(const struct run *run, const char *directory)
         make_parents(directory);
     if (!make_directory(directory))
         return OWNER_NONE;
-    int file = open_file(AT_FDCWD, PRINT_TO(path, "%s/" RESULT_RUN_KEY, directory),
-                         O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
+    int file = system_open(AT_FDCWD, TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, directory),
+                           O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
     if (file < 0 && errno == EEXIST)
         return await_owner(run, directory);
-    ssize_t size = (ssize_t)strlen(PRINT_TO(line, "%s\n", run->key));
+    ssize_t size = (ssize_t)strlen(TEXT_FORMAT(line, "%s\n", run->key));
     bool written = file >= 0 && write(file, line, size) == size;
     if (file >= 0 && close(file) == 0 && written)
         return OWNER_US;
@@ -125,9 +125,9 @@ static bool is_in_use(const char *directory)
 {
     char archive[PATH_MAX];
     struct stat status;
-    AUTO_LISTING *listing = opendir(directory);
-    return (listing ? next_name(listing) != NULL : lstat(directory, &status) == 0) ||
-           lstat(PRINT_TO(archive, "%s" ARCHIVE_SUFFIX, directory), &status) == 0;
+    AUTO_DIR *listing = opendir(directory);
+    return (listing ? system_next_entry(listing) != NULL : lstat(directory, &status) == 0) ||
+           lstat(TEXT_FORMAT(archive, "%s" ARCHIVE_SUFFIX, directory), &status) == 0;
 }
 
 static enum owner settle_owner(const struct run *run, const char *directory)
@@ -147,16 +147,16 @@ static enum owner settle_owner(const struct run *run, const char *directory)
 
 static bool create_empty(const char *path)
 {
-    AUTO_FILE file = open_file(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
+    AUTO_FD file = system_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
     return file >= 0;
 }
 
 static bool has_measurements(const char *directory)
 {
     char path[PATH_MAX];
-    AUTO_LISTING *listing = opendir(PRINT_TO(path, "%s/" RESULT_NODES, directory));
-    return next_name(listing) ||
-           access(PRINT_TO(path, "%s/" RESULT_MANIFEST, directory), F_OK) == 0;
+    AUTO_DIR *listing = opendir(TEXT_FORMAT(path, "%s/" RESULT_NODES, directory));
+    return system_next_entry(listing) ||
+           access(TEXT_FORMAT(path, "%s/" RESULT_MANIFEST, directory), F_OK) == 0;
 }
 
 /* Fails with EEXIST if other nodes have reserved this node's first rank, or all ranks. Those are
@@ -166,8 +166,8 @@ static bool reserve_ranks(const struct run *run, const char *tally)
     char path[PATH_MAX];
     uint32_t own = run->is_local_count_exact ? run->local_count : 1;
     uint64_t tasks = own, nodes = 1;
-    AUTO_LISTING *listing = opendir(tally);
-    for (const char *name; (name = next_name(listing));) {
+    AUTO_DIR *listing = opendir(tally);
+    for (const char *name; (name = system_next_entry(listing));) {
         const char *comma = strchr(name, ',');
         nodes += comma != NULL;
         tasks += comma ? strtoul(comma + 1, NULL, 10) : 0;
@@ -175,7 +175,7 @@ static bool reserve_ranks(const struct run *run, const char *tally)
     errno = EEXIST;
     if (nodes > 1 && (tasks > run->rank_count || (run->node_count && nodes > run->node_count)))
         return false;
-    return create_empty(PRINT_TO(path, "%s/%u,%u", tally, run->first_rank, own));
+    return create_empty(TEXT_FORMAT(path, "%s/%u,%u", tally, run->first_rank, own));
 }
 
 /* Fails with EEXIST if the result has the same key, but no room for this node: it is of an earlier
@@ -183,13 +183,13 @@ static bool reserve_ranks(const struct run *run, const char *tally)
 static bool take_place(const struct run *run, const char *directory)
 {
     char path[PATH_MAX], tally[PATH_MAX], entry[PATH_MAX];
-    if (!make_directory(PRINT_TO(path, "%s/" RESULT_NODES, directory)))
+    if (!make_directory(TEXT_FORMAT(path, "%s/" RESULT_NODES, directory)))
         return false;
     if (!has_tally(run))
         return true;
     /* The tally is made before the first node file, and removed when the last rank has ended. */
     bool has_begun = has_measurements(directory);
-    PRINT_TO(tally, "%s/" TALLY, directory);
+    TEXT_FORMAT(tally, "%s/" TALLY, directory);
     if (!has_begun && !make_directory(tally))
         return false;
     refresh(directory);
@@ -211,9 +211,9 @@ static bool take_place(const struct run *run, const char *directory)
 static bool is_users_folder(const struct run *run, const char *directory)
 {
     char nodes[PATH_MAX];
-    AUTO_LISTING *listing = opendir(directory);
-    return next_name(listing) && read_owner(run, directory) == OWNER_NONE &&
-           access(PRINT_TO(nodes, "%s/" RESULT_NODES, directory), F_OK) != 0;
+    AUTO_DIR *listing = opendir(directory);
+    return system_next_entry(listing) && read_owner(run, directory) == OWNER_NONE &&
+           access(TEXT_FORMAT(nodes, "%s/" RESULT_NODES, directory), F_OK) != 0;
 }
 
 bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
@@ -221,14 +221,14 @@ bool destination_claim(const struct run *run, const char *wanted, char claimed[P
 {
     char directory[PATH_MAX], inside[PATH_MAX];
     if (run->is_named_by_user && is_users_folder(run, wanted))
-        wanted = PRINT_TO(inside, "%s/%s", wanted, run->name);
+        wanted = TEXT_FORMAT(inside, "%s/%s", wanted, run->name);
     if (!*wanted)
         return error_set(error, ENOENT,
                          "the working directory is gone, or the result's path is too long");
     for (unsigned number = 1; number <= MAX_VARIANTS; number++) {
         enum owner owner = settle_owner(run, variant(wanted, number, directory));
         if (owner == OWNER_US && take_place(run, directory))
-            return print_to(claimed, PATH_MAX, "%s", directory);
+            return text_format(claimed, PATH_MAX, "%s", directory);
         if (owner == OWNER_NONE || (owner == OWNER_US && errno != EEXIST))
             return error_set_errno(error, "cannot create %s", directory);
     }
@@ -247,13 +247,13 @@ static bool find_beside(const struct run *run, const char *wanted, const char *p
                         char found[PATH_MAX])
 {
     char parent[PATH_MAX];
-    AUTO_LISTING *listing =
-        opendir(PRINT_TO(parent, "%.*s", (int)(basename(wanted) - wanted), wanted));
+    AUTO_DIR *listing =
+        opendir(TEXT_FORMAT(parent, "%.*s", (int)(basename(wanted) - wanted), wanted));
     if (listing && read_owner(run, variant(wanted, 1, found)) == OWNER_US)
         return true;
-    for (const char *name; (name = next_name(listing));)
+    for (const char *name; (name = system_next_entry(listing));)
         if (strncmp(name, prefix, strlen(prefix)) == 0 &&
-            read_owner(run, print_to(found, PATH_MAX, "%s%s", parent, name)) == OWNER_US)
+            read_owner(run, text_format(found, PATH_MAX, "%s%s", parent, name)) == OWNER_US)
             return true;
     return false;
 }
@@ -261,7 +261,7 @@ static bool find_beside(const struct run *run, const char *wanted, const char *p
 bool destination_find(const struct run *run, char found[PATH_MAX])
 {
     char inside[PATH_MAX];
-    PRINT_TO(inside, "%s/%s", run->result, run->name);
+    TEXT_FORMAT(inside, "%s/%s", run->result, run->name);
     /* In a heterogeneous job, srun and the tasks may differ about the job's id. */
     return find_beside(run, run->result, basename(run->result), found) ||
            find_beside(run, run->is_named_by_user ? inside : run->result, RESULT_PREFIX, found) ||
@@ -270,9 +270,9 @@ bool destination_find(const struct run *run, char found[PATH_MAX])
 
 static uint64_t sum_tally(const char *tally)
 {
-    AUTO_LISTING *listing = opendir(tally);
+    AUTO_DIR *listing = opendir(tally);
     uint64_t sum = 0;
-    for (const char *name; (name = next_name(listing));)
+    for (const char *name; (name = system_next_entry(listing));)
         sum += strtoul(strrchr(name, '=') ? strrchr(name, '=') + 1 : "", NULL, 10);
     return sum;
 }
@@ -286,12 +286,12 @@ bool destination_report_end(const struct run *run, const char *directory, uint32
     /* Each node changes the tally before it reads it, so the last to change it sees it all. */
     if (rename(tally_entry(run, directory, reported, old),
                tally_entry(run, directory, ended, new)) ||
-        sum_tally(PRINT_TO(old, "%s/" TALLY, directory)) <
+        sum_tally(TEXT_FORMAT(old, "%s/" TALLY, directory)) <
             (run->is_node_only ? run->local_count : run->rank_count) ||
-        rename(old, PRINT_TO(new, "%s/" TALLY_TAKEN, directory)))
+        rename(old, TEXT_FORMAT(new, "%s/" TALLY_TAKEN, directory)))
         return false;
-    AUTO_LISTING *listing = opendir(new);
-    for (const char *name; (name = next_name(listing));)
+    AUTO_DIR *listing = opendir(new);
+    for (const char *name; (name = system_next_entry(listing));)
         unlinkat(dirfd(listing), name, 0);
     rmdir(new);
     return true;

@@ -29,14 +29,14 @@ static const struct station NO_STATION = {.directory = -1, .arena_file = -1, .ro
 /* -1 with errno EPERM if it is anything but a directory of this user's alone. */
 static int open_private_directory(const char *path)
 {
-    int directory = open_file(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
+    int directory = system_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
     struct stat status;
     if (directory < 0 && errno != EACCES && errno != ENOTDIR && errno != ELOOP)
         return -1;
     if (directory >= 0 && fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
         !(status.st_mode & (S_IRWXG | S_IRWXO)))
         return directory;
-    release_file(&directory);
+    system_close(&directory);
     errno = EPERM;
     return -1;
 }
@@ -48,8 +48,8 @@ static bool enter_directory(struct station *station, const char *local_dir, cons
     unsigned long long hash =
         XXH64(run->key, strlen(run->key), XXH64(run->node, strlen(run->node), 0));
     for (unsigned attempt = 0, taken = 0; parent && attempt < MAX_DIRECTORY_ATTEMPTS; attempt++) {
-        PRINT_TO(station->path, "%s/" RESULT_PREFIX "%u-%016llx-%u", parent, geteuid(), hash,
-                 taken);
+        TEXT_FORMAT(station->path, "%s/" RESULT_PREFIX "%u-%016llx-%u", parent, geteuid(), hash,
+                    taken);
         if (mkdir(station->path, S_IRWXU) != 0 && errno != EEXIST)
             return false;
         station->directory = open_private_directory(station->path);
@@ -74,11 +74,12 @@ static bool open_files(struct station *station, int flags)
 {
     char name[NAME_SIZE];
     mode_t mode = S_IRUSR | S_IWUSR;
-    station->arena_file = open_file(station->directory, PRINT_TO(name, ARENA_NAME, station->number),
-                                    O_RDWR | flags, mode);
+    station->arena_file = system_open(
+        station->directory, TEXT_FORMAT(name, ARENA_NAME, station->number), O_RDWR | flags, mode);
     if (station->arena_file >= 0)
-        station->roster_file = open_file(
-            station->directory, PRINT_TO(name, ROSTER_NAME, station->number), O_RDWR | flags, mode);
+        station->roster_file =
+            system_open(station->directory, TEXT_FORMAT(name, ROSTER_NAME, station->number),
+                        O_RDWR | flags, mode);
     return station->roster_file >= 0;
 }
 
@@ -96,8 +97,8 @@ static void close_files(struct station *station)
 {
     if (station->roster)
         munmap(station->roster, sizeof *station->roster);
-    release_file(&station->arena_file);
-    release_file(&station->roster_file);
+    system_close(&station->arena_file);
+    system_close(&station->roster_file);
     station->roster = NULL;
     station->arena_file = station->roster_file = -1;
 }
@@ -142,7 +143,7 @@ static bool create(struct station *station, const struct run *run, const struct 
     roster->measure_only = settings->measure_only;
     roster->is_in_slurm_job = getenv("SLURM_JOB_ID");
     roster->umask = user_mask;
-    PRINT_TO(roster->spec, "%s", spec ? spec : "");
+    TEXT_FORMAT(roster->spec, "%s", spec ? spec : "");
     if (!getcwd(roster->directory, sizeof roster->directory))
         *roster->directory = 0;
     describe_environment(roster->environment, sizeof roster->environment);
@@ -161,9 +162,9 @@ static unsigned number_in(const char *name)
 /* The lowest number of a station above `floor`, or 0. */
 static unsigned next_number(const struct station *station, unsigned floor)
 {
-    AUTO_LISTING *listing = opendir(station->path);
+    AUTO_DIR *listing = opendir(station->path);
     unsigned lowest = 0;
-    for (const char *name; (name = next_name(listing));) {
+    for (const char *name; (name = system_next_entry(listing));) {
         unsigned number = number_in(name);
         if (number > floor && (!lowest || number < lowest))
             lowest = number;
@@ -238,7 +239,7 @@ arena_offset station_join(struct station *station, const struct launch *launch,
 {
     *station = NO_STATION;
     /* There a sample could wait on the network, and a lost server would hang the program. */
-    if (is_on_network(settings->local_dir)) {
+    if (system_is_network_fs(settings->local_dir)) {
         error_set(error, EINVAL, "local-dir %s is on a network file system, not on the node",
                   settings->local_dir);
         return 0;
@@ -264,8 +265,8 @@ static bool open_directory_of(struct station *station, const char *arena_path)
     *station = NO_STATION;
     const char *name = basename(arena_path);
     station->number = number_in(name);
-    PRINT_TO(station->path, "%.*s", (int)(name > arena_path ? name - arena_path - 1 : 0),
-             arena_path);
+    TEXT_FORMAT(station->path, "%.*s", (int)(name > arena_path ? name - arena_path - 1 : 0),
+                arena_path);
     station->directory = open_private_directory(station->path);
     return station->directory >= 0;
 }
@@ -281,26 +282,26 @@ bool station_open(struct station *station, const char *arena_path)
 void station_free(struct station *station)
 {
     close_files(station);
-    release_file(&station->directory);
+    system_close(&station->directory);
     station->directory = -1;
 }
 
 char *station_arena_path(const struct station *station, char path[PATH_MAX])
 {
-    return print_to(path, PATH_MAX, "%s/" ARENA_NAME, station->path, station->number);
+    return text_format(path, PATH_MAX, "%s/" ARENA_NAME, station->path, station->number);
 }
 
 void station_each(const char *local_dir, void (*visit)(const char *, void *), void *data)
 {
     char prefix[NAME_SIZE], path[PATH_MAX];
-    PRINT_TO(prefix, RESULT_PREFIX "%u-", geteuid());
-    AUTO_LISTING *listing = opendir(local_dir);
-    for (const char *name; (name = next_name(listing));) {
+    TEXT_FORMAT(prefix, RESULT_PREFIX "%u-", geteuid());
+    AUTO_DIR *listing = opendir(local_dir);
+    for (const char *name; (name = system_next_entry(listing));) {
         if (strncmp(name, prefix, strlen(prefix)) != 0)
             continue;
         struct station station = NO_STATION;
-        AUTO_FILE directory =
-            open_private_directory(PRINT_TO(station.path, "%s/%s", local_dir, name));
+        AUTO_FD directory =
+            open_private_directory(TEXT_FORMAT(station.path, "%s/%s", local_dir, name));
         if (directory < 0)
             continue;
         while ((station.number = next_number(&station, station.number)))
@@ -338,8 +339,8 @@ void station_remove_if_abandoned(const char *arena_path)
 void station_close(struct station *station)
 {
     char name[NAME_SIZE];
-    unlinkat(station->directory, PRINT_TO(name, ROSTER_NAME, station->number), 0);
-    unlinkat(station->directory, PRINT_TO(name, ARENA_NAME, station->number), 0);
+    unlinkat(station->directory, TEXT_FORMAT(name, ROSTER_NAME, station->number), 0);
+    unlinkat(station->directory, TEXT_FORMAT(name, ARENA_NAME, station->number), 0);
     if (!next_number(station, 0))
         rmdir(station->path);
     if (station->roster)

@@ -13,7 +13,7 @@ static const uint64_t WAIT_FOR_LATECOMERS = 30 * SECOND;
 
 bool station_lock_door(const struct station *station)
 {
-    return lock_within(station->directory, DOOR_TIMEOUT);
+    return system_flock(station->directory, DOOR_TIMEOUT);
 }
 
 void station_unlock_door(const struct station *station)
@@ -55,11 +55,11 @@ int station_take_pen(const struct station *station, bool wait)
 {
     /* The lock needs an open file of its own, and the arena's name may be gone. */
     char path[32];
-    int pen =
-        open_file(AT_FDCWD, PRINT_TO(path, "/proc/self/fd/%d", station->arena_file), O_RDWR, 0);
+    int pen = system_open(AT_FDCWD, TEXT_FORMAT(path, "/proc/self/fd/%d", station->arena_file),
+                          O_RDWR, 0);
     if (pen >= 0 && TEMP_FAILURE_RETRY(flock(pen, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0)
         return pen;
-    release_file(&pen);
+    system_close(&pen);
     return -1;
 }
 

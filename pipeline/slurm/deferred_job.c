@@ -63,7 +63,7 @@ bool queue_result(const struct slurm_job *job, const char *directory, unsigned n
         return error_set_errno(error, "cannot write in %s", queue);
     if (!first || submit(job, queue, node_count, error))
         return true;
-    remove_all(queue);
+    remove_tree(queue);
     return false;
 }
 

@@ -177,12 +177,12 @@ bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArr
     g_autofree char *folder = temporary_folder(real ? real : directory, error);
     if (!folder)
         return false;
-    watch_folder(folder);
+    interrupt_set_folder(folder);
     unsigned count = MIN(MIN(job->node_count, inputs->len), MAX_WORKERS);
     struct extent list = {inputs->data, inputs->len * sizeof(struct input)};
     bool ok = parcel_write(&(struct crew){.folder = folder}, INPUTS_PARCEL, 0, &list, 1, error) &&
               run_workers(job, count, threads, real, folder, error);
-    remove_all(folder);
-    watch_folder(NULL);
+    remove_tree(folder);
+    interrupt_set_folder(NULL);
     return ok;
 }

@@ -22,7 +22,7 @@ static const uint64_t COLLECT_TIMEOUT = 30 * SECOND, WRITER_TIMEOUT = 1500 * MIL
 
 static bool is_sealed(int folder, const char *name)
 {
-    AUTO_FILE file = open_file(folder, name, O_RDONLY, 0);
+    AUTO_FD file = system_open(folder, name, O_RDONLY, 0);
     struct mapping *mapping = mapping_open(file, name, MAPPING_LOG);
     if (!mapping)
         return false;
@@ -40,8 +40,8 @@ static unsigned list_unfinished(const char *result, struct buffer *names)
 {
     char path[PATH_MAX];
     unsigned count = 0;
-    AUTO_LISTING *listing = opendir(PRINT_TO(path, "%s/" RESULT_NODES, result));
-    for (const char *name; (name = next_name(listing));) {
+    AUTO_DIR *listing = opendir(TEXT_FORMAT(path, "%s/" RESULT_NODES, result));
+    for (const char *name; (name = system_next_entry(listing));) {
         const char *suffix = strrchr(name, '.');
         if (!suffix || strcmp(suffix, BLOCK_FILE_SUFFIX) != 0)
             continue;
@@ -86,7 +86,7 @@ static void exec_collecting_step(const struct run *run, const char *local_dir, c
 static bool await_step(pid_t srun, int messages, char *text, size_t size)
 {
     uint64_t deadline = clock_read(CLOCK_MONOTONIC) + COLLECT_TIMEOUT;
-    for (int status = 0;; pause_for(10 * MILLISECOND)) {
+    for (int status = 0;; system_sleep(10 * MILLISECOND)) {
         bool has_ended = waitpid(srun, &status, WNOHANG) != 0;
         ssize_t length = pread(messages, text, size - 1, 0);
         text[length < 0 ? 0 : length] = 0;
@@ -101,12 +101,12 @@ static bool await_step(pid_t srun, int messages, char *text, size_t size)
 
 static void collect_from_nodes(const struct run *run, const char *local_dir, const char *nodes)
 {
-    AUTO_FILE messages = memfd_create("messages", MFD_CLOEXEC);
+    AUTO_FD messages = memfd_create("messages", MFD_CLOEXEC);
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         relay_follow_parent(parent);
         dup2(messages, STDERR_FILENO);
-        close_files_except((int[]){STDERR_FILENO}, 1);
+        system_close_fds_except((int[]){STDERR_FILENO}, 1);
         exec_collecting_step(run, local_dir, nodes);
         _exit(EXIT_FAILURE);
     }
@@ -132,7 +132,7 @@ static void complete_node_files(const struct run *run, const struct settings *se
             return;
         if (can_fetch || clock_read(CLOCK_MONOTONIC) > deadline)
             break;
-        pause_for(100 * MILLISECOND);
+        system_sleep(100 * MILLISECOND);
     }
     buffer_put_string(&names, "");
     const char *nodes = are_all_named ? (char *)names.data : getenv("SLURM_JOB_NODELIST");
@@ -150,7 +150,7 @@ bool epilog_run(const struct run *run, const struct settings *settings, unsigned
     if (settings->measure_only)
         return true;
     execl(installed_path(command, INSTALLED_COMMAND, NULL), PACKAGE, "finish", "--epilog",
-          "--nodes", PRINT_TO(nodes, "%u", node_count), result, NULL);
+          "--nodes", TEXT_FORMAT(nodes, "%u", node_count), result, NULL);
     message_print("cannot start %s: %m; run `profile-hpc finish %s`", command, result);
     return true;
 }

@@ -89,7 +89,7 @@ struct stop_monitor *stop_monitor_start(pid_t program)
         relay_follow_parent(supervisor);
         setsid();
         prctl(PR_SET_NAME, "phpc-monitor");
-        close_files_except(NULL, 0);
+        system_close_fds_except(NULL, 0);
         monitor_stops(monitor, supervisor, program);
     }
     if (child < 0) {

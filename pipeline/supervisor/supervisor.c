@@ -60,8 +60,8 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
         (launch->rank == 0 || !launch->run.has_epilog))
         prepared->station.roster->wants_roofs = true;
     char path[PATH_MAX];
-    PRINT_TO(prepared->variable, "%u:%s", prepared->task,
-             station_arena_path(&prepared->station, path));
+    TEXT_FORMAT(prepared->variable, "%u:%s", prepared->task,
+                station_arena_path(&prepared->station, path));
     injection_prepare(&prepared->injection, &prepared->station.arena.header->plan, program);
     return true;
 }
@@ -70,9 +70,10 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
 static void stand_by(void *data)
 {
     struct station *station = data;
-    close_files_except((int[]){station->directory, station->arena_file, station->roster_file}, 3);
+    system_close_fds_except((int[]){station->directory, station->arena_file, station->roster_file},
+                            3);
     for (int writers = 0; writers < MAX_WRITERS; writers++) {
-        AUTO_FILE pen = station_take_pen(station, true);
+        AUTO_FD pen = station_take_pen(station, true);
         if (pen < 0 || station->roster->state != STATION_OPEN)
             return;
         writer_start(station, pen);
@@ -105,7 +106,7 @@ static enum outcome await_node_file(struct station *station, bool has_failed)
         if (has_failed ? waited > TIMEOUT_AFTER_FAILURE : idle > TIMEOUT)
             return idle > waited / 2 || !has_failed ? OUTCOME_STALLED : OUTCOME_SLOW;
         uint64_t pause = MIN(100 * MICROSECOND + waited / 16, 50 * MILLISECOND);
-        pause_for(pause);
+        system_sleep(pause);
         waited += pause;
         uint64_t before = activity;
         if (waited > SECOND && !roster->is_stalled)
@@ -154,7 +155,7 @@ static void measure_roofs(const struct roster *roster)
     run_command(roster->claimed,
                 (const char *[]){PACKAGE, "roofs", roster->claimed,
                                  destination_node_file(&roster->run, roster->claimed, node_file),
-                                 PRINT_TO(memory, "%" PRIu64, launch_job_memory()), NULL});
+                                 TEXT_FORMAT(memory, "%" PRIu64, launch_job_memory()), NULL});
 }
 
 /* Once a rank that mpirun has stopped ends, the others may be killed at once, and with them the
@@ -165,7 +166,7 @@ static void tell_of_stop(struct station *station, int status)
     const struct run *run = &roster->run;
     if (!WIFSIGNALED(status) || (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGINT) ||
         run->has_epilog || run->rank_count == 1 || roster->measure_only || !*roster->claimed ||
-        !station_has_rank(station, 0) || !lock_within(station->directory, SECOND))
+        !station_has_rank(station, 0) || !system_flock(station->directory, SECOND))
         return;
     if (!atomic_exchange(&roster->has_told_of_stop, true))
         watchdog_say("the run was stopped; `profile-hpc report` reads what was measured, in %s",
@@ -292,11 +293,11 @@ void supervise(struct station *station, arena_offset task_offset, pid_t program)
     /* The writer has no stderr. That of a step's task is a pipe, which leads to that of srun. */
     char errors[PATH_MAX] = "";
     if (readlink("/proc/self/fd/2", errors, sizeof errors - 1) > 0 && *errors == '/')
-        PRINT_TO(station->stderr_path, "%s", errors);
+        TEXT_FORMAT(station->stderr_path, "%s", errors);
     else
-        PRINT_TO(station->stderr_path, "%s", getenv(STEP_STDERR) ?: "");
+        TEXT_FORMAT(station->stderr_path, "%s", getenv(STEP_STDERR) ?: "");
     /* A pipe must reach its end when the program closes it. */
-    close_files_except(
+    system_close_fds_except(
         (int[]){STDERR_FILENO, station->directory, station->arena_file, station->roster_file}, 4);
     /* Not through the mapping: the program may already have cut the arena short. */
     ssize_t written = pwrite(station->arena_file, &program, sizeof program,

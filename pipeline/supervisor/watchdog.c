@@ -39,14 +39,16 @@ uint64_t watchdog_activity(pid_t pid)
 {
     char path[64], text[1024];
     uint64_t activity = 0;
-    AUTO_LISTING *threads = opendir(PRINT_TO(path, "/proc/%d/task", pid));
-    for (const char *thread; (thread = next_name(threads));) {
-        read_text(PRINT_TO(path, "/proc/%d/task/%s/stat", pid, thread), text, sizeof text);
-        if (strstr(text, "(" WATCH_IDLE_THREAD ")"))
+    AUTO_DIR *threads = opendir(TEXT_FORMAT(path, "/proc/%d/task", pid));
+    for (const char *thread; (thread = system_next_entry(threads));) {
+        system_read_text(TEXT_FORMAT(path, "/proc/%d/task/%s/stat", pid, thread), text,
+                         sizeof text);
+        if (strstr(text, "(" PROGRESS_THREAD_NAME ")"))
             continue;
         activity += work_in(text);
         for (const char *const *name = (const char *[]){"io", "syscall", NULL}; *name; name++) {
-            read_text(PRINT_TO(path, "/proc/%d/task/%s/%s", pid, thread, *name), text, sizeof text);
+            system_read_text(TEXT_FORMAT(path, "/proc/%d/task/%s/%s", pid, thread, *name), text,
+                             sizeof text);
             activity += XXH64(text, strlen(text), 0);
         }
     }
@@ -113,19 +115,19 @@ int watchdog_run(int (*work)(void *), void *data, uint64_t timeout)
     mode_t type = stderr_type();
     if ((S_ISFIFO(type) || S_ISSOCK(type)) && pipe2(ends, O_CLOEXEC) == 0)
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    AUTO_FILE messages = ends[0];
-    AUTO_FILE signals = signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC);
+    AUTO_FD messages = ends[0];
+    AUTO_FD signals = signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC);
 
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         relay_follow_parent(parent);
         if (ends[1] >= 0)
             dup2(ends[1], STDERR_FILENO);
-        close_files_except((int[]){STDERR_FILENO}, 1);
+        system_close_fds_except((int[]){STDERR_FILENO}, 1);
         sigprocmask(SIG_SETMASK, &old_mask, NULL);
         _exit(work(data));
     }
-    release_file(&ends[1]);
+    system_close(&ends[1]);
     if (child < 0)
         message_print("cannot start another process: %m");
     int status =

@@ -48,7 +48,7 @@ static bool adopt(struct binary *binary, uint64_t inode, int file)
         binary->status = status;
         return true;
     }
-    release_file(&file);
+    system_close(&file);
     return false;
 }
 
@@ -65,18 +65,18 @@ static void open_module(struct binary *binary, uint64_t inode)
 {
     char inside[PATH_MAX], executable[PATH_MAX];
     const char *places[] = {binary->path,
-                            PRINT_TO(inside, "/proc/%d/root%s", binary->pid, binary->path),
-                            PRINT_TO(executable, "/proc/%d/exe", binary->pid)};
+                            TEXT_FORMAT(inside, "/proc/%d/root%s", binary->pid, binary->path),
+                            TEXT_FORMAT(executable, "/proc/%d/exe", binary->pid)};
     if (strcmp(binary->path, VDSO) == 0) {
         binary->is_in_memory = adopt(binary, inode, open_own_vdso());
         return;
     }
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (adopt(binary, inode, open_file(AT_FDCWD, places[i], O_RDONLY | O_NONBLOCK, 0))) {
+        if (adopt(binary, inode, system_open(AT_FDCWD, places[i], O_RDONLY | O_NONBLOCK, 0))) {
             readers_limit_by_path(&binary->readers, binary->path, binary->file);
-            binary->is_on_fuse = !is_system_software(binary->path) && is_on_fuse(places[i]);
+            binary->is_on_fuse = !is_system_software(binary->path) && system_is_fuse(places[i]);
             binary->is_shared =
-                i == 0 && (is_system_software(binary->path) || is_on_network(binary->path));
+                i == 0 && (is_system_software(binary->path) || system_is_network_fs(binary->path));
             return;
         }
 }
@@ -130,7 +130,7 @@ static void close_binary(struct binaries *binaries, struct binary *binary)
 {
     if (binary->is_in_memory)
         binaries->memory_used -= MIN(binaries->memory_used, (uint64_t)binary->status.st_size);
-    release_file(&binary->file);
+    system_close(&binary->file);
     binary->file = -1;
     binary->is_in_memory = false;
 }
@@ -147,7 +147,7 @@ static void move_to_memory(struct binaries *binaries, struct binary *binary)
 {
     int copy = memfd_create("binary", MFD_CLOEXEC);
     if (copy < 0 || !copy_file(binary->file, copy)) {
-        release_file(&copy);
+        system_close(&copy);
         return;
     }
     close(binary->file);
@@ -253,18 +253,19 @@ static bool copy_content(const struct binary *binary, int copy)
 static bool keep(const struct binary *binary, struct station *station)
 {
     char folder[PATH_MAX], whole[PATH_MAX], part[PATH_MAX], note[PATH_MAX + 256];
-    PRINT_TO(folder, "%s/" RESULT_BINARIES, station->roster->claimed);
-    if (access(PRINT_TO(whole, "%s/%s", folder, binary->id), F_OK) == 0)
+    TEXT_FORMAT(folder, "%s/" RESULT_BINARIES, station->roster->claimed);
+    if (access(TEXT_FORMAT(whole, "%s/%s", folder, binary->id), F_OK) == 0)
         return true;
     mkdir(folder, ACCESSPERMS);
-    AUTO_FILE copy =
-        claim_copy(PRINT_TO(part, "%s/.%s.part", folder, binary->id), &binary->readers);
+    AUTO_FD copy =
+        claim_copy(TEXT_FORMAT(part, "%s/.%s.part", folder, binary->id), &binary->readers);
     if (copy < 0)
         return false;
     if (!copy_content(binary, copy) || rename(part, whole) != 0) {
         arena_note(&station->arena,
-                   PRINT_TO(note, "cannot keep a copy of %s: %m; its functions may have no names",
-                            binary->path));
+                   TEXT_FORMAT(note,
+                               "cannot keep a copy of %s: %m; its functions may have no names",
+                               binary->path));
         unlink(part);
     }
     return true;
@@ -289,7 +290,7 @@ void binaries_free(struct binaries *binaries)
     for (uint32_t module = 0; module < binaries->count; module++) {
         struct binary *binary = binaries_at(binaries, module);
         if (binary) {
-            release_file(&binary->file);
+            system_close(&binary->file);
             free(binary->path);
         }
     }

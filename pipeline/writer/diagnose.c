@@ -59,11 +59,11 @@ static const char *evident_cause(const char *directory, const char *program)
     char path[PATH_MAX], absolute[PATH_MAX];
     ElfW(Ehdr) header;
     if (*program != '/' && strchr(program, '/'))
-        program = PRINT_TO(absolute, "%s/%s", directory, program);
+        program = TEXT_FORMAT(absolute, "%s/%s", directory, program);
     bool is_found = find_program(program, path);
     if (is_found && gains_rights(path))
         return "it is setuid or has other added rights, so the loader preloads nothing into it";
-    AUTO_FILE file = is_found ? open_file(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;
+    AUTO_FD file = is_found ? system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;
     if (file >= 0 && read(file, &header, sizeof header) == sizeof header &&
         memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
         if (header.e_ident[EI_CLASS] != ELFCLASS64)
@@ -117,15 +117,15 @@ static void explain(struct arena *arena, arena_offset name, struct explained *ex
     const char *program = take_turn(arena, name, explained);
     char note[PATH_MAX + 256];
     if (program)
-        arena_note(arena, PRINT_TO(note, "%s was not profiled: %s", program,
-                                   cause(explained->directory, program)));
+        arena_note(arena, TEXT_FORMAT(note, "%s was not profiled: %s", program,
+                                      cause(explained->directory, program)));
 }
 
 /* Its letter in ps, or 0 if it has ended. */
 static char state_of(pid_t pid)
 {
     char path[64], facts[128];
-    read_text(PRINT_TO(path, "/proc/%d/stat", pid), facts, sizeof facts);
+    system_read_text(TEXT_FORMAT(path, "/proc/%d/stat", pid), facts, sizeof facts);
     const char *name_end = strrchr(facts, ')');
     return (char)(name_end && name_end[1] && name_end[2] != 'Z' ? name_end[2] : 0);
 }
@@ -141,10 +141,10 @@ static bool explain_background(struct arena *arena, const struct arena_task *tas
     arena_offset name = process->successor ? process->successor : process->program;
     const char *program = state == 'R' || state == 'D' ? arena_string(arena, name) : NULL;
     if (program && !script_is_plumbing(program) && take_turn(arena, name, explained))
-        arena_note(arena, PRINT_TO(note,
-                                   "%s was left running in the background, and the rest of its "
-                                   "work is not in the result; `wait` for it",
-                                   program));
+        arena_note(arena, TEXT_FORMAT(note,
+                                      "%s was left running in the background, and the rest of its "
+                                      "work is not in the result; `wait` for it",
+                                      program));
     return state != 0;
 }
 

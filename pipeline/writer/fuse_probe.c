@@ -20,7 +20,7 @@ void fuse_probe_free(struct fuse_probe *probe)
 static void map_uncached(struct fuse_probe *probe, const char *path)
 {
     fuse_probe_free(probe);
-    AUTO_FILE fd = open_file(AT_FDCWD, path, O_RDONLY, 0);
+    AUTO_FD fd = system_open(AT_FDCWD, path, O_RDONLY, 0);
     void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
     if (page == MAP_FAILED)
         return;
@@ -44,7 +44,8 @@ void fuse_probe_reset(struct fuse_probe *probe, const char *path)
 void fuse_probe_create(struct fuse_probe *probe, const char *directory)
 {
     char path[PATH_MAX];
-    int fd = mkostemp(PRINT_TO(path, "%s/" TEMPORARY_PREFIX "probe-XXXXXX", directory), O_CLOEXEC);
+    int fd =
+        mkostemp(TEXT_FORMAT(path, "%s/" TEMPORARY_PREFIX "probe-XXXXXX", directory), O_CLOEXEC);
     if (fd < 0)
         return;
     bool is_written = write(fd, "\n", 1) == 1;
@@ -63,7 +64,7 @@ bool fuse_probe_ask(const struct fuse_probe *probe, uint64_t timeout)
         if (waited >= timeout)
             return false;
         uint64_t pause = MIN(100 * MICROSECOND + waited / 4, 100 * MILLISECOND);
-        pause_for(pause);
+        system_sleep(pause);
         waited += pause;
     }
     return true;

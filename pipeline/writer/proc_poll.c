@@ -32,8 +32,9 @@ static void read_queue(struct arena *arena, const struct arena_process *process,
     char path[64], numbers[128];
     struct arena_queue *queue = &stream->queue;
     uint64_t changes = stream->changes;
-    read_text(PRINT_TO(path, "/proc/%d/task/%d/schedstat", process->pid, stream->thread_id),
-              numbers, sizeof numbers);
+    system_read_text(
+        TEXT_FORMAT(path, "/proc/%d/task/%d/schedstat", process->pid, stream->thread_id), numbers,
+        sizeof numbers);
     uint64_t reading = strtoull(strchrnul(numbers, ' '), NULL, 10);
     if (reading <= queue->reading) {
         queue->changes = changes;

@@ -32,7 +32,7 @@ static bool is_wanted(const struct roster *roster)
     char manifest[PATH_MAX];
     if (!*roster->claimed)
         return !is_gone(roster->directory);
-    PRINT_TO(manifest, "%s/" RESULT_MANIFEST, roster->claimed);
+    TEXT_FORMAT(manifest, "%s/" RESULT_MANIFEST, roster->claimed);
     if (destination_is_lost(&roster->run, roster->claimed))
         return false;
     if (roster->state == STATION_STRANDED)
@@ -60,13 +60,13 @@ static bool may_stall(const struct station *station, const struct search *search
 
 char *leftovers_describe(const struct station *station, char *text, size_t size)
 {
-    return print_to(text, size,
-                    "the measurements of %s are in %s there, and `profile-hpc collect` on that "
-                    "node writes them%s",
-                    station->roster->run.node, station->path,
-                    station->roster->is_in_slurm_job
-                        ? ", unless your site clears that directory when the job ends"
-                        : "");
+    return text_format(text, size,
+                       "the measurements of %s are in %s there, and `profile-hpc collect` on that "
+                       "node writes them%s",
+                       station->roster->run.node, station->path,
+                       station->roster->is_in_slurm_job
+                           ? ", unless your site clears that directory when the job ends"
+                           : "");
 }
 
 static bool collect(struct station *station, const struct search *search)
@@ -74,9 +74,9 @@ static bool collect(struct station *station, const struct search *search)
     struct roster *roster = station->roster;
     const char *key = search->key;
     char advice[2 * PATH_MAX];
-    AUTO_FILE pen = station_take_pen(station, false);
+    AUTO_FD pen = station_take_pen(station, false);
     for (int attempt = 0; key && pen < 0 && attempt < PEN_ATTEMPTS; attempt++) {
-        pause_for(MILLISECOND << attempt);
+        system_sleep(MILLISECOND << attempt);
         pen = station_take_pen(station, false);
     }
     uint32_t arrivals = roster->arrivals;
@@ -135,11 +135,12 @@ bool leftovers_sweep(const struct station *station)
     char local_dir[PATH_MAX], own_path[PATH_MAX];
     struct search search = {.own_path = station_arena_path(station, own_path),
                             .own_device = station->roster->result_device};
-    PRINT_TO(local_dir, "%.*s", (int)(basename(station->path) - station->path - 1), station->path);
+    TEXT_FORMAT(local_dir, "%.*s", (int)(basename(station->path) - station->path - 1),
+                station->path);
     station_each(local_dir, count_one, &search);
     /* What an earlier run could not write may hang, and must not hold up this one. */
     if (search.count && fork() == 0) {
-        close_files_except(NULL, 0);
+        system_close_fds_except(NULL, 0);
         station_each(local_dir, collect_one, &search);
         _exit(EXIT_SUCCESS);
     }

@@ -96,7 +96,7 @@ static bool claim_directory(struct writer *writer, bool may_use_spare)
         return false;
     char note[sizeof writer->error.message + 64];
     arena_note(&writer->station->arena,
-               PRINT_TO(note, "%s; the result is in the home directory", writer->error.message));
+               TEXT_FORMAT(note, "%s; the result is in the home directory", writer->error.message));
     return true;
 }
 
@@ -112,10 +112,10 @@ static void describe_file_system(struct writer *writer, const char *directory)
     struct stat status;
     if (stat(directory, &status) != 0)
         return;
-    bool is_fuse = is_on_fuse(directory);
+    bool is_fuse = system_is_fuse(directory);
     writer->needs_probe = is_fuse && roster->is_in_slurm_job;
     roster->result_device = status.st_dev;
-    roster->stderr_shares_server = (is_fuse || is_on_network(directory)) &&
+    roster->stderr_shares_server = (is_fuse || system_is_network_fs(directory)) &&
                                    is_on_device(writer->station->stderr_path, status.st_dev);
     roster->spare_shares_fuse = writer->needs_probe && is_on_device(getenv("HOME"), status.st_dev);
 }
@@ -137,7 +137,7 @@ static void prepare_script_probe(struct writer *writer)
     size_t length = strlen(roster->directory);
     if (!roster->run.is_script || *roster->claimed || roster->is_stalled ||
         strncmp(roster->run.result, roster->directory, length) != 0 ||
-        roster->run.result[length] != '/' || !is_on_fuse(roster->directory))
+        roster->run.result[length] != '/' || !system_is_fuse(roster->directory))
         return;
     describe_file_system(writer, roster->directory);
     fuse_probe_create(&writer->script_probe, roster->directory);
@@ -159,7 +159,8 @@ static void end_io(struct writer *writer)
     if (!writer->needs_probe || !*writer->roster->claimed)
         return;
     fuse_probe_free(&writer->script_probe);
-    fuse_probe_reset(&writer->probe, PRINT_TO(path, "%s/" RESULT_RUN_KEY, writer->roster->claimed));
+    fuse_probe_reset(&writer->probe,
+                     TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, writer->roster->claimed));
 }
 
 static void describe_node(struct writer *writer)
@@ -184,7 +185,7 @@ static void describe_node(struct writer *writer)
                                       .origin = header->origin_epoch,
                                       .traced = header->plan.trace};
     if (run_may_span_nodes(run))
-        describe_clock(&writer->info, PRINT_TO(path, "%s/" RESULT_RUN_KEY, roster->claimed));
+        describe_clock(&writer->info, TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, roster->claimed));
 }
 
 /* When no task runs, the node's time ends with the last sign of life. */
@@ -327,7 +328,7 @@ static bool has_started_elsewhere(const struct run *run)
 {
     if (run->local_count >= run->rank_count)
         return false;
-    pause_for(FIRST_CHECKPOINT);
+    system_sleep(FIRST_CHECKPOINT);
     return !destination_is_lost(run, run->result);
 }
 
@@ -391,8 +392,8 @@ static bool try_to_close(struct writer *writer)
 static void prepare_process(const struct station *station, int pen)
 {
     prctl(PR_SET_NAME, "phpc-writer");
-    close_files_except((int[]){station->directory, station->arena_file, station->roster_file, pen},
-                       4);
+    system_close_fds_except(
+        (int[]){station->directory, station->arena_file, station->roster_file, pen}, 4);
     /* It outlives the task that started it, and a kill of that task's process group. */
     setsid();
     signal(SIGCHLD, SIG_IGN);
@@ -416,7 +417,7 @@ void writer_start(struct station *station, int pen)
         return;
     prepare_process(station, pen);
     /* A door is shared through fork, and this one must be the writer's own. */
-    station->directory = open_file(station->directory, ".", O_RDONLY | O_DIRECTORY, 0);
+    station->directory = system_open(station->directory, ".", O_RDONLY | O_DIRECTORY, 0);
     station->roster->writer_pid = getpid();
     struct writer writer = {.station = station, .roster = station->roster};
     prepare_script_probe(&writer);
@@ -482,15 +483,16 @@ bool writer_save_copy(const struct station *station, const char *reason, char co
     }
     char note[sizeof roster.trouble.message + 128];
     if (own.arena.header->plan.trace)
-        arena_note(&own.arena, PRINT_TO(note,
-                                        "%s; a copy of the result in the home directory has only "
-                                        "the end of the trace",
-                                        reason));
+        arena_note(&own.arena,
+                   TEXT_FORMAT(note,
+                               "%s; a copy of the result in the home directory has only "
+                               "the end of the trace",
+                               reason));
     bool is_written = write_checkpoint(&writer, CHECKPOINT_LAST);
     const struct ring_position *position = (struct ring_position *)positions.data;
     for (size_t i = 0; i < positions.size / sizeof *position; i++)
         position[i].ring->drained = position[i].drained;
     binaries_free(&writer.binaries);
-    print_to(copy, PATH_MAX, "%s", roster.claimed);
+    text_format(copy, PATH_MAX, "%s", roster.claimed);
     return is_written;
 }

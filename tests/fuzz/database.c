@@ -114,7 +114,7 @@ bool fuzz_database(void)
     if (!db)
         return false;
     use_database(db);
-    remove_all(CASE "/manifest.json");
+    remove_tree(CASE "/manifest.json");
     database_close(TRY(manifest_write(CASE, false, error)));
     return true;
 }

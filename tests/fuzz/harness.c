@@ -41,7 +41,7 @@ void harness_start(const char *target)
 bool harness_run(const uint8_t *input, size_t size)
 {
     omp_set_num_threads(1);
-    remove_all(CASE);
+    remove_tree(CASE);
     input_to_folder(cursor_over(input, size), CASE);
     return chosen();
 }

@@ -12,8 +12,8 @@ enum { DEPTH = 30000, METRICS = 7, LIBC = 1 };
 
 static struct database *open_chain(struct chain chain)
 {
-    remove_all("chain");
-    remove_all("chain.zip");
+    remove_tree("chain");
+    remove_tree("chain.zip");
     chain_write(&chain, "chain");
     assert_true(finish_result("chain", &(struct finish_options){.quiet = true}, NULL));
     return database_open("chain", NULL);

@@ -77,12 +77,12 @@ static void nothing_is_published_after_a_change(void **state)
     GBytes *bytes = map_new_file(file_map);
     write_file(0, 'b', 1);
     g_bytes_unref(bytes);
-    assert_false(publish_file(".", "text", "x", 1, NULL));
+    assert_false(result_publish_file(".", "text", "x", 1, NULL));
     g_autoptr(BlockWriter) writer = blocks_create("blocks", 1, &(struct readers){0}, NULL);
     assert_false(blocks_seal(writer, NULL));
-    g_auto(Draft) draft = {0};
-    assert_true(draft_begin(&draft, "draft", false, &(struct readers){0}, NULL));
-    assert_false(draft_publish(&draft, NULL));
+    g_auto(AtomicPath) draft = {0};
+    assert_true(atomic_path_begin(&draft, "draft", false, &(struct readers){0}, NULL));
+    assert_false(atomic_path_publish(&draft, NULL));
     assert_true(access("text", F_OK) && access("blocks", F_OK) && access("draft", F_OK));
 }
 

@@ -137,7 +137,7 @@ static void statistics_match_the_streams(void **state)
         for (uint32_t m = 0; m < db->metric_count; m++)
             assert_int_equal(check_metric(db, m, 1), 0);
         check_mpi(db);
-        remove_all("run");
+        remove_tree("run");
     }
 }
 
