@@ -11,17 +11,17 @@
 #define STANDARD_OUTPUT "-"
 
 /* A file or directory under a passing name, which is removed unless it is published. */
-typedef struct draft {
+typedef struct atomic_path {
     char *path, *final_path;
     struct readers readers;
 } AtomicPath;
 
 /* Refuses a `path` that exists, unless it is an empty directory and a directory is wanted. */
-bool atomic_path_begin(struct draft *draft, const char *path, bool is_directory,
+bool atomic_path_begin(struct atomic_path *draft, const char *path, bool is_directory,
                        const struct readers *readers, struct error *error);
 /* Refuses if a mapped file has changed, as it may have gone into this one. */
-bool atomic_path_publish(struct draft *draft, struct error *error);
-void atomic_path_clear(struct draft *draft);
+bool atomic_path_publish(struct atomic_path *draft, struct error *error);
+void atomic_path_clear(struct atomic_path *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AtomicPath, atomic_path_clear)
 
 /* Removes every draft, for a process that a signal is about to end. Their writers never return. */
