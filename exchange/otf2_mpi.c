@@ -62,14 +62,15 @@ static bool join(struct otf2_mpi *mpi, uint32_t id, struct member member)
     return is_new;
 }
 
-static void take_tally(const struct node_tally *tally, const struct db_stream *stream, void *data)
+static void take_counter(const struct node_counter *counter, const struct db_stream *stream,
+                         void *data)
 {
     struct otf2_mpi *mpi = data;
-    struct member member = {tally->amounts[0], mpi->db->ranks[stream->rank].rank};
-    if (tally->kind == TALLY_MEMBER && tally->key != WORLD_COMMUNICATOR &&
+    struct member member = {counter->amounts[0], mpi->db->ranks[stream->rank].rank};
+    if (counter->kind == COUNTER_MEMBER && counter->key != WORLD_COMMUNICATOR &&
         g_hash_table_contains(find(mpi, WORLD_COMMUNICATOR)->by_world_rank,
                               GUINT_TO_POINTER(member.world_rank)))
-        join(mpi, tally->key, member);
+        join(mpi, counter->key, member);
 }
 
 static int by_own_rank(const void *a, const void *b)
@@ -105,8 +106,8 @@ struct otf2_mpi *otf2_mpi_new(struct database *db, const GArray *streams, struct
             g_array_append_val(mpi->locations, stream);
     }
     struct request everything = {.db = db, .query.audience = FOR_SCRIPT};
-    if (mpi->locations->len && db->traced && has_counts(db, FAMILY_MPI) &&
-        !visit_tallies(&everything, take_tally, mpi, NULL, error))
+    if (mpi->locations->len && db->traced && has_counts(db, ADAPTER_MPI) &&
+        !visit_counters(&everything, take_counter, mpi, NULL, error))
         return NULL;
     g_ptr_array_foreach(mpi->communicators, number_members, NULL);
     return g_steal_pointer(&mpi);

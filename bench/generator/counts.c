@@ -5,9 +5,9 @@ enum { MESSAGES = 100, WRITES = 50, BLOCKS = 10 };
 uint32_t list_counted_metrics(struct metric *metrics)
 {
     uint32_t count = 0;
-    for (enum family family = 0; family < FAMILY_COUNT; family++)
-        for (uint32_t i = 0; i < families[family].metric_count; i++) {
-            const struct counted_metric *counted = &families[family].metrics[i];
+    for (enum adapter_id adapter = 0; adapter < ADAPTER_COUNT; adapter++)
+        for (uint32_t i = 0; i < adapters[adapter].metric_count; i++) {
+            const struct counted_metric *counted = &adapters[adapter].metrics[i];
             metrics[count++] = (struct metric){
                 .name = counted->name, .asked_for = counted->name, .unit = counted->unit};
         }
@@ -27,11 +27,11 @@ static uint64_t message_size(uint32_t peer)
 
 /* `positions` leads from a context to the last of its values, plus one. */
 static void add_values(GArray *values, GHashTable *positions, uint32_t first_metric,
-                       enum family family, uint32_t context, const uint64_t *amounts)
+                       enum adapter_id adapter, uint32_t context, const uint64_t *amounts)
 {
-    for (enum family before = 0; before < family; before++)
-        first_metric += families[before].metric_count;
-    uint32_t count = families[family].metric_count;
+    for (enum adapter_id before = 0; before < adapter; before++)
+        first_metric += adapters[before].metric_count;
+    uint32_t count = adapters[adapter].metric_count;
     guint end = GPOINTER_TO_UINT(g_hash_table_lookup(positions, GUINT_TO_POINTER(context)));
     if (!end) {
         for (uint32_t i = 0; i < count; i++)
@@ -43,20 +43,20 @@ static void add_values(GArray *values, GHashTable *positions, uint32_t first_met
         g_array_index(values, struct value, end - count + i).amount += amounts[i];
 }
 
-void put_tallies(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
-                 uint32_t rank, const struct invented_calls *calls, uint32_t first_metric,
-                 GArray *values)
+void put_counters(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
+                  uint32_t rank, const struct invented_calls *calls, uint32_t first_metric,
+                  GArray *values)
 {
-    g_autoptr(GArray) tallies = g_array_new(false, false, sizeof(struct node_tally));
+    g_autoptr(GArray) counters = g_array_new(false, false, sizeof(struct node_counter));
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < (uint32_t)run->counted; i++) {
         uint64_t size = message_size(i), sent = MESSAGES * size;
         g_ptr_array_add(names, g_strdup_printf("/scratch/hydra/step%u/rank%u.dat", i, rank));
-        const struct node_tally own[] = {
-            {TALLY_SIZE, calls[i].mpi, g_bit_storage(size), "", {MESSAGES, sent}},
-            {TALLY_PEER, ROOT_CONTEXT, (rank + 1 + i) % rank_count(run), "", {MESSAGES, sent}},
-            {TALLY_IO,
+        const struct node_counter own[] = {
+            {COUNTER_SIZE, calls[i].mpi, g_bit_storage(size), "", {MESSAGES, sent}},
+            {COUNTER_PEER, ROOT_CONTEXT, (rank + 1 + i) % rank_count(run), "", {MESSAGES, sent}},
+            {COUNTER_IO,
              calls[i].write,
              0,
              names->pdata[i],
@@ -65,14 +65,14 @@ void put_tallies(struct node_writer *writer, const struct invented_run *run, uin
               [IO_WRITTEN] = WRITES * size,
               [IO_TIME] = size + rank}},
         };
-        g_array_append_vals(tallies, own, G_N_ELEMENTS(own));
-        add_values(values, positions, first_metric, FAMILY_MPI, calls[i].mpi,
+        g_array_append_vals(counters, own, G_N_ELEMENTS(own));
+        add_values(values, positions, first_metric, ADAPTER_MPI, calls[i].mpi,
                    (uint64_t[]){MESSAGES, sent, sent, sent});
-        add_values(values, positions, first_metric, FAMILY_IO, calls[i].write, own[2].amounts);
-        add_values(values, positions, first_metric, FAMILY_HEAP, calls[i].malloc,
+        add_values(values, positions, first_metric, ADAPTER_IO, calls[i].write, own[2].amounts);
+        add_values(values, positions, first_metric, ADAPTER_HEAP, calls[i].malloc,
                    (uint64_t[]){BLOCKS, BLOCKS * size, (BLOCKS - 1) * size, size, 1, 2 * size});
     }
-    node_writer_tallies(writer, stream, (struct node_tally *)tallies->data, tallies->len);
+    node_writer_counters(writer, stream, (struct node_counter *)counters->data, counters->len);
 }
 
 void put_messages(struct node_writer *writer, const struct invented_run *run, uint32_t stream,

@@ -14,10 +14,10 @@ uint32_t list_counted_metrics(struct metric *metrics);
 
 /* These take run->counted of the calls. */
 
-/* Also appends the tallies' sums to `values`, as the metrics from `first_metric` on. */
-void put_tallies(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
-                 uint32_t rank, const struct invented_calls *calls, uint32_t first_metric,
-                 GArray *values);
+/* Also appends the counters' sums to `values`, as the metrics from `first_metric` on. */
+void put_counters(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
+                  uint32_t rank, const struct invented_calls *calls, uint32_t first_metric,
+                  GArray *values);
 
 /* One exchange for each sample, with each peer in turn. */
 void put_messages(struct node_writer *writer, const struct invented_run *run, uint32_t stream,

@@ -16,7 +16,7 @@
 #include "common/util/error.h"
 
 enum { RATE = 300, TIMELINE_POINTS = 1024, STEP_SAMPLES = 60, WINDOW_SHARE = 200 };
-enum { MAX_METRICS = 3 + FAMILY_COUNT * TALLY_AMOUNTS };
+enum { MAX_METRICS = 3 + ADAPTER_COUNT * COUNTER_AMOUNTS };
 #define INTERVAL (SECOND / RATE)
 #define EPOCH (UINT64_C(1750000000) * SECOND)
 
@@ -92,7 +92,7 @@ static void put_calls(struct node *node, uint32_t stream, uint32_t rank, GArray 
         calls[i].write = add_libc_call(node, rank, WRITE);
         calls[i].malloc = add_libc_call(node, rank, MALLOC);
     }
-    put_tallies(node->writer, run, stream, rank, calls, node->metric_count, values);
+    put_counters(node->writer, run, stream, rank, calls, node->metric_count, values);
     if (run->trace)
         put_messages(node->writer, run, stream, rank, calls, INTERVAL);
 }

@@ -10,21 +10,21 @@
 #define THIS_CALL(callee)                                                                          \
     ((struct call_site){callee, __builtin_return_address(0), __builtin_dwarf_cfa()})
 
-/* The calling thread's tally for a call. NULL if the call is not to be counted, or there is no
- * room. A tally never moves. */
-EXPORTED struct arena_tally *profile_hpc_tally_of_call(const struct call_site *site,
-                                                       enum tally_kind kind, uint32_t key);
+/* The calling thread's counter for a call. NULL if the call is not to be counted, or there is no
+ * room. A counter never moves. */
+EXPORTED struct arena_counter *profile_hpc_counter_of_call(const struct call_site *site,
+                                                           enum counter_kind kind, uint32_t key);
 
 /* The arena's clock. */
 EXPORTED uint64_t profile_hpc_count_now(void);
 
-/* These two are for a thread that has just had a tally. */
-EXPORTED struct arena_tally *profile_hpc_tally(enum tally_kind kind, uint32_t context,
-                                               uint32_t key);
+/* These two are for a thread that has just had a counter. */
+EXPORTED struct arena_counter *profile_hpc_counter(enum counter_kind kind, uint32_t context,
+                                                   uint32_t key);
 EXPORTED void profile_hpc_count_event(const struct mpi_event *event);
 
-/* A name in the arena, to be the key of tallies; or `otherwise`, once the arena is filling up. 0 if
- * there is no room. */
+/* A name in the arena, to be the key of counters; or `otherwise`, once the arena is filling up. 0
+ * if there is no room. */
 EXPORTED uint32_t profile_hpc_count_name(const char *name, const char *otherwise);
 EXPORTED void profile_hpc_count_note(const char *text);
 /* Stops or resumes both counting and sampling. */

@@ -2,12 +2,12 @@
  * left that library in, so a wrapper asks count_process first. */
 #pragma once
 
-#include "collector/interpose/wrap.h"
 #include "collector/adapters/api.h"
+#include "collector/interpose/wrap.h"
 
-#pragma weak profile_hpc_tally_of_call
+#pragma weak profile_hpc_counter_of_call
 #pragma weak profile_hpc_count_now
-#pragma weak profile_hpc_tally
+#pragma weak profile_hpc_counter
 #pragma weak profile_hpc_count_event
 #pragma weak profile_hpc_count_name
 #pragma weak profile_hpc_count_note

@@ -7,46 +7,48 @@
 #include "collector/core/stream.h"
 #include "collector/core/timeline.h"
 
-/* Tallies change at every call, so they keep a cache line away from what other threads use. */
-static bool take_tallies(struct stream *stream)
+/* Counters change at every call, so they keep a cache line away from what other threads use. */
+static bool take_counters(struct stream *stream)
 {
     enum { MARGIN = 64, MIN_COUNT = 2, MAX_COUNT = 64 };
-    uint32_t count = MIN(MAX(stream->tally_count, MIN_COUNT), MAX_COUNT);
-    if (!stream_allocate(count * sizeof(struct arena_tally) + 2 * MARGIN, &stream->spare_tally))
+    uint32_t count = MIN(MAX(stream->counter_count, MIN_COUNT), MAX_COUNT);
+    if (!stream_allocate(count * sizeof(struct arena_counter) + 2 * MARGIN, &stream->spare_counter))
         return false;
-    stream->spare_tally += MARGIN;
-    stream->spare_tallies = count;
+    stream->spare_counter += MARGIN;
+    stream->spare_counters = count;
     return true;
 }
 
-static struct arena_tally *find_tally(const struct stream *stream, enum tally_kind kind,
-                                      uint32_t context, uint32_t key)
+static struct arena_counter *find_counter(const struct stream *stream, enum counter_kind kind,
+                                          uint32_t context, uint32_t key)
 {
-    struct arena_walk walk = arena_walk(&stream->tally_keeper->tallies);
-    for (struct arena_tally *tally; (tally = arena_next(&process.arena, &walk, sizeof *tally));)
-        if (tally->kind == kind && tally->context == context && tally->key == key)
-            return tally;
+    struct arena_walk walk = arena_walk(&stream->counter_keeper->counters);
+    for (struct arena_counter *counter;
+         (counter = arena_next(&process.arena, &walk, sizeof *counter));)
+        if (counter->kind == kind && counter->context == context && counter->key == key)
+            return counter;
     return NULL;
 }
 
-struct arena_tally *stream_add_tally(struct stream *stream, enum tally_kind kind, uint32_t context,
-                                     uint32_t key)
+struct arena_counter *stream_add_counter(struct stream *stream, enum counter_kind kind,
+                                         uint32_t context, uint32_t key)
 {
-    struct arena_tally *earlier = stream->is_pooled ? find_tally(stream, kind, context, key) : NULL;
+    struct arena_counter *earlier =
+        stream->is_pooled ? find_counter(stream, kind, context, key) : NULL;
     if (earlier)
         return earlier;
-    if (!stream->spare_tallies && !take_tallies(stream))
+    if (!stream->spare_counters && !take_counters(stream))
         return NULL;
-    arena_offset offset = stream->spare_tally;
-    struct arena_tally *tally = arena_at(&process.arena, offset, sizeof *tally);
-    if (tally) {
-        stream->spare_tally += sizeof *tally;
-        stream->spare_tallies--;
-        stream->tally_count++;
-        *tally = (struct arena_tally){.kind = kind, .context = context, .key = key};
-        arena_publish(&process.arena, &stream->tally_keeper->tallies, offset);
+    arena_offset offset = stream->spare_counter;
+    struct arena_counter *counter = arena_at(&process.arena, offset, sizeof *counter);
+    if (counter) {
+        stream->spare_counter += sizeof *counter;
+        stream->spare_counters--;
+        stream->counter_count++;
+        *counter = (struct arena_counter){.kind = kind, .context = context, .key = key};
+        arena_publish(&process.arena, &stream->counter_keeper->counters, offset);
     }
-    return tally;
+    return counter;
 }
 
 /* Events come as fast as the program likes, so half of the heap is kept for the profile. */

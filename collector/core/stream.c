@@ -85,7 +85,7 @@ bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, 
     else
         record = add_record(kind, number, start, &(arena_offset){0});
     *stream = (struct stream){
-        .record = record, .grain = 1 << ARENA_TICK_SHIFT, .counter = stream->counter};
+        .record = record, .grain = 1 << ARENA_TICK_SHIFT, .call_state = stream->call_state};
     if (!record)
         return false;
     if (is_pooled)
@@ -94,7 +94,7 @@ bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, 
     return true;
 }
 
-/* The tallies are left alone, since the sample may have interrupted the code that adds one. */
+/* The counters are left alone, since the sample may have interrupted the code that adds one. */
 bool stream_leave_pool(struct stream *stream, uint32_t number, uint64_t start)
 {
     struct arena_stream *record = add_record(STREAM_THREAD, number, start, &(arena_offset){0});

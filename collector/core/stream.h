@@ -16,10 +16,10 @@ struct stream {
     bool is_pooled;
     uint64_t earlier_user_time, earlier_system_time;
 
-    struct call_counter *counter;      /* see count.c */
-    struct arena_stream *tally_keeper; /* `record`, or that of the short threads */
-    arena_offset spare_tally;
-    uint32_t spare_tallies, tally_count;
+    struct call_state *call_state;       /* see collector/adapters/api.c */
+    struct arena_stream *counter_keeper; /* `record`, or that of the short threads */
+    arena_offset spare_counter;
+    uint32_t spare_counters, counter_count;
     struct arena_points *events;
     uint32_t event_capacity;
 };

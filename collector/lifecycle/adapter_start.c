@@ -6,6 +6,6 @@
 
 __attribute__((constructor)) void profile_hpc_count_start(void)
 {
-    if (process_start() && process.plan.counted & (1 << FAMILY_MPI | 1 << FAMILY_IO))
+    if (process_start() && process.plan.counted & (1 << ADAPTER_MPI | 1 << ADAPTER_IO))
         quick_clock_start();
 }

@@ -21,7 +21,8 @@ struct callpath_step {
         };
         struct {
             uint32_t context, key;
-            struct arena_tally *tally; /* for the user of the cache: the last one, with its key */
+            struct arena_counter
+                *counter;      /* for the user of the cache: the last one, with its key */
             uint64_t hook_key; /* see struct path_hook */
         };
     };
@@ -32,7 +33,7 @@ enum { PATH_STEP_BITS = 64 - ARENA_ADDRESS_BITS };
 /* Starts as zeros. */
 struct callpath_cache {
     struct hash_map branches; /* from a step's number and a value, to the next step */
-    uint64_t generation; /* of the unwind rules */
+    uint64_t generation;      /* of the unwind rules */
     uint32_t step_count;
     struct callpath_step uncached;
     struct callpath_step steps[(1 << PATH_STEP_BITS) - 1];
@@ -43,4 +44,4 @@ void callpath_cache_forget(struct callpath_cache *paths);
 /* The end of the call's path, which holds until the next time. Keeps errno. */
 struct thread;
 struct callpath_step *callpath_cache_find(struct callpath_cache *paths, struct thread *thread,
-                             const struct call_site *site);
+                                          const struct call_site *site);

@@ -14,7 +14,7 @@ enum { MAX_SHORT_STREAMS = 1000 };
 static struct lock short_lock;
 static struct stream short_threads;
 static uint32_t short_streams; /* of short threads that were not folded, since they had counts */
-static struct arena_stream *_Atomic short_tally_keeper;
+static struct arena_stream *_Atomic short_counter_keeper;
 
 static bool is_short(const struct thread *thread)
 {
@@ -24,12 +24,12 @@ static bool is_short(const struct thread *thread)
 
 struct arena_stream *short_threads_counter_stream(const struct thread *thread)
 {
-    struct arena_stream *shared = short_tally_keeper;
+    struct arena_stream *shared = short_counter_keeper;
     return shared && is_short(thread) ? shared : thread->stream.record;
 }
 
-/* Tallies cannot move, so their stream must stay. Before such streams fill the arena, later threads
- * share one; if the process has none for that yet, this one becomes it. */
+/* Counters cannot move, so their stream must stay. Before such streams fill the arena, later
+ * threads share one; if the process has none for that yet, this one becomes it. */
 static void count_short_stream(const struct thread *thread)
 {
     lock_take(&short_lock);
@@ -39,7 +39,7 @@ static void count_short_stream(const struct thread *thread)
             short_threads.record->kind = STREAM_SHORT_THREADS;
             short_threads.record->number = 0;
         }
-        short_tally_keeper = short_threads.record;
+        short_counter_keeper = short_threads.record;
     }
     lock_release(&short_lock);
 }
@@ -66,7 +66,7 @@ static void fold_into_short_threads(void *data)
 void short_threads_end(struct thread *thread)
 {
     struct arena_stream *record = thread->stream.record;
-    bool was_short = is_short(thread), has_counts = record->tallies.first || record->events;
+    bool was_short = is_short(thread), has_counts = record->counters.first || record->events;
     if (was_short && !has_counts) {
         thread_read_times(thread);
         sample_call_on_work_stack(thread, fold_into_short_threads, thread);
@@ -83,6 +83,6 @@ void short_threads_reset(void)
 {
     short_lock = (struct lock){0};
     short_threads = (struct stream){0};
-    short_tally_keeper = NULL;
+    short_counter_keeper = NULL;
     short_streams = 0;
 }

@@ -179,9 +179,9 @@ bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buff
 bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_trace,
                         struct buffer *out, struct error *error);
 
-/* struct node_tally, whose names may be any bytes, and hold until the next call. */
-bool node_reader_tallies(struct node_reader *reader, uint32_t stream, struct buffer *out,
-                         struct error *error);
+/* struct node_counter, whose names may be any bytes, and hold until the next call. */
+bool node_reader_counters(struct node_reader *reader, uint32_t stream, struct buffer *out,
+                          struct error *error);
 
 /* struct mpi_event, by time. They belong to the reader, until it is asked about another stream. */
 const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream,

@@ -147,17 +147,17 @@ bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_t
     return events && (!out->failed || error_set(error, ENOMEM, "out of memory"));
 }
 
-bool node_reader_tallies(struct node_reader *reader, uint32_t stream, struct buffer *out,
-                         struct error *error)
+bool node_reader_counters(struct node_reader *reader, uint32_t stream, struct buffer *out,
+                          struct error *error)
 {
     if (!has_stream(reader, stream, error))
         return false;
     uint32_t index = reader->db->streams[stream].index_in_node;
-    if (!node_file_tallies(reader->file, index, out, &reader->names, error))
+    if (!node_file_counters(reader->file, index, out, &reader->names, error))
         return false;
-    struct node_tally *tallies = (struct node_tally *)out->data;
-    for (size_t i = 0; i < out->size / sizeof *tallies; i++)
-        tallies[i].context = reader->context_of[tallies[i].context];
+    struct node_counter *counters = (struct node_counter *)out->data;
+    for (size_t i = 0; i < out->size / sizeof *counters; i++)
+        counters[i].context = reader->context_of[counters[i].context];
     return true;
 }
 

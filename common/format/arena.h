@@ -49,7 +49,7 @@ struct arena_plan {
     arena_flag trace, paused;
     uint64_t delay;         /* from a task's start to the start of sampling */
     uint64_t duration;      /* of sampling; 0 for no limit */
-    uint32_t counted;       /* a bit for each enum family */
+    uint32_t counted;       /* a bit for each enum adapter_id */
     uint64_t heap_sampling; /* blocks below this size are sampled */
     char exclude[PATH_MAX]; /* for program_file_is_excluded */
 };
@@ -153,21 +153,21 @@ struct arena_stream {
 
     /* These do not count as changes. */
     struct arena_queue queue;
-    struct arena_list tallies;
+    struct arena_list counters;
     _Atomic arena_offset events; /* a ring like the trace's, of the words of struct mpi_event */
 };
 
 enum { EVENT_WORDS = sizeof(struct mpi_event) / sizeof(uint64_t) };
 
-/* See struct node_tally. The key of TALLY_IO is the offset of its name. */
-struct arena_tally {
+/* See struct node_counter. The key of COUNTER_IO is the offset of its name. */
+struct arena_counter {
     struct arena_link link;
     uint32_t kind, context, key;
-    _Atomic uint64_t amounts[TALLY_AMOUNTS];
+    _Atomic uint64_t amounts[COUNTER_AMOUNTS];
 };
 
-/* TALLY_HEAP has these in the place of what is leaked. HEAP_AT_PEAK is true only if the peak that
- * was seen is still the process's; otherwise the tally has not changed since the peak. */
+/* COUNTER_HEAP has these in the place of what is leaked. HEAP_AT_PEAK is true only if the peak that
+ * was seen is still the process's; otherwise the counter has not changed since the peak. */
 enum { HEAP_FREED_BLOCKS = HEAP_LEAKED, HEAP_PEAK_SEEN = HEAP_LEAKED_BLOCKS };
 
 /* A hash table, replaced by a larger one, with all slots changed, when it fills. */

@@ -132,19 +132,19 @@ bool node_file_trace(const struct node_file *file, uint32_t stream, struct time_
     return decode_window(file, stream, trace, window, out, error);
 }
 
-bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buffer *out,
-                       struct buffer *text, struct error *error)
+bool node_file_counters(const struct node_file *file, uint32_t stream, struct buffer *out,
+                        struct buffer *text, struct error *error)
 {
     size_t count;
     const struct block *blocks =
-        block_file_find(&file->blocks, NODE_TALLIES, file->tables.streams[stream].id, &count);
+        block_file_find(&file->blocks, NODE_COUNTERS, file->tables.streams[stream].id, &count);
     out->size = 0;
     if (!blocks)
         return true;
     if (!block_file_read(&file->blocks, &blocks[count - 1], text, error))
         return false;
-    if (!tallies_decode(cursor_over(text->data, text->size), &file->tables, out))
-        return block_file_invalid(&file->blocks, NODE_TALLIES, blocks->key, error);
+    if (!counters_decode(cursor_over(text->data, text->size), &file->tables, out))
+        return block_file_invalid(&file->blocks, NODE_COUNTERS, blocks->key, error);
     return check_memory(file, out, error);
 }
 

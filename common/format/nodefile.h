@@ -127,9 +127,9 @@ bool node_file_values(const struct node_file *file, uint32_t stream, struct buff
 /* struct point, by time: the thinned time line. */
 bool node_file_timeline(const struct node_file *file, uint32_t stream, struct buffer *out,
                         struct error *error);
-/* struct node_tally, whose names lie in `text`. */
-bool node_file_tallies(const struct node_file *file, uint32_t stream, struct buffer *out,
-                       struct buffer *text, struct error *error);
+/* struct node_counter, whose names lie in `text`. */
+bool node_file_counters(const struct node_file *file, uint32_t stream, struct buffer *out,
+                        struct buffer *text, struct error *error);
 
 /* These may leave out what has no bearing on the window, and then are as quick as it is short. */
 

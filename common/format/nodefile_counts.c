@@ -1,36 +1,36 @@
-/* The payloads of what is counted: tallies, and the events of MPI. */
+/* The payloads of what is counted: counters, and the events of MPI. */
 #include "common/format/nodefile_format.h"
 
-void tallies_encode(struct buffer *out, const struct node_tally *tallies, size_t count)
+void counters_encode(struct buffer *out, const struct node_counter *counters, size_t count)
 {
     AUTO_BUFFER record = {0};
-    for (const struct node_tally *tally = tallies; tally < tallies + count; tally++) {
-        buffer_put_varint(&record, tally->kind);
-        buffer_put_varint(&record, tally->context);
-        buffer_put_varint(&record, tally->key);
-        buffer_put_string(&record, tally->name);
-        int length = TALLY_AMOUNTS;
-        while (length && !tally->amounts[length - 1])
+    for (const struct node_counter *counter = counters; counter < counters + count; counter++) {
+        buffer_put_varint(&record, counter->kind);
+        buffer_put_varint(&record, counter->context);
+        buffer_put_varint(&record, counter->key);
+        buffer_put_string(&record, counter->name);
+        int length = COUNTER_AMOUNTS;
+        while (length && !counter->amounts[length - 1])
             length--;
         for (int i = 0; i < length; i++)
-            buffer_put_varint(&record, tally->amounts[i]);
+            buffer_put_varint(&record, counter->amounts[i]);
         buffer_put_record(out, &record);
     }
 }
 
-bool tallies_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out)
+bool counters_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out)
 {
     while (cursor_left(&payload)) {
         struct cursor record = cursor_record(&payload);
-        struct node_tally tally = {.kind = cursor_below(&record, INT32_MAX)};
-        tally.context = cursor_below(&record, tables->context_count);
-        tally.key = cursor_varint(&record);
-        tally.name = cursor_string(&record);
-        for (int i = 0; i < TALLY_AMOUNTS && cursor_left(&record); i++)
-            tally.amounts[i] = cursor_varint(&record);
+        struct node_counter counter = {.kind = cursor_below(&record, INT32_MAX)};
+        counter.context = cursor_below(&record, tables->context_count);
+        counter.key = cursor_varint(&record);
+        counter.name = cursor_string(&record);
+        for (int i = 0; i < COUNTER_AMOUNTS && cursor_left(&record); i++)
+            counter.amounts[i] = cursor_varint(&record);
         if (record.failed)
             return false;
-        buffer_put(out, &tally, sizeof tally);
+        buffer_put(out, &counter, sizeof counter);
     }
     return true;
 }

@@ -10,7 +10,7 @@ enum {
     NODE_VALUES = FOURCC('V', 'A', 'L', 'S'),
     NODE_TIMELINE = FOURCC('T', 'I', 'M', 'E'),
     NODE_TRACE = FOURCC('T', 'R', 'C', 'E'),
-    NODE_TALLIES = FOURCC('T', 'A', 'L', 'Y'),
+    NODE_COUNTERS = FOURCC('T', 'A', 'L', 'Y'),
     NODE_EVENTS = FOURCC('C', 'A', 'L', 'L'),
 };
 
@@ -65,9 +65,9 @@ bool points_decode(struct cursor payload, const struct node_tables *tables, stru
 /* The time of the first. */
 uint64_t points_start(struct cursor payload);
 
-void tallies_encode(struct buffer *out, const struct node_tally *tallies, size_t count);
+void counters_encode(struct buffer *out, const struct node_counter *counters, size_t count);
 /* The names point into the payload. */
-bool tallies_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
+bool counters_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
 
 void events_encode(struct buffer *out, const struct mpi_event *events, size_t count);
 bool events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);

@@ -244,11 +244,11 @@ void node_writer_timeline(struct node_writer *writer, uint32_t stream, const str
     block_writer_put(writer->blocks, NODE_TIMELINE, stream, &writer->payload);
 }
 
-void node_writer_tallies(struct node_writer *writer, uint32_t stream,
-                         const struct node_tally *tallies, size_t count)
+void node_writer_counters(struct node_writer *writer, uint32_t stream,
+                          const struct node_counter *counters, size_t count)
 {
-    tallies_encode(&writer->payload, tallies, count);
-    block_writer_put(writer->blocks, NODE_TALLIES, stream, &writer->payload);
+    counters_encode(&writer->payload, counters, count);
+    block_writer_put(writer->blocks, NODE_COUNTERS, stream, &writer->payload);
 }
 
 void node_writer_events(struct node_writer *writer, uint32_t stream, const struct mpi_event *events,

@@ -67,9 +67,9 @@ void node_writer_trace(struct node_writer *writer, uint32_t stream, const struct
 void node_writer_timeline(struct node_writer *writer, uint32_t stream, const struct point *points,
                           size_t count);
 
-/* Replaces the stream's tallies. */
-void node_writer_tallies(struct node_writer *writer, uint32_t stream,
-                         const struct node_tally *tallies, size_t count);
+/* Replaces the stream's counters. */
+void node_writer_counters(struct node_writer *writer, uint32_t stream,
+                          const struct node_counter *counters, size_t count);
 /* Adds to the stream's events, which are carried over with the traces. */
 void node_writer_events(struct node_writer *writer, uint32_t stream, const struct mpi_event *events,
                         size_t count);

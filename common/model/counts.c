@@ -3,13 +3,13 @@
 #include <string.h>
 
 // clang-format off
-const struct family_description families[FAMILY_COUNT] = {
-    [FAMILY_MPI] = {"mpi", "libprofile-hpc-mpi.so", TALLY_MPI, 4, {
+const struct adapter adapters[ADAPTER_COUNT] = {
+    [ADAPTER_MPI] = {"mpi", "libprofile-hpc-mpi.so", COUNTER_MPI, 4, {
         [MPI_CALL_COUNT] = {"MPI-CALLS", UNIT_EVENTS, false},
         [MPI_SENT] = {"MPI-SENT", UNIT_BYTES, true},
         [MPI_RECEIVED] = {"MPI-RECEIVED", UNIT_BYTES, false},
         [MPI_TIME] = {"MPI-TIME", UNIT_NANOSECONDS, false}}},
-    [FAMILY_IO] = {"io", "libprofile-hpc-io.so", TALLY_IO, 8, {
+    [ADAPTER_IO] = {"io", "libprofile-hpc-io.so", COUNTER_IO, 8, {
         [IO_CALLS] = {"IO-CALLS", UNIT_EVENTS, false},
         [IO_READS] = {"IO-READS", UNIT_EVENTS, false},
         [IO_WRITES] = {"IO-WRITES", UNIT_EVENTS, false},
@@ -18,7 +18,7 @@ const struct family_description families[FAMILY_COUNT] = {
         [IO_TIME] = {"IO-TIME", UNIT_NANOSECONDS, false},
         [IO_TINY_WRITES] = {"IO-TINY-WRITES", UNIT_EVENTS, false},
         [IO_TINY_BYTES] = {"IO-TINY-BYTES", UNIT_BYTES, false}}},
-    [FAMILY_HEAP] = {"memleak", "libprofile-hpc-heap.so", TALLY_HEAP, 6, {
+    [ADAPTER_HEAP] = {"memleak", "libprofile-hpc-heap.so", COUNTER_HEAP, 6, {
         [HEAP_BLOCKS] = {"ALLOCATIONS", UNIT_EVENTS, false},
         [HEAP_ALLOCATED] = {"ALLOCATED", UNIT_BYTES, false},
         [HEAP_FREED] = {"FREED", UNIT_BYTES, false},
@@ -30,10 +30,9 @@ const struct family_description families[FAMILY_COUNT] = {
 
 const struct counted_metric *counted_metric_of(const struct metric *metric)
 {
-    for (const struct family_description *family = families; family < families + FAMILY_COUNT;
-         family++)
-        for (uint32_t i = 0; i < family->metric_count; i++)
-            if (strcmp(metric->name, family->metrics[i].name) == 0)
-                return &family->metrics[i];
+    for (const struct adapter *adapter = adapters; adapter < adapters + ADAPTER_COUNT; adapter++)
+        for (uint32_t i = 0; i < adapter->metric_count; i++)
+            if (strcmp(metric->name, adapter->metrics[i].name) == 0)
+                return &adapter->metrics[i];
     return NULL;
 }

@@ -7,20 +7,20 @@
 #include "common/model/measurement.h"
 
 /* Each has a setting, a library of wrappers and some metrics. */
-enum family { FAMILY_MPI, FAMILY_IO, FAMILY_HEAP, FAMILY_COUNT };
+enum adapter_id { ADAPTER_MPI, ADAPTER_IO, ADAPTER_HEAP, ADAPTER_COUNT };
 
 /* A few numbers that one stream keeps about one subject. Node files store these kinds. */
-enum tally_kind {
-    TALLY_MPI = 1, /* the calls at a context */
-    TALLY_SIZE,    /* the messages sent there whose size has `key` significant bits */
-    TALLY_PEER,    /* the point-to-point messages sent to rank `key`, from any context */
-    TALLY_IO,      /* the calls at a context on the file of one name */
-    TALLY_HEAP,    /* the blocks allocated at a context */
-    TALLY_MEMBER,  /* with `trace`: its one amount is the rank's own in communicator `key` */
+enum counter_kind {
+    COUNTER_MPI = 1, /* the calls at a context */
+    COUNTER_SIZE,    /* the messages sent there whose size has `key` significant bits */
+    COUNTER_PEER,    /* the point-to-point messages sent to rank `key`, from any context */
+    COUNTER_IO,      /* the calls at a context on the file of one name */
+    COUNTER_HEAP,    /* the blocks allocated at a context */
+    COUNTER_MEMBER,  /* with `trace`: its one amount is the rank's own in communicator `key` */
 };
 
 /* The amounts of each kind. */
-enum { TALLY_AMOUNTS = 8 };
+enum { COUNTER_AMOUNTS = 8 };
 enum { MPI_CALL_COUNT, MPI_SENT, MPI_RECEIVED, MPI_TIME };
 enum { MESSAGE_COUNT, MESSAGE_BYTES };
 enum { IO_CALLS, IO_READS, IO_WRITES, IO_READ, IO_WRITTEN, IO_TIME, IO_TINY_WRITES, IO_TINY_BYTES };
@@ -29,25 +29,25 @@ enum { HEAP_BLOCKS, HEAP_ALLOCATED, HEAP_FREED, HEAP_LEAKED, HEAP_LEAKED_BLOCKS,
 /* A write is tiny if it hands the kernel less than this, whatever a buffer did before. */
 enum { TINY_WRITE = 1024 };
 
-struct node_tally {
-    enum tally_kind kind;
+struct node_counter {
+    enum counter_kind kind;
     uint32_t context, key;
     const char *name;
-    uint64_t amounts[TALLY_AMOUNTS];
+    uint64_t amounts[COUNTER_AMOUNTS];
 };
 
-/* Metric i of a family is amount i of its tallies, summed by context. They follow the sampled
+/* Metric i of a family is amount i of its counters, summed by context. They follow the sampled
  * metrics of a node, in this order. */
-extern const struct family_description {
+extern const struct adapter {
     const char *setting, *library;
-    enum tally_kind kind;
+    enum counter_kind kind;
     uint32_t metric_count;
     struct counted_metric {
         const char *name;
         enum metric_unit unit;
         bool is_leading; /* is shown beside the sampled metrics */
-    } metrics[TALLY_AMOUNTS];
-} families[FAMILY_COUNT];
+    } metrics[COUNTER_AMOUNTS];
+} adapters[ADAPTER_COUNT];
 
 /* NULL for any other metric. */
 const struct counted_metric *counted_metric_of(const struct metric *metric);

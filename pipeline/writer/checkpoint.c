@@ -27,7 +27,7 @@ struct checkpoints {
     struct arena *arena;
     struct node_writer *writer;
     struct arena_plan plan;
-    struct versions modules, notes, tasks, processes, streams, values, timelines, tallies;
+    struct versions modules, notes, tasks, processes, streams, values, timelines, counters;
     struct buffer has_context; /* a bool for each id that was looked at */
     struct buffer drained;     /* struct drained_ring, until the commit */
     struct buffer scratch;
@@ -292,10 +292,10 @@ static void drain(struct checkpoints *log, arena_offset offset, uint32_t id, rin
     }
 }
 
-static void put_tallies(struct checkpoints *log, const struct arena_stream *stream, uint32_t id)
+static void put_counters(struct checkpoints *log, const struct arena_stream *stream, uint32_t id)
 {
     uint64_t state = counted_read(log->arena, stream, &log->has_context, &log->scratch);
-    if (log->scratch.size && version_update(log, &log->tallies, id, state))
+    if (log->scratch.size && version_update(log, &log->counters, id, state))
         counted_put(log->writer, &log->plan, id, &log->scratch);
 }
 
@@ -377,7 +377,7 @@ static void put_streams(struct checkpoints *log, enum checkpoint_kind kind)
         drain(log, stream->events, id, put_events);
         if (kind != CHECKPOINT_TRACE) {
             put_timeline(log, stream, id, changes);
-            put_tallies(log, stream, id);
+            put_counters(log, stream, id);
         }
     }
 }
@@ -435,7 +435,7 @@ void checkpoints_free(struct checkpoints *log)
         &log->modules.numbers,   &log->notes.numbers,   &log->tasks.numbers,
         &log->processes.numbers, &log->streams.numbers, &log->values.numbers,
         &log->timelines.numbers, &log->has_context,     &log->drained,
-        &log->scratch,           &log->tallies.numbers};
+        &log->scratch,           &log->counters.numbers};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);
     node_writer_free(log->writer);

@@ -64,10 +64,10 @@ static void invent_stream(struct arena *arena, arena_offset process, uint32_t nu
     stream.timeline = ring(arena, points, POINTS, 0);
     stream.trace = ring(arena, points, 2, ring(arena, points + 2, POINTS - 2, 0));
     stream.events = ring(arena, events, G_N_ELEMENTS(events) * EVENT_WORDS, 0);
-    for (uint32_t kind = TALLY_MPI; kind <= TALLY_MEMBER && number == 0; kind++) {
-        uint32_t key = kind == TALLY_IO ? text(arena, "data") : 0;
-        list(arena, &stream.tallies,
-             COPY(arena, struct arena_tally, .kind = kind, .context = LEAF, .key = key,
+    for (uint32_t kind = COUNTER_MPI; kind <= COUNTER_MEMBER && number == 0; kind++) {
+        uint32_t key = kind == COUNTER_IO ? text(arena, "data") : 0;
+        list(arena, &stream.counters,
+             COPY(arena, struct arena_counter, .kind = kind, .context = LEAF, .key = key,
                   .amounts = {2, 1}));
     }
     list(arena, &arena->header->streams, arena_copy(arena, &stream, sizeof stream));
@@ -149,7 +149,7 @@ bool fuzz_arena(void)
         .events = {{"REALTIME", "REALTIME", SOURCE_WALL_CLOCK, .frequency = 300}},
         .event_count = 1,
         .trace = true,
-        .counted = (1 << FAMILY_COUNT) - 1};
+        .counted = (1 << ADAPTER_COUNT) - 1};
     int file = memfd_create("arena", 0);
     g_assert(arena_create(arena, file, ARENA_SIZE, &plan));
     close(file);

@@ -26,8 +26,8 @@ static inline void chain_put_metrics(struct node_writer *writer, const struct ch
     g_autofree struct metric *metrics = g_new(struct metric, chain->metrics);
     for (uint32_t i = 0; i < chain->metrics; i++) {
         uint32_t from_end = chain->metrics - 1 - i;
-        char *name = chain->allocates && from_end < families[FAMILY_HEAP].metric_count
-                         ? g_strdup(families[FAMILY_HEAP].metrics[from_end].name)
+        char *name = chain->allocates && from_end < adapters[ADAPTER_HEAP].metric_count
+                         ? g_strdup(adapters[ADAPTER_HEAP].metrics[from_end].name)
                          : g_strdup_printf("M%u", i);
         g_ptr_array_add(names, name);
         metrics[i] = (struct metric){.name = name, .asked_for = name};

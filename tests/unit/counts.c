@@ -55,21 +55,21 @@ static void events_come_back_or_are_refused(void **state)
         assert_false(events_decode(cursor_over(payload.data, size), &tables, &read));
 }
 
-static void tallies_come_back_or_are_refused(void **state)
+static void counters_come_back_or_are_refused(void **state)
 {
     (void)state;
-    const struct node_tally tally = {TALLY_IO, 9, 3, "/a file", {1, 0, UINT64_MAX}};
+    const struct node_counter counter = {COUNTER_IO, 9, 3, "/a file", {1, 0, UINT64_MAX}};
     AUTO_BUFFER payload = {0};
     AUTO_BUFFER read = {0};
-    tallies_encode(&payload, &tally, 1);
-    assert_true(tallies_decode(cursor_over(payload.data, payload.size), &tables, &read));
-    const struct node_tally *back = (const struct node_tally *)read.data;
-    assert_int_equal(read.size, sizeof tally);
-    assert_memory_equal(back, &tally, 3 * sizeof(uint32_t));
-    assert_string_equal(back->name, tally.name);
-    assert_memory_equal(back->amounts, tally.amounts, sizeof tally.amounts);
+    counters_encode(&payload, &counter, 1);
+    assert_true(counters_decode(cursor_over(payload.data, payload.size), &tables, &read));
+    const struct node_counter *back = (const struct node_counter *)read.data;
+    assert_int_equal(read.size, sizeof counter);
+    assert_memory_equal(back, &counter, 3 * sizeof(uint32_t));
+    assert_string_equal(back->name, counter.name);
+    assert_memory_equal(back->amounts, counter.amounts, sizeof counter.amounts);
     for (size_t size = 1; size < payload.size; size++)
-        assert_false(tallies_decode(cursor_over(payload.data, size), &tables, &read));
+        assert_false(counters_decode(cursor_over(payload.data, size), &tables, &read));
 }
 
 static void calls_are_laid_over_samples(void **state)
@@ -128,7 +128,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(events_come_back_or_are_refused),
-        cmocka_unit_test(tallies_come_back_or_are_refused),
+        cmocka_unit_test(counters_come_back_or_are_refused),
         cmocka_unit_test(calls_are_laid_over_samples),
         cmocka_unit_test(counted_events_are_flags),
     };

@@ -10,36 +10,37 @@
 #include "view/query/columns.h"
 #include "view/query/depth.h"
 
-int counted_metric(const struct database *db, enum family family, int amount)
+int counted_metric(const struct database *db, enum adapter_id adapter, int amount)
 {
-    const char *name = families[family].metrics[amount].name;
+    const char *name = adapters[adapter].metrics[amount].name;
     for (uint32_t i = 0; name && i < db->metric_count; i++)
         if (strcmp(db->metrics[i].metric.name, name) == 0)
             return (int)i;
     return -1;
 }
 
-bool has_counts(const struct database *db, enum family family)
+bool has_counts(const struct database *db, enum adapter_id adapter)
 {
-    return counted_metric(db, family, 0) >= 0;
+    return counted_metric(db, adapter, 0) >= 0;
 }
 
-bool counts_can_be_shown(const struct request *request, enum family family, struct error *error)
+bool counts_can_be_shown(const struct request *request, enum adapter_id adapter,
+                         struct error *error)
 {
-    if (!has_counts(request->db, family))
+    if (!has_counts(request->db, adapter))
         return error_set(
             error, ENODATA,
             "this run did not count that; run again with `--profile-hpc=%s` or `run --%s`",
-            families[family].setting, families[family].setting);
+            adapters[adapter].setting, adapters[adapter].setting);
     return !request->query.selection.to ||
            error_set(error, EINVAL, "counts are of the whole run; ask without an interval of time");
 }
 
 /* Code from a system header, such as std::vector's, is a library's wherever it was compiled. */
-static bool is_in_library(const struct profile *profile, enum family family, uint32_t context)
+static bool is_in_library(const struct profile *profile, enum adapter_id adapter, uint32_t context)
 {
     const struct db_scope *at = scope_at(profile->db, context);
-    if (family == FAMILY_MPI)
+    if (adapter == ADAPTER_MPI)
         return profile->activity[context] == ACTIVITY_MPI;
     return profile->activity[context] != ACTIVITY_COMPUTATION || is_system_code(profile, context) ||
            g_str_has_prefix(at->scope.file, "/usr/include/") ||
@@ -70,7 +71,7 @@ static const char *name_of(const struct request *request, uint32_t context)
 /* The way from what was counted up to the program's own code. */
 struct ascent {
     const struct request *request;
-    enum family family;
+    enum adapter_id adapter;
     uint32_t *to_site, *to_callee;
     uint32_t site;
 };
@@ -79,7 +80,7 @@ static bool is_site(const void *data, uint32_t context)
 {
     const struct ascent *ascent = data;
     return kind_at(ascent->request->db, context) <= SCOPE_ENTRY ||
-           !is_in_library(ascent->request->profile, ascent->family, context);
+           !is_in_library(ascent->request->profile, ascent->adapter, context);
 }
 
 /* Whether it is the outermost function beneath the site. */
@@ -99,7 +100,7 @@ static struct counted_call call_at(struct ascent *ascent, uint32_t context)
     ascent->site = climb(db, ascent->to_site, db->parent[wrapped], is_site, ascent);
     struct counted_call call = {
         .site = ascent->site, .context = climb(db, ascent->to_callee, wrapped, is_callee, ascent)};
-    call.name = name_of(request, ascent->family == FAMILY_MPI ? wrapped : call.context);
+    call.name = name_of(request, ascent->adapter == ADAPTER_MPI ? wrapped : call.context);
     call.is_by_runtime = kind_at(db, call.site) <= SCOPE_ENTRY ||
                          is_runtime(request->profile->activity[call.context]) ||
                          g_str_has_prefix(call.name, "dl");
@@ -112,14 +113,14 @@ const char *counted_mpi_call(const struct request *request, uint32_t context)
 }
 
 /* Points `selves` at each amount's array, which `owned` holds if the database does not. */
-static bool gather(const struct request *request, enum family family, const uint64_t **selves,
+static bool gather(const struct request *request, enum adapter_id adapter, const uint64_t **selves,
                    GPtrArray *owned, struct error *error)
 {
     struct database *db = request->db;
     bool is_part = !selection_has_all_streams(&request->query.selection);
     g_ptr_array_set_size(owned, (int)db->metric_count);
-    for (int i = 0; i < TALLY_AMOUNTS; i++) {
-        int metric = counted_metric(db, family, i);
+    for (int i = 0; i < COUNTER_AMOUNTS; i++) {
+        int metric = counted_metric(db, adapter, i);
         if (metric >= 0 && is_part)
             selves[i] = owned->pdata[metric] = g_new0(uint64_t, db->context_count);
         else if (metric >= 0 && !(selves[i] = database_self(db, metric, error)))
@@ -142,21 +143,21 @@ static void add_call(GArray *calls, GHashTable *index, char *key, const struct c
     g_hash_table_insert(index, key, GUINT_TO_POINTER(position));
 }
 
-GArray *counted_calls(const struct request *request, enum family family, struct error *error)
+GArray *counted_calls(const struct request *request, enum adapter_id adapter, struct error *error)
 {
-    const uint64_t *selves[TALLY_AMOUNTS] = {0};
+    const uint64_t *selves[COUNTER_AMOUNTS] = {0};
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
-    if (!gather(request, family, selves, owned, error))
+    if (!gather(request, adapter, selves, owned, error))
         return NULL;
 
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
     g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree uint32_t *to_site = g_new0(uint32_t, request->db->context_count);
     g_autofree uint32_t *to_callee = g_new0(uint32_t, request->db->context_count);
-    struct ascent ascent = {request, family, to_site, to_callee, ROOT_CONTEXT};
+    struct ascent ascent = {request, adapter, to_site, to_callee, ROOT_CONTEXT};
     for (uint32_t context = 1; context < request->db->context_count; context++) {
-        uint64_t amounts[TALLY_AMOUNTS], any = 0;
-        for (int i = 0; i < TALLY_AMOUNTS; i++)
+        uint64_t amounts[COUNTER_AMOUNTS], any = 0;
+        for (int i = 0; i < COUNTER_AMOUNTS; i++)
             any |= amounts[i] = selves[i] ? selves[i][context] : 0;
         if (!any)
             continue;
@@ -264,26 +265,26 @@ const char *counted_phrase(const struct request *request, const struct counted_c
                                                     .context = call->context});
 }
 
-struct tally_visit {
+struct counter_visit {
     const struct database *db;
-    tally_taker *take;
+    counter_taker *take;
     void *data;
 };
 
-static bool take_tallies(const struct stream_visit *visit, void *data, struct error *error)
+static bool take_counters(const struct stream_visit *visit, void *data, struct error *error)
 {
-    const struct tally_visit *own = data;
-    if (!node_reader_tallies(visit->reader, visit->stream, visit->scratch, error))
+    const struct counter_visit *own = data;
+    if (!node_reader_counters(visit->reader, visit->stream, visit->scratch, error))
         return false;
-    const struct node_tally *tallies = (const struct node_tally *)visit->scratch->data;
-#pragma omp critical(tallies)
-    for (size_t i = 0; i < visit->scratch->size / sizeof *tallies; i++)
-        own->take(&tallies[i], &own->db->streams[visit->stream], own->data);
+    const struct node_counter *counters = (const struct node_counter *)visit->scratch->data;
+#pragma omp critical(counters)
+    for (size_t i = 0; i < visit->scratch->size / sizeof *counters; i++)
+        own->take(&counters[i], &own->db->streams[visit->stream], own->data);
     return true;
 }
 
-bool visit_tallies(const struct request *request, tally_taker *take, void *data, const char **note,
-                   struct error *error)
+bool visit_counters(const struct request *request, counter_taker *take, void *data,
+                    const char **note, struct error *error)
 {
     enum { VIEWER_NODES = 64 };
     struct database *db = request->db;
@@ -301,7 +302,8 @@ bool visit_tallies(const struct request *request, tally_taker *take, void *data,
             g_array_set_size(streams, i);
         }
     }
-    return visit_streams(db, streams, take_tallies, &(struct tally_visit){db, take, data}, error);
+    return visit_streams(db, streams, take_counters, &(struct counter_visit){db, take, data},
+                         error);
 }
 
 bool every_rank_exited(const struct database *db)

@@ -4,12 +4,13 @@
 #include "common/util/error.h"
 #include "view/query/query.h"
 
-bool has_counts(const struct database *db, enum family family);
+bool has_counts(const struct database *db, enum adapter_id adapter);
 /* The index of a family's metric in the database, or -1. */
-int counted_metric(const struct database *db, enum family family, int amount);
+int counted_metric(const struct database *db, enum adapter_id adapter, int amount);
 
 /* Fails if the run did not count this, or the query asks for a part of its time. */
-bool counts_can_be_shown(const struct request *request, enum family family, struct error *error);
+bool counts_can_be_shown(const struct request *request, enum adapter_id adapter,
+                         struct error *error);
 
 /* A call that the program's own code makes, with all that was counted in the libraries beneath. */
 struct counted_call {
@@ -17,11 +18,11 @@ struct counted_call {
     uint32_t site;      /* the context that makes the call: a line, or else a loop or function */
     uint32_t context;   /* of the function that it calls */
     bool is_by_runtime; /* MPI, OpenMP or the loader did it for its own needs */
-    uint64_t amounts[TALLY_AMOUNTS];
+    uint64_t amounts[COUNTER_AMOUNTS];
 };
 
 /* struct counted_call, for each call path in the query's ranks and threads. NULL after an error. */
-GArray *counted_calls(const struct request *request, enum family family, struct error *error);
+GArray *counted_calls(const struct request *request, enum adapter_id adapter, struct error *error);
 
 /* Joins the calls of one name, from one line or from anywhere. The first keeps its place. */
 void join_calls(const struct database *db, GArray *calls, bool by_line);
@@ -29,7 +30,7 @@ void join_calls(const struct database *db, GArray *calls, bool by_line);
 /* By one amount, and then another. */
 void sort_calls(GArray *calls, int amount, int next_amount);
 
-/* The name alone, for the context of a tally of MPI. */
+/* The name alone, for the context of a counter of MPI. */
 const char *counted_mpi_call(const struct request *request, uint32_t context);
 
 /* The columns that say where a call was made, and with `with_path` how the program got there. */
@@ -44,16 +45,16 @@ const char *counted_phrase(const struct request *request, const struct counted_c
 
 static inline void add_amounts(uint64_t *sums, const uint64_t *amounts)
 {
-    for (int i = 0; i < TALLY_AMOUNTS; i++)
+    for (int i = 0; i < COUNTER_AMOUNTS; i++)
         sums[i] += amounts[i];
 }
 
-/* Gives `take` every tally of the query's ranks and threads, one at a time. For the viewer only a
+/* Gives `take` every counter of the query's ranks and threads, one at a time. For the viewer only a
  * few of many nodes are read, and then `note` is set. */
-typedef void tally_taker(const struct node_tally *tally, const struct db_stream *stream,
-                         void *data);
-bool visit_tallies(const struct request *request, tally_taker *take, void *data, const char **note,
-                   struct error *error);
+typedef void counter_taker(const struct node_counter *counter, const struct db_stream *stream,
+                           void *data);
+bool visit_counters(const struct request *request, counter_taker *take, void *data,
+                    const char **note, struct error *error);
 
 /* Otherwise what was not freed need not be a leak. */
 bool every_rank_exited(const struct database *db);

@@ -19,7 +19,7 @@ static bool has_room(const struct sieve *sieve, const uint64_t *amounts)
         /* The page sorts by any amount, so it needs the rows that are large in any. */
         threshold = MAX(threshold, 100.0 / VIEWER_ROWS);
     }
-    for (int i = 0; i < TALLY_AMOUNTS && (double)rows + 1 <= limit; i++)
+    for (int i = 0; i < COUNTER_AMOUNTS && (double)rows + 1 <= limit; i++)
         if (amounts[i] && 100 * (double)amounts[i] >= threshold * (double)sieve->totals[i])
             return true;
     return false;

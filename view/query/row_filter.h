@@ -8,7 +8,7 @@
 struct sieve {
     const struct request *request;
     struct table *table;
-    uint64_t totals[TALLY_AMOUNTS];
+    uint64_t totals[COUNTER_AMOUNTS];
     size_t left_out;
 };
 

@@ -5,7 +5,7 @@
 
 bool has_io(const struct profile *profile)
 {
-    return has_counts(profile->db, FAMILY_IO);
+    return has_counts(profile->db, ADAPTER_IO);
 }
 
 static void add_table(const struct request *request, const GArray *rows, bool by_file,
@@ -44,15 +44,16 @@ struct files {
     GArray *rows;
 };
 
-static void take_tally(const struct node_tally *tally, const struct db_stream *stream, void *data)
+static void take_counter(const struct node_counter *counter, const struct db_stream *stream,
+                         void *data)
 {
     (void)stream;
     struct files *files = data;
-    if (tally->kind != TALLY_IO)
+    if (counter->kind != COUNTER_IO)
         return;
-    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(files->positions, tally->name));
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(files->positions, counter->name));
     if (!position) {
-        char *key = g_string_chunk_insert(files->answer->strings, tally->name);
+        char *key = g_string_chunk_insert(files->answer->strings, counter->name);
         struct counted_call row = {
             .name = g_utf8_validate(key, -1, NULL)
                         ? key
@@ -61,20 +62,20 @@ static void take_tally(const struct node_tally *tally, const struct db_stream *s
         g_hash_table_insert(files->positions, key, GUINT_TO_POINTER(position));
     }
     add_amounts(g_array_index(files->rows, struct counted_call, position - 1).amounts,
-                tally->amounts);
+                counter->amounts);
 }
 
 bool view_io(struct request *request, struct error *error)
 {
-    if (!counts_can_be_shown(request, FAMILY_IO, error))
+    if (!counts_can_be_shown(request, ADAPTER_IO, error))
         return false;
     g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
-    g_autoptr(GArray) calls = counted_calls(request, FAMILY_IO, error);
+    g_autoptr(GArray) calls = counted_calls(request, ADAPTER_IO, error);
     const char *note = NULL;
     if (!calls || !site_paths_fit(request, calls, error) ||
-        !visit_tallies(request, take_tally, &(struct files){request->answer, positions, files},
-                       &note, error))
+        !visit_counters(request, take_counter, &(struct files){request->answer, positions, files},
+                        &note, error))
         return false;
     sort_calls(files, IO_TIME, IO_CALLS);
     sort_calls(calls, IO_TIME, IO_CALLS);

@@ -5,7 +5,7 @@
 
 bool has_memory(const struct profile *profile)
 {
-    return has_counts(profile->db, FAMILY_HEAP);
+    return has_counts(profile->db, ADAPTER_HEAP);
 }
 
 static const struct column amount_columns[] = {
@@ -37,7 +37,7 @@ static void add_paths_table(const struct request *request, struct table *table, 
     site_columns(table, true);
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
-        uint64_t judged[TALLY_AMOUNTS] = {0};
+        uint64_t judged[COUNTER_AMOUNTS] = {0};
         for (int amount = 0; amount < AMOUNT_COUNT; amount++)
             judged[amount] = only < 0 || amount == only ? call->amounts[amount] : 0;
         if ((only >= 0 && !judged[only]) || !site_passes(&sieve, call, judged))
@@ -53,8 +53,8 @@ static void add_paths_table(const struct request *request, struct table *table, 
 
 bool view_memory(struct request *request, struct error *error)
 {
-    g_autoptr(GArray) calls = counts_can_be_shown(request, FAMILY_HEAP, error)
-                                  ? counted_calls(request, FAMILY_HEAP, error)
+    g_autoptr(GArray) calls = counts_can_be_shown(request, ADAPTER_HEAP, error)
+                                  ? counted_calls(request, ADAPTER_HEAP, error)
                                   : NULL;
     if (!calls || !site_paths_fit(request, calls, error))
         return false;

@@ -51,7 +51,7 @@ bool view_mpi(struct request *request, struct error *error)
 {
     struct database *db = request->db;
     const struct selection *selection = &request->query.selection;
-    if (has_counts(db, FAMILY_MPI) && !selection->to)
+    if (has_counts(db, ADAPTER_MPI) && !selection->to)
         return view_counted_mpi(request, error);
     int metric = request->query.metric && metric_type(db, request->metric) == CELL_SECONDS
                      ? (int)request->metric

@@ -57,17 +57,18 @@ static gboolean same_flow(const void *a, const void *b)
     return x->first == y->first && x->second == y->second;
 }
 
-static void take_tally(const struct node_tally *tally, const struct db_stream *stream, void *data)
+static void take_counter(const struct node_counter *counter, const struct db_stream *stream,
+                         void *data)
 {
     struct flows *flows = data;
-    struct flow flow = {.second = tally->key,
-                        .messages = tally->amounts[MESSAGE_COUNT],
-                        .bytes = tally->amounts[MESSAGE_BYTES]};
-    if (tally->kind == TALLY_PEER) {
+    struct flow flow = {.second = counter->key,
+                        .messages = counter->amounts[MESSAGE_COUNT],
+                        .bytes = counter->amounts[MESSAGE_BYTES]};
+    if (counter->kind == COUNTER_PEER) {
         flow.first = flows->request->db->ranks[stream->rank].rank;
         g_array_append_val(flows->pairs, flow);
-    } else if (tally->kind == TALLY_SIZE && tally->key <= 64) {
-        flow.first = tally->context;
+    } else if (counter->kind == COUNTER_SIZE && counter->key <= 64) {
+        flow.first = counter->context;
         struct flow *sum = g_hash_table_lookup(flows->sizes, &flow);
         if (!sum) {
             sum = g_new(struct flow, 1);
@@ -128,7 +129,8 @@ static struct sieve flow_sieve(const struct request *request, struct table *tabl
 
 static bool flow_passes(struct sieve *sieve, const struct flow *flow)
 {
-    return sieve_passes(sieve, flow->call, (uint64_t[TALLY_AMOUNTS]){flow->messages, flow->bytes});
+    return sieve_passes(sieve, flow->call,
+                        (uint64_t[COUNTER_AMOUNTS]){flow->messages, flow->bytes});
 }
 
 static void flow_cells(struct table *table, const struct flow *flow)
@@ -209,7 +211,7 @@ static void add_matrix(const struct request *request, const GArray *pairs)
 
 bool view_counted_mpi(struct request *request, struct error *error)
 {
-    g_autoptr(GArray) calls = counted_calls(request, FAMILY_MPI, error);
+    g_autoptr(GArray) calls = counted_calls(request, ADAPTER_MPI, error);
     if (!calls)
         return false;
     for (int by_site = 1; by_site >= 0; by_site--) {
@@ -222,7 +224,8 @@ bool view_counted_mpi(struct request *request, struct error *error)
     g_autoptr(GHashTable) sizes = g_hash_table_new_full(flow_hash, same_flow, g_free, NULL);
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(struct flow));
     const char *note = NULL;
-    if (!visit_tallies(request, take_tally, &(struct flows){request, sizes, pairs}, &note, error))
+    if (!visit_counters(request, take_counter, &(struct flows){request, sizes, pairs}, &note,
+                        error))
         return false;
     settle(pairs);
     g_array_sort(pairs, more_bytes_first);

@@ -13,7 +13,7 @@
 enum { SHARD_BITS = 6, MARK_BITS = 16 };
 
 struct block {
-    struct arena_tally *tally;
+    struct arena_counter *counter;
     uint64_t bytes, count; /* that it stands for */
 };
 
@@ -47,12 +47,12 @@ static inline struct shard *shard_of(const void *address)
     return &heap->shards[mark_of(address) >> (MARK_BITS - SHARD_BITS)];
 }
 
-/* To be called before a tally changes. Until it changes after a new peak, it still holds what it
- * held at that peak; so a peak costs nothing, however many tallies there are. */
-static inline void note_peak(struct arena_tally *tally)
+/* To be called before a counter changes. Until it changes after a new peak, it still holds what it
+ * held at that peak; so a peak costs nothing, however many counters there are. */
+static inline void note_peak(struct arena_counter *counter)
 {
     uint64_t peak = atomic_load_explicit(&measured->record->heap_peak, memory_order_relaxed);
-    _Atomic uint64_t *amounts = tally->amounts;
+    _Atomic uint64_t *amounts = counter->amounts;
     if (atomic_load_explicit(&amounts[HEAP_PEAK_SEEN], memory_order_relaxed) == peak)
         return;
     uint64_t freed = amounts[HEAP_FREED];
@@ -63,9 +63,9 @@ static inline void note_peak(struct arena_tally *tally)
 
 static void count_allocated(struct block block)
 {
-    note_peak(block.tally);
-    counter_add(&block.tally->amounts[HEAP_BLOCKS], block.count);
-    counter_add(&block.tally->amounts[HEAP_ALLOCATED], block.bytes);
+    note_peak(block.counter);
+    counter_add(&block.counter->amounts[HEAP_BLOCKS], block.count);
+    counter_add(&block.counter->amounts[HEAP_ALLOCATED], block.bytes);
     uint64_t held = atomic_fetch_add(&heap->held, block.bytes) + block.bytes;
     uint64_t peak = measured->record->heap_peak;
     while (held > peak && !atomic_compare_exchange_weak(&measured->record->heap_peak, &peak, held))
@@ -74,9 +74,9 @@ static void count_allocated(struct block block)
 
 static void count_freed(struct block block)
 {
-    note_peak(block.tally);
-    block.tally->amounts[HEAP_FREED_BLOCKS] += block.count;
-    block.tally->amounts[HEAP_FREED] += block.bytes;
+    note_peak(block.counter);
+    block.counter->amounts[HEAP_FREED_BLOCKS] += block.count;
+    block.counter->amounts[HEAP_FREED] += block.bytes;
     heap->held -= block.bytes;
 }
 
@@ -91,7 +91,7 @@ static struct block put_block(void *address, struct block block)
     *place = block;
     lock_release(&shard->lock);
     is_inside = false;
-    if (sampling_size && !before.tally)
+    if (sampling_size && !before.counter)
         heap->marks[mark_of(address)]++;
     return before;
 }
@@ -131,14 +131,14 @@ static inline uint64_t draw(size_t size)
 static inline void *allocated(void *address, size_t size, struct call_site site)
 {
     struct block block = {.count = heap && address && !is_inside ? draw(size) : 0};
-    block.tally = block.count ? profile_hpc_tally_of_call(&site, TALLY_HEAP, 0) : NULL;
-    if (block.tally) {
+    block.counter = block.count ? profile_hpc_counter_of_call(&site, COUNTER_HEAP, 0) : NULL;
+    if (block.counter) {
         int saved_errno = errno;
         block.bytes = block.count * size;
         struct block lost = put_block(address, block);
         errno = saved_errno;
         count_allocated(block);
-        if (lost.tally)
+        if (lost.counter)
             count_freed(lost);
     }
     return address;
@@ -189,10 +189,10 @@ EARLY_WRAPPER(TAIL_CALLS void *, realloc, (void *old, size_t size))
         return REAL(realloc)(old, size);
     struct block block = take_block(old);
     void *address = REAL(realloc)(old, size);
-    if (block.tally && !address && size) {
+    if (block.counter && !address && size) {
         put_block(old, block);
         errno = ENOMEM;
-    } else if (block.tally) {
+    } else if (block.counter) {
         count_freed(block);
     }
     return allocated(address, size, THIS_CALL(REAL(realloc)));
@@ -204,7 +204,7 @@ EARLY_WRAPPER(void, free, (void *address))
         return;
     int saved_errno = errno;
     struct block block = take_block(address);
-    if (block.tally)
+    if (block.counter)
         count_freed(block);
     errno = saved_errno;
     REAL(free)(address);

@@ -31,15 +31,16 @@ __attribute__((constructor)) static void find_wrapped_functions(void)
 enum direction { NEITHER, READING, WRITING };
 
 struct io_call {
-    struct arena_tally *tally;
+    struct arena_counter *counter;
     uint64_t start;
 };
 
 static inline struct io_call begin(struct call_site site, int descriptor)
 {
     uint32_t key = file_key(descriptor);
-    struct io_call call = {.tally = key ? profile_hpc_tally_of_call(&site, TALLY_IO, key) : NULL};
-    if (call.tally)
+    struct io_call call = {.counter =
+                               key ? profile_hpc_counter_of_call(&site, COUNTER_IO, key) : NULL};
+    if (call.counter)
         call.start = profile_hpc_count_now();
     return call;
 }
@@ -47,9 +48,9 @@ static inline struct io_call begin(struct call_site site, int descriptor)
 /* `bytes` is negative after a failure. */
 static inline void end(struct io_call call, enum direction direction, long bytes)
 {
-    if (!call.tally)
+    if (!call.counter)
         return;
-    _Atomic uint64_t *amounts = call.tally->amounts;
+    _Atomic uint64_t *amounts = call.counter->amounts;
     counter_add(&amounts[IO_TIME], profile_hpc_count_now() - call.start);
     counter_add(&amounts[IO_CALLS], 1);
     if (direction != NEITHER && bytes >= 0) {
@@ -61,16 +62,16 @@ static inline void end(struct io_call call, enum direction direction, long bytes
 /* Tells how much the call handed to the kernel. */
 static inline void count_passed_on(struct io_call call, long bytes)
 {
-    if (call.tally && bytes > 0 && bytes < TINY_WRITE) {
-        counter_add(&call.tally->amounts[IO_TINY_WRITES], 1);
-        counter_add(&call.tally->amounts[IO_TINY_BYTES], bytes);
+    if (call.counter && bytes > 0 && bytes < TINY_WRITE) {
+        counter_add(&call.counter->amounts[IO_TINY_WRITES], 1);
+        counter_add(&call.counter->amounts[IO_TINY_BYTES], bytes);
     }
 }
 
 /* What waits in a stream's buffer to be written. */
 static inline long pending(struct io_call call, const FILE *stream)
 {
-    return call.tally && stream ? stream->_IO_write_ptr - stream->_IO_write_base : 0;
+    return call.counter && stream ? stream->_IO_write_ptr - stream->_IO_write_base : 0;
 }
 
 /* Negative for a stream in memory. fileno would change errno. */
@@ -87,7 +88,7 @@ static inline int behind(const void *stream)
     {                                                                                              \
         struct io_call call = begin(THIS_CALL(CALLEE(name)), (int)(descriptor));                   \
         long waiting = pending(call, (const FILE *)(stream));                                      \
-        long result = CALL_WITH_ANY(REAL(name)), moved = call.tally ? (long)(bytes) : 0;           \
+        long result = CALL_WITH_ANY(REAL(name)), moved = call.counter ? (long)(bytes) : 0;         \
         end(call, direction, moved);                                                               \
         if ((direction) != READING && !pending(call, (const FILE *)(stream)))                      \
             count_passed_on(call, waiting + moved);                                                \
@@ -144,7 +145,7 @@ COPIES(sendfile, b, a) COPIES(sendfile64, b, a) COPIES(copy_file_range, a, c)
         uint64_t start = count_process() ? profile_hpc_count_now() : 0;                            \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
         files_forget(descriptor, descriptor);                                                      \
-        end((struct io_call){begin(THIS_CALL(CALLEE(name)), descriptor).tally, start}, NEITHER,    \
+        end((struct io_call){begin(THIS_CALL(CALLEE(name)), descriptor).counter, start}, NEITHER,    \
             0);                                                                                    \
         return result;                                                                             \
     }

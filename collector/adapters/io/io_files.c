@@ -11,7 +11,7 @@
 #include "collector/adapters/preloaded.h"
 #include "collector/base/libc.h"
 
-/* The names bound the tallies, so that memory does not grow with the files of a long run. */
+/* The names bound the counters, so that memory does not grow with the files of a long run. */
 enum { MAX_DESCRIPTORS = 1 << 16, MAX_NAMES = 4096, NAME_SLOTS = 2 * MAX_NAMES };
 enum { NOT_LOOKED_UP = 0, NOT_COUNTED = 1 };
 

@@ -1,4 +1,4 @@
-/* The name of the file behind each descriptor, as the key of its tallies. */
+/* The name of the file behind each descriptor, as the key of its counters. */
 #pragma once
 
 #include <stdint.h>

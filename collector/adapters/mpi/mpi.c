@@ -17,25 +17,25 @@ static inline bool call_real(struct mpi_call *call)
 
 static void count_call(struct mpi_call *call)
 {
-    call->tally = profile_hpc_tally_of_call(&call->site, TALLY_MPI, 0);
-    if (call->tally)
-        counter_add(&call->tally->amounts[MPI_CALL_COUNT], 1);
+    call->counter = profile_hpc_counter_of_call(&call->site, COUNTER_MPI, 0);
+    if (call->counter)
+        counter_add(&call->counter->amounts[MPI_CALL_COUNT], 1);
 }
 
 static void count_time(const struct mpi_call *call)
 {
-    counter_add(&call->tally->amounts[MPI_TIME], call->end - call->start);
+    counter_add(&call->counter->amounts[MPI_TIME], call->end - call->start);
     if (mpi.is_traced)
         profile_hpc_count_event(&(struct mpi_event){.kind = EVENT_CALL,
                                                     .time = call->start,
                                                     .amount = call->end - call->start,
-                                                    .subject = call->tally->context});
+                                                    .subject = call->counter->context});
 }
 
 bool mpi_forward(struct mpi_call *call)
 {
     count_call(call);
-    if (!call->tally)
+    if (!call->counter)
         return call_real(call);
     call->start = profile_hpc_count_now();
     bool succeeded = call_real(call);
@@ -50,16 +50,16 @@ bool mpi_forward_at_once(struct mpi_call *call)
     bool succeeded = call_real(call);
     call->end = profile_hpc_count_now();
     count_call(call);
-    if (call->tally)
+    if (call->counter)
         count_time(call);
     return succeeded;
 }
 
 void count_sent(const struct mpi_call *call, uint64_t bytes)
 {
-    counter_add(&call->tally->amounts[MPI_SENT], bytes);
-    struct arena_tally *size = profile_hpc_tally(TALLY_SIZE, call->tally->context,
-                                                 bytes ? 64 - __builtin_clzll(bytes) : 0);
+    counter_add(&call->counter->amounts[MPI_SENT], bytes);
+    struct arena_counter *size = profile_hpc_counter(COUNTER_SIZE, call->counter->context,
+                                                     bytes ? 64 - __builtin_clzll(bytes) : 0);
     if (size) {
         counter_add(&size->amounts[MESSAGE_COUNT], 1);
         counter_add(&size->amounts[MESSAGE_BYTES], bytes);
@@ -80,7 +80,7 @@ static void starts(struct mpi_call *call)
         mpi_recognise(call->site.return_address);
     if (mpi.is_known)
         count_call(call);
-    if (call->tally) {
+    if (call->counter) {
         call->end = profile_hpc_count_now();
         count_time(call);
     }
@@ -129,7 +129,7 @@ static int intercept(struct mpi_call *call, mpi_shape *shape, struct wrapped *wr
         memcpy(call.argument, given, sizeof given);                                                \
         call.site = THIS_CALL(NULL);                                                               \
         call.argument_count = count;                                                               \
-        call.tally = NULL;                                                                         \
+        call.counter = NULL;                                                                       \
         return intercept(&call, shape, &wrapped);                                                  \
     }
 #define CALL(name, count, shape) DEFINE(MPI_##name, count, shape) DEFINE(PMPI_##name, count, shape)

@@ -1,13 +1,13 @@
 /* One call of MPI on its way through the wrappers. */
 #pragma once
 
-#include "collector/adapters/preloaded.h"
 #include "collector/adapters/mpi/mpi_library.h"
+#include "collector/adapters/preloaded.h"
 
 struct mpi_call {
     long argument[13];
     struct call_site site;
-    struct arena_tally *tally; /* NULL if the call is not counted */
+    struct arena_counter *counter; /* NULL if the call is not counted */
     uint64_t start, end;
     int argument_count, result;
 };
@@ -21,12 +21,12 @@ bool mpi_forward_at_once(struct mpi_call *call);
 void count_sent(const struct mpi_call *call, uint64_t bytes);
 
 /* Another thread may complete the receive. */
-static inline void count_received(struct arena_tally *tally, uint64_t bytes)
+static inline void count_received(struct arena_counter *counter, uint64_t bytes)
 {
     if (mpi.is_threaded)
-        tally->amounts[MPI_RECEIVED] += bytes;
+        counter->amounts[MPI_RECEIVED] += bytes;
     else
-        counter_add(&tally->amounts[MPI_RECEIVED], bytes);
+        counter_add(&counter->amounts[MPI_RECEIVED], bytes);
 }
 
 enum { OUTSIDE_WORLD = -2, NO_COMMUNICATOR = (1 << COMMUNICATOR_BITS) - 1 };

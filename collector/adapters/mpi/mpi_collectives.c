@@ -98,7 +98,7 @@ enum { NONE = -1 };
     static struct transfer shape##_transfer(const long *a);                                        \
     void shape(struct mpi_call *call)                                                              \
     {                                                                                              \
-        if (mpi_forward(call) && call->tally)                                                          \
+        if (mpi_forward(call) && call->counter)                                                    \
             count_transfer(call, shape##_transfer(call->argument), communicator, root);            \
     }                                                                                              \
     static struct transfer shape##_transfer(const long *a)
@@ -108,7 +108,7 @@ static void count_transfer(const struct mpi_call *call, struct transfer transfer
 {
     if (transfer.sent)
         count_sent(call, transfer.sent);
-    count_received(call->tally, transfer.received);
+    count_received(call->counter, transfer.received);
     if (!mpi.is_traced || communicator == NONE)
         return;
     struct mpi_event event = {call->start, transfer.sent, EVENT_GIVE,

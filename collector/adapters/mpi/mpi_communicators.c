@@ -77,9 +77,9 @@ static uint32_t identify(handle communicator, handle same_members, bool is_new)
         id = 1 + hash_map_hash(members + instance) % (NO_COMMUNICATOR - 1);
         int rank = 0;
         mpi.Comm_rank(same_members, &rank);
-        struct arena_tally *tally = profile_hpc_tally(TALLY_MEMBER, ROOT_CONTEXT, id);
-        if (tally)
-            tally->amounts[0] = rank;
+        struct arena_counter *counter = profile_hpc_counter(COUNTER_MEMBER, ROOT_CONTEXT, id);
+        if (counter)
+            counter->amounts[0] = rank;
     }
     STORE(ids, communicator, id);
     return id;

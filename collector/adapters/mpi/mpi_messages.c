@@ -14,7 +14,7 @@ struct sender {
 enum { AS_IN_STATUS = -1 };
 
 struct receive {
-    struct arena_tally *tally; /* of the call that posted it, or NULL */
+    struct arena_counter *counter; /* of the call that posted it, or NULL */
     struct sender sender;
 };
 
@@ -30,9 +30,11 @@ static struct hash_map posted;            /* struct receive, by request */
 static struct hash_map prepared_receives; /* struct receive, by persistent request */
 static struct hash_map prepared_sends;    /* struct send, likewise */
 static struct hash_map matched;           /* struct sender, by message */
-static struct hash_map sequences; /* a count of messages, by direction, communicator, rank and tag */
+static struct hash_map
+    sequences; /* a count of messages, by direction, communicator, rank and tag */
 
-_Static_assert(sizeof(struct receive) <= sizeof((struct hash_map_entry){0}.value), "must fit in a map");
+_Static_assert(sizeof(struct receive) <= sizeof((struct hash_map_entry){0}.value),
+               "must fit in a map");
 
 /* Messages are numbered during a pause too, or the two ends would disagree ever after. */
 static void trace_message(const struct mpi_call *call, enum mpi_event_kind kind,
@@ -42,10 +44,11 @@ static void trace_message(const struct mpi_call *call, enum mpi_event_kind kind,
         return;
     uint64_t key = (uint64_t)kind << 62 | (uint64_t)message.rank << 31 | message.tag;
     take_lock();
-    struct hash_map_entry *entry = hash_map_add(&sequences, key ^ message.communicator * 0x9e3779b97f4a7c15);
+    struct hash_map_entry *entry =
+        hash_map_add(&sequences, key ^ message.communicator * 0x9e3779b97f4a7c15);
     uint32_t sequence = entry ? entry->value[0].number++ : 0;
     release_lock();
-    if (entry && call->tally)
+    if (entry && call->counter)
         profile_hpc_count_event(&(struct mpi_event){kind == EVENT_SEND ? call->start : call->end,
                                                     message.bytes, kind, message.communicator,
                                                     message.rank, message.tag, sequence});
@@ -55,11 +58,11 @@ static void count_send(const struct mpi_call *call, struct send send)
 {
     if (mpi.is_traced)
         trace_message(call, EVENT_SEND, send);
-    if (!call->tally)
+    if (!call->counter)
         return;
     count_sent(call, send.bytes);
-    struct arena_tally *peer =
-        send.rank < 0 ? NULL : profile_hpc_tally(TALLY_PEER, ROOT_CONTEXT, send.rank);
+    struct arena_counter *peer =
+        send.rank < 0 ? NULL : profile_hpc_counter(COUNTER_PEER, ROOT_CONTEXT, send.rank);
     if (peer) {
         counter_add(&peer->amounts[MESSAGE_COUNT], 1);
         counter_add(&peer->amounts[MESSAGE_BYTES], send.bytes);
@@ -104,8 +107,8 @@ static inline void count_arrival(const struct mpi_call *call, const struct recei
     const struct sender *sender = &receive->sender;
     if (arrival.source < 0)
         return;
-    if (receive->tally)
-        count_received(receive->tally, arrival.bytes);
+    if (receive->counter)
+        count_received(receive->counter, arrival.bytes);
     if (mpi.is_traced) {
         int rank = sender->group                  ? world_rank_in(sender->group, arrival.source)
                    : sender->rank == AS_IN_STATUS ? arrival.source
@@ -143,7 +146,8 @@ static void receive_now(struct mpi_call *call, int status_argument, bool also_se
         count_send(call, send);
     struct arrival arrival = arrival_in(status);
     if (arrival.source >= 0)
-        count_arrival(call, &(struct receive){call->tally, sender_of(communicator, arrival.source)},
+        count_arrival(call,
+                      &(struct receive){call->counter, sender_of(communicator, arrival.source)},
                       arrival);
 }
 
@@ -168,7 +172,7 @@ static void remember_receive(struct mpi_call *call, struct hash_map *map)
     const long *a = call->argument;
     if (!mpi_forward(call) || (int)a[3] == mpi.abi.no_process)
         return;
-    struct receive receive = {call->tally, sender_of(a[5], a[3])};
+    struct receive receive = {call->counter, sender_of(a[5], a[3])};
     STORE(*map, handle_at(a[6], 0), receive);
 }
 
@@ -198,7 +202,7 @@ static void count_start(const struct mpi_call *call, handle before, handle reque
             STORE(prepared_sends, request, send);
         count_send(call, send);
     } else if (FETCH(prepared_receives, request, receive, KEEP)) {
-        receive.tally = call->tally;
+        receive.counter = call->counter;
         receive.sender.owns_group = false;
         STORE(posted, request, receive);
     }
@@ -271,7 +275,7 @@ static bool forward_matched(struct mpi_call *call, struct receive *receive)
     if (call->argument[3])
         FETCH(matched, handle_at(call->argument[3], 0), receive->sender, REMOVE);
     bool succeeded = mpi_forward(call);
-    receive->tally = call->tally;
+    receive->counter = call->counter;
     return succeeded;
 }
 

@@ -9,21 +9,21 @@ static const char *file_written(const struct request *request, const struct coun
 {
     struct database *db = request->db;
     struct spread spread;
-    if (!database_spread(db, counted_metric(db, FAMILY_IO, IO_TINY_WRITES), OVER_STREAMS,
+    if (!database_spread(db, counted_metric(db, ADAPTER_IO, IO_TINY_WRITES), OVER_STREAMS,
                          call->context, &spread, error))
         return NULL;
     uint32_t stream = spread.at_maximum;
     g_autoptr(NodeReader) reader =
         node_reader_open(db, db->ranks[db->streams[stream].rank].node, error);
     AUTO_BUFFER read = {0};
-    if (!reader || !node_reader_tallies(reader, stream, &read, error))
+    if (!reader || !node_reader_counters(reader, stream, &read, error))
         return NULL;
-    const struct node_tally *tallies = (const struct node_tally *)read.data, *most = NULL;
-    for (size_t i = 0; i < read.size / sizeof *tallies; i++)
-        if (tallies[i].kind == TALLY_IO && tallies[i].context >= call->context &&
-            tallies[i].context < db->subtree_end[call->context] &&
-            (!most || tallies[i].amounts[IO_TINY_WRITES] > most->amounts[IO_TINY_WRITES]))
-            most = &tallies[i];
+    const struct node_counter *counters = (const struct node_counter *)read.data, *most = NULL;
+    for (size_t i = 0; i < read.size / sizeof *counters; i++)
+        if (counters[i].kind == COUNTER_IO && counters[i].context >= call->context &&
+            counters[i].context < db->subtree_end[call->context] &&
+            (!most || counters[i].amounts[IO_TINY_WRITES] > most->amounts[IO_TINY_WRITES]))
+            most = &counters[i];
     return most ? answer_keep(request->answer, g_utf8_make_valid(most->name, -1)) : "a file";
 }
 
@@ -31,14 +31,14 @@ bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, 
 {
     enum { MANY = 1000 };
     const struct request *request = analysis->request;
-    if (!has_counts(request->db, FAMILY_IO) || analysis->clocks.wall <= 0)
+    if (!has_counts(request->db, ADAPTER_IO) || analysis->clocks.wall <= 0)
         return true;
-    g_autoptr(GArray) calls = counted_calls(request, FAMILY_IO, error);
+    g_autoptr(GArray) calls = counted_calls(request, ADAPTER_IO, error);
     if (!calls)
         return false;
     sort_calls(calls, IO_TIME, IO_CALLS);
     const struct counted_call *worst = NULL;
-    uint64_t sums[TALLY_AMOUNTS] = {0};
+    uint64_t sums[COUNTER_AMOUNTS] = {0};
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
         if (call->amounts[IO_TINY_WRITES] > call->amounts[IO_CALLS] / 4) {
@@ -72,14 +72,14 @@ static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
 {
     enum { LEAST_BYTES = 256 << 10 };
     const struct request *request = analysis->request;
-    if (!has_counts(request->db, FAMILY_HEAP) || !every_rank_exited(request->db))
+    if (!has_counts(request->db, ADAPTER_HEAP) || !every_rank_exited(request->db))
         return true;
-    g_autoptr(GArray) calls = counted_calls(request, FAMILY_HEAP, error);
+    g_autoptr(GArray) calls = counted_calls(request, ADAPTER_HEAP, error);
     if (!calls)
         return false;
     sort_calls(calls, HEAP_LEAKED, HEAP_LEAKED_BLOCKS);
     const struct counted_call *worst = NULL;
-    uint64_t sums[TALLY_AMOUNTS] = {0}, peak = 0;
+    uint64_t sums[COUNTER_AMOUNTS] = {0}, peak = 0;
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
         peak += call->amounts[HEAP_AT_PEAK];
