@@ -58,11 +58,8 @@ static bool attach(const char *address)
     for (uint32_t i = 0; i < process.plan.event_count; i++) {
         if (!events[i].frequency && !events[i].period)
             return false;
-        if (events[i].source == SOURCE_WALL_CLOCK ||
-            (events[i].source == SOURCE_CPU_CLOCK &&
-             events[process.timeline_event].source != SOURCE_WALL_CLOCK))
-            process.timeline_event = i;
     }
+    process.timeline_event = events_timeline(events, process.plan.event_count);
     process.needs_eintr_guard = events_need_eintr_guard(events, process.plan.event_count);
     process.page_size = getpagesize();
     process.tick = kernel_tick();

@@ -49,6 +49,25 @@ static inline bool event_counts_time(const struct event *event)
             event->perf_config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* Its enum metric_flag, but for METRIC_TIMELINE. */
+static inline uint32_t event_metric_flags(const struct event *event)
+{
+    return event->source == SOURCE_WALL_CLOCK  ? METRIC_WALL_CLOCK
+           : event->source == SOURCE_CPU_CLOCK ? METRIC_CPU_CLOCK
+                                               : 0;
+}
+
+/* The index of the event whose samples make the timeline. */
+static inline uint32_t events_timeline(const struct event *events, size_t count)
+{
+    uint32_t chosen = 0;
+    for (uint32_t i = 1; i < count; i++)
+        if (metric_takes_timeline(event_metric_flags(&events[i]),
+                                  event_metric_flags(&events[chosen])))
+            chosen = i;
+    return chosen;
+}
+
 /* Asks this node whether the event can be sampled, and turns a PAPI name into the perf event that
  * it stands for. The error is the cause alone, to follow a colon. */
 bool event_probe(struct event *event, struct error *error);

@@ -269,6 +269,7 @@ static bool parse_metric(struct cursor record, struct metric *metric)
     metric->period = cursor_varint(&record);
     metric->frequency = cursor_varint(&record);
     metric->scale = cursor_double(&record);
+    metric->flags = cursor_left(&record) ? cursor_varint(&record) : 0;
     return !record.failed && scale_is_valid(metric->scale);
 }
 
@@ -282,6 +283,8 @@ static bool parse_info(struct node_file *file)
     valid &= tables->metrics != NULL;
     for (uint32_t i = 0; valid && i < tables->metric_count; i++)
         valid = parse_metric(cursor_record(&payload), &tables->metrics[i]);
+    if (valid)
+        metrics_derive_flags(tables->metrics, tables->metric_count, sizeof *tables->metrics);
     uint64_t room = block_file_room(&file->blocks, NODE_CONTEXTS) / SMALLEST_CONTEXT;
     tables->context_count = cursor_below(&payload, MIN(room, NODE_MAX_CONTEXTS) + 1);
     return valid && tables->context_count;

@@ -103,6 +103,7 @@ void node_writer_info(struct node_writer *writer, const struct node_info *info,
         buffer_put_varint(record, metrics[i].period);
         buffer_put_varint(record, metrics[i].frequency);
         buffer_put_double(record, metrics[i].scale);
+        buffer_put_varint(record, metrics[i].flags);
         buffer_put_record(&writer->info, record);
     }
 }

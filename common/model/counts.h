@@ -45,7 +45,7 @@ extern const struct adapter {
     struct counted_metric {
         const char *name;
         enum metric_unit unit;
-        bool is_leading; /* is shown beside the sampled metrics */
+        uint32_t flags; /* of enum metric_flag, besides METRIC_COUNTED */
     } metrics[COUNTER_AMOUNTS];
 } adapters[ADAPTER_COUNT];
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The event, and so the metric, that a roofline's counts can be estimated from. */
@@ -45,6 +46,17 @@ static inline const char *named_frame_name(enum named_frame frame)
 /* Values are whole numbers of these, so that sums are exact and do not depend on their order. */
 enum metric_unit { UNIT_NANOSECONDS, UNIT_EVENTS, UNIT_BYTES };
 
+/* What a metric means. Code tests these, and never a metric's name. Files store the numbers. */
+enum metric_flag {
+    METRIC_WALL_CLOCK = 1 << 0, /* sampled elapsed time, running or blocked */
+    METRIC_CPU_CLOCK = 1 << 1,  /* sampled time on a processor, by the thread's CPU timer */
+    METRIC_TIMELINE = 1 << 2,   /* its samples make the timeline; one metric of a node has this */
+    METRIC_COUNTED = 1 << 3,    /* an adapter counted it; it has no samples */
+    METRIC_LEADING = 1 << 4,    /* counted, and shown beside the sampled metrics */
+    METRIC_DEVICE = 1 << 5,     /* spent on a device, so it is no part of any thread's time */
+    METRIC_GAUGE = 1 << 6,      /* a level, such as bytes in use, which can fall as well as rise */
+};
+
 struct metric {
     const char *name;      /* what was measured: "CPUTIME" */
     const char *asked_for; /* what the user named: "CYCLES", where CPU time stands in for it */
@@ -52,7 +64,20 @@ struct metric {
     uint64_t period;    /* in its unit, or 0 */
     uint32_t frequency; /* in Hz, or 0. Neither is set for what is counted and not sampled. */
     double scale;       /* what one stored count is worth in its unit; 0 means 1 */
+    uint32_t flags;     /* of enum metric_flag */
 };
+
+/* Which sampled metric makes the timeline: a wall clock, else a CPU clock, else the first. Start
+ * with metric 0, and let each later one take over for which this is true. */
+static inline bool metric_takes_timeline(uint32_t flags, uint32_t flags_of_chosen)
+{
+    return flags & METRIC_WALL_CLOCK ||
+           (flags & METRIC_CPU_CLOCK && !(flags_of_chosen & METRIC_WALL_CLOCK));
+}
+
+/* Gives flags, by their names, to the metrics of an import or of a file from before flags were
+ * stored. Does nothing if any of them has flags. The metrics lie `stride` bytes apart. */
+void metrics_derive_flags(struct metric *metrics, size_t count, size_t stride);
 
 /* Within these limits no amount overflows a double or vanishes in one. */
 static inline bool scale_is_valid(double scale)

@@ -67,15 +67,17 @@ static const char *text_at(struct arena *arena, arena_offset offset)
 
 static void put_info(struct checkpoints *log, const struct node_info *info)
 {
-    struct metric metrics[MAX_EVENTS + MAX_COUNTED_METRICS];
+    struct metric metrics[MAX_EVENTS + MAX_COUNTED_METRICS] = {0};
     for (uint32_t i = 0; i < log->plan.event_count; i++) {
         const struct event *event = &log->plan.events[i];
         metrics[i] = (struct metric){.name = event->name,
                                      .asked_for = event->asked_for,
                                      .unit = event->unit,
                                      .period = event->period,
-                                     .frequency = event->frequency};
+                                     .frequency = event->frequency,
+                                     .flags = event_metric_flags(event)};
     }
+    metrics[events_timeline(log->plan.events, log->plan.event_count)].flags |= METRIC_TIMELINE;
     node_writer_info(log->writer, info, metrics, counted_add_metrics(&log->plan, metrics));
 }
 

@@ -10,8 +10,10 @@ uint32_t counted_add_metrics(const struct arena_plan *plan, struct metric *metri
         for (uint32_t i = 0; plan->counted >> adapter & 1 && i < adapters[adapter].metric_count;
              i++) {
             const struct counted_metric *metric = &adapters[adapter].metrics[i];
-            metrics[count++] = (struct metric){
-                .name = metric->name, .asked_for = metric->name, .unit = metric->unit};
+            metrics[count++] = (struct metric){.name = metric->name,
+                                               .asked_for = metric->name,
+                                               .unit = metric->unit,
+                                               .flags = METRIC_COUNTED | metric->flags};
         }
     }
     return count;

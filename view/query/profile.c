@@ -62,7 +62,7 @@ bool is_unnamed(const struct database *db, uint32_t scope)
 bool is_leading_metric(const struct database *db, uint32_t metric)
 {
     const struct counted_metric *counted = counted_metric_of(&db->metrics[metric].metric);
-    return !counted || counted->is_leading;
+    return !counted || counted->flags & METRIC_LEADING;
 }
 
 enum cell_type metric_type(const struct database *db, uint32_t metric)
