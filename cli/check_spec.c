@@ -10,7 +10,7 @@
 #include "pipeline/session/launcher.h"
 #include "pipeline/supervisor/watchdog.h"
 
-static const uint64_t DESTINATION_TIMEOUT = 20 * SECOND; /* less than the plugin waits */
+static const uint64_t RESULT_DIR_TIMEOUT = 20 * SECOND; /* less than the plugin waits */
 
 /* The kernel may answer a lookup from its cache, but not the opening of a directory. */
 static int open_nearest_directory(void *path)
@@ -25,16 +25,16 @@ static int open_nearest_directory(void *path)
 }
 
 /* A process that gets stuck here costs less than one on each of the step's nodes. */
-static int check_destination(const struct settings *settings)
+static int check_result_dir(const struct settings *settings)
 {
     static struct launch launch;
     launch_describe(&launch, settings, "step");
     char *path = launch.run.result;
-    if (watchdog_run(open_nearest_directory, path, DESTINATION_TIMEOUT) != WATCHDOG_STALLED)
+    if (watchdog_run(open_nearest_directory, path, RESULT_DIR_TIMEOUT) != WATCHDOG_STALLED)
         return EXIT_SUCCESS;
-    watchdog_say("the file system of %.*s does not answer; running without a profile",
-                 (int)(basename(path) - path), path);
-    return SPEC_UNPROFILED;
+    watchdog_print("the file system of %.*s does not answer; running without a profile",
+                   (int)(basename(path) - path), path);
+    return SPEC_SKIP_PROFILING;
 }
 
 static int check_spec(int argc, char **argv)
@@ -43,7 +43,7 @@ static int check_spec(int argc, char **argv)
     struct error error;
     bool is_valid = settings_load(&settings, argc > 1 ? argv[1] : NULL, &error);
     if (is_valid && argc > 2 && !settings_exemption(&settings, NULL))
-        return check_destination(&settings);
+        return check_result_dir(&settings);
     /* A mistake of the site's must not stop the job, which will run unprofiled and say why. */
     if (is_valid || settings.layer < LAYER_USER)
         return EXIT_SUCCESS;

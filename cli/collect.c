@@ -9,9 +9,9 @@
 
 static struct settings settings;
 
-static int collect_leftovers(void *key)
+static int recover_orphans(void *key)
 {
-    return leftovers_collect(settings.local_dir, key) ? EXIT_FAILURE : EXIT_SUCCESS;
+    return recover_sessions(settings.local_dir, key) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int collect(int argc, char **argv)
@@ -34,9 +34,9 @@ static int collect(int argc, char **argv)
     }
     signal(SIGXFSZ, SIG_IGN);
     /* The epilog names its run's key. */
-    int status = watchdog_run(collect_leftovers, argv[first], WATCHDOG_TIMEOUT);
+    int status = watchdog_run(recover_orphans, argv[first], WATCHDOG_TIMEOUT);
     if (status == WATCHDOG_STALLED)
-        watchdog_say("a result's file system does not answer; try again when it does");
+        watchdog_print("a result's file system does not answer; try again when it does");
     return status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 COMMAND("collect", collect, "Write out what killed runs left on this node");

@@ -42,13 +42,13 @@ static int leave_outer_run(char **argv)
 
 static int profile(struct prepared_task *prepared, const char *program, char **command)
 {
-    struct station *station = &prepared->station;
-    station_arrive(station);
-    station_unlock_door(station);
+    struct node_session *session = &prepared->session;
+    session_arrive(session);
+    session_unlock(session);
 
-    pid_t child = relay_fork();
+    pid_t child = fork_program();
     if (child > 0)
-        supervise(station, prepared->task, child);
+        supervisor_run(session, prepared->task, child);
     if (child == 0) {
         setenv(ARENA_VARIABLE, prepared->variable, true);
         set_preload(prepared->injection.preload);
@@ -70,7 +70,7 @@ static void explain_split(struct prepared_task *prepared, const struct launch *l
     TEXT_FORMAT(note,
                 "%s does not identify this run beyond one node, so each node has its own result",
                 run->launcher);
-    arena_note(&prepared->station.arena, note);
+    arena_note(&prepared->session.arena, note);
     if (!run->is_local_count_exact && launch->rank == 0)
         message_print("%s; `profile-hpc finish` completes each", note);
 }
@@ -83,7 +83,7 @@ static int start(struct settings *settings, char **command)
     if (!find_program(command[0], path))
         return become(command[0], command);
     launch_describe(&launch, settings, command[0]);
-    launch_fit_memory(settings);
+    memory_policy_apply(settings);
     if (!supervisor_prepare(&prepared, &launch, settings, path, command))
         return become(path, command);
     explain_split(&prepared, &launch);

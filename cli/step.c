@@ -74,7 +74,7 @@ static int prepare(int argc, char **argv)
         return EXIT_SUCCESS;
 
     static struct prepared_task prepared;
-    launch_fit_memory(&settings);
+    memory_policy_apply(&settings);
     if (!supervisor_prepare(&prepared, &launch, &settings, is_found ? path : argv[2], command))
         return EXIT_SUCCESS;
     if (launch.rank == 0)
@@ -94,17 +94,17 @@ static int supervise_task(int argc, char **argv)
         return EXIT_USAGE;
     pid_t program = (pid_t)number(argv[1]);
     const char *arena_path = strchr(argv[2], ':');
-    static struct station station;
-    if (!arena_path || !station_open(&station, arena_path + 1)) {
+    static struct node_session session;
+    if (!arena_path || !session_open(&session, arena_path + 1)) {
         message_print("the measurements in local-dir are gone; this task has no profile");
         system_close_fds_except(NULL, 0);
-        relay_exit(relay_until_exit(program, (struct relay_options){0}));
+        signal_relay_exit(signal_relay_wait(program, (struct signal_relay_options){0}));
     }
     /* The program is waiting for its signals, so a door that stays locked is passed. */
-    station_lock_door(&station);
-    station_arrive(&station);
-    station_unlock_door(&station);
-    supervise(&station, number(argv[2]), program);
+    session_lock(&session);
+    session_arrive(&session);
+    session_unlock(&session);
+    supervisor_run(&session, number(argv[2]), program);
 }
 COMMAND("supervise", supervise_task, NULL);
 
@@ -156,8 +156,9 @@ static int epilog(int argc, char **argv)
         return EXIT_USAGE;
     /* The user's settings are in the home directory, which may be what hangs. */
     if (watchdog_run(check_settings, NULL, WATCHDOG_TIMEOUT) == WATCHDOG_STALLED) {
-        watchdog_say("the result is not finished, because the file system of the settings does not "
-                     "answer; when it does, run `profile-hpc finish`");
+        watchdog_print(
+            "the result is not finished, because the file system of the settings does not "
+            "answer; when it does, run `profile-hpc finish`");
         return EXIT_FAILURE;
     }
     if (check_settings(NULL) != EXIT_SUCCESS)
@@ -165,7 +166,7 @@ static int epilog(int argc, char **argv)
     launch_describe(&launch, &settings, argv[3]);
     /* In a batch script, an epilog that got stuck would drain the node. The task has spoken. */
     if (!settings_exemption(&settings, NULL) &&
-        !leftovers_are_stalled(settings.local_dir, launch.run.key))
+        !recover_is_stalled(settings.local_dir, launch.run.key))
         watchdog_finish(finish_step, argv, launch.run.result);
     return EXIT_SUCCESS;
 }

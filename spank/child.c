@@ -68,7 +68,7 @@ static bool read_answer(int pipe, char *answer, size_t size)
 }
 
 /* A child that is stuck in a file system may not die, and so is waited for only a second. */
-static void put_down(pid_t child)
+static void kill_child(pid_t child)
 {
     kill(child, SIGKILL);
     for (int tries = 0; tries < 100 && waitpid(child, NULL, WNOHANG) == 0; tries++)
@@ -87,7 +87,7 @@ static int run(const char *const *arguments, char **environment, bool has_output
     bool has_answered = read_answer(ends[0], answer, size);
     close(ends[0]);
     if (!has_answered && child > 0)
-        put_down(child);
+        kill_child(child);
     return has_answered ? child_wait(child) : -1;
 }
 

@@ -46,7 +46,7 @@ bool submit_take_spec(const char *value)
     char *unused, *step = spank_context() == S_CTX_LOCAL ? "step" : NULL;
     int status = ask((const char *[]){command, "check-spec", spec, step, NULL}, &unused);
     if (status != EXIT_SUCCESS && status != SPEC_REFUSED) {
-        if (status != SPEC_UNPROFILED)
+        if (status != SPEC_SKIP_PROFILING)
             fprintf(stderr, "profile-hpc: cannot run %s; running without a profile\n", command);
         *command = 0;
     }

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "common/launch/contract.h"
+#include "common/launch/fork_program.h"
 #include "common/launch/preload.h"
-#include "common/launch/relay_fork.h"
 #include "spank/plugin.h"
 
 struct task {
@@ -71,7 +71,7 @@ static _Noreturn void become_supervisor(const struct task *task, pid_t program)
 /* Returns true in the child, which goes on to be the program. */
 static bool split(const struct task *task)
 {
-    pid_t child = relay_fork();
+    pid_t child = fork_program();
     if (child > 0)
         become_supervisor(task, child);
     return child == 0;

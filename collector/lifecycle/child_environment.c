@@ -85,7 +85,7 @@ bool child_is_exempt(const struct child_program *program)
 
 static bool is_lost(const char *library)
 {
-    return is_our_library(library) && syscall(SYS_faccessat, AT_FDCWD, library, F_OK) != 0;
+    return preload_is_our_library(library) && syscall(SYS_faccessat, AT_FDCWD, library, F_OK) != 0;
 }
 
 /* The index of the entry with this start, or else `count`. */
@@ -113,8 +113,8 @@ int child_environment_use(char *const *environment, bool is_exempt,
     const char *list = environment[preload] + strlen(PRELOAD);
     char kept[sizeof PRELOAD + strlen(list) + 1];
     memcpy(kept, PRELOAD, sizeof PRELOAD);
-    bool has_dropped =
-        preload_list_append(kept + strlen(PRELOAD), list, is_exempt ? is_our_library : is_lost);
+    bool has_dropped = preload_list_append(kept + strlen(PRELOAD), list,
+                                           is_exempt ? preload_is_our_library : is_lost);
 
     /* A script may have set ASAN_OPTIONS anew. Its own options come later, and so win. */
     size_t asan = find_variable(environment, count, ASAN_VARIABLE "=");

@@ -27,7 +27,7 @@ static bool visit_mapping(const struct proc_mapping *mapping, void *data)
     struct pass *pass = data;
     /* An older library has a gap of megabytes inside it, and we may have brought two of those. */
     bool is_gap = mapping->inode && !mapping->accessible;
-    if (mapping->start > INT64_MAX || is_gap || is_our_library(mapping->path) ||
+    if (mapping->start > INT64_MAX || is_gap || preload_is_our_library(mapping->path) ||
         (mapping->inode == process.arena_inode && strstr(mapping->path, "/" PACKAGE "-")))
         return true;
     /* The kernel lists neighbours as one, whoever mapped them. */

@@ -186,7 +186,7 @@ static bool describe(struct safe_reader *memory, struct loaded_module *module)
         if (segments[i].p_type == PT_NOTE)
             find_build_id(memory, module, &segments[i]);
     }
-    module->is_ours = is_our_library(module->path);
+    module->is_ours = preload_is_our_library(module->path);
     return true;
 }
 

@@ -3,7 +3,7 @@
  *
  * check-spec SPEC [step]
  *     At submission. Exits with SPEC_REFUSED for a bad one. From srun, which adds `step`, it exits
- *     with SPEC_UNPROFILED if the step is to run without a profile. It has then said why.
+ *     with SPEC_SKIP_PROFILING if the step is to run without a profile. It has then said why.
  *
  * allocate
  *     From salloc. Prints each NAME=VALUE to set for its command, followed by a NUL.
@@ -21,7 +21,7 @@
  *     take any time, and keeps its own deadlines. */
 #pragma once
 
-enum { SPEC_REFUSED = 2, SPEC_UNPROFILED = 3 };
+enum { SPEC_REFUSED = 2, SPEC_SKIP_PROFILING = 3 };
 #define FIRST_SPECIAL_STEP 0xfffffff0 /* the batch, extern and interactive steps */
 #define BATCH_STEP 0xfffffffb
 

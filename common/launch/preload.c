@@ -14,7 +14,7 @@ char *preload_list(const char *ours, const char *inherited)
     char *list = malloc(strlen(ours) + 1 + strlen(inherited) + 1);
     if (list) {
         stpcpy(list, ours);
-        preload_list_append(list, inherited, is_our_library);
+        preload_list_append(list, inherited, preload_is_our_library);
     }
     return list;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-static inline bool is_our_library(const char *path)
+static inline bool preload_is_our_library(const char *path)
 {
     static const char START[] = "/libprofile-hpc";
     const char *name = strrchr(path, '/');

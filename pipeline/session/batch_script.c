@@ -13,7 +13,7 @@ bool script_is_launcher(const char *program)
                    FNM_EXTMATCH) == 0;
 }
 
-bool script_is_plumbing(const char *program)
+bool batch_script_is_utility(const char *program)
 {
     static const char *const patterns[] = {
         "@(|ba|da|k|z|c|tc|fi)sh",
@@ -31,7 +31,7 @@ bool script_is_plumbing(const char *program)
     return script_is_launcher(program);
 }
 
-bool script_has_delegated(struct arena *arena)
+bool batch_script_has_delegated(struct arena *arena)
 {
     struct arena_walk walk = arena_walk(&arena->header->processes);
     for (const struct arena_process *process;
@@ -43,7 +43,7 @@ bool script_has_delegated(struct arena *arena)
     return false;
 }
 
-const char *script_main_program(struct arena *arena)
+const char *batch_script_main_program(struct arena *arena)
 {
     const char *main_program = NULL;
     uint64_t most = 0, now = arena_now(arena);
@@ -54,7 +54,7 @@ const char *script_main_program(struct arena *arena)
             (process->end ? process->end : now) - process->start < MOMENT)
             continue;
         const char *program = arena_string(arena, process->program);
-        if (program && !script_is_plumbing(program)) {
+        if (program && !batch_script_is_utility(program)) {
             main_program = program;
             most = stream->samples[0];
         }

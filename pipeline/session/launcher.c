@@ -34,16 +34,16 @@ struct launcher {
     bool (*refine)(struct launch *launch);
 };
 
-static const char *text_of(const char *variable)
+static const char *variable_text(const char *variable)
 {
     const char *value = variable ? getenv(variable) : NULL;
     return value ? value : "";
 }
 
 /* 0 for what no launcher means, such as -1, which would leave no room for a count above it. */
-static uint32_t number_of(const char *variable)
+static uint32_t variable_number(const char *variable)
 {
-    uint64_t number = strtoul(text_of(variable), NULL, 10);
+    uint64_t number = strtoul(variable_text(variable), NULL, 10);
     return number < UINT32_MAX - 1 ? number : 0;
 }
 
@@ -72,7 +72,7 @@ static bool add_process_to_key(struct run *run, pid_t pid)
 /* Ports and process ids come again, but hardly within one job of the scheduler. */
 static void add_scheduler_job_to_key(struct run *run)
 {
-    add_to_key(run, getenv("SLURM_JOB_ID") ?: getenv("PBS_JOBID") ?: text_of("LSB_JOBID"));
+    add_to_key(run, getenv("SLURM_JOB_ID") ?: getenv("PBS_JOBID") ?: variable_text("LSB_JOBID"));
 }
 
 static bool process_has(pid_t pid, const char *variable)
@@ -90,8 +90,8 @@ static void set_local_count(struct run *run, uint32_t count)
 /* Reads this node's entry in a list such as "2(x3),1". */
 static uint32_t slurm_local_count(void)
 {
-    uint64_t node = number_of("SLURM_NODEID");
-    for (const char *list = text_of("SLURM_STEP_TASKS_PER_NODE"); *list; list += !!*list) {
+    uint64_t node = variable_number("SLURM_NODEID");
+    for (const char *list = variable_text("SLURM_STEP_TASKS_PER_NODE"); *list; list += !!*list) {
         char *end;
         uint64_t tasks = strtoul(list, &end, 10);
         uint64_t nodes = strncmp(end, "(x", 2) == 0 ? strtoul(end + 2, NULL, 10) : 1;
@@ -109,18 +109,18 @@ static bool refine_slurm(struct launch *launch)
     /* Job ids start again when a controller loses its state, and srun's port tells such jobs
      * apart. But each component of a heterogeneous step has a port of its own. */
     if (!getenv("SLURM_HET_SIZE"))
-        add_to_key(&launch->run, text_of("SLURM_SRUN_COMM_PORT"));
+        add_to_key(&launch->run, variable_text("SLURM_SRUN_COMM_PORT"));
     return *launch->run.job && *launch->run.step;
 }
 
 static bool refine_jsrun(struct launch *launch)
 {
-    return *launch->run.job && *text_of("PMIX_NAMESPACE");
+    return *launch->run.job && *variable_text("PMIX_NAMESPACE");
 }
 
 static bool refine_open_mpi(struct launch *launch)
 {
-    return *launch->run.job || *text_of("OMPI_MCA_orte_precondition_transports");
+    return *launch->run.job || *variable_text("OMPI_MCA_orte_precondition_transports");
 }
 
 /* The value of an option in a command line from /proc, which ends with two NULs; or "". */
@@ -138,7 +138,7 @@ static pid_t find_hydra_proxy(void)
     struct ucred peer = {.pid = getppid()};
     socklen_t size = sizeof peer;
     if (getenv("PMI_FD"))
-        getsockopt((int)number_of("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+        getsockopt((int)variable_number("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &peer, &size);
     struct procfs_stat stat;
     for (int depth = 0; depth < MAX_ANCESTORS && procfs_read_stat(peer.pid, &stat); depth++) {
         if (strstr(stat.name, HYDRA_PROXY))
@@ -152,10 +152,10 @@ static pid_t find_hydra_proxy(void)
 static bool identify_intel_mpi(struct run *run, pid_t proxy)
 {
     enum { UUID_LENGTH = 36 };
-    const char *uuid = text_of("I_MPI_HYDRA_UUID");
+    const char *uuid = variable_text("I_MPI_HYDRA_UUID");
     add_to_key(run, uuid);
-    add_to_key(run, text_of("HYDRA_BSTRAP_PGID"));
-    TEXT_FORMAT(run->job, "%.63s", text_of("SLURM_JOB_ID"));
+    add_to_key(run, variable_text("HYDRA_BSTRAP_PGID"));
+    TEXT_FORMAT(run->job, "%.63s", variable_text("SLURM_JOB_ID"));
     if (!*run->job)
         TEXT_FORMAT(run->job, "%.8s", uuid);
     return strlen(uuid) == UUID_LENGTH && !process_has(proxy, "MPI_LOCALNRANKS");
@@ -178,7 +178,7 @@ static bool refine_hydra(struct launch *launch)
     add_to_key(run, option_in(arguments, "--pgid"));
     /* One srun starts all the proxies. */
     if (strcmp(option_in(arguments, "--launcher"), "slurm") == 0)
-        add_to_key(run, text_of("SLURM_STEP_ID"));
+        add_to_key(run, variable_text("SLURM_STEP_ID"));
     if (strchr(address, ':'))
         TEXT_FORMAT(run->job, "%s", strrchr(address, ':') + 1);
     return true;
@@ -239,13 +239,13 @@ static bool refine_flux(struct launch *launch)
 {
     struct run *run = &launch->run;
     /* Flux does not tell how many tasks are on this node, but each other node has at least one. */
-    run->node_count = MIN(number_of("FLUX_JOB_NNODES"), run->rank_count);
+    run->node_count = MIN(variable_number("FLUX_JOB_NNODES"), run->rank_count);
     if (run->node_count)
         run->local_count = run->rank_count - (run->node_count - 1);
     run->is_local_count_exact = run->node_count == 1 || run->local_count == 1;
 
-    AUTO_FREE char *id = plain_flux_id(text_of("FLUX_JOB_ID"));
-    AUTO_FREE char *path = plain_flux_id(text_of("FLUX_JOB_ID_PATH"));
+    AUTO_FREE char *id = plain_flux_id(variable_text("FLUX_JOB_ID"));
+    AUTO_FREE char *path = plain_flux_id(variable_text("FLUX_JOB_ID_PATH"));
     if (!id || !path)
         return false;
     TEXT_FORMAT(run->job, "%.63s", id);
@@ -294,13 +294,13 @@ static const struct launcher launchers[] = {
 static bool is_interactive(const struct launcher *launcher)
 {
     return launcher->refine == refine_slurm &&
-           (getenv("SLURM_PTY_PORT") || number_of(launcher->step) >= FIRST_SPECIAL_STEP);
+           (getenv("SLURM_PTY_PORT") || variable_number(launcher->step) >= FIRST_SPECIAL_STEP);
 }
 
 static bool has_our_variable(pid_t pid, const char *variable)
 {
     AUTO_FREE char *value = variable ? procfs_variable(pid, variable) : strdup("");
-    return value && strcmp(value, text_of(variable)) == 0;
+    return value && strcmp(value, variable_text(variable)) == 0;
 }
 
 /* Whether an ancestor is, like a wrapper script, in the same rank of that launcher as we are. */
@@ -345,7 +345,7 @@ static const struct launcher *find_launcher(void)
 }
 
 /* Makes text part of a file name that needs no quotes in a shell. */
-static void make_plain(char *text)
+static void result_name_sanitize(char *text)
 {
     for (unsigned char *at = (unsigned char *)text; *at; at++)
         if (!isalnum(*at) && !strchr("+-._@", *at))
@@ -355,14 +355,14 @@ static void make_plain(char *text)
 static void describe_ranks(struct launch *launch, const struct launcher *launcher)
 {
     struct run *run = &launch->run;
-    launch->rank = number_of(launcher->rank);
-    launch->local_rank = launcher->local_rank ? number_of(launcher->local_rank) : 0;
-    run->rank_count = number_of(launcher->rank_count);
+    launch->rank = variable_number(launcher->rank);
+    launch->local_rank = launcher->local_rank ? variable_number(launcher->local_rank) : 0;
+    run->rank_count = variable_number(launcher->rank_count);
     if (run->rank_count <= launch->rank)
         run->rank_count = launch->rank + 1;
     run->first_rank = launch->rank;
     run->local_count = run->rank_count;
-    set_local_count(run, run->rank_count == 1 ? 1 : number_of(launcher->local_count));
+    set_local_count(run, run->rank_count == 1 ? 1 : variable_number(launcher->local_count));
 }
 
 /* The launcher's process that has started this node's ranks: the nearest ancestor that is not
@@ -406,16 +406,16 @@ static void describe_run(struct launch *launch, const struct launcher *launcher)
 {
     struct run *run = &launch->run;
     TEXT_FORMAT(run->launcher, "%s", launcher->name);
-    TEXT_FORMAT(run->job, "%.63s", text_of(launcher->job));
-    TEXT_FORMAT(run->step, "%.15s", text_of(launcher->step));
-    if (!*TEXT_FORMAT(run->node, "%s", text_of("SLURMD_NODENAME")) ||
+    TEXT_FORMAT(run->job, "%.63s", variable_text(launcher->job));
+    TEXT_FORMAT(run->step, "%.15s", variable_text(launcher->step));
+    if (!*TEXT_FORMAT(run->node, "%s", variable_text("SLURMD_NODENAME")) ||
         strcmp(launcher->name, "slurm") != 0)
         gethostname(run->node, sizeof run->node - 1);
-    make_plain(run->node);
+    result_name_sanitize(run->node);
 
     TEXT_FORMAT(run->key, "%s", *launcher->name ? launcher->name : "alone");
     for (size_t i = 0; i < MAX_KEY_PARTS && launcher->key[i]; i++)
-        add_to_key(run, text_of(launcher->key[i]));
+        add_to_key(run, variable_text(launcher->key[i]));
     bool is_identified = launcher->refine && launcher->refine(launch);
     if (!run->has_epilog)
         set_run_apart(run, launcher, is_identified);
@@ -428,14 +428,14 @@ static void name_result(char name[NAME_MAX], const struct run *run, const char *
 {
     char pid[16];
     if (run->has_epilog ? getenv(STEP_HAS_PARTS) != NULL
-                        : !run->is_script && number_of("OMPI_NUM_APP_CTX") > 1)
+                        : !run->is_script && variable_number("OMPI_NUM_APP_CTX") > 1)
         program = "mpmd";
     const char *job = *run->job ? run->job : run->rank_count > 1 ? run->launcher : NULL;
     bool names_node = run->is_node_only && run->local_count < run->rank_count;
     text_format(name, NAME_MAX, RESULT_PREFIX "%.*s-%s%s%s%s%s", LONGEST_NAME, basename(program),
                 job ? job : TEXT_FORMAT(pid, "%d", getpid()), *run->step ? "." : "", run->step,
                 names_node ? "-" : "", names_node ? run->node : "");
-    make_plain(name);
+    result_name_sanitize(name);
 }
 
 /* "DIR/", "DIR/." and "DIR" must all give "DIR.zip". */
@@ -494,7 +494,7 @@ static void place_result(struct run *run, const struct settings *settings, const
         TEXT_FORMAT(chosen, "%s%s%s", given, *given ? "/" : "", run->name);
 
     if (run->has_epilog || run->is_script)
-        TEXT_FORMAT(here, "%s", text_of(STEP_DIRECTORY));
+        TEXT_FORMAT(here, "%s", variable_text(STEP_DIRECTORY));
     else if (!getcwd(here, sizeof here))
         *here = 0;
     if (*chosen == '/')
@@ -502,8 +502,8 @@ static void place_result(struct run *run, const struct settings *settings, const
     else if (*chosen && *here)
         TEXT_FORMAT(run->result, "%s/%s", strcmp(here, "/") == 0 ? "" : here, chosen);
     trim_path(run->result);
-    if (*text_of("HOME") == '/')
-        TEXT_FORMAT(run->spare_result, "%s/%s", text_of("HOME"), run->name);
+    if (*variable_text("HOME") == '/')
+        TEXT_FORMAT(run->fallback_result, "%s/%s", variable_text("HOME"), run->name);
 }
 
 void launch_describe(struct launch *launch, const struct settings *settings, const char *program)
@@ -515,10 +515,10 @@ void launch_describe(struct launch *launch, const struct settings *settings, con
     place_result(&launch->run, settings, program);
 }
 
-void run_name_after(struct run *run, const char *program)
+void result_name_after(struct run *run, const char *program)
 {
     name_result(run->name, run, program);
-    char *paths[] = {run->spare_result, run->is_named_by_user ? NULL : run->result};
+    char *paths[] = {run->fallback_result, run->is_named_by_user ? NULL : run->result};
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
         char *slash = paths[i] ? strrchr(paths[i], '/') : NULL;
         if (slash && slash + 1 + sizeof run->name < paths[i] + PATH_MAX)
@@ -528,20 +528,21 @@ void run_name_after(struct run *run, const char *program)
 
 enum { MEGABYTE = 1 << 20 };
 
-uint64_t launch_job_memory(void)
+uint64_t memory_policy_job_limit(void)
 {
-    uint64_t megabytes = number_of(STEP_MEMORY);
+    uint64_t megabytes = variable_number(STEP_MEMORY);
     if (!megabytes)
-        megabytes = number_of("SLURM_MEM_PER_NODE");
+        megabytes = variable_number("SLURM_MEM_PER_NODE");
     if (!megabytes)
-        megabytes = (uint64_t)number_of("SLURM_MEM_PER_CPU") * number_of("SLURM_CPUS_ON_NODE");
+        megabytes =
+            (uint64_t)variable_number("SLURM_MEM_PER_CPU") * variable_number("SLURM_CPUS_ON_NODE");
     return megabytes * MEGABYTE;
 }
 
-void launch_fit_memory(struct settings *settings)
+void memory_policy_apply(struct settings *settings)
 {
     enum { SHARES = 16 };
-    uint64_t megabytes = launch_job_memory() / MEGABYTE;
+    uint64_t megabytes = memory_policy_job_limit() / MEGABYTE;
     uint64_t share = MAX(megabytes / SHARES, 1) * MEGABYTE;
     size_t setting = setting_find("local-size") - setting_table;
     if (megabytes && settings->origins[setting].layer == LAYER_DEFAULT)

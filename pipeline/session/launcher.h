@@ -10,7 +10,7 @@
 /* What the tasks of one run on one node have in common. Holds no pointers. */
 struct run {
     /* The same on all nodes, and unlike that of any other launch that runs at the same time. Ids
-     * can come again later, so destination_claim also refuses a result that has no room left. */
+     * can come again later, so result_dir_claim also refuses a result that has no room left. */
     char key[512];
     char launcher[16];
     char job[64], step[16];
@@ -26,7 +26,7 @@ struct run {
     bool is_named_by_user;
     char name[NAME_MAX];   /* of the result, if the user gives none */
     char result[PATH_MAX]; /* the directory, before any numbered suffix; "" if it has no path */
-    char spare_result[PATH_MAX]; /* for when that cannot be created; or "" */
+    char fallback_result[PATH_MAX]; /* for when that cannot be created; or "" */
 };
 
 struct launch {
@@ -44,10 +44,10 @@ static inline bool run_may_span_nodes(const struct run *run)
 }
 
 /* Names the result after another program, unless the user has named it. */
-void run_name_after(struct run *run, const char *program);
+void result_name_after(struct run *run, const char *program);
 
 /* The bytes that the job may use on this node, or 0 if that is not known. */
-uint64_t launch_job_memory(void);
+uint64_t memory_policy_job_limit(void);
 
 /* local-dir may count against the job's memory, so the default local-size yields to --mem. */
-void launch_fit_memory(struct settings *settings);
+void memory_policy_apply(struct settings *settings);

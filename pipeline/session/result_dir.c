@@ -32,13 +32,13 @@ static char *tally_entry(const struct run *run, const char *directory, uint32_t 
     return text_format(path, PATH_MAX, "%s/" TALLY "/%s=%u", directory, run->node, ended);
 }
 
-char *destination_node_file(const struct run *run, const char *directory, char path[PATH_MAX])
+char *result_dir_node_file(const struct run *run, const char *directory, char path[PATH_MAX])
 {
     return text_format(path, PATH_MAX, "%s/" RESULT_NODES "/%s" BLOCK_FILE_SUFFIX, directory,
                        run->node);
 }
 
-void destination_sweep(const struct run *run, const char *directory)
+void result_dir_remove_temporaries(const struct run *run, const char *directory)
 {
     char path[PATH_MAX], prefix[NAME_MAX];
     TEXT_FORMAT(prefix, TEMPORARY_PREFIX "%s" BLOCK_FILE_SUFFIX "-", run->node);
@@ -197,7 +197,7 @@ static bool take_place(const struct run *run, const char *directory)
         errno = errno == ENOENT && has_begun ? EEXIST : errno;
         return false;
     }
-    bool has_file = access(destination_node_file(run, directory, path), F_OK) == 0;
+    bool has_file = access(result_dir_node_file(run, directory, path), F_OK) == 0;
     if (!has_file && reserve_ranks(run, tally))
         return true;
     int cause = has_file ? EEXIST : errno;
@@ -216,8 +216,8 @@ static bool is_users_folder(const struct run *run, const char *directory)
            access(TEXT_FORMAT(nodes, "%s/" RESULT_NODES, directory), F_OK) != 0;
 }
 
-bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
-                       struct error *error)
+bool result_dir_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
+                      struct error *error)
 {
     char directory[PATH_MAX], inside[PATH_MAX];
     if (run->is_named_by_user && is_users_folder(run, wanted))
@@ -236,7 +236,7 @@ bool destination_claim(const struct run *run, const char *wanted, char claimed[P
                      MAX_VARIANTS);
 }
 
-bool destination_is_lost(const struct run *run, const char *directory)
+bool result_dir_is_lost(const struct run *run, const char *directory)
 {
     enum owner owner = read_owner(run, directory);
     return owner != OWNER_US && owner != OWNER_BARRED;
@@ -258,14 +258,14 @@ static bool find_beside(const struct run *run, const char *wanted, const char *p
     return false;
 }
 
-bool destination_find(const struct run *run, char found[PATH_MAX])
+bool result_dir_find(const struct run *run, char found[PATH_MAX])
 {
     char inside[PATH_MAX];
     TEXT_FORMAT(inside, "%s/%s", run->result, run->name);
     /* In a heterogeneous job, srun and the tasks may differ about the job's id. */
     return find_beside(run, run->result, basename(run->result), found) ||
            find_beside(run, run->is_named_by_user ? inside : run->result, RESULT_PREFIX, found) ||
-           find_beside(run, run->spare_result, RESULT_PREFIX, found);
+           find_beside(run, run->fallback_result, RESULT_PREFIX, found);
 }
 
 static uint64_t sum_tally(const char *tally)
@@ -277,8 +277,8 @@ static uint64_t sum_tally(const char *tally)
     return sum;
 }
 
-bool destination_report_end(const struct run *run, const char *directory, uint32_t reported,
-                            uint32_t ended)
+bool completion_report(const struct run *run, const char *directory, uint32_t reported,
+                       uint32_t ended)
 {
     char old[PATH_MAX], new[PATH_MAX];
     if (!has_tally(run))

@@ -8,21 +8,21 @@
 /* Creates or joins the directory for `wanted`: the first of it and its numbered variants that no
  * other run has, that has not ended, and that has room for this node. If the user has named a
  * directory that holds other files, the result goes inside it. */
-bool destination_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
-                       struct error *error);
+bool result_dir_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
+                      struct error *error);
 
 /* Finds the directory that the run's nodes have claimed. */
-bool destination_find(const struct run *run, char found[PATH_MAX]);
+bool result_dir_find(const struct run *run, char found[PATH_MAX]);
 
 /* Whether a claimed directory is gone, or another run's. One that cannot be read is not. */
-bool destination_is_lost(const struct run *run, const char *directory);
+bool result_dir_is_lost(const struct run *run, const char *directory);
 
-char *destination_node_file(const struct run *run, const char *directory, char path[PATH_MAX]);
+char *result_dir_node_file(const struct run *run, const char *directory, char path[PATH_MAX]);
 
 /* Removes the unfinished files of this node's earlier writers. */
-void destination_sweep(const struct run *run, const char *directory);
+void result_dir_remove_temporaries(const struct run *run, const char *directory);
 
 /* Reports that `ended` tasks on this node have ended and been written, after an earlier report of
  * `reported`. In a run without an epilog, returns true on one node, once all ranks have. */
-bool destination_report_end(const struct run *run, const char *directory, uint32_t reported,
-                            uint32_t ended);
+bool completion_report(const struct run *run, const char *directory, uint32_t reported,
+                       uint32_t ended);

@@ -19,12 +19,12 @@
 #include "pipeline/session/injection.h"
 
 #define ARENA_NAME "%u"
-#define ROSTER_NAME "%u.roster"
+#define CONTROL_NAME "%u.roster"
 
 enum { NAME_SIZE = 32, MAX_DIRECTORY_ATTEMPTS = 100000, ABANDONED_AFTER_SECONDS = 7 * 86400 };
-static const uint64_t ROSTER_MAGIC = 0x726f7374ULL << 32 | sizeof(struct roster) << 8 | 1;
+static const uint64_t CONTROL_MAGIC = 0x726f7374ULL << 32 | sizeof(struct session_control) << 8 | 1;
 
-static const struct station NO_STATION = {.directory = -1, .arena_file = -1, .roster_file = -1};
+static const struct node_session NO_SESSION = {.directory = -1, .arena_fd = -1, .control_fd = -1};
 
 /* -1 with errno EPERM if it is anything but a directory of this user's alone. */
 static int open_private_directory(const char *path)
@@ -42,73 +42,74 @@ static int open_private_directory(const char *path)
 }
 
 /* Opens the run's directory and locks its door. A name that someone else took is passed over. */
-static bool enter_directory(struct station *station, const char *local_dir, const struct run *run)
+static bool enter_directory(struct node_session *session, const char *local_dir,
+                            const struct run *run)
 {
     AUTO_FREE char *parent = realpath(local_dir, NULL);
     unsigned long long hash =
         XXH64(run->key, strlen(run->key), XXH64(run->node, strlen(run->node), 0));
     for (unsigned attempt = 0, taken = 0; parent && attempt < MAX_DIRECTORY_ATTEMPTS; attempt++) {
-        TEXT_FORMAT(station->path, "%s/" RESULT_PREFIX "%u-%016llx-%u", parent, geteuid(), hash,
+        TEXT_FORMAT(session->path, "%s/" RESULT_PREFIX "%u-%016llx-%u", parent, geteuid(), hash,
                     taken);
-        if (mkdir(station->path, S_IRWXU) != 0 && errno != EEXIST)
+        if (mkdir(session->path, S_IRWXU) != 0 && errno != EEXIST)
             return false;
-        station->directory = open_private_directory(station->path);
-        if (station->directory < 0) {
+        session->directory = open_private_directory(session->path);
+        if (session->directory < 0) {
             if (errno != EPERM && errno != ENOENT)
                 return false;
             taken += errno == EPERM;
             continue;
         }
-        if (!station_lock_door(station))
+        if (!session_lock(session))
             return false;
         struct stat status;
-        if (fstat(station->directory, &status) == 0 && status.st_nlink > 0)
+        if (fstat(session->directory, &status) == 0 && status.st_nlink > 0)
             return true;
-        close(station->directory);
-        station->directory = -1;
+        close(session->directory);
+        session->directory = -1;
     }
     return false;
 }
 
-static bool open_files(struct station *station, int flags)
+static bool open_files(struct node_session *session, int flags)
 {
     char name[NAME_SIZE];
     mode_t mode = S_IRUSR | S_IWUSR;
-    station->arena_file = system_open(
-        station->directory, TEXT_FORMAT(name, ARENA_NAME, station->number), O_RDWR | flags, mode);
-    if (station->arena_file >= 0)
-        station->roster_file =
-            system_open(station->directory, TEXT_FORMAT(name, ROSTER_NAME, station->number),
+    session->arena_fd = system_open(
+        session->directory, TEXT_FORMAT(name, ARENA_NAME, session->number), O_RDWR | flags, mode);
+    if (session->arena_fd >= 0)
+        session->control_fd =
+            system_open(session->directory, TEXT_FORMAT(name, CONTROL_NAME, session->number),
                         O_RDWR | flags, mode);
-    return station->roster_file >= 0;
+    return session->control_fd >= 0;
 }
 
-static bool map_roster(struct station *station)
+static bool map_control(struct node_session *session)
 {
-    if (lseek(station->roster_file, 0, SEEK_END) != sizeof(struct roster))
+    if (lseek(session->control_fd, 0, SEEK_END) != sizeof(struct session_control))
         return false;
-    void *roster = mmap(NULL, sizeof(struct roster), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        station->roster_file, 0);
-    station->roster = roster == MAP_FAILED ? NULL : roster;
-    return station->roster;
+    void *control = mmap(NULL, sizeof(struct session_control), PROT_READ | PROT_WRITE, MAP_SHARED,
+                         session->control_fd, 0);
+    session->control = control == MAP_FAILED ? NULL : control;
+    return session->control;
 }
 
-static void close_files(struct station *station)
+static void close_files(struct node_session *session)
 {
-    if (station->roster)
-        munmap(station->roster, sizeof *station->roster);
-    system_close(&station->arena_file);
-    system_close(&station->roster_file);
-    station->roster = NULL;
-    station->arena_file = station->roster_file = -1;
+    if (session->control)
+        munmap(session->control, sizeof *session->control);
+    system_close(&session->arena_fd);
+    system_close(&session->control_fd);
+    session->control = NULL;
+    session->arena_fd = session->control_fd = -1;
 }
 
-static bool open_existing(struct station *station)
+static bool open_existing(struct node_session *session)
 {
-    if (open_files(station, 0) && map_roster(station) && station->roster->magic == ROSTER_MAGIC &&
-        arena_open(&station->arena, station->arena_file))
+    if (open_files(session, 0) && map_control(session) &&
+        session->control->magic == CONTROL_MAGIC && arena_open(&session->arena, session->arena_fd))
         return true;
-    close_files(station);
+    close_files(session);
     return false;
 }
 
@@ -117,37 +118,37 @@ static void keep_note(const char *text, void *notes)
     buffer_put_string(notes, text);
 }
 
-static bool create_arena(struct station *station, const struct settings *settings)
+static bool create_arena(struct node_session *session, const struct settings *settings)
 {
     struct arena_plan plan = injection_plan(settings);
     AUTO_BUFFER notes = {0};
     plan.event_count = events_resolve(plan.events, settings->event_count, keep_note, &notes);
-    if (!arena_create(&station->arena, station->arena_file, settings->local_size, &plan))
+    if (!arena_create(&session->arena, session->arena_fd, settings->local_size, &plan))
         return false;
     for (struct cursor cursor = cursor_over(notes.data, notes.size); cursor_left(&cursor);)
-        arena_note(&station->arena, cursor_string(&cursor));
+        arena_note(&session->arena, cursor_string(&cursor));
     return true;
 }
 
-static bool create(struct station *station, const struct run *run, const struct settings *settings,
-                   mode_t user_mask)
+static bool create(struct node_session *session, const struct run *run,
+                   const struct settings *settings, mode_t user_mask)
 {
-    if (!open_files(station, O_CREAT | O_EXCL) ||
-        (errno = posix_fallocate(station->roster_file, 0, sizeof(struct roster))) ||
-        !map_roster(station) || !create_arena(station, settings))
+    if (!open_files(session, O_CREAT | O_EXCL) ||
+        (errno = posix_fallocate(session->control_fd, 0, sizeof(struct session_control))) ||
+        !map_control(session) || !create_arena(session, settings))
         return false;
-    struct roster *roster = station->roster;
+    struct session_control *control = session->control;
     AUTO_FREE char *spec = settings_to_spec(settings);
-    roster->run = *run;
-    roster->allow_copies = settings->allow_copies;
-    roster->measure_only = settings->measure_only;
-    roster->is_in_slurm_job = getenv("SLURM_JOB_ID");
-    roster->umask = user_mask;
-    TEXT_FORMAT(roster->spec, "%s", spec ? spec : "");
-    if (!getcwd(roster->directory, sizeof roster->directory))
-        *roster->directory = 0;
-    describe_environment(roster->environment, sizeof roster->environment);
-    roster->magic = ROSTER_MAGIC;
+    control->run = *run;
+    control->allow_copies = settings->allow_copies;
+    control->measure_only = settings->measure_only;
+    control->is_in_slurm_job = getenv("SLURM_JOB_ID");
+    control->umask = user_mask;
+    TEXT_FORMAT(control->spec, "%s", spec ? spec : "");
+    if (!getcwd(control->directory, sizeof control->directory))
+        *control->directory = 0;
+    describe_environment(control->environment, sizeof control->environment);
+    control->magic = CONTROL_MAGIC;
     return true;
 }
 
@@ -160,9 +161,9 @@ static unsigned number_in(const char *name)
 }
 
 /* The lowest number of a station above `floor`, or 0. */
-static unsigned next_number(const struct station *station, unsigned floor)
+static unsigned next_number(const struct node_session *session, unsigned floor)
 {
-    AUTO_DIR *listing = opendir(station->path);
+    AUTO_DIR *listing = opendir(session->path);
     unsigned lowest = 0;
     for (const char *name; (name = system_next_entry(listing));) {
         unsigned number = number_in(name);
@@ -172,35 +173,35 @@ static unsigned next_number(const struct station *station, unsigned floor)
     return lowest;
 }
 
-bool station_has_rank(struct station *station, uint32_t rank)
+bool session_has_rank(struct node_session *session, uint32_t rank)
 {
-    struct arena_walk walk = arena_walk(&station->arena.header->tasks);
-    for (const struct arena_task *task; (task = arena_next(&station->arena, &walk, sizeof *task));)
+    struct arena_walk walk = arena_walk(&session->arena.header->tasks);
+    for (const struct arena_task *task; (task = arena_next(&session->arena, &walk, sizeof *task));)
         if (task->rank == rank)
             return true;
     return false;
 }
 
-static bool has_room_for(struct station *station, const struct launch *launch)
+static bool has_room_for(struct node_session *session, const struct launch *launch)
 {
-    return !station_has_rank(station, launch->rank) && station->roster->state == STATION_OPEN &&
-           strcmp(station->roster->run.key, launch->run.key) == 0;
+    return !session_has_rank(session, launch->rank) && session->control->state == SESSION_OPEN &&
+           strcmp(session->control->run.key, launch->run.key) == 0;
 }
 
-static bool open_or_create(struct station *station, const struct launch *launch,
+static bool open_or_create(struct node_session *session, const struct launch *launch,
                            const struct settings *settings, mode_t user_mask)
 {
-    for (unsigned number; (number = next_number(station, station->number));) {
-        station->number = number;
-        if (open_existing(station) && has_room_for(station, launch))
+    for (unsigned number; (number = next_number(session, session->number));) {
+        session->number = number;
+        if (open_existing(session) && has_room_for(session, launch))
             return true;
-        close_files(station);
+        close_files(session);
     }
-    station->number++;
-    if (create(station, &launch->run, settings, user_mask))
+    session->number++;
+    if (create(session, &launch->run, settings, user_mask))
         return true;
     int cause = errno;
-    station_close(station);
+    session_close(session);
     errno = cause;
     return false;
 }
@@ -211,15 +212,15 @@ static arena_offset copy_text(struct arena *arena, struct buffer *text)
     return text->failed ? 0 : arena_copy(arena, text->data, text->size);
 }
 
-static arena_offset add_task(struct station *station, uint32_t rank, const char *program,
+static arena_offset add_task(struct node_session *session, uint32_t rank, const char *program,
                              char **command)
 {
-    struct arena *arena = &station->arena;
+    struct arena *arena = &session->arena;
     AUTO_BUFFER quoted = {0};
     AUTO_BUFFER binding = {0};
     describe_command(&quoted, command);
     describe_binding(&binding);
-    struct station_task record = {
+    struct session_task record = {
         .task = {.rank = rank,
                  .start = arena_now(arena),
                  .command = copy_text(arena, &quoted),
@@ -228,16 +229,16 @@ static arena_offset add_task(struct station *station, uint32_t rank, const char 
     };
     arena_offset task = arena_copy(arena, &record, sizeof record);
     arena_publish(arena, &arena->header->tasks, task);
-    station->roster->last_arrival = record.task.start;
+    session->control->last_arrival = record.task.start;
     errno = ENOSPC;
     return task;
 }
 
-arena_offset station_join(struct station *station, const struct launch *launch,
+arena_offset session_join(struct node_session *session, const struct launch *launch,
                           const struct settings *settings, const char *program, char **command,
                           struct error *error)
 {
-    *station = NO_STATION;
+    *session = NO_SESSION;
     /* There a sample could wait on the network, and a lost server would hang the program. */
     if (system_is_network_fs(settings->local_dir)) {
         error_set(error, EINVAL, "local-dir %s is on a network file system, not on the node",
@@ -245,53 +246,53 @@ arena_offset station_join(struct station *station, const struct launch *launch,
         return 0;
     }
     mode_t user_mask = umask(S_IRWXG | S_IRWXO);
-    bool joined = enter_directory(station, settings->local_dir, &launch->run) &&
-                  open_or_create(station, launch, settings, user_mask);
+    bool joined = enter_directory(session, settings->local_dir, &launch->run) &&
+                  open_or_create(session, launch, settings, user_mask);
     umask(user_mask);
-    arena_offset task = joined ? add_task(station, launch->rank, program, command) : 0;
+    arena_offset task = joined ? add_task(session, launch->rank, program, command) : 0;
     if (!task) {
         error_set(error, errno,
                   "cannot keep measurements in %s on %s: %m (local-dir=DIR names another place)",
                   settings->local_dir, launch->run.node);
-        if (joined && !station->arena.header->tasks.first)
-            station_close(station);
-        station_free(station);
+        if (joined && !session->arena.header->tasks.first)
+            session_close(session);
+        session_free(session);
     }
     return task;
 }
 
-static bool open_directory_of(struct station *station, const char *arena_path)
+static bool open_directory_of(struct node_session *session, const char *arena_path)
 {
-    *station = NO_STATION;
+    *session = NO_SESSION;
     const char *name = basename(arena_path);
-    station->number = number_in(name);
-    TEXT_FORMAT(station->path, "%.*s", (int)(name > arena_path ? name - arena_path - 1 : 0),
+    session->number = number_in(name);
+    TEXT_FORMAT(session->path, "%.*s", (int)(name > arena_path ? name - arena_path - 1 : 0),
                 arena_path);
-    station->directory = open_private_directory(station->path);
-    return station->directory >= 0;
+    session->directory = open_private_directory(session->path);
+    return session->directory >= 0;
 }
 
-bool station_open(struct station *station, const char *arena_path)
+bool session_open(struct node_session *session, const char *arena_path)
 {
-    if (open_directory_of(station, arena_path) && open_existing(station))
+    if (open_directory_of(session, arena_path) && open_existing(session))
         return true;
-    station_free(station);
+    session_free(session);
     return false;
 }
 
-void station_free(struct station *station)
+void session_free(struct node_session *session)
 {
-    close_files(station);
-    system_close(&station->directory);
-    station->directory = -1;
+    close_files(session);
+    system_close(&session->directory);
+    session->directory = -1;
 }
 
-char *station_arena_path(const struct station *station, char path[PATH_MAX])
+char *session_arena_path(const struct node_session *session, char path[PATH_MAX])
 {
-    return text_format(path, PATH_MAX, "%s/" ARENA_NAME, station->path, station->number);
+    return text_format(path, PATH_MAX, "%s/" ARENA_NAME, session->path, session->number);
 }
 
-void station_each(const char *local_dir, void (*visit)(const char *, void *), void *data)
+void session_for_each(const char *local_dir, void (*visit)(const char *, void *), void *data)
 {
     char prefix[NAME_SIZE], path[PATH_MAX];
     TEXT_FORMAT(prefix, RESULT_PREFIX "%u-", geteuid());
@@ -299,50 +300,50 @@ void station_each(const char *local_dir, void (*visit)(const char *, void *), vo
     for (const char *name; (name = system_next_entry(listing));) {
         if (strncmp(name, prefix, strlen(prefix)) != 0)
             continue;
-        struct station station = NO_STATION;
+        struct node_session session = NO_SESSION;
         AUTO_FD directory =
-            open_private_directory(TEXT_FORMAT(station.path, "%s/%s", local_dir, name));
+            open_private_directory(TEXT_FORMAT(session.path, "%s/%s", local_dir, name));
         if (directory < 0)
             continue;
-        while ((station.number = next_number(&station, station.number)))
-            visit(station_arena_path(&station, path), data);
+        while ((session.number = next_number(&session, session.number)))
+            visit(session_arena_path(&session, path), data);
         /* Its creator may have been killed. If it is only slow, it makes the directory again. */
         if (flock(directory, LOCK_EX | LOCK_NB) == 0)
-            rmdir(station.path);
+            rmdir(session.path);
     }
 }
 
-static bool is_abandoned(struct station *station)
+static bool is_abandoned(struct node_session *session)
 {
     /* It may have been in the making when it did not open. */
-    if (open_existing(station))
+    if (open_existing(session))
         return false;
     uint64_t magic = 0;
     struct stat status;
-    if (!open_files(station, 0) || fstat(station->roster_file, &status) != 0 ||
-        pread(station->roster_file, &magic, sizeof magic, 0) <= 0 || !magic)
+    if (!open_files(session, 0) || fstat(session->control_fd, &status) != 0 ||
+        pread(session->control_fd, &magic, sizeof magic, 0) <= 0 || !magic)
         return true;
-    bool is_damaged = lseek(station->arena_file, 0, SEEK_END) < (off_t)sizeof(struct arena_header);
-    return !station_is_busy(station) &&
+    bool is_damaged = lseek(session->arena_fd, 0, SEEK_END) < (off_t)sizeof(struct arena_header);
+    return !session_has_running_tasks(session) &&
            (is_damaged || time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS);
 }
 
-void station_remove_if_abandoned(const char *arena_path)
+void session_remove_if_abandoned(const char *arena_path)
 {
-    struct station station;
-    if (open_directory_of(&station, arena_path) &&
-        flock(station.directory, LOCK_EX | LOCK_NB) == 0 && is_abandoned(&station))
-        station_close(&station);
-    station_free(&station);
+    struct node_session session;
+    if (open_directory_of(&session, arena_path) &&
+        flock(session.directory, LOCK_EX | LOCK_NB) == 0 && is_abandoned(&session))
+        session_close(&session);
+    session_free(&session);
 }
 
-void station_close(struct station *station)
+void session_close(struct node_session *session)
 {
     char name[NAME_SIZE];
-    unlinkat(station->directory, TEXT_FORMAT(name, ROSTER_NAME, station->number), 0);
-    unlinkat(station->directory, TEXT_FORMAT(name, ARENA_NAME, station->number), 0);
-    if (!next_number(station, 0))
-        rmdir(station->path);
-    if (station->roster)
-        station->roster->state = STATION_CLOSED;
+    unlinkat(session->directory, TEXT_FORMAT(name, CONTROL_NAME, session->number), 0);
+    unlinkat(session->directory, TEXT_FORMAT(name, ARENA_NAME, session->number), 0);
+    if (!next_number(session, 0))
+        rmdir(session->path);
+    if (session->control)
+        session->control->state = SESSION_CLOSED;
 }

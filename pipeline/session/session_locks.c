@@ -9,68 +9,69 @@
 #include "common/util/system.h"
 #include "pipeline/session/session.h"
 
-static const uint64_t WAIT_FOR_LATECOMERS = 30 * SECOND;
+static const uint64_t LATE_TASK_TIMEOUT = 30 * SECOND;
 
-bool station_lock_door(const struct station *station)
+bool session_lock(const struct node_session *session)
 {
-    return system_flock(station->directory, DOOR_TIMEOUT);
+    return system_flock(session->directory, SESSION_LOCK_TIMEOUT);
 }
 
-void station_unlock_door(const struct station *station)
+void session_unlock(const struct node_session *session)
 {
-    flock(station->directory, LOCK_UN);
+    flock(session->directory, LOCK_UN);
 }
 
 /* A lock of this kind belongs to the process, and so its children do not inherit it. */
-static void set_presence(const struct station *station, short type)
+static void set_liveness_lock(const struct node_session *session, short type)
 {
-    fcntl(station->roster_file, F_SETLK, &(struct flock){.l_type = type});
+    fcntl(session->control_fd, F_SETLK, &(struct flock){.l_type = type});
 }
 
-void station_arrive(struct station *station)
+void session_arrive(struct node_session *session)
 {
-    set_presence(station, F_RDLCK);
-    station->roster->arrivals++;
+    set_liveness_lock(session, F_RDLCK);
+    session->control->arrivals++;
 }
 
-void station_leave(struct station *station)
+void session_leave(struct node_session *session)
 {
-    set_presence(station, F_UNLCK);
+    set_liveness_lock(session, F_UNLCK);
 }
 
-bool station_is_busy(const struct station *station)
+bool session_has_running_tasks(const struct node_session *session)
 {
     struct flock lock = {.l_type = F_WRLCK};
-    return fcntl(station->roster_file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return fcntl(session->control_fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-bool station_expects_more(const struct station *station)
+bool session_expects_tasks(const struct node_session *session)
 {
-    const struct roster *roster = station->roster;
-    return roster->state == STATION_OPEN && roster->arrivals < roster->run.local_count &&
-           arena_now(&station->arena) - roster->last_arrival < WAIT_FOR_LATECOMERS;
+    const struct session_control *control = session->control;
+    return control->state == SESSION_OPEN && control->arrivals < control->run.local_count &&
+           arena_now(&session->arena) - control->last_arrival < LATE_TASK_TIMEOUT;
 }
 
-int station_take_pen(const struct station *station, bool wait)
+int session_lock_writer(const struct node_session *session, bool wait)
 {
     /* The lock needs an open file of its own, and the arena's name may be gone. */
     char path[32];
-    int pen = system_open(AT_FDCWD, TEXT_FORMAT(path, "/proc/self/fd/%d", station->arena_file),
-                          O_RDWR, 0);
-    if (pen >= 0 && TEMP_FAILURE_RETRY(flock(pen, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0)
-        return pen;
-    system_close(&pen);
+    int writer_lock =
+        system_open(AT_FDCWD, TEXT_FORMAT(path, "/proc/self/fd/%d", session->arena_fd), O_RDWR, 0);
+    if (writer_lock >= 0 &&
+        TEMP_FAILURE_RETRY(flock(writer_lock, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0)
+        return writer_lock;
+    system_close(&writer_lock);
     return -1;
 }
 
-void station_ring(struct station *station)
+void session_wake_writer(struct node_session *session)
 {
-    station->roster->bell++;
-    syscall(SYS_futex, &station->roster->bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    session->control->wakeups++;
+    syscall(SYS_futex, &session->control->wakeups, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-void station_listen(struct station *station, uint32_t heard, uint64_t limit)
+void session_await_wakeup(struct node_session *session, uint32_t wakeups, uint64_t limit)
 {
     struct timespec timeout = clock_to_timespec(limit);
-    syscall(SYS_futex, &station->roster->bell, FUTEX_WAIT, heard, &timeout, NULL, 0);
+    syscall(SYS_futex, &session->control->wakeups, FUTEX_WAIT, wakeups, &timeout, NULL, 0);
 }

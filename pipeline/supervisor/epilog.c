@@ -104,7 +104,7 @@ static void collect_from_nodes(const struct run *run, const char *local_dir, con
     AUTO_FD messages = memfd_create("messages", MFD_CLOEXEC);
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
-        relay_follow_parent(parent);
+        fork_die_with_parent(parent);
         dup2(messages, STDERR_FILENO);
         system_close_fds_except((int[]){STDERR_FILENO}, 1);
         exec_collecting_step(run, local_dir, nodes);
@@ -144,7 +144,7 @@ bool epilog_run(const struct run *run, const struct settings *settings, unsigned
                 bool is_allocated)
 {
     char result[PATH_MAX], command[PATH_MAX], nodes[16];
-    if (!destination_find(run, result))
+    if (!result_dir_find(run, result))
         return false;
     complete_node_files(run, settings, result, node_count, is_allocated);
     if (settings->measure_only)

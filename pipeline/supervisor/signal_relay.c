@@ -17,11 +17,11 @@
 static const uint64_t GRACE = 100 * MILLISECOND;
 static const uint64_t LONGEST_DELAY = SECOND;
 
-enum { MAX_HELD = 64, MAX_WITNESSES_AT_ONCE = 4 };
+enum { MAX_HELD = 64, MAX_SENTINEL_REPLACEMENTS = 4 };
 
-struct relay {
-    pid_t program, witness;
-    struct relay_options options;
+struct signal_relay {
+    pid_t program, sentinel;
+    struct signal_relay_options options;
     siginfo_t held[MAX_HELD];
     size_t held_count;
     uint64_t first_held, deadline;
@@ -29,16 +29,16 @@ struct relay {
     struct stop_monitor *monitor; /* or NULL */
 };
 
-static void start_witness(struct relay *relay)
+static void start_sentinel(struct signal_relay *relay)
 {
     pid_t parent = getpid();
-    relay->witness = fork();
-    if (relay->witness != 0) {
+    relay->sentinel = fork();
+    if (relay->sentinel != 0) {
         if (relay->monitor)
-            relay->monitor->witness = relay->witness;
+            relay->monitor->sentinel = relay->sentinel;
         return;
     }
-    relay_follow_parent(parent);
+    fork_die_with_parent(parent);
     /* `killall profile-hpc` means the supervisor, and through it the program. */
     prctl(PR_SET_NAME, "phpc-witness");
     if (relay->options.standby)
@@ -47,10 +47,10 @@ static void start_witness(struct relay *relay)
         pause();
 }
 
-static void end_witness(pid_t witness)
+static void kill_sentinel(pid_t sentinel)
 {
-    if (witness > 0 && kill(witness, SIGKILL) == 0)
-        waitpid(witness, NULL, 0);
+    if (sentinel > 0 && kill(sentinel, SIGKILL) == 0)
+        waitpid(sentinel, NULL, 0);
 }
 
 static bool stops(int signal)
@@ -65,7 +65,7 @@ static bool cancels(int later, int earlier)
            (earlier == SIGCONT && stops(later));
 }
 
-static void hold(struct relay *relay, const siginfo_t *signal)
+static void hold(struct signal_relay *relay, const siginfo_t *signal)
 {
     size_t kept = 0;
     for (size_t i = 0; i < relay->held_count; i++)
@@ -84,7 +84,7 @@ static void hold(struct relay *relay, const siginfo_t *signal)
 }
 
 /* Waits for a signal as sigtimedwait does, and holds it unless it only tells of a child. */
-static bool take_signal(struct relay *relay, const struct timespec *timeout)
+static bool take_signal(struct signal_relay *relay, const struct timespec *timeout)
 {
     sigset_t all;
     sigfillset(&all);
@@ -96,19 +96,19 @@ static bool take_signal(struct relay *relay, const struct timespec *timeout)
     return true;
 }
 
-static void take_pending_signals(struct relay *relay)
+static void take_pending_signals(struct signal_relay *relay)
 {
     while (take_signal(relay, &(struct timespec){0}))
         continue;
 }
 
-static void pass_on(const struct relay *relay, const siginfo_t *signal, bool witnessed)
+static void pass_on(const struct signal_relay *relay, const siginfo_t *signal, bool delivered)
 {
     pid_t group = getpgid(relay->program);
     bool from_program = signal->si_code <= 0 && signal->si_pid == relay->program;
     if (relay->monitor && signal->si_code == SI_USER && signal->si_pid == relay->monitor->pid)
         return;
-    if (witnessed) {
+    if (delivered) {
         /* Without us, the program would lead the group that got this, and could not have left. */
         if (group == relay->program && getpgrp() == getpid() && !from_program)
             killpg(group, signal->si_signo);
@@ -124,13 +124,13 @@ static void pass_on(const struct relay *relay, const siginfo_t *signal, bool wit
 
 /* After SIGTERM to the tasks' group, Slurm sends it SIGKILL. Were this process killed too, the
  * program would stay in the group until init reaped it, and srun might give up on its status. */
-static void step_aside(const struct relay *relay)
+static void step_aside(const struct signal_relay *relay)
 {
     if (relay->options.is_slurm_task && getpgid(relay->program) == getpgrp())
         setpgid(0, getpgid(getppid()));
 }
 
-static bool holds(const struct relay *relay, int signal)
+static bool holds(const struct signal_relay *relay, int signal)
 {
     for (size_t i = 0; i < relay->held_count; i++)
         if (relay->held[i].si_signo == signal)
@@ -141,29 +141,29 @@ static bool holds(const struct relay *relay, int signal)
 /* Returns the signals that have reached the witness, all of which are then held. A pending signal
  * cannot be taken back from outside, so a witness that has one is replaced. So is one that is
  * still stopped. The new one starts first, so that no signal to the group misses both. */
-static uint64_t collect_witnessed(struct relay *relay)
+static uint64_t collect_delivered(struct signal_relay *relay)
 {
-    uint64_t witnessed = 0;
-    for (int round = 0; round < MAX_WITNESSES_AT_ONCE; round++) {
-        pid_t spent = relay->witness;
+    uint64_t delivered = 0;
+    for (int round = 0; round < MAX_SENTINEL_REPLACEMENTS; round++) {
+        pid_t spent = relay->sentinel;
         uint64_t pending = procfs_pending_signals(spent);
         if (!pending && !(holds(relay, SIGCONT) && procfs_is_stopped(spent)))
             break;
         if (procfs_has_signal(pending, SIGTERM))
             step_aside(relay);
-        start_witness(relay);
-        witnessed |= pending | procfs_pending_signals(spent);
-        end_witness(spent);
+        start_sentinel(relay);
+        delivered |= pending | procfs_pending_signals(spent);
+        kill_sentinel(spent);
         take_pending_signals(relay);
     }
-    return witnessed;
+    return delivered;
 }
 
-static void release_held(struct relay *relay)
+static void release_held(struct signal_relay *relay)
 {
-    uint64_t witnessed = collect_witnessed(relay);
+    uint64_t delivered = collect_delivered(relay);
     for (size_t i = 0; i < relay->held_count; i++)
-        pass_on(relay, &relay->held[i], procfs_has_signal(witnessed, relay->held[i].si_signo));
+        pass_on(relay, &relay->held[i], procfs_has_signal(delivered, relay->held[i].si_signo));
     relay->held_count = 0;
 }
 
@@ -179,7 +179,7 @@ static void obey(int number)
 }
 
 /* Stops as the program has, so that our parent sees it, and returns when continued. */
-static void follow_stop(struct relay *relay)
+static void follow_stop(struct signal_relay *relay)
 {
     /* Without a monitor, nothing would wake this process if the program alone were continued.
      * A terminal's shell must see the stop all the same, and it continues the whole group. */
@@ -195,7 +195,7 @@ static void follow_stop(struct relay *relay)
 
 /* Does one thing while the program's state is unchanged. Held signals go before a stop, since one
  * of them may end it. */
-static void relay_once(struct relay *relay)
+static void relay_once(struct signal_relay *relay)
 {
     /* What came while this process was stopped may cancel what is held. */
     if (take_signal(relay, &(struct timespec){0}))
@@ -212,12 +212,12 @@ static void relay_once(struct relay *relay)
     }
 }
 
-int relay_until_exit(pid_t program, struct relay_options options)
+int signal_relay_wait(pid_t program, struct signal_relay_options options)
 {
-    struct relay relay = {.program = program, .options = options};
+    struct signal_relay relay = {.program = program, .options = options};
     pid_t group = getpgrp();
     relay.monitor = stop_monitor_start(program);
-    start_witness(&relay);
+    start_sentinel(&relay);
     int status = W_EXITCODE(EXIT_FAILURE, 0);
     for (;;) {
         pid_t changed = waitpid(program, &status, WNOHANG | WUNTRACED | WCONTINUED);
@@ -230,18 +230,18 @@ int relay_until_exit(pid_t program, struct relay_options options)
     }
     stop_monitor_end(relay.monitor);
     /* The program may have signalled its parent just before it ended. */
-    uint64_t witnessed = relay.held_count ? procfs_pending_signals(relay.witness) : 0;
+    uint64_t delivered = relay.held_count ? procfs_pending_signals(relay.sentinel) : 0;
     for (size_t i = 0; i < relay.held_count; i++)
         if (relay.held[i].si_pid == program &&
-            !procfs_has_signal(witnessed, relay.held[i].si_signo))
+            !procfs_has_signal(delivered, relay.held[i].si_signo))
             pass_on(&relay, &relay.held[i], false);
-    end_witness(relay.witness);
+    kill_sentinel(relay.sentinel);
     if (getpgrp() != group)
         setpgid(0, group);
     return status;
 }
 
-void relay_exit(int wait_status)
+void signal_relay_exit(int wait_status)
 {
     if (WIFSIGNALED(wait_status)) {
         /* Our core would replace the program's. */

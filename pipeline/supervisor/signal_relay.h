@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <stdbool.h>
 
-#include "common/launch/relay_fork.h"
+#include "common/launch/fork_program.h"
 
-struct relay_options {
+struct signal_relay_options {
     void (*standby)(void *); /* runs in a process that lasts as long as the child */
     void *data;
     bool is_slurm_task;
@@ -16,7 +16,7 @@ struct relay_options {
  * is sent to the caller, and the caller stops and continues with it.
  *
  * All signals must be blocked. */
-int relay_until_exit(pid_t program, struct relay_options options);
+int signal_relay_wait(pid_t program, struct signal_relay_options options);
 
 /* Ends this process in the way that the wait status tells of. Safe in a signal handler. */
-_Noreturn void relay_exit(int wait_status);
+_Noreturn void signal_relay_exit(int wait_status);

@@ -30,27 +30,27 @@ static void await_next_poll(void)
         continue;
 }
 
-static bool was_continued(pid_t witness)
+static bool was_continued(pid_t sentinel)
 {
-    return procfs_has_signal(procfs_pending_signals(witness), SIGCONT);
+    return procfs_has_signal(procfs_pending_signals(sentinel), SIGCONT);
 }
 
 /* Whether the program has been stopped along with the supervisor since the group last continued.
  * The supervisor's own account is out of date if a new stop came before it could run. */
 static bool had_stopped_together(const struct stop_monitor *monitor, bool was_seen)
 {
-    return (was_seen || monitor->is_following || procfs_is_stopped(monitor->witness)) &&
-           !was_continued(monitor->witness);
+    return (was_seen || monitor->is_following || procfs_is_stopped(monitor->sentinel)) &&
+           !was_continued(monitor->sentinel);
 }
 
 /* The witness is stopped too, which leaves all as a SIGSTOP to the group would have. */
-static void stop_program(pid_t program, pid_t witness)
+static void stop_program(pid_t program, pid_t sentinel)
 {
-    if (witness > 0)
-        kill(witness, SIGSTOP);
+    if (sentinel > 0)
+        kill(sentinel, SIGSTOP);
     kill(program, SIGSTOP);
     /* A SIGCONT to the group has come between the two, and the supervisor will not pass it on. */
-    if (was_continued(witness))
+    if (was_continued(sentinel))
         kill(program, SIGCONT);
 }
 
@@ -73,7 +73,7 @@ static _Noreturn void monitor_stops(const struct stop_monitor *monitor, pid_t su
         } else if (is_supervisor_stopped(supervisor) && stop == monitor->continue_count) {
             /* SIGSTOP came to the supervisor alone. */
             shared_stop = stop;
-            stop_program(program, monitor->witness);
+            stop_program(program, monitor->sentinel);
         }
     }
 }
@@ -86,7 +86,7 @@ struct stop_monitor *stop_monitor_start(pid_t program)
         return NULL;
     pid_t supervisor = getpid(), child = fork();
     if (child == 0) {
-        relay_follow_parent(supervisor);
+        fork_die_with_parent(supervisor);
         setsid();
         prctl(PR_SET_NAME, "phpc-monitor");
         system_close_fds_except(NULL, 0);

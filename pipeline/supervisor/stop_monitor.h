@@ -12,7 +12,7 @@
 /* In shared memory. The supervisor writes it, and the monitor reads it. */
 struct stop_monitor {
     pid_t pid;
-    _Atomic pid_t witness;
+    _Atomic pid_t sentinel;
     _Atomic bool is_following;       /* the supervisor stops itself, because the program has */
     _Atomic uint32_t continue_count; /* of the SIGCONTs that the supervisor has taken */
 };

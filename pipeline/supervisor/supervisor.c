@@ -47,7 +47,7 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
     sighandler_t on_file_limit = signal(SIGXFSZ, SIG_IGN);
     prepared->task =
         injection_is_possible(&error)
-            ? station_join(&prepared->station, launch, settings, program, command, &error)
+            ? session_join(&prepared->session, launch, settings, program, command, &error)
             : 0;
     signal(SIGXFSZ, on_file_limit);
     if (!prepared->task) {
@@ -58,25 +58,24 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
     /* Under srun's epilog no node knows that it is the last, so rank 0's has the roofs. */
     if ((settings->roofline || settings->roofs != ROOFS_NO) &&
         (launch->rank == 0 || !launch->run.has_epilog))
-        prepared->station.roster->wants_roofs = true;
+        prepared->session.control->wants_roofs = true;
     char path[PATH_MAX];
     TEXT_FORMAT(prepared->variable, "%u:%s", prepared->task,
-                station_arena_path(&prepared->station, path));
-    injection_prepare(&prepared->injection, &prepared->station.arena.header->plan, program);
+                session_arena_path(&prepared->session, path));
+    injection_prepare(&prepared->injection, &prepared->session.arena.header->plan, program);
     return true;
 }
 
 /* Runs in each task's witness: all wait for the pen, which so passes on when a writer dies. */
 static void stand_by(void *data)
 {
-    struct station *station = data;
-    system_close_fds_except((int[]){station->directory, station->arena_file, station->roster_file},
-                            3);
+    struct node_session *session = data;
+    system_close_fds_except((int[]){session->directory, session->arena_fd, session->control_fd}, 3);
     for (int writers = 0; writers < MAX_WRITERS; writers++) {
-        AUTO_FD pen = station_take_pen(station, true);
-        if (pen < 0 || station->roster->state != STATION_OPEN)
+        AUTO_FD writer_lock = session_lock_writer(session, true);
+        if (writer_lock < 0 || session->control->state != SESSION_OPEN)
             return;
-        writer_start(station, pen);
+        writer_start(session, writer_lock);
     }
 }
 
@@ -84,22 +83,22 @@ enum outcome { OUTCOME_DONE, OUTCOME_SLOW, OUTCOME_STALLED, OUTCOME_WRITER_DIED 
 
 /* Waits for a writer that has closed the station to be gone, since Slurm sleeps for a second if it
  * finds a process left in the step. */
-static enum outcome await_node_file(struct station *station, bool has_failed)
+static enum outcome await_node_file(struct node_session *session, bool has_failed)
 {
-    const struct roster *roster = station->roster;
-    uint32_t arrivals = roster->arrivals;
+    const struct session_control *control = session->control;
+    uint32_t arrivals = control->arrivals;
     uint64_t waited = 0, idle = 0, activity = 0;
-    station_ring(station);
+    session_wake_writer(session);
     for (int writers = 0;;) {
-        if (roster->saved >= arrivals || station_is_busy(station))
+        if (control->saved >= arrivals || session_has_running_tasks(session))
             return OUTCOME_DONE;
-        int pen = station_take_pen(station, false);
-        if (pen >= 0) {
-            bool is_open = roster->state == STATION_OPEN;
+        int writer_lock = session_lock_writer(session, false);
+        if (writer_lock >= 0) {
+            bool is_open = control->state == SESSION_OPEN;
             bool try_again = is_open && writers++ < MAX_WRITERS;
             if (try_again)
-                writer_start(station, pen);
-            close(pen);
+                writer_start(session, writer_lock);
+            close(writer_lock);
             if (!try_again)
                 return is_open ? OUTCOME_WRITER_DIED : OUTCOME_DONE;
         }
@@ -109,8 +108,8 @@ static enum outcome await_node_file(struct station *station, bool has_failed)
         system_sleep(pause);
         waited += pause;
         uint64_t before = activity;
-        if (waited > SECOND && !roster->is_stalled)
-            activity = watchdog_activity(roster->writer_pid);
+        if (waited > SECOND && !control->is_stalled)
+            activity = watchdog_activity(control->writer_pid);
         idle = activity == before ? idle + pause : 0;
     }
 }
@@ -136,7 +135,7 @@ static void run_command(const char *result, const char *const *arguments)
         continue;
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
-        relay_follow_parent(parent);
+        fork_die_with_parent(parent);
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
@@ -144,38 +143,38 @@ static void run_command(const char *result, const char *const *arguments)
         _exit(EXIT_SUCCESS);
     }
     if (child > 0)
-        relay_until_exit(child, (struct relay_options){0});
+        signal_relay_wait(child, (struct signal_relay_options){0});
     else
         message_print("cannot start another process: %m; run `profile-hpc finish %s`", result);
 }
 
-static void measure_roofs(const struct roster *roster)
+static void measure_roofs(const struct session_control *control)
 {
     char node_file[PATH_MAX], memory[24];
-    run_command(roster->claimed,
-                (const char *[]){PACKAGE, "roofs", roster->claimed,
-                                 destination_node_file(&roster->run, roster->claimed, node_file),
-                                 TEXT_FORMAT(memory, "%" PRIu64, launch_job_memory()), NULL});
+    run_command(control->claimed,
+                (const char *[]){PACKAGE, "roofs", control->claimed,
+                                 result_dir_node_file(&control->run, control->claimed, node_file),
+                                 TEXT_FORMAT(memory, "%" PRIu64, memory_policy_job_limit()), NULL});
 }
 
 /* Once a rank that mpirun has stopped ends, the others may be killed at once, and with them the
  * closing lines. So no task of rank 0's node ends before one of them has named the result. */
-static void tell_of_stop(struct station *station, int status)
+static void tell_of_stop(struct node_session *session, int status)
 {
-    struct roster *roster = station->roster;
-    const struct run *run = &roster->run;
+    struct session_control *control = session->control;
+    const struct run *run = &control->run;
     if (!WIFSIGNALED(status) || (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGINT) ||
-        run->has_epilog || run->rank_count == 1 || roster->measure_only || !*roster->claimed ||
-        !station_has_rank(station, 0) || !system_flock(station->directory, SECOND))
+        run->has_epilog || run->rank_count == 1 || control->measure_only || !*control->claimed ||
+        !session_has_rank(session, 0) || !system_flock(session->directory, SECOND))
         return;
-    if (!atomic_exchange(&roster->has_told_of_stop, true))
-        watchdog_say("the run was stopped; `profile-hpc report` reads what was measured, in %s",
-                     roster->claimed);
-    station_unlock_door(station);
+    if (!atomic_exchange(&control->has_reported_stop, true))
+        watchdog_print("the run was stopped; `profile-hpc report` reads what was measured, in %s",
+                       control->claimed);
+    session_unlock(session);
 }
 
 struct copy_request {
-    const struct station *station;
+    const struct node_session *session;
     const char *reason;
     char directory[PATH_MAX];
 };
@@ -183,82 +182,82 @@ struct copy_request {
 static int save_copy(void *data)
 {
     struct copy_request *request = data;
-    return !writer_save_copy(request->station, request->reason, request->directory);
+    return !writer_save_copy(request->session, request->reason, request->directory);
 }
 
 /* Many sites give each job a /dev/shm of its own, or clear it afterwards, and a job cannot tell.
  * Returns the directory of the copy, or NULL. */
-static const char *copy_to_home(const struct station *station, const char *reason)
+static const char *copy_to_home(const struct node_session *session, const char *reason)
 {
-    const struct roster *roster = station->roster;
-    if (!roster->is_in_slurm_job || !*roster->run.spare_result ||
-        (roster->is_stalled && roster->spare_shares_fuse))
+    const struct session_control *control = session->control;
+    if (!control->is_in_slurm_job || !*control->run.fallback_result ||
+        (control->is_stalled && control->fallback_shares_fuse))
         return NULL;
     struct copy_request *request =
         mmap(NULL, sizeof *request, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (request == MAP_FAILED)
         return NULL;
-    *request = (struct copy_request){.station = station, .reason = reason};
+    *request = (struct copy_request){.session = session, .reason = reason};
     return watchdog_run(save_copy, request, COPY_TIMEOUT) == 0 ? request->directory : NULL;
 }
 
 /* Nobody could read a message there, and writing it would leave an unkillable process. */
-static bool is_stderr_stalled(const struct roster *roster)
+static bool is_stderr_stalled(const struct session_control *control)
 {
-    return roster->is_stalled && roster->stderr_shares_server;
+    return control->is_stalled && control->stderr_shares_server;
 }
 
-static void tell_of_unwritten(struct station *station, const char *reason)
+static void tell_of_unwritten(struct node_session *session, const char *reason)
 {
     char advice[2 * PATH_MAX];
-    const char *copy = copy_to_home(station, reason);
-    if (!is_stderr_stalled(station->roster))
-        watchdog_say("%s; %s%s%s", reason, leftovers_describe(station, advice, sizeof advice),
-                     copy ? "; `profile-hpc report` reads a copy of them in " : "", copy ?: "");
+    const char *copy = copy_to_home(session, reason);
+    if (!is_stderr_stalled(session->control))
+        watchdog_print("%s; %s%s%s", reason, recover_advice(session, advice, sizeof advice),
+                       copy ? "; `profile-hpc report` reads a copy of them in " : "", copy ?: "");
 }
 
-static void see_to_node_file(struct station *station, int status)
+static void see_to_node_file(struct node_session *session, int status)
 {
     static const char *const causes[] = {[OUTCOME_SLOW] = "writing them takes too long",
                                          [OUTCOME_STALLED] = "a file system does not answer",
                                          [OUTCOME_WRITER_DIED] =
                                              "the process that writes them keeps dying"};
-    struct roster *roster = station->roster;
+    struct session_control *control = session->control;
     struct error reason;
-    enum outcome outcome = await_node_file(station, status != 0);
+    enum outcome outcome = await_node_file(session, status != 0);
     if (outcome == OUTCOME_STALLED)
-        roster->is_stalled = true;
+        control->is_stalled = true;
     if (outcome != OUTCOME_DONE) {
         error_set(&reason, outcome == OUTCOME_STALLED ? ETIMEDOUT : EIO,
                   "the last measurements are not in %s yet, because %s",
-                  *roster->claimed ? roster->claimed : roster->run.result, causes[outcome]);
-        tell_of_unwritten(station, reason.message);
-    } else if (atomic_exchange(&roster->has_trouble, false)) {
-        if (roster->state == STATION_STRANDED)
-            tell_of_unwritten(station, roster->trouble.message);
-        else if (!is_stderr_stalled(roster))
-            watchdog_say("%s", roster->trouble.message);
+                  *control->claimed ? control->claimed : control->run.result, causes[outcome]);
+        tell_of_unwritten(session, reason.message);
+    } else if (atomic_exchange(&control->has_error, false)) {
+        if (control->state == SESSION_UNFLUSHED)
+            tell_of_unwritten(session, control->error.message);
+        else if (!is_stderr_stalled(control))
+            watchdog_print("%s", control->error.message);
     }
 }
 
-static void wind_up(struct station *station, int status)
+static void finalize_task(struct node_session *session, int status)
 {
-    struct roster *roster = station->roster;
-    if (station_is_busy(station)) {
+    struct session_control *control = session->control;
+    if (session_has_running_tasks(session)) {
         /* The launcher may now kill the others, and the writer with them. */
         if (status != 0)
-            station_ring(station);
+            session_wake_writer(session);
         return;
     }
-    see_to_node_file(station, status);
-    bool ends_run = atomic_exchange(&roster->finish_is_due, false);
-    bool ends_node = roster->state == STATION_CLOSED && *roster->claimed;
-    if (status == 0 && (roster->run.has_epilog ? ends_node : ends_run) &&
-        atomic_exchange(&roster->wants_roofs, false))
-        measure_roofs(roster);
-    if (ends_run && !roster->measure_only)
-        run_command(roster->claimed,
-                    (const char *[]){PACKAGE, "finish", "--epilog", roster->claimed, NULL});
+    see_to_node_file(session, status);
+    bool ends_run = atomic_exchange(&control->finish_is_due, false);
+    bool ends_node = control->state == SESSION_CLOSED && *control->claimed;
+    if (status == 0 && (control->run.has_epilog ? ends_node : ends_run) &&
+        atomic_exchange(&control->wants_roofs, false))
+        measure_roofs(control);
+    if (ends_run && !control->measure_only)
+        run_command(control->claimed,
+                    (const char *[]){PACKAGE, "finish", "--epilog", control->claimed, NULL});
 }
 
 static volatile sig_atomic_t program_status;
@@ -270,7 +269,8 @@ static void exit_after_fault(int signal)
                                "result is missing or incomplete\n";
     ssize_t written = write(STDERR_FILENO, LINE, sizeof LINE - 1);
     (void)written;
-    relay_exit(program_status); // NOLINT(bugprone-signal-handler): it only makes system calls
+    signal_relay_exit(
+        program_status); // NOLINT(bugprone-signal-handler): it only makes system calls
 }
 
 /* The arena can be damaged or cut short, and that must not change how the task ends. */
@@ -286,36 +286,36 @@ static void survive_faults(int status)
     sigprocmask(SIG_UNBLOCK, &faults, NULL);
 }
 
-void supervise(struct station *station, arena_offset task_offset, pid_t program)
+void supervisor_run(struct node_session *session, arena_offset task_offset, pid_t program)
 {
     if (!getcwd(start_directory, sizeof start_directory) || chdir("/") != 0)
         *start_directory = 0;
     /* The writer has no stderr. That of a step's task is a pipe, which leads to that of srun. */
     char errors[PATH_MAX] = "";
     if (readlink("/proc/self/fd/2", errors, sizeof errors - 1) > 0 && *errors == '/')
-        TEXT_FORMAT(station->stderr_path, "%s", errors);
+        TEXT_FORMAT(session->stderr_path, "%s", errors);
     else
-        TEXT_FORMAT(station->stderr_path, "%s", getenv(STEP_STDERR) ?: "");
+        TEXT_FORMAT(session->stderr_path, "%s", getenv(STEP_STDERR) ?: "");
     /* A pipe must reach its end when the program closes it. */
     system_close_fds_except(
-        (int[]){STDERR_FILENO, station->directory, station->arena_file, station->roster_file}, 4);
+        (int[]){STDERR_FILENO, session->directory, session->arena_fd, session->control_fd}, 4);
     /* Not through the mapping: the program may already have cut the arena short. */
-    ssize_t written = pwrite(station->arena_file, &program, sizeof program,
+    ssize_t written = pwrite(session->arena_fd, &program, sizeof program,
                              task_offset + offsetof(struct arena_task, program_pid));
     (void)written;
 
-    bool is_slurm_task = strcmp(station->roster->run.launcher, "slurm") == 0;
+    bool is_slurm_task = strcmp(session->control->run.launcher, "slurm") == 0;
     int status =
-        relay_until_exit(program, (struct relay_options){stand_by, station, is_slurm_task});
+        signal_relay_wait(program, (struct signal_relay_options){stand_by, session, is_slurm_task});
 
     survive_faults(status);
-    struct arena_task *task = arena_at(&station->arena, task_offset, sizeof *task);
+    struct arena_task *task = arena_at(&session->arena, task_offset, sizeof *task);
     if (task) {
         task->wait_status = status;
-        task->end = arena_now(&station->arena);
+        task->end = arena_now(&session->arena);
     }
-    tell_of_stop(station, status);
-    station_leave(station);
-    wind_up(station, status);
-    relay_exit(status);
+    tell_of_stop(session, status);
+    session_leave(session);
+    finalize_task(session, status);
+    signal_relay_exit(status);
 }

@@ -5,7 +5,7 @@
 #include "pipeline/session/session.h"
 
 struct prepared_task {
-    struct station station;
+    struct node_session session;
     arena_offset task;
     char variable[PATH_MAX + 16]; /* the value of ARENA_VARIABLE */
     struct injection injection;
@@ -19,4 +19,4 @@ bool supervisor_prepare(struct prepared_task *prepared, const struct launch *lau
 
 /* Sees the program, a child of the caller, to its end, sees to the result, and ends as the program
  * did. All signals must be blocked, and the caller must have arrived at the station. */
-_Noreturn void supervise(struct station *station, arena_offset task, pid_t program);
+_Noreturn void supervisor_run(struct node_session *session, arena_offset task, pid_t program);

@@ -20,7 +20,7 @@
 #include "pipeline/supervisor/signal_relay.h"
 
 static const uint64_t POLL_INTERVAL = 500 * MILLISECOND;
-static const uint64_t SAY_TIMEOUT = 5 * SECOND, TIMEOUT_AFTER_SIGNAL = 3 * SECOND;
+static const uint64_t PRINT_TIMEOUT = 5 * SECOND, TIMEOUT_AFTER_SIGNAL = 3 * SECOND;
 
 /* The sum of the page faults and the user time in a thread's `stat`. */
 static uint64_t work_in(const char *stat)
@@ -120,7 +120,7 @@ int watchdog_run(int (*work)(void *), void *data, uint64_t timeout)
 
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
-        relay_follow_parent(parent);
+        fork_die_with_parent(parent);
         if (ends[1] >= 0)
             dup2(ends[1], STDERR_FILENO);
         system_close_fds_except((int[]){STDERR_FILENO}, 1);
@@ -141,16 +141,16 @@ void watchdog_finish(int (*work)(void *), void *data, const char *result)
     int status = watchdog_run(work, data, WATCHDOG_TIMEOUT);
     int signal = status != WATCHDOG_STALLED && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (status == WATCHDOG_STALLED)
-        watchdog_say("the result is not finished, because a file system does not answer; when it "
-                     "does, run `profile-hpc finish %s`",
-                     result);
+        watchdog_print("the result is not finished, because a file system does not answer; when it "
+                       "does, run `profile-hpc finish %s`",
+                       result);
     else if (signal && signal != SIGINT && signal != SIGTERM && signal != SIGHUP)
-        watchdog_say("the result is not finished, because `finish` died (%s); run `profile-hpc "
-                     "finish %s`",
-                     strsignal(signal), result);
+        watchdog_print("the result is not finished, because `finish` died (%s); run `profile-hpc "
+                       "finish %s`",
+                       strsignal(signal), result);
 }
 
-static int say_line(void *line)
+static int print_line(void *line)
 {
     /* This wait for an NFS server can be killed, unlike that for a write to reach it. */
     struct statfs system;
@@ -159,7 +159,7 @@ static int say_line(void *line)
     return EXIT_SUCCESS;
 }
 
-void watchdog_say(const char *format, ...)
+void watchdog_print(const char *format, ...)
 {
     char line[PIPE_BUF];
     va_list arguments;
@@ -167,7 +167,7 @@ void watchdog_say(const char *format, ...)
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     if (S_ISREG(stderr_type()))
-        watchdog_run(say_line, line, SAY_TIMEOUT);
+        watchdog_run(print_line, line, PRINT_TIMEOUT);
     else
         message_print("%s", line);
 }

@@ -22,7 +22,7 @@ int watchdog_run(int (*work)(void *), void *data, uint64_t timeout);
 void watchdog_finish(int (*work)(void *), void *data, const char *result);
 
 /* Like say, but gives up if stderr is a file whose server does not answer. */
-__attribute__((format(printf, 1, 2))) void watchdog_say(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void watchdog_print(const char *format, ...);
 
 /* A number that changes when a thread of the process computes, reads, writes or goes on to another
  * system call. 0 if there is no such process. */

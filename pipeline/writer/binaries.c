@@ -104,7 +104,7 @@ static bool is_new(const struct binaries *binaries, uint32_t id)
     return id && id < 1U << (64 - ARENA_ADDRESS_BITS) && !binaries_at(binaries, id);
 }
 
-bool binaries_have_news(const struct binaries *binaries, struct arena *arena)
+bool binaries_have_new_modules(const struct binaries *binaries, struct arena *arena)
 {
     struct arena_walk walk = arena_walk(&arena->header->modules);
     for (const struct arena_module *module; (module = arena_next(arena, &walk, sizeof *module));)
@@ -113,7 +113,7 @@ bool binaries_have_news(const struct binaries *binaries, struct arena *arena)
     return false;
 }
 
-void binaries_notice(struct binaries *binaries, struct arena *arena)
+void binaries_open_new(struct binaries *binaries, struct arena *arena)
 {
     struct arena_walk walk = arena_walk(&arena->header->modules);
     for (const struct arena_module *shared; (shared = arena_next(arena, &walk, sizeof *shared));) {
@@ -171,15 +171,15 @@ static struct binary *held_at(const struct binaries *binaries, uint32_t module)
     return binary && binary->file >= 0 && !binary->is_in_memory ? binary : NULL;
 }
 
-void binaries_release(struct binaries *binaries, const struct station *station)
+void binaries_release(struct binaries *binaries, const struct node_session *session)
 {
-    uint64_t limit = MIN(station->arena.heap.limit / 2, MAX_MEMORY);
+    uint64_t limit = MIN(session->arena.heap.limit / 2, MAX_MEMORY);
     for (uint32_t module = 0; module < binaries->count; module++) {
         struct binary *binary = held_at(binaries, module);
         if (!binary || binary->is_examined)
             continue;
         binary->is_examined = true;
-        if (!station->roster->allow_copies)
+        if (!session->control->allow_copies)
             close_binary(binaries, binary);
         else if (binaries->memory_used + binary->status.st_size <= limit &&
                  !is_operating_system(binary))
@@ -187,44 +187,44 @@ void binaries_release(struct binaries *binaries, const struct station *station)
     }
 }
 
-static bool is_on_node_only(const struct binary *binary, const struct roster *roster)
+static bool is_on_node_only(const struct binary *binary, const struct session_control *control)
 {
-    return !binary->is_shared && binary->status.st_dev != roster->result_device;
+    return !binary->is_shared && binary->status.st_dev != control->result_device;
 }
 
-static bool is_in_the_way(const struct binary *binary, const struct roster *roster)
+static bool pins_job_file(const struct binary *binary, const struct session_control *control)
 {
     struct statx now = {.stx_nlink = 1};
     statx(binary->file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &now);
-    return now.stx_nlink == 0 || binary->is_on_fuse || is_on_node_only(binary, roster);
+    return now.stx_nlink == 0 || binary->is_on_fuse || is_on_node_only(binary, control);
 }
 
-bool binaries_are_in_the_way(const struct binaries *binaries, const struct station *station)
+bool binaries_pin_job_files(const struct binaries *binaries, const struct node_session *session)
 {
     for (uint32_t module = 0; module < binaries->count; module++) {
         const struct binary *binary = held_at(binaries, module);
-        if (binary && is_in_the_way(binary, station->roster))
+        if (binary && pins_job_file(binary, session->control))
             return true;
     }
     return false;
 }
 
-void binaries_drop(struct binaries *binaries, const struct station *station)
+void binaries_drop(struct binaries *binaries, const struct node_session *session)
 {
     for (uint32_t module = 0; module < binaries->count; module++) {
         struct binary *binary = held_at(binaries, module);
-        if (binary && is_in_the_way(binary, station->roster) && kill(binary->pid, 0) != 0) {
+        if (binary && pins_job_file(binary, session->control) && kill(binary->pid, 0) != 0) {
             close_binary(binaries, binary);
             binary->was_dropped = true;
         }
     }
 }
 
-static bool could_get_lost(const struct binary *binary, const struct roster *roster)
+static bool could_get_lost(const struct binary *binary, const struct session_control *control)
 {
     const struct stat *then = &binary->status;
     struct stat now;
-    return is_on_node_only(binary, roster) || (binary->is_on_fuse && !binary->is_in_memory) ||
+    return is_on_node_only(binary, control) || (binary->is_on_fuse && !binary->is_in_memory) ||
            stat(binary->path, &now) != 0 || now.st_dev != then->st_dev ||
            now.st_ino != then->st_ino || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
@@ -250,10 +250,10 @@ static bool copy_content(const struct binary *binary, int copy)
 }
 
 /* False if it is worth another try later. */
-static bool keep(const struct binary *binary, struct station *station)
+static bool keep(const struct binary *binary, struct node_session *session)
 {
     char folder[PATH_MAX], whole[PATH_MAX], part[PATH_MAX], note[PATH_MAX + 256];
-    TEXT_FORMAT(folder, "%s/" RESULT_BINARIES, station->roster->claimed);
+    TEXT_FORMAT(folder, "%s/" RESULT_BINARIES, session->control->claimed);
     if (access(TEXT_FORMAT(whole, "%s/%s", folder, binary->id), F_OK) == 0)
         return true;
     mkdir(folder, ACCESSPERMS);
@@ -262,7 +262,7 @@ static bool keep(const struct binary *binary, struct station *station)
     if (copy < 0)
         return false;
     if (!copy_content(binary, copy) || rename(part, whole) != 0) {
-        arena_note(&station->arena,
+        arena_note(&session->arena,
                    TEXT_FORMAT(note,
                                "cannot keep a copy of %s: %m; its functions may have no names",
                                binary->path));
@@ -271,16 +271,17 @@ static bool keep(const struct binary *binary, struct station *station)
     return true;
 }
 
-void binaries_keep(struct binaries *binaries, struct station *station)
+void binaries_copy_to_result(struct binaries *binaries, struct node_session *session)
 {
-    for (uint32_t module = 0; station->roster->allow_copies && module < binaries->count; module++) {
+    for (uint32_t module = 0; session->control->allow_copies && module < binaries->count;
+         module++) {
         struct binary *binary = binaries_at(binaries, module);
         if (binary && binary->was_dropped) {
             binary->was_dropped = binary->is_examined = false;
             open_module(binary, 0);
         }
-        if (binary && binary->file >= 0 && could_get_lost(binary, station->roster) &&
-            keep(binary, station))
+        if (binary && binary->file >= 0 && could_get_lost(binary, session->control) &&
+            keep(binary, session))
             close_binary(binaries, binary);
     }
 }

@@ -38,22 +38,22 @@ static inline struct binary *binaries_at(const struct binaries *binaries, uint32
     return module < binaries->count && table[module].path ? &table[module] : NULL;
 }
 
-/* Whether binaries_notice has anything to do. */
-bool binaries_have_news(const struct binaries *binaries, struct arena *arena);
+/* Whether binaries_open_new has anything to do. */
+bool binaries_have_new_modules(const struct binaries *binaries, struct arena *arena);
 
 /* Opens the modules that the arena has gained. */
-void binaries_notice(struct binaries *binaries, struct arena *arena);
+void binaries_open_new(struct binaries *binaries, struct arena *arena);
 
 /* Replaces the open files by copies in memory, as far as there is room. */
-void binaries_release(struct binaries *binaries, const struct station *station);
+void binaries_release(struct binaries *binaries, const struct node_session *session);
 
 /* Whether a file is still open that the job may want to unmount, or that it has deleted. */
-bool binaries_are_in_the_way(const struct binaries *binaries, const struct station *station);
+bool binaries_pin_job_files(const struct binaries *binaries, const struct node_session *session);
 
 /* Closes such files, without a copy, where their process has ended. */
-void binaries_drop(struct binaries *binaries, const struct station *station);
+void binaries_drop(struct binaries *binaries, const struct node_session *session);
 
 /* Copies into the result those that `finish` might not find where they were. */
-void binaries_keep(struct binaries *binaries, struct station *station);
+void binaries_copy_to_result(struct binaries *binaries, struct node_session *session);
 
 void binaries_free(struct binaries *binaries);

@@ -181,7 +181,7 @@ static void put_processes(struct checkpoints *log)
                                       .peak_memory = process->peak_memory};
         record.program = text_at(arena, process->program);
         if (version_of(&log->tasks, record.task) &&
-            !(log->is_script && script_is_plumbing(record.program)) &&
+            !(log->is_script && batch_script_is_utility(record.program)) &&
             version_update(log, &log->processes, id, record.end + record.peak_memory))
             node_writer_process(log->writer, id, &record);
     }

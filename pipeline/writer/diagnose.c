@@ -82,17 +82,17 @@ static const char *cause(const char *directory, const char *program)
                   "local-dir";
 }
 
-bool unprofiled_has_started(struct station *station)
+bool diagnose_has_started(struct node_session *session)
 {
-    struct arena *arena = &station->arena;
+    struct arena *arena = &session->arena;
     if (arena->header->processes.first)
         return true;
     struct arena_walk walk = arena_walk(&arena->header->tasks);
-    for (const struct station_task *listed; (listed = arena_next(arena, &walk, sizeof *listed));) {
+    for (const struct session_task *listed; (listed = arena_next(arena, &walk, sizeof *listed));) {
         const struct arena_task *task = &listed->task;
         const char *program = arena_string(arena, listed->program);
         if (task->end ? !is_failure_to_start(task->wait_status) ||
-                            (program && evident_cause(station->roster->directory, program))
+                            (program && evident_cause(session->control->directory, program))
                       : arena_now(arena) > LONGEST_START)
             return true;
     }
@@ -140,7 +140,7 @@ static bool explain_background(struct arena *arena, const struct arena_task *tas
     char state = state_of(process->pid), note[PATH_MAX + 128];
     arena_offset name = process->successor ? process->successor : process->program;
     const char *program = state == 'R' || state == 'D' ? arena_string(arena, name) : NULL;
-    if (program && !script_is_plumbing(program) && take_turn(arena, name, explained))
+    if (program && !batch_script_is_utility(program) && take_turn(arena, name, explained))
         arena_note(arena, TEXT_FORMAT(note,
                                       "%s was left running in the background, and the rest of its "
                                       "work is not in the result; `wait` for it",
@@ -148,10 +148,10 @@ static bool explain_background(struct arena *arena, const struct arena_task *tas
     return state != 0;
 }
 
-void unprofiled_explain(struct station *station)
+void diagnose_missing_profiles(struct node_session *session)
 {
-    struct arena *arena = &station->arena;
-    struct explained explained = {.directory = station->roster->directory};
+    struct arena *arena = &session->arena;
+    struct explained explained = {.directory = session->control->directory};
     AUTO_FREE bool *has_later_image = calloc(MAX_PIDS, sizeof(bool));
     AUTO_FREE bool *has_process = calloc(MAX_TASKS, sizeof(bool));
     if (!has_later_image || !has_process)
@@ -171,32 +171,32 @@ void unprofiled_explain(struct station *station)
     }
 
     walk = arena_walk(&arena->header->tasks);
-    for (const struct station_task *task; (task = arena_next(arena, &walk, sizeof *task));)
+    for (const struct session_task *task; (task = arena_next(arena, &walk, sizeof *task));)
         if (task->task.end && !has_process[task->task.link.id % MAX_TASKS])
             explain(arena, task->program, &explained);
 }
 
-bool unprofiled_explain_no_result(struct station *station, struct error *reason)
+bool diagnose_missing_result(struct node_session *session, struct error *reason)
 {
-    struct arena *arena = &station->arena;
-    bool is_script = station->roster->run.is_script;
+    struct arena *arena = &session->arena;
+    bool is_script = session->control->run.is_script;
     const char *subject = is_script ? "the batch script itself" : "the run";
     if (!arena_allocate(arena, PROCESS_SPACE)) {
         error_set(reason, ENOSPC,
                   "%s has no result, because the space for measurements on %s ran out; raise "
                   "local-size, or free space in local-dir",
-                  subject, station->roster->run.node);
+                  subject, session->control->run.node);
         return true;
     }
     if (!is_script)
         return false;
     arena_offset before = arena->header->notes.first;
-    unprofiled_explain(station);
+    diagnose_missing_profiles(session);
     arena_offset newest = arena->header->notes.first;
     const char *note = arena_string(arena, newest + offsetof(struct arena_note, text));
     if (newest != before && note)
         error_set(reason, ENODATA, "%s has no result: %s", subject, note);
-    else if (script_has_delegated(arena))
+    else if (batch_script_has_delegated(arena))
         return false;
     else
         error_set(reason, ENODATA,

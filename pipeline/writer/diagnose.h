@@ -6,13 +6,13 @@
 
 /* False while all tasks are still starting, and if none of them could: its program, its interpreter
  * or a library is missing. The launcher or the loader says so, and no result is called for. */
-bool unprofiled_has_started(struct station *station);
+bool diagnose_has_started(struct node_session *session);
 
 /* Leaves a note for each program that a task or a process started and the collector did not get
  * into, and for work that goes on in the background. Only tasks that have ended count, since one
  * may be starting just as the others leave. */
-void unprofiled_explain(struct station *station);
+void diagnose_missing_profiles(struct node_session *session);
 
 /* Says why a run that has ended gets no result. False if the user knows already, from the launcher
  * or the loader, or has the results of the script's steps. */
-bool unprofiled_explain_no_result(struct station *station, struct error *reason);
+bool diagnose_missing_result(struct node_session *session, struct error *reason);

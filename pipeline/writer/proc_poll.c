@@ -44,7 +44,7 @@ static void read_queue(struct arena *arena, const struct arena_process *process,
     queue->reading = reading;
 }
 
-void watch_processes(struct arena *arena)
+void proc_poll_update(struct arena *arena)
 {
     struct arena_walk walk = arena_walk(&arena->header->processes);
     for (struct arena_process *process; (process = arena_next(arena, &walk, sizeof *process));)

@@ -5,4 +5,4 @@
 
 /* Records the end of those that were killed, and how long each thread has waited for a core. What
  * a thread waits after the last call that finds it alive is not recorded. */
-void watch_processes(struct arena *arena);
+void proc_poll_update(struct arena *arena);

@@ -10,8 +10,8 @@
 #include "pipeline/session/result_dir.h"
 #include "pipeline/writer/writer.h"
 
-static const uint64_t KEEP_STRANDED = SECOND * 3 * 86400;
-enum { PEN_ATTEMPTS = 12 };
+static const uint64_t MAX_UNFLUSHED_AGE = SECOND * 3 * 86400;
+enum { WRITER_LOCK_ATTEMPTS = 12 };
 
 struct search {
     const char *key;
@@ -27,121 +27,120 @@ static bool is_gone(const char *path)
 
 /* A result that the user has removed is not made again, and one that was finished without this
  * node's last seconds is left as it is. */
-static bool is_wanted(const struct roster *roster)
+static bool is_wanted(const struct session_control *control)
 {
     char manifest[PATH_MAX];
-    if (!*roster->claimed)
-        return !is_gone(roster->directory);
-    TEXT_FORMAT(manifest, "%s/" RESULT_MANIFEST, roster->claimed);
-    if (destination_is_lost(&roster->run, roster->claimed))
+    if (!*control->claimed)
+        return !is_gone(control->directory);
+    TEXT_FORMAT(manifest, "%s/" RESULT_MANIFEST, control->claimed);
+    if (result_dir_is_lost(&control->run, control->claimed))
         return false;
-    if (roster->state == STATION_STRANDED)
+    if (control->state == SESSION_UNFLUSHED)
         unlink(manifest);
     return access(manifest, F_OK) != 0;
 }
 
-static bool is_left_over(const struct station *station, const char *key)
+static bool is_orphaned(const struct node_session *session, const char *key)
 {
-    return station->roster->state != STATION_CLOSED && !station_is_busy(station) &&
-           (key ? strcmp(key, station->roster->run.key) == 0 : !station_expects_more(station));
+    return session->control->state != SESSION_CLOSED && !session_has_running_tasks(session) &&
+           (key ? strcmp(key, session->control->run.key) == 0 : !session_expects_tasks(session));
 }
 
-static bool has_expired(const struct station *station)
+static bool has_expired(const struct node_session *session)
 {
-    return arena_now(&station->arena) - station->roster->last_seen > KEEP_STRANDED;
+    return arena_now(&session->arena) - session->control->last_seen > MAX_UNFLUSHED_AGE;
 }
 
-static bool may_stall(const struct station *station, const struct search *search)
+static bool may_stall(const struct node_session *session, const struct search *search)
 {
-    const struct roster *roster = station->roster;
-    return search->own_path && roster->is_stalled &&
-           (!search->own_device || search->own_device != roster->result_device);
+    const struct session_control *control = session->control;
+    return search->own_path && control->is_stalled &&
+           (!search->own_device || search->own_device != control->result_device);
 }
 
-char *leftovers_describe(const struct station *station, char *text, size_t size)
+char *recover_advice(const struct node_session *session, char *text, size_t size)
 {
     return text_format(text, size,
                        "the measurements of %s are in %s there, and `profile-hpc collect` on that "
                        "node writes them%s",
-                       station->roster->run.node, station->path,
-                       station->roster->is_in_slurm_job
+                       session->control->run.node, session->path,
+                       session->control->is_in_slurm_job
                            ? ", unless your site clears that directory when the job ends"
                            : "");
 }
 
-static bool collect(struct station *station, const struct search *search)
+static bool collect(struct node_session *session, const struct search *search)
 {
-    struct roster *roster = station->roster;
+    struct session_control *control = session->control;
     const char *key = search->key;
     char advice[2 * PATH_MAX];
-    AUTO_FD pen = station_take_pen(station, false);
-    for (int attempt = 0; key && pen < 0 && attempt < PEN_ATTEMPTS; attempt++) {
+    AUTO_FD writer_lock = session_lock_writer(session, false);
+    for (int attempt = 0; key && writer_lock < 0 && attempt < WRITER_LOCK_ATTEMPTS; attempt++) {
         system_sleep(MILLISECOND << attempt);
-        pen = station_take_pen(station, false);
+        writer_lock = session_lock_writer(session, false);
     }
-    uint32_t arrivals = roster->arrivals;
-    if (pen < 0 || !is_left_over(station, key))
+    uint32_t arrivals = control->arrivals;
+    if (writer_lock < 0 || !is_orphaned(session, key))
         return true;
     bool is_done =
-        !arrivals || roster->saved == arrivals ||
-        (may_stall(station, search) ? has_expired(station)
-                                    : !is_wanted(roster) || writer_save_leftover(station));
+        !arrivals || control->saved == arrivals ||
+        (may_stall(session, search) ? has_expired(session)
+                                    : !is_wanted(control) || writer_flush_orphan(session));
     if (!is_done)
-        message_print("%s; %s", roster->trouble.message,
-                      leftovers_describe(station, advice, sizeof advice));
-    if (station_lock_door(station) && roster->arrivals == arrivals &&
-        (is_done || has_expired(station)))
-        station_close(station);
-    station_unlock_door(station);
+        message_print("%s; %s", control->error.message,
+                      recover_advice(session, advice, sizeof advice));
+    if (session_lock(session) && control->arrivals == arrivals && (is_done || has_expired(session)))
+        session_close(session);
+    session_unlock(session);
     return is_done;
 }
 
 static void collect_one(const char *arena_path, void *data)
 {
     struct search *search = data;
-    struct station station;
-    if (!station_open(&station, arena_path)) {
-        station_remove_if_abandoned(arena_path);
+    struct node_session session;
+    if (!session_open(&session, arena_path)) {
+        session_remove_if_abandoned(arena_path);
         return;
     }
-    if (is_left_over(&station, search->key) && !collect(&station, search))
+    if (is_orphaned(&session, search->key) && !collect(&session, search))
         search->count++;
-    station_free(&station);
+    session_free(&session);
 }
 
-unsigned leftovers_collect(const char *local_dir, const char *key)
+unsigned recover_sessions(const char *local_dir, const char *key)
 {
     struct search search = {.key = key};
-    station_each(local_dir, collect_one, &search);
+    session_for_each(local_dir, collect_one, &search);
     return search.count;
 }
 
 static void count_one(const char *arena_path, void *data)
 {
     struct search *search = data;
-    struct station station;
+    struct node_session session;
     if (strcmp(arena_path, search->own_path) != 0) {
-        bool is_open = station_open(&station, arena_path);
-        if (is_open && may_stall(&station, search) && !has_expired(&station))
+        bool is_open = session_open(&session, arena_path);
+        if (is_open && may_stall(&session, search) && !has_expired(&session))
             search->skipped++;
         else
-            search->count += !is_open || is_left_over(&station, NULL);
-        station_free(&station);
+            search->count += !is_open || is_orphaned(&session, NULL);
+        session_free(&session);
     }
 }
 
-bool leftovers_sweep(const struct station *station)
+bool recover_in_background(const struct node_session *session)
 {
     char local_dir[PATH_MAX], own_path[PATH_MAX];
-    struct search search = {.own_path = station_arena_path(station, own_path),
-                            .own_device = station->roster->result_device};
-    TEXT_FORMAT(local_dir, "%.*s", (int)(basename(station->path) - station->path - 1),
-                station->path);
-    station_each(local_dir, count_one, &search);
+    struct search search = {.own_path = session_arena_path(session, own_path),
+                            .own_device = session->control->result_device};
+    TEXT_FORMAT(local_dir, "%.*s", (int)(basename(session->path) - session->path - 1),
+                session->path);
+    session_for_each(local_dir, count_one, &search);
     /* What an earlier run could not write may hang, and must not hold up this one. */
     if (search.count && fork() == 0) {
         system_close_fds_except(NULL, 0);
-        station_each(local_dir, collect_one, &search);
+        session_for_each(local_dir, collect_one, &search);
         _exit(EXIT_SUCCESS);
     }
     return !search.skipped;
@@ -150,15 +149,15 @@ bool leftovers_sweep(const struct station *station)
 static void count_stalled(const char *arena_path, void *data)
 {
     struct search *search = data;
-    struct station station;
-    if (station_open(&station, arena_path) && strcmp(search->key, station.roster->run.key) == 0)
-        search->count += station.roster->is_stalled;
-    station_free(&station);
+    struct node_session session;
+    if (session_open(&session, arena_path) && strcmp(search->key, session.control->run.key) == 0)
+        search->count += session.control->is_stalled;
+    session_free(&session);
 }
 
-bool leftovers_are_stalled(const char *local_dir, const char *key)
+bool recover_is_stalled(const char *local_dir, const char *key)
 {
     struct search search = {.key = key};
-    station_each(local_dir, count_stalled, &search);
+    session_for_each(local_dir, count_stalled, &search);
     return search.count;
 }

@@ -5,15 +5,15 @@
 
 /* Writes out and removes this user's leftovers. With a `key`, only those of that run, which is
  * known to be over. Returns how many could not be written, and reports each on stderr. */
-unsigned leftovers_collect(const char *local_dir, const char *key);
+unsigned recover_sessions(const char *local_dir, const char *key);
 
 /* Collects what lies beside a station, in a child that does not hold that station's pen. A run
  * whose file system had stalled could get this job stuck too, and is collected only if this
  * station's result has been claimed on the same one. Returns false if there was another such. */
-bool leftovers_sweep(const struct station *station);
+bool recover_in_background(const struct node_session *session);
 
 /* Whether the run with this key has found, on this node, that its file system does not answer. */
-bool leftovers_are_stalled(const char *local_dir, const char *key);
+bool recover_is_stalled(const char *local_dir, const char *key);
 
 /* Words that tell the user where a station's measurements are, and how to get them. */
-char *leftovers_describe(const struct station *station, char *text, size_t size);
+char *recover_advice(const struct node_session *session, char *text, size_t size);

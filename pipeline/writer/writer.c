@@ -37,8 +37,8 @@ static const uint64_t PROBE_TIMEOUT = SECOND;
 enum { FINAL_WRITE_TIMEOUT_SECONDS = 3600 };
 
 struct writer {
-    struct station *station;
-    struct roster *roster;
+    struct node_session *session;
+    struct session_control *control;
     struct binaries binaries;
     struct checkpoints *log;
     uint64_t compacted_size;
@@ -48,7 +48,7 @@ struct writer {
     struct error error;
     struct fuse_probe probe, script_probe;
     bool needs_probe, has_alarm;
-    bool has_skipped_leftovers;
+    bool has_skipped_orphans;
 };
 
 static void close_log(struct writer *writer)
@@ -61,13 +61,13 @@ static void close_log(struct writer *writer)
  * program, which then stands for it. */
 static bool has_subject(struct writer *writer)
 {
-    struct roster *roster = writer->roster;
-    struct arena *arena = &writer->station->arena;
-    if (*roster->claimed)
+    struct session_control *control = writer->control;
+    struct arena *arena = &writer->session->arena;
+    if (*control->claimed)
         return true;
-    if (!roster->run.is_script)
-        return unprofiled_has_started(writer->station);
-    const char *program = script_main_program(arena);
+    if (!control->run.is_script)
+        return diagnose_has_started(writer->session);
+    const char *program = batch_script_main_program(arena);
     struct arena_task *task = arena_at(arena, arena->header->tasks.first, sizeof *task);
     if (!program || !task)
         return false;
@@ -75,27 +75,27 @@ static bool has_subject(struct writer *writer)
     describe_command(&command, (char *[]){(char *)program, NULL});
     buffer_put_string(&command, "");
     task->command = arena_copy(arena, command.data, command.size);
-    run_name_after(&roster->run, program);
+    result_name_after(&control->run, program);
     return true;
 }
 
-static bool claim_directory(struct writer *writer, bool may_use_spare)
+static bool claim_directory(struct writer *writer, bool may_use_fallback)
 {
-    struct roster *roster = writer->roster;
-    const struct run *run = &roster->run;
+    struct session_control *control = writer->control;
+    const struct run *run = &control->run;
     /* The user may have removed it, and another run may have taken its name. */
-    if (*roster->claimed && destination_is_lost(run, roster->claimed)) {
+    if (*control->claimed && result_dir_is_lost(run, control->claimed)) {
         close_log(writer);
-        *roster->claimed = 0;
-        roster->reported = 0;
+        *control->claimed = 0;
+        control->reported = 0;
     }
-    if (*roster->claimed || destination_claim(run, run->result, roster->claimed, &writer->error))
+    if (*control->claimed || result_dir_claim(run, run->result, control->claimed, &writer->error))
         return true;
-    if (!may_use_spare || !*run->spare_result ||
-        !destination_claim(run, run->spare_result, roster->claimed, NULL))
+    if (!may_use_fallback || !*run->fallback_result ||
+        !result_dir_claim(run, run->fallback_result, control->claimed, NULL))
         return false;
     char note[sizeof writer->error.message + 64];
-    arena_note(&writer->station->arena,
+    arena_note(&writer->session->arena,
                TEXT_FORMAT(note, "%s; the result is in the home directory", writer->error.message));
     return true;
 }
@@ -108,24 +108,25 @@ static bool is_on_device(const char *path, dev_t device)
 
 static void describe_file_system(struct writer *writer, const char *directory)
 {
-    struct roster *roster = writer->roster;
+    struct session_control *control = writer->control;
     struct stat status;
     if (stat(directory, &status) != 0)
         return;
     bool is_fuse = system_is_fuse(directory);
-    writer->needs_probe = is_fuse && roster->is_in_slurm_job;
-    roster->result_device = status.st_dev;
-    roster->stderr_shares_server = (is_fuse || system_is_network_fs(directory)) &&
-                                   is_on_device(writer->station->stderr_path, status.st_dev);
-    roster->spare_shares_fuse = writer->needs_probe && is_on_device(getenv("HOME"), status.st_dev);
+    writer->needs_probe = is_fuse && control->is_in_slurm_job;
+    control->result_device = status.st_dev;
+    control->stderr_shares_server = (is_fuse || system_is_network_fs(directory)) &&
+                                    is_on_device(writer->session->stderr_path, status.st_dev);
+    control->fallback_shares_fuse =
+        writer->needs_probe && is_on_device(getenv("HOME"), status.st_dev);
 }
 
-static bool claim_result(struct writer *writer, bool may_use_spare)
+static bool claim_result(struct writer *writer, bool may_use_fallback)
 {
-    if (!claim_directory(writer, may_use_spare))
+    if (!claim_directory(writer, may_use_fallback))
         return false;
     if (!writer->log)
-        describe_file_system(writer, writer->roster->claimed);
+        describe_file_system(writer, writer->control->claimed);
     return true;
 }
 
@@ -133,41 +134,41 @@ static bool claim_result(struct writer *writer, bool may_use_spare)
  * with. Slurm has just entered the working directory, so that is likely to answer now. */
 static void prepare_script_probe(struct writer *writer)
 {
-    const struct roster *roster = writer->roster;
-    size_t length = strlen(roster->directory);
-    if (!roster->run.is_script || *roster->claimed || roster->is_stalled ||
-        strncmp(roster->run.result, roster->directory, length) != 0 ||
-        roster->run.result[length] != '/' || !system_is_fuse(roster->directory))
+    const struct session_control *control = writer->control;
+    size_t length = strlen(control->directory);
+    if (!control->run.is_script || *control->claimed || control->is_stalled ||
+        strncmp(control->run.result, control->directory, length) != 0 ||
+        control->run.result[length] != '/' || !system_is_fuse(control->directory))
         return;
-    describe_file_system(writer, roster->directory);
-    fuse_probe_create(&writer->script_probe, roster->directory);
+    describe_file_system(writer, control->directory);
+    fuse_probe_create(&writer->script_probe, control->directory);
 }
 
 /* Comes before each use of a file system, with end_io after it. False if that could get stuck. */
 static bool begin_io(struct writer *writer, bool may_claim)
 {
-    bool is_first =
-        writer->script_probe.page && may_claim && script_main_program(&writer->station->arena);
-    writer->roster->is_stalled =
+    bool is_first = writer->script_probe.page && may_claim &&
+                    batch_script_main_program(&writer->session->arena);
+    writer->control->is_stalled =
         !fuse_probe_ask(is_first ? &writer->script_probe : &writer->probe, PROBE_TIMEOUT);
-    return !writer->roster->is_stalled;
+    return !writer->control->is_stalled;
 }
 
 static void end_io(struct writer *writer)
 {
     char path[PATH_MAX];
-    if (!writer->needs_probe || !*writer->roster->claimed)
+    if (!writer->needs_probe || !*writer->control->claimed)
         return;
     fuse_probe_free(&writer->script_probe);
     fuse_probe_reset(&writer->probe,
-                     TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, writer->roster->claimed));
+                     TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, writer->control->claimed));
 }
 
 static void describe_node(struct writer *writer)
 {
-    const struct roster *roster = writer->roster;
-    const struct run *run = &roster->run;
-    const struct arena_header *header = writer->station->arena.header;
+    const struct session_control *control = writer->control;
+    const struct run *run = &control->run;
+    const struct arena_header *header = writer->session->arena.header;
     char path[PATH_MAX];
     uname(&writer->system);
     describe_processor(writer->processor, sizeof writer->processor);
@@ -178,21 +179,21 @@ static void describe_node(struct writer *writer)
                                       .launcher = run->launcher,
                                       .job = run->job,
                                       .step = run->step,
-                                      .directory = roster->directory,
-                                      .spec = roster->spec,
-                                      .environment = roster->environment,
+                                      .directory = control->directory,
+                                      .spec = control->spec,
+                                      .environment = control->environment,
                                       .rank_count = run->rank_count,
                                       .origin = header->origin_epoch,
                                       .traced = header->plan.trace};
     if (run_may_span_nodes(run))
-        describe_clock(&writer->info, TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, roster->claimed));
+        describe_clock(&writer->info, TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, control->claimed));
 }
 
 /* When no task runs, the node's time ends with the last sign of life. */
 static void describe_end(struct writer *writer)
 {
-    struct arena *arena = &writer->station->arena;
-    uint64_t last = MAX(writer->roster->last_seen, writer->roster->last_arrival);
+    struct arena *arena = &writer->session->arena;
+    uint64_t last = MAX(writer->control->last_seen, writer->control->last_arrival);
     writer->info.complete = true;
     struct arena_walk walk = arena_walk(&arena->header->tasks);
     for (const struct arena_task *task; (task = arena_next(arena, &walk, sizeof *task));) {
@@ -204,21 +205,21 @@ static void describe_end(struct writer *writer)
 
 static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
 {
-    struct station *station = writer->station;
+    struct node_session *session = writer->session;
     char path[PATH_MAX];
     if (!writer->info.name) {
         describe_node(writer);
-        if (atomic_exchange(&writer->roster->has_had_writer, true))
-            destination_sweep(&writer->roster->run, writer->roster->claimed);
+        if (atomic_exchange(&writer->control->has_had_writer, true))
+            result_dir_remove_temporaries(&writer->control->run, writer->control->claimed);
     }
-    binaries_notice(&writer->binaries, &station->arena);
+    binaries_open_new(&writer->binaries, &session->arena);
     if (kind == CHECKPOINT_LAST) {
-        binaries_keep(&writer->binaries, station);
-        unprofiled_explain(station);
+        binaries_copy_to_result(&writer->binaries, session);
+        diagnose_missing_profiles(session);
         describe_end(writer);
     } else {
         writer->info.complete = false;
-        writer->info.last_seen = arena_now(&station->arena);
+        writer->info.last_seen = arena_now(&session->arena);
     }
 
     if (writer->log &&
@@ -227,8 +228,8 @@ static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
     bool is_fresh = !writer->log;
     if (is_fresh)
         writer->log = checkpoints_create(
-            destination_node_file(&writer->roster->run, writer->roster->claimed, path),
-            &station->arena, writer->roster->run.is_script, &writer->error);
+            result_dir_node_file(&writer->control->run, writer->control->claimed, path),
+            &session->arena, writer->control->run.is_script, &writer->error);
     if (is_fresh && kind == CHECKPOINT_TRACE)
         kind = CHECKPOINT_FULL;
     bool written = writer->log && checkpoints_write(writer->log, kind, &writer->info,
@@ -238,7 +239,7 @@ static bool write_checkpoint(struct writer *writer, enum checkpoint_kind kind)
     if (!written || kind == CHECKPOINT_LAST)
         close_log(writer);
     else if (kind == CHECKPOINT_FULL)
-        binaries_keep(&writer->binaries, station);
+        binaries_copy_to_result(&writer->binaries, session);
     return written;
 }
 
@@ -257,13 +258,13 @@ static uint64_t next_round(uint64_t now, uint64_t interval)
 static void release_binaries(struct writer *writer)
 {
     struct binaries *binaries = &writer->binaries;
-    binaries_notice(binaries, &writer->station->arena);
-    binaries_release(binaries, writer->station);
-    if (!binaries_are_in_the_way(binaries, writer->station))
+    binaries_open_new(binaries, &writer->session->arena);
+    binaries_release(binaries, writer->session);
+    if (!binaries_pin_job_files(binaries, writer->session))
         return;
     if (has_subject(writer) && claim_result(writer, true))
-        binaries_keep(binaries, writer->station);
-    binaries_drop(binaries, writer->station);
+        binaries_copy_to_result(binaries, writer->session);
+    binaries_drop(binaries, writer->session);
 }
 
 static void set_alarm(struct writer *writer, bool is_wanted)
@@ -276,22 +277,22 @@ static void set_alarm(struct writer *writer, bool is_wanted)
 /* Returns when no task is left. */
 static void follow_tasks(struct writer *writer)
 {
-    struct station *station = writer->station;
-    struct arena *arena = &station->arena;
+    struct node_session *session = writer->session;
+    struct arena *arena = &session->arena;
     uint64_t due = scatter(FIRST_CHECKPOINT), trace_due = 0;
     bool is_urgent = false;
-    for (uint32_t heard = writer->roster->bell; station_is_busy(station);) {
+    for (uint32_t wakeups = writer->control->wakeups; session_has_running_tasks(session);) {
         uint64_t now = arena_now(arena);
-        writer->roster->last_seen = now;
+        writer->control->last_seen = now;
         set_alarm(writer, false);
-        watch_processes(arena);
+        proc_poll_update(arena);
         due = is_urgent ? now : due;
         bool wants_trace = writer->log && writer->info.traced && now >= trace_due;
         bool wants_claim =
-            !*writer->roster->claimed && !writer->roster->run.is_script && has_subject(writer);
+            !*writer->control->claimed && !writer->control->run.is_script && has_subject(writer);
         bool may_claim =
-            now >= due || wants_claim || binaries_are_in_the_way(&writer->binaries, station);
-        if (may_claim || wants_trace || binaries_have_news(&writer->binaries, arena)) {
+            now >= due || wants_claim || binaries_pin_job_files(&writer->binaries, session);
+        if (may_claim || wants_trace || binaries_have_new_modules(&writer->binaries, arena)) {
             if (!begin_io(writer, may_claim))
                 continue;
             release_binaries(writer);
@@ -307,19 +308,19 @@ static void follow_tasks(struct writer *writer)
                 claim_result(writer, true);
             }
             /* A checkpoint may have opened more. */
-            binaries_release(&writer->binaries, station);
+            binaries_release(&writer->binaries, session);
             end_io(writer);
         }
-        if (writer->has_skipped_leftovers && writer->roster->result_device) {
-            leftovers_sweep(station);
-            writer->has_skipped_leftovers = false;
+        if (writer->has_skipped_orphans && writer->control->result_device) {
+            recover_in_background(session);
+            writer->has_skipped_orphans = false;
         }
         uint64_t next = MIN(due, next_round(now, now / ROUNDS_PER_RUN));
         if (trace_due > now)
             next = MIN(next, trace_due);
-        station_listen(station, heard, next - MIN(next, arena_now(arena)));
-        is_urgent = heard != writer->roster->bell;
-        heard = writer->roster->bell;
+        session_await_wakeup(session, wakeups, next - MIN(next, arena_now(arena)));
+        is_urgent = wakeups != writer->control->wakeups;
+        wakeups = writer->control->wakeups;
     }
 }
 
@@ -329,71 +330,71 @@ static bool has_started_elsewhere(const struct run *run)
     if (run->local_count >= run->rank_count)
         return false;
     system_sleep(FIRST_CHECKPOINT);
-    return !destination_is_lost(run, run->result);
+    return !result_dir_is_lost(run, run->result);
 }
 
 /* Writes the final file, for `arrivals` tasks that have all left. */
-static bool save(struct writer *writer, uint32_t arrivals, bool may_use_spare)
+static bool save(struct writer *writer, uint32_t arrivals, bool may_use_fallback)
 {
-    struct roster *roster = writer->roster;
-    if (!has_subject(writer) && !has_started_elsewhere(&roster->run)) {
-        roster->is_stalled = !fuse_probe_ask(&writer->script_probe, PROBE_TIMEOUT);
-        roster->has_trouble = unprofiled_explain_no_result(writer->station, &roster->trouble);
+    struct session_control *control = writer->control;
+    if (!has_subject(writer) && !has_started_elsewhere(&control->run)) {
+        control->is_stalled = !fuse_probe_ask(&writer->script_probe, PROBE_TIMEOUT);
+        control->has_error = diagnose_missing_result(writer->session, &control->error);
         return true;
     }
-    if (!claim_result(writer, may_use_spare) || !write_checkpoint(writer, CHECKPOINT_LAST))
+    if (!claim_result(writer, may_use_fallback) || !write_checkpoint(writer, CHECKPOINT_LAST))
         return false;
-    if (destination_report_end(&roster->run, roster->claimed, roster->reported, arrivals))
-        roster->finish_is_due = true;
-    roster->reported = arrivals;
+    if (completion_report(&control->run, control->claimed, control->reported, arrivals))
+        control->finish_is_due = true;
+    control->reported = arrivals;
     return true;
 }
 
 static void strand(struct writer *writer)
 {
-    struct roster *roster = writer->roster;
-    roster->trouble = writer->error;
-    roster->has_trouble = true;
-    roster->state = STATION_STRANDED;
+    struct session_control *control = writer->control;
+    control->error = writer->error;
+    control->has_error = true;
+    control->state = SESSION_UNFLUSHED;
 }
 
 /* Returns false if a task has come meanwhile, or may yet. */
 static bool try_to_close(struct writer *writer)
 {
-    struct station *station = writer->station;
-    struct roster *roster = writer->roster;
-    uint32_t arrivals = roster->arrivals;
-    if (station_is_busy(station))
+    struct node_session *session = writer->session;
+    struct session_control *control = writer->control;
+    uint32_t arrivals = control->arrivals;
+    if (session_has_running_tasks(session))
         return false;
     set_alarm(writer, true);
-    bool is_saved = roster->saved == arrivals;
+    bool is_saved = control->saved == arrivals;
     if (!is_saved) {
         if (!begin_io(writer, true))
             return false;
         is_saved = save(writer, arrivals, true);
         end_io(writer);
     }
-    if (!station_lock_door(station)) {
-        roster->saved = is_saved ? arrivals : roster->saved;
+    if (!session_lock(session)) {
+        control->saved = is_saved ? arrivals : control->saved;
         return false;
     }
-    bool is_over = roster->arrivals == arrivals && !station_is_busy(station) &&
-                   (!is_saved || roster->finish_is_due || !station_expects_more(station));
+    bool is_over = control->arrivals == arrivals && !session_has_running_tasks(session) &&
+                   (!is_saved || control->finish_is_due || !session_expects_tasks(session));
     if (is_over && is_saved)
-        station_close(station);
+        session_close(session);
     else if (is_over)
         strand(writer);
     else
-        roster->saved = is_saved ? arrivals : roster->saved;
-    station_unlock_door(station);
+        control->saved = is_saved ? arrivals : control->saved;
+    session_unlock(session);
     return is_over;
 }
 
-static void prepare_process(const struct station *station, int pen)
+static void prepare_process(const struct node_session *session, int writer_lock)
 {
     prctl(PR_SET_NAME, "phpc-writer");
     system_close_fds_except(
-        (int[]){station->directory, station->arena_file, station->roster_file, pen}, 4);
+        (int[]){session->directory, session->arena_fd, session->control_fd, writer_lock}, 4);
     /* It outlives the task that started it, and a kill of that task's process group. */
     setsid();
     signal(SIGCHLD, SIG_IGN);
@@ -411,35 +412,36 @@ static void prepare_process(const struct station *station, int pen)
     srand48((long)clock_read(CLOCK_REALTIME));
 }
 
-void writer_start(struct station *station, int pen)
+void writer_start(struct node_session *session, int writer_lock)
 {
     if (fork() != 0)
         return;
-    prepare_process(station, pen);
+    prepare_process(session, writer_lock);
     /* A door is shared through fork, and this one must be the writer's own. */
-    station->directory = system_open(station->directory, ".", O_RDONLY | O_DIRECTORY, 0);
-    station->roster->writer_pid = getpid();
-    struct writer writer = {.station = station, .roster = station->roster};
+    session->directory = system_open(session->directory, ".", O_RDONLY | O_DIRECTORY, 0);
+    session->control->writer_pid = getpid();
+    struct writer writer = {.session = session, .control = session->control};
     prepare_script_probe(&writer);
-    writer.has_skipped_leftovers = !leftovers_sweep(station);
+    writer.has_skipped_orphans = !recover_in_background(session);
     for (;;) {
         follow_tasks(&writer);
-        uint32_t heard = station->roster->bell;
+        uint32_t wakeups = session->control->wakeups;
         if (try_to_close(&writer))
             _exit(EXIT_SUCCESS);
-        if (!station_is_busy(station) && station->roster->saved == station->roster->arrivals)
-            station_listen(station, heard, LONGEST_ROUND);
+        if (!session_has_running_tasks(session) &&
+            session->control->saved == session->control->arrivals)
+            session_await_wakeup(session, wakeups, LONGEST_ROUND);
     }
 }
 
-bool writer_save_leftover(struct station *station)
+bool writer_flush_orphan(struct node_session *session)
 {
-    struct writer writer = {.station = station, .roster = station->roster};
-    mode_t own_mask = umask(station->roster->umask);
-    bool is_saved = save(&writer, station->roster->arrivals, false);
+    struct writer writer = {.session = session, .control = session->control};
+    mode_t own_mask = umask(session->control->umask);
+    bool is_saved = save(&writer, session->control->arrivals, false);
     umask(own_mask);
     binaries_free(&writer.binaries);
-    station->roster->is_stalled = false;
+    session->control->is_stalled = false;
     if (!is_saved)
         strand(&writer);
     return is_saved;
@@ -461,17 +463,17 @@ static void remember_rings(struct arena *arena, arena_offset offset, struct buff
     }
 }
 
-bool writer_save_copy(const struct station *station, const char *reason, char copy[PATH_MAX])
+bool writer_save_copy(const struct node_session *session, const char *reason, char copy[PATH_MAX])
 {
-    static struct roster roster;
-    memcpy(&roster, station->roster, sizeof roster);
-    roster.allow_copies = roster.run.is_named_by_user = false;
-    roster.run.has_epilog = true; /* so that no other node is waited for */
-    struct station own = *station;
-    own.roster = &roster;
-    struct writer writer = {.station = &own, .roster = &roster, .binaries.never_opens = true};
+    static struct session_control control;
+    memcpy(&control, session->control, sizeof control);
+    control.allow_copies = control.run.is_named_by_user = false;
+    control.run.has_epilog = true; /* so that no other node is waited for */
+    struct node_session own = *session;
+    own.control = &control;
+    struct writer writer = {.session = &own, .control = &control, .binaries.never_opens = true};
     if (!has_subject(&writer) ||
-        !destination_claim(&roster.run, roster.run.spare_result, roster.claimed, NULL))
+        !result_dir_claim(&control.run, control.run.fallback_result, control.claimed, NULL))
         return false;
 
     /* A checkpoint takes the trace out of its rings, but the run's own result still needs it. */
@@ -481,7 +483,7 @@ bool writer_save_copy(const struct station *station, const char *reason, char co
         remember_rings(&own.arena, stream->trace, &positions);
         remember_rings(&own.arena, stream->events, &positions);
     }
-    char note[sizeof roster.trouble.message + 128];
+    char note[sizeof control.error.message + 128];
     if (own.arena.header->plan.trace)
         arena_note(&own.arena,
                    TEXT_FORMAT(note,
@@ -493,6 +495,6 @@ bool writer_save_copy(const struct station *station, const char *reason, char co
     for (size_t i = 0; i < positions.size / sizeof *position; i++)
         position[i].ring->drained = position[i].drained;
     binaries_free(&writer.binaries);
-    text_format(copy, PATH_MAX, "%s", roster.claimed);
+    text_format(copy, PATH_MAX, "%s", control.claimed);
     return is_written;
 }

@@ -81,7 +81,7 @@ static void invent(struct arena *arena)
     arena_offset program = text(arena, CASE "/app");
     arena_offset task =
         list(arena, &header->tasks,
-             COPY(arena, struct station_task, {.end = SECOND, .command = program}, program));
+             COPY(arena, struct session_task, {.end = SECOND, .command = program}, program));
     arena_offset process =
         list(arena, &header->processes,
              COPY(arena, struct arena_process, .task = task, .program = program));
@@ -125,9 +125,9 @@ static void follow(struct arena *arena, const struct region regions[2], struct c
     scribble(regions, changes, false);
     struct checkpoints *log = checkpoints_create(CASE "/running.phpc", arena, false, NULL);
     for (int round = 0; round < 2; round++) {
-        binaries_notice(&binaries, arena);
-        watch_processes(arena);
-        script_main_program(arena);
+        binaries_open_new(&binaries, arena);
+        proc_poll_update(arena);
+        batch_script_main_program(arena);
         g_assert(checkpoints_write(log, CHECKPOINT_FULL, &info, &binaries, NULL));
         if (round == 0)
             scribble(regions, changes, true);
@@ -139,12 +139,12 @@ static void follow(struct arena *arena, const struct region regions[2], struct c
 
 bool fuzz_arena(void)
 {
-    struct roster roster = {
+    struct session_control control = {
         .run = {.key = "fuzz", .node = "n", .rank_count = 1, .local_count = 1, .result = RESULT},
         .arrivals = 1,
         .umask = 022};
-    struct station station = {.roster = &roster};
-    struct arena *arena = &station.arena;
+    struct node_session session = {.control = &control};
+    struct arena *arena = &session.arena;
     struct arena_plan plan = {
         .events = {{"REALTIME", "REALTIME", SOURCE_WALL_CLOCK, .frequency = 300}},
         .event_count = 1,
@@ -163,17 +163,17 @@ bool fuzz_arena(void)
     size_t size = 0;
     g_autofree char *changes = case_read("scribbles", &size);
     follow(arena, regions, cursor_over(changes, size));
-    g_assert(writer_save_leftover(&station));
+    g_assert(writer_flush_orphan(&session));
     for (int i = 0; i < 2; i++)
         munmap(regions[i].words, WINDOW_SIZE);
 
-    if (!*roster.claimed)
+    if (!*control.claimed)
         return false;
-    g_assert(check_node(roster.claimed, "nodes/n.phpc"));
-    g_autoptr(Database) db = reduce_result(roster.claimed);
+    g_assert(check_node(control.claimed, "nodes/n.phpc"));
+    g_autoptr(Database) db = reduce_result(control.claimed);
     /* What would stop the reduction of this node would stop that of all others too. */
     AUTO_NODE node = {0};
-    g_assert(open_node(&node, roster.claimed, "nodes/n.phpc", NULL));
+    g_assert(open_node(&node, control.claimed, "nodes/n.phpc", NULL));
     g_assert(db || !node.tables->stream_count || !node.tables->metric_count);
     return db && db->stream_count == STREAMS;
 }

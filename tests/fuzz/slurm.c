@@ -23,7 +23,7 @@ static void check_launch(void)
     char **own = environ;
     environ = variables;
     launch_describe(&launch, &settings, "/bin/app");
-    launch_fit_memory(&settings);
+    memory_policy_apply(&settings);
     environ = own;
     const struct run *run = &launch.run;
     g_assert(launch.rank < run->rank_count && run->local_count && settings.local_size);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* Call this first in a child. SIGKILL cannot be passed on, so the kernel is asked to do it. */
-static inline void relay_follow_parent(pid_t parent)
+static inline void fork_die_with_parent(pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
@@ -15,7 +15,7 @@ static inline void relay_follow_parent(pid_t parent)
 
 /* Like fork, for `run` and the plugin. The parent is left ready for relay_until_exit; the child, or
  * a caller that gets none, has its signals as they were. */
-static inline pid_t relay_fork(void)
+static inline pid_t fork_program(void)
 {
     sigset_t all, inherited;
     struct sigaction on_child;
@@ -26,7 +26,7 @@ static inline pid_t relay_fork(void)
     if (child > 0)
         return child;
     if (child == 0)
-        relay_follow_parent(parent);
+        fork_die_with_parent(parent);
     sigaction(SIGCHLD, &on_child, NULL);
     sigprocmask(SIG_SETMASK, &inherited, NULL);
     return child;
