@@ -8,7 +8,7 @@
 #include "common/util/install.h"
 #include "common/util/message.h"
 #include "common/util/system.h"
-#include "pipeline/session/batch_script.h"
+#include "pipeline/session/memory_policy.h"
 #include "pipeline/supervisor/signal_relay.h"
 #include "pipeline/supervisor/supervisor.h"
 
@@ -89,7 +89,7 @@ static int start(struct settings *settings, char **command)
     explain_split(&prepared, &launch);
     if (launch.rank == 0)
         settings_report_unset(settings);
-    if (launch.rank == 0 && script_is_launcher(path))
+    if (launch.rank == 0 && launcher_of_command(path))
         message_print(
             "this profiles %s, with the ranks on this node as its processes; to tell ranks apart, "
             "type `%s ... profile-hpc run PROGRAM`",

@@ -7,6 +7,7 @@
 #include "common/util/install.h"
 #include "common/util/message.h"
 #include "common/util/system.h"
+#include "pipeline/session/memory_policy.h"
 #include "pipeline/supervisor/epilog.h"
 #include "pipeline/supervisor/signal_relay.h"
 #include "pipeline/supervisor/supervisor.h"

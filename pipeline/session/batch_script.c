@@ -4,14 +4,9 @@
 #include <string.h>
 
 #include "common/util/clock.h"
+#include "pipeline/session/launcher.h"
 
-static const uint64_t MOMENT = 100 * MILLISECOND;
-
-bool script_is_launcher(const char *program)
-{
-    return fnmatch("@(srun|mpirun*|mpiexec*|orterun|prterun|jsrun|lrun)", basename(program),
-                   FNM_EXTMATCH) == 0;
-}
+static const uint64_t MIN_PROGRAM_TIME = 100 * MILLISECOND;
 
 bool batch_script_is_utility(const char *program)
 {
@@ -28,7 +23,7 @@ bool batch_script_is_utility(const char *program)
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (fnmatch(patterns[i], basename(program), FNM_EXTMATCH) == 0)
             return true;
-    return script_is_launcher(program);
+    return launcher_of_command(program);
 }
 
 bool batch_script_has_delegated(struct arena *arena)
@@ -46,17 +41,17 @@ bool batch_script_has_delegated(struct arena *arena)
 const char *batch_script_main_program(struct arena *arena)
 {
     const char *main_program = NULL;
-    uint64_t most = 0, now = arena_now(arena);
+    uint64_t max_samples = 0, now = arena_now(arena);
     struct arena_walk walk = arena_walk(&arena->header->streams);
     for (const struct arena_stream *stream; (stream = arena_next(arena, &walk, sizeof *stream));) {
         const struct arena_process *process = arena_at(arena, stream->process, sizeof *process);
-        if (!process || stream->samples[0] <= most ||
-            (process->end ? process->end : now) - process->start < MOMENT)
+        if (!process || stream->samples[0] <= max_samples ||
+            (process->end ? process->end : now) - process->start < MIN_PROGRAM_TIME)
             continue;
         const char *program = arena_string(arena, process->program);
         if (program && !batch_script_is_utility(program)) {
             main_program = program;
-            most = stream->samples[0];
+            max_samples = stream->samples[0];
         }
     }
     return main_program;

@@ -3,9 +3,6 @@
 
 #include "common/format/arena.h"
 
-/* Whether a program starts the ranks of a parallel job. */
-bool script_is_launcher(const char *program);
-
 /* Whether a program only moves files about or starts other programs. */
 bool batch_script_is_utility(const char *program);
 

@@ -1,6 +1,7 @@
 #include "pipeline/session/launcher.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,14 +11,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "common/format/layout.h"
 #include "common/launch/contract.h"
-#include "common/settings/settings_table.h"
 #include "common/util/clock.h"
 #include "common/util/procfs.h"
 #include "common/util/system.h"
+#include "pipeline/session/result_name.h"
+#include "pipeline/session/variable.h"
 
-enum { MAX_KEY_PARTS = 4, LONGEST_NAME = 64, MAX_KEY_PART = 64, MAX_ANCESTORS = 64 };
+enum { MAX_KEY_PARTS = 4, MAX_KEY_PART = 64, MAX_ANCESTORS = 64 };
 
 #define HYDRA_PROXY "pmi_proxy"
 
@@ -30,22 +31,10 @@ struct launcher {
     const char *rank, *rank_count, *local_rank, *local_count;
     const char *job, *step;
     const char *key[MAX_KEY_PARTS];
-    const char *daemon; /* a part of the name of the process that starts the ranks, or NULL */
+    const char *commands; /* an fnmatch pattern for what the user types, or NULL */
+    const char *daemon;   /* a part of the name of the process that starts the ranks, or NULL */
     bool (*refine)(struct launch *launch);
 };
-
-static const char *variable_text(const char *variable)
-{
-    const char *value = variable ? getenv(variable) : NULL;
-    return value ? value : "";
-}
-
-/* 0 for what no launcher means, such as -1, which would leave no room for a count above it. */
-static uint32_t variable_number(const char *variable)
-{
-    uint64_t number = strtoul(variable_text(variable), NULL, 10);
-    return number < UINT32_MAX - 1 ? number : 0;
-}
 
 /* A long part is hashed, since cutting it could make two runs alike. */
 static void add_to_key(struct run *run, const char *part)
@@ -276,18 +265,19 @@ static const struct launcher launchers[] = {
      .step = "SLURM_STEP_ID", .key = {STEP_TOKEN}, .refine = refine_plugin},
     {"jsrun", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE",
      "JSM_NAMESPACE_LOCAL_RANK", "JSM_NAMESPACE_LOCAL_SIZE", .job = "LSB_JOBID",
-     .key = {"LSB_JOBID", "PMIX_NAMESPACE"}, .refine = refine_jsrun},
+     .key = {"LSB_JOBID", "PMIX_NAMESPACE"}, .commands = "@(jsrun|lrun)", .refine = refine_jsrun},
     {"mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", .job = "PMIX_NAMESPACE",
-     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}, .refine = refine_open_mpi},
+     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"},
+     .commands = "@(mpirun*|orterun|prterun)", .refine = refine_open_mpi},
     {"mpiexec", "MPI_LOCALNRANKS", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS",
-     .daemon = HYDRA_PROXY, .refine = refine_hydra},
+     .commands = "mpiexec*", .daemon = HYDRA_PROXY, .refine = refine_hydra},
     {"flux", "FLUX_JOB_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_TASK_LOCAL_ID",
-     .job = "FLUX_JOB_ID", .daemon = "flux-shell", .refine = refine_flux},
+     .job = "FLUX_JOB_ID", .commands = "flux", .daemon = "flux-shell", .refine = refine_flux},
     {"slurm", "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID",
      .job = "SLURM_JOB_ID", .step = "SLURM_STEP_ID",
      .key = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"},
-     .daemon = "slurmstepd", .refine = refine_slurm},
+     .commands = "srun", .daemon = "slurmstepd", .refine = refine_slurm},
 };
 
 /* The shell of `srun --pty` or salloc is a task, but what is typed into it runs by itself. */
@@ -342,14 +332,6 @@ static const struct launcher *find_launcher(void)
             found = launcher;
     }
     return found && !is_interactive(found) ? found : &none;
-}
-
-/* Makes text part of a file name that needs no quotes in a shell. */
-static void result_name_sanitize(char *text)
-{
-    for (unsigned char *at = (unsigned char *)text; *at; at++)
-        if (!isalnum(*at) && !strchr("+-._@", *at))
-            *at = '_';
 }
 
 static void describe_ranks(struct launch *launch, const struct launcher *launcher)
@@ -424,127 +406,26 @@ static void describe_run(struct launch *launch, const struct launcher *launcher)
             *at = '?';
 }
 
-static void name_result(char name[NAME_MAX], const struct run *run, const char *program)
-{
-    char pid[16];
-    if (run->has_epilog ? getenv(STEP_HAS_PARTS) != NULL
-                        : !run->is_script && variable_number("OMPI_NUM_APP_CTX") > 1)
-        program = "mpmd";
-    const char *job = *run->job ? run->job : run->rank_count > 1 ? run->launcher : NULL;
-    bool names_node = run->is_node_only && run->local_count < run->rank_count;
-    text_format(name, NAME_MAX, RESULT_PREFIX "%.*s-%s%s%s%s%s", LONGEST_NAME, basename(program),
-                job ? job : TEXT_FORMAT(pid, "%d", getpid()), *run->step ? "." : "", run->step,
-                names_node ? "-" : "", names_node ? run->node : "");
-    result_name_sanitize(name);
-}
-
-/* "DIR/", "DIR/." and "DIR" must all give "DIR.zip". */
-static void trim_path(char *path)
-{
-    size_t length = strlen(path);
-    while (length > 1 && (path[length - 1] == '/' || strcmp(path + length - 2, "/.") == 0))
-        path[--length] = 0;
-}
-
-/* The value of one of the patterns that Slurm's --output has, or NULL. */
-static const char *pattern_value(const struct run *run, char letter)
-{
-    switch (letter) {
-    case 'j':
-        return getenv("SLURM_JOB_ID");
-    case 's':
-        return *run->step ? run->step : NULL;
-    case 'x':
-        return getenv("SLURM_JOB_NAME");
-    case 'A':
-        return getenv("SLURM_ARRAY_JOB_ID");
-    case 'a':
-        return getenv("SLURM_ARRAY_TASK_ID");
-    default:
-        return letter == '%' ? "%" : NULL;
-    }
-}
-
-/* No shell reads an #SBATCH line, so only a pattern can put the job's id into a name there. */
-static char *expand_patterns(const struct run *run, const char *text, char path[PATH_MAX])
-{
-    size_t length = 0;
-    for (*path = 0; *text && length < PATH_MAX; text++) {
-        const char *value = *text == '%' ? pattern_value(run, text[1]) : NULL;
-        length +=
-            snprintf(path + length, PATH_MAX - length, "%s", value ? value : (char[]){*text, 0});
-        text += value != NULL;
-    }
-    if (length >= PATH_MAX)
-        *path = 0;
-    return path;
-}
-
-static void place_result(struct run *run, const struct settings *settings, const char *program)
-{
-    char given[PATH_MAX], chosen[PATH_MAX], here[PATH_MAX] = "";
-    name_result(run->name, run, program);
-    trim_path(expand_patterns(run, *settings->out ? settings->out : settings->out_dir, given));
-    if (strcmp(given, ".") == 0)
-        *given = 0;
-    run->is_named_by_user = *settings->out && *given;
-    if (run->is_named_by_user)
-        TEXT_FORMAT(chosen, "%s", given);
-    else
-        TEXT_FORMAT(chosen, "%s%s%s", given, *given ? "/" : "", run->name);
-
-    if (run->has_epilog || run->is_script)
-        TEXT_FORMAT(here, "%s", variable_text(STEP_DIRECTORY));
-    else if (!getcwd(here, sizeof here))
-        *here = 0;
-    if (*chosen == '/')
-        TEXT_FORMAT(run->result, "%s", chosen);
-    else if (*chosen && *here)
-        TEXT_FORMAT(run->result, "%s/%s", strcmp(here, "/") == 0 ? "" : here, chosen);
-    trim_path(run->result);
-    if (*variable_text("HOME") == '/')
-        TEXT_FORMAT(run->fallback_result, "%s/%s", variable_text("HOME"), run->name);
-}
-
 void launch_describe(struct launch *launch, const struct settings *settings, const char *program)
 {
     const struct launcher *launcher = find_launcher();
     memset(launch, 0, sizeof *launch);
     describe_ranks(launch, launcher);
     describe_run(launch, launcher);
-    place_result(&launch->run, settings, program);
+    result_name_set_default(&launch->run, program);
+    result_name_set_paths(&launch->run, settings->out, settings->out_dir);
 }
 
-void result_name_after(struct run *run, const char *program)
+uint32_t launcher_rank_count(void)
 {
-    name_result(run->name, run, program);
-    char *paths[] = {run->fallback_result, run->is_named_by_user ? NULL : run->result};
-    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
-        char *slash = paths[i] ? strrchr(paths[i], '/') : NULL;
-        if (slash && slash + 1 + sizeof run->name < paths[i] + PATH_MAX)
-            text_format(slash + 1, sizeof run->name, "%s", run->name);
-    }
+    return variable_number(find_launcher()->rank_count) ?: 1;
 }
 
-enum { MEGABYTE = 1 << 20 };
-
-uint64_t memory_policy_job_limit(void)
+const char *launcher_of_command(const char *program)
 {
-    uint64_t megabytes = variable_number(STEP_MEMORY);
-    if (!megabytes)
-        megabytes = variable_number("SLURM_MEM_PER_NODE");
-    if (!megabytes)
-        megabytes =
-            (uint64_t)variable_number("SLURM_MEM_PER_CPU") * variable_number("SLURM_CPUS_ON_NODE");
-    return megabytes * MEGABYTE;
-}
-
-void memory_policy_apply(struct settings *settings)
-{
-    enum { SHARES = 16 };
-    uint64_t megabytes = memory_policy_job_limit() / MEGABYTE;
-    uint64_t share = MAX(megabytes / SHARES, 1) * MEGABYTE;
-    size_t setting = setting_find("local-size") - setting_table;
-    if (megabytes && settings->origins[setting].layer == LAYER_DEFAULT)
-        settings->local_size = MIN(settings->local_size, share);
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++)
+        if (launchers[i].commands &&
+            fnmatch(launchers[i].commands, basename(program), FNM_EXTMATCH) == 0)
+            return launchers[i].name;
+    return NULL;
 }

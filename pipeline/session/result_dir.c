@@ -11,26 +11,12 @@
 #include "common/util/clock.h"
 #include "common/util/error.h"
 #include "common/util/system.h"
-
-/* While a run without an epilog lasts, each node has two empty files here: NODE=ENDED_TASKS, which
- * it renames as tasks end, and its reservation, FIRST_RANK,TASKS. A listing can show a file twice
- * while it is being renamed, so only the reservations can count the nodes. */
-#define TALLY ".running"
-#define TALLY_TAKEN ".ended"
+#include "pipeline/session/completion.h"
+#include "pipeline/session/launcher.h"
+#include "pipeline/session/result_name.h"
 
 enum { MAX_VARIANTS = 100000, KEY_READ_ATTEMPTS = 12 };
 enum owner { OWNER_NONE, OWNER_US, OWNER_OTHER, OWNER_UNKNOWN, OWNER_BARRED };
-
-static bool has_tally(const struct run *run)
-{
-    return !run->has_epilog && run->rank_count > 1;
-}
-
-static char *tally_entry(const struct run *run, const char *directory, uint32_t ended,
-                         char path[PATH_MAX])
-{
-    return text_format(path, PATH_MAX, "%s/" TALLY "/%s=%u", directory, run->node, ended);
-}
 
 char *result_dir_node_file(const struct run *run, const char *directory, char path[PATH_MAX])
 {
@@ -57,8 +43,8 @@ static char *variant(const char *wanted, unsigned number, char path[PATH_MAX])
 /* Opening a directory makes an NFS client forget which names it found missing there. */
 static void refresh(const char *directory)
 {
-    int file = system_open(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
-    system_close(&file);
+    int fd = system_open(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY, 0);
+    system_close(&fd);
 }
 
 static enum owner read_owner(const struct run *run, const char *directory)
@@ -145,12 +131,6 @@ static enum owner settle_owner(const struct run *run, const char *directory)
     return owner == OWNER_US ? OWNER_US : OWNER_OTHER;
 }
 
-static bool create_empty(const char *path)
-{
-    AUTO_FD file = system_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
-    return file >= 0;
-}
-
 static bool has_measurements(const char *directory)
 {
     char path[PATH_MAX];
@@ -159,50 +139,25 @@ static bool has_measurements(const char *directory)
            access(TEXT_FORMAT(path, "%s/" RESULT_MANIFEST, directory), F_OK) == 0;
 }
 
-/* Fails with EEXIST if other nodes have reserved this node's first rank, or all ranks. Those are
- * of an earlier run that had the same key, and was killed. */
-static bool reserve_ranks(const struct run *run, const char *tally)
+/* Adds this node to a result that has the run's key. Fails with EEXIST if the result has no room
+ * for it: it belongs to an earlier `run` in the same launch, or to an earlier launch with the same
+ * ids. */
+static bool join_result(const struct run *run, const char *directory)
 {
     char path[PATH_MAX];
-    uint32_t own = run->is_local_count_exact ? run->local_count : 1;
-    uint64_t tasks = own, nodes = 1;
-    AUTO_DIR *listing = opendir(tally);
-    for (const char *name; (name = system_next_entry(listing));) {
-        const char *comma = strchr(name, ',');
-        nodes += comma != NULL;
-        tasks += comma ? strtoul(comma + 1, NULL, 10) : 0;
-    }
-    errno = EEXIST;
-    if (nodes > 1 && (tasks > run->rank_count || (run->node_count && nodes > run->node_count)))
-        return false;
-    return create_empty(TEXT_FORMAT(path, "%s/%u,%u", tally, run->first_rank, own));
-}
-
-/* Fails with EEXIST if the result has the same key, but no room for this node: it is of an earlier
- * `run` in the same launch, or of an earlier launch whose ids have come again. */
-static bool take_place(const struct run *run, const char *directory)
-{
-    char path[PATH_MAX], tally[PATH_MAX], entry[PATH_MAX];
     if (!make_directory(TEXT_FORMAT(path, "%s/" RESULT_NODES, directory)))
         return false;
-    if (!has_tally(run))
+    if (!completion_is_needed(run))
         return true;
-    /* The tally is made before the first node file, and removed when the last rank has ended. */
+    /* The markers' directory is made before the first node file, and is removed when the last rank
+     * has ended. So it is not made again once there are measurements. */
     bool has_begun = has_measurements(directory);
-    TEXT_FORMAT(tally, "%s/" TALLY, directory);
-    if (!has_begun && !make_directory(tally))
+    if (!has_begun && !completion_create(directory))
         return false;
     refresh(directory);
-    if (!create_empty(tally_entry(run, directory, 0, entry))) {
-        errno = errno == ENOENT && has_begun ? EEXIST : errno;
-        return false;
-    }
-    bool has_file = access(result_dir_node_file(run, directory, path), F_OK) == 0;
-    if (!has_file && reserve_ranks(run, tally))
+    if (completion_register(run, directory, result_dir_node_file(run, directory, path)))
         return true;
-    int cause = has_file ? EEXIST : errno;
-    unlink(entry);
-    errno = cause;
+    errno = errno == ENOENT && has_begun ? EEXIST : errno;
     return false;
 }
 
@@ -216,24 +171,56 @@ static bool is_users_folder(const struct run *run, const char *directory)
            access(TEXT_FORMAT(nodes, "%s/" RESULT_NODES, directory), F_OK) != 0;
 }
 
+/* The path whose numbered variants are tried. It is `wanted`, or else is written into `inside`. */
+static const char *base_path(const struct run *run, const char *wanted, char inside[PATH_MAX],
+                             struct error *error)
+{
+    if (run->is_named_by_user && is_users_folder(run, wanted))
+        wanted = text_format(inside, PATH_MAX, "%s/%s", wanted, run->name);
+    if (*wanted)
+        return wanted;
+    error_set(error, ENOENT, "the working directory is gone, or the result's path is too long");
+    return NULL;
+}
+
+static bool fail_without_variant(const char *wanted, struct error *error)
+{
+    return error_set(error, EEXIST, "cannot create %s: it and %d numbered variants exist", wanted,
+                     MAX_VARIANTS);
+}
+
 bool result_dir_claim(const struct run *run, const char *wanted, char claimed[PATH_MAX],
                       struct error *error)
 {
     char directory[PATH_MAX], inside[PATH_MAX];
-    if (run->is_named_by_user && is_users_folder(run, wanted))
-        wanted = TEXT_FORMAT(inside, "%s/%s", wanted, run->name);
-    if (!*wanted)
-        return error_set(error, ENOENT,
-                         "the working directory is gone, or the result's path is too long");
+    if (!(wanted = base_path(run, wanted, inside, error)))
+        return false;
     for (unsigned number = 1; number <= MAX_VARIANTS; number++) {
         enum owner owner = settle_owner(run, variant(wanted, number, directory));
-        if (owner == OWNER_US && take_place(run, directory))
+        if (owner == OWNER_US && join_result(run, directory))
             return text_format(claimed, PATH_MAX, "%s", directory);
         if (owner == OWNER_NONE || (owner == OWNER_US && errno != EEXIST))
             return error_set_errno(error, "cannot create %s", directory);
     }
-    return error_set(error, EEXIST, "cannot create %s: it and %d numbered variants exist", wanted,
-                     MAX_VARIANTS);
+    return fail_without_variant(wanted, error);
+}
+
+bool result_dir_predict(const char *out, const char *default_name, char path[PATH_MAX],
+                        struct error *error)
+{
+    struct launch launch;
+    struct run *run = &launch.run;
+    char inside[PATH_MAX];
+    launch_describe(&launch, &(struct settings){0}, default_name);
+    TEXT_FORMAT(run->name, "%.*s", NAME_MAX - 1, default_name);
+    result_name_set_paths(run, out ?: "", "");
+    const char *wanted = base_path(run, run->result, inside, error);
+    if (!wanted)
+        return false;
+    for (unsigned number = 1; number <= MAX_VARIANTS; number++)
+        if (!is_in_use(variant(wanted, number, path)))
+            return true;
+    return fail_without_variant(wanted, error);
 }
 
 bool result_dir_is_lost(const struct run *run, const char *directory)
@@ -266,33 +253,4 @@ bool result_dir_find(const struct run *run, char found[PATH_MAX])
     return find_beside(run, run->result, basename(run->result), found) ||
            find_beside(run, run->is_named_by_user ? inside : run->result, RESULT_PREFIX, found) ||
            find_beside(run, run->fallback_result, RESULT_PREFIX, found);
-}
-
-static uint64_t sum_tally(const char *tally)
-{
-    AUTO_DIR *listing = opendir(tally);
-    uint64_t sum = 0;
-    for (const char *name; (name = system_next_entry(listing));)
-        sum += strtoul(strrchr(name, '=') ? strrchr(name, '=') + 1 : "", NULL, 10);
-    return sum;
-}
-
-bool completion_report(const struct run *run, const char *directory, uint32_t reported,
-                       uint32_t ended)
-{
-    char old[PATH_MAX], new[PATH_MAX];
-    if (!has_tally(run))
-        return !run->has_epilog;
-    /* Each node changes the tally before it reads it, so the last to change it sees it all. */
-    if (rename(tally_entry(run, directory, reported, old),
-               tally_entry(run, directory, ended, new)) ||
-        sum_tally(TEXT_FORMAT(old, "%s/" TALLY, directory)) <
-            (run->is_node_only ? run->local_count : run->rank_count) ||
-        rename(old, TEXT_FORMAT(new, "%s/" TALLY_TAKEN, directory)))
-        return false;
-    AUTO_DIR *listing = opendir(new);
-    for (const char *name; (name = system_next_entry(listing));)
-        unlinkat(dirfd(listing), name, 0);
-    rmdir(new);
-    return true;
 }

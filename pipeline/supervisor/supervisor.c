@@ -14,6 +14,7 @@
 #include "common/util/install.h"
 #include "common/util/message.h"
 #include "common/util/system.h"
+#include "pipeline/session/memory_policy.h"
 #include "pipeline/session/result_dir.h"
 #include "pipeline/supervisor/signal_relay.h"
 #include "pipeline/supervisor/watchdog.h"

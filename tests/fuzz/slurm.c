@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "pipeline/session/launcher.h"
+#include "pipeline/session/memory_policy.h"
 #include "pipeline/slurm/job_request.h"
 
 static bool is_file_name(const char *name)
