@@ -47,8 +47,8 @@ static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, st
     }
     g_autoptr(Answer) answer = comparison_answer(comparison, &wishes->query);
     const char *usual_table = wishes->format == FORMAT_CSV ? "rows" : NULL;
-    uint64_t frames = answer_path_frames(answer);
-    return paths_fit(before, frames, error) && paths_fit(after, frames, error) &&
+    uint64_t frames = depth_count_path_frames(answer);
+    return depth_check_paths(before, frames, error) && depth_check_paths(after, frames, error) &&
            print_answer(answer, wishes->format, wishes->table ?: usual_table, error);
 }
 
@@ -61,9 +61,9 @@ static bool settle(struct wishes *wishes, bool strong, bool weak, struct error *
         !(weak && wishes->options.factor >= 1 && wishes->options.factor <= 1e9))
         return error_set(error, EINVAL, "--factor goes with --weak, and is a number from 1 up");
     wishes->options.scaling = strong ? STRONG_SCALING : weak ? WEAK_SCALING : NO_SCALING;
-    query->audience = wishes->format == FORMAT_TEXT ? FOR_TERMINAL : FOR_SCRIPT;
+    query->output_mode = wishes->format == FORMAT_TEXT ? OUTPUT_TERMINAL : OUTPUT_SCRIPT;
     if (query->threshold < 0)
-        query->threshold = query->audience == FOR_TERMINAL && !query->limit ? 1 : 0;
+        query->threshold = query->output_mode == OUTPUT_TERMINAL && !query->limit ? 1 : 0;
     return true;
 }
 
@@ -96,7 +96,7 @@ static int diff(int argc, char **argv)
     char **paths = options_parse(argc, argv, entries, "BEFORE AFTER", SIDES);
 
     struct error error = {0};
-    wishes.format = format ? choose_word(format, formats, "format", &error) : FORMAT_TEXT;
+    wishes.format = format ? query_choose_word(format, formats, "format", &error) : FORMAT_TEXT;
     wishes.options.metric = metric;
     wishes.table = table;
     const char *const values[] = {depth, threshold, limit};

@@ -57,7 +57,7 @@ static int export(int argc, char **argv)
     g_autoptr(Database) db = command_open_result(path, &error);
     if (!db)
         return command_failed(&error);
-    int first_metric = find_metric(db, metric, &error);
+    int first_metric = query_find_metric(db, metric, &error);
     if (first_metric < 0)
         return command_failed(&error);
     interrupt_start(NULL);

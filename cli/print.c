@@ -29,7 +29,7 @@ static const struct table *find_table(const struct answer *answer, const char *n
     g_autofree const char **names = g_new0(const char *, answer->tables->len + 1);
     for (guint i = 0; i < answer->tables->len; i++)
         names[i] = ((struct table *)answer->tables->pdata[i])->name;
-    int index = name ? choose_word(name, names, "table", error) : 0;
+    int index = name ? query_choose_word(name, names, "table", error) : 0;
     return index < 0 ? NULL : answer->tables->pdata[index];
 }
 
@@ -54,10 +54,10 @@ bool print_answer(const struct answer *answer, enum format format, const char *t
 
     g_autoptr(GString) out = g_string_new(NULL);
     if (format == FORMAT_CSV)
-        write_csv(out, stdout, table);
+        render_csv(out, stdout, table);
     else if (format == FORMAT_JSON)
-        write_json(out, stdout, shown);
+        render_json(out, stdout, shown);
     else
-        write_text(out, shown, terminal_width());
+        render_text(out, shown, terminal_width());
     return print_text(out, error);
 }

@@ -18,7 +18,7 @@ static bool print_report(const char *path, const struct query *query, enum forma
 static char *list_views(void)
 {
     GString *list = g_string_new("What to show:");
-    for (const struct view *view = views; view < views + view_count; view++)
+    for (const struct view *view = view_registry; view < view_registry + view_count; view++)
         if (view->help)
             g_string_append_printf(list, "\n%*s%-11s%s", 8, "", view->name, view->help);
     return g_string_free(list, FALSE);
@@ -29,14 +29,15 @@ static int report(int argc, char **argv)
     static const char *const formats[] = {"text", "csv", "json", NULL};
     g_autofree char *format_name = NULL, *table_name = NULL, *view_help = list_views();
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(values, (int)parameter_count);
+    g_ptr_array_set_size(values, (int)query_parameter_count);
     g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
-    for (size_t i = 0; i < parameter_count && parameters[i].placeholder; i++) {
-        GOptionEntry entry = {.long_name = parameters[i].name,
+    for (size_t i = 0; i < query_parameter_count && query_parameters[i].placeholder; i++) {
+        GOptionEntry entry = {.long_name = query_parameters[i].name,
                               .arg = G_OPTION_ARG_FILENAME,
                               .arg_data = &values->pdata[i],
-                              .description = parameters[i].help ? parameters[i].help : view_help,
-                              .arg_description = parameters[i].placeholder};
+                              .description =
+                                  query_parameters[i].help ? query_parameters[i].help : view_help,
+                              .arg_description = query_parameters[i].placeholder};
         g_array_append_val(entries, entry);
     }
     const GOptionEntry own[] = {{"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
@@ -47,11 +48,12 @@ static int report(int argc, char **argv)
     char **operands = options_parse(argc, argv, (GOptionEntry *)entries->data, "RESULT", 1);
 
     struct error error = {0};
-    int format = format_name ? choose_word(format_name, formats, "format", &error) : FORMAT_TEXT;
-    struct query query = {.audience = format == FORMAT_TEXT ? FOR_TERMINAL : FOR_SCRIPT};
-    for (size_t i = 0; i < parameter_count && !error.code; i++)
+    int format =
+        format_name ? query_choose_word(format_name, formats, "format", &error) : FORMAT_TEXT;
+    struct query query = {.output_mode = format == FORMAT_TEXT ? OUTPUT_TERMINAL : OUTPUT_SCRIPT};
+    for (size_t i = 0; i < query_parameter_count && !error.code; i++)
         if (values->pdata[i])
-            query_set(&query, parameters[i].name, values->pdata[i], &error);
+            query_set(&query, query_parameters[i].name, values->pdata[i], &error);
     if (error.code || !query_check(&query, &error)) {
         command_failed(&error);
         return EXIT_USAGE;

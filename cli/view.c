@@ -27,8 +27,8 @@ static const GOptionEntry options[] = {
 
 static int become_server(const char *path, bool starts_browser)
 {
-    if (!socket_path && port == NO_PORT && !has_desktop())
-        socket_path = fresh_socket_path();
+    if (!socket_path && port == NO_PORT && !browser_is_available())
+        socket_path = socket_random_path();
     g_autofree char *here = g_get_current_dir();
     g_autofree char *address =
         socket_path ? g_build_filename(*socket_path == '/' ? "/" : here, socket_path, NULL)
@@ -48,11 +48,11 @@ static int view(int argc, char **argv)
         message_print("give either --socket, or --port with a number from 0 to %d", HIGHEST_PORT);
         return EXIT_USAGE;
     }
-    bool starts_browser = !no_browser && has_desktop();
-    if (for_ssh || !is_remote(operand))
+    bool starts_browser = !no_browser && browser_is_available();
+    if (for_ssh || !ssh_is_remote_path(operand))
         return become_server(operand, starts_browser);
     struct error error = {0};
-    struct remote remote = {ssh ? ssh : "ssh", remote_command, MAX(port, 0), starts_browser};
-    return view_remotely(operand, remote, &error) ? EXIT_SUCCESS : command_failed(&error);
+    struct ssh_options remote = {ssh ? ssh : "ssh", remote_command, MAX(port, 0), starts_browser};
+    return ssh_view(operand, remote, &error) ? EXIT_SUCCESS : command_failed(&error);
 }
 COMMAND("view", view, "Explore a result, or a directory of them, in a browser: here or over SSH");

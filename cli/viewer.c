@@ -28,23 +28,24 @@ static void announce(const struct server *server, const char *socket_path, int p
                      const char *audience)
 {
     if (strcmp(audience, "ssh") == 0) {
-        printf(GREETING " %s %s\n", server->token, server->ticket);
+        printf(SSH_GREETING " %s %s\n", server->token, server->ticket);
         fflush(stdout);
         return;
     }
     if (socket_path) {
         port = g_random_int_range(20000, 30000);
-        g_autofree char *tunnel = tunnel_command(port, socket_path);
+        g_autofree char *tunnel = ssh_tunnel_command(port, socket_path);
         printf("On your own computer, run this and leave it running:\n  %s\n", tunnel);
     }
-    show_address(port, server->token, strcmp(audience, "browser") == 0 ? server->ticket : NULL);
+    browser_show_address(port, server->token,
+                         strcmp(audience, "browser") == 0 ? server->ticket : NULL);
 }
 
 static bool serve(const char *path, const char *address, const char *audience, struct error *error)
 {
     static struct server server;
-    server.library = library_new(path, command_open_result, error);
-    if (!server.library)
+    server.cache = result_cache_new(path, command_open_result, error);
+    if (!server.cache)
         return false;
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_unix_signal_add(SIGINT, quit, loop);
@@ -57,7 +58,7 @@ static bool serve(const char *path, const char *address, const char *audience, s
     const char *socket_path = *address == '/' ? address : NULL;
     int port = (int)strtol(address, NULL, 10);
     int listening =
-        socket_path ? listen_on_path(socket_path, error) : listen_on_loopback(&port, error);
+        socket_path ? socket_listen_unix(socket_path, error) : socket_listen_loopback(&port, error);
     bool started = listening >= 0 && server_start(&server, listening, error);
     if (started) {
         announce(&server, socket_path, port, audience);

@@ -45,7 +45,7 @@ bool write_folded(struct database *db, const struct export_options *options, con
     uint64_t frames = 0;
     for (uint32_t frame = 0; frame < stacks.frame_count; frame++)
         frames += amounts[frame] ? stacks.frames[frame].depth : 0;
-    if (!paths_fit(db, frames, error))
+    if (!depth_check_paths(db, frames, error))
         return false;
 
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);

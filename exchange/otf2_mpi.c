@@ -105,8 +105,8 @@ struct otf2_mpi *otf2_mpi_new(struct database *db, const GArray *streams, struct
         if (join(mpi, WORLD_COMMUNICATOR, (struct member){rank, rank}))
             g_array_append_val(mpi->locations, stream);
     }
-    struct request everything = {.db = db, .query.audience = FOR_SCRIPT};
-    if (mpi->locations->len && db->traced && has_counts(db, ADAPTER_MPI) &&
+    struct view_request everything = {.db = db, .query.output_mode = OUTPUT_SCRIPT};
+    if (mpi->locations->len && db->traced && counted_has_family(db, ADAPTER_MPI) &&
         !visit_counters(&everything, take_counter, mpi, NULL, error))
         return NULL;
     g_ptr_array_foreach(mpi->communicators, number_members, NULL);

@@ -258,7 +258,7 @@ bool write_pprof(struct database *db, const struct export_options *options, cons
                             .has_sample = has_sample,
                             .is_used = is_used};
     place_contexts(&profile);
-    if (!paths_fit(db, mark_used(&profile, (uint64_t **)selves->pdata), error))
+    if (!depth_check_paths(db, mark_used(&profile, (uint64_t **)selves->pdata), error))
         return false;
     put_header(&profile, options->metric);
     put_mappings(&profile);

@@ -121,7 +121,7 @@ uint64_t *chosen_self(struct database *db, const struct export_options *options,
                       struct error *error)
 {
     if (options->streams)
-        return streams_self(db, metric, options->streams, error);
+        return metric_values_sum_streams(db, metric, options->streams, error);
     const uint64_t *all = database_self(db, metric, error);
     return all ? memcpy(g_new(uint64_t, db->context_count), all, db->context_count * sizeof *all)
                : NULL;

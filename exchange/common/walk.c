@@ -25,7 +25,7 @@ static uint32_t batch_size(const struct database *db)
     for (uint32_t metric = 0; metric < db->metric_count; metric++)
         samples += db->metrics[metric].samples;
     /* The calls of MPI are no samples, and may be any number. */
-    if (db->traced && has_counts(db, ADAPTER_MPI))
+    if (db->traced && counted_has_family(db, ADAPTER_MPI))
         return 1;
     /* What was imported has no count of samples, but may have long traces. */
     uint64_t each = samples ? samples / MAX(db->stream_count, 1) : SAMPLES_PER_BATCH;

@@ -35,21 +35,21 @@ static void check_json(GString *text)
         g_error("%s in %s", problem.text, text->str);
 }
 
-static void write_answer(const struct answer *answer, enum audience audience)
+static void write_answer(const struct answer *answer, enum output_mode output_mode)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    if (audience == FOR_TERMINAL) {
-        write_text(out, answer, 80);
+    if (output_mode == OUTPUT_TERMINAL) {
+        render_text(out, answer, 80);
         g_autofree char *harmless = g_strdup(g_strdelimit(out->str, "\n", ' '));
         text_sanitize(harmless);
         g_assert_cmpstr(harmless, ==, out->str);
-    } else if (audience == FOR_SCRIPT) {
-        write_json(out, NULL, answer);
+    } else if (output_mode == OUTPUT_SCRIPT) {
+        render_json(out, NULL, answer);
         check_json(out);
         for (guint i = 0; i < answer->tables->len; i++)
-            write_csv(out, NULL, answer->tables->pdata[i]);
+            render_csv(out, NULL, answer->tables->pdata[i]);
     } else {
-        write_for_viewer(out, answer);
+        render_viewer_json(out, answer);
         check_json(out);
     }
 }
@@ -60,21 +60,21 @@ static void ask_views(struct profile *profile, GRand *pick)
     const struct database *db = profile->db;
     const struct selection parts[] = {
         {0}, {0}, {.ranks = "0"}, {.threads = "0"}, {.to = seconds_of((double)db->duration) / 2}};
-    for (const struct view *view = views; view < views + view_count; view++) {
+    for (const struct view *view = view_registry; view < view_registry + view_count; view++) {
         uint32_t metric = g_rand_int(pick) % db->metric_count;
-        struct query query = {.audience = g_rand_int_range(pick, FOR_TERMINAL, FOR_VIEWER + 1),
-                              .view = view->name,
-                              .metric =
-                                  g_rand_boolean(pick) ? db->metrics[metric].metric.name : NULL,
-                              .selection = parts[g_rand_int(pick) % G_N_ELEMENTS(parts)],
-                              .depth = g_rand_int_range(pick, 0, 4),
-                              .limit = 20,
-                              .over = g_rand_boolean(pick) ? "threads" : NULL,
-                              .file = db->files[g_rand_int(pick) % db->file_count],
-                              .width = 64};
+        struct query query = {
+            .output_mode = g_rand_int_range(pick, OUTPUT_TERMINAL, OUTPUT_VIEWER + 1),
+            .view = view->name,
+            .metric = g_rand_boolean(pick) ? db->metrics[metric].metric.name : NULL,
+            .selection = parts[g_rand_int(pick) % G_N_ELEMENTS(parts)],
+            .depth = g_rand_int_range(pick, 0, 4),
+            .limit = 20,
+            .over = g_rand_boolean(pick) ? "threads" : NULL,
+            .file = db->files[g_rand_int(pick) % db->file_count],
+            .width = 64};
         g_autoptr(Answer) answer = TRY(query_answer(profile, &query, error));
         if (answer)
-            write_answer(answer, query.audience);
+            write_answer(answer, query.output_mode);
     }
 }
 
@@ -83,10 +83,11 @@ static void compare(struct profile *profile, GRand *pick)
     struct diff_options options = {.scaling = g_rand_int_range(pick, NO_SCALING, WEAK_SCALING + 1)};
     g_autoptr(Comparison) comparison =
         TRY(comparison_new((struct profile *[]){profile, profile}, &options, error));
-    struct query query = {.audience = g_rand_int_range(pick, FOR_TERMINAL, FOR_VIEWER + 1)};
+    struct query query = {.output_mode =
+                              g_rand_int_range(pick, OUTPUT_TERMINAL, OUTPUT_VIEWER + 1)};
     g_autoptr(Answer) answer = comparison ? comparison_answer(comparison, &query) : NULL;
     if (answer)
-        write_answer(answer, query.audience);
+        write_answer(answer, query.output_mode);
 }
 
 void use_database(struct database *db)

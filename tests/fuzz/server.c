@@ -16,8 +16,9 @@ static struct server server;
 static void start_server(void)
 {
     unlink(address.sun_path);
-    server.library = library_new(CATALOGUE, database_open, NULL);
-    g_assert(server.library && server_start(&server, listen_on_path(address.sun_path, NULL), NULL));
+    server.cache = result_cache_new(CATALOGUE, database_open, NULL);
+    g_assert(server.cache &&
+             server_start(&server, socket_listen_unix(address.sun_path, NULL), NULL));
     memset(server.token, '0', SECRET_LENGTH);
     memset(server.ticket, '1', SECRET_LENGTH);
 }
@@ -34,7 +35,7 @@ static void remove_uploads(void)
 
 bool fuzz_server(void)
 {
-    if (!server.library)
+    if (!server.cache)
         start_server();
     server.ticket_used = false;
     size_t size = 0;

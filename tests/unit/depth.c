@@ -56,7 +56,7 @@ static void a_library_works_for_its_caller_at_any_depth(void **state)
     (void)state;
     g_autoptr(Database) db = open_chain(chain_of(SCOPE_FUNCTION, LIBC, EACH_HAS_ALL));
     g_autoptr(Profile) profile = profile_new(db);
-    struct query query = {.view = "memory", .audience = FOR_SCRIPT};
+    struct query query = {.view = "memory", .output_mode = OUTPUT_SCRIPT};
     g_autoptr(Answer) answer = query_answer(profile, &query, NULL);
     const struct table *rows = table_named(answer, "rows");
     assert_int_equal(table_row_count(rows), 1);
@@ -77,9 +77,9 @@ static void nested_loops_belong_to_their_function(void **state)
     for (uint32_t context = DEPTH / 2; context < db->context_count; context++)
         assert_int_equal(frame_of(db, context), CHAIN_FIRST_LINK - 1);
     g_autoptr(Profile) profile = profile_new(db);
-    g_autoptr(Answer) answer =
-        query_answer(profile, &(struct query){.view = "top-down", .audience = FOR_SCRIPT}, NULL);
-    assert_int_equal(answer_path_frames(answer), 1 + 2 * (DEPTH + 1));
+    g_autoptr(Answer) answer = query_answer(
+        profile, &(struct query){.view = "top-down", .output_mode = OUTPUT_SCRIPT}, NULL);
+    assert_int_equal(depth_count_path_frames(answer), 1 + 2 * (DEPTH + 1));
 }
 
 static void one_long_path_is_exported(void **state)
@@ -120,7 +120,7 @@ static void every_path_of_a_long_chain_is_refused(void **state)
     assert_too_deep(export_as(db, "pprof", &error), &error);
     const char *const names[] = {"top-down", "bottom-up", "memory"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        struct query query = {.view = names[i], .audience = FOR_SCRIPT, .depth = 1e9};
+        struct query query = {.view = names[i], .output_mode = OUTPUT_SCRIPT, .depth = 1e9};
         assert_too_deep(query_answer(profile, &query, &error), &error);
         query.limit = 20;
         g_autoptr(Answer) part = query_answer(profile, &query, NULL);
@@ -137,8 +137,8 @@ static void the_stated_depths_have_no_limit(void **state)
         struct chain chain = chain_of(kind, 0, LAST_HAS_ALL);
         for (chain.depth = deepest[kind]; chain.depth <= deepest[kind] + 1; chain.depth++) {
             g_autoptr(Database) db = open_chain(chain);
-            assert_true(paths_fit(db, FREE_PATH_FRAMES, NULL));
-            assert_int_equal(paths_fit(db, UINT64_MAX, NULL), chain.depth == deepest[kind]);
+            assert_true(depth_check_paths(db, MAX_UNCHECKED_PATH_FRAMES, NULL));
+            assert_int_equal(depth_check_paths(db, UINT64_MAX, NULL), chain.depth == deepest[kind]);
         }
     }
 }
@@ -192,7 +192,7 @@ static void each_of_many_metrics_has_its_columns(void **state)
         chain.link = (struct node_name){.file = "a.c", .line = 1, .kind = cases[i].kind};
         g_autoptr(Database) db = open_chain(chain);
         g_autoptr(Profile) profile = profile_new(db);
-        struct query query = {FOR_SCRIPT, cases[i].view, .depth = 100, .file = "a.c"};
+        struct query query = {OUTPUT_SCRIPT, cases[i].view, .depth = 100, .file = "a.c"};
         assert_columns_agree(profile, query, "M31");
         assert_columns_agree(profile, query, "M32");
         query.selection.ranks = "0";

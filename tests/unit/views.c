@@ -34,7 +34,7 @@ static int close_invented_run(void **state)
 static struct answer *ask(struct query query)
 {
     struct error error = {0};
-    query.audience = FOR_SCRIPT;
+    query.output_mode = OUTPUT_SCRIPT;
     struct answer *answer = query_answer(profile, &query, &error);
     if (!answer)
         fail_msg("%s", error.message);
@@ -174,11 +174,13 @@ static void any_query_gets_an_answer_or_an_error(void **state)
     GRand *random = g_rand_new_with_seed(1);
     int answered = 0;
     for (int round = 0; round < 800; round++) {
-        struct query query = {.audience = round % 3, .limit = 50};
+        struct query query = {.output_mode = round % 3, .limit = 50};
         for (int count = g_rand_int_range(random, 0, 4); count--;)
-            query_set(&query, parameters[g_rand_int_range(random, 0, (int)parameter_count)].name,
-                      values[g_rand_int_range(random, 0, G_N_ELEMENTS(values))], NULL);
-        query.view = views[g_rand_int_range(random, 0, (int)view_count)].name;
+            query_set(
+                &query,
+                query_parameters[g_rand_int_range(random, 0, (int)query_parameter_count)].name,
+                values[g_rand_int_range(random, 0, G_N_ELEMENTS(values))], NULL);
+        query.view = view_registry[g_rand_int_range(random, 0, (int)view_count)].name;
         struct error error = {0};
         g_autoptr(Answer) answer = query_answer(profile, &query, &error);
         assert_true(!answer != !error.code);
@@ -186,12 +188,12 @@ static void any_query_gets_an_answer_or_an_error(void **state)
             continue;
         answered++;
         g_autoptr(GString) out = g_string_new(NULL);
-        if (query.audience == FOR_VIEWER)
-            write_for_viewer(out, answer);
+        if (query.output_mode == OUTPUT_VIEWER)
+            render_viewer_json(out, answer);
         else
-            write_json(out, NULL, answer);
+            render_json(out, NULL, answer);
         assert_json(out);
-        write_text(out, answer, 40);
+        render_text(out, answer, 40);
     }
     assert_true(answered > 300);
     g_rand_free(random);
@@ -214,13 +216,13 @@ static void any_text_survives_json_and_fits_a_terminal(void **state)
         record_text(table, COLUMN("label", "Label", CELL_TEXT), text->str);
 
         g_autoptr(GString) out = g_string_new(NULL);
-        write_json(out, NULL, answer);
+        render_json(out, NULL, answer);
         json_auto_t *parsed = json_loads(out->str, 0, NULL);
         const char *read = NULL;
         assert_int_equal(json_unpack(parsed, "{s:[{s:s}]}", "rows", "label", &read), 0);
         assert_string_equal(read, text->str);
 
-        write_text(g_string_truncate(out, 0), answer, 40);
+        render_text(g_string_truncate(out, 0), answer, 40);
         int column = 0;
         for (const char *at = out->str; *at; at = g_utf8_next_char(at)) {
             gunichar character = g_utf8_get_char(at);
@@ -247,11 +249,11 @@ static void numbers_are_written_plainly(void **state)
                  {3.6e11, "360000000000", "100000000 h"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GString) out = g_string_new(NULL);
-        write_decimal(out, cases[i].number, 9);
+        render_decimal(out, cases[i].number, 9);
         assert_string_equal(out->str, cases[i].decimal);
-        assert_string_equal(in_words(cases[i].number, CELL_SECONDS).text, cases[i].seconds);
+        assert_string_equal(format_number(cases[i].number, CELL_SECONDS).text, cases[i].seconds);
     }
-    assert_string_equal(count_of(1234567, "rank").text, "1,234,567 ranks");
+    assert_string_equal(format_count(1234567, "rank").text, "1,234,567 ranks");
 }
 
 static void assert_renamed(char *(*change)(const char *), const char *name, const char *expected)
@@ -263,14 +265,15 @@ static void assert_renamed(char *(*change)(const char *), const char *name, cons
 static void names_are_understood(void **state)
 {
     (void)state;
-    assert_renamed(shortened_name, "std::vector<int>::size", "");
-    assert_renamed(shortened_name,
+    assert_renamed(format_short_name, "std::vector<int>::size", "");
+    assert_renamed(format_short_name,
                    "std::vector<double, std::allocator<double> >::at(unsigned long)",
                    "std::vector<...>::at(...)");
-    assert_renamed(shortened_name,
+    assert_renamed(format_short_name,
                    "std::basic_ostream<char, std::char_traits<char> >::operator<<(int)",
                    "std::basic_ostream<...>::operator<<(...)");
-    assert_renamed(shortened_name, "a name that is long enough and opens < but never closes", "");
+    assert_renamed(format_short_name, "a name that is long enough and opens < but never closes",
+                   "");
     const char *const symbols[] = {"MPI_Comm_split", "PMPI_Comm_split",     "pmpi_comm_split__",
                                    "MPI_COMM_SPLIT", "mpi_comm_split_f08_", "ompi_comm_split_f"};
     for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
@@ -311,11 +314,11 @@ static void crowded_cores_are_told_from_sleep(void **state)
                 .kind = STREAM_THREAD,
                 .end = 10e9,
                 .user_time = (uint64_t)(1e9 * (at % 2 ? cases[i].other_cpu : cases[i].main_cpu))};
-        struct crowding crowding = crowding_of(&(struct database){
+        struct oversubscription oversubscription = oversubscription_find(&(struct database){
             .ranks = ranks, .rank_count = 2, .streams = streams, .stream_count = 4});
-        assert_true(fabs(crowding.seconds - cases[i].waited) < 1e-6);
-        assert_int_equal(crowding.threads, cases[i].threads);
-        assert_int_equal(crowding.cores, cases[i].cores);
+        assert_true(fabs(oversubscription.seconds - cases[i].waited) < 1e-6);
+        assert_int_equal(oversubscription.threads, cases[i].threads);
+        assert_int_equal(oversubscription.cores, cases[i].cores);
     }
 }
 
@@ -377,7 +380,7 @@ static void paths_are_whole_and_a_long_table_is_drained(void **state)
     g_autofree char *drained = NULL;
     size_t size;
     FILE *drain = open_memstream(&drained, &size);
-    write_csv(out, drain, table);
+    render_csv(out, drain, table);
     fputs(out->str, drain);
     fclose(drain);
     assert_true(out->allocated_len < expected->len / 4);

@@ -14,30 +14,30 @@ static void read_clocks(struct analysis *analysis)
         if (stream->number == 0 || (threads_in(stream) && !stream_is_idle(db, stream)))
             clocks_add(&analysis->clocks, stream);
     }
-    if (is_much_blocked(analysis))
-        analysis->crowding = crowding_of(db);
+    if (analysis_is_often_blocked(analysis))
+        analysis->oversubscription = oversubscription_find(db);
 }
 
-bool is_much_blocked(const struct analysis *analysis)
+bool analysis_is_often_blocked(const struct analysis *analysis)
 {
     /* Starting MPI alone sleeps for some tenths of a second. */
     const struct clocks *clocks = &analysis->main_clocks;
     return clocks->blocked > MAX(0.25 * clocks->wall, 0.5 * analysis->request->db->rank_count);
 }
 
-bool lacks_cores(const struct analysis *analysis)
+bool analysis_is_oversubscribed(const struct analysis *analysis)
 {
-    return analysis->crowding.seconds > analysis->clocks.blocked / 2 ||
-           (is_much_queued(analysis) && analysis->crowding.use > 0.5);
+    return analysis->oversubscription.seconds > analysis->clocks.blocked / 2 ||
+           (analysis_is_often_queued(analysis) && analysis->oversubscription.use > 0.5);
 }
 
-bool is_much_queued(const struct analysis *analysis)
+bool analysis_is_often_queued(const struct analysis *analysis)
 {
-    return is_much_blocked(analysis) &&
+    return analysis_is_often_blocked(analysis) &&
            analysis->main_clocks.queued > analysis->main_clocks.blocked / 2;
 }
 
-struct sleepers {
+struct idle_thread_sums {
     const struct profile *profile;
     uint32_t metric;
     uint64_t *self, total;
@@ -45,31 +45,31 @@ struct sleepers {
 };
 
 /* An OpenMP worker without work is no helper, but the very thing to report. */
-static bool add_sleeper(const struct stream_visit *visit, void *data, struct error *error)
+static bool add_idle_thread(const struct stream_visit *visit, void *data, struct error *error)
 {
-    struct sleepers *sleepers = data;
+    struct idle_thread_sums *sums = data;
     if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
         return false;
     const struct value *values = (const struct value *)visit->scratch->data;
     size_t count = visit->scratch->size / sizeof *values;
     for (size_t i = 0; i < count; i++)
-        if (sleepers->profile->activity[values[i].context] == ACTIVITY_OPENMP)
+        if (sums->profile->activity[values[i].context] == ACTIVITY_OPENMP)
             return true;
-#pragma omp critical(sleepers)
+#pragma omp critical(sums)
     {
-        sleepers->count++;
+        sums->count++;
         for (size_t i = 0; i < count; i++) {
-            uint64_t amount = values[i].metric == sleepers->metric ? values[i].amount : 0;
-            sleepers->self[values[i].context] += amount;
-            sleepers->total += amount;
+            uint64_t amount = values[i].metric == sums->metric ? values[i].amount : 0;
+            sums->self[values[i].context] += amount;
+            sums->total += amount;
         }
     }
     return true;
 }
 
 /* The idle threads of a few nodes, as uint32_t. Sets `scale` to how many each stands for. */
-static GArray *idle_examples(const struct analysis *analysis, const struct stream_amounts *streams,
-                             double *scale)
+static GArray *sample_idle_threads(const struct analysis *analysis,
+                                   const struct stream_totals *streams, double *scale)
 {
     enum { MAX_NODES = 8 };
     const struct database *db = analysis->request->db;
@@ -98,16 +98,16 @@ static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, ui
                                   struct error *error)
 {
     struct database *db = analysis->request->db;
-    struct stream_amounts streams = stream_amounts_of(db, metric);
+    struct stream_totals streams = stream_totals_of(db, metric);
     double scale;
-    g_autoptr(GArray) examples = idle_examples(analysis, &streams, &scale);
+    g_autoptr(GArray) examples = sample_idle_threads(analysis, &streams, &scale);
     g_autofree uint64_t *idle = g_new0(uint64_t, db->context_count);
-    struct sleepers sleepers = {
+    struct idle_thread_sums sums = {
         .profile = analysis->request->profile, .metric = metric, .self = idle};
-    if (!visit_streams(db, examples, add_sleeper, &sleepers, error))
+    if (!visit_streams(db, examples, add_idle_thread, &sums, error))
         return false;
-    analysis->idle_threads = (uint32_t)round(sleepers.count * scale);
-    analysis->idle_seconds = metric_value(db, metric, (double)sleepers.total * scale);
+    analysis->idle_threads = (uint32_t)round(sums.count * scale);
+    analysis->idle_seconds = metric_value(db, metric, (double)sums.total * scale);
     analysis->idle_estimated = scale > 1;
     for (uint32_t context = 0; context < db->context_count; context++) {
         double scaled = round((double)idle[context] * scale);
@@ -116,8 +116,8 @@ static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, ui
     return true;
 }
 
-static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metric,
-                                       struct error *error)
+static struct metric_values *summary_values(struct analysis *analysis, uint32_t metric,
+                                            struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
     struct database *db = profile->db;
@@ -126,7 +126,7 @@ static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metri
         return NULL;
     g_autofree uint64_t *self = g_new(uint64_t, db->context_count);
     memcpy(self, measured, db->context_count * sizeof *self);
-    if (is_wall_clock(db, metric) && !subtract_idle_threads(analysis, metric, self, error))
+    if (metric_is_wall_clock(db, metric) && !subtract_idle_threads(analysis, metric, self, error))
         return NULL;
     for (uint32_t context = db->context_count; --context;)
         if (is_runtime(profile->activity[context]) &&
@@ -134,25 +134,25 @@ static struct amounts *summary_amounts(struct analysis *analysis, uint32_t metri
             self[db->parent[context]] += self[context];
             self[context] = 0;
         }
-    return amounts_from_self(profile, metric, g_steal_pointer(&self));
+    return metric_values_from_self(profile, metric, g_steal_pointer(&self));
 }
 
 static void divide_time(struct analysis *analysis, uint64_t measured_total)
 {
     const struct profile *profile = analysis->request->profile;
-    const struct amounts *time = analysis->time;
+    const struct metric_values *time = analysis->time;
     const struct database *db = profile->db;
-    analysis->seconds_per_amount = seconds_per_amount(db, time->metric, measured_total);
-    analysis->seconds_per_sample = (double)measured_total * analysis->seconds_per_amount /
+    analysis->seconds_per_count = seconds_per_count(db, time->metric, measured_total);
+    analysis->seconds_per_sample = (double)measured_total * analysis->seconds_per_count /
                                    (double)MAX(db->metrics[time->metric].samples, 1);
     uint64_t sums[ACTIVITY_COUNT] = {0};
     for (uint32_t context = 0; context < db->context_count; context++)
         sums[profile->activity[context]] += time->self[context];
     for (int i = 0; i < ACTIVITY_COUNT; i++)
-        analysis->sampled[i] = (double)sums[i] * analysis->seconds_per_amount;
+        analysis->sampled[i] = (double)sums[i] * analysis->seconds_per_count;
 
-    double sampled = (double)time->total * analysis->seconds_per_amount;
-    if (!is_wall_clock(db, time->metric)) {
+    double sampled = (double)time->total * analysis->seconds_per_count;
+    if (!metric_is_wall_clock(db, time->metric)) {
         double missed = analysis->clocks.user + analysis->clocks.system - sampled;
         /* Less is within the error of the clocks. */
         analysis->unsampled_cpu = missed > 0.01 * sampled + 0.02 ? missed : 0;
@@ -181,11 +181,11 @@ static struct clocks main_clocks_of(const struct database *db, uint32_t rank)
  * outside MPI for as long as the least blocked rank both ran more and was more in MPI. */
 static double stall_of(const struct analysis *analysis, uint32_t rank, uint32_t least_blocked)
 {
-    const double least_seconds = 0.5;
+    const double min_seconds = 0.5;
     const struct database *db = analysis->request->db;
     const struct balance *balance = &analysis->balance;
-    if (!analysis->has_clocks || is_wall_clock(db, analysis->time->metric) ||
-        analysis->crowding.rank || !db->ranks[rank].stream_count)
+    if (!analysis->has_clocks || metric_is_wall_clock(db, analysis->time->metric) ||
+        analysis->oversubscription.rank || !db->ranks[rank].stream_count)
         return 0;
     struct clocks own = main_clocks_of(db, rank), least = main_clocks_of(db, least_blocked);
     double longer = own.blocked - least.blocked;
@@ -194,7 +194,7 @@ static double stall_of(const struct analysis *analysis, uint32_t rank, uint32_t 
     if (least.queued > 0.1 * least.wall)
         longer -= own.queued - least.queued;
     double stall = MIN(longer, balance->in_mpi[least_blocked] - balance->in_mpi[rank]);
-    return stall > MAX(least_seconds, 0.1 * balance->run_time) ? stall : 0;
+    return stall > MAX(min_seconds, 0.1 * balance->run_time) ? stall : 0;
 }
 
 static void sum_up_balance(struct analysis *analysis)
@@ -213,15 +213,15 @@ static void sum_up_balance(struct analysis *analysis)
             balance->slowest = rank;
     }
     balance->mean_useful /= MAX(measured, 1);
-    balance->most_useful = balance->useful[balance->slowest];
+    balance->max_useful = balance->useful[balance->slowest];
     balance->slowest_stall = stall_of(analysis, balance->slowest, least_blocked);
-    balance->run_time = MAX(balance->run_time, balance->most_useful);
+    balance->run_time = MAX(balance->run_time, balance->max_useful);
 }
 
-static void weigh_ranks(struct analysis *analysis)
+static void compute_balance(struct analysis *analysis)
 {
     struct database *db = analysis->request->db;
-    struct stream_amounts streams = stream_amounts_of(db, analysis->time->metric);
+    struct stream_totals streams = stream_totals_of(db, analysis->time->metric);
     struct balance *balance = &analysis->balance;
     balance->main_thread = main_thread_context(db);
     balance->useful = g_new0(double, db->rank_count);
@@ -231,43 +231,44 @@ static void weigh_ranks(struct analysis *analysis)
         if (!db->ranks[rank].stream_count)
             continue;
         double running = (double)(streams.total[first] - streams.mpi_set_up[first]) *
-                         analysis->seconds_per_amount;
-        balance->in_mpi[rank] = (double)streams.communication[first] * analysis->seconds_per_amount;
+                         analysis->seconds_per_count;
+        balance->in_mpi[rank] = (double)streams.communication[first] * analysis->seconds_per_count;
         balance->useful[rank] = running - balance->in_mpi[rank];
         balance->run_time = MAX(balance->run_time, running);
     }
     sum_up_balance(analysis);
 }
 
-bool analyse(struct analysis *analysis, const struct request *request, struct error *error)
+bool analysis_init(struct analysis *analysis, const struct view_request *request,
+                   struct error *error)
 {
     struct database *db = request->db;
     analysis->request = request;
     read_clocks(analysis);
-    analysis->first = summary_amounts(analysis, request->metric, error);
+    analysis->first = summary_values(analysis, request->metric, error);
     if (!analysis->first)
         return false;
-    find_hottest(analysis);
-    int metric =
-        metric_type(db, request->metric) == CELL_SECONDS ? (int)request->metric : time_metric(db);
+    analysis_find_hot_spot(analysis);
+    int metric = metric_type(db, request->metric) == CELL_SECONDS ? (int)request->metric
+                                                                  : clocks_time_metric(db);
     if (metric < 0)
         return true;
     analysis->time = (uint32_t)metric == request->metric ? analysis->first
-                                                         : summary_amounts(analysis, metric, error);
+                                                         : summary_values(analysis, metric, error);
     if (!analysis->time)
         return false;
     uint64_t idle = saturated(analysis->idle_seconds / metric_value(db, metric, 1));
     divide_time(analysis, analysis->time->total + idle);
     if (db->rank_count > 1)
-        weigh_ranks(analysis);
+        compute_balance(analysis);
     return true;
 }
 
 void analysis_clear(struct analysis *analysis)
 {
     if (analysis->time != analysis->first)
-        g_clear_pointer(&analysis->time, amounts_release);
-    g_clear_pointer(&analysis->first, amounts_release);
+        g_clear_pointer(&analysis->time, metric_values_unref);
+    g_clear_pointer(&analysis->first, metric_values_unref);
     g_free(analysis->balance.useful);
     g_free(analysis->balance.in_mpi);
 }

@@ -11,18 +11,18 @@
  * maximum over the run time, and parallel efficiency is their product. */
 struct balance {
     double *useful, *in_mpi; /* seconds, for each rank; NULL with fewer than two ranks */
-    double mean_useful, most_useful, run_time;
+    double mean_useful, max_useful, run_time;
     double slowest_stall; /* how much of the most useful time is time off the CPU */
     uint32_t slowest;     /* the index of the rank with the most useful time */
     uint32_t main_thread; /* the context */
 };
 
 struct analysis {
-    const struct request *request;
+    const struct view_request *request;
     /* Both leave idle threads out, and charge what happens inside MPI or OpenMP to the call. */
-    struct amounts *first; /* the request's metric */
-    struct amounts *time;  /* the time metric; NULL if there is none */
-    double seconds_per_amount, seconds_per_sample;
+    struct metric_values *first; /* the request's metric */
+    struct metric_values *time;  /* the time metric; NULL if there is none */
+    double seconds_per_count, seconds_per_sample;
 
     uint32_t idle_threads; /* those set aside, which happens only under a wall clock */
     double idle_seconds;
@@ -31,7 +31,7 @@ struct analysis {
     bool has_clocks;
     struct clocks clocks;      /* of all threads that were not idle */
     struct clocks main_clocks; /* of each rank's thread 0 */
-    struct crowding crowding;
+    struct oversubscription oversubscription;
 
     /* These seconds divide the time of those threads. */
     double sampled[ACTIVITY_COUNT];
@@ -47,30 +47,31 @@ struct analysis {
     } hot;
 };
 
-bool analyse(struct analysis *analysis, const struct request *request, struct error *error);
+bool analysis_init(struct analysis *analysis, const struct view_request *request,
+                   struct error *error);
 void analysis_clear(struct analysis *analysis);
 #define AUTO_ANALYSIS __attribute__((cleanup(analysis_clear))) struct analysis
 
 /* Fills in `hot`. */
-void find_hottest(struct analysis *analysis);
+void analysis_find_hot_spot(struct analysis *analysis);
 
 /* Whether there are too few samples to call anything hot. */
-bool is_guess(const struct analysis *analysis);
+bool analysis_has_few_samples(const struct analysis *analysis);
 
 /* Whether the main threads are off the CPU for long enough to tell of it. */
-bool is_much_blocked(const struct analysis *analysis);
+bool analysis_is_often_blocked(const struct analysis *analysis);
 
 /* Whether they are, and mostly because the run has more working threads than cores. */
-bool lacks_cores(const struct analysis *analysis);
+bool analysis_is_oversubscribed(const struct analysis *analysis);
 
 /* Whether they are, and the kernel says that they mostly waited for a core. */
-bool is_much_queued(const struct analysis *analysis);
+bool analysis_is_often_queued(const struct analysis *analysis);
 
 /* "4 working threads share 2 cores" */
-const char *crowding_phrase(const struct analysis *analysis);
+const char *analysis_oversubscription_phrase(const struct analysis *analysis);
 
 /* "the loop at solve.c:212 in solve", or "libfoo.so+0x1a80 under solve". */
-const char *hot_phrase(const struct analysis *analysis);
+const char *analysis_hot_spot_phrase(const struct analysis *analysis);
 
 /* See snapshot_headline. */
-const char *headline(const struct analysis *analysis);
+const char *analysis_headline(const struct analysis *analysis);

@@ -8,7 +8,7 @@
 
 enum { NOTABLE_PERCENT = 5 };
 
-static struct amounts *with_library_calls(const struct analysis *analysis)
+static struct metric_values *with_library_calls(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->request->profile;
     const struct database *db = profile->db;
@@ -18,18 +18,18 @@ static struct amounts *with_library_calls(const struct analysis *analysis)
         self[context] = 0;
         self[in_library(profile, context) ? db->parent[context] : context] += amount;
     }
-    return amounts_from_self(profile, analysis->first->metric, self);
+    return metric_values_from_self(profile, analysis->first->metric, self);
 }
 
-void find_hottest(struct analysis *analysis)
+void analysis_find_hot_spot(struct analysis *analysis)
 {
     const struct profile *profile = analysis->request->profile;
     const struct database *db = profile->db;
-    g_autoptr(Amounts) amounts = with_library_calls(analysis);
+    g_autoptr(MetricValues) values = with_library_calls(analysis);
     struct hot_spot function = {0}, loop = {0};
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
         const struct scope *at = &db->scopes[scope].scope;
-        uint64_t amount = amounts->of_scope[scope].exclusive;
+        uint64_t amount = values->of_scope[scope].exclusive;
         bool is_function = at->kind == SCOPE_FUNCTION || at->kind == SCOPE_INLINE;
         struct hot_spot *best = is_function ? &function : &loop;
         if (amount > best->amount && (is_function || (at->kind == SCOPE_LOOP && at->line)) &&
@@ -38,11 +38,12 @@ void find_hottest(struct analysis *analysis)
     }
     analysis->hot = loop.amount > function.amount / 2 ? loop : function;
     if (analysis->hot.amount)
-        analysis->hot.context = heaviest_instance(profile, amounts, analysis->hot.scope);
+        analysis->hot.context =
+            metric_values_heaviest_context(profile, values, analysis->hot.scope);
 }
 
 /* An imported result has neither clocks nor a count of its samples. */
-bool is_guess(const struct analysis *analysis)
+bool analysis_has_few_samples(const struct analysis *analysis)
 {
     enum { MIN_SAMPLES = 10 };
     const struct db_metric *metric = &analysis->request->db->metrics[analysis->first->metric];
@@ -50,36 +51,36 @@ bool is_guess(const struct analysis *analysis)
     return analysis->has_clocks && is_sampled && metric->samples < MIN_SAMPLES;
 }
 
-static double percent_of(const struct amounts *amounts, uint64_t amount)
+static double percent_of(const struct metric_values *values, uint64_t amount)
 {
-    return 100 * (double)amount / whole_of((double)amounts->total);
+    return 100 * (double)amount / share_denominator((double)values->total);
 }
 
-const char *hot_phrase(const struct analysis *analysis)
+const char *analysis_hot_spot_phrase(const struct analysis *analysis)
 {
-    const struct request *request = analysis->request;
+    const struct view_request *request = analysis->request;
     return answer_format(request->answer, "%s%s", scope_phrase(request, analysis->hot.scope),
-                         named_caller(request, analysis->hot.scope, analysis->hot.context));
+                         scope_caller_phrase(request, analysis->hot.scope, analysis->hot.context));
 }
 
-const char *crowding_phrase(const struct analysis *analysis)
+const char *analysis_oversubscription_phrase(const struct analysis *analysis)
 {
     return answer_format(analysis->request->answer, "%s share %s",
-                         count_of(analysis->crowding.threads, "working thread").text,
-                         count_of(analysis->crowding.cores, "core").text);
+                         format_count(analysis->oversubscription.threads, "working thread").text,
+                         format_count(analysis->oversubscription.cores, "core").text);
 }
 
 static void add_waits(const struct analysis *analysis, GPtrArray *clauses)
 {
-    const struct amounts *amounts = analysis->first;
-    g_autoptr(GArray) calls = call_sites(analysis->request, amounts, ACTIVITY_MPI, false);
-    const struct call_site *call = (struct call_site *)calls->data;
-    if (calls->len && percent_of(amounts, call->amount) >= NOTABLE_PERCENT)
-        g_ptr_array_add(clauses, g_strdup_printf("%.0f%% %s %s", percent_of(amounts, call->amount),
+    const struct metric_values *values = analysis->first;
+    g_autoptr(GArray) calls = sampled_calls(analysis->request, values, ACTIVITY_MPI, false);
+    const struct sampled_call *call = (struct sampled_call *)calls->data;
+    if (calls->len && percent_of(values, call->amount) >= NOTABLE_PERCENT)
+        g_ptr_array_add(clauses, g_strdup_printf("%.0f%% %s %s", percent_of(values, call->amount),
                                                  is_mpi_set_up(call->call) ? "in" : "waiting in",
                                                  call->call));
-    double in_openmp = amounts == analysis->time ? analysis->sampled[ACTIVITY_OPENMP] : 0;
-    double all = (double)amounts->total * analysis->seconds_per_amount;
+    double in_openmp = values == analysis->time ? analysis->sampled[ACTIVITY_OPENMP] : 0;
+    double all = (double)values->total * analysis->seconds_per_count;
     if (in_openmp > 0.1 * all)
         g_ptr_array_add(clauses,
                         g_strdup_printf("%.0f%% waiting in OpenMP", 100 * in_openmp / all));
@@ -88,42 +89,43 @@ static void add_waits(const struct analysis *analysis, GPtrArray *clauses)
 /* Beside a wait, code that takes little would only distract. */
 static void put_hot_spot_first(const struct analysis *analysis, GPtrArray *clauses)
 {
-    const struct request *request = analysis->request;
-    const struct amounts *amounts = analysis->first;
-    double percent = percent_of(amounts, analysis->hot.amount);
+    const struct view_request *request = analysis->request;
+    const struct metric_values *values = analysis->first;
+    double percent = percent_of(values, analysis->hot.amount);
     if (!analysis->hot.amount || (clauses->len && percent < NOTABLE_PERCENT))
         return;
-    bool is_time = amounts == analysis->time;
-    const char *event = request->db->metrics[amounts->metric].metric.name;
+    bool is_time = values == analysis->time;
+    const char *event = request->db->metrics[values->metric].metric.name;
     g_ptr_array_insert(clauses, 0,
                        g_strdup_printf("%.0f%%%s%s in %.120s", percent, is_time ? "" : " of ",
-                                       is_time ? "" : event, hot_phrase(analysis)));
+                                       is_time ? "" : event, analysis_hot_spot_phrase(analysis)));
 }
 
 static void add_blocked_time(const struct analysis *analysis, GPtrArray *clauses)
 {
     const struct database *db = analysis->request->db;
     const struct clocks *clocks = &analysis->main_clocks;
-    if (lacks_cores(analysis))
-        g_ptr_array_add(clauses, g_strdup(crowding_phrase(analysis)));
-    else if (is_much_queued(analysis))
+    if (analysis_is_oversubscribed(analysis))
+        g_ptr_array_add(clauses, g_strdup(analysis_oversubscription_phrase(analysis)));
+    else if (analysis_is_often_queued(analysis))
         g_ptr_array_add(clauses,
                         g_strdup_printf("main threads waiting for a core for %.0f%% of their time",
                                         100 * clocks->queued / clocks->wall));
-    else if (is_much_blocked(analysis) && !is_wall_clock(db, analysis->first->metric))
+    else if (analysis_is_often_blocked(analysis) &&
+             !metric_is_wall_clock(db, analysis->first->metric))
         g_ptr_array_add(clauses,
                         g_strdup_printf("main threads off the CPU for %.0f%% of their time",
                                         100 * clocks->blocked / clocks->wall));
 }
 
-const char *headline(const struct analysis *analysis)
+const char *analysis_headline(const struct analysis *analysis)
 {
-    const struct request *request = analysis->request;
+    const struct view_request *request = analysis->request;
     const struct database *db = request->db;
     g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
     if (!analysis->first->total) {
         g_ptr_array_add(clauses, g_strdup("Nothing was sampled"));
-    } else if (is_guess(analysis)) {
+    } else if (analysis_has_few_samples(analysis)) {
         g_ptr_array_add(clauses, g_strdup("Too few samples to say where"));
     } else {
         add_waits(analysis, clauses);
@@ -135,8 +137,8 @@ const char *headline(const struct analysis *analysis)
     g_autofree char *joined = g_strjoinv("; ", (char **)clauses->pdata);
     g_autofree char *valid = g_utf8_make_valid(joined, -1);
     return answer_format(
-        request->answer, "%s%s%s.%s%s%s", count_of(db->rank_count, "rank").text,
+        request->answer, "%s%s%s.%s%s%s", format_count(db->rank_count, "rank").text,
         db->duration ? ", " : "",
-        db->duration ? in_words(seconds_of((double)db->duration), CELL_SECONDS).text : "",
+        db->duration ? format_number(seconds_of((double)db->duration), CELL_SECONDS).text : "",
         *valid ? " " : "", valid, *valid ? "." : "");
 }

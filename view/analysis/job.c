@@ -35,7 +35,8 @@ static void describe_event(GString *text, const struct database *db, uint32_t in
     if (*metric->asked_for && strcmp(metric->asked_for, metric->name) != 0)
         g_string_append_printf(text, " in place of %s", metric->asked_for);
     if (db->metrics[index].samples)
-        g_string_append_printf(text, ", %s", count_of(db->metrics[index].samples, "sample").text);
+        g_string_append_printf(text, ", %s",
+                               format_count(db->metrics[index].samples, "sample").text);
     if (!isnan(achieved_rate(db, index)))
         g_string_append_printf(text, " at %.0f Hz", achieved_rate(db, index));
     if (metric->frequency)
@@ -43,10 +44,11 @@ static void describe_event(GString *text, const struct database *db, uint32_t in
     else if (metric->period)
         g_string_append_printf(
             text, " (asked: every %s)",
-            in_words(metric_value(db, index, (double)metric->period), metric_type(db, index)).text);
+            format_number(metric_value(db, index, (double)metric->period), metric_type(db, index))
+                .text);
 }
 
-static const char *describe_sampling(const struct request *request)
+static const char *describe_sampling(const struct view_request *request)
 {
     const struct database *db = request->db;
     enum { MAX_EVENTS_NAMED = 8 };
@@ -59,22 +61,22 @@ static const char *describe_sampling(const struct request *request)
         g_string_append_printf(text, "; %u more", events - MAX_EVENTS_NAMED);
     if (sample_count(db))
         g_string_append_printf(text, "; %" G_GUINT64_FORMAT " lost, %s", db->lost_samples,
-                               count_of(db->partial_samples, "partial call path").text);
+                               format_count(db->partial_samples, "partial call path").text);
     return answer_keep(request->answer, g_string_free(text, FALSE));
 }
 
-static const char *describe_run(const struct request *request)
+static const char *describe_run(const struct view_request *request)
 {
     const struct database *db = request->db;
-    const char *job = manifest_text(db, "job"), *step = manifest_text(db, "step");
+    const char *job = profile_manifest_text(db, "job"), *step = profile_manifest_text(db, "step");
 
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s and %s on %s", count_of(db->rank_count, "rank").text,
-                    count_of(thread_count(db), "thread").text,
-                    count_of(db->node_count, "node").text);
+    g_string_printf(text, "%s and %s on %s", format_count(db->rank_count, "rank").text,
+                    format_count(thread_count(db), "thread").text,
+                    format_count(db->node_count, "node").text);
     if (db->duration)
         g_string_append_printf(text, ", for %s",
-                               in_words(seconds_of((double)db->duration), CELL_SECONDS).text);
+                               format_number(seconds_of((double)db->duration), CELL_SECONDS).text);
 
     if (*job)
         g_string_append_printf(text, "; job %s%s%s", job, *step ? "." : "", step);
@@ -83,8 +85,8 @@ static const char *describe_run(const struct request *request)
 
 static const char *describe_ending(const struct database *db)
 {
-    if (*manifest_text(db, "ending"))
-        return manifest_text(db, "ending");
+    if (*profile_manifest_text(db, "ending"))
+        return profile_manifest_text(db, "ending");
     for (uint32_t i = 0; i < db->rank_count; i++)
         if (!db->ranks[i].ended || db->ranks[i].wait_status)
             return "";
@@ -102,16 +104,16 @@ static void add_clocks(const struct analysis *analysis, struct table *table)
     record_number(table, COLUMN("system", NULL, CELL_SECONDS), known * clocks->system);
     record_number(table, COLUMN("blocked", NULL, CELL_SECONDS), known * clocks->blocked);
     record_number(table, COLUMN("queued", NULL, CELL_SECONDS),
-                  knows_queued_time(db) ? clocks->queued : NAN);
+                  has_queued_time(db) ? clocks->queued : NAN);
     if (analysis->has_clocks)
         record_text(table, INTERNAL_COLUMN("clocks", "Clocks", CELL_TEXT),
                     answer_format(answer,
                                   "%s user, %s system and %s off the CPU, of %s wall time in "
                                   "all working threads",
-                                  in_words(clocks->user, CELL_SECONDS).text,
-                                  in_words(clocks->system, CELL_SECONDS).text,
-                                  in_words(clocks->blocked, CELL_SECONDS).text,
-                                  in_words(clocks->wall, CELL_SECONDS).text));
+                                  format_number(clocks->user, CELL_SECONDS).text,
+                                  format_number(clocks->system, CELL_SECONDS).text,
+                                  format_number(clocks->blocked, CELL_SECONDS).text,
+                                  format_number(clocks->wall, CELL_SECONDS).text));
 
     const struct db_rank *largest = NULL;
     for (uint32_t i = 0; i < db->rank_count; i++)
@@ -122,27 +124,28 @@ static void add_clocks(const struct analysis *analysis, struct table *table)
     if (largest)
         record_text(table, INTERNAL_COLUMN("memory", "Memory", CELL_TEXT),
                     answer_format(answer, "%s at the peak of the largest process, on rank %u",
-                                  in_words(peak, CELL_BYTES).text, largest->rank));
+                                  format_number(peak, CELL_BYTES).text, largest->rank));
 }
 
-void add_job_table(const struct analysis *analysis)
+void job_add_table(const struct analysis *analysis)
 {
     static const char *const from_manifest[] = {"program", "job", "step", "ending",
                                                 "missing_ranks"};
-    const struct request *request = analysis->request;
+    const struct view_request *request = analysis->request;
     const struct database *db = request->db;
-    const char *line = headline(analysis);
+    const char *line = analysis_headline(analysis);
     const char *title =
-        answer_format(request->answer, "%s: %s", manifest_text(db, "program"), line);
+        answer_format(request->answer, "%s: %s", profile_manifest_text(db, "program"), line);
     struct table *table = answer_table(request->answer, "job", title, TABLE_RECORD);
     record_text(table, COLUMN("headline", NULL, CELL_TEXT), line);
     for (size_t i = 0; i < G_N_ELEMENTS(from_manifest); i++)
         record_text(table, COLUMN(from_manifest[i], NULL, CELL_TEXT),
-                    manifest_text(db, from_manifest[i]));
-    record_text(table, COLUMN("command", "Command", CELL_TEXT), manifest_text(db, "command"));
+                    profile_manifest_text(db, from_manifest[i]));
+    record_text(table, COLUMN("command", "Command", CELL_TEXT),
+                profile_manifest_text(db, "command"));
     record_text(table, INTERNAL_COLUMN("run", "Run", CELL_TEXT), describe_run(request));
     record_text(table, COLUMN("start", "Start", CELL_TEXT),
-                db->start_epoch ? manifest_text(db, "start") : "");
+                db->start_epoch ? profile_manifest_text(db, "start") : "");
     record_text(table, INTERNAL_COLUMN("ended", "Ending", CELL_TEXT), describe_ending(db));
     record_text(table, INTERNAL_COLUMN("sampling", "Sampled", CELL_TEXT),
                 describe_sampling(request));
@@ -159,12 +162,12 @@ void add_job_table(const struct analysis *analysis)
         record_text(table, INTERNAL_COLUMN("set_aside", "Set aside", CELL_TEXT),
                     answer_format(request->answer,
                                   "%s that only slept, with %s%s; the other views include them",
-                                  count_of(analysis->idle_threads, "idle helper thread").text,
-                                  in_words(analysis->idle_seconds, CELL_SECONDS).text,
+                                  format_count(analysis->idle_threads, "idle helper thread").text,
+                                  format_number(analysis->idle_seconds, CELL_SECONDS).text,
                                   analysis->idle_estimated ? " (estimated from a few nodes)" : ""));
 }
 
-static void warn_of_share(struct table *table, const struct request *request, uint64_t count,
+static void warn_of_share(struct table *table, const struct view_request *request, uint64_t count,
                           uint64_t of, const char *what)
 {
     if (count > of / 100)
@@ -175,24 +178,24 @@ static void warn_of_share(struct table *table, const struct request *request, ui
 static void warn_of_unnamed_code(struct table *table, const struct analysis *analysis)
 {
     const struct database *db = analysis->request->db;
-    const struct amounts *amounts = analysis->first;
+    const struct metric_values *values = analysis->first;
     g_autofree uint64_t *unnamed = g_new0(uint64_t, db->module_count);
     uint64_t all = 0, computing = 0;
     uint32_t most = 0;
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
-        uint64_t amount = amounts->of_scope[scope].exclusive;
+        uint64_t amount = values->of_scope[scope].exclusive;
         if (!amount || !is_frame(db->scopes[scope].scope.kind) ||
             scope_activity(analysis->request->profile, scope) != ACTIVITY_COMPUTATION)
             continue;
         computing += amount;
-        if (!is_unnamed(db, scope))
+        if (!scope_is_stripped(db, scope))
             continue;
         uint32_t module = db->scopes[scope].module;
         all += amount;
         unnamed[module] += amount;
         most = unnamed[module] > unnamed[most] ? module : most;
     }
-    if (all > computing / 4 && !is_guess(analysis))
+    if (all > computing / 4 && !analysis_has_few_samples(analysis))
         table_text(table,
                    answer_format(analysis->request->answer,
                                  "%.0f%% of the computation is in functions known only by address, "
@@ -202,21 +205,21 @@ static void warn_of_unnamed_code(struct table *table, const struct analysis *ana
                                  basename(db->modules[most].path)));
 }
 
-void add_warnings_table(const struct analysis *analysis)
+void job_add_warnings_table(const struct analysis *analysis)
 {
-    enum { FEW_SAMPLES = 100, MAX_WARNINGS = 50 };
-    const struct request *request = analysis->request;
+    enum { MIN_RELIABLE_SAMPLES = 100, MAX_WARNINGS = 50 };
+    const struct view_request *request = analysis->request;
     const struct database *db = request->db;
     struct table *table = answer_table(request->answer, "warnings", "Warnings", TABLE_SENTENCES);
     TABLE_COLUMNS(table, COLUMN("text", "Warning", CELL_TEXT));
-    const char *missing = manifest_text(db, "missing_ranks");
+    const char *missing = profile_manifest_text(db, "missing_ranks");
     if (*missing)
         table_text(table, answer_format(request->answer,
                                         "Missing ranks: %s. They left no measurements, and no "
                                         "figure here counts them.",
                                         missing));
     json_t *warnings = json_object_get(db->manifest, "warnings");
-    size_t shown = request->query.audience == FOR_SCRIPT ? SIZE_MAX : MAX_WARNINGS;
+    size_t shown = request->query.output_mode == OUTPUT_SCRIPT ? SIZE_MAX : MAX_WARNINGS;
     for (size_t i = 0; i < MIN(json_array_size(warnings), shown); i++)
         table_text(table, json_string_value(json_array_get(warnings, i)));
     if (json_array_size(warnings) > shown)
@@ -227,12 +230,12 @@ void add_warnings_table(const struct analysis *analysis)
     warn_of_share(table, request, db->lost_samples, samples + db->lost_samples, "were lost.");
     warn_of_share(table, request, db->partial_samples, samples,
                   "have a partial call path, so their outer callers are charged too little.");
-    if (samples && samples < FEW_SAMPLES)
+    if (samples && samples < MIN_RELIABLE_SAMPLES)
         table_text(table, answer_format(request->answer, "With only %s, the shares are rough.",
-                                        count_of(samples, "sample").text));
+                                        format_count(samples, "sample").text));
 }
 
-void add_events_table(const struct request *request)
+void job_add_events_table(const struct view_request *request)
 {
     static const char *const units[] = {
         [UNIT_NANOSECONDS] = "seconds", [UNIT_EVENTS] = "events", [UNIT_BYTES] = "bytes"};

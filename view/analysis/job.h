@@ -3,6 +3,6 @@
 
 #include "view/analysis/analysis.h"
 
-void add_job_table(const struct analysis *analysis);
-void add_warnings_table(const struct analysis *analysis);
-void add_events_table(const struct request *request);
+void job_add_table(const struct analysis *analysis);
+void job_add_warnings_table(const struct analysis *analysis);
+void job_add_events_table(const struct view_request *request);

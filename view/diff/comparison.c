@@ -19,7 +19,7 @@ static bool choose_metrics(struct comparison *comparison, const char *name, stru
 {
     const struct database *before = comparison->profiles[BEFORE]->db;
     const struct database *after = comparison->profiles[AFTER]->db;
-    int first = find_metric(before, name, error);
+    int first = query_find_metric(before, name, error);
     if (first < 0)
         return false;
     for (uint32_t i = first; i < (name ? first + 1U : before->metric_count); i++) {
@@ -49,18 +49,18 @@ static const uint64_t *working_self(struct comparison *comparison, enum side sid
         const struct db_stream *stream = &db->streams[i];
         bool is_idle = can_tell && stream->number && stream_is_idle(db, stream);
         comparison->threads[side] += !is_idle && stream->kind == STREAM_THREAD;
-        if (is_idle && is_wall_clock(db, metric))
+        if (is_idle && metric_is_wall_clock(db, metric))
             comparison->idle_threads[side]++;
         else
             g_array_append_val(working, i);
     }
     if (!comparison->idle_threads[side])
         return database_self(db, metric, error);
-    return *owned = streams_self(db, metric, working, error);
+    return *owned = metric_values_sum_streams(db, metric, working, error);
 }
 
-static bool weigh_run(struct comparison *comparison, enum side side, const uint64_t *self,
-                      struct error *error)
+static bool compute_totals(struct comparison *comparison, enum side side, const uint64_t *self,
+                           struct error *error)
 {
     struct database *db = comparison->profiles[side]->db;
     uint32_t metric = comparison->metrics[side];
@@ -78,7 +78,7 @@ static bool weigh_run(struct comparison *comparison, enum side side, const uint6
                      db->metrics[metric].metric.name);
 }
 
-static bool settle_scaling(struct comparison *comparison, struct error *error)
+static bool choose_scaling(struct comparison *comparison, struct error *error)
 {
     double ranks = (double)comparison->profiles[AFTER]->db->rank_count /
                    comparison->profiles[BEFORE]->db->rank_count;
@@ -111,22 +111,22 @@ struct comparison *comparison_new(struct profile *const profiles[SIDES],
     g_autofree uint64_t *owned_before = NULL, *owned_after = NULL;
     const uint64_t *before = working_self(comparison, BEFORE, &owned_before, error);
     const uint64_t *after = before ? working_self(comparison, AFTER, &owned_after, error) : NULL;
-    if (!after || !weigh_run(comparison, BEFORE, before, error) ||
-        !weigh_run(comparison, AFTER, after, error) || !settle_scaling(comparison, error))
+    if (!after || !compute_totals(comparison, BEFORE, before, error) ||
+        !compute_totals(comparison, AFTER, after, error) || !choose_scaling(comparison, error))
         return NULL;
-    comparison->places = merge_trees(profiles, (const uint64_t *[]){before, after});
+    comparison->nodes = merge_trees(profiles, (const uint64_t *[]){before, after});
     return g_steal_pointer(&comparison);
 }
 
 void comparison_free(struct comparison *comparison)
 {
-    g_clear_pointer(&comparison->places, g_array_unref);
+    g_clear_pointer(&comparison->nodes, g_array_unref);
     g_free(comparison);
 }
 
-uint32_t scope_of_place(const struct comparison *comparison, uint32_t place)
+uint32_t diff_node_scope(const struct comparison *comparison, uint32_t node)
 {
-    const struct place *at = place_at(comparison, place);
+    const struct diff_node *at = diff_node_at(comparison, node);
     return comparison->profiles[at->side]->db->scope_of[at->context];
 }
 
@@ -135,12 +135,12 @@ struct diff_writer diff_writer_new(const struct comparison *comparison, const st
     struct diff_writer writer = {comparison, .answer = answer_new(), .query = *query};
     for (enum side side = BEFORE; side < SIDES; side++)
         writer.requests[side] =
-            (struct request){comparison->profiles[side], comparison->profiles[side]->db, *query,
-                             comparison->metrics[side], .answer = writer.answer};
+            (struct view_request){comparison->profiles[side], comparison->profiles[side]->db,
+                                  *query, comparison->metrics[side], .answer = writer.answer};
     return writer;
 }
 
-void change_columns(const struct diff_writer *writer, struct table *table)
+void diff_change_columns(const struct diff_writer *writer, struct table *table)
 {
     const struct comparison *comparison = writer->comparison;
     enum cell_type type = metric_type(writer->requests[AFTER].db, comparison->metrics[AFTER]);
@@ -150,21 +150,22 @@ void change_columns(const struct diff_writer *writer, struct table *table)
                          CELL_FRACTION));
 }
 
-void change_cells(const struct diff_writer *writer, struct table *table, struct pair cost)
+void diff_change_cells(const struct diff_writer *writer, struct table *table, struct diff_cost cost)
 {
-    double change = change_of(writer->comparison, cost);
+    double change = diff_change(writer->comparison, cost);
     table_number(table, cost.of[BEFORE]);
     table_number(table, cost.of[AFTER]);
     table_number(table, change);
     double share = change / writer->comparison->whole;
     /* People would otherwise read "-0.0%". */
-    table_number(table, writer->query.audience != FOR_SCRIPT && fabs(share) < 5e-4 ? 0 : share);
+    table_number(table,
+                 writer->query.output_mode != OUTPUT_SCRIPT && fabs(share) < 5e-4 ? 0 : share);
 }
 
 struct answer *comparison_answer(const struct comparison *comparison, const struct query *query)
 {
     struct diff_writer writer = diff_writer_new(comparison, query);
-    add_summary(&writer);
-    add_rows(&writer);
+    diff_add_summary(&writer);
+    diff_add_rows(&writer);
     return writer.answer;
 }

@@ -8,7 +8,7 @@ struct comparison {
     uint32_t metrics[SIDES];
     enum scaling scaling;
     double factor;
-    GArray *places; /* struct place */
+    GArray *nodes; /* struct diff_node */
 
     uint32_t threads[SIDES], idle_threads[SIDES];
     double step[SIDES];   /* what one count is worth */
@@ -19,28 +19,30 @@ struct comparison {
 };
 
 /* Of each run, in seconds or as counted. */
-struct pair {
+struct diff_cost {
     double of[SIDES];
 };
 
-static inline const struct place *place_at(const struct comparison *comparison, uint32_t place)
+static inline const struct diff_node *diff_node_at(const struct comparison *comparison,
+                                                   uint32_t node)
 {
-    return &g_array_index(comparison->places, struct place, place);
+    return &g_array_index(comparison->nodes, struct diff_node, node);
 }
 
-static inline bool is_loop(const struct comparison *comparison, uint32_t place)
+static inline bool diff_node_is_loop(const struct comparison *comparison, uint32_t node)
 {
-    return place_at(comparison, place)->frame != place;
+    return diff_node_at(comparison, node)->frame != node;
 }
 
-static inline void pair_add(struct pair *sum, const struct comparison *comparison, uint32_t place)
+static inline void diff_cost_add(struct diff_cost *sum, const struct comparison *comparison,
+                                 uint32_t node)
 {
     for (enum side side = BEFORE; side < SIDES; side++)
-        sum->of[side] += (double)place_at(comparison, place)->own[side] * comparison->step[side];
+        sum->of[side] += (double)diff_node_at(comparison, node)->own[side] * comparison->step[side];
 }
 
 /* By how much the later run costs more than was expected. */
-static inline double change_of(const struct comparison *comparison, struct pair cost)
+static inline double diff_change(const struct comparison *comparison, struct diff_cost cost)
 {
     return cost.of[AFTER] - cost.of[BEFORE] * comparison->growth;
 }
@@ -48,19 +50,20 @@ static inline double change_of(const struct comparison *comparison, struct pair 
 /* Fills tables. Names come from the run that a place's context is in. */
 struct diff_writer {
     const struct comparison *comparison;
-    struct request requests[SIDES];
+    struct view_request requests[SIDES];
     struct answer *answer;
     struct query query;
 };
 
 struct diff_writer diff_writer_new(const struct comparison *comparison, const struct query *query);
-uint32_t scope_of_place(const struct comparison *comparison, uint32_t place);
+uint32_t diff_node_scope(const struct comparison *comparison, uint32_t node);
 
 /* The columns before, after, change and change_fraction. */
-void change_columns(const struct diff_writer *writer, struct table *table);
-void change_cells(const struct diff_writer *writer, struct table *table, struct pair cost);
+void diff_change_columns(const struct diff_writer *writer, struct table *table);
+void diff_change_cells(const struct diff_writer *writer, struct table *table,
+                       struct diff_cost cost);
 
 /* summary.c: all tables but the last. */
-void add_summary(const struct diff_writer *writer);
+void diff_add_summary(const struct diff_writer *writer);
 /* rows.c: the tree. Returns how many rows at its top were left out. */
-uint32_t add_rows(const struct diff_writer *writer);
+uint32_t diff_add_rows(const struct diff_writer *writer);

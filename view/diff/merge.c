@@ -4,10 +4,10 @@
 
 #include "common/containers/intern.h"
 
-enum subject_kind { OF_NOTHING, OF_FUNCTION, OF_LOOP_AT_LINE, OF_LOOP_AT_ADDRESS };
-enum { NO_SUBJECT = 0, ON_BOTH_SIDES = 1 << BEFORE | 1 << AFTER };
+enum identity_kind { OF_NOTHING, OF_FUNCTION, OF_LOOP_AT_LINE, OF_LOOP_AT_ADDRESS };
+enum { NO_IDENTITY = 0, ON_BOTH_SIDES = 1 << BEFORE | 1 << AFTER };
 
-struct subjects {
+struct merge_identities {
     struct numbering numbering;
     GStringChunk *names; /* equal names have one address in it */
     GByteArray *sides;   /* for each subject, a bit for each side that has it */
@@ -26,14 +26,15 @@ static bool *find_unchanged(const struct database *db, const struct database *ot
     return unchanged;
 }
 
-static struct key subject_key(struct subjects *subjects, const struct database *db, uint32_t scope,
-                              bool unchanged)
+static struct key identity_key(struct merge_identities *identities, const struct database *db,
+                               uint32_t scope, bool unchanged)
 {
     const struct db_scope *own = &db->scopes[scope], *function = &db->scopes[own->function];
     if (own->scope.kind == SCOPE_LINE || own->scope.kind == SCOPE_ROOT ||
-        (!unchanged && is_unnamed(db, scope)))
+        (!unchanged && scope_is_stripped(db, scope)))
         return (struct key){OF_NOTHING, 0, 0};
-    uintptr_t name = (uintptr_t)g_string_chunk_insert_const(subjects->names, function->scope.name);
+    uintptr_t name =
+        (uintptr_t)g_string_chunk_insert_const(identities->names, function->scope.name);
     if (is_frame(own->scope.kind))
         return (struct key){OF_FUNCTION, name, 0};
     if (own->scope.line)
@@ -43,59 +44,61 @@ static struct key subject_key(struct subjects *subjects, const struct database *
 }
 
 /* For each scope. */
-static uint32_t *find_subjects(struct subjects *subjects, const struct database *db, enum side side,
-                               const bool *unchanged)
+static uint32_t *find_identities(struct merge_identities *identities, const struct database *db,
+                                 enum side side, const bool *unchanged)
 {
-    uint32_t *subject_of = g_new(uint32_t, db->scope_count);
+    uint32_t *identity_of = g_new(uint32_t, db->scope_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
-        struct key key = subject_key(subjects, db, scope, unchanged[db->scopes[scope].module]);
-        uint32_t subject = subject_of[scope] = number_of(&subjects->numbering, key.a, key.b, key.c);
-        if (subject == subjects->sides->len)
-            g_byte_array_append(subjects->sides, &(uint8_t){0}, 1);
-        subjects->sides->data[subject] |= 1 << side;
+        struct key key = identity_key(identities, db, scope, unchanged[db->scopes[scope].module]);
+        uint32_t identity = identity_of[scope] =
+            number_of(&identities->numbering, key.a, key.b, key.c);
+        if (identity == identities->sides->len)
+            g_byte_array_append(identities->sides, &(uint8_t){0}, 1);
+        identities->sides->data[identity] |= 1 << side;
     }
-    return subject_of;
+    return identity_of;
 }
 
 /* A loop that only one build has may merely have moved, and would split all that it calls. */
-static void drop_moved_loops(const struct subjects *subjects, const struct database *db,
-                             const bool *unchanged, uint32_t *subject_of)
+static void drop_moved_loops(const struct merge_identities *identities, const struct database *db,
+                             const bool *unchanged, uint32_t *identity_of)
 {
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
         if (db->scopes[scope].scope.kind == SCOPE_LOOP && !unchanged[db->scopes[scope].module] &&
-            subjects->sides->data[subject_of[scope]] != ON_BOTH_SIDES)
-            subject_of[scope] = NO_SUBJECT;
+            identities->sides->data[identity_of[scope]] != ON_BOTH_SIDES)
+            identity_of[scope] = NO_IDENTITY;
 }
 
-static bool continues_foreign_call(const struct profile *profile, uint32_t context)
+static bool continues_library_call(const struct profile *profile, uint32_t context)
 {
     uint32_t parent = profile->db->parent[context];
-    return parent != ROOT_CONTEXT && is_foreign(profile, context) && is_foreign(profile, parent) &&
+    return parent != ROOT_CONTEXT && is_library_code(profile, context) &&
+           is_library_code(profile, parent) &&
            profile->activity[context] == profile->activity[parent];
 }
 
-static void add_tree(GArray *places, struct numbering *paths, const struct profile *profile,
-                     enum side side, const uint32_t *subject_of, const uint64_t *self)
+static void add_tree(GArray *nodes, struct numbering *paths, const struct profile *profile,
+                     enum side side, const uint32_t *identity_of, const uint64_t *self)
 {
     const struct database *db = profile->db;
-    g_autofree uint32_t *place_of = g_new0(uint32_t, db->context_count);
+    g_autofree uint32_t *node_of = g_new0(uint32_t, db->context_count);
     for (uint32_t context = 0; context < db->context_count; context++) {
-        uint32_t place = context ? place_of[db->parent[context]] : 0;
-        uint32_t subject = subject_of[db->scope_of[context]];
+        uint32_t node = context ? node_of[db->parent[context]] : 0;
+        uint32_t identity = identity_of[db->scope_of[context]];
         /* The compiler may make several loops, one in another, of one in the source. */
         bool repeats_loop = kind_at(db, context) == SCOPE_LOOP &&
-                            subject == g_array_index(places, struct place, place).subject;
-        if (subject != NO_SUBJECT && !repeats_loop && !continues_foreign_call(profile, context)) {
+                            identity == g_array_index(nodes, struct diff_node, node).identity;
+        if (identity != NO_IDENTITY && !repeats_loop && !continues_library_call(profile, context)) {
             uint32_t frame = kind_at(db, context) == SCOPE_LOOP
-                                 ? g_array_index(places, struct place, place).frame
-                                 : places->len;
-            struct place added = {place, frame, subject, side, context, {0}};
-            place = 1 + number_of(paths, place, subject, 0);
-            if (place == places->len)
-                g_array_append_val(places, added);
+                                 ? g_array_index(nodes, struct diff_node, node).frame
+                                 : nodes->len;
+            struct diff_node added = {node, frame, identity, side, context, {0}};
+            node = 1 + number_of(paths, node, identity, 0);
+            if (node == nodes->len)
+                g_array_append_val(nodes, added);
         }
-        place_of[context] = place;
-        g_array_index(places, struct place, place).own[side] += self[context];
+        node_of[context] = node;
+        g_array_index(nodes, struct diff_node, node).own[side] += self[context];
     }
 }
 
@@ -103,24 +106,24 @@ GArray *merge_trees(struct profile *const profiles[SIDES], const uint64_t *const
 {
     g_auto(Numbering) numbering = numbering_new();
     g_autoptr(GByteArray) sides = g_byte_array_new();
-    struct subjects subjects = {numbering, g_string_chunk_new(1 << 16), sides};
+    struct merge_identities identities = {numbering, g_string_chunk_new(1 << 16), sides};
     g_byte_array_append(sides, &(uint8_t){0}, 1);
     number_of(&numbering, OF_NOTHING, 0, 0);
     bool *unchanged[SIDES];
-    uint32_t *subject_of[SIDES];
+    uint32_t *identity_of[SIDES];
     for (enum side side = BEFORE; side < SIDES; side++) {
         unchanged[side] = find_unchanged(profiles[side]->db, profiles[!side]->db);
-        subject_of[side] = find_subjects(&subjects, profiles[side]->db, side, unchanged[side]);
+        identity_of[side] = find_identities(&identities, profiles[side]->db, side, unchanged[side]);
     }
 
-    GArray *places = g_array_set_size(g_array_new(false, true, sizeof(struct place)), 1);
+    GArray *nodes = g_array_set_size(g_array_new(false, true, sizeof(struct diff_node)), 1);
     g_auto(Numbering) paths = numbering_new();
     for (int side = AFTER; side >= BEFORE; side--) {
-        drop_moved_loops(&subjects, profiles[side]->db, unchanged[side], subject_of[side]);
-        add_tree(places, &paths, profiles[side], side, subject_of[side], self[side]);
+        drop_moved_loops(&identities, profiles[side]->db, unchanged[side], identity_of[side]);
+        add_tree(nodes, &paths, profiles[side], side, identity_of[side], self[side]);
         g_free(unchanged[side]);
-        g_free(subject_of[side]);
+        g_free(identity_of[side]);
     }
-    g_string_chunk_free(subjects.names);
-    return places;
+    g_string_chunk_free(identities.names);
+    return nodes;
 }

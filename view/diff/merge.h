@@ -11,20 +11,20 @@
 enum side { BEFORE, AFTER, SIDES };
 
 /* Place 0 is the root, and a parent comes before its children. */
-struct place {
+struct diff_node {
     uint32_t parent;
-    uint32_t frame;   /* itself, or the function around a loop */
-    uint32_t subject; /* the same for all places of one function or loop */
-    enum side side;   /* one of its contexts, of the later run if that has it */
+    uint32_t frame;    /* itself, or the function around a loop */
+    uint32_t identity; /* the same for all places of one function or loop */
+    enum side side;    /* one of its contexts, of the later run if that has it */
     uint32_t context;
     uint64_t own[SIDES];
 };
 
-/* struct place. `self` has an amount for each context. */
+/* struct diff_node. `self` has an amount for each context. */
 GArray *merge_trees(struct profile *const profiles[SIDES], const uint64_t *const self[SIDES]);
 
 /* Whether a context runs code that is not the program's own. */
-static inline bool is_foreign(const struct profile *profile, uint32_t context)
+static inline bool is_library_code(const struct profile *profile, uint32_t context)
 {
     return profile->activity[context] != ACTIVITY_COMPUTATION || in_library(profile, context);
 }

@@ -7,9 +7,10 @@ enum { TREE_ROWS = 8000 };
 
 static void add_about(const struct diff_writer *writer)
 {
-    const struct request *after = &writer->requests[AFTER];
+    const struct view_request *after = &writer->requests[AFTER];
     struct table *run = answer_table(writer->answer, "run", NULL, TABLE_RECORD);
-    record_text(run, COLUMN("program", NULL, CELL_TEXT), manifest_text(after->db, "program"));
+    record_text(run, COLUMN("program", NULL, CELL_TEXT),
+                profile_manifest_text(after->db, "program"));
     struct table *metrics = answer_table(writer->answer, "metrics", NULL, TABLE_DRAWING);
     record_text(metrics, COLUMN("name", NULL, CELL_TEXT),
                 after->db->metrics[after->metric].metric.name);
@@ -22,7 +23,7 @@ static void add_about(const struct diff_writer *writer)
 
 static void add_tree(const struct diff_writer *writer)
 {
-    uint32_t left_out = add_rows(writer);
+    uint32_t left_out = diff_add_rows(writer);
     record_number(answer_table(writer->answer, "top", NULL, TABLE_RECORD),
                   COLUMN("left_out", NULL, CELL_INTEGER), left_out);
 }
@@ -33,11 +34,11 @@ GString *comparison_page(const struct comparison *comparison)
         const char *key;
         void (*add)(const struct diff_writer *writer);
     } parts[] = {
-        {"view=about", add_about}, {"view=summary", add_summary}, {"view=top-down", add_tree}};
+        {"view=about", add_about}, {"view=summary", diff_add_summary}, {"view=top-down", add_tree}};
     GString *page = page_new("snapshot");
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         struct diff_writer writer = diff_writer_new(
-            comparison, &(struct query){.audience = FOR_VIEWER, .limit = TREE_ROWS});
+            comparison, &(struct query){.output_mode = OUTPUT_VIEWER, .limit = TREE_ROWS});
         parts[i].add(&writer);
         page_embed(page, parts[i].key, writer.answer);
         answer_free(writer.answer);

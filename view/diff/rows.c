@@ -6,9 +6,9 @@
 #include "view/query/columns.h"
 
 /* For each place. */
-struct sums {
-    struct pair inclusive;
-    struct pair exclusive; /* of a function with its loops, or of a loop's own body */
+struct diff_sums {
+    struct diff_cost inclusive;
+    struct diff_cost exclusive; /* of a function with its loops, or of a loop's own body */
     /* The sizes of all changes in it, so that a gain and a loss do not hide each other. */
     double weight;
     uint32_t left_out;                  /* children */
@@ -16,20 +16,21 @@ struct sums {
     uint32_t depth;
 };
 
-static struct sums *sum_up(const struct comparison *comparison)
+static struct diff_sums *sum_up(const struct comparison *comparison)
 {
-    struct sums *sums = g_new0(struct sums, comparison->places->len);
-    for (uint32_t place = comparison->places->len; place--;) {
-        struct sums *own = &sums[place], *parent = &sums[place_at(comparison, place)->parent];
-        struct pair cost = {0};
-        pair_add(&cost, comparison, place);
-        pair_add(&own->inclusive, comparison, place);
-        pair_add(&own->exclusive, comparison, place);
-        own->weight += fabs(change_of(comparison, cost));
-        if (!place)
+    struct diff_sums *sums = g_new0(struct diff_sums, comparison->nodes->len);
+    for (uint32_t node = comparison->nodes->len; node--;) {
+        struct diff_sums *own = &sums[node],
+                         *parent = &sums[diff_node_at(comparison, node)->parent];
+        struct diff_cost cost = {0};
+        diff_cost_add(&cost, comparison, node);
+        diff_cost_add(&own->inclusive, comparison, node);
+        diff_cost_add(&own->exclusive, comparison, node);
+        own->weight += fabs(diff_change(comparison, cost));
+        if (!node)
             break;
-        if (is_loop(comparison, place))
-            pair_add(&sums[place_at(comparison, place)->frame].exclusive, comparison, place);
+        if (diff_node_is_loop(comparison, node))
+            diff_cost_add(&sums[diff_node_at(comparison, node)->frame].exclusive, comparison, node);
         for (enum side side = BEFORE; side < SIDES; side++)
             parent->inclusive.of[side] += own->inclusive.of[side];
         parent->weight += own->weight;
@@ -40,21 +41,22 @@ static struct sums *sum_up(const struct comparison *comparison)
 /* Of equals the parent comes first, so any number of the heaviest make a tree. */
 static int heavier_first(const void *left, const void *right, void *data)
 {
-    const struct sums *sums = data;
+    const struct diff_sums *sums = data;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     return (sums[a].weight < sums[b].weight) - (sums[a].weight > sums[b].weight)
                ?: (a > b) - (a < b);
 }
 
 /* Links the places that are shown. Returns how many are left out. */
-static size_t pick(const struct diff_writer *writer, struct sums *sums)
+static size_t select_rows(const struct diff_writer *writer, struct diff_sums *sums)
 {
     const struct comparison *comparison = writer->comparison;
     const struct query *query = &writer->query;
-    g_autoptr(GArray) picked = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) selected = g_array_new(false, false, sizeof(uint32_t));
     size_t count = 0;
-    for (uint32_t place = 1; place < comparison->places->len; place++) {
-        struct sums *own = &sums[place], *parent = &sums[place_at(comparison, place)->parent];
+    for (uint32_t node = 1; node < comparison->nodes->len; node++) {
+        struct diff_sums *own = &sums[node],
+                         *parent = &sums[diff_node_at(comparison, node)->parent];
         own->depth = parent->depth + 1;
         if (own->inclusive.of[BEFORE] + own->inclusive.of[AFTER] == 0 ||
             (query->depth >= 1 && own->depth > query->depth))
@@ -62,15 +64,15 @@ static size_t pick(const struct diff_writer *writer, struct sums *sums)
         count++;
         parent->left_out++;
         if (own->weight >= query->threshold / 100 * comparison->whole)
-            g_array_append_val(picked, place);
+            g_array_append_val(selected, node);
     }
-    g_array_sort_with_data(picked, heavier_first, sums);
-    guint shown = query->limit >= 1 ? (guint)MIN(query->limit, picked->len) : picked->len;
+    g_array_sort_with_data(selected, heavier_first, sums);
+    guint shown = query->limit >= 1 ? (guint)MIN(query->limit, selected->len) : selected->len;
     for (guint i = shown; i--;) {
-        uint32_t place = g_array_index(picked, uint32_t, i);
-        struct sums *parent = &sums[place_at(comparison, place)->parent];
-        sums[place].next_sibling = parent->first_child;
-        parent->first_child = place;
+        uint32_t node = g_array_index(selected, uint32_t, i);
+        struct diff_sums *parent = &sums[diff_node_at(comparison, node)->parent];
+        sums[node].next_sibling = parent->first_child;
+        parent->first_child = node;
         parent->left_out--;
     }
     return count - shown;
@@ -83,8 +85,8 @@ static void add_columns(const struct diff_writer *writer, struct table *table)
     TABLE_COLUMNS(table, COLUMN("id", NULL, CELL_TEXT), COLUMN("depth", NULL, CELL_INTEGER),
                   INTERNAL_COLUMN("left_out", NULL, CELL_INTEGER),
                   INTERNAL_COLUMN("activity", NULL, CELL_INTEGER));
-    place_columns(table, "Call path");
-    change_columns(writer, table);
+    scope_columns_add(table, "Call path");
+    diff_change_columns(writer, table);
     TABLE_COLUMNS(table, COLUMN("exclusive_before", NULL, type),
                   COLUMN("exclusive_after", NULL, type), COLUMN("exclusive_change", NULL, type),
                   COLUMN("exclusive_change_fraction",
@@ -92,43 +94,44 @@ static void add_columns(const struct diff_writer *writer, struct table *table)
                          CELL_FRACTION),
                   PATH_COLUMN("path"));
     /* The viewer's order, hot path and flame graph follow the column of this name. */
-    if (writer->query.audience == FOR_VIEWER)
+    if (writer->query.output_mode == OUTPUT_VIEWER)
         TABLE_COLUMNS(table, (struct column){"inclusive", "All changes", type, comparison->whole,
                                              true, false});
 }
 
-static void add_row(const struct diff_writer *writer, struct table *table, const struct sums *sums,
-                    uint32_t place)
+static void add_row(const struct diff_writer *writer, struct table *table,
+                    const struct diff_sums *sums, uint32_t node)
 {
-    const struct place *at = place_at(writer->comparison, place);
-    const struct request *request = &writer->requests[at->side];
-    uint32_t scope = scope_of_place(writer->comparison, place);
-    const struct sums *own = &sums[place];
-    bool is_step = writer->query.audience == FOR_SCRIPT && !is_loop(writer->comparison, place);
-    table_text(table, answer_format(writer->answer, "%u", place));
+    const struct diff_node *at = diff_node_at(writer->comparison, node);
+    const struct view_request *request = &writer->requests[at->side];
+    uint32_t scope = diff_node_scope(writer->comparison, node);
+    const struct diff_sums *own = &sums[node];
+    bool is_step =
+        writer->query.output_mode == OUTPUT_SCRIPT && !diff_node_is_loop(writer->comparison, node);
+    table_text(table, answer_format(writer->answer, "%u", node));
     table_number(table, own->depth - 1);
     table_number(table, own->left_out);
     table_number(table, request->profile->activity[at->context]);
-    place_cells(table, request, scope);
-    change_cells(writer, table, own->inclusive);
-    change_cells(writer, table, own->exclusive);
+    scope_columns_add_cells(table, request, scope);
+    diff_change_cells(writer, table, own->inclusive);
+    diff_change_cells(writer, table, own->exclusive);
     table_text(table, is_step ? scope_name(request, scope) : "");
-    if (writer->query.audience == FOR_VIEWER)
+    if (writer->query.output_mode == OUTPUT_VIEWER)
         table_number(table, own->weight);
 }
 
-uint32_t add_rows(const struct diff_writer *writer)
+uint32_t diff_add_rows(const struct diff_writer *writer)
 {
-    g_autofree struct sums *sums = sum_up(writer->comparison);
+    g_autofree struct diff_sums *sums = sum_up(writer->comparison);
     struct table *table = answer_table(writer->answer, "rows", "By call path", TABLE_ROWS);
     add_columns(writer, table);
-    note_left_out(&writer->requests[AFTER], table, pick(writer, sums));
-    for (uint32_t place = sums[0].first_child; place;) {
-        add_row(writer, table, sums, place);
-        uint32_t next = sums[place].first_child;
-        for (; !next && place; place = place_at(writer->comparison, place)->parent)
-            next = sums[place].next_sibling;
-        place = next;
+    note_left_out(&writer->requests[AFTER], table, select_rows(writer, sums));
+    for (uint32_t node = sums[0].first_child; node;) {
+        add_row(writer, table, sums, node);
+        uint32_t next = sums[node].first_child;
+        for (; !next && node; node = diff_node_at(writer->comparison, node)->parent)
+            next = sums[node].next_sibling;
+        node = next;
     }
     return sums[0].left_out;
 }

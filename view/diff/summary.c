@@ -6,59 +6,59 @@
 #include "view/query/columns.h"
 #include "view/render/number_format.h"
 
-enum { MAX_FINDINGS = 3, FUNCTIONS_FOR_PEOPLE = 12 };
+enum { MAX_FINDINGS = 3, MAX_DISPLAYED_FUNCTIONS = 12 };
 /* A finding is at least this share of the whole, and so many times the error of sampling. */
-#define LEAST_SHARE 0.02
-#define LEAST_DEVIATIONS 3
+#define MIN_SHARE 0.02
+#define MIN_DEVIATIONS 3
 
 /* A function's own cost. A call of MPI or of a library has one for each function that makes it. */
-struct function {
-    uint32_t place, caller; /* where it changed most; the caller is 0 for the program's own code */
+struct diff_function {
+    uint32_t node, caller; /* where it changed most; the caller is 0 for the program's own code */
     double largest;
-    struct pair cost;
+    struct diff_cost cost;
     double change;
 };
 
 /* For each place, the nearest one on the way to the top that is the program's own; else 0. */
-static uint32_t *find_own_places(const struct comparison *comparison)
+static uint32_t *find_own_nodes(const struct comparison *comparison)
 {
-    uint32_t *own = g_new0(uint32_t, comparison->places->len);
-    for (uint32_t place = 1; place < comparison->places->len; place++) {
-        const struct place *at = place_at(comparison, place);
-        own[place] =
-            is_foreign(comparison->profiles[at->side], at->context) ? own[at->parent] : place;
+    uint32_t *own = g_new0(uint32_t, comparison->nodes->len);
+    for (uint32_t node = 1; node < comparison->nodes->len; node++) {
+        const struct diff_node *at = diff_node_at(comparison, node);
+        own[node] =
+            is_library_code(comparison->profiles[at->side], at->context) ? own[at->parent] : node;
     }
     return own;
 }
 
 static int larger_change_first(gconstpointer left, gconstpointer right)
 {
-    double a = fabs(((const struct function *)left)->change);
-    double b = fabs(((const struct function *)right)->change);
+    double a = fabs(((const struct diff_function *)left)->change);
+    double b = fabs(((const struct diff_function *)right)->change);
     return (a < b) - (a > b);
 }
 
 static GArray *list_functions(const struct comparison *comparison)
 {
-    GArray *functions = g_array_new(false, true, sizeof(struct function));
+    GArray *functions = g_array_new(false, true, sizeof(struct diff_function));
     g_auto(Numbering) numbering = numbering_new();
-    g_autofree uint32_t *own = find_own_places(comparison);
-    for (uint32_t place = 1; place < comparison->places->len; place++) {
-        struct pair cost = {0};
-        pair_add(&cost, comparison, place);
+    g_autofree uint32_t *own = find_own_nodes(comparison);
+    for (uint32_t node = 1; node < comparison->nodes->len; node++) {
+        struct diff_cost cost = {0};
+        diff_cost_add(&cost, comparison, node);
         if (cost.of[BEFORE] + cost.of[AFTER] == 0)
             continue;
-        uint32_t frame = place_at(comparison, place)->frame;
-        uint32_t caller = own[frame] == frame ? 0 : place_at(comparison, own[frame])->frame;
-        uint32_t number = number_of(&numbering, place_at(comparison, frame)->subject,
-                                    place_at(comparison, caller)->subject, 0);
+        uint32_t frame = diff_node_at(comparison, node)->frame;
+        uint32_t caller = own[frame] == frame ? 0 : diff_node_at(comparison, own[frame])->frame;
+        uint32_t number = number_of(&numbering, diff_node_at(comparison, frame)->identity,
+                                    diff_node_at(comparison, caller)->identity, 0);
         g_array_set_size(functions, numbering.keys->len);
-        struct function *function = &g_array_index(functions, struct function, number);
-        pair_add(&function->cost, comparison, place);
-        function->change = change_of(comparison, function->cost);
-        if (fabs(change_of(comparison, cost)) >= function->largest) {
-            function->largest = fabs(change_of(comparison, cost));
-            function->place = frame;
+        struct diff_function *function = &g_array_index(functions, struct diff_function, number);
+        diff_cost_add(&function->cost, comparison, node);
+        function->change = diff_change(comparison, function->cost);
+        if (fabs(diff_change(comparison, cost)) >= function->largest) {
+            function->largest = fabs(diff_change(comparison, cost));
+            function->node = frame;
             function->caller = caller;
         }
     }
@@ -66,20 +66,20 @@ static GArray *list_functions(const struct comparison *comparison)
     return functions;
 }
 
-static const struct request *request_at(const struct diff_writer *writer, uint32_t place)
+static const struct view_request *request_at(const struct diff_writer *writer, uint32_t node)
 {
-    return &writer->requests[place_at(writer->comparison, place)->side];
+    return &writer->requests[diff_node_at(writer->comparison, node)->side];
 }
 
-static const char *label_at(const struct diff_writer *writer, uint32_t place)
+static const char *label_at(const struct diff_writer *writer, uint32_t node)
 {
-    return scope_label(request_at(writer, place), scope_of_place(writer->comparison, place));
+    return scope_label(request_at(writer, node), diff_node_scope(writer->comparison, node));
 }
 
-static struct words amount_words(const struct diff_writer *writer, double amount)
+static struct short_text format_value(const struct diff_writer *writer, double amount)
 {
-    return in_words(amount,
-                    metric_type(writer->requests[AFTER].db, writer->requests[AFTER].metric));
+    return format_number(amount,
+                         metric_type(writer->requests[AFTER].db, writer->requests[AFTER].metric));
 }
 
 static const char *metric_name(const struct diff_writer *writer)
@@ -88,24 +88,25 @@ static const char *metric_name(const struct diff_writer *writer)
 }
 
 /* The number of samples in a place varies from run to run by about its square root. */
-static bool stands_out(const struct comparison *comparison, struct pair cost)
+static bool is_significant(const struct comparison *comparison, struct diff_cost cost)
 {
-    double growth = comparison->growth, change = change_of(comparison, cost);
+    double growth = comparison->growth, change = diff_change(comparison, cost);
     double variance = cost.of[AFTER] * comparison->sample[AFTER] +
                       cost.of[BEFORE] * comparison->sample[BEFORE] * growth * growth;
     return (comparison->scaling == NO_SCALING ? fabs(change) : change) >=
-           MAX(LEAST_SHARE * comparison->whole, LEAST_DEVIATIONS * sqrt(variance));
+           MAX(MIN_SHARE * comparison->whole, MIN_DEVIATIONS * sqrt(variance));
 }
 
-static const char *finding_text(const struct diff_writer *writer, const struct function *function)
+static const char *finding_text(const struct diff_writer *writer,
+                                const struct diff_function *function)
 {
-    const char *name = label_at(writer, function->place);
+    const char *name = label_at(writer, function->node);
     if (function->caller)
         name =
             answer_format(writer->answer, "%s from %s", name, label_at(writer, function->caller));
-    struct words size = amount_words(writer, fabs(function->change));
-    struct words share =
-        in_words(fabs(function->change) / writer->comparison->whole, CELL_FRACTION);
+    struct short_text size = format_value(writer, fabs(function->change));
+    struct short_text share =
+        format_number(fabs(function->change) / writer->comparison->whole, CELL_FRACTION);
     if (writer->comparison->scaling != NO_SCALING)
         return answer_format(writer->answer,
                              "%s does not scale: it wastes %s, %s of the larger run.", name,
@@ -123,22 +124,22 @@ static void add_findings(const struct diff_writer *writer, const GArray *functio
                   COLUMN("evidence", "Evidence", CELL_TEXT),
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     for (guint i = 0; i < functions->len && table_row_count(table) < MAX_FINDINGS; i++) {
-        const struct function *function = &g_array_index(functions, struct function, i);
-        if (!stands_out(comparison, function->cost))
+        const struct diff_function *function = &g_array_index(functions, struct diff_function, i);
+        if (!is_significant(comparison, function->cost))
             continue;
         const double *cost = function->cost.of;
-        table_text(table, scope_name(request_at(writer, function->place),
-                                     scope_of_place(comparison, function->place)));
+        table_text(table, scope_name(request_at(writer, function->node),
+                                     diff_node_scope(comparison, function->node)));
         table_number(table, function->change);
         table_number(table, 100 * function->change / comparison->whole);
         table_text(table, finding_text(writer, function));
         table_text(table,
                    answer_format(writer->answer, "Over all threads, its own %s is %s where %s %s.",
-                                 metric_name(writer), amount_words(writer, cost[AFTER]).text,
+                                 metric_name(writer), format_value(writer, cost[AFTER]).text,
                                  comparison->scaling == NO_SCALING ? "it was"
                                                                    : "perfect scaling would give",
-                                 amount_words(writer, cost[BEFORE] * comparison->growth).text));
-        table_number(table, function->place);
+                                 format_value(writer, cost[BEFORE] * comparison->growth).text));
+        table_number(table, function->node);
     }
     if (!table_row_count(table))
         table->note = comparison->scaling == NO_SCALING ? "No function's change stands out."
@@ -150,34 +151,34 @@ static void add_functions(const struct diff_writer *writer, const GArray *functi
     const struct query *query = &writer->query;
     struct table *table =
         answer_table(writer->answer, "functions", "By function, without its callees", TABLE_ROWS);
-    place_columns(table, "Function");
-    change_columns(writer, table);
+    scope_columns_add(table, "Function");
+    diff_change_columns(writer, table);
     TABLE_COLUMNS(table, COLUMN("caller", "Called from", CELL_TEXT),
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     double limit = query->limit >= 1 ? query->limit : INFINITY;
-    if (query->audience != FOR_SCRIPT)
-        limit = MIN(limit, FUNCTIONS_FOR_PEOPLE);
+    if (query->output_mode != OUTPUT_SCRIPT)
+        limit = MIN(limit, MAX_DISPLAYED_FUNCTIONS);
     for (guint i = 0; i < functions->len && i + 1 <= limit; i++) {
-        const struct function *function = &g_array_index(functions, struct function, i);
+        const struct diff_function *function = &g_array_index(functions, struct diff_function, i);
         if (fabs(function->change) < query->threshold / 100 * writer->comparison->whole)
             break;
-        place_cells(table, request_at(writer, function->place),
-                    scope_of_place(writer->comparison, function->place));
-        change_cells(writer, table, function->cost);
+        scope_columns_add_cells(table, request_at(writer, function->node),
+                                diff_node_scope(writer->comparison, function->node));
+        diff_change_cells(writer, table, function->cost);
         table_text(table, function->caller ? label_at(writer, function->caller) : "");
-        table_number(table, function->place);
+        table_number(table, function->node);
     }
 }
 
 static const char *headline(const struct diff_writer *writer, double change)
 {
     const struct comparison *comparison = writer->comparison;
-    struct words share = in_words(fabs(change) / comparison->whole, CELL_FRACTION);
+    struct short_text share = format_number(fabs(change) / comparison->whole, CELL_FRACTION);
     if (comparison->scaling == NO_SCALING)
         return answer_format(writer->answer, "%s over all threads went from %s to %s, %s %s.",
                              metric_name(writer),
-                             amount_words(writer, comparison->total[BEFORE]).text,
-                             amount_words(writer, comparison->total[AFTER]).text, share.text,
+                             format_value(writer, comparison->total[BEFORE]).text,
+                             format_value(writer, comparison->total[AFTER]).text, share.text,
                              change >= 0 ? "more" : "less");
     return answer_format(writer->answer, "%s scaling by %.3g: %s of the larger run's %s is %s.",
                          comparison->scaling == WEAK_SCALING ? "Weak" : "Strong",
@@ -189,9 +190,9 @@ static void add_job(const struct diff_writer *writer)
 {
     static const char *const scalings[] = {"none", "strong", "weak"};
     const struct comparison *comparison = writer->comparison;
-    double change =
-        change_of(comparison, (struct pair){{comparison->total[BEFORE], comparison->total[AFTER]}});
-    const char *program = manifest_text(writer->requests[AFTER].db, "program");
+    double change = diff_change(
+        comparison, (struct diff_cost){{comparison->total[BEFORE], comparison->total[AFTER]}});
+    const char *program = profile_manifest_text(writer->requests[AFTER].db, "program");
     const char *line = headline(writer, change);
     struct table *table =
         answer_table(writer->answer, "job", answer_format(writer->answer, "%s: %s", program, line),
@@ -226,7 +227,7 @@ static void add_runs(const struct diff_writer *writer)
         g_string_append(note, "Threads that only slept are left out. ");
     for (enum side side = BEFORE; side < SIDES; side++) {
         const struct database *db = writer->requests[side].db;
-        const char *ending = manifest_text(db, "ending");
+        const char *ending = profile_manifest_text(db, "ending");
         table_text(table, side == BEFORE ? "before" : "after");
         table_number(table, db->rank_count);
         table_number(table, comparison->threads[side]);
@@ -241,7 +242,7 @@ static void add_runs(const struct diff_writer *writer)
     table->note = *text ? text : NULL;
 }
 
-void add_summary(const struct diff_writer *writer)
+void diff_add_summary(const struct diff_writer *writer)
 {
     g_autoptr(GArray) functions = list_functions(writer->comparison);
     add_job(writer);

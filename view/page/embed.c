@@ -9,54 +9,56 @@
 #include "view/query/query.h"
 
 enum {
-    PAGE_BYTES = 19 * 1000 * 1000,
+    MAX_PAGE_BYTES = 19 * 1000 * 1000,
     TREE_ROWS = 4000,
     SELECTION_ROWS = 2400, /* of one view, over all selections */
     LANES = 256,
-    TIME_LINE_CELLS = 1 << 18,
-    SPREAD_AMOUNTS = 50 * 1000, /* unless too few rows would fit */
-    LEAST_SPREAD_ROWS = 48,
-    MAX_SPREAD_AMOUNTS = 600 * 1000,
-    SPREAD_ROWS = 2000,
+    TIMELINE_CELLS = 1 << 18,
+    SPREAD_VALUES = 50 * 1000, /* unless too few rows would fit */
+    MIN_SPREAD_ROWS = 48,
+    MAX_SPREAD_VALUES = 600 * 1000,
+    MAX_SPREAD_ROWS = 2000,
     SPREAD_METRICS = 6,
-    FEW_RANKS = 16,
-    FEW_THREADS = 32,
-    QUICKLY_READ_THREADS = 4096, /* with more, nothing is asked that needs every node's file */
-    SOURCE_FILES = 500,
+    MAX_EMBEDDED_RANKS = 16,
+    MAX_EMBEDDED_THREADS = 32,
+    MAX_READ_THREADS = 4096, /* with more, nothing is asked that needs every node's file */
+    MAX_SOURCE_FILES = 500,
 };
 
-struct plan {
+struct embed_plan {
     struct profile *profile;
     GArray *queries;
     struct answer *text; /* owns what the queries borrow */
 };
 
-static void ask(struct plan *plan, struct query query)
+static void plan_query(struct embed_plan *plan, struct query query)
 {
-    query.audience = FOR_VIEWER;
+    query.output_mode = OUTPUT_VIEWER;
     g_array_append_val(plan->queries, query);
 }
 
-static void ask_tabs(struct plan *plan, struct selection selection, size_t rows, size_t cells)
+static void plan_tabs(struct embed_plan *plan, struct selection selection, size_t rows,
+                      size_t cells)
 {
     const struct database *db = plan->profile->db;
     size_t threads = selection.ranks ? db->stream_count / db->rank_count : db->stream_count;
     size_t lanes = CLAMP(selection.ranks && selection.threads ? 1 : threads, 1, LANES);
-    for (const struct view *view = views; view < views + view_count; view++) {
+    for (const struct view *view = view_registry; view < view_registry + view_count; view++) {
         if (!view_has_tab(view, plan->profile) ||
             (strcmp(view->name, "summary") == 0 && !selection_is_everything(&selection)))
             continue;
         bool has_lanes = strcmp(view->name, "timeline") == 0;
-        ask(plan, (struct query){.view = view->name,
-                                 .selection = selection,
-                                 .limit = has_lanes ? LANES : (double)rows,
-                                 .width = (double)CLAMP(cells / lanes, 256, 4096)});
+        plan_query(plan, (struct query){.view = view->name,
+                                        .selection = selection,
+                                        .limit = has_lanes ? LANES : (double)rows,
+                                        .width = (double)CLAMP(cells / lanes, 256, 4096)});
     }
 }
 
 /* The heaviest rows of a tree as an answer's table, which `answer` then owns. */
-static const struct table *heaviest_rows(const struct plan *plan, const char *tree, uint32_t metric,
-                                         size_t count, struct answer **answer, struct error *error)
+static const struct table *heaviest_rows(const struct embed_plan *plan, const char *tree,
+                                         uint32_t metric, size_t count, struct answer **answer,
+                                         struct error *error)
 {
     /* The bottom-up tree keeps its usual depth, since each level costs as much as the first. */
     double depth = strcmp(tree, "bottom-up") == 0 ? 0 : (double)count;
@@ -66,8 +68,8 @@ static const struct table *heaviest_rows(const struct plan *plan, const char *tr
     return *answer ? (*answer)->tables->pdata[0] : NULL;
 }
 
-static bool ask_spread(struct plan *plan, struct query query, uint32_t metric, size_t count,
-                       struct error *error)
+static bool plan_spread(struct embed_plan *plan, struct query query, uint32_t metric, size_t count,
+                        struct error *error)
 {
     struct database *db = plan->profile->db;
     g_autoptr(Answer) answer = NULL;
@@ -77,51 +79,51 @@ static bool ask_spread(struct plan *plan, struct query query, uint32_t metric, s
     GString *ids = g_string_new(NULL);
     for (size_t row = 0; row < table_row_count(rows); row++) {
         const char *id = table_cell(rows, row, table_find_column(rows, "id")).text;
-        if (db->stream_count <= QUICKLY_READ_THREADS ||
+        if (db->stream_count <= MAX_READ_THREADS ||
             database_has_rank_row(db, metric, g_ascii_strtoull(id, NULL, 10)))
             g_string_append_printf(ids, "%s%s", ids->len ? "," : "", id);
     }
     query.at = answer_keep(plan->text, g_string_free(ids, FALSE));
     query.metric = db->metrics[metric].metric.name;
     if (*query.at)
-        ask(plan, query);
+        plan_query(plan, query);
     return true;
 }
 
-static bool ask_spreads(struct plan *plan, const char *tree, const char *over, size_t width,
-                        struct error *error)
+static bool plan_spreads(struct embed_plan *plan, const char *tree, const char *over, size_t width,
+                         struct error *error)
 {
     const struct database *db = plan->profile->db;
     uint32_t metrics[SPREAD_METRICS], metric_count = 0;
     for (uint32_t i = 0; i < db->metric_count && metric_count < SPREAD_METRICS; i++)
-        if (i == 0 || is_leading_metric(db, i))
+        if (i == 0 || metric_is_primary(db, i))
             metrics[metric_count++] = i;
     size_t cells = width * MAX(metric_count, 1);
-    size_t count = MIN(CLAMP(SPREAD_AMOUNTS / cells, LEAST_SPREAD_ROWS, SPREAD_ROWS),
-                       MAX_SPREAD_AMOUNTS / cells + 1);
+    size_t count = MIN(CLAMP(SPREAD_VALUES / cells, MIN_SPREAD_ROWS, MAX_SPREAD_ROWS),
+                       MAX_SPREAD_VALUES / cells + 1);
     const struct query query = {.view = "spread", .tree = tree, .over = over};
     for (uint32_t i = 0; i < metric_count; i++)
-        if (!ask_spread(plan, query, metrics[i], count, error))
+        if (!plan_spread(plan, query, metrics[i], count, error))
             return false;
     return true;
 }
 
-static bool ask_all_spreads(struct plan *plan, struct error *error)
+static bool plan_all_spreads(struct embed_plan *plan, struct error *error)
 {
     const struct database *db = plan->profile->db;
-    bool is_small = db->stream_count <= QUICKLY_READ_THREADS;
+    bool is_small = db->stream_count <= MAX_READ_THREADS;
     bool ok = true;
-    for (int i = 0; i <= is_small + (db->stream_count <= FEW_THREADS); i++) {
+    for (int i = 0; i <= is_small + (db->stream_count <= MAX_EMBEDDED_THREADS); i++) {
         const char *tree = (const char *[]){"top-down", "flat", "bottom-up"}[i];
         if (db->rank_count > 1)
-            ok = ok && ask_spreads(plan, tree, "ranks", db->rank_count, error);
+            ok = ok && plan_spreads(plan, tree, "ranks", db->rank_count, error);
         if (is_small && db->stream_count > db->rank_count)
-            ok = ok && ask_spreads(plan, tree, "threads", db->stream_count, error);
+            ok = ok && plan_spreads(plan, tree, "threads", db->stream_count, error);
     }
     return ok;
 }
 
-static void add_selection(const struct plan *plan, GArray *selections, uint32_t rank_index,
+static void add_selection(const struct embed_plan *plan, GArray *selections, uint32_t rank_index,
                           const struct db_stream *stream)
 {
     if (!plan->profile->db->ranks[rank_index].stream_count)
@@ -133,17 +135,19 @@ static void add_selection(const struct plan *plan, GArray *selections, uint32_t 
 }
 
 /* Of many ranks: the first, and those where the hottest code takes the most and the least. */
-static bool add_telling_ranks(const struct plan *plan, GArray *selections, struct error *error)
+static bool add_extreme_ranks(const struct embed_plan *plan, GArray *selections,
+                              struct error *error)
 {
     struct database *db = plan->profile->db;
-    g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
+    g_autoptr(MetricValues) values =
+        metric_values_get(plan->profile, 0, &(struct selection){0}, error);
     uint32_t hottest = ROOT_CONTEXT;
-    for (uint32_t at = 0; amounts && at < db->context_count; at++)
+    for (uint32_t at = 0; values && at < db->context_count; at++)
         if (plan->profile->activity[at] == ACTIVITY_COMPUTATION &&
-            amounts->of_context[at].exclusive > amounts->of_context[hottest].exclusive)
+            values->of_context[at].exclusive > values->of_context[hottest].exclusive)
             hottest = at;
     struct spread spread;
-    if (!amounts || !database_spread(db, 0, OVER_RANKS, hottest, &spread, error))
+    if (!values || !database_spread(db, 0, OVER_RANKS, hottest, &spread, error))
         return false;
     for (uint32_t rank = 0; rank < db->rank_count; rank++)
         if (rank == 0 || rank == spread.at_minimum || rank == spread.at_maximum)
@@ -157,7 +161,7 @@ static bool is_working(const struct database *db, const struct db_stream *stream
 }
 
 /* Unless its helpers work too, a rank's main thread says no more than the rank. */
-static void add_few_threads(const struct plan *plan, GArray *selections)
+static void add_working_threads(const struct embed_plan *plan, GArray *selections)
 {
     const struct database *db = plan->profile->db;
     uint32_t working = 0;
@@ -168,23 +172,23 @@ static void add_few_threads(const struct plan *plan, GArray *selections)
             add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
 }
 
-static bool ask_selections(struct plan *plan, struct error *error)
+static bool plan_selections(struct embed_plan *plan, struct error *error)
 {
     const struct database *db = plan->profile->db;
     g_autoptr(GArray) selections = g_array_new(FALSE, FALSE, sizeof(struct selection));
     bool has_threads = db->stream_count > db->rank_count;
-    if (has_threads && db->stream_count <= QUICKLY_READ_THREADS)
+    if (has_threads && db->stream_count <= MAX_READ_THREADS)
         g_array_append_vals(selections, &(struct selection){.threads = "0"}, 1);
-    if (db->rank_count > FEW_RANKS && !add_telling_ranks(plan, selections, error))
+    if (db->rank_count > MAX_EMBEDDED_RANKS && !add_extreme_ranks(plan, selections, error))
         return false;
-    for (uint32_t i = 0; i < db->rank_count && db->rank_count > 1 && db->rank_count <= FEW_RANKS;
-         i++)
+    for (uint32_t i = 0;
+         i < db->rank_count && db->rank_count > 1 && db->rank_count <= MAX_EMBEDDED_RANKS; i++)
         add_selection(plan, selections, i, NULL);
-    if (db->stream_count <= FEW_THREADS)
-        add_few_threads(plan, selections);
+    if (db->stream_count <= MAX_EMBEDDED_THREADS)
+        add_working_threads(plan, selections);
     for (guint i = 0; i < selections->len; i++)
-        ask_tabs(plan, g_array_index(selections, struct selection, i),
-                 MAX(SELECTION_ROWS / selections->len, 300), TIME_LINE_CELLS / 2 / selections->len);
+        plan_tabs(plan, g_array_index(selections, struct selection, i),
+                  MAX(SELECTION_ROWS / selections->len, 300), TIMELINE_CELLS / 2 / selections->len);
     return true;
 }
 
@@ -195,24 +199,25 @@ static int heavier_file_first(const void *a, const void *b, void *weights)
     return (x < y) - (x > y);
 }
 
-static bool ask_sources(struct plan *plan, struct error *error)
+static bool plan_sources(struct embed_plan *plan, struct error *error)
 {
     struct database *db = plan->profile->db;
-    g_autoptr(Amounts) amounts = amounts_get(plan->profile, 0, &(struct selection){0}, error);
-    if (!amounts)
+    g_autoptr(MetricValues) values =
+        metric_values_get(plan->profile, 0, &(struct selection){0}, error);
+    if (!values)
         return false;
     g_autofree uint64_t *weights = g_new0(uint64_t, db->file_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
         weights[db->scopes[scope].file] =
-            MAX(weights[db->scopes[scope].file], amounts->of_scope[scope].inclusive);
+            MAX(weights[db->scopes[scope].file], values->of_scope[scope].inclusive);
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t file = 1; file < db->file_count; file++)
         if (database_has_source(db, file))
             g_array_append_val(files, file);
     g_array_sort_with_data(files, heavier_file_first, weights);
-    for (guint i = 0; i < MIN(files->len, SOURCE_FILES); i++)
-        ask(plan,
-            (struct query){.view = "source", .file = db->files[g_array_index(files, uint32_t, i)]});
+    for (guint i = 0; i < MIN(files->len, MAX_SOURCE_FILES); i++)
+        plan_query(plan, (struct query){.view = "source",
+                                        .file = db->files[g_array_index(files, uint32_t, i)]});
     return true;
 }
 
@@ -256,7 +261,7 @@ static int answers_at_once(const struct database *db)
                       (size_t)omp_get_max_threads());
 }
 
-static bool answer_all(GString *page, const struct plan *plan, struct error *error)
+static bool answer_all(GString *page, const struct embed_plan *plan, struct error *error)
 {
     guint count = plan->queries->len;
     g_autofree char **elements = g_new0(char *, count);
@@ -275,7 +280,7 @@ static bool answer_all(GString *page, const struct plan *plan, struct error *err
         }
     }
     for (guint i = 0; i < count; i++) {
-        if (elements[i] && page->len + strlen(elements[i]) <= PAGE_BYTES)
+        if (elements[i] && page->len + strlen(elements[i]) <= MAX_PAGE_BYTES)
             g_string_append(page, elements[i]);
         g_free(elements[i]);
     }
@@ -286,9 +291,9 @@ bool embed_answers(GString *page, struct profile *profile, bool with_sources, st
 {
     g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(struct query));
     g_autoptr(Answer) text = answer_new();
-    struct plan plan = {profile, queries, text};
-    ask(&plan, (struct query){.view = "about"});
-    ask_tabs(&plan, (struct selection){0}, TREE_ROWS, TIME_LINE_CELLS);
-    return ask_all_spreads(&plan, error) && ask_selections(&plan, error) &&
-           (!with_sources || ask_sources(&plan, error)) && answer_all(page, &plan, error);
+    struct embed_plan plan = {profile, queries, text};
+    plan_query(&plan, (struct query){.view = "about"});
+    plan_tabs(&plan, (struct selection){0}, TREE_ROWS, TIMELINE_CELLS);
+    return plan_all_spreads(&plan, error) && plan_selections(&plan, error) &&
+           (!with_sources || plan_sources(&plan, error)) && answer_all(page, &plan, error);
 }

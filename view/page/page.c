@@ -43,10 +43,10 @@ GString *page_new(const char *mode)
 
 GBytes *page_answer(const struct answer *answer)
 {
-    enum { QUICK_LEVEL = 2 };
+    enum { COMPRESSION_LEVEL = 2 };
     g_autoptr(GString) json = g_string_sized_new(1 << 16);
-    write_for_viewer(json, answer);
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(QUICK_LEVEL);
+    render_viewer_json(json, answer);
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
     size_t size = libdeflate_zlib_compress_bound(compressor, json->len);
     void *stream = g_malloc(size);
     size = libdeflate_zlib_compress(compressor, json->str, json->len, stream, size);

@@ -48,7 +48,7 @@ char *snapshot_summary(struct snapshot *snapshot, struct error *error)
     if (!find_summary(snapshot, error))
         return NULL;
     GString *text = g_string_new(NULL);
-    write_text(text, snapshot->summary, WIDTH);
+    render_text(text, snapshot->summary, WIDTH);
     return g_string_free(text, FALSE);
 }
 

@@ -14,7 +14,7 @@ bool has_clocks(const struct database *db)
     return false;
 }
 
-bool knows_queued_time(const struct database *db)
+bool has_queued_time(const struct database *db)
 {
     for (uint32_t i = 0; i < db->stream_count; i++)
         if (db->streams[i].queued_time)
@@ -36,7 +36,7 @@ void clocks_add(struct clocks *sum, const struct db_stream *stream)
     sum->queued += MIN(seconds_of((double)stream->queued_time), blocked);
 }
 
-bool is_wall_clock(const struct database *db, uint32_t metric)
+bool metric_is_wall_clock(const struct database *db, uint32_t metric)
 {
     return g_str_has_prefix(db->metrics[metric].metric.name, "REALTIME");
 }
@@ -47,7 +47,7 @@ bool stream_is_idle(const struct database *db, const struct db_stream *stream)
     double allowed = 0.01;
     for (uint32_t i = 0; i < db->metric_count; i++) {
         const struct metric *metric = &db->metrics[i].metric;
-        if (is_wall_clock(db, i))
+        if (metric_is_wall_clock(db, i))
             allowed += seconds_per_wakeup *
                        (metric->period ? 1e9 / (double)metric->period : metric->frequency);
     }
@@ -64,7 +64,8 @@ static uint64_t cpu_time(const struct db_stream *stream)
 
 /* `streams` are all that have the same cores. One works if it does a quarter of what the busiest
  * does, which stays true when other programs take the cores too. */
-static struct crowding crowding_among(const struct database *db, const GPtrArray *streams)
+static struct oversubscription oversubscription_among(const struct database *db,
+                                                      const GPtrArray *streams)
 {
     const struct db_stream *const *first = (void *)streams->pdata;
     const struct db_stream *const *end = first + streams->len;
@@ -82,15 +83,15 @@ static struct crowding crowding_among(const struct database *db, const GPtrArray
     double cores = (double)list_size(rank->binding), span = seconds_of((double)to - (double)from);
     double threads = span > 0 ? MIN(round(clocks.wall / span), streams->len) : 0;
     if (!cores || threads <= cores)
-        return (struct crowding){0};
+        return (struct oversubscription){0};
     double cpu = clocks.user + clocks.system, use = MIN(cpu / (cores * span), 1);
     /* Threads that mostly sleep rarely meet: the queue at a core is use / (1 - use) long. */
     double queue = MIN(threads / cores - 1, use / MAX(1 - use, 1e-6));
-    return (struct crowding){MIN(cpu * queue, clocks.blocked), rank, (uint32_t)threads,
-                             (uint32_t)cores, use};
+    return (struct oversubscription){MIN(cpu * queue, clocks.blocked), rank, (uint32_t)threads,
+                                     (uint32_t)cores, use};
 }
 
-struct crowding crowding_of(const struct database *db)
+struct oversubscription oversubscription_find(const struct database *db)
 {
     g_autoptr(GHashTable) by_cores =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -106,19 +107,20 @@ struct crowding crowding_of(const struct database *db)
             if (db->streams[i].kind == STREAM_THREAD)
                 g_ptr_array_add(group, (void *)&db->streams[i]);
     }
-    struct crowding worst = {0};
+    struct oversubscription worst = {0};
     double seconds = 0;
     for (guint i = 0; i < groups->len; i++) {
         const GPtrArray *group = groups->pdata[i];
-        struct crowding crowding = group->len ? crowding_among(db, group) : (struct crowding){0};
-        seconds += crowding.seconds;
-        worst = crowding.seconds > worst.seconds ? crowding : worst;
+        struct oversubscription oversubscription =
+            group->len ? oversubscription_among(db, group) : (struct oversubscription){0};
+        seconds += oversubscription.seconds;
+        worst = oversubscription.seconds > worst.seconds ? oversubscription : worst;
     }
     worst.seconds = seconds;
     return worst;
 }
 
-int time_metric(const struct database *db)
+int clocks_time_metric(const struct database *db)
 {
     static const char *const cycles[] = {"CYCLES", "REF-CYCLES", "PAPI_TOT_CYC", "PAPI_REF_CYC",
                                          NULL};
@@ -130,7 +132,7 @@ int time_metric(const struct database *db)
     return -1;
 }
 
-double seconds_per_amount(const struct database *db, uint32_t metric, uint64_t total)
+double seconds_per_count(const struct database *db, uint32_t metric, uint64_t total)
 {
     if (metric_type(db, metric) == CELL_SECONDS)
         return metric_value(db, metric, 1);

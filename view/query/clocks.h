@@ -17,26 +17,26 @@ static inline uint32_t threads_in(const struct db_stream *stream)
 /* An imported result has none. */
 bool has_clocks(const struct database *db);
 /* Whether the kernel told how long threads waited for a core. */
-bool knows_queued_time(const struct database *db);
+bool has_queued_time(const struct database *db);
 void clocks_add(struct clocks *sum, const struct db_stream *stream);
 
 /* Whether it used no more CPU time than being sampled takes. */
 bool stream_is_idle(const struct database *db, const struct db_stream *stream);
 
 /* Working threads that outnumber the cores which their ranks are bound to. */
-struct crowding {
+struct oversubscription {
     double seconds; /* of blocked time that it explains, over all nodes */
     /* Of the cores where it is worst. `rank` is bound to them, and NULL if none are crowded. */
     const struct db_rank *rank;
     uint32_t threads, cores;
     double use; /* the fraction of those cores' time that the threads had */
 };
-struct crowding crowding_of(const struct database *db);
+struct oversubscription oversubscription_find(const struct database *db);
 
 /* The first metric that measures time or cycles; -1 if none does. */
-int time_metric(const struct database *db);
-bool is_wall_clock(const struct database *db, uint32_t metric);
+int clocks_time_metric(const struct database *db);
+bool metric_is_wall_clock(const struct database *db, uint32_t metric);
 
 /* What one count of the time metric is worth, given its total. Cycles are counted in user mode, so
  * together they are worth the user time. */
-double seconds_per_amount(const struct database *db, uint32_t metric, uint64_t total);
+double seconds_per_count(const struct database *db, uint32_t metric, uint64_t total);

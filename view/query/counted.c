@@ -19,15 +19,15 @@ int counted_metric(const struct database *db, enum adapter_id adapter, int amoun
     return -1;
 }
 
-bool has_counts(const struct database *db, enum adapter_id adapter)
+bool counted_has_family(const struct database *db, enum adapter_id adapter)
 {
     return counted_metric(db, adapter, 0) >= 0;
 }
 
-bool counts_can_be_shown(const struct request *request, enum adapter_id adapter,
+bool counted_check_query(const struct view_request *request, enum adapter_id adapter,
                          struct error *error)
 {
-    if (!has_counts(request->db, adapter))
+    if (!counted_has_family(request->db, adapter))
         return error_set(
             error, ENODATA,
             "this run did not count that; run again with `--profile-hpc=%s` or `run --%s`",
@@ -58,7 +58,7 @@ static const char *plain_name(const char *name)
     return name;
 }
 
-static const char *name_of(const struct request *request, uint32_t context)
+static const char *name_of(const struct view_request *request, uint32_t context)
 {
     const struct db_scope *at = scope_at(request->db, context);
     g_autofree char *name = mpi_call_name(at->scope.name);
@@ -69,8 +69,8 @@ static const char *name_of(const struct request *request, uint32_t context)
 }
 
 /* The way from what was counted up to the program's own code. */
-struct ascent {
-    const struct request *request;
+struct caller_search {
+    const struct view_request *request;
     enum adapter_id adapter;
     uint32_t *to_site, *to_callee;
     uint32_t site;
@@ -78,43 +78,43 @@ struct ascent {
 
 static bool is_site(const void *data, uint32_t context)
 {
-    const struct ascent *ascent = data;
-    return kind_at(ascent->request->db, context) <= SCOPE_ENTRY ||
-           !is_in_library(ascent->request->profile, ascent->adapter, context);
+    const struct caller_search *search = data;
+    return kind_at(search->request->db, context) <= SCOPE_ENTRY ||
+           !is_in_library(search->request->profile, search->adapter, context);
 }
 
 /* Whether it is the outermost function beneath the site. */
 static bool is_callee(const void *data, uint32_t context)
 {
-    const struct ascent *ascent = data;
-    const struct database *db = ascent->request->db;
+    const struct caller_search *search = data;
+    const struct database *db = search->request->db;
     return is_machine_frame(db, context) &&
-           called_function(db, db->parent[context]) <= ascent->site;
+           called_function(db, db->parent[context]) <= search->site;
 }
 
-static struct counted_call call_at(struct ascent *ascent, uint32_t context)
+static struct counted_call call_at(struct caller_search *search, uint32_t context)
 {
-    const struct request *request = ascent->request;
+    const struct view_request *request = search->request;
     const struct database *db = request->db;
     uint32_t wrapped = called_function(db, context);
-    ascent->site = climb(db, ascent->to_site, db->parent[wrapped], is_site, ascent);
+    search->site = climb(db, search->to_site, db->parent[wrapped], is_site, search);
     struct counted_call call = {
-        .site = ascent->site, .context = climb(db, ascent->to_callee, wrapped, is_callee, ascent)};
-    call.name = name_of(request, ascent->adapter == ADAPTER_MPI ? wrapped : call.context);
+        .site = search->site, .context = climb(db, search->to_callee, wrapped, is_callee, search)};
+    call.name = name_of(request, search->adapter == ADAPTER_MPI ? wrapped : call.context);
     call.is_by_runtime = kind_at(db, call.site) <= SCOPE_ENTRY ||
                          is_runtime(request->profile->activity[call.context]) ||
                          g_str_has_prefix(call.name, "dl");
     return call;
 }
 
-const char *counted_mpi_call(const struct request *request, uint32_t context)
+const char *counted_mpi_call(const struct view_request *request, uint32_t context)
 {
     return name_of(request, called_function(request->db, context));
 }
 
 /* Points `selves` at each amount's array, which `owned` holds if the database does not. */
-static bool gather(const struct request *request, enum adapter_id adapter, const uint64_t **selves,
-                   GPtrArray *owned, struct error *error)
+static bool read_counts(const struct view_request *request, enum adapter_id adapter,
+                        const uint64_t **selves, GPtrArray *owned, struct error *error)
 {
     struct database *db = request->db;
     bool is_part = !selection_has_all_streams(&request->query.selection);
@@ -137,38 +137,39 @@ static void add_call(GArray *calls, GHashTable *index, char *key, const struct c
 {
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(index, key));
     if (position)
-        add_amounts(g_array_index(calls, struct counted_call, position - 1).amounts, call->amounts);
+        counted_add(g_array_index(calls, struct counted_call, position - 1).amounts, call->amounts);
     else
         position = g_array_append_vals(calls, call, 1)->len;
     g_hash_table_insert(index, key, GUINT_TO_POINTER(position));
 }
 
-GArray *counted_calls(const struct request *request, enum adapter_id adapter, struct error *error)
+GArray *counted_calls(const struct view_request *request, enum adapter_id adapter,
+                      struct error *error)
 {
     const uint64_t *selves[COUNTER_AMOUNTS] = {0};
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
-    if (!gather(request, adapter, selves, owned, error))
+    if (!read_counts(request, adapter, selves, owned, error))
         return NULL;
 
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
     g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree uint32_t *to_site = g_new0(uint32_t, request->db->context_count);
     g_autofree uint32_t *to_callee = g_new0(uint32_t, request->db->context_count);
-    struct ascent ascent = {request, adapter, to_site, to_callee, ROOT_CONTEXT};
+    struct caller_search search = {request, adapter, to_site, to_callee, ROOT_CONTEXT};
     for (uint32_t context = 1; context < request->db->context_count; context++) {
         uint64_t amounts[COUNTER_AMOUNTS], any = 0;
         for (int i = 0; i < COUNTER_AMOUNTS; i++)
             any |= amounts[i] = selves[i] ? selves[i][context] : 0;
         if (!any)
             continue;
-        struct counted_call call = call_at(&ascent, context);
-        add_amounts(call.amounts, amounts);
+        struct counted_call call = call_at(&search, context);
+        counted_add(call.amounts, amounts);
         add_call(calls, index, g_strdup_printf("%u %s", call.site, call.name), &call);
     }
     return calls;
 }
 
-void join_calls(const struct database *db, GArray *calls, bool by_line)
+void counted_merge_calls(const struct database *db, GArray *calls, bool by_line)
 {
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
     g_array_append_vals(all, calls->data, calls->len);
@@ -191,12 +192,12 @@ static int larger_first(const void *a, const void *b, void *order)
     return 0;
 }
 
-void sort_calls(GArray *calls, int amount, int next_amount)
+void counted_sort_calls(GArray *calls, int amount, int next_amount)
 {
     g_array_sort_with_data(calls, larger_first, (int[]){amount, next_amount});
 }
 
-void site_columns(struct table *table, bool with_path)
+void counted_site_columns(struct table *table, bool with_path)
 {
     TABLE_COLUMNS(table, COLUMN("function", NULL, CELL_TEXT), COLUMN("file", NULL, CELL_TEXT),
                   COLUMN("line", NULL, CELL_INTEGER),
@@ -206,10 +207,11 @@ void site_columns(struct table *table, bool with_path)
         TABLE_COLUMNS(table, COLUMN("path", NULL, CELL_TEXT));
 }
 
-bool site_paths_fit(const struct request *request, const GArray *calls, struct error *error)
+bool counted_check_paths(const struct view_request *request, const GArray *calls,
+                         struct error *error)
 {
     const struct database *db = request->db;
-    if (request->query.audience != FOR_SCRIPT)
+    if (request->query.output_mode != OUTPUT_SCRIPT)
         return true;
     g_autofree uint32_t *beneath = g_new0(uint32_t, db->context_count);
     for (guint i = 0; i < calls->len; i++)
@@ -219,11 +221,12 @@ bool site_paths_fit(const struct request *request, const GArray *calls, struct e
         beneath[db->parent[context]] += beneath[context];
         frames += beneath[context] && is_frame_at(db, context) ? beneath[context] : 0;
     }
-    return paths_fit(db, MIN(frames, (uint64_t)request->query.limit * db->context_count), error);
+    return depth_check_paths(db, MIN(frames, (uint64_t)request->query.limit * db->context_count),
+                             error);
 }
 
 /* From the outermost function, as "main > solve". */
-static const char *path_to(const struct request *request, uint32_t context)
+static const char *path_to(const struct view_request *request, uint32_t context)
 {
     const struct database *db = request->db;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -235,8 +238,8 @@ static const char *path_to(const struct request *request, uint32_t context)
     return answer_keep(request->answer, g_string_free(path, FALSE));
 }
 
-void site_cells(struct table *table, const struct request *request, const struct counted_call *call,
-                bool with_path)
+void counted_site_cells(struct table *table, const struct view_request *request,
+                        const struct counted_call *call, bool with_path)
 {
     const struct database *db = request->db;
     const struct db_scope *at = scope_at(db, call->site);
@@ -255,14 +258,15 @@ void site_cells(struct table *table, const struct request *request, const struct
     table_number(table, call->context);
     if (with_path)
         table_text(table,
-                   request->query.audience == FOR_SCRIPT ? path_to(request, call->site) : "");
+                   request->query.output_mode == OUTPUT_SCRIPT ? path_to(request, call->site) : "");
 }
 
-const char *counted_phrase(const struct request *request, const struct counted_call *call)
+const char *counted_phrase(const struct view_request *request, const struct counted_call *call)
 {
-    return call_phrase(request, &(struct call_site){.call = call->name,
-                                                    .scope = request->db->scope_of[call->site],
-                                                    .context = call->context});
+    return sampled_call_phrase(request,
+                               &(struct sampled_call){.call = call->name,
+                                                      .scope = request->db->scope_of[call->site],
+                                                      .context = call->context});
 }
 
 struct counter_visit {
@@ -283,7 +287,7 @@ static bool take_counters(const struct stream_visit *visit, void *data, struct e
     return true;
 }
 
-bool visit_counters(const struct request *request, counter_taker *take, void *data,
+bool visit_counters(const struct view_request *request, counter_taker *take, void *data,
                     const char **note, struct error *error)
 {
     enum { VIEWER_NODES = 64 };
@@ -292,7 +296,7 @@ bool visit_counters(const struct request *request, counter_taker *take, void *da
     if (!streams)
         return false;
     g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; request->query.audience == FOR_VIEWER && i < streams->len; i++) {
+    for (guint i = 0; request->query.output_mode == OUTPUT_VIEWER && i < streams->len; i++) {
         const struct db_stream *stream = &db->streams[g_array_index(streams, uint32_t, i)];
         g_hash_table_add(nodes, GUINT_TO_POINTER(db->ranks[stream->rank].node));
         if (g_hash_table_size(nodes) > VIEWER_NODES) {
@@ -306,7 +310,7 @@ bool visit_counters(const struct request *request, counter_taker *take, void *da
                          error);
 }
 
-bool every_rank_exited(const struct database *db)
+bool counted_all_ranks_exited(const struct database *db)
 {
     for (uint32_t i = 0; i < db->rank_count; i++)
         if (!db->ranks[i].ended || WIFSIGNALED(db->ranks[i].wait_status))

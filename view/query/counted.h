@@ -4,12 +4,12 @@
 #include "common/util/error.h"
 #include "view/query/query.h"
 
-bool has_counts(const struct database *db, enum adapter_id adapter);
+bool counted_has_family(const struct database *db, enum adapter_id adapter);
 /* The index of a family's metric in the database, or -1. */
 int counted_metric(const struct database *db, enum adapter_id adapter, int amount);
 
 /* Fails if the run did not count this, or the query asks for a part of its time. */
-bool counts_can_be_shown(const struct request *request, enum adapter_id adapter,
+bool counted_check_query(const struct view_request *request, enum adapter_id adapter,
                          struct error *error);
 
 /* A call that the program's own code makes, with all that was counted in the libraries beneath. */
@@ -22,28 +22,30 @@ struct counted_call {
 };
 
 /* struct counted_call, for each call path in the query's ranks and threads. NULL after an error. */
-GArray *counted_calls(const struct request *request, enum adapter_id adapter, struct error *error);
+GArray *counted_calls(const struct view_request *request, enum adapter_id adapter,
+                      struct error *error);
 
 /* Joins the calls of one name, from one line or from anywhere. The first keeps its place. */
-void join_calls(const struct database *db, GArray *calls, bool by_line);
+void counted_merge_calls(const struct database *db, GArray *calls, bool by_line);
 
 /* By one amount, and then another. */
-void sort_calls(GArray *calls, int amount, int next_amount);
+void counted_sort_calls(GArray *calls, int amount, int next_amount);
 
 /* The name alone, for the context of a counter of MPI. */
-const char *counted_mpi_call(const struct request *request, uint32_t context);
+const char *counted_mpi_call(const struct view_request *request, uint32_t context);
 
 /* The columns that say where a call was made, and with `with_path` how the program got there. */
-void site_columns(struct table *table, bool with_path);
-void site_cells(struct table *table, const struct request *request, const struct counted_call *call,
-                bool with_path);
+void counted_site_columns(struct table *table, bool with_path);
+void counted_site_cells(struct table *table, const struct view_request *request,
+                        const struct counted_call *call, bool with_path);
 /* Whether these calls' paths are within the limit of depth.h. */
-bool site_paths_fit(const struct request *request, const GArray *calls, struct error *error);
+bool counted_check_paths(const struct view_request *request, const GArray *calls,
+                         struct error *error);
 
 /* "malloc from solve at solve.c:88" */
-const char *counted_phrase(const struct request *request, const struct counted_call *call);
+const char *counted_phrase(const struct view_request *request, const struct counted_call *call);
 
-static inline void add_amounts(uint64_t *sums, const uint64_t *amounts)
+static inline void counted_add(uint64_t *sums, const uint64_t *amounts)
 {
     for (int i = 0; i < COUNTER_AMOUNTS; i++)
         sums[i] += amounts[i];
@@ -53,8 +55,8 @@ static inline void add_amounts(uint64_t *sums, const uint64_t *amounts)
  * few of many nodes are read, and then `note` is set. */
 typedef void counter_taker(const struct node_counter *counter, const struct db_stream *stream,
                            void *data);
-bool visit_counters(const struct request *request, counter_taker *take, void *data,
+bool visit_counters(const struct view_request *request, counter_taker *take, void *data,
                     const char **note, struct error *error);
 
 /* Otherwise what was not freed need not be a leak. */
-bool every_rank_exited(const struct database *db);
+bool counted_all_ranks_exited(const struct database *db);

@@ -9,23 +9,23 @@ enum { MAX_CALLS = 16384, MAX_IN_FUNCTION = 4096 };
 
 static bool is_too_deep(const struct database *db)
 {
-    g_autofree struct depth {
+    g_autofree struct context_depth {
         uint16_t calls, in_function;
-    } *depths = g_new0(struct depth, db->context_count);
+    } *depths = g_new0(struct context_depth, db->context_count);
     for (uint32_t context = 1; context < db->context_count; context++) {
-        struct depth above = depths[db->parent[context]];
+        struct context_depth above = depths[db->parent[context]];
         depths[context] = kind_at(db, context) <= SCOPE_FUNCTION
-                              ? (struct depth){above.calls + 1, 0}
-                              : (struct depth){above.calls, above.in_function + 1};
+                              ? (struct context_depth){above.calls + 1, 0}
+                              : (struct context_depth){above.calls, above.in_function + 1};
         if (depths[context].calls > MAX_CALLS || depths[context].in_function > MAX_IN_FUNCTION)
             return true;
     }
     return false;
 }
 
-bool paths_fit(const struct database *db, uint64_t frames, struct error *error)
+bool depth_check_paths(const struct database *db, uint64_t frames, struct error *error)
 {
-    return frames <= FREE_PATH_FRAMES || !is_too_deep(db) ||
+    return frames <= MAX_UNCHECKED_PATH_FRAMES || !is_too_deep(db) ||
            error_set(error, EOVERFLOW,
                      "%s is too deep to write out all these call paths: it nests over %d calls, or "
                      "%d scopes in one function; `report` and `diff` show a part with --depth or "
@@ -49,7 +49,7 @@ static uint64_t column_frames(const struct table *table, guint column)
     return frames;
 }
 
-uint64_t answer_path_frames(const struct answer *answer)
+uint64_t depth_count_path_frames(const struct answer *answer)
 {
     uint64_t frames = 0;
     for (guint i = 0; i < answer->tables->len; i++) {

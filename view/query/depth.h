@@ -7,10 +7,10 @@
 #include "view/render/table.h"
 
 /* So many frames, in all paths together, are written from any tree. */
-enum { FREE_PATH_FRAMES = 1 << 28 };
+enum { MAX_UNCHECKED_PATH_FRAMES = 1 << 28 };
 
 /* Refuses more than that from a tree that is deeper than the collector makes them. */
-bool paths_fit(const struct database *db, uint64_t frames, struct error *error);
+bool depth_check_paths(const struct database *db, uint64_t frames, struct error *error);
 
 /* The frames that the answer's columns of paths come to when they are written. */
-uint64_t answer_path_frames(const struct answer *answer);
+uint64_t depth_count_path_frames(const struct answer *answer);

@@ -4,7 +4,7 @@
 
 enum { KEPT_AMOUNTS = 12 };
 
-static void sum_contexts(const struct profile *profile, struct amounts *amounts)
+static void sum_contexts(const struct profile *profile, struct metric_values *amounts)
 {
     const struct database *db = profile->db;
     struct cost *costs = amounts->of_context = g_new0(struct cost, db->context_count);
@@ -30,7 +30,7 @@ static void sum_contexts(const struct profile *profile, struct amounts *amounts)
     amounts->total = costs[ROOT_CONTEXT].inclusive;
 }
 
-static void sum_scopes(const struct profile *profile, struct amounts *amounts)
+static void sum_scopes(const struct profile *profile, struct metric_values *amounts)
 {
     const struct database *db = profile->db;
     g_autofree struct cost_sum *sums = g_new0(struct cost_sum, db->scope_count);
@@ -42,23 +42,25 @@ static void sum_scopes(const struct profile *profile, struct amounts *amounts)
         amounts->of_scope[scope] = sums[scope].cost;
 }
 
-struct amounts *amounts_new(const struct profile *profile, uint32_t metric, const uint64_t *self)
+struct metric_values *amounts_new(const struct profile *profile, uint32_t metric,
+                                  const uint64_t *self)
 {
-    struct amounts *amounts = g_new(struct amounts, 1);
-    *amounts = (struct amounts){.metric = metric, .self = self, .references = 1};
+    struct metric_values *amounts = g_new(struct metric_values, 1);
+    *amounts = (struct metric_values){.metric = metric, .self = self, .references = 1};
     sum_contexts(profile, amounts);
     sum_scopes(profile, amounts);
     return amounts;
 }
 
-struct amounts *amounts_from_self(const struct profile *profile, uint32_t metric, uint64_t *self)
+struct metric_values *metric_values_from_self(const struct profile *profile, uint32_t metric,
+                                              uint64_t *self)
 {
-    struct amounts *amounts = amounts_new(profile, metric, self);
+    struct metric_values *amounts = amounts_new(profile, metric, self);
     amounts->own_self = self;
     return amounts;
 }
 
-void amounts_release(struct amounts *amounts)
+void metric_values_unref(struct metric_values *amounts)
 {
     if (!g_atomic_int_dec_and_test(&amounts->references))
         return;
@@ -69,11 +71,11 @@ void amounts_release(struct amounts *amounts)
     g_free(amounts);
 }
 
-struct stream_amounts stream_amounts_of(const struct database *db, uint32_t metric)
+struct stream_totals stream_totals_of(const struct database *db, uint32_t metric)
 {
-    return (struct stream_amounts){database_stream_totals(db, metric),
-                                   database_stream_mpi(db, metric, IN_MPI_COMMUNICATION),
-                                   database_stream_mpi(db, metric, IN_MPI_SET_UP)};
+    return (struct stream_totals){database_stream_totals(db, metric),
+                                  database_stream_mpi(db, metric, IN_MPI_COMMUNICATION),
+                                  database_stream_mpi(db, metric, IN_MPI_SET_UP)};
 }
 
 static bool add_values(const struct stream_visit *visit, void *data, struct error *error)
@@ -95,15 +97,15 @@ bool add_streams(struct database *db, const GArray *streams, uint64_t *const *se
     return visit_streams(db, streams, add_values, (void *)selves, error);
 }
 
-uint64_t *streams_self(struct database *db, uint32_t metric, const GArray *streams,
-                       struct error *error)
+uint64_t *metric_values_sum_streams(struct database *db, uint32_t metric, const GArray *streams,
+                                    struct error *error)
 {
     g_autofree uint64_t **selves = g_new0(uint64_t *, db->metric_count);
     g_autofree uint64_t *self = selves[metric] = g_new0(uint64_t, db->context_count);
     return add_streams(db, streams, selves, error) ? g_steal_pointer(&self) : NULL;
 }
 
-struct interval {
+struct interval_sums {
     const struct database *db;
     struct time_window window;
     uint64_t *self;
@@ -111,7 +113,7 @@ struct interval {
 
 static bool add_interval(const struct stream_visit *visit, void *data, struct error *error)
 {
-    const struct interval *interval = data;
+    const struct interval_sums *interval = data;
     node_reader_narrow(visit->reader, interval->window);
     if (!node_reader_points(visit->reader, visit->stream, true, visit->scratch, error))
         return false;
@@ -134,7 +136,7 @@ static bool add_part(struct database *db, const struct selection *selection,
     if (!streams || !selection->to)
         return streams && add_streams(db, streams, selves, error);
     for (uint32_t metric = 0; metric < db->metric_count; metric++) {
-        struct interval interval = {db, selection_window(db, selection), selves[metric]};
+        struct interval_sums interval = {db, selection_window(db, selection), selves[metric]};
         if (interval.self && !visit_streams(db, streams, add_interval, &interval, error))
             return false;
     }
@@ -147,11 +149,11 @@ static char *key_of(uint32_t metric, const struct selection *selection)
                            selection->threads ?: "*", selection->from, selection->to);
 }
 
-static struct amounts *recall(struct profile *profile, const char *key)
+static struct metric_values *recall(struct profile *profile, const char *key)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profile->lock);
     for (GList *link = profile->recent_amounts.head; link; link = link->next) {
-        struct amounts *amounts = link->data;
+        struct metric_values *amounts = link->data;
         if (strcmp(amounts->key, key) != 0)
             continue;
         g_queue_unlink(&profile->recent_amounts, link);
@@ -162,24 +164,24 @@ static struct amounts *recall(struct profile *profile, const char *key)
     return NULL;
 }
 
-static void remember(struct profile *profile, struct amounts *amounts)
+static void remember(struct profile *profile, struct metric_values *amounts)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profile->lock);
     g_atomic_int_inc(&amounts->references);
     g_queue_push_head(&profile->recent_amounts, amounts);
     if (profile->recent_amounts.length > MIN(KEPT_AMOUNTS, 3 * profile->db->metric_count))
-        amounts_release(g_queue_pop_tail(&profile->recent_amounts));
+        metric_values_unref(g_queue_pop_tail(&profile->recent_amounts));
 }
 
 /* Takes `part`, which is NULL for the whole run. */
-static struct amounts *sum_up(struct profile *profile, uint32_t metric,
-                              const struct selection *selection, uint64_t *part,
-                              struct error *error)
+static struct metric_values *sum_up(struct profile *profile, uint32_t metric,
+                                    const struct selection *selection, uint64_t *part,
+                                    struct error *error)
 {
     const uint64_t *self = part ?: database_self(profile->db, metric, error);
     if (!self)
         return NULL;
-    struct amounts *amounts = amounts_new(profile, metric, self);
+    struct metric_values *amounts = amounts_new(profile, metric, self);
     amounts->own_self = part;
     amounts->key = key_of(metric, selection);
     remember(profile, amounts);
@@ -189,11 +191,11 @@ static struct amounts *sum_up(struct profile *profile, uint32_t metric,
 static void release_any(void *amounts)
 {
     if (amounts)
-        amounts_release(amounts);
+        metric_values_unref(amounts);
 }
 
-GPtrArray *amounts_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
-                            const struct selection *selection, struct error *error)
+GPtrArray *metric_values_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
+                                  const struct selection *selection, struct error *error)
 {
     struct database *db = profile->db;
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(release_any);
@@ -226,9 +228,9 @@ GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics
     g_autofree uint64_t **parts = g_new0(uint64_t *, db->metric_count);
     bool is_part = !selection_is_everything(selection);
     for (size_t i = 0; i < count; i++) {
-        struct amounts *amounts = g_new(struct amounts, 1);
+        struct metric_values *amounts = g_new(struct metric_values, 1);
         uint64_t *part = parts[metrics[i]] = is_part ? g_new0(uint64_t, db->context_count) : NULL;
-        *amounts = (struct amounts){.metric = metrics[i], .own_self = part, .references = 1};
+        *amounts = (struct metric_values){.metric = metrics[i], .own_self = part, .references = 1};
         g_ptr_array_add(all, amounts);
         if (!(amounts->self = part ?: database_self(db, metrics[i], error)))
             return NULL;
@@ -236,16 +238,16 @@ GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics
     if (count && is_part && !add_part(db, selection, parts, error))
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        struct amounts *amounts = all->pdata[i];
+        struct metric_values *amounts = all->pdata[i];
         for (uint32_t context = 0; context < db->context_count; context++)
             amounts->total += amounts->self[context];
     }
     return g_steal_pointer(&all);
 }
 
-struct amounts *amounts_get(struct profile *profile, uint32_t metric,
-                            const struct selection *selection, struct error *error)
+struct metric_values *metric_values_get(struct profile *profile, uint32_t metric,
+                                        const struct selection *selection, struct error *error)
 {
-    g_autoptr(GPtrArray) one = amounts_get_each(profile, &metric, 1, selection, error);
+    g_autoptr(GPtrArray) one = metric_values_get_each(profile, &metric, 1, selection, error);
     return one ? g_steal_pointer(&one->pdata[0]) : NULL;
 }

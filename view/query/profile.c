@@ -31,17 +31,17 @@ struct profile *profile_new(struct database *db)
     g_autofree bool *is_system = g_new(bool, db->module_count);
     for (uint32_t module = 0; module < db->module_count; module++)
         is_system[module] = is_system_library(db->modules[module].path);
-    profile->traits = g_new(struct traits, db->scope_count);
+    profile->traits = g_new(struct scope_traits, db->scope_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
-        profile->traits[scope] =
-            (struct traits){db->scopes[scope].scope.kind, is_system[db->scopes[scope].module]};
+        profile->traits[scope] = (struct scope_traits){db->scopes[scope].scope.kind,
+                                                       is_system[db->scopes[scope].module]};
     return profile;
 }
 
 void profile_free(struct profile *profile)
 {
     while (profile->recent_amounts.length)
-        amounts_release(g_queue_pop_head(&profile->recent_amounts));
+        metric_values_unref(g_queue_pop_head(&profile->recent_amounts));
     g_mutex_clear(&profile->lock);
     g_free(profile->instances.first);
     g_free(profile->instances.members);
@@ -52,14 +52,14 @@ void profile_free(struct profile *profile)
     g_free(profile);
 }
 
-bool is_unnamed(const struct database *db, uint32_t scope)
+bool scope_is_stripped(const struct database *db, uint32_t scope)
 {
     const struct db_scope *function = &db->scopes[db->scopes[scope].function];
     const char *name = function->scope.name, *module = basename(db->modules[function->module].path);
     return g_str_has_prefix(name, module) && g_str_has_prefix(name + strlen(module), "+0x");
 }
 
-bool is_leading_metric(const struct database *db, uint32_t metric)
+bool metric_is_primary(const struct database *db, uint32_t metric)
 {
     const struct counted_metric *counted = counted_metric_of(&db->metrics[metric].metric);
     return !counted || counted->flags & METRIC_LEADING;
@@ -76,7 +76,7 @@ double metric_value(const struct database *db, uint32_t metric, double amount)
     return amount * metric_step(&db->metrics[metric].metric);
 }
 
-const char *manifest_text(const struct database *db, const char *key)
+const char *profile_manifest_text(const struct database *db, const char *key)
 {
     const char *text = json_string_value(json_object_get(db->manifest, key));
     return text ? text : "";

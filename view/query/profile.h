@@ -28,7 +28,7 @@ struct profile {
     uint8_t *activity; /* enum activity, for each context */
     /* For each scope, what a pass over all contexts needs of it. Unlike the scopes, these fit a
      * cache. */
-    struct traits {
+    struct scope_traits {
         uint8_t kind;   /* enum scope_kind */
         bool is_system; /* in the C library or the like */
     } * traits;
@@ -92,7 +92,7 @@ static inline bool in_library(const struct profile *profile, uint32_t context)
 }
 
 /* Whether a scope's function is known only by its address, as in a stripped binary. */
-bool is_unnamed(const struct database *db, uint32_t scope);
+bool scope_is_stripped(const struct database *db, uint32_t scope);
 
 static inline double seconds_of(double nanoseconds)
 {
@@ -101,10 +101,10 @@ static inline double seconds_of(double nanoseconds)
 
 /* Whether the viewer has columns for it. People would not see the sampled metrics for the many
  * counted ones. */
-bool is_leading_metric(const struct database *db, uint32_t metric);
+bool metric_is_primary(const struct database *db, uint32_t metric);
 enum cell_type metric_type(const struct database *db, uint32_t metric);
 /* An amount as it is shown: in seconds, or as it was counted. */
 double metric_value(const struct database *db, uint32_t metric, double amount);
 
 /* "" if the manifest has no such text. */
-const char *manifest_text(const struct database *db, const char *key);
+const char *profile_manifest_text(const struct database *db, const char *key);

@@ -9,7 +9,7 @@
 #include "common/util/text.h"
 
 #define AT(member) offsetof(struct query, member)
-const struct parameter parameters[] = {
+const struct query_parameter query_parameters[] = {
     {"view", AT(view), 0, "VIEW", NULL},
     {"metric", AT(metric), 0, "EVENT", "Show this event alone"},
     {"ranks", AT(selection.ranks), 0, "LIST", "Count only these ranks, such as 0-3,8"},
@@ -29,9 +29,10 @@ const struct parameter parameters[] = {
     {"over", AT(over), 0, NULL, NULL},
     {"width", AT(width), 8192, NULL, NULL},
 };
-const size_t parameter_count = G_N_ELEMENTS(parameters);
+const size_t query_parameter_count = G_N_ELEMENTS(query_parameters);
 
-int choose_word(const char *word, const char *const *choices, const char *what, struct error *error)
+int query_choose_word(const char *word, const char *const *choices, const char *what,
+                      struct error *error)
 {
     struct nearest_word nearest = {.typed = word};
     for (int i = 0; choices[i]; i++) {
@@ -46,14 +47,14 @@ int choose_word(const char *word, const char *const *choices, const char *what, 
 }
 
 /* What may follow the number. NULL for a count, which must be whole. */
-static const char *unit_of(const struct parameter *parameter)
+static const char *unit_of(const struct query_parameter *parameter)
 {
     if (parameter->offset == AT(selection.from) || parameter->offset == AT(selection.to))
         return "s";
     return parameter->offset == AT(threshold) ? "%" : NULL;
 }
 
-static bool set_number(double *field, const struct parameter *parameter, const char *value,
+static bool set_number(double *field, const struct query_parameter *parameter, const char *value,
                        struct error *error)
 {
     char *end;
@@ -71,7 +72,8 @@ static bool set_number(double *field, const struct parameter *parameter, const c
 
 bool query_set(struct query *query, const char *name, const char *value, struct error *error)
 {
-    for (const struct parameter *at = parameters; at < parameters + parameter_count; at++) {
+    for (const struct query_parameter *at = query_parameters;
+         at < query_parameters + query_parameter_count; at++) {
         void *field = (char *)query + at->offset;
         if (strcmp(at->name, name) != 0)
             continue;
@@ -86,14 +88,14 @@ bool query_set(struct query *query, const char *name, const char *value, struct 
 static const struct view *find_view(const char *name, struct error *error)
 {
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
-    for (const struct view *view = views; view < views + view_count; view++) {
+    for (const struct view *view = view_registry; view < view_registry + view_count; view++) {
         if (!name || text_same_word(name, view->name))
             return view;
         if (view->help)
             g_ptr_array_add(listed, (char *)view->name);
     }
     g_ptr_array_add(listed, NULL);
-    choose_word(name, (const char **)listed->pdata, "view", error);
+    query_choose_word(name, (const char **)listed->pdata, "view", error);
     return NULL;
 }
 
@@ -102,31 +104,31 @@ bool query_check(const struct query *query, struct error *error)
     return find_view(query->view, error) != NULL;
 }
 
-int find_metric(const struct database *db, const char *name, struct error *error)
+int query_find_metric(const struct database *db, const char *name, struct error *error)
 {
     if (!name)
         return 0;
     g_autofree const char **names = g_new0(const char *, db->metric_count + 1);
     for (uint32_t i = 0; i < db->metric_count; i++)
         names[i] = db->metrics[i].metric.name;
-    int found = choose_word(name, names, "event in this result called", NULL);
+    int found = query_choose_word(name, names, "event in this result called", NULL);
     for (uint32_t i = 0; found < 0 && i < db->metric_count; i++)
         if (text_same_word(name, db->metrics[i].metric.asked_for))
             found = (int)i;
-    return found < 0 ? choose_word(name, names, "event in this result called", error) : found;
+    return found < 0 ? query_choose_word(name, names, "event in this result called", error) : found;
 }
 
-static bool settle_defaults(struct request *request, struct error *error)
+static bool apply_defaults(struct view_request *request, struct error *error)
 {
     enum { VIEWER_ROWS = 1500 };
     const struct database *db = request->db;
     struct query *query = &request->query;
-    request->has_default_threshold =
-        query->audience == FOR_TERMINAL && !query->threshold && !query->search && !query->limit;
+    request->has_default_threshold = query->output_mode == OUTPUT_TERMINAL && !query->threshold &&
+                                     !query->search && !query->limit;
     if (request->has_default_threshold)
         query->threshold = 0.5;
     if (query->limit < 1)
-        query->limit = query->audience == FOR_VIEWER ? VIEWER_ROWS : UINT32_MAX;
+        query->limit = query->output_mode == OUTPUT_VIEWER ? VIEWER_ROWS : UINT32_MAX;
 
     struct selection *selection = &query->selection;
     if (selection->from && !selection->to)
@@ -145,12 +147,12 @@ struct answer *query_answer(struct profile *profile, const struct query *query, 
         return NULL;
     }
     const struct view *view = find_view(query->view, error);
-    int metric = view ? find_metric(db, query->metric, error) : -1;
+    int metric = view ? query_find_metric(db, query->metric, error) : -1;
     if (metric < 0)
         return NULL;
     g_autoptr(Answer) answer = answer_new();
-    struct request request = {profile, db, *query, metric, .answer = answer};
-    if (!settle_defaults(&request, error) || !view->answer(&request, error))
+    struct view_request request = {profile, db, *query, metric, .answer = answer};
+    if (!apply_defaults(&request, error) || !view->answer(&request, error))
         return NULL;
     return g_steal_pointer(&answer);
 }

@@ -4,11 +4,11 @@
 #include "common/util/error.h"
 #include "view/query/metric_values.h"
 
-enum audience { FOR_TERMINAL, FOR_SCRIPT, FOR_VIEWER };
+enum output_mode { OUTPUT_TERMINAL, OUTPUT_SCRIPT, OUTPUT_VIEWER };
 
 /* Text is NULL, and numbers are 0, where nothing was said. It borrows its text. */
 struct query {
-    enum audience audience;
+    enum output_mode output_mode;
     const char *view, *metric, *sort, *search;
     struct selection selection;
     double depth, threshold, limit;
@@ -19,14 +19,14 @@ struct query {
     double width;
 };
 
-extern const struct parameter {
+extern const struct query_parameter {
     const char *name;
     size_t offset;
     double most;             /* 0 for text */
     const char *placeholder; /* NULL in the last ones, which only the viewer has a use for */
     const char *help;
-} parameters[];
-extern const size_t parameter_count;
+} query_parameters[];
+extern const size_t query_parameter_count;
 
 bool query_set(struct query *query, const char *name, const char *value, struct error *error);
 
@@ -34,7 +34,7 @@ bool query_set(struct query *query, const char *name, const char *value, struct 
 bool query_check(const struct query *query, struct error *error);
 
 /* What a view is given, and the answer that it fills. */
-struct request {
+struct view_request {
     struct profile *profile;
     struct database *db;
     struct query query; /* with the defaults of its audience */
@@ -46,10 +46,10 @@ struct request {
 extern const struct view {
     const char *name;
     const char *tab; /* its title in the viewer; NULL if it has no page of its own */
-    bool (*answer)(struct request *request, struct error *error);
+    bool (*answer)(struct view_request *request, struct error *error);
     const char *help;                               /* NULL if only the viewer has a use for it */
     bool (*applies)(const struct profile *profile); /* NULL if it always does */
-} views[];
+} view_registry[];
 extern const size_t view_count;
 
 static inline bool view_has_tab(const struct view *view, const struct profile *profile)
@@ -61,8 +61,8 @@ struct answer *query_answer(struct profile *profile, const struct query *query,
                             struct error *error);
 
 /* By its name, or by that of the event it stands in for; the first for NULL. -1 after an error. */
-int find_metric(const struct database *db, const char *name, struct error *error);
+int query_find_metric(const struct database *db, const char *name, struct error *error);
 
 /* The index of `word` in a list that ends with NULL; else -1, with the nearest in the error. */
-int choose_word(const char *word, const char *const *choices, const char *what,
-                struct error *error);
+int query_choose_word(const char *word, const char *const *choices, const char *what,
+                      struct error *error);

@@ -4,8 +4,8 @@
 
 #include "view/query/depth.h"
 
-struct picker {
-    struct picking *picking;
+struct top_rows_state {
+    struct top_rows *rows;
     const struct database *db;
     const struct query *query;
     GPtrArray *heap;
@@ -17,14 +17,14 @@ struct picker {
     bool has_checked_depth;
 };
 
-static bool comes_before(const struct row *a, const struct row *b)
+static bool comes_before(const struct tree_row *a, const struct tree_row *b)
 {
     if (a->priority != b->priority)
         return a->priority > b->priority;
     return a->depth != b->depth ? a->depth < b->depth : a->key < b->key;
 }
 
-static void heap_push(GPtrArray *heap, struct row *row)
+static void heap_push(GPtrArray *heap, struct tree_row *row)
 {
     guint at = heap->len;
     g_ptr_array_add(heap, row);
@@ -33,9 +33,9 @@ static void heap_push(GPtrArray *heap, struct row *row)
     heap->pdata[at] = row;
 }
 
-static struct row *heap_pop(GPtrArray *heap)
+static struct tree_row *heap_pop(GPtrArray *heap)
 {
-    struct row *first = heap->pdata[0], *last = g_ptr_array_remove_index(heap, heap->len - 1);
+    struct tree_row *first = heap->pdata[0], *last = g_ptr_array_remove_index(heap, heap->len - 1);
     guint at = 0;
     for (guint child = 1; child < heap->len; at = child, child = 2 * child + 1) {
         child += child + 1 < heap->len && comes_before(heap->pdata[child + 1], heap->pdata[child]);
@@ -49,237 +49,237 @@ static struct row *heap_pop(GPtrArray *heap)
 }
 
 /* The viewer sorts by any column, so there a row weighs the most that it does in any of them. */
-static double weigh(const struct picker *picker, const struct row *row)
+static double row_weight(const struct top_rows_state *state, const struct tree_row *row)
 {
-    const struct picking *picking = picker->picking;
-    bool for_viewer = picker->query->audience == FOR_VIEWER;
-    bool by_inclusive = picking->by_inclusive || (picking->kind == TREE_FLAT && row->depth > 1);
+    const struct top_rows *rows = state->rows;
+    bool for_viewer = state->query->output_mode == OUTPUT_VIEWER;
+    bool by_inclusive = rows->by_inclusive || (rows->kind == TREE_FLAT && row->depth > 1);
     double weight = 0;
-    for (guint i = 0; i < (for_viewer ? picking->metrics->amounts->len : 1); i++) {
+    for (guint i = 0; i < (for_viewer ? rows->metrics->values->len : 1); i++) {
         double inclusive = (double)row->costs[i].inclusive;
         double amount = by_inclusive ? inclusive : (double)row->costs[i].exclusive;
         if (for_viewer)
             amount = MAX(amount, inclusive / 8);
-        weight = MAX(weight, amount / whole_of((double)metrics_at(picking->metrics, i)->total));
+        weight = MAX(
+            weight, amount / share_denominator((double)metric_columns_at(rows->metrics, i)->total));
     }
     return weight;
 }
 
-static struct row *row_new(struct picking *picking, struct row *parent)
+static struct tree_row *row_new(struct top_rows *rows, struct tree_row *parent)
 {
-    struct row *row = g_malloc0(sizeof *row + picking->metrics->amounts->len * sizeof(struct cost));
+    struct tree_row *row =
+        g_malloc0(sizeof *row + rows->metrics->values->len * sizeof(struct cost));
     row->parent = parent;
     row->depth = parent ? parent->depth + 1 : 0;
-    g_ptr_array_add(picking->rows, row);
+    g_ptr_array_add(rows->all_rows, row);
     return row;
 }
 
-static bool passes_search(const struct picker *picker, const struct row *row)
+static bool passes_search(const struct top_rows_state *state, const struct tree_row *row)
 {
-    if (!picker->query->search)
+    if (!state->query->search)
         return true;
-    if (picker->matched)
-        return picker->matched[row->key] > 0;
-    return row->depth > 1 || picker->query->under || picker->scope_matches[row->scope];
+    if (state->matched)
+        return state->matched[row->key] > 0;
+    return row->depth > 1 || state->query->under || state->scope_matches[row->scope];
 }
 
 /* Each level of the bottom-up tree can hold every context again, as under a recursion. The viewer
  * has no limit of depth, so there large rows stop once eight levels' worth have been looked at. */
-static bool is_too_costly(const struct picker *picker, const struct row *row)
+static bool is_too_expensive(const struct top_rows_state *state, const struct tree_row *row)
 {
-    enum { FEW_MEMBERS = 64, FREE_MEMBERS = 1 << 16 };
-    return picker->picking->kind == TREE_BOTTOM_UP && picker->query->audience == FOR_VIEWER &&
-           row->depth > 2 && row->member_count > FEW_MEMBERS &&
-           picker->members_seen > 8 * (size_t)picker->db->context_count + FREE_MEMBERS;
+    enum { MAX_CHEAP_MEMBERS = 64, MEMBER_ALLOWANCE = 1 << 16 };
+    return state->rows->kind == TREE_BOTTOM_UP && state->query->output_mode == OUTPUT_VIEWER &&
+           row->depth > 2 && row->member_count > MAX_CHEAP_MEMBERS &&
+           state->members_seen > 8 * (size_t)state->db->context_count + MEMBER_ALLOWANCE;
 }
 
-static void offer(struct picker *picker, struct row *row)
+static void consider_row(struct top_rows_state *state, struct tree_row *row)
 {
-    const struct picking *picking = picker->picking;
+    const struct top_rows *rows = state->rows;
     bool has_cost = false;
-    for (guint i = 0; i < picking->metrics->amounts->len; i++) {
-        row->costs[i] = picked_cost(picking, row, metrics_at(picking->metrics, i));
+    for (guint i = 0; i < rows->metrics->values->len; i++) {
+        row->costs[i] = top_rows_cost(rows, row, metric_columns_at(rows->metrics, i));
         has_cost |= row->costs[i].inclusive > 0;
     }
     if (!has_cost)
         return;
     row->parent->left_out++;
-    if (row->depth > picking->levels || !passes_search(picker, row) || is_too_costly(picker, row))
+    if (row->depth > rows->levels || !passes_search(state, row) || is_too_expensive(state, row))
         return;
-    picker->picking->left_out++;
-    row->priority = row->weight = weigh(picker, row);
-    if (picker->matched)
-        row->priority = (double)picker->matched[row->key] /
-                        whole_of((double)metrics_at(picking->metrics, 0)->total);
-    if (picker->revealed && row->key <= picker->revealed &&
-        picker->revealed < picker->db->subtree_end[row->key])
+    state->rows->left_out++;
+    row->priority = row->weight = row_weight(state, row);
+    if (state->matched)
+        row->priority = (double)state->matched[row->key] /
+                        share_denominator((double)metric_columns_at(rows->metrics, 0)->total);
+    if (state->revealed && row->key <= state->revealed &&
+        state->revealed < state->db->subtree_end[row->key])
         row->priority = 3;
-    if (100 * row->priority + 1e-9 >= picker->query->threshold)
-        heap_push(picker->heap, row);
+    if (100 * row->priority + 1e-9 >= state->query->threshold)
+        heap_push(state->heap, row);
 }
 
-struct cost picked_cost(const struct picking *picking, const struct row *row,
-                        const struct amounts *amounts)
+struct cost top_rows_cost(const struct top_rows *rows, const struct tree_row *row,
+                          const struct metric_values *values)
 {
-    const struct database *db = picking->request->db;
+    const struct database *db = rows->request->db;
     if (!row->members)
-        return amounts->of_scope[row->scope];
+        return values->of_scope[row->scope];
     struct cost_sum sum = {0};
     for (size_t m = 0; m < row->member_count; m++)
-        cost_sum_add(&sum, db, amounts, row->members[m].counted);
-    bool callees_stand_beside =
-        picking->kind == TREE_TOP_DOWN && kind_at(db, row->key) == SCOPE_LINE;
+        cost_sum_add(&sum, db, values, row->members[m].counted);
+    bool callees_stand_beside = rows->kind == TREE_TOP_DOWN && kind_at(db, row->key) == SCOPE_LINE;
     if (callees_stand_beside)
         sum.cost.inclusive = sum.cost.exclusive;
     return sum.cost;
 }
 
-static void set_members(struct picking *picking, struct row *row, GArray *members)
+static void set_members(struct top_rows *rows, struct tree_row *row, GArray *members)
 {
-    g_ptr_array_add(picking->member_lists, members);
-    row->members = (struct member *)members->data;
+    g_ptr_array_add(rows->member_lists, members);
+    row->members = (struct tree_member *)members->data;
     row->member_count = members->len;
 }
 
-static void offer_children(struct picker *picker, struct row *parent)
+static void consider_children(struct top_rows_state *state, struct tree_row *parent)
 {
-    struct picking *picking = picker->picking;
+    struct top_rows *rows = state->rows;
     if (!parent->members)
-        set_members(picking, parent, tree_scope_members(picking->request->profile, parent->scope));
-    GArray *list =
-        tree_child_members(picker->db, picking->kind, parent->members, parent->member_count);
-    g_ptr_array_add(picking->member_lists, list);
-    picker->members_seen += list->len;
-    const struct member *members = (struct member *)list->data;
+        set_members(rows, parent, tree_scope_members(rows->request->profile, parent->scope));
+    GArray *list = tree_child_members(state->db, rows->kind, parent->members, parent->member_count);
+    g_ptr_array_add(rows->member_lists, list);
+    state->members_seen += list->len;
+    const struct tree_member *members = (struct tree_member *)list->data;
     for (guint first = 0, end = 0; first < list->len; first = end) {
-        struct row *row = row_new(picking, parent);
-        row->key = tree_key(picker->db, picking->kind, members[first]);
-        row->scope = picker->db->scope_of[members[first].at];
-        while (end < list->len && tree_key(picker->db, picking->kind, members[end]) == row->key)
+        struct tree_row *row = row_new(rows, parent);
+        row->key = tree_key(state->db, rows->kind, members[first]);
+        row->scope = state->db->scope_of[members[first].at];
+        while (end < list->len && tree_key(state->db, rows->kind, members[end]) == row->key)
             end++;
         row->members = members + first;
         row->member_count = end - first;
-        offer(picker, row);
+        consider_row(state, row);
     }
 }
 
-static void offer_functions(struct picker *picker)
+static void consider_functions(struct top_rows_state *state)
 {
-    struct picking *picking = picker->picking;
-    for (uint32_t scope = 0; scope < picker->db->scope_count; scope++) {
-        enum scope_kind kind = picker->db->scopes[scope].scope.kind;
+    struct top_rows *rows = state->rows;
+    for (uint32_t scope = 0; scope < state->db->scope_count; scope++) {
+        enum scope_kind kind = state->db->scopes[scope].scope.kind;
         if (kind != SCOPE_FUNCTION && kind != SCOPE_INLINE)
             continue;
-        struct row *row = row_new(picking, picking->top);
+        struct tree_row *row = row_new(rows, rows->top);
         row->key = row->scope = scope;
-        offer(picker, row);
+        consider_row(state, row);
     }
 }
 
-static void search(struct picker *picker)
+static void search(struct top_rows_state *state)
 {
-    const struct database *db = picker->db;
-    picker->scope_matches = g_malloc(db->scope_count);
+    const struct database *db = state->db;
+    state->scope_matches = g_malloc(db->scope_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
-        picker->scope_matches[scope] = scope_matches(db, scope, picker->query->search);
-    if (picker->picking->kind != TREE_TOP_DOWN)
+        state->scope_matches[scope] = scope_matches(db, scope, state->query->search);
+    if (state->rows->kind != TREE_TOP_DOWN)
         return;
-    const struct amounts *amounts = metrics_at(picker->picking->metrics, 0);
-    uint64_t *matched = picker->matched = g_new0(uint64_t, db->context_count);
+    const struct metric_values *values = metric_columns_at(state->rows->metrics, 0);
+    uint64_t *matched = state->matched = g_new0(uint64_t, db->context_count);
     for (uint32_t context = db->context_count; --context;) {
-        if (picker->scope_matches[db->scope_of[context]])
-            matched[context] = amounts->of_context[context].inclusive;
+        if (state->scope_matches[db->scope_of[context]])
+            matched[context] = values->of_context[context].inclusive;
         if (matched[context])
             matched[db->parent[context]] += matched[context];
     }
 }
 
-static void admit(struct picking *picking, struct row *row)
+static void accept_row(struct top_rows *rows, struct tree_row *row)
 {
-    struct row *parent = row->parent;
+    struct tree_row *parent = row->parent;
     if (!parent->children)
         parent->children = g_ptr_array_new();
     g_ptr_array_add(parent->children, row);
     parent->left_out--;
-    picking->left_out--;
+    rows->left_out--;
 }
 
 /* Outside the top-down tree a row's id is its whole path, and each level of the bottom-up tree may
  * sort every context again. */
-static bool may_go_on(struct picker *picker, const struct row *row, struct error *error)
+static bool check_work_limit(struct top_rows_state *state, const struct tree_row *row,
+                             struct error *error)
 {
-    enum { FREE_LEVELS = 16, FRAMES_PER_MEMBER = 64 };
-    picker->id_frames += picker->picking->kind == TREE_TOP_DOWN ? 0 : row->depth;
-    size_t free = MIN(picker->members_seen, (size_t)FREE_LEVELS * picker->db->context_count);
-    uint64_t frames = picker->id_frames + FRAMES_PER_MEMBER * (picker->members_seen - free);
-    if (frames <= FREE_PATH_FRAMES || picker->has_checked_depth)
+    enum { UNCOUNTED_LEVELS = 16, FRAMES_PER_MEMBER = 64 };
+    state->id_frames += state->rows->kind == TREE_TOP_DOWN ? 0 : row->depth;
+    size_t free = MIN(state->members_seen, (size_t)UNCOUNTED_LEVELS * state->db->context_count);
+    uint64_t frames = state->id_frames + FRAMES_PER_MEMBER * (state->members_seen - free);
+    if (frames <= MAX_UNCHECKED_PATH_FRAMES || state->has_checked_depth)
         return true;
-    picker->has_checked_depth = true;
-    return paths_fit(picker->db, frames, error);
+    state->has_checked_depth = true;
+    return depth_check_paths(state->db, frames, error);
 }
 
 /* Whoever opens a row in the viewer wants its own children, before the depths of its heaviest. */
-static bool pick_heaviest(struct picker *picker, struct error *error)
+static bool select_heaviest(struct top_rows_state *state, struct error *error)
 {
-    bool for_viewer = picker->query->audience == FOR_VIEWER;
-    size_t limit = (size_t)picker->query->limit;
-    size_t at_top = for_viewer ? MIN(limit / 2, picker->heap->len) : 0;
+    bool for_viewer = state->query->output_mode == OUTPUT_VIEWER;
+    size_t limit = (size_t)state->query->limit;
+    size_t at_top = for_viewer ? MIN(limit / 2, state->heap->len) : 0;
     g_autoptr(GPtrArray) unopened = g_ptr_array_new();
-    for (size_t count = 1; count <= limit && picker->heap->len; count++) {
-        struct row *row = heap_pop(picker->heap);
-        if (!may_go_on(picker, row, error))
+    for (size_t count = 1; count <= limit && state->heap->len; count++) {
+        struct tree_row *row = heap_pop(state->heap);
+        if (!check_work_limit(state, row, error))
             return false;
-        admit(picker->picking, row);
+        accept_row(state->rows, row);
         /* Only the viewer needs to know whether a row of the last level has children. */
-        if (for_viewer || row->depth < picker->picking->levels)
+        if (for_viewer || row->depth < state->rows->levels)
             g_ptr_array_add(unopened, row);
         while (count >= at_top && unopened->len)
-            offer_children(picker, g_ptr_array_remove_index(unopened, unopened->len - 1));
+            consider_children(state, g_ptr_array_remove_index(unopened, unopened->len - 1));
     }
     return true;
 }
 
 static void row_free(void *row)
 {
-    g_clear_pointer(&((struct row *)row)->children, g_ptr_array_unref);
+    g_clear_pointer(&((struct tree_row *)row)->children, g_ptr_array_unref);
     g_free(row);
 }
 
-bool pick_rows(struct picking *picking, struct error *error)
+bool top_rows_select(struct top_rows *rows, struct error *error)
 {
-    const struct request *request = picking->request;
+    const struct view_request *request = rows->request;
     const struct query *query = &request->query;
-    picking->rows = g_ptr_array_new_with_free_func(row_free);
-    picking->member_lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    picking->top = row_new(picking, NULL);
+    rows->all_rows = g_ptr_array_new_with_free_func(row_free);
+    rows->member_lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    rows->top = row_new(rows, NULL);
 
-    bool is_top_down = picking->kind == TREE_TOP_DOWN;
+    bool is_top_down = rows->kind == TREE_TOP_DOWN;
     const char *under = query->under ? query->under : is_top_down ? "0" : NULL;
-    GArray *members =
-        under ? tree_row_members(request->profile, picking->kind, under, error) : NULL;
+    GArray *members = under ? tree_row_members(request->profile, rows->kind, under, error) : NULL;
     if (under && !members)
         return false;
 
     g_autoptr(GPtrArray) heap = g_ptr_array_new();
-    struct picker picker = {.picking = picking, .db = request->db, .query = query, .heap = heap};
+    struct top_rows_state state = {.rows = rows, .db = request->db, .query = query, .heap = heap};
     if (is_top_down && query->reveal)
-        picker.revealed = (uint32_t)g_ascii_strtoull(query->reveal, NULL, 10);
+        state.revealed = (uint32_t)g_ascii_strtoull(query->reveal, NULL, 10);
     if (query->search)
-        search(&picker);
+        search(&state);
     if (members) {
-        set_members(picking, picking->top, members);
-        offer_children(&picker, picking->top);
+        set_members(rows, rows->top, members);
+        consider_children(&state, rows->top);
     } else {
-        offer_functions(&picker);
+        consider_functions(&state);
     }
-    bool ok = pick_heaviest(&picker, error);
-    g_free(picker.scope_matches);
-    g_free(picker.matched);
+    bool ok = select_heaviest(&state, error);
+    g_free(state.scope_matches);
+    g_free(state.matched);
     return ok;
 }
 
-void picking_clear(struct picking *picking)
+void top_rows_clear(struct top_rows *rows)
 {
-    g_clear_pointer(&picking->rows, g_ptr_array_unref);
-    g_clear_pointer(&picking->member_lists, g_ptr_array_unref);
+    g_clear_pointer(&rows->all_rows, g_ptr_array_unref);
+    g_clear_pointer(&rows->member_lists, g_ptr_array_unref);
 }

@@ -5,33 +5,33 @@
 #include "common/util/error.h"
 #include "view/query/tree.h"
 
-struct row {
-    struct row *parent;
+struct tree_row {
+    struct tree_row *parent;
     GPtrArray *children; /* those picked, heaviest first; NULL if none */
     uint32_t key, scope, depth;
     uint32_t left_out; /* children that have a cost and were not picked */
-    const struct member *members;
+    const struct tree_member *members;
     size_t member_count;
     double weight, priority;
     struct cost costs[]; /* for each of the metrics */
 };
 
-struct picking {
-    const struct request *request;
-    const struct metrics *metrics;
+struct top_rows {
+    const struct view_request *request;
+    const struct metric_columns *metrics;
     enum tree_kind kind;
     bool by_inclusive;
     uint32_t levels;
 
-    struct row *top;                /* stands above the rows of the answer */
-    size_t left_out;                /* in all, within the levels */
-    GPtrArray *rows, *member_lists; /* their owners */
+    struct tree_row *top;               /* stands above the rows of the answer */
+    size_t left_out;                    /* in all, within the levels */
+    GPtrArray *all_rows, *member_lists; /* their owners */
 };
 
 /* Fills in the second half from the first. */
-bool pick_rows(struct picking *picking, struct error *error);
+bool top_rows_select(struct top_rows *rows, struct error *error);
 /* A row's cost in any metric. */
-struct cost picked_cost(const struct picking *picking, const struct row *row,
-                        const struct amounts *amounts);
-void picking_clear(struct picking *picking);
-#define AUTO_PICKING __attribute__((cleanup(picking_clear))) struct picking
+struct cost top_rows_cost(const struct top_rows *rows, const struct tree_row *row,
+                          const struct metric_values *values);
+void top_rows_clear(struct top_rows *rows);
+#define AUTO_TOP_ROWS __attribute__((cleanup(top_rows_clear))) struct top_rows

@@ -8,15 +8,17 @@ GArray *tree_scope_members(const struct profile *profile, uint32_t scope)
 {
     const uint32_t *contexts = group_begin(profile->instances, scope);
     guint count = group_end(profile->instances, scope) - contexts;
-    GArray *members = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct member)), count);
+    GArray *members =
+        g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct tree_member)), count);
     for (guint i = 0; i < count; i++)
-        g_array_index(members, struct member, i) = (struct member){contexts[i], contexts[i]};
+        g_array_index(members, struct tree_member, i) =
+            (struct tree_member){contexts[i], contexts[i]};
     return members;
 }
 
 static void add_member(GArray *members, uint32_t counted, uint32_t at)
 {
-    struct member member = {counted, at};
+    struct tree_member member = {counted, at};
     g_array_append_val(members, member);
 }
 
@@ -40,7 +42,7 @@ static void add_parts(GArray *members, const struct database *db, uint32_t conte
             add_member(members, child, child);
 }
 
-static void add_caller(GArray *members, const struct database *db, struct member member)
+static void add_caller(GArray *members, const struct database *db, struct tree_member member)
 {
     uint32_t caller = frame_of(db, db->parent[member.at]);
     if (caller != ROOT_CONTEXT)
@@ -49,7 +51,7 @@ static void add_caller(GArray *members, const struct database *db, struct member
 
 static int by_scope_then_preorder(const void *a, const void *b, void *scope_of)
 {
-    const struct member *x = a, *y = b;
+    const struct tree_member *x = a, *y = b;
     uint32_t x_scope = ((uint32_t *)scope_of)[x->at], y_scope = ((uint32_t *)scope_of)[y->at];
     if (x_scope != y_scope)
         return x_scope < y_scope ? -1 : 1;
@@ -57,9 +59,9 @@ static int by_scope_then_preorder(const void *a, const void *b, void *scope_of)
 }
 
 GArray *tree_child_members(const struct database *db, enum tree_kind kind,
-                           const struct member *members, size_t count)
+                           const struct tree_member *members, size_t count)
 {
-    GArray *children = g_array_sized_new(FALSE, FALSE, sizeof(struct member), count);
+    GArray *children = g_array_sized_new(FALSE, FALSE, sizeof(struct tree_member), count);
     for (size_t i = 0; i < count; i++) {
         if (kind == TREE_TOP_DOWN)
             add_callees(children, db, members[i].at);
@@ -77,7 +79,7 @@ GArray *tree_child_members(const struct database *db, enum tree_kind kind,
 static GArray *members_with_key(const struct database *db, enum tree_kind kind, const GArray *all,
                                 uint32_t key)
 {
-    const struct member *members = (struct member *)all->data;
+    const struct tree_member *members = (struct tree_member *)all->data;
     guint first = 0, end = all->len;
     while (first < end) {
         guint middle = first + (end - first) / 2;
@@ -86,7 +88,7 @@ static GArray *members_with_key(const struct database *db, enum tree_kind kind, 
         else
             end = middle;
     }
-    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct member));
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct tree_member));
     for (; end < all->len && tree_key(db, kind, members[end]) == key; end++)
         g_array_append_val(found, members[end]);
     return found;
@@ -96,7 +98,7 @@ static GArray *members_of_child(const struct database *db, enum tree_kind kind,
                                 const GArray *parent, uint32_t key)
 {
     g_autoptr(GArray) all =
-        tree_child_members(db, kind, (struct member *)parent->data, parent->len);
+        tree_child_members(db, kind, (struct tree_member *)parent->data, parent->len);
     return members_with_key(db, kind, all, key);
 }
 
@@ -113,7 +115,7 @@ GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, con
         if (!g_ascii_string_to_unsigned(*text, 10, 0, key_count - 1, &key, NULL))
             break;
         if (kind == TREE_TOP_DOWN)
-            add_member(members = g_array_new(FALSE, FALSE, sizeof(struct member)), key, key);
+            add_member(members = g_array_new(FALSE, FALSE, sizeof(struct tree_member)), key, key);
         else
             members =
                 parent ? members_of_child(db, kind, parent, key) : tree_scope_members(profile, key);
@@ -125,13 +127,13 @@ GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, con
     return NULL;
 }
 
-GHashTable *tree_known_new(void)
+GHashTable *tree_cache_new(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
 }
 
 /* `known` has the members of all children of some rows, by those rows' ids. */
-static GArray *recall_members(const struct profile *profile, enum tree_kind kind, const char *id,
+static GArray *cached_members(const struct profile *profile, enum tree_kind kind, const char *id,
                               GHashTable *known, struct error *error)
 {
     const char *dot = strrchr(id, '.');
@@ -145,18 +147,18 @@ static GArray *recall_members(const struct profile *profile, enum tree_kind kind
                                    : tree_row_members(profile, kind, id, error);
 }
 
-GArray *tree_next_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
-                              GHashTable *known, struct error *error)
+GArray *tree_row_members_cached(const struct profile *profile, enum tree_kind kind, const char *id,
+                                GHashTable *known, struct error *error)
 {
     const char *dot = kind == TREE_TOP_DOWN ? NULL : strrchr(id, '.');
     g_autofree char *parent = dot ? g_strndup(id, dot - id) : NULL;
     if (parent && !g_hash_table_contains(known, parent)) {
-        g_autoptr(GArray) above = recall_members(profile, kind, parent, known, error);
+        g_autoptr(GArray) above = cached_members(profile, kind, parent, known, error);
         if (!above)
             return NULL;
         g_hash_table_insert(
             known, g_steal_pointer(&parent),
-            tree_child_members(profile->db, kind, (struct member *)above->data, above->len));
+            tree_child_members(profile->db, kind, (struct tree_member *)above->data, above->len));
     }
-    return recall_members(profile, kind, id, known, error);
+    return cached_members(profile, kind, id, known, error);
 }

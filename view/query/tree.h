@@ -9,21 +9,22 @@ enum tree_kind { TREE_TOP_DOWN, TREE_BOTTOM_UP, TREE_FLAT };
 
 /* `counted` is the context whose cost counts. `at` is the same, except in the bottom-up tree, where
  * it is the caller that the row names. */
-struct member {
+struct tree_member {
     uint32_t counted, at;
 };
 
 /* A row's id is its context in the top-down tree, and the scopes on its path in the others, as in
- * "12.7". So it means the same whatever is selected. Returns the row's struct member, in preorder.
+ * "12.7". So it means the same whatever is selected. Returns the row's struct tree_member, in
+ * preorder.
  */
 GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
                          struct error *error);
 
 /* The same for many ids, parents first, each at the cost of its own members. `known` comes from
- * tree_known_new, and keeps what the ids before have found. */
-GHashTable *tree_known_new(void);
-GArray *tree_next_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
-                              GHashTable *known, struct error *error);
+ * tree_cache_new, and keeps what the ids before have found. */
+GHashTable *tree_cache_new(void);
+GArray *tree_row_members_cached(const struct profile *profile, enum tree_kind kind, const char *id,
+                                GHashTable *known, struct error *error);
 
 /* The members of a scope's own row, at the top of the bottom-up and flat trees. */
 GArray *tree_scope_members(const struct profile *profile, uint32_t scope);
@@ -31,11 +32,11 @@ GArray *tree_scope_members(const struct profile *profile, uint32_t scope);
 /* The members of all children of the row with these members, sorted by the children's keys and
  * then in preorder. */
 GArray *tree_child_members(const struct database *db, enum tree_kind kind,
-                           const struct member *members, size_t count);
+                           const struct tree_member *members, size_t count);
 
 /* What tells a member's row from its siblings. */
 static inline uint32_t tree_key(const struct database *db, enum tree_kind kind,
-                                struct member member)
+                                struct tree_member member)
 {
     return kind == TREE_TOP_DOWN ? member.at : db->scope_of[member.at];
 }

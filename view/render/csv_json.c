@@ -8,7 +8,7 @@
 
 #include "common/util/text.h"
 
-void write_decimal(GString *out, double number, unsigned places)
+void render_decimal(GString *out, double number, unsigned places)
 {
     static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
     double scaled = round(fabs(number) * scales[places]);
@@ -66,26 +66,27 @@ static void put_csv_string(GString *out, const char *text)
         g_string_append_c(out, '"');
 }
 
-struct syntax {
+struct data_syntax {
     void (*put_string)(GString *, const char *);
     const char *no_number;
     bool names_each_cell, keeps_internal;
     const char *row_start, *row_end;
 };
-static const struct syntax csv = {put_csv_string, "", false, false, "", "\n"};
-static const struct syntax json_object = {put_json_string, "null", true, false, "\n  {", "},"};
-static const struct syntax json_record = {put_json_string, "null", true, false, "{", "},"};
-static const struct syntax json_array = {put_json_string, "null", false, true, "[", "],"};
+static const struct data_syntax csv = {put_csv_string, "", false, false, "", "\n"};
+static const struct data_syntax json_object = {put_json_string, "null", true, false, "\n  {", "},"};
+static const struct data_syntax json_record = {put_json_string, "null", true, false, "{", "},"};
+static const struct data_syntax json_array = {put_json_string, "null", false, true, "[", "],"};
 
-static void put_number(GString *out, const struct syntax *syntax, double number, unsigned places)
+static void put_number(GString *out, const struct data_syntax *syntax, double number,
+                       unsigned places)
 {
     if (isfinite(number))
-        write_decimal(out, number, places);
+        render_decimal(out, number, places);
     else
         g_string_append(out, syntax->no_number);
 }
 
-static void start_cell(GString *out, const struct syntax *syntax, const struct column *column,
+static void start_cell(GString *out, const struct data_syntax *syntax, const struct column *column,
                        const char *suffix)
 {
     if (!syntax->names_each_cell)
@@ -104,12 +105,12 @@ static void end_list(GString *out, const char *ending)
 }
 
 /* Whole paths, stored for each row, would be most of a large tree's memory. */
-struct path {
+struct row_path {
     GString *text;
     GArray *lengths; /* as size_t: how much of the text belongs to the rows above each depth */
 };
 
-static const char *extend_path(struct path *path, const struct table *table, size_t row,
+static const char *extend_path(struct row_path *path, const struct table *table, size_t row,
                                const char *step)
 {
     guint depth = (guint)table_cell(table, row, table_find_column(table, "depth")).number;
@@ -122,8 +123,8 @@ static const char *extend_path(struct path *path, const struct table *table, siz
     return path->text->str;
 }
 
-static void put_row(GString *out, const struct syntax *syntax, const struct table *table,
-                    size_t row, struct path *path)
+static void put_row(GString *out, const struct data_syntax *syntax, const struct table *table,
+                    size_t row, struct row_path *path)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         const struct column *column = table_column(table, i);
@@ -145,24 +146,24 @@ static void put_row(GString *out, const struct syntax *syntax, const struct tabl
     }
 }
 
-static void put_rows(GString *out, FILE *drain, const struct syntax *syntax,
+static void put_rows(GString *out, FILE *stream, const struct data_syntax *syntax,
                      const struct table *table)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(FALSE, TRUE, sizeof(size_t));
     for (size_t row = 0; row < table_row_count(table); row++) {
-        if (drain && out->len > 1 << 16) {
-            if (fwrite(out->str, 1, out->len, drain) != out->len)
+        if (stream && out->len > 1 << 16) {
+            if (fwrite(out->str, 1, out->len, stream) != out->len)
                 return;
             g_string_truncate(out, 0);
         }
         g_string_append(out, syntax->row_start);
-        put_row(out, syntax, table, row, &(struct path){text, lengths});
+        put_row(out, syntax, table, row, &(struct row_path){text, lengths});
         end_list(out, syntax->row_end);
     }
 }
 
-void write_csv(GString *out, FILE *drain, const struct table *table)
+void render_csv(GString *out, FILE *stream, const struct table *table)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         const struct column *column = table_column(table, i);
@@ -177,17 +178,17 @@ void write_csv(GString *out, FILE *drain, const struct table *table)
         }
     }
     end_list(out, "\n");
-    put_rows(out, drain, &csv, table);
+    put_rows(out, stream, &csv, table);
 }
 
-void write_json(GString *out, FILE *drain, const struct answer *answer)
+void render_json(GString *out, FILE *stream, const struct answer *answer)
 {
     g_string_append_c(out, '{');
     for (guint i = 0; i < answer->tables->len; i++) {
         const struct table *table = answer->tables->pdata[i];
         bool is_list = table->style != TABLE_RECORD;
         g_string_append_printf(out, "\n\"%s\": %s", table->name, is_list ? "[" : "");
-        put_rows(out, drain, is_list ? &json_object : &json_record, table);
+        put_rows(out, stream, is_list ? &json_object : &json_record, table);
         end_list(out, is_list ? "]," : ",");
         if (table->note) {
             g_string_append_printf(out, "\n\"%s_note\": ", table->name);
@@ -220,7 +221,7 @@ static void describe_column(GString *out, const struct column *column)
     g_string_append(out, "},");
 }
 
-void write_for_viewer(GString *out, const struct answer *answer)
+void render_viewer_json(GString *out, const struct answer *answer)
 {
     static const char *const styles[] = {[TABLE_ROWS] = "rows",
                                          [TABLE_RECORD] = "record",

@@ -5,22 +5,22 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct words three_digits(double number, const char *unit)
+static struct short_text three_digits(double number, const char *unit)
 {
-    struct words words;
+    struct short_text words;
     int places = fabs(number) < 9.995 ? 2 : fabs(number) < 99.95 ? 1 : 0;
     snprintf(words.text, sizeof words.text, "%.*f%s", places, number, unit);
     return words;
 }
 
-static struct words whole_number(double number, const char *unit)
+static struct short_text whole_number(double number, const char *unit)
 {
-    struct words words;
+    struct short_text words;
     snprintf(words.text, sizeof words.text, "%.0f%s", number, unit);
     return words;
 }
 
-static struct words scaled(double number, double step, const char *const units[static 6])
+static struct short_text scaled(double number, double step, const char *const units[static 6])
 {
     if (number < 1000)
         return whole_number(number, units[0]);
@@ -30,7 +30,7 @@ static struct words scaled(double number, double step, const char *const units[s
     return three_digits(number, units[unit]);
 }
 
-static struct words duration(double seconds)
+static struct short_text duration(double seconds)
 {
     if (seconds == 0)
         return whole_number(0, " s");
@@ -41,11 +41,11 @@ static struct words duration(double seconds)
     return seconds < 1e4 ? three_digits(seconds, " s") : three_digits(seconds / 3600, " h");
 }
 
-struct words in_words(double number, enum cell_type type)
+struct short_text format_number(double number, enum cell_type type)
 {
     static const char *const counts[] = {"", " k", " M", " G", " T", " P"};
     static const char *const bytes[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB"};
-    struct words words = {""};
+    struct short_text words = {""};
     if (!isfinite(number))
         return words;
     switch (type) {
@@ -65,11 +65,11 @@ struct words in_words(double number, enum cell_type type)
     }
 }
 
-struct words count_of(uint64_t count, const char *noun)
+struct short_text format_count(uint64_t count, const char *noun)
 {
     char digits[24];
     int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    struct words words;
+    struct short_text words;
     size_t size = 0;
     for (int i = 0; i < length; i++) {
         if (i && (length - i) % 3 == 0)
@@ -89,10 +89,11 @@ static size_t operator_length(const char *at)
     return word + (g_str_has_prefix(at + word, "()") ? 2 : MIN(strspn(at + word, "<>=-"), 2));
 }
 
-char *shortened_name(const char *name)
+char *format_short_name(const char *name)
 {
-    enum { SHORT_ENOUGH = 40 };
-    if (strnlen(name, SHORT_ENOUGH + 1) <= SHORT_ENOUGH || !strpbrk(name, "<(") || *name == '<')
+    enum { MAX_PLAIN_LENGTH = 40 };
+    if (strnlen(name, MAX_PLAIN_LENGTH + 1) <= MAX_PLAIN_LENGTH || !strpbrk(name, "<(") ||
+        *name == '<')
         return NULL;
     GString *kept = g_string_new(NULL);
     unsigned depth = 0;

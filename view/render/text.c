@@ -6,7 +6,7 @@
 #include "common/util/text.h"
 #include "view/render/number_format.h"
 
-enum { MARGIN = 2, GAP = 2, WIDEST_TEXT = 28, NARROWEST_LABEL = 28 };
+enum { MARGIN = 2, GAP = 2, MAX_TEXT_WIDTH = 28, MIN_LABEL_WIDTH = 28 };
 
 static unsigned character_width(const char *at)
 {
@@ -94,9 +94,9 @@ static char *cell_text(const struct table *table, size_t row, size_t index)
     if (column->whole && cell.number == 0)
         return g_strdup("");
     if (column->whole)
-        return g_strdup_printf("%s %6s", in_words(cell.number, column->type).text,
-                               in_words(cell.number / column->whole, CELL_FRACTION).text);
-    return g_strdup(in_words(cell.number, column->type).text);
+        return g_strdup_printf("%s %6s", format_number(cell.number, column->type).text,
+                               format_number(cell.number / column->whole, CELL_FRACTION).text);
+    return g_strdup(format_number(cell.number, column->type).text);
 }
 
 static void put_record(GString *out, const struct table *table, unsigned width)
@@ -130,7 +130,7 @@ static void put_sentences(GString *out, const struct table *table, unsigned widt
     }
 }
 
-struct layout {
+struct text_layout {
     unsigned *widths; /* 0 for a column that is not shown */
     int label, depth;
     unsigned dropped;
@@ -150,17 +150,17 @@ static unsigned natural_width(const struct table *table, guint index)
 
 /* Columns are kept from the left for as long as they leave the label its room. Without a label, the
  * first gets what is left. */
-static struct layout lay_out(const struct table *table, unsigned width)
+static struct text_layout lay_out(const struct table *table, unsigned width)
 {
-    struct layout layout = {.widths = g_new0(unsigned, table->columns->len),
-                            .label = table_find_column(table, "label"),
-                            .depth = table_find_column(table, "depth")};
+    struct text_layout layout = {.widths = g_new0(unsigned, table->columns->len),
+                                 .label = table_find_column(table, "label"),
+                                 .depth = table_find_column(table, "depth")};
     unsigned left = width - MARGIN, lacking = 0;
-    unsigned reserved = layout.label < 0 ? 0 : MAX(NARROWEST_LABEL, width * 2 / 5);
+    unsigned reserved = layout.label < 0 ? 0 : MAX(MIN_LABEL_WIDTH, width * 2 / 5);
     for (guint i = 0; i < table->columns->len; i++) {
         unsigned needed = (int)i == layout.label ? 0 : natural_width(table, i);
-        lacking = i == 0 && needed > WIDEST_TEXT ? needed - WIDEST_TEXT : lacking;
-        needed = MIN(needed, WIDEST_TEXT);
+        lacking = i == 0 && needed > MAX_TEXT_WIDTH ? needed - MAX_TEXT_WIDTH : lacking;
+        needed = MIN(needed, MAX_TEXT_WIDTH);
         if (needed && (layout.dropped || needed + GAP + reserved > left)) {
             layout.dropped++;
         } else if (needed) {
@@ -176,7 +176,7 @@ static struct layout lay_out(const struct table *table, unsigned width)
 }
 
 /* A deep row is indented as far as there is room, and says how deep it is. */
-static char *indented_label(const struct table *table, const struct layout *layout, size_t row)
+static char *indented_label(const struct table *table, const struct text_layout *layout, size_t row)
 {
     g_autofree char *label = cell_text(table, row, layout->label);
     int depth = layout->depth < 0 ? 0 : (int)table_cell(table, row, layout->depth).number;
@@ -186,7 +186,7 @@ static char *indented_label(const struct table *table, const struct layout *layo
 }
 
 /* Row -1 is the titles. The label comes last, where it can be long. */
-static void put_line(GString *out, const struct table *table, const struct layout *layout,
+static void put_line(GString *out, const struct table *table, const struct text_layout *layout,
                      gssize row)
 {
     pad(out, MARGIN);
@@ -208,16 +208,16 @@ static void put_line(GString *out, const struct table *table, const struct layou
 
 static void put_rows(GString *out, const struct table *table, unsigned width)
 {
-    struct layout layout = lay_out(table, width);
+    struct text_layout layout = lay_out(table, width);
     for (gssize row = -1; row < (gssize)table_row_count(table); row++)
         put_line(out, table, &layout, row);
     if (layout.dropped)
         g_string_append_printf(out, "  (%s in --format csv)\n",
-                               count_of(layout.dropped, "more column").text);
+                               format_count(layout.dropped, "more column").text);
     g_free(layout.widths);
 }
 
-void write_text(GString *out, const struct answer *answer, unsigned width)
+void render_text(GString *out, const struct answer *answer, unsigned width)
 {
     size_t start = out->len;
     for (guint i = 0; i < answer->tables->len; i++) {

@@ -14,9 +14,9 @@
 #include "common/format/layout.h"
 #include "common/util/error.h"
 
-enum { DEEPEST_FOLDER = 8, SEARCH_SECONDS = 5 };
+enum { MAX_DEPTH = 8, SEARCH_TIMEOUT_SECONDS = 5 };
 
-bool is_result_directory(const char *path)
+bool catalogue_is_result(const char *path)
 {
     g_autofree char *nodes = g_build_filename(path, RESULT_NODES, NULL);
     g_autofree char *key = g_build_filename(path, RESULT_RUN_KEY, NULL);
@@ -36,7 +36,7 @@ bool catalogue_may_serve(const char *directory, const char *path, struct error *
 {
     bool is_archive =
         g_str_has_suffix(path, ARCHIVE_SUFFIX) && !g_file_test(path, G_FILE_TEST_IS_DIR);
-    if (!lies_inside(directory, path) || !(is_archive || is_result_directory(path)))
+    if (!lies_inside(directory, path) || !(is_archive || catalogue_is_result(path)))
         return error_set(error, ENOENT, "the catalogue has no such result");
     FTS *walk =
         fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
@@ -88,7 +88,7 @@ static bool is_lone_archive(const FTSENT *entry)
     if (entry->fts_info != FTS_F || !g_str_has_suffix(entry->fts_name, ARCHIVE_SUFFIX))
         return false;
     g_autofree char *stem = g_strndup(entry->fts_path, entry->fts_pathlen - strlen(ARCHIVE_SUFFIX));
-    return !is_result_directory(stem);
+    return !catalogue_is_result(stem);
 }
 
 struct answer *catalogue_answer(const char *directory)
@@ -101,16 +101,16 @@ struct answer *catalogue_answer(const char *directory)
         COLUMN("start", "Start", CELL_TEXT), COLUMN("job", "Job", CELL_TEXT),
         COLUMN("seconds", "Duration", CELL_SECONDS), COLUMN("ranks", "Ranks", CELL_INTEGER),
         COLUMN("threads", "Threads", CELL_INTEGER), COLUMN("ending", "Ending", CELL_TEXT));
-    gint64 deadline = g_get_monotonic_time() + (gint64)SEARCH_SECONDS * G_USEC_PER_SEC;
+    gint64 deadline = g_get_monotonic_time() + (gint64)SEARCH_TIMEOUT_SECONDS * G_USEC_PER_SEC;
     FTS *walk = fts_open((char *[]){(char *)directory, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     for (FTSENT *entry; walk && !table->note && (entry = fts_read(walk));) {
         bool is_hidden = entry->fts_level > 0 && entry->fts_name[0] == '.';
         bool is_result =
-            !is_hidden && (entry->fts_info == FTS_D ? is_result_directory(entry->fts_path)
+            !is_hidden && (entry->fts_info == FTS_D ? catalogue_is_result(entry->fts_path)
                                                     : is_lone_archive(entry));
         if (is_result)
             add_result(answer, directory, entry);
-        if (is_result || is_hidden || entry->fts_level >= DEEPEST_FOLDER)
+        if (is_result || is_hidden || entry->fts_level >= MAX_DEPTH)
             fts_set(walk, entry, FTS_SKIP);
         if (g_get_monotonic_time() > deadline)
             table->note = "This directory is too large to search in full; view a smaller one.";
@@ -154,8 +154,8 @@ struct upload *upload_start(const char *directory, const char *name, uint64_t si
     upload->path = g_build_filename(directory, name, NULL);
     upload->temporary = g_build_filename(directory, ".upload-XXXXXX" ARCHIVE_SUFFIX, NULL);
     /* Nothing here tells who could read the sources and binaries in it. */
-    int descriptor = g_mkstemp_full(upload->temporary, O_WRONLY | O_CLOEXEC, 0600);
-    upload->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    int fd = g_mkstemp_full(upload->temporary, O_WRONLY | O_CLOEXEC, 0600);
+    upload->file = fd < 0 ? NULL : fdopen(fd, "w");
     if (upload->file)
         return upload;
     error_set_errno(error, "cannot write in %s", directory);

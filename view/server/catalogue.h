@@ -6,7 +6,7 @@
 #include "common/util/error.h"
 #include "view/render/table.h"
 
-bool is_result_directory(const char *path);
+bool catalogue_is_result(const char *path);
 
 /* A table "rows" of them. Links are not followed. */
 struct answer *catalogue_answer(const char *directory);

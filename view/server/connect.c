@@ -12,7 +12,7 @@
 
 #include "common/files/error_glib.h"
 
-void make_secret(char secret[SECRET_LENGTH + 1])
+void secret_generate(char secret[SECRET_LENGTH + 1])
 {
     unsigned char bytes[SECRET_LENGTH / 2];
     if (getentropy(bytes, sizeof bytes) != 0)
@@ -23,32 +23,28 @@ void make_secret(char secret[SECRET_LENGTH + 1])
 
 static int listen_on(const void *address, socklen_t size, const char *name, struct error *error)
 {
-    int descriptor =
-        socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (descriptor >= 0 &&
-        setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(descriptor, (const struct sockaddr *)address, size) == 0 &&
-        listen(descriptor, SOMAXCONN) == 0)
-        return descriptor;
+    int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(fd, (const struct sockaddr *)address, size) == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
     error_set_errno(error, "cannot listen on %s", name);
-    if (descriptor >= 0)
-        close(descriptor);
+    if (fd >= 0)
+        close(fd);
     return -1;
 }
 
-int listen_on_loopback(int *port, struct error *error)
+int socket_listen_loopback(int *port, struct error *error)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     g_autofree char *name = g_strdup_printf("port %d", *port);
-    int descriptor = listen_on(&address, sizeof address, name, error);
-    if (descriptor >= 0 &&
-        getsockname(descriptor, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0)
+    int fd = listen_on(&address, sizeof address, name, error);
+    if (fd >= 0 && getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0)
         *port = ntohs(address.sin_port);
-    return descriptor;
+    return fd;
 }
 
-int listen_on_path(const char *path, struct error *error)
+int socket_listen_unix(const char *path, struct error *error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
@@ -56,20 +52,20 @@ int listen_on_path(const char *path, struct error *error)
         return -1;
     }
     mode_t mask = umask(0177);
-    int descriptor = listen_on(&address, sizeof address, path, error);
+    int fd = listen_on(&address, sizeof address, path, error);
     umask(mask);
-    return descriptor;
+    return fd;
 }
 
-char *fresh_socket_path(void)
+char *socket_random_path(void)
 {
     char secret[SECRET_LENGTH + 1];
-    make_secret(secret);
+    secret_generate(secret);
     return g_strdup_printf("/tmp/profile-hpc-view-%.12s", secret);
 }
 
 /* A compute node is reached by way of the node that submitted the job. */
-char *tunnel_command(int port, const char *socket_path)
+char *ssh_tunnel_command(int port, const char *socket_path)
 {
     const char *user = g_get_user_name(), *host = g_get_host_name();
     const char *submitter = getenv("SLURM_SUBMIT_HOST"), *connection = getenv("SSH_CONNECTION");
@@ -86,12 +82,12 @@ char *tunnel_command(int port, const char *socket_path)
     return g_strdup_printf("ssh -N -L 127.0.0.1:%d:%s %s", port, socket_path, route);
 }
 
-bool has_desktop(void)
+bool browser_is_available(void)
 {
     return (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")) && !getenv("SSH_CONNECTION");
 }
 
-void show_address(int port, const char *token, const char *ticket)
+void browser_show_address(int port, const char *token, const char *ticket)
 {
     printf("Open this in a browser; Ctrl-C here ends it:\n  http://127.0.0.1:%d/%s/\n", port,
            token);
@@ -104,7 +100,7 @@ void show_address(int port, const char *token, const char *ticket)
                   NULL, NULL, NULL, NULL);
 }
 
-bool is_remote(const char *operand)
+bool ssh_is_remote_path(const char *operand)
 {
     size_t host_length = strcspn(operand, ":/");
     return host_length && operand[host_length] == ':' && !g_file_test(operand, G_FILE_TEST_EXISTS);
@@ -121,7 +117,7 @@ static char *remote_command(const char *start, const char *socket_path, const ch
                            socket_path, quoted);
 }
 
-static GSubprocess *start_ssh(const char *host, const char *path, const struct remote *remote,
+static GSubprocess *start_ssh(const char *host, const char *path, const struct ssh_options *remote,
                               struct error *error)
 {
     g_auto(GStrv) words = NULL;
@@ -130,7 +126,7 @@ static GSubprocess *start_ssh(const char *host, const char *path, const struct r
         error_from_glib(error, cause);
         return NULL;
     }
-    g_autofree char *socket_path = fresh_socket_path();
+    g_autofree char *socket_path = socket_random_path();
     g_autofree char *forward = g_strdup_printf("127.0.0.1:%d:%s", remote->port, socket_path);
     g_autofree char *command = remote_command(remote->command, socket_path, path);
     const char *const rest[] = {
@@ -157,15 +153,15 @@ static bool await_greeting(GDataInputStream *lines, char *token, char *ticket)
         g_autofree char *line = g_data_input_stream_read_line(lines, NULL, NULL, NULL);
         if (!line)
             return false;
-        const char *start = strstr(line, GREETING);
-        if (start && sscanf(start, GREETING " %32[0-9a-f] %32[0-9a-f]", token, ticket) == 2)
+        const char *start = strstr(line, SSH_GREETING);
+        if (start && sscanf(start, SSH_GREETING " %32[0-9a-f] %32[0-9a-f]", token, ticket) == 2)
             return true;
     }
 }
 
-bool view_remotely(const char *operand, struct remote remote, struct error *error)
+bool ssh_view(const char *operand, struct ssh_options remote, struct error *error)
 {
-    int probe = listen_on_loopback(&remote.port, error);
+    int probe = socket_listen_loopback(&remote.port, error);
     if (probe < 0)
         return false;
     close(probe);
@@ -177,7 +173,7 @@ bool view_remotely(const char *operand, struct remote remote, struct error *erro
     char token[SECRET_LENGTH + 1], ticket[SECRET_LENGTH + 1];
     bool started = await_greeting(lines, token, ticket);
     if (started)
-        show_address(remote.port, token, remote.starts_browser ? ticket : NULL);
+        browser_show_address(remote.port, token, remote.starts_browser ? ticket : NULL);
     g_subprocess_wait(ssh, NULL, NULL);
     if (started)
         return error_set(error, ECONNRESET, "the connection to %s has ended", host);

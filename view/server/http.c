@@ -11,12 +11,12 @@
 #include "view/server/catalogue.h"
 
 #if MHD_VERSION >= 0x00097002
-typedef enum MHD_Result verdict;
+typedef enum MHD_Result mhd_result;
 #else
-typedef int verdict;
+typedef int mhd_result;
 #endif
 
-enum { MAX_CONNECTIONS = 64, IDLE_SECONDS = 120, MAX_ANSWER_ATTEMPTS = 3 };
+enum { MAX_CONNECTIONS = 64, IDLE_TIMEOUT_SECONDS = 120, MAX_ANSWER_ATTEMPTS = 3 };
 
 /* What follows "/SECRET/" in the path, or NULL. It takes as long wherever they differ. */
 static const char *after_secret(const char *path, const char *secret)
@@ -30,8 +30,8 @@ static const char *after_secret(const char *path, const char *secret)
 }
 
 /* `own_headers` are names and values by turns, ending with NULL. */
-static verdict respond(struct MHD_Connection *connection, unsigned status, const void *body,
-                       size_t size, const char *const *own_headers)
+static mhd_result respond(struct MHD_Connection *connection, unsigned status, const void *body,
+                          size_t size, const char *const *own_headers)
 {
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
@@ -43,28 +43,28 @@ static verdict respond(struct MHD_Connection *connection, unsigned status, const
     MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "X-Frame-Options", "DENY");
-    verdict queued = MHD_queue_response(connection, status, response);
+    mhd_result queued = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
     return queued;
 }
 
-static verdict respond_text(struct MHD_Connection *connection, unsigned status, const char *text)
+static mhd_result respond_text(struct MHD_Connection *connection, unsigned status, const char *text)
 {
     return respond(connection, status, text, strlen(text),
                    (const char *[]){"Content-Type", "text/plain; charset=utf-8", NULL});
 }
 
-struct arguments {
+struct http_arguments {
     struct query query;
     const char *result;
     struct error error;
 };
 
-static verdict take_argument(void *data, enum MHD_ValueKind kind, const char *name,
-                             const char *value)
+static mhd_result take_argument(void *data, enum MHD_ValueKind kind, const char *name,
+                                const char *value)
 {
     (void)kind;
-    struct arguments *arguments = data;
+    struct http_arguments *arguments = data;
     if (strcmp(name, "result") == 0) {
         arguments->result = value;
         return MHD_YES;
@@ -74,33 +74,33 @@ static verdict take_argument(void *data, enum MHD_ValueKind kind, const char *na
 }
 
 /* Sets `*is_stale` if it failed because a file changed meanwhile. */
-static GBytes *packed_answer(struct library *library, const struct arguments *arguments,
+static GBytes *packed_answer(struct result_cache *cache, const struct http_arguments *arguments,
                              uint64_t *version, bool *is_stale, struct error *error)
 {
-    if (library_directory(library) && !arguments->result) {
+    if (result_cache_directory(cache) && !arguments->result) {
         mapping_begin();
-        g_autoptr(Answer) catalogue = catalogue_answer(library_directory(library));
+        g_autoptr(Answer) catalogue = catalogue_answer(result_cache_directory(cache));
         *is_stale = !mapping_check(error);
         return *is_stale ? NULL : page_answer(catalogue);
     }
     bool page_is_loading = g_strcmp0(arguments->query.view, "about") == 0;
-    g_autoptr(Loan) loan = library_borrow(library, arguments->result, page_is_loading, error);
-    g_autoptr(Answer) answer = loan ? query_answer(loan->profile, &arguments->query, error) : NULL;
-    *is_stale = loan ? !loan_check(loan, error) : !mapping_check(NULL);
-    *version = loan ? loan->version : 0;
+    g_autoptr(ResultRef) ref = result_cache_get(cache, arguments->result, page_is_loading, error);
+    g_autoptr(Answer) answer = ref ? query_answer(ref->profile, &arguments->query, error) : NULL;
+    *is_stale = ref ? !result_ref_check(ref, error) : !mapping_check(NULL);
+    *version = ref ? ref->version : 0;
     return answer && !*is_stale ? page_answer(answer) : NULL;
 }
 
-static verdict serve_answer(const struct server *server, struct MHD_Connection *connection)
+static mhd_result serve_answer(const struct server *server, struct MHD_Connection *connection)
 {
-    struct arguments arguments = {.query.audience = FOR_VIEWER};
+    struct http_arguments arguments = {.query.output_mode = OUTPUT_VIEWER};
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_argument, &arguments);
     struct error *error = &arguments.error;
     g_autoptr(GBytes) body = NULL;
     uint64_t version = 0;
     bool should_try = !error->code;
     for (int attempt = 0; should_try && attempt < MAX_ANSWER_ATTEMPTS; attempt++)
-        body = packed_answer(server->library, &arguments, &version, &should_try, error);
+        body = packed_answer(server->cache, &arguments, &version, &should_try, error);
     if (!body)
         return respond_text(connection, MHD_HTTP_BAD_REQUEST, error->message);
     g_autofree char *version_text = g_strdup_printf("%016" PRIx64, version);
@@ -109,9 +109,10 @@ static verdict serve_answer(const struct server *server, struct MHD_Connection *
                                     "deflate", "Result-Version", version_text, NULL});
 }
 
-static verdict serve_page(const struct server *server, struct MHD_Connection *connection)
+static mhd_result serve_page(const struct server *server, struct MHD_Connection *connection)
 {
-    g_autoptr(GString) page = page_new(library_directory(server->library) ? "catalogue" : "result");
+    g_autoptr(GString) page =
+        page_new(result_cache_directory(server->cache) ? "catalogue" : "result");
     return respond(connection, MHD_HTTP_OK, page->str, page->len,
                    (const char *[]){"Content-Type", "text/html; charset=utf-8", NULL});
 }
@@ -130,7 +131,7 @@ static struct upload *start_upload(const char *directory, struct MHD_Connection 
 
 /* A browser does not show a refusal that comes while it is still sending, so the page asks first.
  */
-static verdict try_upload(const char *directory, struct MHD_Connection *connection)
+static mhd_result try_upload(const char *directory, struct MHD_Connection *connection)
 {
     const char *size = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "size");
     struct error error = {0};
@@ -142,8 +143,8 @@ static verdict try_upload(const char *directory, struct MHD_Connection *connecti
 }
 
 /* Called for the headers, for each piece of the body, and once more at its end. */
-static verdict take_upload(const char *directory, struct MHD_Connection *connection,
-                           const char *data, size_t *size, void **upload)
+static mhd_result take_upload(const char *directory, struct MHD_Connection *connection,
+                              const char *data, size_t *size, void **upload)
 {
     struct error error = {0};
     if (!*upload) {
@@ -164,9 +165,9 @@ static verdict take_upload(const char *directory, struct MHD_Connection *connect
 
 static char no_upload;
 
-static verdict handle(void *data, struct MHD_Connection *connection, const char *path,
-                      const char *method, const char *version, const char *body, size_t *body_size,
-                      void **upload)
+static mhd_result handle(void *data, struct MHD_Connection *connection, const char *path,
+                         const char *method, const char *version, const char *body,
+                         size_t *body_size, void **upload)
 {
     (void)version;
     struct server *server = data;
@@ -184,7 +185,7 @@ static verdict handle(void *data, struct MHD_Connection *connection, const char 
         *upload = &no_upload;
         return MHD_YES;
     }
-    const char *directory = library_directory(server->library);
+    const char *directory = result_cache_directory(server->cache);
     if (strcmp(method, "GET") == 0 && strcmp(name, "") == 0)
         return serve_page(server, connection);
     if (strcmp(method, "GET") == 0 && strcmp(name, "answer") == 0)
@@ -204,14 +205,14 @@ static void end_request(void *data, struct MHD_Connection *connection, void **up
         g_clear_pointer(upload, upload_free);
 }
 
-bool server_start(struct server *server, int listening_socket, struct error *error)
+bool server_start(struct server *server, int listen_fd, struct error *error)
 {
-    make_secret(server->token);
-    make_secret(server->ticket);
+    secret_generate(server->token);
+    secret_generate(server->ticket);
     return MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, 0, NULL,
-                            NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listening_socket,
+                            NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listen_fd,
                             MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_SECONDS,
                             MHD_OPTION_NOTIFY_COMPLETED, end_request, NULL, MHD_OPTION_END) ||
            error_set(error, EAGAIN, "cannot start the server's threads");
 }

@@ -13,10 +13,10 @@
 #include "view/server/result_cache.h"
 
 struct server {
-    struct library *library;
+    struct result_cache *cache;
     char token[SECRET_LENGTH + 1], ticket[SECRET_LENGTH + 1];
     int ticket_used;
 };
 
 /* Fills in the secrets, and serves on threads of its own until the process ends. */
-bool server_start(struct server *server, int listening_socket, struct error *error);
+bool server_start(struct server *server, int listen_fd, struct error *error);

@@ -14,50 +14,50 @@
 
 enum { MAX_OPEN = 3 };
 
-struct library {
+struct result_cache {
     char *path; /* without links */
     bool is_catalogue;
     result_opener *open;
     GMutex lock;
-    GQueue loans; /* the latest first */
+    GQueue results; /* the latest first */
 };
 
-struct library *library_new(const char *path, result_opener *open, struct error *error)
+struct result_cache *result_cache_new(const char *path, result_opener *open, struct error *error)
 {
     char *real = realpath(path, NULL);
     if (!real) {
         error_set_errno(error, "cannot open %s", path);
         return NULL;
     }
-    struct library *library = g_new0(struct library, 1);
-    library->path = real;
-    library->open = open;
-    library->is_catalogue = g_file_test(real, G_FILE_TEST_IS_DIR) && !is_result_directory(real);
-    g_mutex_init(&library->lock);
-    if (library->is_catalogue)
-        return library;
-    g_autoptr(Loan) loan = library_borrow(library, NULL, false, error);
-    if (loan)
-        return library;
+    struct result_cache *cache = g_new0(struct result_cache, 1);
+    cache->path = real;
+    cache->open = open;
+    cache->is_catalogue = g_file_test(real, G_FILE_TEST_IS_DIR) && !catalogue_is_result(real);
+    g_mutex_init(&cache->lock);
+    if (cache->is_catalogue)
+        return cache;
+    g_autoptr(ResultRef) ref = result_cache_get(cache, NULL, false, error);
+    if (ref)
+        return cache;
     free(real);
-    g_free(library);
+    g_free(cache);
     return NULL;
 }
 
-const char *library_directory(const struct library *library)
+const char *result_cache_directory(const struct result_cache *cache)
 {
-    return library->is_catalogue ? library->path : NULL;
+    return cache->is_catalogue ? cache->path : NULL;
 }
 
-void loan_return(struct loan *loan)
+void result_ref_release(struct result_ref *ref)
 {
-    if (!g_atomic_int_dec_and_test(&loan->references))
+    if (!g_atomic_int_dec_and_test(&ref->references))
         return;
-    struct database *db = loan->profile->db;
-    profile_free(loan->profile);
+    struct database *db = ref->profile->db;
+    profile_free(ref->profile);
     database_close(db);
-    g_free(loan->path);
-    g_free(loan);
+    g_free(ref->path);
+    g_free(ref);
 }
 
 static uint64_t hash_status(const char *path, const char *name, uint64_t seed)
@@ -77,71 +77,71 @@ static uint64_t version_of(const char *path)
                : hash_status(path, NULL, 0);
 }
 
-bool loan_check(const struct loan *loan, struct error *error)
+bool result_ref_check(const struct result_ref *ref, struct error *error)
 {
-    if (version_of(loan->path) == loan->version)
+    if (version_of(ref->path) == ref->version)
         return mapping_check(error);
-    return error_set(error, ESTALE, "%s was replaced while it was read; try again", loan->path);
+    return error_set(error, ESTALE, "%s was replaced while it was read; try again", ref->path);
 }
 
 /* Needs the lock. The caller gets the library's reference. */
-static struct loan *take_open_loan(struct library *library, const char *path)
+static struct result_ref *take_cached(struct result_cache *cache, const char *path)
 {
-    for (GList *link = library->loans.head; link; link = link->next) {
-        struct loan *loan = link->data;
-        if (strcmp(loan->path, path) == 0) {
-            g_queue_delete_link(&library->loans, link);
-            return loan;
+    for (GList *link = cache->results.head; link; link = link->next) {
+        struct result_ref *ref = link->data;
+        if (strcmp(ref->path, path) == 0) {
+            g_queue_delete_link(&cache->results, link);
+            return ref;
         }
     }
     return NULL;
 }
 
 /* Needs the lock. */
-static void keep_loan(struct library *library, struct loan *loan)
+static void cache_result(struct result_cache *cache, struct result_ref *ref)
 {
-    struct loan *replaced = take_open_loan(library, loan->path);
-    g_clear_pointer(&replaced, loan_return);
-    g_atomic_int_inc(&loan->references);
-    g_queue_push_head(&library->loans, loan);
-    if (library->loans.length > MAX_OPEN)
-        loan_return(g_queue_pop_tail(&library->loans));
+    struct result_ref *replaced = take_cached(cache, ref->path);
+    g_clear_pointer(&replaced, result_ref_release);
+    g_atomic_int_inc(&ref->references);
+    g_queue_push_head(&cache->results, ref);
+    if (cache->results.length > MAX_OPEN)
+        result_ref_release(g_queue_pop_tail(&cache->results));
 }
 
-static struct loan *reuse_loan(struct library *library, const struct loan *wanted, bool afresh)
+static struct result_ref *find_cached(struct result_cache *cache, const struct result_ref *wanted,
+                                      bool reopen_unfinished)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
-    g_autoptr(Loan) loan = take_open_loan(library, wanted->path);
-    if (!loan || loan->version != wanted->version || loan->changes != wanted->changes ||
-        (afresh && !database_is_whole(loan->profile->db)))
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    g_autoptr(ResultRef) ref = take_cached(cache, wanted->path);
+    if (!ref || ref->version != wanted->version || ref->changes != wanted->changes ||
+        (reopen_unfinished && !database_is_whole(ref->profile->db)))
         return NULL;
-    keep_loan(library, loan);
-    return g_steal_pointer(&loan);
+    cache_result(cache, ref);
+    return g_steal_pointer(&ref);
 }
 
-struct loan *library_borrow(struct library *library, const char *name, bool afresh,
-                            struct error *error)
+struct result_ref *result_cache_get(struct result_cache *cache, const char *name,
+                                    bool reopen_unfinished, struct error *error)
 {
-    g_autofree char *path =
-        g_build_filename(library->path, library->is_catalogue ? name : NULL, NULL);
-    struct loan wanted = {
+    g_autofree char *path = g_build_filename(cache->path, cache->is_catalogue ? name : NULL, NULL);
+    struct result_ref wanted = {
         .path = path, .references = 1, .version = version_of(path), .changes = mapping_begin()};
-    struct loan *loan = reuse_loan(library, &wanted, afresh);
-    if (loan)
-        return loan;
-    if (library->is_catalogue && !catalogue_may_serve(library->path, path, error))
+    struct result_ref *ref = find_cached(cache, &wanted, reopen_unfinished);
+    if (ref)
+        return ref;
+    if (cache->is_catalogue && !catalogue_may_serve(cache->path, path, error))
         return NULL;
     /* This can run a whole reduction, so it goes without the lock. */
-    struct database *db = library->open(path, error);
+    struct database *db = cache->open(path, error);
     if (!db) {
         mapping_check(error);
         return NULL;
     }
-    loan = g_new(struct loan, 1);
-    *loan = wanted;
-    loan->profile = profile_new(db);
-    loan->path = g_steal_pointer(&path);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library->lock);
-    keep_loan(library, loan);
-    return loan;
+    ref = g_new(struct result_ref, 1);
+    *ref = wanted;
+    ref->profile = profile_new(db);
+    ref->path = g_steal_pointer(&path);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    cache_result(cache, ref);
+    return ref;
 }

@@ -9,12 +9,12 @@ static bool has_sources(struct database *db)
     return false;
 }
 
-bool view_about(struct request *request, struct error *error)
+bool view_about(struct view_request *request, struct error *error)
 {
     (void)error;
     const struct database *db = request->db;
     struct table *run = answer_table(request->answer, "run", NULL, TABLE_RECORD);
-    record_text(run, COLUMN("program", NULL, CELL_TEXT), manifest_text(db, "program"));
+    record_text(run, COLUMN("program", NULL, CELL_TEXT), profile_manifest_text(db, "program"));
     record_number(run, COLUMN("ranks", NULL, CELL_INTEGER), db->rank_count);
     record_number(run, COLUMN("threads", NULL, CELL_INTEGER), db->stream_count);
     record_number(run, COLUMN("has_sources", NULL, CELL_INTEGER), has_sources(request->db));
@@ -23,14 +23,14 @@ bool view_about(struct request *request, struct error *error)
     TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT),
                   COLUMN("is_counted", NULL, CELL_INTEGER));
     for (uint32_t i = 0; i < db->metric_count; i++)
-        if (is_leading_metric(db, i)) {
+        if (metric_is_primary(db, i)) {
             table_text(metrics, db->metrics[i].metric.name);
             table_number(metrics, counted_metric_of(&db->metrics[i].metric) != NULL);
         }
 
     struct table *tabs = answer_table(request->answer, "tabs", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(tabs, COLUMN("view", NULL, CELL_TEXT), COLUMN("title", NULL, CELL_TEXT));
-    for (const struct view *view = views; view < views + view_count; view++)
+    for (const struct view *view = view_registry; view < view_registry + view_count; view++)
         if (view_has_tab(view, request->profile)) {
             table_text(tabs, view->name);
             table_text(tabs, view->tab);

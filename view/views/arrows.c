@@ -49,21 +49,21 @@ static uint32_t rank_of(const struct arrows *arrows, const struct stream_visit *
     return arrows->db->ranks[arrows->db->streams[visit->stream].rank].rank;
 }
 
-struct events {
+struct mpi_event_list {
     const struct mpi_event *list;
     size_t count;
 };
 
-static bool read_events(struct events *events, const struct stream_visit *visit,
+static bool read_events(struct mpi_event_list *events, const struct stream_visit *visit,
                         struct error *error)
 {
     const struct buffer *read = node_reader_events(visit->reader, visit->stream, error);
     if (read)
-        *events = (struct events){(void *)read->data, read->size / sizeof *events->list};
+        *events = (struct mpi_event_list){(void *)read->data, read->size / sizeof *events->list};
     return read;
 }
 
-static bool reaches_back(struct events events, uint64_t time)
+static bool reaches_back(struct mpi_event_list events, uint64_t time)
 {
     size_t sends = 0;
     for (size_t i = 0; i < events.count && events.list[i].time < time; i++) {
@@ -74,7 +74,7 @@ static bool reaches_back(struct events events, uint64_t time)
     return false;
 }
 
-static bool read_with_earlier_sends(struct events *events, struct time_window window,
+static bool read_with_earlier_sends(struct mpi_event_list *events, struct time_window window,
                                     const struct stream_visit *visit, struct error *error)
 {
     struct time_window wider = window;
@@ -91,7 +91,7 @@ static bool read_with_earlier_sends(struct events *events, struct time_window wi
 bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, struct error *error)
 {
     struct time_window window = arrows->window;
-    struct events read;
+    struct mpi_event_list read;
     if (!read_with_earlier_sends(&read, window, visit, error))
         return false;
     const struct mpi_event *events = read.list;
@@ -134,7 +134,7 @@ static bool find_ends(const struct stream_visit *visit, void *data, struct error
             awaited++;
         }
     for (uint64_t step = SECOND; awaited; step *= WIDENING) {
-        struct events events;
+        struct mpi_event_list events;
         node_reader_narrow(visit->reader, window);
         if (!read_events(&events, visit, error))
             return false;
@@ -156,8 +156,8 @@ static bool find_ends(const struct stream_visit *visit, void *data, struct error
     return true;
 }
 
-bool add_arrows_table(const struct request *request, struct arrows *arrows, const GArray *streams,
-                      struct error *error)
+bool arrows_add_table(const struct view_request *request, struct arrows *arrows,
+                      const GArray *streams, struct error *error)
 {
     for (size_t i = 0; i < arrows->count; i++)
         if (arrows->list[i].id)
@@ -184,6 +184,6 @@ bool add_arrows_table(const struct request *request, struct arrows *arrows, cons
     }
     if (arrows->sends > table_row_count(table))
         table->note = answer_format(request->answer, "%zu of %s drawn.", table_row_count(table),
-                                    count_of(arrows->sends, "message").text);
+                                    format_count(arrows->sends, "message").text);
     return true;
 }

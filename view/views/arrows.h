@@ -16,5 +16,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arrows, arrows_free)
 bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, struct error *error);
 
 /* Finds where they arrive among the lanes' streams, and adds the table. */
-bool add_arrows_table(const struct request *request, struct arrows *arrows, const GArray *streams,
-                      struct error *error);
+bool arrows_add_table(const struct view_request *request, struct arrows *arrows,
+                      const GArray *streams, struct error *error);

@@ -5,7 +5,7 @@
 #include "view/query/columns.h"
 #include "view/views/registry.h"
 
-bool has_loops(const struct profile *profile)
+bool view_has_loops(const struct profile *profile)
 {
     for (uint32_t scope = 0; scope < profile->db->scope_count; scope++)
         if (profile->db->scopes[scope].scope.kind == SCOPE_LOOP)
@@ -41,53 +41,53 @@ static void fact_cells(struct table *table, struct answer *answer, const struct 
         table_number(table, loop->instructions ? (double)facts[i] : NAN);
 }
 
-static struct cost loop_cost(const struct amounts *amounts, size_t row, const void *loops)
+static struct cost loop_cost(const struct metric_values *values, size_t row, const void *loops)
 {
-    return amounts->of_scope[((const uint32_t *)loops)[row]];
+    return values->of_scope[((const uint32_t *)loops)[row]];
 }
 
-void add_loops_table(const struct request *request, const struct metrics *metrics, bool brief,
-                     struct table *table)
+void loops_add_table(const struct view_request *request, const struct metric_columns *metrics,
+                     bool brief, struct table *table)
 {
-    const struct amounts *amounts = metrics_at(metrics, 0);
-    place_columns(table, "Loop");
+    const struct metric_values *values = metric_columns_at(metrics, 0);
+    scope_columns_add(table, "Loop");
     size_t label = table_find_column(table, "label");
-    cost_columns(table, request, metrics);
+    metric_columns_add(table, request, metrics);
     fact_columns(table, brief);
     TABLE_COLUMNS(table, INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
-    bool by_inclusive = sorts_by_inclusive(&request->query, false, NULL) > 0;
+    bool by_inclusive = query_sorts_by_inclusive(&request->query, false, NULL) > 0;
     g_autoptr(GArray) loops =
-        heaviest_scopes(request, amounts, 1 << SCOPE_LOOP, by_inclusive, brief ? NULL : table);
+        row_filter_scopes(request, values, 1 << SCOPE_LOOP, by_inclusive, brief ? NULL : table);
     for (guint i = 0; i < loops->len; i++) {
         uint32_t loop = g_array_index(loops, uint32_t, i);
         const struct db_scope *scope = &request->db->scopes[loop];
-        place_cells(table, request, loop);
+        scope_columns_add_cells(table, request, loop);
         /* Out of its tree, a loop needs its function's name. */
         g_array_index(table->cells, union cell, i * table->columns->len + label).text =
             answer_format(request->answer, "%s in %s", scope_name(request, loop),
                           scope_label(request, scope->function));
-        scope_cost_cells(table, request, metrics, loop);
+        metric_columns_add_scope(table, request, metrics, loop);
         fact_cells(table, request->answer, &scope->scope);
-        table_number(table, heaviest_instance(request->profile, amounts, loop));
+        table_number(table, metric_values_heaviest_context(request->profile, values, loop));
     }
     fill_further_costs(table, request, metrics, loop_cost, loops->data);
 }
 
-bool view_loops(struct request *request, struct error *error)
+bool view_loops(struct view_request *request, struct error *error)
 {
-    AUTO_METRICS metrics = {0};
-    if (sorts_by_inclusive(&request->query, false, error) < 0 ||
-        !metrics_get(&metrics, request, error))
+    AUTO_METRIC_COLUMNS metrics = {0};
+    if (query_sorts_by_inclusive(&request->query, false, error) < 0 ||
+        !metric_columns_init(&metrics, request, error))
         return false;
     /* Counted calls would push the loop's own facts off the screen. */
-    for (guint i = metrics.amounts->len; --i && request->query.audience == FOR_VIEWER;)
-        if (counted_metric_of(&request->db->metrics[metrics_at(&metrics, i)->metric].metric))
-            g_ptr_array_remove_index(metrics.amounts, i);
+    for (guint i = metrics.values->len; --i && request->query.output_mode == OUTPUT_VIEWER;)
+        if (counted_metric_of(&request->db->metrics[metric_columns_at(&metrics, i)->metric].metric))
+            g_ptr_array_remove_index(metrics.values, i);
     struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
-    add_loops_table(request, &metrics, false, table);
-    if (!has_loops(request->profile))
+    loops_add_table(request, &metrics, false, table);
+    if (!view_has_loops(request->profile))
         table->note = "No loop was found in the sampled code.";
-    else if (request->query.audience != FOR_SCRIPT)
+    else if (request->query.output_mode != OUTPUT_SCRIPT)
         table_remark(request->answer, table, "The counts are of one iteration.");
     return true;
 }

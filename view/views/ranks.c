@@ -7,38 +7,41 @@
 #include "view/query/columns.h"
 #include "view/views/registry.h"
 
-struct listing {
-    const struct request *request;
+struct rank_listing {
+    const struct view_request *request;
     struct table *table;
-    struct stream_amounts amounts;
-    bool has_clocks, knows_queued_time, has_mpi;
+    struct stream_totals amounts;
+    bool has_clocks, has_queued_time, has_mpi;
 };
 
-static GArray *start_listing(struct listing *listing, struct request *request, struct error *error)
+static GArray *start_listing(struct rank_listing *listing, struct view_request *request,
+                             struct error *error)
 {
     if (request->query.selection.to) {
         error_set(error, EINVAL, "this view is of the whole run, and takes no interval");
         return NULL;
     }
-    *listing = (struct listing){.request = request,
-                                .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
-                                .has_clocks = has_clocks(request->db),
-                                .knows_queued_time = knows_queued_time(request->db),
-                                .has_mpi = has_mpi(request->profile)};
-    listing->amounts = stream_amounts_of(request->db, request->metric);
+    *listing =
+        (struct rank_listing){.request = request,
+                              .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
+                              .has_clocks = has_clocks(request->db),
+                              .has_queued_time = has_queued_time(request->db),
+                              .has_mpi = view_has_mpi(request->profile)};
+    listing->amounts = stream_totals_of(request->db, request->metric);
     return selection_streams(request->db, &request->query.selection, error);
 }
 
-static void total_column(const struct listing *listing, const GArray *streams)
+static void total_column(const struct rank_listing *listing, const GArray *streams)
 {
-    const struct request *request = listing->request;
+    const struct view_request *request = listing->request;
     double total = 0;
     for (guint i = 0; i < streams->len; i++)
         total += (double)listing->amounts.total[g_array_index(streams, uint32_t, i)];
-    TABLE_COLUMNS(listing->table,
-                  SHARE_COLUMN("total", request->db->metrics[request->metric].metric.name,
-                               metric_type(request->db, request->metric),
-                               whole_of(metric_value(request->db, request->metric, total))));
+    TABLE_COLUMNS(
+        listing->table,
+        SHARE_COLUMN("total", request->db->metrics[request->metric].metric.name,
+                     metric_type(request->db, request->metric),
+                     share_denominator(metric_value(request->db, request->metric, total))));
 }
 
 static void clock_columns(struct table *table)
@@ -49,29 +52,29 @@ static void clock_columns(struct table *table)
                   COLUMN("queued", "Queued", CELL_SECONDS));
 }
 
-static void clock_cells(const struct listing *listing, struct clocks clocks)
+static void clock_cells(const struct rank_listing *listing, struct clocks clocks)
 {
     table_number(listing->table, listing->request->db->duration ? clocks.wall : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.user : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.system : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.blocked : NAN);
-    table_number(listing->table, listing->knows_queued_time ? clocks.queued : NAN);
+    table_number(listing->table, listing->has_queued_time ? clocks.queued : NAN);
 }
 
-static void add_notes(const struct listing *listing, size_t left_out)
+static void add_notes(const struct rank_listing *listing, size_t left_out)
 {
-    const struct request *request = listing->request;
+    const struct view_request *request = listing->request;
     note_left_out(request, listing->table, left_out);
-    if (listing->knows_queued_time && request->query.audience != FOR_SCRIPT)
+    if (listing->has_queued_time && request->query.output_mode != OUTPUT_SCRIPT)
         table_remark(request->answer, listing->table,
                      "Queued is the part of the time off the CPU that was waiting for a core.");
 }
 
 /* Wall, blocked and queued time are its first thread's; user and system time are of all. */
-static void add_rank(const struct listing *listing, const struct db_rank *rank,
+static void add_rank(const struct rank_listing *listing, const struct db_rank *rank,
                      const uint32_t *streams, size_t count)
 {
-    const struct request *request = listing->request;
+    const struct view_request *request = listing->request;
     const struct database *db = request->db;
 
     struct clocks all = {0}, first = {0};
@@ -97,10 +100,10 @@ static void add_rank(const struct listing *listing, const struct db_rank *rank,
     table_text(listing->table, answer_keep(request->answer, db_rank_ending(rank)));
 }
 
-bool view_ranks(struct request *request, struct error *error)
+bool view_ranks(struct view_request *request, struct error *error)
 {
     const struct database *db = request->db;
-    struct listing listing;
+    struct rank_listing listing;
     g_autoptr(GArray) list = start_listing(&listing, request, error);
     if (!list)
         return false;
@@ -128,10 +131,10 @@ bool view_ranks(struct request *request, struct error *error)
     return true;
 }
 
-bool view_threads(struct request *request, struct error *error)
+bool view_threads(struct view_request *request, struct error *error)
 {
     const struct database *db = request->db;
-    struct listing listing;
+    struct rank_listing listing;
     g_autoptr(GArray) list = start_listing(&listing, request, error);
     if (!list)
         return false;

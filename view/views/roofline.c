@@ -19,7 +19,7 @@ static int metric_of(const struct database *db, const char *name)
     return -1;
 }
 
-bool has_roofline(const struct profile *profile)
+bool view_has_roofline(const struct profile *profile)
 {
     const struct database *db = profile->db;
     return metric_of(db, NULL) >= 0 &&
@@ -37,14 +37,14 @@ static const char *text_in(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key)) ?: "";
 }
 
-struct roofline {
+struct roofline_inputs {
     const json_t *roofs;
     double threads;
-    GHashTable *counted;                /* "ID ADDRESS" to a loop of the file */
-    const struct amounts *instructions; /* sampled, or NULL */
+    GHashTable *counted;                      /* "ID ADDRESS" to a loop of the file */
+    const struct metric_values *instructions; /* sampled, or NULL */
 };
 
-struct work {
+struct loop_work {
     double flop, bytes, iterations;
     double entries, cache_bytes, memory_bytes; /* NAN unless they were counted */
     bool is_vector, is_single;
@@ -59,8 +59,8 @@ static char *key_of(const struct database *db, uint32_t loop)
 
 /* A function may choose among its loops, by the alignment of its data for one. If much of its time
  * is in loops that the counting run never entered, its other loops did that work there. */
-static void forget_other_ways(const struct database *db, const struct amounts *time,
-                              GHashTable *counted)
+static void drop_mismatched_functions(const struct database *db, const struct metric_values *time,
+                                      GHashTable *counted)
 {
     const double tolerated = 0.1;
     g_autofree double *excess = g_new0(double, db->scope_count);
@@ -85,8 +85,9 @@ static void forget_other_ways(const struct database *db, const struct amounts *t
     }
 }
 
-static struct work work_of(const struct profile *profile, const struct roofline *roofline,
-                           uint32_t loop, uint32_t context)
+static struct loop_work work_of(const struct profile *profile,
+                                const struct roofline_inputs *roofline, uint32_t loop,
+                                uint32_t context)
 {
     const struct database *db = profile->db;
     const struct db_scope *scope = &db->scopes[loop];
@@ -95,36 +96,36 @@ static struct work work_of(const struct profile *profile, const struct roofline 
     /* A runtime mostly waits, and waited for another length of time in the counting run. */
     if (counted && !is_runtime(profile->activity[context])) {
         double flop = number_in(counted, "flop");
-        return (struct work){flop,
-                             number_in(counted, "bytes"),
-                             number_in(counted, "iterations"),
-                             number_in(counted, "entries"),
-                             number_in(counted, "cache_bytes"),
-                             number_in(counted, "memory_bytes"),
-                             number_in(counted, "vector_flop") > flop / 2,
-                             number_in(counted, "single_flop") > flop / 2,
-                             "counted"};
+        return (struct loop_work){flop,
+                                  number_in(counted, "bytes"),
+                                  number_in(counted, "iterations"),
+                                  number_in(counted, "entries"),
+                                  number_in(counted, "cache_bytes"),
+                                  number_in(counted, "memory_bytes"),
+                                  number_in(counted, "vector_flop") > flop / 2,
+                                  number_in(counted, "single_flop") > flop / 2,
+                                  "counted"};
     }
     const struct loop_facts *facts = &scope->scope.loop;
     uint64_t sampled =
         roofline->instructions ? roofline->instructions->of_scope[loop].exclusive : 0;
     if (!sampled || !facts->instructions)
-        return (struct work){NAN, NAN, NAN, NAN, NAN, NAN, .source = "unknown"};
+        return (struct loop_work){NAN, NAN, NAN, NAN, NAN, NAN, .source = "unknown"};
     double iterations = round(metric_value(db, roofline->instructions->metric, (double)sampled) /
                               facts->instructions);
-    return (struct work){iterations * facts->flop,
-                         iterations * ((double)facts->bytes_loaded + facts->bytes_stored),
-                         iterations,
-                         NAN,
-                         NAN,
-                         NAN,
-                         facts->vector_bits > 0,
-                         false,
-                         "estimate"};
+    return (struct loop_work){iterations * facts->flop,
+                              iterations * ((double)facts->bytes_loaded + facts->bytes_stored),
+                              iterations,
+                              NAN,
+                              NAN,
+                              NAN,
+                              facts->vector_bits > 0,
+                              false,
+                              "estimate"};
 }
 
 /* A loop known to be of singles is not held by the peak for doubles. */
-static bool can_limit(const char *roof, const struct work *work)
+static bool can_limit(const char *roof, const struct loop_work *work)
 {
     if (strcmp(roof, ROOF_SCALAR) == 0)
         return !work->is_vector;
@@ -132,7 +133,7 @@ static bool can_limit(const char *roof, const struct work *work)
 }
 
 /* The bytes that came through a bandwidth's roof, if the caches were simulated; else NAN. */
-static double simulated_bytes(const char *roof, const struct work *work)
+static double simulated_bytes(const char *roof, const struct loop_work *work)
 {
     if (strcmp(roof, ROOF_FIRST_CACHE) == 0)
         return NAN;
@@ -140,19 +141,18 @@ static double simulated_bytes(const char *roof, const struct work *work)
 }
 
 /* How much faster a loop would be at a roof. */
-static double speed_up_at(const json_t *roof, const struct roofline *roofline,
-                          const struct work *work, double seconds)
+static double speed_up_at(const json_t *roof, const struct roofline_inputs *roofline,
+                          const struct loop_work *work, double seconds)
 {
     double peak = number_in(roof, "flop_per_second");
     double simulated = simulated_bytes(text_in(roof, "name"), work);
     double bytes = isnan(simulated) ? work->bytes : simulated;
-    double least_time =
-        isnan(peak) ? bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
-    return seconds / (least_time * roofline->threads);
+    double min_time = isnan(peak) ? bytes / number_in(roof, "bytes_per_second") : work->flop / peak;
+    return seconds / (min_time * roofline->threads);
 }
 
 /* The nearest roof above a loop, or NULL. */
-static const json_t *limit_of(const struct roofline *roofline, const struct work *work,
+static const json_t *limit_of(const struct roofline_inputs *roofline, const struct loop_work *work,
                               double seconds)
 {
     const json_t *limit = NULL;
@@ -175,10 +175,10 @@ static const json_t *limit_of(const struct roofline *roofline, const struct work
     return limit;
 }
 
-static void add_loops(struct request *request, const struct roofline *roofline,
-                      const struct amounts *time, struct table *table)
+static void add_loops(struct view_request *request, const struct roofline_inputs *roofline,
+                      const struct metric_values *time, struct table *table)
 {
-    place_columns(table, "Loop");
+    scope_columns_add(table, "Loop");
     size_t label = table_find_column(table, "label");
     TABLE_COLUMNS(
         table, COLUMN("loop", NULL, CELL_TEXT), COLUMN("seconds", "Time", CELL_SECONDS),
@@ -188,18 +188,18 @@ static void add_loops(struct request *request, const struct roofline *roofline,
         COLUMN("speed_up", "Headroom", CELL_NUMBER), COLUMN("counts", "Counts", CELL_TEXT),
         COLUMN("trips", "Trips", CELL_NUMBER), COLUMN("memory_bytes", "From memory", CELL_BYTES),
         INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
-    g_autoptr(GArray) loops = heaviest_scopes(request, time, 1 << SCOPE_LOOP, false, table);
+    g_autoptr(GArray) loops = row_filter_scopes(request, time, 1 << SCOPE_LOOP, false, table);
     for (guint i = 0; i < loops->len; i++) {
         uint32_t loop = g_array_index(loops, uint32_t, i);
         double seconds =
             metric_value(request->db, time->metric, (double)time->of_scope[loop].exclusive);
         if (seconds == 0)
             break;
-        uint32_t context = heaviest_instance(request->profile, time, loop);
-        struct work work = work_of(request->profile, roofline, loop, context);
+        uint32_t context = metric_values_heaviest_context(request->profile, time, loop);
+        struct loop_work work = work_of(request->profile, roofline, loop, context);
         const char *name = answer_format(request->answer, "%s in %s", scope_name(request, loop),
                                          scope_label(request, request->db->scopes[loop].function));
-        place_cells(table, request, loop);
+        scope_columns_add_cells(table, request, loop);
         g_array_index(table->cells, union cell, i * table->columns->len + label).text = name;
         table_text(table, name);
         const double numbers[] = {seconds,
@@ -220,7 +220,8 @@ static void add_loops(struct request *request, const struct roofline *roofline,
     }
 }
 
-static void add_roofs(struct answer *answer, const struct roofline *roofline, const json_t *file)
+static void add_roofs(struct answer *answer, const struct roofline_inputs *roofline,
+                      const json_t *file)
 {
     const char *title =
         answer_format(answer, "Roofs of %s, with %.0f thread%s", text_in(file, "processor"),
@@ -255,21 +256,22 @@ static json_t *read_file(struct result *result, struct error *error)
     return file;
 }
 
-bool view_roofline(struct request *request, struct error *error)
+bool view_roofline(struct view_request *request, struct error *error)
 {
     const struct database *db = request->db;
-    if (!has_roofline(request->profile))
+    if (!view_has_roofline(request->profile))
         return error_set(
             error, ENOENT,
             "this result has no roofline; make one with `profile-hpc roofline -- PROGRAM`");
     json_auto_t *file = read_file(db->result, error);
     /* Counts are of the whole run, so times must be too. */
     const struct selection everything = {0};
-    g_autoptr(Amounts) time =
-        file ? amounts_get(request->profile, metric_of(db, NULL), &everything, error) : NULL;
+    g_autoptr(MetricValues) time =
+        file ? metric_values_get(request->profile, metric_of(db, NULL), &everything, error) : NULL;
     int sampled = metric_of(db, INSTRUCTIONS_NAME);
-    g_autoptr(Amounts) instructions =
-        time && sampled >= 0 ? amounts_get(request->profile, sampled, &everything, error) : NULL;
+    g_autoptr(MetricValues) instructions =
+        time && sampled >= 0 ? metric_values_get(request->profile, sampled, &everything, error)
+                             : NULL;
     if (!time || (sampled >= 0 && !instructions))
         return false;
 
@@ -282,9 +284,9 @@ bool view_roofline(struct request *request, struct error *error)
             loop);
     }
     if (json_array_size(loops) > 0)
-        forget_other_ways(db, time, counted);
-    struct roofline roofline = {json_object_get(file, "roofs"), number_in(file, "threads"), counted,
-                                instructions};
+        drop_mismatched_functions(db, time, counted);
+    struct roofline_inputs roofline = {json_object_get(file, "roofs"), number_in(file, "threads"),
+                                       counted, instructions};
     struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
     add_loops(request, &roofline, time, table);
     bool is_simulated = json_object_get(json_array_get(loops, 0), "memory_bytes");

@@ -63,14 +63,14 @@ static GArray *line_contexts(const struct profile *profile, uint32_t file)
 /* Takes the next line off the text; NULL at its end. */
 static const char *take_line(struct answer *answer, struct cursor *text)
 {
-    enum { LONGEST_LINE = 1000 };
+    enum { MAX_LINE_LENGTH = 1000 };
     if (!cursor_left(text))
         return NULL;
     const char *line = (const char *)text->at, *end = memchr(line, '\n', cursor_left(text));
     size_t length = end ? (size_t)(end - line) : cursor_left(text);
     cursor_take(text, length + (end != NULL));
     length -= length && line[length - 1] == '\r';
-    return answer_keep(answer, g_utf8_make_valid(line, (gssize)MIN(length, LONGEST_LINE)));
+    return answer_keep(answer, g_utf8_make_valid(line, (gssize)MIN(length, MAX_LINE_LENGTH)));
 }
 
 /* The contexts of one row. */
@@ -80,17 +80,18 @@ struct line_run {
     size_t count;
 };
 
-static struct cost line_cost(const struct amounts *amounts, size_t row, const void *runs)
+static struct cost line_cost(const struct metric_values *values, size_t row, const void *runs)
 {
     const struct line_run *run = (const struct line_run *)runs + row;
     struct cost_sum sum = {0};
     for (size_t i = 0; i < run->count; i++)
-        cost_sum_add(&sum, run->db, amounts, run->first[i].context);
+        cost_sum_add(&sum, run->db, values, run->first[i].context);
     return sum.cost;
 }
 
-static void add_lines(struct table *table, const struct request *request,
-                      const struct metrics *metrics, const GArray *contexts, struct cursor text)
+static void add_lines(struct table *table, const struct view_request *request,
+                      const struct metric_columns *metrics, const GArray *contexts,
+                      struct cursor text)
 {
     const struct line_context *next = (struct line_context *)contexts->data;
     size_t left = contexts->len;
@@ -105,9 +106,10 @@ static void add_lines(struct table *table, const struct request *request,
         struct line_run run = {request->db, next, count};
         g_array_append_val(runs, run);
         table_number(table, line);
-        for (guint i = 0; i < metrics->amounts->len; i++)
-            cost_cells(table, request, metrics, i, line_cost(metrics_at(metrics, i), 0, &run));
-        bool for_terminal = request->query.audience == FOR_TERMINAL;
+        for (guint i = 0; i < metrics->values->len; i++)
+            metric_columns_add_cost(table, request, metrics, i,
+                                    line_cost(metric_columns_at(metrics, i), 0, &run));
+        bool for_terminal = request->query.output_mode == OUTPUT_TERMINAL;
         table_text(table, content);
         table_text(table, for_terminal ? content : "");
         next = count ? next + count : next;
@@ -116,18 +118,18 @@ static void add_lines(struct table *table, const struct request *request,
     fill_further_costs(table, request, metrics, line_cost, runs->data);
 }
 
-bool view_source(struct request *request, struct error *error)
+bool view_source(struct view_request *request, struct error *error)
 {
     struct database *db = request->db;
     uint32_t file = find_file(db, request->query.file, error);
-    AUTO_METRICS metrics = {0};
-    if (!file || !metrics_get(&metrics, request, error))
+    AUTO_METRIC_COLUMNS metrics = {0};
+    if (!file || !metric_columns_init(&metrics, request, error))
         return false;
     struct error damage = {0};
     g_autoptr(GBytes) text = database_source(db, file, &damage);
     struct table *table = answer_table(request->answer, "rows", db->files[file], TABLE_ROWS);
     TABLE_COLUMNS(table, COLUMN("line", "Line", CELL_INTEGER));
-    cost_columns(table, request, &metrics);
+    metric_columns_add(table, request, &metrics);
     TABLE_COLUMNS(table, COLUMN("text", NULL, CELL_TEXT), INTERNAL_COLUMN("label", "", CELL_TEXT));
     g_autoptr(GArray) contexts = line_contexts(request->profile, file);
     add_lines(table, request, &metrics, contexts,

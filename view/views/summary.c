@@ -26,16 +26,17 @@ static const char *blocked_remark(const struct analysis *analysis)
     if (analysis->clocks.queued < 0.1 * analysis->unsampled_blocked)
         return "off the CPU, so not sampled";
     return answer_format(analysis->request->answer, "off the CPU; %s of it waiting for a core",
-                         in_words(analysis->clocks.queued, CELL_SECONDS).text);
+                         format_number(analysis->clocks.queued, CELL_SECONDS).text);
 }
 
 static void add_time_table(const struct analysis *analysis)
 {
     struct table *table = answer_table(analysis->request->answer, "time",
                                        "How the threads' time divides", TABLE_ROWS);
-    TABLE_COLUMNS(table, COLUMN("activity", "Activity", CELL_TEXT),
-                  SHARE_COLUMN("seconds", "Time", CELL_SECONDS, whole_of(analysis->all_seconds)),
-                  INTERNAL_COLUMN("label", "", CELL_TEXT));
+    TABLE_COLUMNS(
+        table, COLUMN("activity", "Activity", CELL_TEXT),
+        SHARE_COLUMN("seconds", "Time", CELL_SECONDS, share_denominator(analysis->all_seconds)),
+        INTERNAL_COLUMN("label", "", CELL_TEXT));
     for (int i = 0; i < ACTIVITY_BLOCKED; i++)
         add_part(table, activity_names[i], analysis->sampled[i], "");
     add_part(table, "system", analysis->unsampled_cpu, "CPU time that was not sampled");
@@ -53,15 +54,15 @@ static void add_balance_table(const struct analysis *analysis)
     record_number(table, COLUMN("parallel_efficiency", "Parallel efficiency", CELL_FRACTION),
                   balance->mean_useful / balance->run_time);
     record_number(table, COLUMN("load_balance", "Load balance", CELL_FRACTION),
-                  balance->mean_useful / balance->most_useful);
+                  balance->mean_useful / balance->max_useful);
     record_number(table,
                   COLUMN("communication_efficiency", "Communication efficiency", CELL_FRACTION),
-                  balance->most_useful / balance->run_time);
+                  balance->max_useful / balance->run_time);
     record_number(table, COLUMN("slowest_rank", "Busiest rank", CELL_INTEGER),
                   db->ranks[balance->slowest].rank);
     if (balance->slowest_stall > 0)
         table->note = "Work includes the time that a rank was blocked while another waited in MPI.";
-    else if (!is_wall_clock(db, analysis->time->metric) &&
+    else if (!metric_is_wall_clock(db, analysis->time->metric) &&
              analysis->main_clocks.blocked > 0.1 * analysis->main_clocks.wall)
         table->note = "These are of CPU time, and leave out the time off the CPU.";
 }
@@ -88,36 +89,37 @@ static void add_rank_bars(const struct analysis *analysis)
             answer_format(analysis->request->answer, "Each bar is the busiest of %u ranks.", step);
 }
 
-static void add_functions_table(const struct request *request, const struct metrics *metrics)
+static void add_functions_table(const struct view_request *request,
+                                const struct metric_columns *metrics)
 {
-    const struct amounts *amounts = metrics_at(metrics, 0);
+    const struct metric_values *values = metric_columns_at(metrics, 0);
     struct table *table =
         answer_table(request->answer, "functions", "Hottest functions", TABLE_ROWS);
-    place_columns(table, "Function");
-    cost_columns(table, request, metrics);
+    scope_columns_add(table, "Function");
+    metric_columns_add(table, request, metrics);
     TABLE_COLUMNS(table, INTERNAL_COLUMN("location", "Where", CELL_TEXT),
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     g_autoptr(GArray) scopes =
-        heaviest_scopes(request, amounts, 1 << SCOPE_FUNCTION | 1 << SCOPE_INLINE, false, NULL);
+        row_filter_scopes(request, values, 1 << SCOPE_FUNCTION | 1 << SCOPE_INLINE, false, NULL);
     for (guint i = 0; i < scopes->len; i++) {
         uint32_t scope = g_array_index(scopes, uint32_t, i);
         /* Waiting in OpenMP has its findings, which say where. */
-        if (!amounts->of_scope[scope].exclusive ||
+        if (!values->of_scope[scope].exclusive ||
             g_str_has_prefix(request->db->scopes[scope].scope.name, "<omp "))
             continue;
-        place_cells(table, request, scope);
-        scope_cost_cells(table, request, metrics, scope);
+        scope_columns_add_cells(table, request, scope);
+        metric_columns_add_scope(table, request, metrics, scope);
         table_text(table, scope_location(request, scope));
-        table_number(table, heaviest_instance(request->profile, amounts, scope));
+        table_number(table, metric_values_heaviest_context(request->profile, values, scope));
     }
     const struct database *db = request->db;
     table->note = answer_format(
         request->answer, "Shares are of the %s of %s that were sampled.%s",
-        in_words(metric_value(db, amounts->metric, (double)amounts->total),
-                 metric_type(db, amounts->metric))
+        format_number(metric_value(db, values->metric, (double)values->total),
+                      metric_type(db, values->metric))
             .text,
-        db->metrics[amounts->metric].metric.name,
-        has_mpi(request->profile)
+        db->metrics[values->metric].metric.name,
+        view_has_mpi(request->profile)
             ? " Whatever happens inside a call of MPI or OpenMP counts as the call's own."
             : "");
     table->note = table_row_count(table) ? table->note : NULL;
@@ -127,67 +129,67 @@ static void add_functions_table(const struct request *request, const struct metr
 static void add_binaries_table(const struct analysis *analysis)
 {
     const struct database *db = analysis->request->db;
-    const struct amounts *amounts = analysis->first;
+    const struct metric_values *values = analysis->first;
     g_autofree uint64_t *own = g_new0(uint64_t, db->module_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
         if (is_frame(db->scopes[scope].scope.kind))
-            own[db->scopes[scope].module] += amounts->of_scope[scope].exclusive;
+            own[db->scopes[scope].module] += values->of_scope[scope].exclusive;
     own[0] = 0;
     struct table *table =
         answer_table(analysis->request->answer, "binaries", "Hottest binaries", TABLE_ROWS);
     TABLE_COLUMNS(
         table, COLUMN("module", NULL, CELL_TEXT), INTERNAL_COLUMN("label", "Binary", CELL_TEXT),
-        SHARE_COLUMN("exclusive", "Exclusive", metric_type(db, amounts->metric),
-                     whole_of(metric_value(db, amounts->metric, (double)amounts->total))));
+        SHARE_COLUMN("exclusive", "Exclusive", metric_type(db, values->metric),
+                     share_denominator(metric_value(db, values->metric, (double)values->total))));
     for (int count = 0; count < HOT_BINARIES; count++) {
         uint32_t most = 0;
         for (uint32_t module = 1; module < db->module_count; module++)
             most = own[module] > own[most] ? module : most;
-        if (own[most] <= amounts->total / 200)
+        if (own[most] <= values->total / 200)
             return;
         table_text(table, db->modules[most].path);
         table_text(table, basename(db->modules[most].path));
-        table_number(table, metric_value(db, amounts->metric, (double)own[most]));
+        table_number(table, metric_value(db, values->metric, (double)own[most]));
         own[most] = 0;
     }
 }
 
 static void add_hot_tables(const struct analysis *analysis)
 {
-    struct request brief = *analysis->request;
+    struct view_request brief = *analysis->request;
     g_autoptr(GPtrArray) first = g_ptr_array_new();
     g_ptr_array_add(first, analysis->first);
-    const struct metrics metrics = {.amounts = first};
+    const struct metric_columns metrics = {.values = first};
     brief.query.threshold = MAX(brief.query.threshold, 0.5);
     brief.query.limit = HOT_FUNCTIONS;
     add_functions_table(&brief, &metrics);
     brief.query.limit = HOT_LOOPS;
     struct table *loops = answer_table(brief.answer, "loops", "Hottest loops", TABLE_ROWS);
-    add_loops_table(&brief, &metrics, true, loops);
+    loops_add_table(&brief, &metrics, true, loops);
     add_binaries_table(analysis);
 }
 
-bool view_summary(struct request *request, struct error *error)
+bool view_summary(struct view_request *request, struct error *error)
 {
     if (!selection_is_everything(&request->query.selection))
         return error_set(error, EINVAL,
                          "the summary is of the whole run; to choose ranks, threads or "
                          "times, take another view, such as --view flat");
     AUTO_ANALYSIS analysis = {0};
-    if (!analyse(&analysis, request, error))
+    if (!analysis_init(&analysis, request, error))
         return false;
-    add_job_table(&analysis);
-    add_warnings_table(&analysis);
-    if (!add_findings_table(&analysis, error))
+    job_add_table(&analysis);
+    job_add_warnings_table(&analysis);
+    if (!findings_add_table(&analysis, error))
         return false;
     if (analysis.time)
         add_time_table(&analysis);
-    if (analysis.balance.most_useful > 0) {
+    if (analysis.balance.max_useful > 0) {
         add_balance_table(&analysis);
-        if (request->query.audience == FOR_VIEWER)
+        if (request->query.output_mode == OUTPUT_VIEWER)
             add_rank_bars(&analysis);
     }
     add_hot_tables(&analysis);
-    add_events_table(request);
+    job_add_events_table(request);
     return true;
 }

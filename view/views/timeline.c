@@ -8,7 +8,7 @@
 
 enum { DEFAULT_WIDTH = 1024, MAX_LANES = 2048, MAX_CELLS = 1 << 22 };
 
-struct raster {
+struct timeline_raster {
     const struct database *db;
     struct time_window window;
     bool is_thinned;
@@ -17,14 +17,14 @@ struct raster {
     struct arrows *arrows;
 };
 
-bool has_timeline(const struct profile *profile)
+bool view_has_timeline(const struct profile *profile)
 {
     return profile->db->duration > 0;
 }
 
 static bool draw_lane(const struct stream_visit *visit, void *data, struct error *error)
 {
-    const struct raster *raster = data;
+    const struct timeline_raster *raster = data;
     node_reader_narrow(visit->reader, raster->window);
     if (!node_reader_points(visit->reader, visit->stream, !raster->is_thinned, visit->scratch,
                             error))
@@ -48,12 +48,12 @@ static bool draw_lane(const struct stream_visit *visit, void *data, struct error
 static bool needs_thinning(const struct database *db, const GArray *streams,
                            struct time_window window)
 {
-    enum { QUICKLY_READ_BYTES = 8 << 20 };
+    enum { MAX_TRACE_BYTES = 8 << 20 };
     double bytes = 0, share = (double)(window.to - window.from) / (double)MAX(db->duration, 1);
     for (uint32_t node = 0; node < db->node_count; node++)
         bytes += (double)db->nodes[node].file_size;
     return db->traced && share >= 1.0 / 3 &&
-           bytes * share * streams->len > (double)QUICKLY_READ_BYTES * db->stream_count;
+           bytes * share * streams->len > (double)MAX_TRACE_BYTES * db->stream_count;
 }
 
 static bool is_worth_a_lane(const struct database *db, const struct db_stream *stream)
@@ -81,7 +81,7 @@ static void keep_streams(const struct database *db, GArray *streams,
 
 /* Unless threads were chosen, idle helpers are left out, and of many ranks all threads but the
  * first. Lanes are then taken evenly. Returns how many threads were not idle. */
-static guint choose_lanes(const struct request *request, GArray *streams, size_t width)
+static guint choose_lanes(const struct view_request *request, GArray *streams, size_t width)
 {
     const struct database *db = request->db;
     const struct selection *selection = &request->query.selection;
@@ -109,8 +109,8 @@ static bool is_detail(const struct profile *profile, uint32_t context)
 }
 
 /* Numbers the frames in the raster and their callers from 1, in preorder. */
-static uint32_t *add_frames(const struct request *request, const struct raster *raster,
-                            size_t lanes)
+static uint32_t *add_frames(const struct view_request *request,
+                            const struct timeline_raster *raster, size_t lanes)
 {
     const struct database *db = request->db;
     uint32_t *numbers = g_new0(uint32_t, db->context_count);
@@ -123,7 +123,7 @@ static uint32_t *add_frames(const struct request *request, const struct raster *
                   COLUMN("parent", NULL, CELL_INTEGER), COLUMN("function", NULL, CELL_INTEGER),
                   COLUMN("activity", NULL, CELL_INTEGER), COLUMN("is_detail", NULL, CELL_INTEGER));
     struct table *functions = answer_table(request->answer, "functions", NULL, TABLE_DRAWING);
-    place_columns(functions, NULL);
+    scope_columns_add(functions, NULL);
     g_autofree uint32_t *function_numbers = g_new0(uint32_t, db->scope_count);
     uint32_t frame_count = 0, function_count = 0;
     for (uint32_t context = 1; context < db->context_count; context++) {
@@ -133,7 +133,7 @@ static uint32_t *add_frames(const struct request *request, const struct raster *
         uint32_t scope = db->scope_of[context];
         if (!function_numbers[scope]) {
             function_numbers[scope] = ++function_count;
-            place_cells(functions, request, scope);
+            scope_columns_add_cells(functions, request, scope);
         }
         table_number(frames, context);
         table_number(frames, numbers[frame_of(db, db->parent[context])]);
@@ -153,14 +153,14 @@ static const char *lane_runs(struct answer *answer, const uint32_t *cells, size_
         while (end < width && cells[end] == cells[x])
             end++;
         g_string_append(runs, x ? " " : "");
-        write_decimal(runs, (double)(end - x), 0);
+        render_decimal(runs, (double)(end - x), 0);
         g_string_append_c(runs, ' ');
-        write_decimal(runs, numbers[cells[x]], 0);
+        render_decimal(runs, numbers[cells[x]], 0);
     }
     return answer_keep(answer, g_string_free(runs, FALSE));
 }
 
-bool view_timeline(struct request *request, struct error *error)
+bool view_timeline(struct view_request *request, struct error *error)
 {
     struct database *db = request->db;
     const struct selection *selection = &request->query.selection;
@@ -172,7 +172,8 @@ bool view_timeline(struct request *request, struct error *error)
     struct time_window shown = selection_window(db, selection);
     g_autofree uint32_t *cells = g_new0(uint32_t, streams->len * width + 1);
     g_autoptr(Arrows) arrows = arrows_new(db, streams->len, shown);
-    struct raster raster = {db, shown, needs_thinning(db, streams, shown), width, cells, arrows};
+    struct timeline_raster raster = {db,    shown, needs_thinning(db, streams, shown),
+                                     width, cells, arrows};
     if (!visit_streams(db, streams, draw_lane, &raster, error))
         return false;
 
@@ -195,5 +196,5 @@ bool view_timeline(struct request *request, struct error *error)
         table_number(lanes, stream->number);
         table_text(lanes, lane_runs(request->answer, cells + lane * width, width, numbers));
     }
-    return add_arrows_table(request, arrows, streams, error);
+    return arrows_add_table(request, arrows, streams, error);
 }

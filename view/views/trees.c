@@ -5,19 +5,19 @@
 #include "view/query/top_rows.h"
 #include "view/views/registry.h"
 
-struct writer {
-    const struct request *request;
-    const struct picking *picking;
+struct tree_writer {
+    const struct view_request *request;
+    const struct top_rows *rows;
     struct table *table;
     bool has_spread;
-    GPtrArray *written; /* struct row */
+    GPtrArray *written; /* struct tree_row */
 };
 
-static void spread_columns(const struct writer *writer)
+static void spread_columns(const struct tree_writer *writer)
 {
     enum cell_type type = metric_type(writer->request->db, writer->request->metric);
     TABLE_COLUMNS(writer->table, INTERNAL_COLUMN("imbalance", "Max/mean", CELL_NUMBER));
-    if (writer->request->query.audience == FOR_SCRIPT)
+    if (writer->request->query.output_mode == OUTPUT_SCRIPT)
         TABLE_COLUMNS(
             writer->table, COLUMN("rank_minimum", NULL, type), COLUMN("rank_mean", NULL, type),
             COLUMN("rank_maximum", NULL, type), COLUMN("rank_deviation", NULL, type),
@@ -26,11 +26,12 @@ static void spread_columns(const struct writer *writer)
 
 /* The database's statistics are of whole contexts over all ranks, so a row that shows less has
  * none. */
-static bool spread_cells(const struct writer *writer, const struct row *row, struct error *error)
+static bool spread_cells(const struct tree_writer *writer, const struct tree_row *row,
+                         struct error *error)
 {
-    const struct request *request = writer->request;
+    const struct view_request *request = writer->request;
     struct database *db = request->db;
-    const struct amounts *amounts = metrics_at(writer->picking->metrics, 0);
+    const struct metric_values *amounts = metric_columns_at(writer->rows->metrics, 0);
     bool known = writer->has_spread && db->rank_count &&
                  row->costs[0].inclusive == amounts->of_context[row->key].inclusive;
     struct spread spread = {0};
@@ -38,7 +39,7 @@ static bool spread_cells(const struct writer *writer, const struct row *row, str
         return false;
     table_number(writer->table,
                  known && db->rank_count > 1 ? (double)spread.maximum / spread.mean : NAN);
-    if (request->query.audience != FOR_SCRIPT)
+    if (request->query.output_mode != OUTPUT_SCRIPT)
         return true;
     double values[] = {(double)spread.minimum, spread.mean, (double)spread.maximum,
                        spread.deviation};
@@ -50,7 +51,7 @@ static bool spread_cells(const struct writer *writer, const struct row *row, str
 }
 
 /* The frame that a bottom-up member's caller calls; the root at the top of the tree. */
-static uint32_t callee_of(const struct database *db, struct member member)
+static uint32_t callee_of(const struct database *db, struct tree_member member)
 {
     uint32_t callee = ROOT_CONTEXT;
     for (uint32_t at = frame_of(db, member.counted); at > member.at;
@@ -61,14 +62,14 @@ static uint32_t callee_of(const struct database *db, struct member member)
 
 /* The line where a top-down row was called, or where a bottom-up row makes its call. NULL unless
  * there is plainly just one. */
-static const struct scope *call_site(const struct writer *writer, const struct row *row)
+static const struct scope *call_site(const struct tree_writer *writer, const struct tree_row *row)
 {
     enum { MAX_COMPARED = 32 };
     const struct database *db = writer->request->db;
     const struct scope *found = NULL;
     for (size_t i = 0; i < row->member_count && row->member_count <= MAX_COMPARED; i++) {
         uint32_t callee =
-            writer->picking->kind == TREE_BOTTOM_UP ? callee_of(db, row->members[i]) : row->key;
+            writer->rows->kind == TREE_BOTTOM_UP ? callee_of(db, row->members[i]) : row->key;
         const struct scope *site = callee ? &scope_at(db, db->parent[callee])->scope : NULL;
         if (!site || site->kind != SCOPE_LINE || !site->line || (found && found != site))
             return NULL;
@@ -77,42 +78,42 @@ static const struct scope *call_site(const struct writer *writer, const struct r
     return found;
 }
 
-static void call_cells(const struct writer *writer, const struct row *row)
+static void call_cells(const struct tree_writer *writer, const struct tree_row *row)
 {
     const struct scope *site = call_site(writer, row);
     table_text(writer->table, site ? site->file : "");
     table_number(writer->table, site ? (double)site->line : NAN);
 }
 
-static void add_columns(const struct writer *writer)
+static void add_columns(const struct tree_writer *writer)
 {
-    const struct picking *picking = writer->picking;
+    const struct top_rows *rows = writer->rows;
     static const char *const titles[] = {"Call path", "Function, and its callers", "Function"};
     TABLE_COLUMNS(writer->table, COLUMN("id", NULL, CELL_TEXT), COLUMN("depth", NULL, CELL_INTEGER),
                   INTERNAL_COLUMN("left_out", NULL, CELL_INTEGER),
                   INTERNAL_COLUMN("activity", NULL, CELL_INTEGER));
-    place_columns(writer->table, titles[picking->kind]);
-    cost_columns(writer->table, writer->request, picking->metrics);
-    if (picking->kind == TREE_FLAT && writer->request->query.audience == FOR_TERMINAL)
+    scope_columns_add(writer->table, titles[rows->kind]);
+    metric_columns_add(writer->table, writer->request, rows->metrics);
+    if (rows->kind == TREE_FLAT && writer->request->query.output_mode == OUTPUT_TERMINAL)
         TABLE_COLUMNS(writer->table, INTERNAL_COLUMN("location", "Where", CELL_TEXT));
-    if (picking->kind != TREE_FLAT)
+    if (rows->kind != TREE_FLAT)
         TABLE_COLUMNS(writer->table, COLUMN("call_file", NULL, CELL_TEXT),
                       COLUMN("call_line", NULL, CELL_INTEGER));
-    if (picking->kind == TREE_TOP_DOWN) {
+    if (rows->kind == TREE_TOP_DOWN) {
         TABLE_COLUMNS(writer->table, PATH_COLUMN("path"));
         spread_columns(writer);
     }
 }
 
-struct pending {
-    const struct row *row;
+struct pending_row {
+    const struct tree_row *row;
     const char *id;
 };
 
-static bool add_row(const struct writer *writer, struct pending at, struct error *error)
+static bool add_row(const struct tree_writer *writer, struct pending_row at, struct error *error)
 {
-    const struct request *request = writer->request;
-    const struct picking *picking = writer->picking;
+    const struct view_request *request = writer->request;
+    const struct top_rows *rows = writer->rows;
     const struct profile *profile = request->profile;
     struct table *table = writer->table;
     g_ptr_array_add(writer->written, (void *)at.row);
@@ -121,116 +122,117 @@ static bool add_row(const struct writer *writer, struct pending at, struct error
     table_number(table, at.row->left_out);
     table_number(table, at.row->members ? profile->activity[at.row->members[0].at]
                                         : scope_activity(profile, at.row->scope));
-    place_cells(table, request, at.row->scope);
-    for (guint i = 0; i < picking->metrics->amounts->len; i++)
-        cost_cells(table, request, picking->metrics, i, at.row->costs[i]);
-    if (picking->kind == TREE_FLAT && request->query.audience == FOR_TERMINAL)
+    scope_columns_add_cells(table, request, at.row->scope);
+    for (guint i = 0; i < rows->metrics->values->len; i++)
+        metric_columns_add_cost(table, request, rows->metrics, i, at.row->costs[i]);
+    if (rows->kind == TREE_FLAT && request->query.output_mode == OUTPUT_TERMINAL)
         table_text(table, at.row->depth == 1 ? scope_location(request, at.row->scope) : "");
-    if (picking->kind != TREE_FLAT)
+    if (rows->kind != TREE_FLAT)
         call_cells(writer, at.row);
-    if (picking->kind != TREE_TOP_DOWN)
+    if (rows->kind != TREE_TOP_DOWN)
         return true;
     const struct scope *scope = &request->db->scopes[at.row->scope].scope;
-    table_text(table,
-               request->query.audience == FOR_SCRIPT && is_frame(scope->kind) ? scope->name : "");
+    table_text(table, request->query.output_mode == OUTPUT_SCRIPT && is_frame(scope->kind)
+                          ? scope->name
+                          : "");
     return spread_cells(writer, at.row, error);
 }
 
 static int heavier_row_first(const void *a, const void *b)
 {
-    const struct row *x = *(struct row *const *)a, *y = *(struct row *const *)b;
+    const struct tree_row *x = *(struct tree_row *const *)a, *y = *(struct tree_row *const *)b;
     return (x->weight < y->weight) - (x->weight > y->weight);
 }
 
-static void push_children(const struct writer *writer, GArray *stack, struct pending parent)
+static void push_children(const struct tree_writer *writer, GArray *stack,
+                          struct pending_row parent)
 {
     GPtrArray *children = parent.row->children;
     if (!children)
         return;
     g_ptr_array_sort(children, heavier_row_first);
-    bool is_top_down = writer->picking->kind == TREE_TOP_DOWN;
+    bool is_top_down = writer->rows->kind == TREE_TOP_DOWN;
     const char *prefix = is_top_down || !parent.id ? "" : parent.id;
     for (guint i = children->len; i--;) {
-        const struct row *row = children->pdata[i];
-        struct pending child = {row, answer_format(writer->request->answer, "%s%s%u", prefix,
-                                                   *prefix ? "." : "", row->key)};
+        const struct tree_row *row = children->pdata[i];
+        struct pending_row child = {row, answer_format(writer->request->answer, "%s%s%u", prefix,
+                                                       *prefix ? "." : "", row->key)};
         g_array_append_val(stack, child);
     }
 }
 
-static struct cost written_cost(const struct amounts *amounts, size_t row, const void *data)
+static struct cost written_cost(const struct metric_values *amounts, size_t row, const void *data)
 {
-    const struct writer *writer = data;
-    return picked_cost(writer->picking, writer->written->pdata[row], amounts);
+    const struct tree_writer *writer = data;
+    return top_rows_cost(writer->rows, writer->written->pdata[row], amounts);
 }
 
 /* With a stack of its own, since a result's depth is not to be trusted. */
-static bool add_rows(const struct writer *writer, struct error *error)
+static bool add_rows(const struct tree_writer *writer, struct error *error)
 {
-    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct pending));
+    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct pending_row));
     push_children(writer, stack,
-                  (struct pending){writer->picking->top, writer->request->query.under});
+                  (struct pending_row){writer->rows->top, writer->request->query.under});
     while (stack->len) {
-        struct pending next = g_array_index(stack, struct pending, stack->len - 1);
+        struct pending_row next = g_array_index(stack, struct pending_row, stack->len - 1);
         g_array_set_size(stack, stack->len - 1);
         if (!add_row(writer, next, error))
             return false;
         push_children(writer, stack, next);
     }
-    fill_further_costs(writer->table, writer->request, writer->picking->metrics, written_cost,
-                       writer);
+    fill_further_costs(writer->table, writer->request, writer->rows->metrics, written_cost, writer);
     return true;
 }
 
-static bool answer_tree(struct request *request, enum tree_kind kind, uint32_t default_levels,
+static bool answer_tree(struct view_request *request, enum tree_kind kind, uint32_t default_levels,
                         struct error *error)
 {
     const struct query *query = &request->query;
-    int by_inclusive = sorts_by_inclusive(query, false, error);
-    AUTO_METRICS metrics = {0};
-    if (by_inclusive < 0 || !metrics_get(&metrics, request, error))
+    int by_inclusive = query_sorts_by_inclusive(query, false, error);
+    AUTO_METRIC_COLUMNS metrics = {0};
+    if (by_inclusive < 0 || !metric_columns_init(&metrics, request, error))
         return false;
-    if (query->audience == FOR_VIEWER)
+    if (query->output_mode == OUTPUT_VIEWER)
         default_levels = UINT32_MAX;
-    AUTO_PICKING picking = {.request = request,
-                            .metrics = &metrics,
-                            .kind = kind,
-                            .by_inclusive = by_inclusive || kind == TREE_TOP_DOWN,
-                            .levels = query->depth >= 1 ? (uint32_t)query->depth : default_levels};
+    AUTO_TOP_ROWS rows = {.request = request,
+                          .metrics = &metrics,
+                          .kind = kind,
+                          .by_inclusive = by_inclusive || kind == TREE_TOP_DOWN,
+                          .levels = query->depth >= 1 ? (uint32_t)query->depth : default_levels};
     if (metrics.further)
-        g_ptr_array_add(metrics.amounts, further_shares(request, &metrics));
-    if (!pick_rows(&picking, error))
+        g_ptr_array_add(metrics.values, further_shares(request, &metrics));
+    if (!top_rows_select(&rows, error))
         return false;
     if (metrics.further)
-        g_ptr_array_remove_index(metrics.amounts, metrics.amounts->len - 1);
+        g_ptr_array_remove_index(metrics.values, metrics.values->len - 1);
 
     g_autoptr(GPtrArray) written = g_ptr_array_new();
-    struct writer writer = {request, &picking,
-                            answer_table(request->answer, "rows", NULL, TABLE_ROWS),
-                            selection_is_everything(&query->selection), written};
+    struct tree_writer writer = {request, &rows,
+                                 answer_table(request->answer, "rows", NULL, TABLE_ROWS),
+                                 selection_is_everything(&query->selection), written};
     add_columns(&writer);
-    if (query->audience != FOR_VIEWER) {
-        note_left_out(request, writer.table, picking.left_out);
+    if (query->output_mode != OUTPUT_VIEWER) {
+        note_left_out(request, writer.table, rows.left_out);
     } else {
         struct table *top = answer_table(request->answer, "top", NULL, TABLE_RECORD);
-        record_number(top, COLUMN("left_out", NULL, CELL_INTEGER), picking.top->left_out);
+        record_number(top, COLUMN("left_out", NULL, CELL_INTEGER), rows.top->left_out);
     }
     return add_rows(&writer, error) &&
-           paths_fit(request->db, answer_path_frames(request->answer), error);
+           depth_check_paths(request->db, depth_count_path_frames(request->answer), error);
 }
 
-bool view_top_down(struct request *request, struct error *error)
+bool view_top_down(struct view_request *request, struct error *error)
 {
     return answer_tree(request, TREE_TOP_DOWN, UINT32_MAX, error);
 }
 
 /* In full, this tree grows with the square of the call paths' length. */
-bool view_bottom_up(struct request *request, struct error *error)
+bool view_bottom_up(struct view_request *request, struct error *error)
 {
     return answer_tree(request, TREE_BOTTOM_UP, 8, error);
 }
 
-bool view_flat(struct request *request, struct error *error)
+bool view_flat(struct view_request *request, struct error *error)
 {
     return answer_tree(request, TREE_FLAT, 1, error);
 }

@@ -4,7 +4,7 @@
 #include "view/render/number_format.h"
 
 /* The file to which the thread that makes most of this call's tiny writes makes most of them. */
-static const char *file_written(const struct request *request, const struct counted_call *call,
+static const char *file_written(const struct view_request *request, const struct counted_call *call,
                                 struct error *error)
 {
     struct database *db = request->db;
@@ -29,24 +29,24 @@ static const char *file_written(const struct request *request, const struct coun
 
 bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
-    enum { MANY = 1000 };
-    const struct request *request = analysis->request;
-    if (!has_counts(request->db, ADAPTER_IO) || analysis->clocks.wall <= 0)
+    enum { MIN_TINY_WRITES = 1000 };
+    const struct view_request *request = analysis->request;
+    if (!counted_has_family(request->db, ADAPTER_IO) || analysis->clocks.wall <= 0)
         return true;
     g_autoptr(GArray) calls = counted_calls(request, ADAPTER_IO, error);
     if (!calls)
         return false;
-    sort_calls(calls, IO_TIME, IO_CALLS);
+    counted_sort_calls(calls, IO_TIME, IO_CALLS);
     const struct counted_call *worst = NULL;
     uint64_t sums[COUNTER_AMOUNTS] = {0};
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
         if (call->amounts[IO_TINY_WRITES] > call->amounts[IO_CALLS] / 4) {
             worst = worst ?: call;
-            add_amounts(sums, call->amounts);
+            counted_add(sums, call->amounts);
         }
     }
-    if (sums[IO_TINY_WRITES] < MANY)
+    if (sums[IO_TINY_WRITES] < MIN_TINY_WRITES)
         return true;
     const char *file = file_written(request, worst, error);
     if (!file)
@@ -56,13 +56,13 @@ bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, 
     finding->context = worst->context;
     finding->text = answer_format(
         request->answer, "Tiny writes take %.0f%% of the time: %s of %s on average.",
-        100 * finding->share, count_of(sums[IO_TINY_WRITES], "write").text,
-        in_words((double)sums[IO_TINY_BYTES] / (double)sums[IO_TINY_WRITES], CELL_BYTES).text);
-    finding->evidence =
-        answer_format(request->answer,
-                      "They take %s. The largest part is in %s, to %s. Gather them in a buffer, "
-                      "and flush it seldom.",
-                      in_words(seconds, CELL_SECONDS).text, counted_phrase(request, worst), file);
+        100 * finding->share, format_count(sums[IO_TINY_WRITES], "write").text,
+        format_number((double)sums[IO_TINY_BYTES] / (double)sums[IO_TINY_WRITES], CELL_BYTES).text);
+    finding->evidence = answer_format(
+        request->answer,
+        "They take %s. The largest part is in %s, to %s. Gather them in a buffer, "
+        "and flush it seldom.",
+        format_number(seconds, CELL_SECONDS).text, counted_phrase(request, worst), file);
     return true;
 }
 
@@ -70,14 +70,14 @@ bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, 
 static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
                              struct finding *finding, struct error *error)
 {
-    enum { LEAST_BYTES = 256 << 10 };
-    const struct request *request = analysis->request;
-    if (!has_counts(request->db, ADAPTER_HEAP) || !every_rank_exited(request->db))
+    enum { MIN_BYTES = 256 << 10 };
+    const struct view_request *request = analysis->request;
+    if (!counted_has_family(request->db, ADAPTER_HEAP) || !counted_all_ranks_exited(request->db))
         return true;
     g_autoptr(GArray) calls = counted_calls(request, ADAPTER_HEAP, error);
     if (!calls)
         return false;
-    sort_calls(calls, HEAP_LEAKED, HEAP_LEAKED_BLOCKS);
+    counted_sort_calls(calls, HEAP_LEAKED, HEAP_LEAKED_BLOCKS);
     const struct counted_call *worst = NULL;
     uint64_t sums[COUNTER_AMOUNTS] = {0}, peak = 0;
     for (guint i = 0; i < calls->len; i++) {
@@ -86,22 +86,22 @@ static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
         if (!call->is_by_runtime &&
             is_repeated == (call->amounts[HEAP_LEAKED_BLOCKS] > request->db->rank_count)) {
             worst = worst ?: call;
-            add_amounts(sums, call->amounts);
+            counted_add(sums, call->amounts);
         }
     }
-    if (!worst || worst->amounts[HEAP_LEAKED] < LEAST_BYTES)
+    if (!worst || worst->amounts[HEAP_LEAKED] < MIN_BYTES)
         return true;
     finding->share = (double)sums[HEAP_LEAKED] / (double)MAX(peak, sums[HEAP_LEAKED]);
     finding->context = worst->context;
-    finding->text = answer_format(request->answer, "%s%s in %s, allocated by %s, %s never freed.",
-                                  is_repeated ? "Memory leaks: " : "",
-                                  in_words((double)worst->amounts[HEAP_LEAKED], CELL_BYTES).text,
-                                  count_of(worst->amounts[HEAP_LEAKED_BLOCKS], "block").text,
-                                  counted_phrase(request, worst),
-                                  worst->amounts[HEAP_LEAKED_BLOCKS] == 1 ? "is" : "are");
+    finding->text = answer_format(
+        request->answer, "%s%s in %s, allocated by %s, %s never freed.",
+        is_repeated ? "Memory leaks: " : "",
+        format_number((double)worst->amounts[HEAP_LEAKED], CELL_BYTES).text,
+        format_count(worst->amounts[HEAP_LEAKED_BLOCKS], "block").text,
+        counted_phrase(request, worst), worst->amounts[HEAP_LEAKED_BLOCKS] == 1 ? "is" : "are");
     finding->evidence = answer_format(
         request->answer, "All such calls leave %s, which is %.0f%% of the heap at its peak.%s",
-        in_words((double)sums[HEAP_LEAKED], CELL_BYTES).text, 100 * finding->share,
+        format_number((double)sums[HEAP_LEAKED], CELL_BYTES).text, 100 * finding->share,
         is_repeated ? "" : " They are not repeated, so this does not grow with the run.");
     return true;
 }

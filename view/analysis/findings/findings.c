@@ -5,11 +5,11 @@
 
 enum severity { PROBLEM, REMARK, NOTE };
 
-static const struct kind {
+static const struct finding_kind {
     const char *name;
-    finder *find;
+    finding_function *find;
     enum severity severity;
-    double least_share; /* a healthy program stays below it */
+    double min_share; /* a healthy program stays below it */
     bool needs_time;
     const char *explains; /* the kinds that say the same less exactly, if it is most of them */
 } kinds[] = {
@@ -27,28 +27,28 @@ static const struct kind {
     {"hot_spot", find_hot_spot, NOTE, 0.10, false, ""},
 };
 
-struct found {
-    const struct kind *kind;
+struct ranked_finding {
+    const struct finding_kind *kind;
     struct finding finding;
 };
 
-bool beyond_noise(const struct analysis *analysis, double seconds, double whole)
+bool finding_is_significant(const struct analysis *analysis, double seconds, double whole)
 {
     return seconds > 2 * sqrt(whole * analysis->seconds_per_sample) && seconds > 0.05;
 }
 
-static int graver_first(const void *a, const void *b)
+static int by_severity(const void *a, const void *b)
 {
-    const struct found *x = a, *y = b;
+    const struct ranked_finding *x = a, *y = b;
     if (x->kind->severity != y->kind->severity)
         return x->kind->severity < y->kind->severity ? -1 : 1;
     return (x->finding.share < y->finding.share) - (x->finding.share > y->finding.share);
 }
 
-static bool is_explained(const GArray *all, const struct found *found)
+static bool is_explained(const GArray *all, const struct ranked_finding *found)
 {
     for (guint i = 0; i < all->len; i++) {
-        const struct found *other = &g_array_index(all, struct found, i);
+        const struct ranked_finding *other = &g_array_index(all, struct ranked_finding, i);
         if (strstr(other->kind->explains, found->kind->name) &&
             other->finding.share >= found->finding.share / 2)
             return true;
@@ -56,17 +56,17 @@ static bool is_explained(const GArray *all, const struct found *found)
     return false;
 }
 
-bool add_findings_table(const struct analysis *analysis, struct error *error)
+bool findings_add_table(const struct analysis *analysis, struct error *error)
 {
-    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct found));
-    for (const struct kind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++) {
-        struct found found = {.kind = kind};
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct ranked_finding));
+    for (const struct finding_kind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++) {
+        struct ranked_finding found = {.kind = kind};
         if ((analysis->time || !kind->needs_time) && !kind->find(analysis, &found.finding, error))
             return false;
-        if (found.finding.text && found.finding.share >= kind->least_share)
+        if (found.finding.text && found.finding.share >= kind->min_share)
             g_array_append_val(all, found);
     }
-    g_array_sort(all, graver_first);
+    g_array_sort(all, by_severity);
 
     struct table *table =
         answer_table(analysis->request->answer, "findings", "Findings", TABLE_SENTENCES);
@@ -75,7 +75,7 @@ bool add_findings_table(const struct analysis *analysis, struct error *error)
                   COLUMN("evidence", "Evidence", CELL_TEXT),
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
     for (guint i = 0; i < all->len; i++) {
-        const struct found *found = &g_array_index(all, struct found, i);
+        const struct ranked_finding *found = &g_array_index(all, struct ranked_finding, i);
         if (is_explained(all, found))
             continue;
         table_text(table, found->kind->name);

@@ -12,18 +12,19 @@ struct finding {
     uint32_t context;            /* where to look; the root if nowhere in particular */
 };
 
-typedef bool finder(const struct analysis *analysis, struct finding *finding, struct error *error);
+typedef bool finding_function(const struct analysis *analysis, struct finding *finding,
+                              struct error *error);
 
-finder find_imbalance, find_communication, find_serial_section, find_unbalanced_region,
+finding_function find_imbalance, find_communication, find_serial_section, find_unbalanced_region,
     find_openmp_runtime, find_io, find_blocked, find_system_time, find_tiny_writes, find_leak,
     find_kept_memory, find_hot_spot;
 
 /* Problems come before notes, and the larger before the smaller. */
-bool add_findings_table(const struct analysis *analysis, struct error *error);
+bool findings_add_table(const struct analysis *analysis, struct error *error);
 
 /* Whether so many seconds out of `whole` are more than the sampling could make up by chance. */
-bool beyond_noise(const struct analysis *analysis, double seconds, double whole);
+bool finding_is_significant(const struct analysis *analysis, double seconds, double whole);
 
 /* A finding on so many seconds of an activity, which names its heaviest call site. */
-void blame_activity(const struct analysis *analysis, enum activity activity, double seconds,
-                    const char *doing, struct finding *finding);
+void finding_describe_activity(const struct analysis *analysis, enum activity activity,
+                               double seconds, const char *doing, struct finding *finding);

@@ -21,7 +21,7 @@ static const struct loop_facts *main_loop(const struct analysis *analysis)
 
 static const char *describe_loop(const struct analysis *analysis)
 {
-    const struct request *request = analysis->request;
+    const struct view_request *request = analysis->request;
     const struct loop_facts *loop = main_loop(analysis);
     if (!loop || !loop->instructions)
         return "";
@@ -31,34 +31,35 @@ static const char *describe_loop(const struct analysis *analysis)
                           : "is not vectorised";
     return answer_format(request->answer, " %s %s; an iteration has %s, %s and %s.",
                          is_loop ? "It" : "Its main loop", width,
-                         count_of(loop->instructions, "instruction").text,
-                         count_of(loop->flop, "floating-point operation").text,
-                         count_of(loop->divisions, "division").text);
+                         format_count(loop->instructions, "instruction").text,
+                         format_count(loop->flop, "floating-point operation").text,
+                         format_count(loop->divisions, "division").text);
 }
 
 bool find_hot_spot(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
     (void)error;
-    const struct request *request = analysis->request;
+    const struct view_request *request = analysis->request;
     const struct database *db = request->db;
-    const struct amounts *amounts = analysis->first;
+    const struct metric_values *values = analysis->first;
     uint32_t scope = analysis->hot.scope;
-    if (!analysis->hot.amount || is_guess(analysis) ||
+    if (!analysis->hot.amount || analysis_has_few_samples(analysis) ||
         scope_activity(request->profile, scope) != ACTIVITY_COMPUTATION)
         return true;
     double amount = (double)analysis->hot.amount;
-    finding->share = amount / (double)amounts->total;
+    finding->share = amount / (double)values->total;
     finding->context = analysis->hot.context;
     finding->text = answer_format(request->answer, "The hottest code is %s, with %.0f%% of %s.",
-                                  hot_phrase(analysis), 100 * finding->share,
-                                  db->metrics[amounts->metric].metric.name);
-    bool says_where = db->scopes[scope].scope.kind == SCOPE_LOOP || is_unnamed(db, scope);
+                                  analysis_hot_spot_phrase(analysis), 100 * finding->share,
+                                  db->metrics[values->metric].metric.name);
+    bool says_where = db->scopes[scope].scope.kind == SCOPE_LOOP || scope_is_stripped(db, scope);
     const char *binary = says_where ? "" : basename(db->modules[db->scopes[scope].module].path);
-    bool calls_libraries = analysis->hot.amount > amounts->of_scope[scope].exclusive * 21 / 20;
+    bool calls_libraries = analysis->hot.amount > values->of_scope[scope].exclusive * 21 / 20;
     finding->evidence = answer_format(
         request->answer, "It %s%s%stakes %s over all threads%s.%s", *binary ? "is in " : "", binary,
         *binary ? ", and " : "",
-        in_words(metric_value(db, amounts->metric, amount), metric_type(db, amounts->metric)).text,
+        format_number(metric_value(db, values->metric, amount), metric_type(db, values->metric))
+            .text,
         calls_libraries ? ", with its calls of system libraries" : "", describe_loop(analysis));
     return true;
 }

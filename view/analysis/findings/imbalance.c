@@ -7,7 +7,7 @@
 /* Slow is nearer to the slowest than to the mean. */
 static bool is_slow(const struct balance *balance, uint32_t rank)
 {
-    return balance->useful[rank] > (balance->most_useful + balance->mean_useful) / 2;
+    return balance->useful[rank] > (balance->max_useful + balance->mean_useful) / 2;
 }
 
 static const char *slow_ranks(const struct analysis *analysis, uint32_t *count)
@@ -31,11 +31,11 @@ static const char *slow_ranks(const struct analysis *analysis, uint32_t *count)
     }
     if (ranges > MAX_RANGES)
         return answer_format(analysis->request->answer, "%s (%s,...)",
-                             count_of(*count, "rank").text, list->str);
+                             format_count(*count, "rank").text, list->str);
     return answer_format(analysis->request->answer, "rank%s %s", *count > 1 ? "s" : "", list->str);
 }
 
-struct cause {
+struct imbalance_cause {
     uint32_t context;
     double excess; /* seconds above the mean, on a slow rank */
     struct spread spread;
@@ -43,28 +43,29 @@ struct cause {
 
 /* The deepest place in the program that still has most of the largest excess. Waiting in MPI evens
  * out the callers of both, so the way there cannot be found by following the excess down. */
-static bool find_cause(const struct analysis *analysis, struct cause *cause, struct error *error)
+static bool find_cause(const struct analysis *analysis, struct imbalance_cause *cause,
+                       struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
     struct database *db = profile->db;
     const struct balance *balance = &analysis->balance;
-    double least = 0.1 * (balance->most_useful - balance->mean_useful), largest = 0;
+    double least = 0.1 * (balance->max_useful - balance->mean_useful), largest = 0;
     for (uint32_t at = balance->main_thread + 1; at < db->subtree_end[balance->main_thread];) {
         struct spread spread = {0};
         double sum = (double)analysis->time->of_context[at].inclusive;
-        if (profile->activity[at] != ACTIVITY_MPI && sum * analysis->seconds_per_amount >= least &&
+        if (profile->activity[at] != ACTIVITY_MPI && sum * analysis->seconds_per_count >= least &&
             !database_spread(db, analysis->time->metric, OVER_RANKS, at, &spread, error))
             return false;
-        if ((double)spread.maximum * analysis->seconds_per_amount < least) {
+        if ((double)spread.maximum * analysis->seconds_per_count < least) {
             at = db->subtree_end[at];
             continue;
         }
-        double excess = ((double)spread.maximum - spread.mean) * analysis->seconds_per_amount;
+        double excess = ((double)spread.maximum - spread.mean) * analysis->seconds_per_count;
         bool is_inside = cause->context && at < db->subtree_end[cause->context];
         if (kind_at(db, at) != SCOPE_LINE && !in_library(profile, at) &&
             !is_runtime(profile->activity[at]) && is_slow(balance, spread.at_maximum) &&
             excess >= least && excess > (is_inside ? 0.75 : 1) * largest) {
-            *cause = (struct cause){at, excess, spread};
+            *cause = (struct imbalance_cause){at, excess, spread};
             largest = MAX(largest, excess);
         }
         at++;
@@ -74,19 +75,19 @@ static bool find_cause(const struct analysis *analysis, struct cause *cause, str
 
 static const char *where_others_wait(const struct analysis *analysis)
 {
-    g_autoptr(GArray) sites = call_sites(analysis->request, analysis->time, ACTIVITY_MPI, true);
+    g_autoptr(GArray) sites = sampled_calls(analysis->request, analysis->time, ACTIVITY_MPI, true);
     for (guint i = 0; i < sites->len; i++) {
-        const struct call_site *site = &g_array_index(sites, struct call_site, i);
+        const struct sampled_call *site = &g_array_index(sites, struct sampled_call, i);
         if (!is_mpi_set_up(site->call))
             return answer_format(analysis->request->answer, " The most waiting is in %s.",
-                                 call_phrase(analysis->request, site));
+                                 sampled_call_phrase(analysis->request, site));
     }
     return "";
 }
 
-static void blame_stall(const struct analysis *analysis, struct finding *finding)
+static void describe_stall(const struct analysis *analysis, struct finding *finding)
 {
-    const struct request *request = analysis->request;
+    const struct view_request *request = analysis->request;
     const struct balance *balance = &analysis->balance;
     uint32_t count = 0;
     const char *ranks = slow_ranks(analysis, &count);
@@ -99,22 +100,22 @@ static void blame_stall(const struct analysis *analysis, struct finding *finding
         "Rank %u slept, or waited for a device or a core, for %s longer than another. The event "
         "REALTIME shows where.%s",
         request->db->ranks[balance->slowest].rank,
-        in_words(balance->slowest_stall, CELL_SECONDS).text, where_others_wait(analysis));
+        format_number(balance->slowest_stall, CELL_SECONDS).text, where_others_wait(analysis));
 }
 
 bool find_imbalance(const struct analysis *analysis, struct finding *finding, struct error *error)
 {
-    const struct request *request = analysis->request;
+    const struct view_request *request = analysis->request;
     const struct balance *balance = &analysis->balance;
-    double gap = balance->most_useful - balance->mean_useful;
-    if (!balance->useful || !beyond_noise(analysis, gap, balance->run_time))
+    double gap = balance->max_useful - balance->mean_useful;
+    if (!balance->useful || !finding_is_significant(analysis, gap, balance->run_time))
         return true;
     finding->share = gap / balance->run_time;
     if (balance->slowest_stall > gap / 2) {
-        blame_stall(analysis, finding);
+        describe_stall(analysis, finding);
         return true;
     }
-    struct cause cause = {0};
+    struct imbalance_cause cause = {0};
     if (!find_cause(analysis, &cause, error))
         return false;
 
@@ -124,23 +125,24 @@ bool find_imbalance(const struct analysis *analysis, struct finding *finding, st
         uint32_t scope = request->db->scope_of[cause.context];
         place = answer_format(
             request->answer, ", %s in %s%s", cause.excess >= gap / 2 ? "mostly" : "partly",
-            scope_phrase(request, scope), named_caller(request, scope, cause.context));
-        double scale = analysis->seconds_per_amount;
+            scope_phrase(request, scope), scope_caller_phrase(request, scope, cause.context));
+        double scale = analysis->seconds_per_count;
         detail = answer_format(
             request->answer,
             " Over all of a rank's threads, that code takes %s on rank %u and %s on average.",
-            in_words((double)cause.spread.maximum * scale, CELL_SECONDS).text,
+            format_number((double)cause.spread.maximum * scale, CELL_SECONDS).text,
             request->db->ranks[cause.spread.at_maximum].rank,
-            in_words(cause.spread.mean * scale, CELL_SECONDS).text);
+            format_number(cause.spread.mean * scale, CELL_SECONDS).text);
     }
     finding->context = cause.context;
     finding->text =
         answer_format(request->answer, "Load imbalance costs %.0f%% of the run: %s %s more work%s.",
                       100 * finding->share, ranks, count > 1 ? "have" : "has", place);
-    finding->evidence = answer_format(
-        request->answer, "Rank %u works for %s, the average rank for %s.%s%s",
-        request->db->ranks[balance->slowest].rank,
-        in_words(balance->most_useful, CELL_SECONDS).text,
-        in_words(balance->mean_useful, CELL_SECONDS).text, detail, where_others_wait(analysis));
+    finding->evidence =
+        answer_format(request->answer, "Rank %u works for %s, the average rank for %s.%s%s",
+                      request->db->ranks[balance->slowest].rank,
+                      format_number(balance->max_useful, CELL_SECONDS).text,
+                      format_number(balance->mean_useful, CELL_SECONDS).text, detail,
+                      where_others_wait(analysis));
     return true;
 }

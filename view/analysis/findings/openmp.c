@@ -5,9 +5,9 @@
 #include "view/query/columns.h"
 #include "view/render/number_format.h"
 
-struct waiting {
-    double seconds, at_culprit;
-    uint32_t culprit; /* the heaviest context of the function that most of it is beneath */
+struct openmp_wait {
+    double seconds, at_context;
+    uint32_t context; /* the heaviest context of the function that most of it is beneath */
 };
 
 static bool is_own_frame(const void *data, uint32_t context)
@@ -17,8 +17,8 @@ static bool is_own_frame(const void *data, uint32_t context)
            profile->activity[context] == ACTIVITY_COMPUTATION;
 }
 
-static bool sum_waiting(const struct analysis *analysis, const char *name, struct waiting *waiting,
-                        struct error *error)
+static bool sum_waiting(const struct analysis *analysis, const char *name,
+                        struct openmp_wait *waiting, struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
     struct database *db = profile->db;
@@ -32,12 +32,12 @@ static bool sum_waiting(const struct analysis *analysis, const char *name, struc
             strcmp(scope_at(db, at)->scope.name, name) != 0)
             continue;
         uint32_t frame = climb(db, distances, at, is_own_frame, profile);
-        double seconds = (double)inclusive[at] * analysis->seconds_per_amount;
+        double seconds = (double)inclusive[at] * analysis->seconds_per_count;
         double in_function = by_function[db->scope_of[frame]] += seconds;
         waiting->seconds += seconds;
-        if (in_function > waiting->at_culprit) {
-            waiting->at_culprit = in_function;
-            waiting->culprit = frame;
+        if (in_function > waiting->at_context) {
+            waiting->at_context = in_function;
+            waiting->context = frame;
         }
     }
     return inclusive != NULL;
@@ -46,22 +46,22 @@ static bool sum_waiting(const struct analysis *analysis, const char *name, struc
 static bool find_waiting(const struct analysis *analysis, const char *name, const char *problem,
                          const char *doing, struct finding *finding, struct error *error)
 {
-    const struct request *request = analysis->request;
-    struct waiting waiting = {0};
+    const struct view_request *request = analysis->request;
+    struct openmp_wait waiting = {0};
     if (!sum_waiting(analysis, name, &waiting, error))
         return false;
-    if (!beyond_noise(analysis, waiting.seconds, analysis->all_seconds))
+    if (!finding_is_significant(analysis, waiting.seconds, analysis->all_seconds))
         return true;
     finding->share = waiting.seconds / analysis->all_seconds;
-    finding->context = waiting.culprit;
+    finding->context = waiting.context;
     finding->text = answer_format(
         request->answer, "%s costs %.0f%% of the threads' time, %s in %s.", problem,
-        100 * finding->share, waiting.at_culprit >= waiting.seconds / 2 ? "mostly" : "partly",
-        scope_label(request, request->db->scope_of[waiting.culprit]));
+        100 * finding->share, waiting.at_context >= waiting.seconds / 2 ? "mostly" : "partly",
+        scope_label(request, request->db->scope_of[waiting.context]));
     finding->evidence =
         answer_format(request->answer, "OpenMP threads %s for %s in all, and for %s there.", doing,
-                      in_words(waiting.seconds, CELL_SECONDS).text,
-                      in_words(waiting.at_culprit, CELL_SECONDS).text);
+                      format_number(waiting.seconds, CELL_SECONDS).text,
+                      format_number(waiting.at_context, CELL_SECONDS).text);
     return true;
 }
 
@@ -82,11 +82,12 @@ bool find_unbalanced_region(const struct analysis *analysis, struct finding *fin
 bool find_openmp_runtime(const struct analysis *analysis, struct finding *finding,
                          struct error *error)
 {
-    struct waiting waiting = {0};
+    struct openmp_wait waiting = {0};
     if (!sum_waiting(analysis, "<omp idle>", &waiting, error) ||
         !sum_waiting(analysis, "<omp barrier>", &waiting, error))
         return false;
-    blame_activity(analysis, ACTIVITY_OPENMP, analysis->sampled[ACTIVITY_OPENMP] - waiting.seconds,
-                   "in the OpenMP runtime", finding);
+    finding_describe_activity(analysis, ACTIVITY_OPENMP,
+                              analysis->sampled[ACTIVITY_OPENMP] - waiting.seconds,
+                              "in the OpenMP runtime", finding);
     return true;
 }
