@@ -16,7 +16,7 @@ static struct database *open_unfinished(const char *directory, struct error *err
     if (!inputs || !place_allows_reading(directory, inputs, error))
         return NULL;
     bool running = seems_to_run(directory, inputs);
-    if (running || !inputs_are_own(directory) || access(directory, W_OK) != 0)
+    if (running || !inputs_owned_by_user(directory) || access(directory, W_OK) != 0)
         return preview_open(directory, inputs, running, error);
 
     struct error failed = {0};
@@ -40,7 +40,8 @@ struct database *command_open_result(const char *path, struct error *error)
     if (result_has(result, RESULT_MANIFEST) && result_has(result, RESULT_DATABASE)) {
         g_autoptr(Database) db = database_open(directory, error);
         /* Looking at every node file is dear, and a whole run has no more to come. */
-        if (!db || (manifest_is_current(db) && (database_is_whole(db) || database_is_current(db))))
+        if (!db ||
+            (manifest_is_current(db) && (database_is_complete(db) || database_is_current(db))))
             return g_steal_pointer(&db);
     }
     /* The server opens results on several threads, and a process has only one watch. */

@@ -14,7 +14,7 @@ static bool pack_result(const char *directory, bool no_sources, bool binaries, s
 {
     g_autoptr(Database) db = database_open(directory, error);
     struct settings settings;
-    if (!db || !settings_of_run(&settings, db->run.spec, error))
+    if (!db || !prof_load_settings(&settings, db->run.spec, error))
         return false;
     if (result_is_archive(db->result))
         return error_set(error, EINVAL, "%s is an archive; unpack it and name the directory",

@@ -38,7 +38,7 @@ static struct database *make_database(const char *path, char **structure_paths, 
     g_autoptr(GPtrArray) owners = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GArray) inputs = inputs_list(directory, error);
     bool ok = inputs && load_structures(structure_paths, given, owners, error) &&
-              reduce(&(struct reduction){directory, inputs, given, LONE_CREW}, error);
+              prof_reduce(&(struct reduction){directory, inputs, given, SINGLE_WORKER}, error);
     return ok ? manifest_write(directory, seems_to_run(directory, inputs), error) : NULL;
 }
 

@@ -180,7 +180,7 @@ static bool add_values(struct bench *bench, const uint32_t *metric_of, const uin
 }
 
 static bool measure_ranks(struct bench *bench, const struct input *input,
-                          const struct open_node *node, const struct roster *roster,
+                          const struct input_node *node, const struct roster *roster,
                           const uint32_t *metric_of, const uint32_t *context_of,
                           struct error *error)
 {
@@ -215,9 +215,10 @@ static bool measure_node(struct bench *bench, uint32_t index, uint64_t start_epo
 {
     const struct plan *plan = bench->plan;
     const struct input *input = &g_array_index(plan->survey->nodes, struct input, index);
-    AUTO_NODE node = {0};
+    AUTO_INPUT_NODE node = {0};
     AUTO_SURVEY_MAP map = {0};
-    if (!open_node(&node, plan->directory, input->file, error) || !open_node_contexts(&node, error))
+    if (!input_node_open(&node, plan->directory, input->file, error) ||
+        !input_node_read_contexts(&node, error))
         return false;
     if (g_bytes_get_size(node.bytes) != input->size || !survey_find(plan->survey, &node, &map))
         return has_changed(input, error);

@@ -56,7 +56,7 @@ uint64_t inputs_size(const GArray *inputs)
     return size;
 }
 
-const char *inputs_lack(const GArray *inputs, const struct database *db)
+const char *inputs_find_missing(const GArray *inputs, const struct database *db)
 {
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     for (uint32_t i = 0; i < inputs->len; i++)
@@ -67,14 +67,15 @@ const char *inputs_lack(const GArray *inputs, const struct database *db)
     return NULL;
 }
 
-bool inputs_are_own(const char *directory)
+bool inputs_owned_by_user(const char *directory)
 {
     g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
     struct stat status;
     return lstat(nodes, &status) == 0 && status.st_uid == geteuid();
 }
 
-bool open_node(struct open_node *node, const char *directory, const char *file, struct error *error)
+bool input_node_open(struct input_node *node, const char *directory, const char *file,
+                     struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, file, NULL);
     if (!(node->bytes = file_map_log(path, error)))
@@ -87,7 +88,7 @@ bool open_node(struct open_node *node, const char *directory, const char *file, 
     return true;
 }
 
-bool open_node_contexts(struct open_node *node, struct error *error)
+bool input_node_read_contexts(struct input_node *node, struct error *error)
 {
     if (!node_file_contexts(node->file, &node->buffer, error))
         return false;
@@ -95,10 +96,10 @@ bool open_node_contexts(struct open_node *node, struct error *error)
     return true;
 }
 
-void open_node_clear(struct open_node *node)
+void input_node_clear(struct input_node *node)
 {
     g_clear_pointer(&node->file, node_file_close);
     g_bytes_unref(node->bytes);
     buffer_free(&node->buffer);
-    *node = (struct open_node){0};
+    *node = (struct input_node){0};
 }

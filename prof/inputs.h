@@ -27,22 +27,22 @@ uint64_t inputs_fingerprint(const GArray *inputs);
 uint64_t inputs_size(const GArray *inputs);
 
 /* A node file of the database that is not among the inputs, or NULL. */
-const char *inputs_lack(const GArray *inputs, const struct database *db);
+const char *inputs_find_missing(const GArray *inputs, const struct database *db);
 
 /* Whether the measurements belong to the user who runs this. */
-bool inputs_are_own(const char *directory);
+bool inputs_owned_by_user(const char *directory);
 
 /* Starts as {0}. */
-struct open_node {
+struct input_node {
     GBytes *bytes;
     struct node_file *file;
     const struct node_tables *tables;
     struct buffer buffer;
-    const struct node_context *contexts; /* after open_node_contexts */
+    const struct node_context *contexts; /* after input_node_read_contexts */
 };
-#define AUTO_NODE __attribute__((cleanup(open_node_clear))) struct open_node
+#define AUTO_INPUT_NODE __attribute__((cleanup(input_node_clear))) struct input_node
 
-bool open_node(struct open_node *node, const char *directory, const char *file,
-               struct error *error);
-bool open_node_contexts(struct open_node *node, struct error *error);
-void open_node_clear(struct open_node *node);
+bool input_node_open(struct input_node *node, const char *directory, const char *file,
+                     struct error *error);
+bool input_node_read_contexts(struct input_node *node, struct error *error);
+void input_node_clear(struct input_node *node);

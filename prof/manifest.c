@@ -331,7 +331,7 @@ char *manifest_dump(const json_t *manifest)
 
 struct database *manifest_write(const char *directory, bool running, struct error *error)
 {
-    g_autoptr(Database) db = database_open_bare(directory, error);
+    g_autoptr(Database) db = database_open_without_manifest(directory, error);
     if (!db)
         return NULL;
     db->manifest = describe(db, running);

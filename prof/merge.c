@@ -143,7 +143,7 @@ static bool map_tables(struct survey *survey, const struct node_tables *tables,
 }
 
 /* Maps the contexts that are not mapped yet. */
-static bool map_contexts(struct survey *survey, const struct open_node *node,
+static bool map_contexts(struct survey *survey, const struct input_node *node,
                          struct survey_map *map, bool add)
 {
     bool whole = true;
@@ -167,7 +167,7 @@ static bool map_contexts(struct survey *survey, const struct open_node *node,
     return whole;
 }
 
-bool survey_find(struct survey *survey, const struct open_node *node, struct survey_map *map)
+bool survey_find(struct survey *survey, const struct input_node *node, struct survey_map *map)
 {
     const struct node_tables *tables = node->tables;
     map->metric_of = g_new(uint32_t, tables->metric_count + 1);
@@ -193,14 +193,14 @@ void survey_map_clear(struct survey_map *map)
 
 /* A file that has been read, and waits for its turn. */
 struct visit {
-    struct open_node node;
+    struct input_node node;
     struct survey_map map;
     uint64_t *sums; /* by metric, then context */
 };
 
 static void visit_clear(struct visit *visit)
 {
-    open_node_clear(&visit->node);
+    input_node_clear(&visit->node);
     survey_map_clear(&visit->map);
     g_free(visit->sums);
 }
@@ -231,8 +231,8 @@ static bool read_sums(struct visit *visit, const char *file, struct error *error
 static bool prepare(struct survey *survey, struct visit *visit, const char *directory,
                     const char *file, struct error *error)
 {
-    if (!open_node(&visit->node, directory, file, error) ||
-        !open_node_contexts(&visit->node, error) || !read_sums(visit, file, error))
+    if (!input_node_open(&visit->node, directory, file, error) ||
+        !input_node_read_contexts(&visit->node, error) || !read_sums(visit, file, error))
         return false;
     survey_find(survey, &visit->node, &visit->map);
     return true;
@@ -264,7 +264,7 @@ static bool commit(struct survey *survey, struct visit *visit, struct error *err
     return true;
 }
 
-static void list_node(struct survey *survey, struct input input, const struct open_node *node)
+static void list_node(struct survey *survey, struct input input, const struct input_node *node)
 {
     const struct node_tables *tables = node->tables;
     input.size = g_bytes_get_size(node->bytes);

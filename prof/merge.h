@@ -65,4 +65,4 @@ void survey_map_clear(struct survey_map *map);
 #define AUTO_SURVEY_MAP __attribute__((cleanup(survey_map_clear))) struct survey_map
 
 /* False if the survey lacks some of the node. Safe on several threads. */
-bool survey_find(struct survey *survey, const struct open_node *node, struct survey_map *map);
+bool survey_find(struct survey *survey, const struct input_node *node, struct survey_map *map);

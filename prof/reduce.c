@@ -15,7 +15,7 @@
 
 struct worker {
     const struct reduction *reduction;
-    const struct crew *crew;
+    const struct workers *workers;
     struct plan plan;
     struct statistics statistics;
     struct unified unified; /* the others have only the outline */
@@ -23,14 +23,14 @@ struct worker {
 
     /* The lead's alone. */
     struct sampled sampled;
-    struct open_node first;
+    struct input_node first;
     struct readers readers;
 };
 
 static void worker_clear(struct worker *worker)
 {
     block_writer_free(worker->writer);
-    open_node_clear(&worker->first);
+    input_node_clear(&worker->first);
     statistics_clear(&worker->statistics);
     slots_clear(&worker->plan.slots);
     unified_clear(&worker->unified);
@@ -38,7 +38,7 @@ static void worker_clear(struct worker *worker)
     survey_free(worker->plan.survey);
 }
 
-bool settings_of_run(struct settings *settings, const char *spec, struct error *error)
+bool prof_load_settings(struct settings *settings, const char *spec, struct error *error)
 {
     /* Another release or site may have written a SPEC that this one refuses. What it said of
      * sources is then unknown, so none is copied. */
@@ -54,20 +54,20 @@ static bool send_survey(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
     const struct survey *survey = worker->plan.survey;
-    g_autofree char *path = crew_path(worker->crew, FRAMES, from);
+    g_autofree char *path = workers_file_path(worker->workers, FRAMES, from);
     struct extent nodes = {survey->nodes->data, survey->nodes->len * sizeof(struct input)};
     return survey_save(survey, path, error) &&
-           parcel_write(worker->crew, NODES, from, &nodes, 1, error);
+           workers_write_arrays(worker->workers, NODES, from, &nodes, 1, error);
 }
 
 static bool join_survey(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
     struct survey *survey = worker->plan.survey;
-    g_autofree char *path = crew_await(worker->crew, FRAMES, from);
+    g_autofree char *path = workers_await_file(worker->workers, FRAMES, from);
     AUTO_BUFFER nodes = {0};
     if (!survey_join(survey, path, error) ||
-        !parcel_read(worker->crew, NODES, from, (struct buffer *[]){&nodes}, 1, error))
+        !workers_read_arrays(worker->workers, NODES, from, (struct buffer *[]){&nodes}, 1, error))
         return false;
     g_array_append_vals(survey->nodes, nodes.data, nodes.size / sizeof(struct input));
     return true;
@@ -75,22 +75,22 @@ static bool join_survey(void *state, uint32_t from, struct error *error)
 
 static bool survey_all(struct worker *worker, struct error *error)
 {
-    const struct crew *crew = worker->crew;
+    const struct workers *workers = worker->workers;
     const GArray *inputs = worker->reduction->inputs;
-    uint32_t first = crew_share(crew, crew->index, inputs->len);
-    uint32_t end = crew_share(crew, crew->index + 1, inputs->len);
+    uint32_t first = workers_share_start(workers, workers->index, inputs->len);
+    uint32_t end = workers_share_start(workers, workers->index + 1, inputs->len);
     return survey_nodes(worker->plan.survey, worker->plan.directory,
                         (const struct input *)inputs->data + first, end - first, error) &&
-           crew_gather(crew, send_survey, join_survey, worker, error);
+           workers_gather(workers, send_survey, join_survey, worker, error);
 }
 
 /* A database is worth more than one that is made from what is left of its node files. */
 static bool loses_no_node(const struct survey *survey, const char *directory, struct error *error)
 {
     g_autoptr(Database) earlier = NULL;
-    if (!database_open_earlier(directory, &earlier, error))
+    if (!database_open_to_replace(directory, &earlier, error))
         return false;
-    const char *lost = earlier ? inputs_lack(survey->nodes, earlier) : NULL;
+    const char *lost = earlier ? inputs_find_missing(survey->nodes, earlier) : NULL;
     return !lost || error_set(error, ENOENT,
                               "%s/%s is gone or damaged, so the database that was made with it is "
                               "kept; restore the file from the archive, or remove " RESULT_DATABASE
@@ -106,8 +106,8 @@ static bool settle_survey(struct worker *worker, struct error *error)
     if (!loses_no_node(survey, directory, error) || !survey_check(survey, error))
         return false;
     survey_sort_nodes(survey);
-    if (!open_node(&worker->first, directory, g_array_index(survey->nodes, struct input, 0).file,
-                   error))
+    if (!input_node_open(&worker->first, directory,
+                         g_array_index(survey->nodes, struct input, 0).file, error))
         return false;
     survey_sort_metrics(survey, worker->first.tables->info.spec);
     return true;
@@ -118,7 +118,7 @@ static bool make_tree(struct worker *worker, struct error *error)
     struct survey *survey = worker->plan.survey;
     const char *directory = worker->plan.directory;
     struct settings settings;
-    if (!settings_of_run(&settings, worker->first.tables->info.spec, error) ||
+    if (!prof_load_settings(&settings, worker->first.tables->info.spec, error) ||
         !sampled_find(&worker->sampled, survey, directory, worker->reduction->given, false, error))
         return false;
     progress_stage("unifying the call trees", 0);
@@ -139,14 +139,15 @@ static bool send_outline(const struct worker *worker, struct error *error)
         {outline->parent, outline->context_count * sizeof(uint32_t)},
         {outline->mpi_part, outline->context_count},
         {outline->context_of, worker->plan.survey->frames.count * sizeof(uint32_t)}};
-    return parcel_write(worker->crew, OUTLINE, 0, extents, G_N_ELEMENTS(extents), error);
+    return workers_write_arrays(worker->workers, OUTLINE, 0, extents, G_N_ELEMENTS(extents), error);
 }
 
 static bool receive_outline(struct worker *worker, struct error *error)
 {
     struct buffer parent = {0}, mpi_part = {0}, context_of = {0};
     struct buffer *const buffers[] = {&parent, &mpi_part, &context_of};
-    bool ok = parcel_read(worker->crew, OUTLINE, 0, buffers, G_N_ELEMENTS(buffers), error);
+    bool ok =
+        workers_read_arrays(worker->workers, OUTLINE, 0, buffers, G_N_ELEMENTS(buffers), error);
     worker->unified.outline = (struct outline){.context_count = parent.size / sizeof(uint32_t),
                                                .parent = (uint32_t *)parent.data,
                                                .mpi_part = mpi_part.data,
@@ -157,25 +158,25 @@ static bool receive_outline(struct worker *worker, struct error *error)
 /* The survey goes out first, so that the others read it while the lead makes the tree. */
 static bool lead_to_tree(struct worker *worker, struct error *error)
 {
-    const struct crew *crew = worker->crew;
-    bool alone = crew->count == 1;
+    const struct workers *workers = worker->workers;
+    bool alone = workers->count == 1;
     return settle_survey(worker, error) &&
-           (alone || (send_survey(worker, 0, error) && crew->meet(error))) &&
+           (alone || (send_survey(worker, 0, error) && workers->barrier(error))) &&
            make_tree(worker, error) &&
-           (alone || (send_outline(worker, error) && crew->meet(error)));
+           (alone || (send_outline(worker, error) && workers->barrier(error)));
 }
 
 static bool follow_to_tree(struct worker *worker, struct error *error)
 {
     survey_free(worker->plan.survey);
     worker->plan.survey = survey_new();
-    return worker->crew->meet(error) && join_survey(worker, 0, error) &&
-           worker->crew->meet(error) && receive_outline(worker, error);
+    return worker->workers->barrier(error) && join_survey(worker, 0, error) &&
+           worker->workers->barrier(error) && receive_outline(worker, error);
 }
 
 static bool agree_on_tree(struct worker *worker, struct error *error)
 {
-    return (worker->crew->index == 0 ? lead_to_tree : follow_to_tree)(worker, error) &&
+    return (worker->workers->index == 0 ? lead_to_tree : follow_to_tree)(worker, error) &&
            slots_init(&worker->plan.slots, worker->plan.survey, worker->plan.outline, error);
 }
 
@@ -184,15 +185,16 @@ static bool send_statistics(void *state, uint32_t from, struct error *error)
     const struct worker *worker = state;
     AUTO_BUFFER encoded = {0};
     statistics_encode(&encoded, &worker->statistics, worker->plan.slots.count);
-    return parcel_write(worker->crew, STATISTICS, from,
-                        &(struct extent){encoded.data, encoded.size}, 1, error);
+    return workers_write_arrays(worker->workers, STATISTICS, from,
+                                &(struct extent){encoded.data, encoded.size}, 1, error);
 }
 
 static bool join_statistics(void *state, uint32_t from, struct error *error)
 {
     struct worker *worker = state;
     AUTO_BUFFER encoded = {0};
-    if (!parcel_read(worker->crew, STATISTICS, from, (struct buffer *[]){&encoded}, 1, error))
+    if (!workers_read_arrays(worker->workers, STATISTICS, from, (struct buffer *[]){&encoded}, 1,
+                             error))
         return false;
     statistics_join_encoded(&worker->statistics, cursor_over(encoded.data, encoded.size));
     return true;
@@ -202,9 +204,9 @@ static bool join_statistics(void *state, uint32_t from, struct error *error)
  * their statistics. Its maps go straight into the database, and theirs follow them there. */
 static bool begin_output(struct worker *worker, struct error *error)
 {
-    const struct crew *crew = worker->crew;
-    if (crew->index != 0) {
-        worker->writer = crew_create(crew, MAPS, crew->index, error);
+    const struct workers *workers = worker->workers;
+    if (workers->index != 0) {
+        worker->writer = workers_create_file(workers, MAPS, workers->index, error);
         return worker->writer;
     }
     g_autofree char *path = g_build_filename(worker->plan.directory, RESULT_DATABASE, NULL);
@@ -218,36 +220,38 @@ static bool begin_output(struct worker *worker, struct error *error)
 
 static bool measure_all(struct worker *worker, struct error *error)
 {
-    const struct crew *crew = worker->crew;
+    const struct workers *workers = worker->workers;
     const struct plan *plan = &worker->plan;
     statistics_init(&worker->statistics, plan->slots.count);
     uint32_t count = plan->survey->nodes->len;
-    return measure_nodes(&worker->statistics, plan, crew_share(crew, crew->index, count),
-                         crew_share(crew, crew->index + 1, count), worker->writer, error) &&
-           (crew->index == 0 || blocks_seal(worker->writer, error)) &&
-           crew_gather(crew, send_statistics, join_statistics, worker, error);
+    return measure_nodes(
+               &worker->statistics, plan, workers_share_start(workers, workers->index, count),
+               workers_share_start(workers, workers->index + 1, count), worker->writer, error) &&
+           (workers->index == 0 || blocks_seal(worker->writer, error)) &&
+           workers_gather(workers, send_statistics, join_statistics, worker, error);
 }
 
 static bool end_database(struct worker *worker, struct error *error)
 {
     progress_stage("writing the database", 0);
-    for (uint32_t other = 1; other < worker->crew->count; other++)
-        if (!crew_copy_blocks(worker->crew, MAPS, other, DB_CONTEXT_MAP, worker->writer, error))
+    for (uint32_t other = 1; other < worker->workers->count; other++)
+        if (!workers_copy_blocks(worker->workers, MAPS, other, DB_CONTEXT_MAP, worker->writer,
+                                 error))
             return false;
     store_statistics(worker->writer, &worker->plan, &worker->statistics);
     return blocks_seal(worker->writer, error);
 }
 
-bool reduce(const struct reduction *reduction, struct error *error)
+bool prof_reduce(const struct reduction *reduction, struct error *error)
 {
     __attribute__((cleanup(worker_clear))) struct worker worker = {
         .reduction = reduction,
-        .crew = &reduction->crew,
+        .workers = &reduction->workers,
         .plan = {.directory = reduction->directory,
                  .survey = survey_new(),
                  .outline = &worker.unified.outline},
     };
     return survey_all(&worker, error) && agree_on_tree(&worker, error) &&
            begin_output(&worker, error) && measure_all(&worker, error) &&
-           (reduction->crew.index != 0 || end_database(&worker, error));
+           (reduction->workers.index != 0 || end_database(&worker, error));
 }

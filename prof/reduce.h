@@ -13,10 +13,10 @@ struct reduction {
     const char *directory;
     const GArray *inputs;   /* from inputs_list, the same for all workers */
     const GPtrArray *given; /* structures that the user has made, or NULL */
-    struct crew crew;
+    struct workers workers;
 };
 
-bool reduce(const struct reduction *reduction, struct error *error);
+bool prof_reduce(const struct reduction *reduction, struct error *error);
 
 /* The settings of a run: today's configuration files, and the run's SPEC over them. */
-bool settings_of_run(struct settings *settings, const char *spec, struct error *error);
+bool prof_load_settings(struct settings *settings, const char *spec, struct error *error);

@@ -7,7 +7,7 @@
 #include "common/util/message.h"
 #include "common/util/progress.h"
 
-char *kept_binary_path(const char *directory, const char *id)
+char *sampled_binary_copy_path(const char *directory, const char *id)
 {
     if (!*id || id[strspn(id, "0123456789abcdefxh-")])
         return NULL;
@@ -137,7 +137,7 @@ static void analyse(struct sampled *sampled, const struct survey *survey, const 
         uint32_t m = g_array_index(wanted, uint32_t, w);
         const struct node_module *module = &g_array_index(survey->modules, struct node_module, m);
         const GArray *list = modules[m].addresses;
-        char *copy = kept_binary_path(directory, module->id);
+        char *copy = sampled_binary_copy_path(directory, module->id);
         g_ptr_array_add(copies, copy);
         requests[w] = (struct binary_request){
             .path = module->path,

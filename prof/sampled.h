@@ -25,4 +25,4 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
 GPtrArray *sampled_analyse(const char *directory, struct error *error);
 
 /* Where the result would keep a copy of a binary, or NULL if its id is no file name. */
-char *kept_binary_path(const char *directory, const char *id);
+char *sampled_binary_copy_path(const char *directory, const char *id);

@@ -153,7 +153,7 @@ bool sources_copy(const char *directory, const struct unified *unified, struct s
                   struct error *error)
 {
     /* Somebody else's measurements could name any file, and that user could read the copy. */
-    if (!settings->copy_sources || !inputs_are_own(directory))
+    if (!settings->copy_sources || !inputs_owned_by_user(directory))
         return true;
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
     g_autofree char *source_map = join_source_map(settings);

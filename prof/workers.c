@@ -15,33 +15,33 @@ enum {
     POLL_MS = 20,
 };
 
-bool crew_gather(const struct crew *crew, crew_step send, crew_step join, void *state,
-                 struct error *error)
+bool workers_gather(const struct workers *workers, workers_step send, workers_step join,
+                    void *state, struct error *error)
 {
-    for (uint64_t stride = 1; stride < crew->count; stride *= FAN_IN) {
-        bool joins = crew->index % (stride * FAN_IN) == 0;
-        bool sends = crew->index % stride == 0 && !joins;
-        if ((sends && !send(state, crew->index, error)) || !crew->meet(error))
+    for (uint64_t stride = 1; stride < workers->count; stride *= FAN_IN) {
+        bool joins = workers->index % (stride * FAN_IN) == 0;
+        bool sends = workers->index % stride == 0 && !joins;
+        if ((sends && !send(state, workers->index, error)) || !workers->barrier(error))
             return false;
-        uint64_t end = MIN(crew->index + stride * FAN_IN, crew->count);
-        for (uint64_t other = crew->index + stride; joins && other < end; other += stride)
+        uint64_t end = MIN(workers->index + stride * FAN_IN, workers->count);
+        for (uint64_t other = workers->index + stride; joins && other < end; other += stride)
             if (!join(state, other, error))
                 return false;
     }
     return true;
 }
 
-char *crew_path(const struct crew *crew, const char *name, uint32_t worker)
+char *workers_file_path(const struct workers *workers, const char *name, uint32_t worker)
 {
-    return g_strdup_printf("%s/%s-%u", crew->folder, name, worker);
+    return g_strdup_printf("%s/%s-%u", workers->folder, name, worker);
 }
 
-char *crew_await(const struct crew *crew, const char *name, uint32_t worker)
+char *workers_await_file(const struct workers *workers, const char *name, uint32_t worker)
 {
-    char *path = crew_path(crew, name, worker);
+    char *path = workers_file_path(workers, name, worker);
     for (int waited = 0; waited < TIMEOUT_MS && access(path, F_OK) != 0; waited += POLL_MS) {
         /* Opening its folder makes NFS ask the server again. */
-        GDir *folder = g_dir_open(crew->folder, 0, NULL);
+        GDir *folder = g_dir_open(workers->folder, 0, NULL);
         if (folder)
             g_dir_close(folder);
         g_usleep(POLL_MS * G_TIME_SPAN_MILLISECOND);
@@ -49,10 +49,10 @@ char *crew_await(const struct crew *crew, const char *name, uint32_t worker)
     return path;
 }
 
-struct block_writer *crew_create(const struct crew *crew, const char *name, uint32_t worker,
-                                 struct error *error)
+struct block_writer *workers_create_file(const struct workers *workers, const char *name,
+                                         uint32_t worker, struct error *error)
 {
-    g_autofree char *path = crew_path(crew, name, worker);
+    g_autofree char *path = workers_file_path(workers, name, worker);
     return blocks_create(path, PARCEL_KIND, &READERS_OWNER_ONLY, error);
 }
 
@@ -61,10 +61,10 @@ static void encode_piece(struct buffer *out, const void *data, size_t first, siz
     buffer_put(out, (const char *)data + first, end - first);
 }
 
-bool parcel_write(const struct crew *crew, const char *name, uint32_t worker,
-                  const struct extent *extents, size_t count, struct error *error)
+bool workers_write_arrays(const struct workers *workers, const char *name, uint32_t worker,
+                          const struct extent *extents, size_t count, struct error *error)
 {
-    g_autoptr(BlockWriter) writer = crew_create(crew, name, worker, error);
+    g_autoptr(BlockWriter) writer = workers_create_file(workers, name, worker, error);
     if (!writer)
         return false;
     for (size_t e = 0; e < count; e++)
@@ -89,22 +89,22 @@ static void close_parcel(struct open_parcel *parcel)
 }
 #define AUTO_PARCEL __attribute__((cleanup(close_parcel))) struct open_parcel
 
-static bool open_parcel(struct open_parcel *parcel, const struct crew *crew, const char *name,
+static bool open_parcel(struct open_parcel *parcel, const struct workers *workers, const char *name,
                         uint32_t worker, struct error *error)
 {
-    g_autofree char *path = crew_await(crew, name, worker);
+    g_autofree char *path = workers_await_file(workers, name, worker);
     if (!(parcel->bytes = file_map(path, error)))
         return false;
     return block_file_open(&parcel->file, g_bytes_get_data(parcel->bytes, NULL),
                            g_bytes_get_size(parcel->bytes), PARCEL_KIND, path, error);
 }
 
-bool parcel_read(const struct crew *crew, const char *name, uint32_t worker,
-                 struct buffer *const *buffers, size_t count, struct error *error)
+bool workers_read_arrays(const struct workers *workers, const char *name, uint32_t worker,
+                         struct buffer *const *buffers, size_t count, struct error *error)
 {
     AUTO_PARCEL parcel = {0};
     AUTO_BUFFER piece = {0};
-    if (!open_parcel(&parcel, crew, name, worker, error))
+    if (!open_parcel(&parcel, workers, name, worker, error))
         return false;
     for (size_t b = 0; b < count; b++) {
         size_t piece_count;
@@ -120,11 +120,11 @@ bool parcel_read(const struct crew *crew, const char *name, uint32_t worker,
     return true;
 }
 
-bool crew_copy_blocks(const struct crew *crew, const char *name, uint32_t worker, uint32_t type,
-                      struct block_writer *writer, struct error *error)
+bool workers_copy_blocks(const struct workers *workers, const char *name, uint32_t worker,
+                         uint32_t type, struct block_writer *writer, struct error *error)
 {
     AUTO_PARCEL parcel = {0};
-    if (!open_parcel(&parcel, crew, name, worker, error))
+    if (!open_parcel(&parcel, workers, name, worker, error))
         return false;
     size_t count;
     const struct block *blocks = block_file_all(&parcel.file, type, &count);

@@ -163,7 +163,7 @@ static void count_module(const struct db_module *module, const struct module_cou
                                      .addresses = addresses,
                                      .address_count = executions->len};
     g_autofree struct loop_facts *facts = g_new(struct loop_facts, executions->len);
-    if (executions->len == 0 || !instruction_facts(&request, facts, NULL))
+    if (executions->len == 0 || !structure_instruction_facts(&request, facts, NULL))
         return;
     structure_analyse(&request, 1);
     append_loops(&request, counts, facts, loops);

@@ -98,7 +98,7 @@ static bool add_roofs(const char *directory, const struct node_tables *node, uin
                       struct error *error)
 {
     struct settings settings;
-    if (!settings_of_run(&settings, node->info.spec, error))
+    if (!prof_load_settings(&settings, node->info.spec, error))
         return false;
     cpu_set_t cpus = cpus_of_run(node);
     struct workers workers = count_workers(node);

@@ -73,7 +73,7 @@ static void remove_folder(const char *folder)
 static json_t *count_loops(const struct roofline_job *job, const char *result, uint64_t last_cache,
                            struct error *error)
 {
-    g_autoptr(Database) db = database_open_bare(result, error);
+    g_autoptr(Database) db = database_open_without_manifest(result, error);
     g_autofree char *folder = db ? temporary_folder(result, error) : NULL;
     if (!folder)
         return NULL;
@@ -88,7 +88,7 @@ static json_t *count_loops(const struct roofline_job *job, const char *result, u
 static bool add_counts(const struct roofline_job *job, const char *result, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(result, error);
-    if (!inputs || !reduce(&(struct reduction){result, inputs, NULL, LONE_CREW}, error))
+    if (!inputs || !prof_reduce(&(struct reduction){result, inputs, NULL, SINGLE_WORKER}, error))
         return false;
     struct error failed = {0};
     json_auto_t *file = roofline_load(result);

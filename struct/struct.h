@@ -45,8 +45,8 @@ uint32_t structure_find(const struct structure *structure, uint64_t address);
 
 /* Sets facts[i] to those of the one instruction that starts at the request's i-th address: all
  * zero if there is none. Fails if the binary is gone or changed. */
-bool instruction_facts(const struct binary_request *request, struct loop_facts *facts,
-                       struct error *error);
+bool structure_instruction_facts(const struct binary_request *request, struct loop_facts *facts,
+                                 struct error *error);
 
 /* One file holds any number of structures. It is written for those who may read all of them.
  * Loading returns an array that owns them, whose readers the caller limits to those of the file. */

@@ -1,6 +1,6 @@
 noinst_LIBRARIES += common/database/libdatabase.a
 common_database_libdatabase_a_SOURCES = common/database/activity.c common/database/activity.h \
-	common/database/climb.h common/database/database.c common/database/database.h \
+	common/database/ancestor.h common/database/database.c common/database/database.h \
 	common/database/database_calls.c common/database/database_calls.h \
 	common/database/database_files.c common/database/database_format.c \
 	common/database/database_format.h common/database/database_private.h \

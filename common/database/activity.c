@@ -49,7 +49,7 @@ static uint8_t library_role(const char *path)
     return ACTIVITY_COMPUTATION;
 }
 
-bool is_system_library(const char *path)
+bool activity_is_system_library(const char *path)
 {
     return library_role(path) == SYSTEM_CODE;
 }
@@ -132,7 +132,7 @@ char *mpi_call_name(const char *symbol)
     return g_strconcat("MPI_", name, NULL);
 }
 
-bool is_mpi_set_up(const char *call)
+bool mpi_call_is_setup(const char *call)
 {
     return g_str_has_prefix(call, "MPI_Init") || g_str_has_prefix(call, "MPI_Finalize");
 }
@@ -147,7 +147,7 @@ uint8_t *mpi_parts(const struct database *db)
             parts[context] = parts[db->parent[context]];
         } else {
             g_autofree char *call = mpi_call_name(db->scopes[db->scope_of[context]].scope.name);
-            parts[context] = call && is_mpi_set_up(call) ? IN_MPI_SET_UP : IN_MPI_COMMUNICATION;
+            parts[context] = call && mpi_call_is_setup(call) ? IN_MPI_SETUP : IN_MPI_COMMUNICATION;
         }
     }
     return parts;

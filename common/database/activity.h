@@ -12,7 +12,7 @@ enum activity {
     ACTIVITY_COUNT,
 };
 
-static inline bool is_runtime(enum activity activity)
+static inline bool activity_is_runtime(enum activity activity)
 {
     return activity == ACTIVITY_MPI || activity == ACTIVITY_OPENMP;
 }
@@ -23,15 +23,15 @@ extern const char *const activity_names[ACTIVITY_COUNT];
 uint8_t *activity_classify(const struct database *db);
 
 /* libc, libm and their like, which are not for the program's author to tune. */
-bool is_system_library(const char *path);
+bool activity_is_system_library(const char *path);
 
 /* "MPI_Allreduce" for any of its C and Fortran symbols, which the caller frees; else NULL. */
 char *mpi_call_name(const char *symbol);
 
 /* MPI_Init and MPI_Finalize, by such a name. */
-bool is_mpi_set_up(const char *call);
+bool mpi_call_is_setup(const char *call);
 
 /* An enum mpi_part for each context, which the caller frees. Like activity_classify, it reads only
  * the modules, scopes, parent and scope_of, and their counts. */
-enum mpi_part { OUTSIDE_MPI, IN_MPI_COMMUNICATION, IN_MPI_SET_UP };
+enum mpi_part { OUTSIDE_MPI, IN_MPI_COMMUNICATION, IN_MPI_SETUP };
 uint8_t *mpi_parts(const struct database *db);

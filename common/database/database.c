@@ -257,7 +257,7 @@ static bool open_file(struct database *db, struct error *error)
     return block_file_open(&private->file, data, size, DATABASE_KIND, name, error);
 }
 
-struct database *database_open_bare(const char *path, struct error *error)
+struct database *database_open_without_manifest(const char *path, struct error *error)
 {
     g_autoptr(Database) db = g_new0(struct database, 1);
     db->private = g_new0(struct database_private, 1);
@@ -270,17 +270,17 @@ struct database *database_open_bare(const char *path, struct error *error)
     return ok ? g_steal_pointer(&db) : NULL;
 }
 
-bool database_open_earlier(const char *path, struct database **db, struct error *error)
+bool database_open_to_replace(const char *path, struct database **db, struct error *error)
 {
     struct error cause;
-    *db = database_open_bare(path, &cause);
+    *db = database_open_without_manifest(path, &cause);
     return *db || cause.code == ENOENT || cause.code == EBADMSG || cause.code == ESTALE ||
            error_copy(error, &cause);
 }
 
 struct database *database_open(const char *path, struct error *error)
 {
-    g_autoptr(Database) db = database_open_bare(path, error);
+    g_autoptr(Database) db = database_open_without_manifest(path, error);
     if (!db || !has_part(db->result, RESULT_MANIFEST, error))
         return NULL;
     g_autoptr(GBytes) bytes = result_read(db->result, RESULT_MANIFEST, error);
@@ -321,7 +321,7 @@ void database_close(struct database *db)
     g_free(db);
 }
 
-bool database_is_whole(const struct database *db)
+bool database_is_complete(const struct database *db)
 {
     for (uint32_t n = 0; n < db->node_count; n++)
         if (!db->nodes[n].complete)

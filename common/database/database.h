@@ -107,7 +107,7 @@ struct database {
      * first child is c + 1, and a child's next sibling is subtree_end[child]. */
     uint32_t context_count;
     uint32_t *parent, *subtree_end, *scope_of;
-    uint32_t *to_frame, *to_function; /* the distances of climb.h */
+    uint32_t *to_frame, *to_function; /* the caches of database_find_ancestor */
 
     struct database_private *private;
 };
@@ -115,11 +115,11 @@ struct database {
 /* Fails on a result that is not finished. */
 struct database *database_open(const char *path, struct error *error);
 /* The same without the manifest, for the writer of that. */
-struct database *database_open_bare(const char *path, struct error *error);
-/* As database_open_bare, for a caller that would replace the database. If that is absent or
- * damaged, it succeeds with `*db` NULL. One that is forbidden, or of a newer release, is an error:
- * it may be sound, and hold nodes whose files are gone. */
-bool database_open_earlier(const char *path, struct database **db, struct error *error);
+struct database *database_open_without_manifest(const char *path, struct error *error);
+/* As database_open_without_manifest, for a caller that would replace the database. If that is
+ * absent or damaged, it succeeds with `*db` NULL. One that is forbidden, or of a newer release, is
+ * an error: it may be sound, and hold nodes whose files are gone. */
+bool database_open_to_replace(const char *path, struct database **db, struct error *error);
 void database_close(struct database *db);
 typedef struct database Database;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
@@ -137,7 +137,7 @@ const uint64_t *database_inclusive(struct database *db, uint32_t metric, struct 
 /* For each stream, its whole amount. */
 const uint64_t *database_stream_totals(const struct database *db, uint32_t metric);
 
-/* For each stream, its amount in one part of MPI: IN_MPI_COMMUNICATION or IN_MPI_SET_UP of
+/* For each stream, its amount in one part of MPI: IN_MPI_COMMUNICATION or IN_MPI_SETUP of
  * activity.h. The contexts were judged when the database was made. */
 const uint64_t *database_stream_mpi(const struct database *db, uint32_t metric, unsigned part);
 
@@ -192,4 +192,4 @@ bool database_has_source(struct database *db, uint32_t file);
 GBytes *database_source(struct database *db, uint32_t file, struct error *error);
 
 /* Whether every rank is there, up to its end, so that no node file will come or change. */
-bool database_is_whole(const struct database *db);
+bool database_is_complete(const struct database *db);

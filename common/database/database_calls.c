@@ -59,7 +59,7 @@ static GArray *outermost_calls(const struct database *db, const struct mpi_event
         uint32_t *seen = &recent[event->subject % G_N_ELEMENTS(recent)];
         if (event->kind != EVENT_CALL || *seen == event->subject)
             continue;
-        uint32_t call = called_function(db, *seen = event->subject);
+        uint32_t call = database_called_function(db, *seen = event->subject);
         if (call != ROOT_CONTEXT)
             g_array_append_val(calls, call);
     }
@@ -72,7 +72,8 @@ static GArray *outermost_calls(const struct database *db, const struct mpi_event
     return g_array_set_size(calls, kept);
 }
 
-void points_add_calls(const struct database *db, struct buffer *points, const struct buffer *events)
+void database_overlay_calls(const struct database *db, struct buffer *points,
+                            const struct buffer *events)
 {
     const struct mpi_event *first = (const struct mpi_event *)events->data;
     const struct mpi_event *end = first + events->size / sizeof *first;
@@ -84,7 +85,7 @@ void points_add_calls(const struct database *db, struct buffer *points, const st
     for (const struct mpi_event *event = first; event < end; event++) {
         if (event->kind != EVENT_CALL)
             continue;
-        uint32_t call = called_function(db, event->subject);
+        uint32_t call = database_called_function(db, event->subject);
         add_samples_until(&merger, event->time);
         reach(&merger, event->time,
               merger.sample < merger.samples_end ? merger.outside : db->parent[call]);

@@ -1,7 +1,7 @@
 /* The recorded calls of MPI, among a database's contexts. */
 #pragma once
 
-#include "common/database/climb.h"
+#include "common/database/ancestor.h"
 
 static inline bool is_machine_frame(const void *database, uint32_t context)
 {
@@ -10,14 +10,14 @@ static inline bool is_machine_frame(const void *database, uint32_t context)
 }
 
 /* A call is counted at the first instruction of its function. This is that function's context. */
-static inline uint32_t called_function(const struct database *db, uint32_t context)
+static inline uint32_t database_called_function(const struct database *db, uint32_t context)
 {
-    return climb(db, db->to_function, context, is_machine_frame, db);
+    return database_find_ancestor(db, db->to_function, context, is_machine_frame, db);
 }
 
 /* Lays a stream's calls, from its struct mpi_event, over its struct point. */
-void points_add_calls(const struct database *db, struct buffer *points,
-                      const struct buffer *events);
+void database_overlay_calls(const struct database *db, struct buffer *points,
+                            const struct buffer *events);
 
 /* The same at both ends of a message, and never 0. `rank` is that of the event's own stream. */
 static inline uint64_t message_id(const struct mpi_event *event, uint32_t rank)

@@ -143,7 +143,7 @@ bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_t
         return true;
     const struct buffer *events = node_reader_events(reader, stream, error);
     if (events && events->size)
-        points_add_calls(reader->db, out, events);
+        database_overlay_calls(reader->db, out, events);
     return events && (!out->failed || error_set(error, ENOMEM, "out of memory"));
 }
 

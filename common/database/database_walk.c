@@ -85,8 +85,8 @@ static void walker_clear(struct walker *walker)
     buffer_free(&walker->scratch);
 }
 
-bool visit_streams(struct database *db, const GArray *streams, stream_visitor *visit, void *data,
-                   struct error *error)
+bool database_visit_streams(struct database *db, const GArray *streams, stream_visitor *visit,
+                            void *data, struct error *error)
 {
     struct walk walk = {db, streams, visit, .data = data, .error = error};
     walk_begin(&walk);
@@ -100,8 +100,8 @@ bool visit_streams(struct database *db, const GArray *streams, stream_visitor *v
     return walk_end(&walk);
 }
 
-bool visit_in_order(struct database *db, const GArray *streams, stream_visitor *visit,
-                    const struct delivery *delivery, void *data, struct error *error)
+bool database_visit_in_order(struct database *db, const GArray *streams, stream_visitor *visit,
+                             const struct delivery *delivery, void *data, struct error *error)
 {
     struct walk walk = {db, streams, visit, .data = data, .error = error};
     walk_begin(&walk);

@@ -9,14 +9,14 @@ struct stream_visit {
     uint32_t stream;
     uint32_t position;      /* in the list */
     struct buffer *scratch; /* the thread's own */
-    struct buffer *out;     /* only in visit_in_order: empty, for what is to be delivered */
+    struct buffer *out; /* only in database_visit_in_order: empty, for what is to be delivered */
 };
 typedef bool stream_visitor(const struct stream_visit *visit, void *data, struct error *error);
 
 /* `streams` are their indexes, as uint32_t; NULL for all. One thread visits all those of a node, in
  * the order of the list, and opens its file once. The first failure ends the walk. */
-bool visit_streams(struct database *db, const GArray *streams, stream_visitor *visit, void *data,
-                   struct error *error);
+bool database_visit_streams(struct database *db, const GArray *streams, stream_visitor *visit,
+                            void *data, struct error *error);
 
 /* For writing a file: the threads share a node's streams too, in batches of `batch_size`. `deliver`
  * gets one stream at a time, in an order that depends on the database and the list alone, so that
@@ -26,5 +26,5 @@ struct delivery {
     uint32_t batch_size;
     int thread_count;
 };
-bool visit_in_order(struct database *db, const GArray *streams, stream_visitor *visit,
-                    const struct delivery *delivery, void *data, struct error *error);
+bool database_visit_in_order(struct database *db, const GArray *streams, stream_visitor *visit,
+                             const struct delivery *delivery, void *data, struct error *error);

@@ -74,6 +74,6 @@ static bool deliver(uint32_t stream, const struct buffer *converted, void *data,
 bool walk_streams(struct database *db, const struct stream_walk *walk, struct error *error)
 {
     struct delivery delivery = {deliver, batch_size(db), walk_thread_count()};
-    return visit_in_order(db, walk->streams, convert, &delivery, &(struct exporter){db, walk},
-                          error);
+    return database_visit_in_order(db, walk->streams, convert, &delivery,
+                                   &(struct exporter){db, walk}, error);
 }

@@ -41,7 +41,7 @@ static bool inputs_are(const char *directory, uint64_t fingerprint)
 /* With `retry`, a node file that could not be read is a reason to reduce again. */
 static bool serves(const struct database *db, const GArray *inputs, bool retry)
 {
-    return !inputs || inputs_lack(inputs, db) ||
+    return !inputs || inputs_find_missing(inputs, db) ||
            (db->run.inputs == inputs_fingerprint(inputs) &&
             !(retry && db->node_count < inputs->len));
 }
@@ -74,7 +74,7 @@ static bool make_database(const char *directory, const struct finish_options *op
             return false;
         uint64_t fingerprint = inputs_fingerprint(inputs);
         g_autoptr(Database) earlier = NULL;
-        if (!database_open_earlier(directory, &earlier, error))
+        if (!database_open_to_replace(directory, &earlier, error))
             return false;
         bool is_made = earlier && serves(earlier, inputs, true);
         g_clear_pointer(&earlier, database_close);
@@ -162,7 +162,7 @@ bool finish_result(const char *directory, const struct finish_options *options, 
     if (!db)
         return true;
     struct settings settings;
-    if (!settings_of_run(&settings, db->run.spec, error))
+    if (!prof_load_settings(&settings, db->run.spec, error))
         return false;
     g_autoptr(Snapshot) snapshot = snapshot_new(db);
     bool packed =

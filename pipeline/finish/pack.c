@@ -154,7 +154,7 @@ static bool add_binary(const struct packer *packer, const struct db_module *modu
                        struct error *error)
 {
     g_autofree char *name = g_strconcat(RESULT_BINARIES "/", module->id, NULL);
-    g_autofree char *kept = kept_binary_path(result_path(packer->db->result), module->id);
+    g_autofree char *kept = sampled_binary_copy_path(result_path(packer->db->result), module->id);
     const char *paths[] = {kept, module->path};
     for (size_t i = 0; kept && i < G_N_ELEMENTS(paths); i++) {
         struct stat status;
@@ -207,7 +207,7 @@ static struct readers archive_readers(const struct packer *packer, struct pack_o
         const struct db_module *module = &db->modules[m];
         if (!g_path_is_absolute(module->path))
             continue;
-        g_autofree char *kept = kept_binary_path(result_path(db->result), module->id);
+        g_autofree char *kept = sampled_binary_copy_path(result_path(db->result), module->id);
         if (kept && g_file_test(kept, G_FILE_TEST_EXISTS))
             readers_limit_by_file(&readers, kept);
         if (g_file_test(module->path, G_FILE_TEST_EXISTS))

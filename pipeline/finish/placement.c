@@ -22,11 +22,11 @@ struct run_facts {
     char job[32]; /* its Slurm job, or "" */
 };
 
-static void open_first_node(struct open_node *node, const char *directory, const GArray *inputs)
+static void open_first_node(struct input_node *node, const char *directory, const GArray *inputs)
 {
     for (uint32_t i = 0; i < inputs->len && !node->tables; i++) {
-        open_node_clear(node);
-        open_node(node, directory, g_array_index(inputs, struct input, i).file, NULL);
+        input_node_clear(node);
+        input_node_open(node, directory, g_array_index(inputs, struct input, i).file, NULL);
     }
 }
 
@@ -34,7 +34,7 @@ static bool is_small(const char *directory, const GArray *inputs)
 {
     if (inputs_size(inputs) > SPOT_BYTES)
         return false;
-    AUTO_NODE node = {0};
+    AUTO_INPUT_NODE node = {0};
     open_first_node(&node, directory, inputs);
     return !node.tables || (uint64_t)node.tables->context_count * inputs->len <= SPOT_PATHS;
 }
@@ -42,10 +42,10 @@ static bool is_small(const char *directory, const GArray *inputs)
 static bool find_facts(struct run_facts *facts, const char *directory, const GArray *inputs,
                        const struct finish_options *options, struct error *error)
 {
-    AUTO_NODE node = {0};
+    AUTO_INPUT_NODE node = {0};
     open_first_node(&node, directory, inputs);
     const struct node_info *info = node.tables ? &node.tables->info : NULL;
-    if (!settings_of_run(&facts->settings, info ? info->spec : NULL, error))
+    if (!prof_load_settings(&facts->settings, info ? info->spec : NULL, error))
         return false;
     /* The run's own choice was for its epilog, and for the job that this submits. */
     if (!options->epilog)
@@ -61,8 +61,9 @@ static bool find_facts(struct run_facts *facts, const char *directory, const GAr
 
 static enum placed reduce_here(const char *directory, const GArray *inputs, struct error *error)
 {
-    return reduce(&(struct reduction){directory, inputs, NULL, LONE_CREW}, error) ? PLACED_DONE
-                                                                                  : PLACED_FAILED;
+    return prof_reduce(&(struct reduction){directory, inputs, NULL, SINGLE_WORKER}, error)
+               ? PLACED_DONE
+               : PLACED_FAILED;
 }
 
 /* Under salloc this process is on a login node, so large work goes to a single task if the workers

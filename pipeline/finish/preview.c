@@ -16,14 +16,14 @@
 
 enum { SILENCE_SECONDS = 180 }; /* three of the longest intervals between checkpoints */
 
-/* As database_is_whole, where there is no database yet. */
+/* As database_is_complete, where there is no database yet. */
 static bool has_ended(const char *directory, const GArray *inputs)
 {
     uint64_t ranks = 0, expected = 0;
     bool damaged = false; /* which explains missing ranks, since a live file is always whole */
     for (uint32_t i = 0; i < inputs->len; i++) {
-        AUTO_NODE node = {0};
-        if (!open_node(&node, directory, g_array_index(inputs, struct input, i).file, NULL)) {
+        AUTO_INPUT_NODE node = {0};
+        if (!input_node_open(&node, directory, g_array_index(inputs, struct input, i).file, NULL)) {
             damaged = true;
             continue;
         }
@@ -79,7 +79,7 @@ static bool mirror(const char *directory, const GArray *inputs, bool running, co
 static struct database *reduce_copy(const char *copy, bool running, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(copy, error);
-    if (!inputs || !reduce(&(struct reduction){copy, inputs, NULL, LONE_CREW}, error))
+    if (!inputs || !prof_reduce(&(struct reduction){copy, inputs, NULL, SINGLE_WORKER}, error))
         return NULL;
     g_autoptr(Database) db = manifest_write(copy, running, error);
     return db && database_hold_files(db, error) ? g_steal_pointer(&db) : NULL;

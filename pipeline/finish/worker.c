@@ -19,7 +19,7 @@ static bool pmix_check(pmix_status_t status, const char *action, struct error *e
 }
 
 /* Nothing is exchanged, but without collecting data Slurm's fence may return at once. */
-static bool meet(struct error *error)
+static bool barrier(struct error *error)
 {
     pmix_info_t collect;
     bool yes = true;
@@ -27,35 +27,35 @@ static bool meet(struct error *error)
     return pmix_check(PMIx_Fence(NULL, 0, &collect, 1), "gather the workers", error);
 }
 
-static bool join_crew(struct crew *crew, struct error *error)
+static bool join_workers(struct workers *workers, struct error *error)
 {
     pmix_proc_t process;
     pmix_value_t *size;
     if (!pmix_check(PMIx_Init(&process, NULL, 0), "start", error))
         return false;
-    crew->index = process.rank;
+    workers->index = process.rank;
     process.rank = PMIX_RANK_WILDCARD;
     if (!pmix_check(PMIx_Get(&process, PMIX_JOB_SIZE, NULL, 0, &size), "count the workers", error))
         return false;
-    crew->count = size->data.uint32;
+    workers->count = size->data.uint32;
     PMIX_VALUE_RELEASE(size);
     return true;
 }
 
 static bool work(const char *directory, const char *folder, struct error *error)
 {
-    struct crew crew = {.folder = folder, .meet = meet};
+    struct workers workers = {.folder = folder, .barrier = barrier};
     AUTO_BUFFER list = {0};
-    if (!join_crew(&crew, error) ||
-        !parcel_read(&crew, INPUTS_PARCEL, 0, (struct buffer *[]){&list}, 1, error))
+    if (!join_workers(&workers, error) ||
+        !workers_read_arrays(&workers, INPUTS_FILE, 0, (struct buffer *[]){&list}, 1, error))
         return false;
-    if (crew.index == 0)
+    if (workers.index == 0)
         g_printerr(WORKERS_STARTED);
     g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(struct input));
     g_array_append_vals(inputs, list.data, list.size / sizeof(struct input));
-    if (!reduce(&(struct reduction){directory, inputs, NULL, crew}, error))
+    if (!prof_reduce(&(struct reduction){directory, inputs, NULL, workers}, error))
         return false;
-    if (crew.index == 0)
+    if (workers.index == 0)
         g_printerr(WORKERS_DONE);
     return true;
 }

@@ -156,8 +156,8 @@ void structure_analyse(struct binary_request *requests, size_t count)
     mapping_cover_libraries(false);
 }
 
-bool instruction_facts(const struct binary_request *request, struct loop_facts *facts,
-                       struct error *error)
+bool structure_instruction_facts(const struct binary_request *request, struct loop_facts *facts,
+                                 struct error *error)
 {
     elf_version(EV_CURRENT);
     g_autoptr(Binary) binary = binary_open(request, error);

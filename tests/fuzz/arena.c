@@ -172,8 +172,8 @@ bool fuzz_arena(void)
     g_assert(check_node(control.claimed, "nodes/n.phpc"));
     g_autoptr(Database) db = reduce_result(control.claimed);
     /* What would stop the reduction of this node would stop that of all others too. */
-    AUTO_NODE node = {0};
-    g_assert(open_node(&node, control.claimed, "nodes/n.phpc", NULL));
+    AUTO_INPUT_NODE node = {0};
+    g_assert(input_node_open(&node, control.claimed, "nodes/n.phpc", NULL));
     g_assert(db || !node.tables->stream_count || !node.tables->metric_count);
     return db && db->stream_count == STREAMS;
 }

@@ -31,8 +31,9 @@ static bool check_stream(struct node_file *file, uint32_t stream)
 /* What nodefile.h promises of any file that it accepts. */
 bool check_node(const char *directory, const char *file)
 {
-    AUTO_NODE node = {0};
-    if (!TRY(open_node(&node, directory, file, error)) || !TRY(open_node_contexts(&node, error)))
+    AUTO_INPUT_NODE node = {0};
+    if (!TRY(input_node_open(&node, directory, file, error)) ||
+        !TRY(input_node_read_contexts(&node, error)))
         return false;
     for (uint32_t id = 1; id < node.tables->context_count; id++) {
         const struct node_context *context = &node.contexts[id];
@@ -48,7 +49,8 @@ bool check_node(const char *directory, const char *file)
 struct database *reduce_result(const char *directory)
 {
     g_autoptr(GArray) inputs = TRY(inputs_list(directory, error));
-    if (!inputs || !TRY(reduce(&(struct reduction){directory, inputs, NULL, LONE_CREW}, error)))
+    if (!inputs ||
+        !TRY(prof_reduce(&(struct reduction){directory, inputs, NULL, SINGLE_WORKER}, error)))
         return NULL;
     /* The reduction must not write what the reader refuses. */
     struct error error = {0};

@@ -94,7 +94,7 @@ static void calls_are_laid_over_samples(void **state)
     AUTO_BUFFER events = {0};
     buffer_put(&points, samples, sizeof samples);
     buffer_put(&events, calls, sizeof calls);
-    points_add_calls(&db, &points, &events);
+    database_overlay_calls(&db, &points, &events);
     assert_int_equal(points.size, sizeof expected);
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
         assert_int_equal(((struct point *)points.data)[i].time, expected[i].time);

@@ -16,7 +16,8 @@
 static struct database *reduce_alone(const char *directory, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, error);
-    bool ok = inputs && reduce(&(struct reduction){directory, inputs, NULL, LONE_CREW}, error);
+    bool ok =
+        inputs && prof_reduce(&(struct reduction){directory, inputs, NULL, SINGLE_WORKER}, error);
     return ok ? manifest_write(directory, false, error) : NULL;
 }
 
@@ -112,7 +113,7 @@ static void check_mpi(struct database *db)
                 sum += table[(size_t)s * db->context_count + c];
         assert_int_equal(stored[s], sum);
         assert_int_equal(sum > 0, db->streams[s].is_main_thread);
-        assert_int_equal(database_stream_mpi(db, 0, IN_MPI_SET_UP)[s], 0);
+        assert_int_equal(database_stream_mpi(db, 0, IN_MPI_SETUP)[s], 0);
     }
 }
 
@@ -159,7 +160,7 @@ static void only_heavy_contexts_get_a_row_of_ranks(void **state)
 
 static pthread_barrier_t barrier;
 
-static bool meet(struct error *error)
+static bool barrier(struct error *error)
 {
     (void)error;
     pthread_barrier_wait(&barrier);
@@ -168,9 +169,9 @@ static bool meet(struct error *error)
 
 static void *work(void *reduction)
 {
-    omp_set_num_threads(1 + (int)((struct reduction *)reduction)->crew.index % 2);
+    omp_set_num_threads(1 + (int)((struct reduction *)reduction)->workers.index % 2);
     struct error error = {0};
-    if (!reduce(reduction, &error))
+    if (!prof_reduce(reduction, &error))
         g_error("%s", error.message);
     return NULL;
 }
@@ -183,7 +184,7 @@ static void reduce_by_crew(const char *directory, uint32_t count)
     g_autofree pthread_t *threads = g_new(pthread_t, count);
     pthread_barrier_init(&barrier, NULL, count);
     for (uint32_t w = 0; w < count; w++) {
-        reductions[w] = (struct reduction){directory, inputs, NULL, {w, count, folder, meet}};
+        reductions[w] = (struct reduction){directory, inputs, NULL, {w, count, folder, barrier}};
         assert_int_equal(pthread_create(&threads[w], NULL, work, &reductions[w]), 0);
     }
     for (uint32_t w = 0; w < count; w++)
@@ -329,7 +330,7 @@ static void the_manifest_tells_the_ending(void **state)
     write_tiny((struct tiny_node){"c", .rank = 3, .lost = true});
     assert_true(g_file_set_contents("run/nodes/d.phpc", "", 0, NULL));
     g_autoptr(Database) db = reduced("run");
-    assert_false(database_is_whole(db));
+    assert_false(database_is_complete(db));
     assert_string_equal(manifest_field(db, "missing_ranks"), "2,4-5");
     assert_string_equal(manifest_field(db, "ending"),
                         "Rank 0 exited with status 3. Rank 1 was killed by signal 9 (Killed). "

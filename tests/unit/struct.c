@@ -157,13 +157,13 @@ static void single_instructions_have_facts(void **state)
     const uint64_t addresses[] = {landmark_address(), UINT64_MAX};
     struct binary_request request = {.path = SELF, .addresses = addresses, .address_count = 2};
     struct loop_facts facts[2];
-    assert_true(instruction_facts(&request, facts, NULL));
+    assert_true(structure_instruction_facts(&request, facts, NULL));
     assert_int_equal(facts[0].instructions, 1);
     assert_int_equal(facts[1].instructions, 0);
 
     request.id = "12ab";
     struct error error = {0};
-    assert_false(instruction_facts(&request, facts, &error));
+    assert_false(structure_instruction_facts(&request, facts, &error));
     assert_contains(error.message, "has changed");
 }
 

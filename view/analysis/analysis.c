@@ -104,7 +104,7 @@ static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, ui
     g_autofree uint64_t *idle = g_new0(uint64_t, db->context_count);
     struct idle_thread_sums sums = {
         .profile = analysis->request->profile, .metric = metric, .self = idle};
-    if (!visit_streams(db, examples, add_idle_thread, &sums, error))
+    if (!database_visit_streams(db, examples, add_idle_thread, &sums, error))
         return false;
     analysis->idle_threads = (uint32_t)round(sums.count * scale);
     analysis->idle_seconds = metric_value(db, metric, (double)sums.total * scale);
@@ -129,7 +129,7 @@ static struct metric_values *summary_values(struct analysis *analysis, uint32_t 
     if (metric_is_wall_clock(db, metric) && !subtract_idle_threads(analysis, metric, self, error))
         return NULL;
     for (uint32_t context = db->context_count; --context;)
-        if (is_runtime(profile->activity[context]) &&
+        if (activity_is_runtime(profile->activity[context]) &&
             profile->activity[db->parent[context]] == profile->activity[context]) {
             self[db->parent[context]] += self[context];
             self[context] = 0;

@@ -33,7 +33,7 @@ void analysis_find_hot_spot(struct analysis *analysis)
         bool is_function = at->kind == SCOPE_FUNCTION || at->kind == SCOPE_INLINE;
         struct hot_spot *best = is_function ? &function : &loop;
         if (amount > best->amount && (is_function || (at->kind == SCOPE_LOOP && at->line)) &&
-            !is_runtime(scope_activity(profile, scope)))
+            !activity_is_runtime(scope_activity(profile, scope)))
             *best = (struct hot_spot){.scope = scope, .amount = amount};
     }
     analysis->hot = loop.amount > function.amount / 2 ? loop : function;
@@ -76,9 +76,10 @@ static void add_waits(const struct analysis *analysis, GPtrArray *clauses)
     g_autoptr(GArray) calls = sampled_calls(analysis->request, values, ACTIVITY_MPI, false);
     const struct sampled_call *call = (struct sampled_call *)calls->data;
     if (calls->len && percent_of(values, call->amount) >= NOTABLE_PERCENT)
-        g_ptr_array_add(clauses, g_strdup_printf("%.0f%% %s %s", percent_of(values, call->amount),
-                                                 is_mpi_set_up(call->call) ? "in" : "waiting in",
-                                                 call->call));
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("%.0f%% %s %s", percent_of(values, call->amount),
+                                        mpi_call_is_setup(call->call) ? "in" : "waiting in",
+                                        call->call));
     double in_openmp = values == analysis->time ? analysis->sampled[ACTIVITY_OPENMP] : 0;
     double all = (double)values->total * analysis->seconds_per_count;
     if (in_openmp > 0.1 * all)

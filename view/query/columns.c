@@ -66,7 +66,7 @@ const char *scope_caller_phrase(const struct view_request *request, uint32_t sco
     for (uint32_t at = context; at != ROOT_CONTEXT; at = db->parent[at])
         if (kind_at(db, at) == SCOPE_FUNCTION && !scope_is_stripped(db, db->scope_of[at]) &&
             scope_at(db, at)->module && !in_library(request->profile, at) &&
-            !is_runtime(request->profile->activity[at]) &&
+            !activity_is_runtime(request->profile->activity[at]) &&
             strcmp(scope_at(db, at)->scope.name, "_start") != 0)
             return answer_format(request->answer, " under %s",
                                  scope_label(request, db->scope_of[at]));

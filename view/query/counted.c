@@ -89,27 +89,29 @@ static bool is_callee(const void *data, uint32_t context)
     const struct caller_search *search = data;
     const struct database *db = search->request->db;
     return is_machine_frame(db, context) &&
-           called_function(db, db->parent[context]) <= search->site;
+           database_called_function(db, db->parent[context]) <= search->site;
 }
 
 static struct counted_call call_at(struct caller_search *search, uint32_t context)
 {
     const struct view_request *request = search->request;
     const struct database *db = request->db;
-    uint32_t wrapped = called_function(db, context);
-    search->site = climb(db, search->to_site, db->parent[wrapped], is_site, search);
+    uint32_t wrapped = database_called_function(db, context);
+    search->site =
+        database_find_ancestor(db, search->to_site, db->parent[wrapped], is_site, search);
     struct counted_call call = {
-        .site = search->site, .context = climb(db, search->to_callee, wrapped, is_callee, search)};
+        .site = search->site,
+        .context = database_find_ancestor(db, search->to_callee, wrapped, is_callee, search)};
     call.name = name_of(request, search->adapter == ADAPTER_MPI ? wrapped : call.context);
     call.is_by_runtime = kind_at(db, call.site) <= SCOPE_ENTRY ||
-                         is_runtime(request->profile->activity[call.context]) ||
+                         activity_is_runtime(request->profile->activity[call.context]) ||
                          g_str_has_prefix(call.name, "dl");
     return call;
 }
 
 const char *counted_mpi_call(const struct view_request *request, uint32_t context)
 {
-    return name_of(request, called_function(request->db, context));
+    return name_of(request, database_called_function(request->db, context));
 }
 
 /* Points `selves` at each amount's array, which `owned` holds if the database does not. */
@@ -306,8 +308,8 @@ bool visit_counters(const struct view_request *request, counter_taker *take, voi
             g_array_set_size(streams, i);
         }
     }
-    return visit_streams(db, streams, take_counters, &(struct counter_visit){db, take, data},
-                         error);
+    return database_visit_streams(db, streams, take_counters,
+                                  &(struct counter_visit){db, take, data}, error);
 }
 
 bool counted_all_ranks_exited(const struct database *db)

@@ -75,7 +75,7 @@ struct stream_totals stream_totals_of(const struct database *db, uint32_t metric
 {
     return (struct stream_totals){database_stream_totals(db, metric),
                                   database_stream_mpi(db, metric, IN_MPI_COMMUNICATION),
-                                  database_stream_mpi(db, metric, IN_MPI_SET_UP)};
+                                  database_stream_mpi(db, metric, IN_MPI_SETUP)};
 }
 
 static bool add_values(const struct stream_visit *visit, void *data, struct error *error)
@@ -94,7 +94,7 @@ static bool add_values(const struct stream_visit *visit, void *data, struct erro
 bool add_streams(struct database *db, const GArray *streams, uint64_t *const *selves,
                  struct error *error)
 {
-    return visit_streams(db, streams, add_values, (void *)selves, error);
+    return database_visit_streams(db, streams, add_values, (void *)selves, error);
 }
 
 uint64_t *metric_values_sum_streams(struct database *db, uint32_t metric, const GArray *streams,
@@ -137,7 +137,7 @@ static bool add_part(struct database *db, const struct selection *selection,
         return streams && add_streams(db, streams, selves, error);
     for (uint32_t metric = 0; metric < db->metric_count; metric++) {
         struct interval_sums interval = {db, selection_window(db, selection), selves[metric]};
-        if (interval.self && !visit_streams(db, streams, add_interval, &interval, error))
+        if (interval.self && !database_visit_streams(db, streams, add_interval, &interval, error))
             return false;
     }
     return true;

@@ -30,7 +30,7 @@ struct profile *profile_new(struct database *db)
     profile->activity = activity_classify(db);
     g_autofree bool *is_system = g_new(bool, db->module_count);
     for (uint32_t module = 0; module < db->module_count; module++)
-        is_system[module] = is_system_library(db->modules[module].path);
+        is_system[module] = activity_is_system_library(db->modules[module].path);
     profile->traits = g_new(struct scope_traits, db->scope_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
         profile->traits[scope] = (struct scope_traits){db->scopes[scope].scope.kind,

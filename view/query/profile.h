@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/database/activity.h"
-#include "common/database/climb.h"
+#include "common/database/ancestor.h"
 #include "view/render/table.h"
 
 /* Key k has members[first[k]] up to those of k + 1, in order. */
@@ -71,7 +71,7 @@ static inline bool is_frame_at(const void *db, uint32_t context)
 /* The context itself if it is a frame, else the one around it. */
 static inline uint32_t frame_of(const struct database *db, uint32_t context)
 {
-    return climb(db, db->to_frame, context, is_frame_at, db);
+    return database_find_ancestor(db, db->to_frame, context, is_frame_at, db);
 }
 
 /* That of its first context. The scope must have one. */

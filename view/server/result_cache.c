@@ -114,7 +114,7 @@ static struct result_ref *find_cached(struct result_cache *cache, const struct r
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
     g_autoptr(ResultRef) ref = take_cached(cache, wanted->path);
     if (!ref || ref->version != wanted->version || ref->changes != wanted->changes ||
-        (reopen_unfinished && !database_is_whole(ref->profile->db)))
+        (reopen_unfinished && !database_is_complete(ref->profile->db)))
         return NULL;
     cache_result(cache, ref);
     return g_steal_pointer(&ref);

@@ -163,7 +163,7 @@ bool arrows_add_table(const struct view_request *request, struct arrows *arrows,
         if (arrows->list[i].id)
             g_hash_table_add(arrows->by_id, &arrows->list[i]);
     if (g_hash_table_size(arrows->by_id) &&
-        !visit_streams(request->db, streams, find_ends, arrows, error))
+        !database_visit_streams(request->db, streams, find_ends, arrows, error))
         return false;
     struct table *table = answer_table(request->answer, "messages", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(table, COLUMN("from_lane", NULL, CELL_INTEGER),

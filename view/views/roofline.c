@@ -94,7 +94,7 @@ static struct loop_work work_of(const struct profile *profile,
     g_autofree char *key = key_of(db, loop);
     const json_t *counted = g_hash_table_lookup(roofline->counted, key);
     /* A runtime mostly waits, and waited for another length of time in the counting run. */
-    if (counted && !is_runtime(profile->activity[context])) {
+    if (counted && !activity_is_runtime(profile->activity[context])) {
         double flop = number_in(counted, "flop");
         return (struct loop_work){flop,
                                   number_in(counted, "bytes"),

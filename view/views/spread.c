@@ -121,7 +121,7 @@ static bool read_node_files(struct spread_state *state, struct error *error)
     state->links = g_array_set_size(links, NO_LINK + 1);
     link_contexts(state);
     g_autoptr(GArray) streams = selection_streams(state->db, &(struct selection){0}, error);
-    return visit_streams(state->db, streams, add_stream, state, error);
+    return database_visit_streams(state->db, streams, add_stream, state, error);
 }
 
 static void add_places(const struct spread_state *state, struct answer *answer)

@@ -174,7 +174,7 @@ bool view_timeline(struct view_request *request, struct error *error)
     g_autoptr(Arrows) arrows = arrows_new(db, streams->len, shown);
     struct timeline_raster raster = {db,    shown, needs_thinning(db, streams, shown),
                                      width, cells, arrows};
-    if (!visit_streams(db, streams, draw_lane, &raster, error))
+    if (!database_visit_streams(db, streams, draw_lane, &raster, error))
         return false;
 
     struct table *window = answer_table(request->answer, "window", NULL, TABLE_RECORD);

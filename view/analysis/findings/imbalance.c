@@ -63,7 +63,7 @@ static bool find_cause(const struct analysis *analysis, struct imbalance_cause *
         double excess = ((double)spread.maximum - spread.mean) * analysis->seconds_per_count;
         bool is_inside = cause->context && at < db->subtree_end[cause->context];
         if (kind_at(db, at) != SCOPE_LINE && !in_library(profile, at) &&
-            !is_runtime(profile->activity[at]) && is_slow(balance, spread.at_maximum) &&
+            !activity_is_runtime(profile->activity[at]) && is_slow(balance, spread.at_maximum) &&
             excess >= least && excess > (is_inside ? 0.75 : 1) * largest) {
             *cause = (struct imbalance_cause){at, excess, spread};
             largest = MAX(largest, excess);
@@ -78,7 +78,7 @@ static const char *where_others_wait(const struct analysis *analysis)
     g_autoptr(GArray) sites = sampled_calls(analysis->request, analysis->time, ACTIVITY_MPI, true);
     for (guint i = 0; i < sites->len; i++) {
         const struct sampled_call *site = &g_array_index(sites, struct sampled_call, i);
-        if (!is_mpi_set_up(site->call))
+        if (!mpi_call_is_setup(site->call))
             return answer_format(analysis->request->answer, " The most waiting is in %s.",
                                  sampled_call_phrase(analysis->request, site));
     }

@@ -31,7 +31,7 @@ static bool sum_waiting(const struct analysis *analysis, const char *name,
         if (profile->activity[at] != ACTIVITY_OPENMP ||
             strcmp(scope_at(db, at)->scope.name, name) != 0)
             continue;
-        uint32_t frame = climb(db, distances, at, is_own_frame, profile);
+        uint32_t frame = database_find_ancestor(db, distances, at, is_own_frame, profile);
         double seconds = (double)inclusive[at] * analysis->seconds_per_count;
         double in_function = by_function[db->scope_of[frame]] += seconds;
         waiting->seconds += seconds;

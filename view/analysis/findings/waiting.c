@@ -10,7 +10,7 @@ static const char *describe_heaviest_call(const struct analysis *analysis, enum 
     g_autoptr(GArray) sites = sampled_calls(analysis->request, analysis->time, activity, true);
     for (guint i = 0; i < sites->len; i++) {
         const struct sampled_call *site = &g_array_index(sites, struct sampled_call, i);
-        if (is_mpi_set_up(site->call))
+        if (mpi_call_is_setup(site->call))
             continue;
         finding->context = site->context;
         return answer_format(

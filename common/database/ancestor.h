@@ -4,13 +4,14 @@
 
 #include "common/database/database.h"
 
-typedef bool climb_goal(const void *data, uint32_t context);
+typedef bool ancestor_test(const void *data, uint32_t context);
 
 /* `context` itself if it is a goal; the root if none is. `distances` has a number for each context,
  * is all zero at first, and serves one goal. Several threads may share it. */
 // NOLINTNEXTLINE(readability-non-const-parameter): it does not see the atomic store
-static inline uint32_t climb(const struct database *db, uint32_t *distances, uint32_t context,
-                             climb_goal *is_goal, const void *data)
+static inline uint32_t database_find_ancestor(const struct database *db, uint32_t *distances,
+                                              uint32_t context, ancestor_test *is_goal,
+                                              const void *data)
 {
     uint32_t top = context, rest = 0;
     while (top != ROOT_CONTEXT && !is_goal(data, top) &&
