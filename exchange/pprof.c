@@ -41,7 +41,7 @@ struct pprof {
     uint64_t string_count;
     /* Its key is the location that it is inlined at or 0, its function's scope, and its line.
      * Its id is its number plus one. */
-    struct numbering locations;
+    struct intern_table *locations;
     uint32_t *location_of; /* for each context */
     uint32_t *caller_of;   /* for each context, the one that called its machine function */
     bool *has_sample;      /* for each context */
@@ -127,18 +127,19 @@ static void place_contexts(struct pprof *profile)
     for (uint32_t context = 1; context < db->context_count; context++) {
         uint32_t parent = db->parent[context], scope = db->scope_of[context];
         const struct scope *own = &db->scopes[scope].scope;
-        struct key key = {0, scope, 0};
+        struct intern_triple key = {0, scope, 0};
         profile->caller_of[context] = profile->caller_of[parent];
         if (parent == ROOT_CONTEXT || own->kind == SCOPE_FUNCTION) {
             profile->caller_of[context] = parent;
         } else if (own->kind == SCOPE_INLINE) {
             key.a = profile->location_of[parent];
         } else {
-            key = *key_of(&profile->locations, profile->location_of[parent] - 1);
+            key = *intern_triple_at(profile->locations, profile->location_of[parent] - 1);
             /* pprof looks for a line in its function's file. */
             key.c = db->scopes[scope].file == db->scopes[key.b].file ? own->line : 0;
         }
-        profile->location_of[context] = 1 + number_of(&profile->locations, key.a, key.b, key.c);
+        profile->location_of[context] =
+            1 + intern_add_triple(profile->locations, key.a, key.b, key.c);
     }
 }
 
@@ -157,9 +158,9 @@ static uint64_t mark_used(struct pprof *profile, uint64_t *const *selves)
         profile->is_used[profile->location_of[context]] |= samples > 0;
         frames += samples;
     }
-    g_autofree uint32_t *lines = g_new0(uint32_t, profile->locations.keys->len + 1);
-    for (uint32_t id = 1; id <= profile->locations.keys->len; id++) {
-        lines[id] = lines[key_of(&profile->locations, id - 1)->a] + 1;
+    g_autofree uint32_t *lines = g_new0(uint32_t, profile->locations->count + 1);
+    for (uint32_t id = 1; id <= profile->locations->count; id++) {
+        lines[id] = lines[intern_triple_at(profile->locations, id - 1)->a] + 1;
         frames += profile->is_used[id] ? lines[id] : 0;
     }
     return frames;
@@ -169,13 +170,13 @@ static void put_locations(struct pprof *profile)
 {
     AUTO_BUFFER part = {0};
     AUTO_BUFFER line = {0};
-    for (uint32_t id = 1; id <= profile->locations.keys->len; id++) {
+    for (uint32_t id = 1; id <= profile->locations->count; id++) {
         if (!profile->is_used[id])
             continue;
-        const struct key *key = NULL;
+        const struct intern_triple *key = NULL;
         put_number(&part, LOCATION_ID, id);
         for (uint32_t at = id; at; at = key->a) {
-            key = key_of(&profile->locations, at - 1);
+            key = intern_triple_at(profile->locations, at - 1);
             put_number(&line, LINE_FUNCTION, key->b + 1);
             put_number(&line, LINE_NUMBER, key->c);
             put_part(&part, LOCATION_LINE, &line);
@@ -250,9 +251,9 @@ bool write_pprof(struct database *db, const struct export_options *options, cons
     g_autofree uint32_t *caller_of = g_new0(uint32_t, db->context_count);
     g_autofree bool *has_sample = g_new0(bool, db->context_count);
     g_autofree bool *is_used = g_new0(bool, db->context_count);
-    g_auto(Numbering) locations = numbering_new();
+    g_auto(InternTable) locations = {0};
     struct pprof profile = {db,
-                            .locations = locations,
+                            .locations = &locations,
                             .location_of = location_of,
                             .caller_of = caller_of,
                             .has_sample = has_sample,

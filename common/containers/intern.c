@@ -1,40 +1,20 @@
 #include "common/containers/intern.h"
 
-#include <string.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+enum { MIN_CAPACITY = 64 }; /* a power of two */
 
-static guint hash_key(gconstpointer key)
+void intern_clear(struct intern_table *table)
 {
-    return XXH3_64bits(key, sizeof(struct key));
+    g_free(table->keys);
+    g_free(table->buckets);
+    *table = (struct intern_table){0};
 }
 
-static gboolean same_key(gconstpointer left, gconstpointer right)
+void intern_grow(struct intern_table *table, size_t size)
 {
-    return memcmp(left, right, sizeof(struct key)) == 0;
-}
-
-struct numbering numbering_new(void)
-{
-    return (struct numbering){g_hash_table_new(hash_key, same_key),
-                              g_ptr_array_new_with_free_func(g_free)};
-}
-
-void numbering_clear(struct numbering *numbering)
-{
-    g_clear_pointer(&numbering->numbers, g_hash_table_unref);
-    g_clear_pointer(&numbering->keys, g_ptr_array_unref);
-}
-
-uint32_t number_of(struct numbering *numbering, uint64_t a, uint64_t b, uint64_t c)
-{
-    struct key wanted = {a, b, c};
-    gpointer number;
-    if (g_hash_table_lookup_extended(numbering->numbers, &wanted, NULL, &number))
-        return GPOINTER_TO_UINT(number);
-    struct key *key = g_new(struct key, 1);
-    *key = wanted;
-    g_hash_table_insert(numbering->numbers, key, GUINT_TO_POINTER(numbering->keys->len));
-    g_ptr_array_add(numbering->keys, key);
-    return numbering->keys->len - 1;
+    table->capacity = MAX(MIN_CAPACITY, 2 * table->capacity);
+    g_free(table->buckets);
+    table->buckets = g_new0(uint32_t, 2 * (size_t)table->capacity);
+    table->keys = g_realloc_n(table->keys, table->capacity, size);
+    for (uint32_t number = 0; number < table->count; number++)
+        *intern_bucket(table, (const char *)table->keys + number * size, size) = number + 1;
 }

@@ -1,25 +1,80 @@
-/* Numbers distinct keys from 0, in the order in which they first come. */
+/* An interning table: it numbers distinct keys from 0, in the order of their first insertion, and
+ * keeps them in one array by that number.
+ *
+ * All keys of a table have one size, which is a multiple of 8. They are compared as bytes, so a
+ * key's type must have no padding. The lookup is inline, so that it is compiled for that size. */
 #pragma once
 
 #include <glib.h>
 #include <stdint.h>
+#include <string.h>
 
-struct key {
+#include "common/util/hash.h"
+
+#define INTERN_ABSENT UINT32_MAX
+
+/* Starts as {0}. */
+typedef struct intern_table {
+    void *keys;        /* an insertion may move them */
+    uint32_t *buckets; /* a key's number + 1, or 0 if empty; at most half are in use */
+    uint32_t count, capacity;
+} InternTable;
+
+void intern_clear(struct intern_table *table);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InternTable, intern_clear)
+
+/* For intern_add. */
+void intern_grow(struct intern_table *table, size_t size);
+
+/* The bucket that holds the key, or the empty one where it belongs. */
+static inline uint32_t *intern_bucket(const struct intern_table *table, const void *key,
+                                      size_t size)
+{
+    uint64_t hash = 0;
+    for (size_t offset = 0; offset < size; offset += sizeof hash) {
+        uint64_t word;
+        memcpy(&word, (const char *)key + offset, sizeof word);
+        hash = hash_combine(hash, word);
+    }
+    for (uint32_t at = hash_combine(hash, 0) >> 32;; at++) {
+        uint32_t *bucket = &table->buckets[at & (2 * table->capacity - 1)];
+        if (!*bucket || memcmp((const char *)table->keys + (*bucket - 1) * size, key, size) == 0)
+            return bucket;
+    }
+}
+
+/* The key's number, or INTERN_ABSENT. Several threads may search at once. */
+static inline uint32_t intern_find(const struct intern_table *table, const void *key, size_t size)
+{
+    return table->count ? *intern_bucket(table, key, size) - 1 : INTERN_ABSENT;
+}
+
+/* The key's number. A new key gets the table's count before the call. */
+static inline uint32_t intern_add(struct intern_table *table, const void *key, size_t size)
+{
+    if (table->count == table->capacity)
+        intern_grow(table, size);
+    uint32_t *bucket = intern_bucket(table, key, size);
+    if (!*bucket) {
+        memcpy((char *)table->keys + table->count * size, key, size);
+        *bucket = ++table->count;
+    }
+    return *bucket - 1;
+}
+
+/* A ready-made key of up to three numbers. */
+struct intern_triple {
     uint64_t a, b, c;
 };
 
-typedef struct numbering {
-    GHashTable *numbers;
-    GPtrArray *keys; /* struct key, by number */
-} Numbering;
-
-struct numbering numbering_new(void);
-void numbering_clear(struct numbering *numbering);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Numbering, numbering_clear)
-
-uint32_t number_of(struct numbering *numbering, uint64_t a, uint64_t b, uint64_t c);
-
-static inline const struct key *key_of(const struct numbering *numbering, uint32_t number)
+static inline uint32_t intern_add_triple(struct intern_table *table, uint64_t a, uint64_t b,
+                                         uint64_t c)
 {
-    return numbering->keys->pdata[number];
+    return intern_add(table, &(struct intern_triple){a, b, c}, sizeof(struct intern_triple));
+}
+
+static inline const struct intern_triple *intern_triple_at(const struct intern_table *table,
+                                                           uint32_t number)
+{
+    return (const struct intern_triple *)table->keys + number;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/database/ancestor.h"
+#include "common/util/hash.h"
 
 static inline bool is_machine_frame(const void *database, uint32_t context)
 {
@@ -27,7 +28,7 @@ static inline uint64_t message_id(const struct mpi_event *event, uint32_t rank)
                               event->communicator, event->tag, event->sequence};
     uint64_t id = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        id = (id + parts[i]) * 0x9e3779b97f4a7c15;
+        id = (id + parts[i]) * HASH_MULTIPLIER;
         id ^= id >> 32;
     }
     return id | 1;

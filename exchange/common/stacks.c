@@ -10,12 +10,12 @@ struct stacks stacks_new(const struct database *db)
 {
     struct stacks stacks = {.frames = g_new0(struct frame, db->context_count),
                             .frame_of = g_new0(uint32_t, db->context_count)};
-    g_auto(Numbering) paths = numbering_new();
+    g_auto(InternTable) paths = {0};
     for (uint32_t context = 1; context < db->context_count; context++) {
         uint32_t scope = db->scope_of[context], frame = stacks.frame_of[db->parent[context]];
         if (is_frame(kind_at(db, context))) {
             uint32_t caller = frame;
-            frame = 1 + number_of(&paths, caller, scope, 0);
+            frame = 1 + intern_add_triple(&paths, caller, scope, 0);
             stacks.frames[frame] = (struct frame){caller, scope, stacks.frames[caller].depth + 1};
         }
         stacks.frame_of[context] = frame;

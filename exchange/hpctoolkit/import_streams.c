@@ -130,14 +130,14 @@ GArray *ht_read_streams(struct ht_file *meta, struct ht_file *rows, struct ht_fi
         find_traces(traces, samples);
 
     GArray *streams = g_array_new(false, false, sizeof(struct ht_stream));
-    g_auto(Numbering) nodes = numbering_new();
+    g_auto(InternTable) nodes = {0};
     for (uint64_t i = 1; i < list.count && !rows->damage; i++) {
         struct ht_stream stream = {.profile = ht_item(list, i),
                                    .samples = g_array_index(samples, struct ht_array, i)};
         if (ht_number(rows, stream.profile + PROFILE_FLAGS, 4) & HT_PROFILE_IS_SUMMARY)
             continue;
         struct identifiers ids = read_tuple(rows, stream.profile, kinds);
-        stream.node = number_of(&nodes, ids.logical[HT_NODE], ids.host, 0);
+        stream.node = intern_add_triple(&nodes, ids.logical[HT_NODE], ids.host, 0);
         stream.node_number = ids.logical[HT_NODE];
         stream.rank = ids.has[HT_RANK] ? ids.logical[HT_RANK] : NO_RANK;
         if (ids.logical[HT_RANK] > INT32_MAX)

@@ -26,7 +26,7 @@ struct pending {
 struct tree_reader {
     struct ht_file *meta;
     struct ht_tree *tree;
-    struct numbering names, modules;
+    struct intern_table *names, *modules;
     GArray *pending;
 };
 
@@ -39,7 +39,7 @@ static const char *keep(struct tree_reader *reader, char *text)
 
 static uint32_t module_of(struct tree_reader *reader, uint64_t record)
 {
-    uint32_t module = number_of(&reader->modules, record, 0, 0);
+    uint32_t module = intern_add_triple(reader->modules, record, 0, 0);
     if (module == reader->tree->modules->len) {
         uint64_t path = record ? ht_number(reader->meta, record + RECORD_PATH, 8) : 0;
         g_ptr_array_add(reader->tree->modules, (char *)(path ? ht_string(reader->meta, path) : ""));
@@ -80,9 +80,10 @@ static uint32_t name_of(struct tree_reader *reader, struct place place)
     struct ht_file *meta = reader->meta;
     uint32_t module = module_of(reader, place.module);
     uint32_t source = place.function ? 0 : place.line;
-    uint32_t name = NODE_FIRST_NAME + number_of(&reader->names,
-                                                (place.function ?: place.file) << 8 | place.kind,
-                                                (uint64_t)module << 32 | source, place.address);
+    uint32_t name =
+        NODE_FIRST_NAME + intern_add_triple(reader->names,
+                                            (place.function ?: place.file) << 8 | place.kind,
+                                            (uint64_t)module << 32 | source, place.address);
     if (name < reader->tree->names->len)
         return name;
     struct node_name added = {"",           file_of(reader, place.file), 0, place.kind, module,
@@ -199,10 +200,10 @@ void ht_read_tree(struct ht_file *meta, struct ht_tree *tree)
         .sources = g_hash_table_new(g_str_hash, g_str_equal),
         .strings = g_string_chunk_new(1 << 16),
     };
-    g_auto(Numbering) names = numbering_new();
-    g_auto(Numbering) modules = numbering_new();
+    g_auto(InternTable) names = {0};
+    g_auto(InternTable) modules = {0};
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct pending));
-    struct tree_reader reader = {meta, tree, names, modules, pending};
+    struct tree_reader reader = {meta, tree, &names, &modules, pending};
     module_of(&reader, 0);
 
     uint64_t header = ht_section(meta, HT_TREE);

@@ -8,7 +8,7 @@ enum identity_kind { OF_NOTHING, OF_FUNCTION, OF_LOOP_AT_LINE, OF_LOOP_AT_ADDRES
 enum { NO_IDENTITY = 0, ON_BOTH_SIDES = 1 << BEFORE | 1 << AFTER };
 
 struct merge_identities {
-    struct numbering numbering;
+    struct intern_table table;
     GStringChunk *names; /* equal names have one address in it */
     GByteArray *sides;   /* for each subject, a bit for each side that has it */
 };
@@ -26,21 +26,22 @@ static bool *find_unchanged(const struct database *db, const struct database *ot
     return unchanged;
 }
 
-static struct key identity_key(struct merge_identities *identities, const struct database *db,
-                               uint32_t scope, bool unchanged)
+static struct intern_triple identity_key(struct merge_identities *identities,
+                                         const struct database *db, uint32_t scope, bool unchanged)
 {
     const struct db_scope *own = &db->scopes[scope], *function = &db->scopes[own->function];
     if (own->scope.kind == SCOPE_LINE || own->scope.kind == SCOPE_ROOT ||
         (!unchanged && scope_is_stripped(db, scope)))
-        return (struct key){OF_NOTHING, 0, 0};
+        return (struct intern_triple){OF_NOTHING, 0, 0};
     uintptr_t name =
         (uintptr_t)g_string_chunk_insert_const(identities->names, function->scope.name);
     if (is_frame(own->scope.kind))
-        return (struct key){OF_FUNCTION, name, 0};
+        return (struct intern_triple){OF_FUNCTION, name, 0};
     if (own->scope.line)
-        return (struct key){OF_LOOP_AT_LINE, name, own->scope.line - function->scope.line};
-    return unchanged ? (struct key){OF_LOOP_AT_ADDRESS, name, own->scope.address}
-                     : (struct key){OF_NOTHING, 0, 0};
+        return (struct intern_triple){OF_LOOP_AT_LINE, name,
+                                      own->scope.line - function->scope.line};
+    return unchanged ? (struct intern_triple){OF_LOOP_AT_ADDRESS, name, own->scope.address}
+                     : (struct intern_triple){OF_NOTHING, 0, 0};
 }
 
 /* For each scope. */
@@ -49,9 +50,10 @@ static uint32_t *find_identities(struct merge_identities *identities, const stru
 {
     uint32_t *identity_of = g_new(uint32_t, db->scope_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
-        struct key key = identity_key(identities, db, scope, unchanged[db->scopes[scope].module]);
+        struct intern_triple key =
+            identity_key(identities, db, scope, unchanged[db->scopes[scope].module]);
         uint32_t identity = identity_of[scope] =
-            number_of(&identities->numbering, key.a, key.b, key.c);
+            intern_add_triple(&identities->table, key.a, key.b, key.c);
         if (identity == identities->sides->len)
             g_byte_array_append(identities->sides, &(uint8_t){0}, 1);
         identities->sides->data[identity] |= 1 << side;
@@ -77,7 +79,7 @@ static bool continues_library_call(const struct profile *profile, uint32_t conte
            profile->activity[context] == profile->activity[parent];
 }
 
-static void add_tree(GArray *nodes, struct numbering *paths, const struct profile *profile,
+static void add_tree(GArray *nodes, struct intern_table *paths, const struct profile *profile,
                      enum side side, const uint32_t *identity_of, const uint64_t *self)
 {
     const struct database *db = profile->db;
@@ -93,7 +95,7 @@ static void add_tree(GArray *nodes, struct numbering *paths, const struct profil
                                  ? g_array_index(nodes, struct diff_node, node).frame
                                  : nodes->len;
             struct diff_node added = {node, frame, identity, side, context, {0}};
-            node = 1 + number_of(paths, node, identity, 0);
+            node = 1 + intern_add_triple(paths, node, identity, 0);
             if (node == nodes->len)
                 g_array_append_val(nodes, added);
         }
@@ -104,11 +106,10 @@ static void add_tree(GArray *nodes, struct numbering *paths, const struct profil
 
 GArray *merge_trees(struct profile *const profiles[SIDES], const uint64_t *const self[SIDES])
 {
-    g_auto(Numbering) numbering = numbering_new();
     g_autoptr(GByteArray) sides = g_byte_array_new();
-    struct merge_identities identities = {numbering, g_string_chunk_new(1 << 16), sides};
+    struct merge_identities identities = {{0}, g_string_chunk_new(1 << 16), sides};
     g_byte_array_append(sides, &(uint8_t){0}, 1);
-    number_of(&numbering, OF_NOTHING, 0, 0);
+    intern_add_triple(&identities.table, OF_NOTHING, 0, 0);
     bool *unchanged[SIDES];
     uint32_t *identity_of[SIDES];
     for (enum side side = BEFORE; side < SIDES; side++) {
@@ -117,13 +118,14 @@ GArray *merge_trees(struct profile *const profiles[SIDES], const uint64_t *const
     }
 
     GArray *nodes = g_array_set_size(g_array_new(false, true, sizeof(struct diff_node)), 1);
-    g_auto(Numbering) paths = numbering_new();
+    g_auto(InternTable) paths = {0};
     for (int side = AFTER; side >= BEFORE; side--) {
         drop_moved_loops(&identities, profiles[side]->db, unchanged[side], identity_of[side]);
         add_tree(nodes, &paths, profiles[side], side, identity_of[side], self[side]);
         g_free(unchanged[side]);
         g_free(identity_of[side]);
     }
+    intern_clear(&identities.table);
     g_string_chunk_free(identities.names);
     return nodes;
 }

@@ -41,7 +41,7 @@ static int larger_change_first(gconstpointer left, gconstpointer right)
 static GArray *list_functions(const struct comparison *comparison)
 {
     GArray *functions = g_array_new(false, true, sizeof(struct diff_function));
-    g_auto(Numbering) numbering = numbering_new();
+    g_auto(InternTable) numbering = {0};
     g_autofree uint32_t *own = find_own_nodes(comparison);
     for (uint32_t node = 1; node < comparison->nodes->len; node++) {
         struct diff_cost cost = {0};
@@ -50,9 +50,9 @@ static GArray *list_functions(const struct comparison *comparison)
             continue;
         uint32_t frame = diff_node_at(comparison, node)->frame;
         uint32_t caller = own[frame] == frame ? 0 : diff_node_at(comparison, own[frame])->frame;
-        uint32_t number = number_of(&numbering, diff_node_at(comparison, frame)->identity,
-                                    diff_node_at(comparison, caller)->identity, 0);
-        g_array_set_size(functions, numbering.keys->len);
+        uint32_t number = intern_add_triple(&numbering, diff_node_at(comparison, frame)->identity,
+                                            diff_node_at(comparison, caller)->identity, 0);
+        g_array_set_size(functions, numbering.count);
         struct diff_function *function = &g_array_index(functions, struct diff_function, number);
         diff_cost_add(&function->cost, comparison, node);
         function->change = diff_change(comparison, function->cost);
