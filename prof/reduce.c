@@ -15,7 +15,7 @@
 
 struct worker {
     const struct reduction *reduction;
-    const struct workers *workers;
+    const struct worker_group *workers;
     struct plan plan;
     struct statistics statistics;
     struct unified unified; /* the others have only the outline */
@@ -75,7 +75,7 @@ static bool join_survey(void *state, uint32_t from, struct error *error)
 
 static bool survey_all(struct worker *worker, struct error *error)
 {
-    const struct workers *workers = worker->workers;
+    const struct worker_group *workers = worker->workers;
     const GArray *inputs = worker->reduction->inputs;
     uint32_t first = workers_share_start(workers, workers->index, inputs->len);
     uint32_t end = workers_share_start(workers, workers->index + 1, inputs->len);
@@ -158,7 +158,7 @@ static bool receive_outline(struct worker *worker, struct error *error)
 /* The survey goes out first, so that the others read it while the lead makes the tree. */
 static bool lead_to_tree(struct worker *worker, struct error *error)
 {
-    const struct workers *workers = worker->workers;
+    const struct worker_group *workers = worker->workers;
     bool alone = workers->count == 1;
     return settle_survey(worker, error) &&
            (alone || (send_survey(worker, 0, error) && workers->barrier(error))) &&
@@ -204,7 +204,7 @@ static bool join_statistics(void *state, uint32_t from, struct error *error)
  * their statistics. Its maps go straight into the database, and theirs follow them there. */
 static bool begin_output(struct worker *worker, struct error *error)
 {
-    const struct workers *workers = worker->workers;
+    const struct worker_group *workers = worker->workers;
     if (workers->index != 0) {
         worker->writer = workers_create_file(workers, MAPS, workers->index, error);
         return worker->writer;
@@ -220,7 +220,7 @@ static bool begin_output(struct worker *worker, struct error *error)
 
 static bool measure_all(struct worker *worker, struct error *error)
 {
-    const struct workers *workers = worker->workers;
+    const struct worker_group *workers = worker->workers;
     const struct plan *plan = &worker->plan;
     statistics_init(&worker->statistics, plan->slots.count);
     uint32_t count = plan->survey->nodes->len;

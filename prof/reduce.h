@@ -13,7 +13,7 @@ struct reduction {
     const char *directory;
     const GArray *inputs;   /* from inputs_list, the same for all workers */
     const GPtrArray *given; /* structures that the user has made, or NULL */
-    struct workers workers;
+    struct worker_group workers;
 };
 
 bool prof_reduce(const struct reduction *reduction, struct error *error);

@@ -15,7 +15,7 @@ enum {
     POLL_MS = 20,
 };
 
-bool workers_gather(const struct workers *workers, workers_step send, workers_step join,
+bool workers_gather(const struct worker_group *workers, workers_step send, workers_step join,
                     void *state, struct error *error)
 {
     for (uint64_t stride = 1; stride < workers->count; stride *= FAN_IN) {
@@ -31,12 +31,12 @@ bool workers_gather(const struct workers *workers, workers_step send, workers_st
     return true;
 }
 
-char *workers_file_path(const struct workers *workers, const char *name, uint32_t worker)
+char *workers_file_path(const struct worker_group *workers, const char *name, uint32_t worker)
 {
     return g_strdup_printf("%s/%s-%u", workers->folder, name, worker);
 }
 
-char *workers_await_file(const struct workers *workers, const char *name, uint32_t worker)
+char *workers_await_file(const struct worker_group *workers, const char *name, uint32_t worker)
 {
     char *path = workers_file_path(workers, name, worker);
     for (int waited = 0; waited < TIMEOUT_MS && access(path, F_OK) != 0; waited += POLL_MS) {
@@ -49,7 +49,7 @@ char *workers_await_file(const struct workers *workers, const char *name, uint32
     return path;
 }
 
-struct block_writer *workers_create_file(const struct workers *workers, const char *name,
+struct block_writer *workers_create_file(const struct worker_group *workers, const char *name,
                                          uint32_t worker, struct error *error)
 {
     g_autofree char *path = workers_file_path(workers, name, worker);
@@ -61,7 +61,7 @@ static void encode_piece(struct buffer *out, const void *data, size_t first, siz
     buffer_put(out, (const char *)data + first, end - first);
 }
 
-bool workers_write_arrays(const struct workers *workers, const char *name, uint32_t worker,
+bool workers_write_arrays(const struct worker_group *workers, const char *name, uint32_t worker,
                           const struct extent *extents, size_t count, struct error *error)
 {
     g_autoptr(BlockWriter) writer = workers_create_file(workers, name, worker, error);
@@ -89,8 +89,8 @@ static void close_parcel(struct open_parcel *parcel)
 }
 #define AUTO_PARCEL __attribute__((cleanup(close_parcel))) struct open_parcel
 
-static bool open_parcel(struct open_parcel *parcel, const struct workers *workers, const char *name,
-                        uint32_t worker, struct error *error)
+static bool open_parcel(struct open_parcel *parcel, const struct worker_group *workers,
+                        const char *name, uint32_t worker, struct error *error)
 {
     g_autofree char *path = workers_await_file(workers, name, worker);
     if (!(parcel->bytes = file_map(path, error)))
@@ -99,7 +99,7 @@ static bool open_parcel(struct open_parcel *parcel, const struct workers *worker
                            g_bytes_get_size(parcel->bytes), PARCEL_KIND, path, error);
 }
 
-bool workers_read_arrays(const struct workers *workers, const char *name, uint32_t worker,
+bool workers_read_arrays(const struct worker_group *workers, const char *name, uint32_t worker,
                          struct buffer *const *buffers, size_t count, struct error *error)
 {
     AUTO_PARCEL parcel = {0};
@@ -120,7 +120,7 @@ bool workers_read_arrays(const struct workers *workers, const char *name, uint32
     return true;
 }
 
-bool workers_copy_blocks(const struct workers *workers, const char *name, uint32_t worker,
+bool workers_copy_blocks(const struct worker_group *workers, const char *name, uint32_t worker,
                          uint32_t type, struct block_writer *writer, struct error *error)
 {
     AUTO_PARCEL parcel = {0};

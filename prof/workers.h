@@ -5,15 +5,15 @@
 #include "common/files/blocks.h"
 #include "common/util/error.h"
 
-struct workers {
+struct worker_group {
     uint32_t index, count; /* worker 0 is the lead */
     const char *folder;
     bool (*barrier)(struct error *error); /* returns when all have called it */
 };
-#define SINGLE_WORKER ((struct workers){.count = 1})
+#define SINGLE_WORKER ((struct worker_group){.count = 1})
 
 /* Where a worker's share of `count` things begins. Shares follow each other in order. */
-static inline uint32_t workers_share_start(const struct workers *workers, uint32_t worker,
+static inline uint32_t workers_share_start(const struct worker_group *workers, uint32_t worker,
                                            uint32_t count)
 {
     return (uint64_t)count * worker / workers->count;
@@ -22,26 +22,26 @@ static inline uint32_t workers_share_start(const struct workers *workers, uint32
 /* Brings all workers' states together in the lead, in order, along a tree. `send` leaves the
  * caller's state in parcels, and `join` appends that of another worker to it. */
 typedef bool (*workers_step)(void *state, uint32_t worker, struct error *error);
-bool workers_gather(const struct workers *workers, workers_step send, workers_step join,
+bool workers_gather(const struct worker_group *workers, workers_step send, workers_step join,
                     void *state, struct error *error);
 
-char *workers_file_path(const struct workers *workers, const char *name, uint32_t worker);
+char *workers_file_path(const struct worker_group *workers, const char *name, uint32_t worker);
 /* The path of a file that another worker has written. Waits for a file system to show it. */
-char *workers_await_file(const struct workers *workers, const char *name, uint32_t worker);
+char *workers_await_file(const struct worker_group *workers, const char *name, uint32_t worker);
 
 /* A parcel is some arrays as they lie in memory: all workers run the same executable. */
 struct extent {
     const void *data;
     size_t size;
 };
-bool workers_write_arrays(const struct workers *workers, const char *name, uint32_t worker,
+bool workers_write_arrays(const struct worker_group *workers, const char *name, uint32_t worker,
                           const struct extent *extents, size_t count, struct error *error);
 /* Appends each array to its buffer. */
-bool workers_read_arrays(const struct workers *workers, const char *name, uint32_t worker,
+bool workers_read_arrays(const struct worker_group *workers, const char *name, uint32_t worker,
                          struct buffer *const *buffers, size_t count, struct error *error);
 
 /* A worker's file of blocks. The reader appends its blocks of one type to another file. */
-struct block_writer *workers_create_file(const struct workers *workers, const char *name,
+struct block_writer *workers_create_file(const struct worker_group *workers, const char *name,
                                          uint32_t worker, struct error *error);
-bool workers_copy_blocks(const struct workers *workers, const char *name, uint32_t worker,
+bool workers_copy_blocks(const struct worker_group *workers, const char *name, uint32_t worker,
                          uint32_t type, struct block_writer *writer, struct error *error);

@@ -20,7 +20,7 @@ struct stacks stacks_new(const struct database *db)
         }
         stacks.frame_of[context] = frame;
     }
-    stacks.frame_count = 1 + paths.keys->len;
+    stacks.frame_count = 1 + paths.count;
     return stacks;
 }
 

@@ -27,7 +27,7 @@ static bool barrier(struct error *error)
     return pmix_check(PMIx_Fence(NULL, 0, &collect, 1), "gather the workers", error);
 }
 
-static bool join_workers(struct workers *workers, struct error *error)
+static bool join_workers(struct worker_group *workers, struct error *error)
 {
     pmix_proc_t process;
     pmix_value_t *size;
@@ -44,7 +44,7 @@ static bool join_workers(struct workers *workers, struct error *error)
 
 static bool work(const char *directory, const char *folder, struct error *error)
 {
-    struct workers workers = {.folder = folder, .barrier = barrier};
+    struct worker_group workers = {.folder = folder, .barrier = barrier};
     AUTO_BUFFER list = {0};
     if (!join_workers(&workers, error) ||
         !workers_read_arrays(&workers, INPUTS_FILE, 0, (struct buffer *[]){&list}, 1, error))

@@ -180,8 +180,8 @@ bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArr
     interrupt_set_folder(folder);
     unsigned count = MIN(MIN(job->node_count, inputs->len), MAX_WORKERS);
     struct extent list = {inputs->data, inputs->len * sizeof(struct input)};
-    bool ok = workers_write_arrays(&(struct workers){.folder = folder}, INPUTS_FILE, 0, &list, 1,
-                                   error) &&
+    bool ok = workers_write_arrays(&(struct worker_group){.folder = folder}, INPUTS_FILE, 0, &list,
+                                   1, error) &&
               run_workers(job, count, threads, real, folder, error);
     remove_tree(folder);
     interrupt_set_folder(NULL);

@@ -160,7 +160,7 @@ static void only_heavy_contexts_get_a_row_of_ranks(void **state)
 
 static pthread_barrier_t barrier;
 
-static bool barrier(struct error *error)
+static bool wait_at_barrier(struct error *error)
 {
     (void)error;
     pthread_barrier_wait(&barrier);
@@ -176,7 +176,7 @@ static void *work(void *reduction)
     return NULL;
 }
 
-static void reduce_by_crew(const char *directory, uint32_t count)
+static void reduce_with_workers(const char *directory, uint32_t count)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, NULL);
     g_autofree char *folder = temporary_folder(".", NULL);
@@ -184,7 +184,8 @@ static void reduce_by_crew(const char *directory, uint32_t count)
     g_autofree pthread_t *threads = g_new(pthread_t, count);
     pthread_barrier_init(&barrier, NULL, count);
     for (uint32_t w = 0; w < count; w++) {
-        reductions[w] = (struct reduction){directory, inputs, NULL, {w, count, folder, barrier}};
+        reductions[w] =
+            (struct reduction){directory, inputs, NULL, {w, count, folder, wait_at_barrier}};
         assert_int_equal(pthread_create(&threads[w], NULL, work, &reductions[w]), 0);
     }
     for (uint32_t w = 0; w < count; w++)
@@ -222,7 +223,7 @@ static void any_threads_and_workers_give_the_same_bytes(void **state)
     /* More than the fan-in, and more than there are nodes. */
     const uint32_t crews[] = {2, 3, 9, 19, 23};
     for (size_t i = 0; i < G_N_ELEMENTS(crews); i++) {
-        reduce_by_crew("run", crews[i]);
+        reduce_with_workers("run", crews[i]);
         assert_database_is(expected);
     }
 }
