@@ -1,4 +1,4 @@
-/* What is particular to a processor. Each file in arch/ defines:
+/* What is particular to a processor. Each arch_*.h defines:
  *
  *   REGISTER_COUNT, REGISTER_SP, REGISTER_PC   positions in struct registers; that of a general
  *                      register is its number in DWARF

@@ -40,5 +40,5 @@ static inline struct hash_map_entry *hash_map_find(const struct hash_map *map, u
 /* The entry with this key, whose values are 0 if it is new. NULL without memory. Keeps errno. */
 struct hash_map_entry *hash_map_add(struct hash_map *map, uint64_t key);
 void hash_map_remove(struct hash_map *map, struct hash_map_entry *entry);
-/* Keeps the memory. */
+/* Removes every entry, and keeps the memory. */
 void hash_map_clear(struct hash_map *map);

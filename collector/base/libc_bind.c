@@ -19,7 +19,8 @@
 #define DECLARE(name) static any_function *own_##name;
 BOUND_FUNCTIONS(DECLARE)
 
-/* The first call comes before any handler is installed. */
+/* Not safe in a signal handler, but the first bound call is made before any handler is
+ * installed. */
 static void bind_all(void)
 {
     void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
@@ -37,7 +38,7 @@ static void bind_all(void)
     }
 BOUND_FUNCTIONS(DEFINE)
 
-/* Open MPI and UCX patch the very code of these, to learn what memory goes away. */
+/* Open MPI and UCX patch libc's code for these, to track memory. So they become system calls. */
 #define DEFINE_RAW(name)                                                                           \
     long bound_##name(long a, long b, long c, long d, long e, long f) __asm__(#name);              \
     long bound_##name(long a, long b, long c, long d, long e, long f)                              \

@@ -11,7 +11,7 @@ struct lock {
 
 /* Fails if the lock is held for a fork. */
 bool lock_take(struct lock *lock);
-/* fork goes on to wait for malloc's locks, which a thread in our handler may hold. So from here
- * until the release, other threads give up where they would have waited. */
+/* Takes the lock before a fork. fork then waits for malloc's locks, which a thread that our
+ * handler has interrupted may hold. To avoid that deadlock, lock_take fails until the release. */
 bool lock_take_for_fork(struct lock *lock);
 void lock_release(struct lock *lock);

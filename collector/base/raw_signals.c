@@ -1,5 +1,6 @@
 #include "collector/base/raw_signals.h"
 
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -32,4 +33,11 @@ struct kernel_sigaction signal_handle(int number, handler_function *handler, uns
     arch_set_restorer(&action.flags, &action.restorer);
     syscall(SYS_rt_sigaction, number, &action, &replaced, sizeof mask);
     return replaced;
+}
+
+uint64_t signal_queue_size(void)
+{
+    struct rlimit queue = {0};
+    syscall(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue);
+    return queue.rlim_cur;
 }

@@ -1,9 +1,8 @@
-/* Signals by system calls, since glibc hides the one that samples use.
+/* Signal masks and actions by system call, because glibc hides the sampling signal.
  *
- * It is one of the two that glibc keeps for itself. The library refuses to let a program block,
- * catch, ignore or wait for those, so nothing that a program does with signals touches sampling,
- * and sampling touches none of its signals. glibc uses this one to make all threads follow a
- * setuid; it sends it with tgkill, and we pass those on. */
+ * glibc keeps signals 32 and 33 for itself, and lets no program block, catch, ignore or wait for
+ * them. Samples use 33, so they and the program's signals cannot disturb each other. glibc uses
+ * 33 to make all threads follow a setuid; sampling/sampling_signal.c passes those on. */
 #pragma once
 
 #include <signal.h>
@@ -32,3 +31,6 @@ void signal_set_action(int number, const struct kernel_sigaction *action);
  */
 struct kernel_sigaction signal_handle(int number, handler_function *handler, unsigned long flags,
                                       signal_mask mask);
+
+/* How many signals may be queued for all of the user's processes: ulimit -i. */
+uint64_t signal_queue_size(void);

@@ -8,7 +8,7 @@
 /* What is known to be readable. Starts as {0}, and must not outlive one sample. */
 struct safe_reader {
     uint64_t stack, stack_size;
-    uint64_t pages[4]; /* each one's last byte */
+    uint64_t pages[4]; /* the last address of each page that has been probed */
 };
 
 enum { PROBE_STEP = 4096 };

@@ -12,7 +12,8 @@ struct call_path {
     unsigned depth;
     uint64_t frames[MAX_PATH_DEPTH]; /* the innermost first */
 
-    /* Where the latest walk found its return addresses; 0 for a step that took more than one. */
+    /* The stack addresses from which the latest walk read its return addresses, for
+     * callpath_cache.c. 0 stands for a step that depends on more than one word. */
     unsigned step_count;
     uint64_t return_slots[2 * MAX_PATH_DEPTH];
 };

@@ -13,7 +13,8 @@ struct cct_cache {
     } steps[MAX_PATH_DEPTH];
 };
 
-/* The context of a path beneath another. In a full tree it is as much of the path as there is. */
+/* Returns the context at the end of `path` beneath `parent`. If the tree is full, that of the
+ * longest part of the path which it has. */
 uint32_t cct_add_path(struct cct_cache *cct_cache, uint32_t parent, const struct call_path *path);
 
 /* The child of a context, which is added if need be. The root if there is no room for it. */

@@ -14,9 +14,9 @@ extern struct process {
     /* False in the child of a fork that we did not see, since the kernel wipes its page there. */
     bool *is_original;
     pid_t pid;
-    uint32_t timeline_event;              /* the one whose samples make the time line */
-    uint32_t entries[FRAME_TOO_DEEP + 1]; /* their contexts */
-    uint32_t no_room_context;             /* takes what a full arena has no room for */
+    uint32_t timeline_event;              /* the one whose samples make the timeline */
+    uint32_t entries[FRAME_TOO_DEEP + 1]; /* the contexts of the root's children, by named_frame */
+    uint32_t no_room_context;             /* gets the cost that a full arena cannot place */
     uint64_t page_size, tick;
     struct arena arena; /* its header is NULL outside a run */
     uint64_t arena_inode;

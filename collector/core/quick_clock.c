@@ -24,13 +24,13 @@ static bool read_both(struct quick_clock *clock)
 static bool kernel_trusts_counter(void)
 {
     char source[8] = "";
-    long file = syscall(SYS_openat, AT_FDCWD,
-                        "/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                        O_RDONLY | O_CLOEXEC);
-    if (file < 0)
+    long fd = syscall(SYS_openat, AT_FDCWD,
+                      "/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                      O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
         return false;
-    syscall(SYS_read, file, source, sizeof source - 1);
-    syscall(SYS_close, file);
+    syscall(SYS_read, fd, source, sizeof source - 1);
+    syscall(SYS_close, fd);
     return strcmp(source, "tsc\n") == 0;
 }
 
@@ -43,8 +43,8 @@ void quick_clock_start(void)
             first = reading;
 }
 
-/* A reading serves for a small part of the time that the rate was measured over, so that the error
- * stays far below that of one reading. */
+/* Reads both clocks anew. The cycle counter is then trusted for 1/64 of the time over which its
+ * rate has been measured, which keeps its error far below that of one reading. */
 uint64_t quick_clock_set(struct quick_clock *clock)
 {
     if (!first.ticks)

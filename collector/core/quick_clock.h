@@ -11,7 +11,7 @@ struct quick_clock {
     uint64_t latest;
 };
 
-/* Elsewhere the kernel's clock is hardly dearer than the counter behind it. */
+/* On other processors clock_gettime costs hardly more than the counter behind it. */
 static inline uint64_t cycle_counter(void)
 {
 #ifdef __x86_64__

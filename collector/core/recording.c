@@ -6,8 +6,9 @@
 
 static uint64_t window_start, window_end;
 
-/* Twice a time, plus 1 unless paused. While paused that time is the gate's clock; otherwise it is
- * how far that clock lies behind the arena's. One word, so that a handler never sees half of it. */
+/* One word, so that a signal handler never sees half of a change. Its lowest bit is set unless
+ * recording is paused. The other bits hold recording_time() while it is paused, and otherwise
+ * how far that lags behind the arena's clock. */
 static _Atomic uint64_t state;
 
 static uint64_t within_window(uint64_t now)

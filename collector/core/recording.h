@@ -7,6 +7,6 @@
 
 void recording_start(uint64_t task_start);
 bool recording_is_on(uint64_t now);
-/* A clock that runs only while the gate is open. */
+/* The time so far during which samples have counted. */
 uint64_t recording_time(uint64_t now);
 void recording_set_paused(bool paused);

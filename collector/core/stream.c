@@ -85,7 +85,7 @@ bool stream_open(struct stream *stream, enum stream_kind kind, uint32_t number, 
     else
         record = add_record(kind, number, start, &(arena_offset){0});
     *stream = (struct stream){
-        .record = record, .grain = 1 << ARENA_TICK_SHIFT, .call_state = stream->call_state};
+        .record = record, .resolution = 1 << ARENA_TICK_SHIFT, .call_state = stream->call_state};
     if (!record)
         return false;
     if (is_pooled)

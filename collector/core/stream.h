@@ -7,12 +7,12 @@ struct stream {
     struct arena_stream *record;
     struct arena_values *values;
     struct arena_points *timeline, *trace;
-    /* The arena's may be scribbled on. */
+    /* Private copies, since the program can overwrite those in the arena. */
     uint32_t value_capacity, timeline_capacity, trace_capacity;
     uint32_t timeline_count;
-    uint64_t grain; /* the time line says where the thread was at each multiple of this */
+    uint64_t resolution; /* the timeline says where the thread was at each multiple of this */
 
-    /* A pooled stream has no time line, and starts with the times of the threads before. */
+    /* A pooled stream has no timeline, and starts with the times of the threads before. */
     bool is_pooled;
     uint64_t earlier_user_time, earlier_system_time;
 

@@ -17,13 +17,14 @@ struct arena_points *timeline_allocate(uint32_t capacity, arena_offset *offset)
     return points;
 }
 
-/* Keeps a point only if it covers a multiple of the grain, which thins without bias. */
+/* Rounds the point's time down to a multiple of `resolution`, and drops it if that is no later than
+ * the last point. Each context thus keeps its fair share of the time. */
 static void place_point(struct stream *stream, struct point point)
 {
     _Atomic uint64_t *points = stream->timeline->points;
     uint32_t count = stream->timeline_count;
     struct point last = arena_point_unpack(count ? points[count - 1] : 0);
-    point.time &= -stream->grain;
+    point.time &= -stream->resolution;
     if (point.time <= MAX(last.time, stream->record->start))
         return;
     count -= count && last.context == point.context;
@@ -33,9 +34,9 @@ static void place_point(struct stream *stream, struct point point)
 
 static void thin_timeline(struct stream *stream)
 {
-    while (stream->timeline_count > stream->timeline_capacity / 4 * 3 && stream->grain) {
+    while (stream->timeline_count > stream->timeline_capacity / 4 * 3 && stream->resolution) {
         uint32_t count = stream->timeline_count;
-        stream->grain *= 2;
+        stream->resolution *= 2;
         stream->timeline_count = 0;
         for (uint32_t i = 0; i < count; i++)
             place_point(stream, arena_point_unpack(stream->timeline->points[i]));

@@ -18,7 +18,7 @@ struct exec {
     enum exec_call call;
     const char *path;
     char *const *arguments, *const *environment;
-    int file, flags;
+    int fd, flags;
     bool is_inherited; /* the call had no argument for the environment */
 };
 
@@ -26,7 +26,7 @@ static int call_exec(char *const *environment, const void *exec);
 
 /* Returns the record that names the successor, so that the writer can tell the user if the
  * collector does not get into it. */
-static struct arena_process *announce(const char *path, bool is_ours)
+static struct arena_process *record_successor(const char *path, bool is_ours)
 {
     struct arena_process *record = process.record;
     if (!is_ours || process_record_is_old(record))
@@ -51,19 +51,21 @@ static void switch_sources(struct thread *thread, void (*change)(struct thread *
     }
 }
 
-static int exec_sampled(const struct exec *exec, bool is_hopeless, bool is_exempt)
+static int exec_sampled(const struct exec *exec, bool cannot_succeed, bool is_exempt)
 {
     bool is_ours = process_is_ours();
     struct thread *thread = is_ours ? current_thread : NULL;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
     switch_sources(thread, thread_stop_sources);
-    if (is_ours && !is_hopeless)
+    if (is_ours && !cannot_succeed)
         process_flush();
-    struct arena_process *record = is_hopeless || is_exempt ? NULL : announce(exec->path, is_ours);
+    struct arena_process *record =
+        cannot_succeed || is_exempt ? NULL : record_successor(exec->path, is_ours);
     signals_mask(SIG_SETMASK, mask & ~SAMPLING_MASK);
 
-    int status = is_hopeless ? call_exec(exec->environment, exec)
-                             : child_environment_use(exec->environment, is_exempt, call_exec, exec);
+    int status = cannot_succeed
+                     ? call_exec(exec->environment, exec)
+                     : child_environment_use(exec->environment, is_exempt, call_exec, exec);
     int saved_errno = errno;
     if (record)
         record->successor = 0;
@@ -83,13 +85,13 @@ static int exec_safely(struct exec exec)
     /* A shell tries every directory of PATH in turn, and those attempts need not be kept. The
      * kernel is also the one to complain of a path that is no string. */
     bool is_by_path = exec.call == BY_PATH || (exec.call == BY_DIRECTORY && !exec.flags);
-    int directory = exec.call == BY_DIRECTORY ? exec.file : AT_FDCWD;
-    bool is_hopeless =
+    int directory = exec.call == BY_DIRECTORY ? exec.fd : AT_FDCWD;
+    bool cannot_succeed =
         !exec.path || (is_by_path && syscall(SYS_faccessat, directory, exec.path, F_OK) != 0);
     struct child_program program = {directory, exec.path, exec.call == BY_SEARCH};
-    bool is_exempt = !is_hopeless && exec.call != BY_DESCRIPTOR && child_is_exempt(&program);
+    bool is_exempt = !cannot_succeed && exec.call != BY_DESCRIPTOR && child_is_exempt(&program);
     if (process.is_sampled)
-        return exec_sampled(&exec, is_hopeless, is_exempt);
+        return exec_sampled(&exec, cannot_succeed, is_exempt);
     return child_environment_use(exec.environment, is_exempt, call_exec, &exec);
 }
 
@@ -122,17 +124,17 @@ WRAPPER(int, execvp, (const char *path, strings arguments))
     return exec_safely((struct exec){BY_SEARCH, path, arguments, environ, 0, 0, true});
 }
 
-WRAPPER(int, fexecve, (int file, strings arguments, strings environment))
+WRAPPER(int, fexecve, (int fd, strings arguments, strings environment))
 {
     return exec_safely(
-        (struct exec){BY_DESCRIPTOR, "a program", arguments, environment, file, 0, false});
+        (struct exec){BY_DESCRIPTOR, "a program", arguments, environment, fd, 0, false});
 }
 
 #ifndef STATIC_COLLECTOR
 WRAPPER(int, execveat,
-        (int file, const char *path, strings arguments, strings environment, int flags))
+        (int fd, const char *path, strings arguments, strings environment, int flags))
 {
-    return exec_at(file, path, arguments, environment, flags);
+    return exec_at(fd, path, arguments, environment, flags);
 }
 #endif
 
@@ -149,9 +151,9 @@ static int call_exec(char *const *environment, const void *data)
             return REAL(execvp)(exec->path, exec->arguments);
         return REAL(execvpe)(exec->path, exec->arguments, environment);
     case BY_DESCRIPTOR:
-        return REAL(fexecve)(exec->file, exec->arguments, environment);
+        return REAL(fexecve)(exec->fd, exec->arguments, environment);
     default:
-        return (int)syscall(SYS_execveat, exec->file, exec->path, exec->arguments, environment,
+        return (int)syscall(SYS_execveat, exec->fd, exec->path, exec->arguments, environment,
                             exec->flags);
     }
 }

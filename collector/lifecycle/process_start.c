@@ -38,14 +38,15 @@ static bool attach(const char *address)
     char *path;
     process.task = parse_number(address, &path, 10);
     int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    int file = *path == ':' ? (int)syscall(SYS_openat, AT_FDCWD, path + 1, flags) : -1;
-    if (file < 0)
+    int fd = *path == ':' ? (int)syscall(SYS_openat, AT_FDCWD, path + 1, flags) : -1;
+    if (fd < 0)
         return false;
-    /* A process that outlives its run still has the name, which another user may have taken. */
+    /* A process that outlives its run still has the arena's path, where another user may since
+     * have put a file. */
     struct stat status;
-    bool opened = syscall(SYS_fstat, file, &status) == 0 && status.st_uid == syscall(SYS_geteuid) &&
-                  arena_open(&process.arena, file);
-    syscall(SYS_close, file);
+    bool opened = syscall(SYS_fstat, fd, &status) == 0 && status.st_uid == syscall(SYS_geteuid) &&
+                  arena_open(&process.arena, fd);
+    syscall(SYS_close, fd);
     if (!opened)
         return false;
 

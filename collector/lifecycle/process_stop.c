@@ -22,7 +22,8 @@ void process_flush(void)
             flush_thread(thread);
         } else if (thread->id && thread->stream.record) {
             thread_read_times(thread);
-            /* What is left unsettled of its wait is only the part while the gate was open. */
+            /* The writer charges a blocked thread from wall_charged on (arena_pending_time).
+             * Move that forward, so that only the time during which recording was on remains. */
             uint64_t open = recording_time(now) - MIN(thread->recorded_time, recording_time(now));
             if (thread->stream.record->wall_charged + open < now)
                 thread->stream.record->wall_charged = now - open;

@@ -60,10 +60,10 @@ static void on_redirected_signal(int number, siginfo_t *information, void *conte
     /* Not for a caller that only passes a signal on, with whatever arguments. */
     if (signal_stack_holds(&stack->ours, (uint64_t)context) && process.needs_eintr_guard)
         restart_forbid(context);
-    stack->is_lent = true;
+    stack->programs_is_registered = true;
     uint64_t top = ((uint64_t)stack->programs.ss_sp + stack->programs.ss_size) & -64ULL;
     arch_call_on_stack(&delivery, deliver, (void *)top);
-    stack->is_lent = false;
+    stack->programs_is_registered = false;
 }
 
 static bool needs_redirecting(const void *handler, unsigned long flags)
@@ -115,7 +115,7 @@ void program_stack_replace(struct signal_stack *stack)
 {
     stack_t programs;
     syscall(SYS_sigaltstack, &stack->ours, &programs);
-    stack->is_lent = false;
+    stack->programs_is_registered = false;
     accept_programs(stack, &programs);
 }
 

@@ -80,9 +80,10 @@ static bool is_our_interruption(const ucontext_t *context, struct system_call ca
         return !any_is_handled(mask_of(context) & ~room.mask, 0);
     long fd = call.arguments[0];
     /* The wait of an open for a FIFO or a device is one that SA_RESTART takes care of. */
-    struct stat file;
-    if (call.number == SYS_openat && syscall(SYS_newfstatat, fd, call.arguments[1], &file, 0) == 0)
-        return S_ISREG(file.st_mode) || S_ISDIR(file.st_mode);
+    struct stat status;
+    if (call.number == SYS_openat &&
+        syscall(SYS_newfstatat, fd, call.arguments[1], &status, 0) == 0)
+        return S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
     enum descriptor_kind kind = known->flags & BLOCKING_ON_DESCRIPTOR ? kind_of(fd) : OTHER_FILE;
     if (kind == SOCKET)
         return has_timeout(fd, SO_RCVTIMEO) || has_timeout(fd, SO_SNDTIMEO);

@@ -10,7 +10,7 @@
 #include "collector/sampling/thread.h"
 #include "collector/unwind/rule_cache.h"
 
-/* What a path is known by before the stack is read. */
+/* Before any word of the stack, a lookup branches on three values of the call_site. */
 enum {
     OPENING_STEPS = 3,
     MAX_STEPS = sizeof((struct callpath_cache){0}.steps) / sizeof(struct callpath_step)

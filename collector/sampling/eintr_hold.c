@@ -10,8 +10,9 @@
 #include "collector/sampling/sample.h"
 #include "collector/sampling/thread.h"
 
-/* The signal may be blocked because a handler has interrupted a wait; or because it has left one
- * by longjmp, and then this wait's end must unblock it. Only on an alternate stack must it stay. */
+/* Whether a sampling signal that is blocked already must stay so. It may be blocked merely
+ * because a handler interrupted an earlier wait, or left it by longjmp; then the end of this
+ * wait should unblock it. But on an alternate stack, and inside fork, it was blocked on purpose. */
 static bool must_stay_blocked(void)
 {
     stack_t stack;

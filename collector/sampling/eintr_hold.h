@@ -1,5 +1,5 @@
-/* Holds the sampling signal back during a call that a signal would cut short. The samples arrive
- * when the call ends, and are charged to it. The collector exports this for the shield library. */
+/* Blocks the sampling signal during a call that a signal would cut short. The samples arrive
+ * when the call ends, and are charged to it. The collector exports this for eintr_guard/. */
 #pragma once
 
 #include <signal.h>

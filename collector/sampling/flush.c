@@ -43,7 +43,7 @@ static void flush_on_work_stack(void *thread)
 void flush_thread(struct thread *thread)
 {
     thread_read_times(thread);
-    if (thread->signal_stack.is_lent &&
+    if (thread->signal_stack.programs_is_registered &&
         arena_now(&process.arena) > thread->times_read_at + SECOND / 4)
         process_note(
             "a thread was not sampled in, or after it jumped out of, a signal handler on a "

@@ -127,7 +127,7 @@ static void add_points(const struct sample *sample, const struct event_source *s
     thread->last_point = end;
 }
 
-/* A long wait may have begun or ended while the gate was shut; only its open part counts. */
+/* Recording may have been turned on or off during a long wait. Returns the part that counts. */
 static uint64_t recorded_wall_time(const struct sample *sample, const struct event_source *source,
                                    uint64_t amount)
 {
@@ -159,7 +159,7 @@ static void charge(struct sample *sample, uint32_t event)
         counter_add(&record->lost_samples, 1 + weight.lost_samples);
         return;
     }
-    /* A shielded call holds back all the expiries of a wait, and they arrive as one. */
+    /* All expiries of the timer during a guarded call arrive as one signal. */
     counter_add(&record->samples[event],
                 is_wall_clock ? MAX(weight.amount / source->period, 1) : 1);
     counter_add(&record->lost_samples, weight.lost_samples);

@@ -1,4 +1,4 @@
-/* Taking a sample: from the signal to the thread's values and time line. */
+/* Taking a sample: from the signal to the thread's values and timeline. */
 #pragma once
 
 #include "collector/core/call_path.h"
@@ -6,7 +6,7 @@
 
 void sample_on_signal(const siginfo_t *information, ucontext_t *context);
 
-/* The rest must be called with all signals blocked. */
+/* The functions below must be called with all signals blocked. */
 
 static inline void sample_call_on_work_stack(struct thread *thread, void (*function)(void *),
                                              void *argument)
@@ -14,7 +14,7 @@ static inline void sample_call_on_work_stack(struct thread *thread, void (*funct
     arch_call_on_stack(argument, function, thread->work_stack + sizeof thread->work_stack);
 }
 
-/* The context that a path with this end goes under. */
+/* The child of the root, such as "main thread", for a path that ended in this way. */
 uint32_t sample_entry(enum path_end end, bool is_main);
 
 /* The context of thread->path, beneath the function at `outermost` unless that is 0. */

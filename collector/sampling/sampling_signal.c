@@ -23,7 +23,8 @@ static bool pass_to_glibc(int number, siginfo_t *information, void *context)
     return true;
 }
 
-static void take_over(int number, handler_function *handler, unsigned long flags, signal_mask mask)
+static void install_handler(int number, handler_function *handler, unsigned long flags,
+                            signal_mask mask)
 {
     struct kernel_sigaction action = signal_action(number);
     if (action.handler == handler)
@@ -41,7 +42,7 @@ static void on_sampling_signal(int number, siginfo_t *information, void *context
 
 void sampling_signal_claim(void)
 {
-    take_over(SAMPLING_SIGNAL, on_sampling_signal, SA_ONSTACK, ALL_SIGNALS);
+    install_handler(SAMPLING_SIGNAL, on_sampling_signal, SA_ONSTACK, ALL_SIGNALS);
 }
 
 void sampling_signal_discard(void)
@@ -61,6 +62,6 @@ static void on_unblock_request(int number, siginfo_t *information, void *context
 void sampling_signal_unblock_in(pid_t thread)
 {
     siginfo_t request = {.si_signo = CANCEL_SIGNAL, .si_code = SI_QUEUE};
-    take_over(CANCEL_SIGNAL, on_unblock_request, 0, 0);
+    install_handler(CANCEL_SIGNAL, on_unblock_request, 0, 0);
     syscall(SYS_rt_tgsigqueueinfo, process.pid, thread, CANCEL_SIGNAL, &request);
 }

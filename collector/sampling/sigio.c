@@ -30,7 +30,7 @@ void sigio_expect(void)
     if (signal_action(SIGIO).handler)
         return;
     struct kernel_sigaction replaced = signal_handle(SIGIO, on_sigio, SA_ONSTACK, ALL_SIGNALS);
-    /* Another thread was quicker. */
+    /* Another thread has just installed the program's own handler; put that back. */
     if (replaced.handler && replaced.handler != on_sigio)
         signal_set_action(SIGIO, &replaced);
 }

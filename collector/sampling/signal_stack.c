@@ -19,7 +19,7 @@ void signal_stack_remove(struct signal_stack *stack)
 
 void signal_stack_recover(struct signal_stack *stack, ucontext_t *interrupted)
 {
-    if (!stack->is_lent)
+    if (!stack->programs_is_registered)
         return;
     struct registers registers;
     arch_interrupted(registers.value, interrupted);
@@ -28,5 +28,5 @@ void signal_stack_recover(struct signal_stack *stack, ucontext_t *interrupted)
         return;
     syscall(SYS_sigaltstack, &stack->ours, NULL);
     interrupted->uc_stack = stack->ours;
-    stack->is_lent = false;
+    stack->programs_is_registered = false;
 }

@@ -11,7 +11,7 @@
 
 struct signal_stack {
     stack_t ours, programs;
-    volatile sig_atomic_t is_lent; /* the kernel may have the program's */
+    volatile sig_atomic_t programs_is_registered; /* the kernel may have the program's */
 };
 
 bool signal_stack_holds(const stack_t *stack, uint64_t address);

@@ -68,11 +68,11 @@ void thread_await_end_of_samples(void)
 uint64_t thread_queued_time(void)
 {
     char numbers[64] = "", *second;
-    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_CLOEXEC);
-    if (file < 0)
+    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_CLOEXEC);
+    if (fd < 0)
         return 0;
-    syscall(SYS_read, file, numbers, sizeof numbers - 1);
-    syscall(SYS_close, file);
+    syscall(SYS_read, fd, numbers, sizeof numbers - 1);
+    syscall(SYS_close, fd);
     parse_number(numbers, &second, 10);
     return parse_number(second, NULL, 10);
 }
@@ -90,15 +90,16 @@ bool thread_adopt(struct thread *thread, uint64_t start, uint64_t queued_before)
         return false;
     for (uint32_t i = 0; i < process.plan.event_count; i++) {
         const struct event *event = &process.plan.events[i];
-        thread->sources[i] =
-            (struct event_source){.event = event,
-                            .charged = event->source == SOURCE_WALL_CLOCK
-                                           ? start
-                                           : thread->user_time_before + thread->system_time_before};
+        thread->sources[i] = (struct event_source){.event = event,
+                                                   .charged = event->source == SOURCE_WALL_CLOCK
+                                                                  ? start
+                                                                  : thread->user_time_before +
+                                                                        thread->system_time_before};
     }
     thread->last_point = start;
     thread->recorded_time = recording_time(start);
-    thread->times_read_at = thread->ignore_until = thread->last_context = thread->cct_cache.depth = 0;
+    thread->times_read_at = thread->ignore_until = thread->last_context = thread->cct_cache.depth =
+        0;
     thread->has_waited = false;
     thread->is_ending_wait = false;
     thread->id = (pid_t)syscall(SYS_gettid);

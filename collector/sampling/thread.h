@@ -19,15 +19,15 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
     struct signal_stack signal_stack;
-    atomic_bool is_busy; /* with its sources, which another thread must then leave alone */
+    atomic_bool is_busy; /* is using its sources; see thread_begin_work */
 
     struct stream stream;
     struct thread_stack stack;
     uint64_t user_time_before, system_time_before; /* used before this program was started */
     uint64_t times_read_at;
-    uint64_t last_point;    /* the time of the latest point on its time line */
-    uint64_t recorded_time; /* the gate's clock at the last wall-clock sample */
-    uint64_t ignore_until;  /* so that a slow sample is followed by as much time for the program */
+    uint64_t last_point;    /* the time of the latest point on its timeline */
+    uint64_t recorded_time; /* recording_time() at the last wall-clock sample */
+    uint64_t ignore_until;  /* after a slow sample, the program gets as much time again */
     uint32_t last_context;
 
     atomic_bool has_waited;               /* may be holding the sampling signal back */
@@ -43,10 +43,11 @@ struct thread {
 };
 
 extern __thread struct thread *current_thread;
-/* Only ever grows. */
+/* Linked by `next`. Nothing is ever removed, so a signal handler may walk it. */
 extern struct thread *_Atomic all_threads;
 
-/* Opens the stream of the calling thread, which has waited so long for a core before. */
+/* Makes `thread` describe the calling thread, and opens its stream. `queued_before` is
+ * thread_queued_time() at `start`. */
 bool thread_adopt(struct thread *thread, uint64_t start, uint64_t queued_before);
 
 /* Brackets every use of the calling thread's sources. False, and then not to be ended, once the

@@ -22,7 +22,7 @@ static struct table {
     struct loaded_module modules[];
 } * table;
 static size_t module_count, found_count, paths_size;
-static atomic_bool in_doubt;
+static atomic_bool may_be_stale;
 
 static bool make_table(void)
 {
@@ -97,15 +97,16 @@ static size_t position_of(uint64_t address)
     return low;
 }
 
-/* Among many modules, keeps what is known beyond the address. A new library usually lies below the
- * earlier ones, so finding it takes no longer among thousands. */
+/* Reads /proc's list only up to `address`, if there are many modules, and keeps what is known
+ * beyond it. A new library usually lies below the earlier ones, so this stays quick among
+ * thousands. */
 static bool scan_up_to(uint64_t address)
 {
     if (!table && !make_table())
         return false;
     size_t old_paths_size = paths_size;
-    if (atomic_exchange(&in_doubt, false) || module_count < FEW_MODULES || address == UINT64_MAX ||
-        paths_size > table->capacity * PATH_ROOM_PER_MODULE / 2) {
+    if (atomic_exchange(&may_be_stale, false) || module_count < FEW_MODULES ||
+        address == UINT64_MAX || paths_size > table->capacity * PATH_ROOM_PER_MODULE / 2) {
         address = UINT64_MAX;
         paths_size = 0;
     }
@@ -131,9 +132,9 @@ bool modules_scan(void)
     return scan_up_to(UINT64_MAX);
 }
 
-void modules_doubt(void)
+void modules_invalidate(void)
 {
-    in_doubt = true;
+    may_be_stale = true;
 }
 
 static struct loaded_module *search(uint64_t address)
@@ -195,21 +196,23 @@ static bool is_still_there(struct safe_reader *memory, const struct loaded_modul
 {
     uint64_t start;
     if (!module->build_id)
-        return !in_doubt;
+        return !may_be_stale;
     return safe_read_word(memory, module->build_id, &start) && start == module->build_id_start;
 }
 
-/* Scans that find nothing get a hundredth of the time, after a small allowance. */
+/* Rescans for an address. Scans that find nothing are limited to 1% of the time, after the first
+ * 5 ms. */
 static struct loaded_module *scan_for(uint64_t address, bool is_certain)
 {
-    enum { RATION = 100 };
-    static uint64_t paid_until;
+    enum { MAX_SHARE = 100 };
+    static uint64_t budget_time;
     uint64_t start = clock_read(CLOCK_MONOTONIC);
-    if ((!is_certain && paid_until > start + RATION * (5 * MILLISECOND)) || !scan_up_to(address))
+    if ((!is_certain && budget_time > start + MAX_SHARE * (5 * MILLISECOND)) ||
+        !scan_up_to(address))
         return NULL;
     struct loaded_module *module = search(address);
     if (!module)
-        paid_until = MAX(paid_until, start) + RATION * (clock_read(CLOCK_MONOTONIC) - start);
+        budget_time = MAX(budget_time, start) + MAX_SHARE * (clock_read(CLOCK_MONOTONIC) - start);
     return module;
 }
 
@@ -217,7 +220,7 @@ const struct loaded_module *modules_find(struct safe_reader *memory, uint64_t ad
                                          bool is_certain)
 {
     struct loaded_module *module = search(address);
-    bool is_stale = module && (module->described ? !is_still_there(memory, module) : in_doubt);
+    bool is_stale = module && (module->described ? !is_still_there(memory, module) : may_be_stale);
     if (!module || is_stale)
         module = scan_for(address, is_certain || is_stale);
     if (module && !module->described && !describe(memory, module))

@@ -24,14 +24,16 @@ struct loaded_module {
 
 /* Reads the mappings afresh. */
 bool modules_scan(void);
-/* Tells that a library may be gone, so that those without a build id must be looked up again. */
-void modules_doubt(void);
+/* Call this when a library may have been unloaded. Modules without a build id, which cannot be
+ * checked in memory, are then looked up again. */
+void modules_invalidate(void);
 
 /* Whether the address lay in code at the last scan. */
 bool modules_contain(uint64_t address);
 
 /* The module now at an address, or NULL. Unless the address `is_certain` to be code, the time spent
  * on looking for it is rationed. The pointer holds until the next call. */
-const struct loaded_module *modules_find(struct safe_reader *memory, uint64_t address, bool is_certain);
+const struct loaded_module *modules_find(struct safe_reader *memory, uint64_t address,
+                                         bool is_certain);
 /* Lists the module in the arena, and returns the frame for an address in it. */
 uint64_t modules_frame(const struct loaded_module *module, uint64_t address);

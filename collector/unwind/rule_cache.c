@@ -19,11 +19,11 @@ bool rule_cache_start(void)
 
 void rule_cache_forget(void)
 {
-    modules_doubt();
+    modules_invalidate();
     rule_generation += 1ULL << GENERATION_SHIFT;
 }
 
-/* The oldest rule makes way. */
+/* Replaces the oldest rule. */
 static void cache_rule(uint64_t address, uint64_t generation, struct unwind_rule *rule)
 {
     static unsigned rules_made;
@@ -42,7 +42,7 @@ static void cache_rule(uint64_t address, uint64_t generation, struct unwind_rule
 static void derive(struct safe_reader *memory, const struct loaded_module *module, uint64_t address,
                    struct unwind_rule *rule)
 {
-    /* A return address is looked up one byte early. */
+    /* `address` is a return address less one, or else exact; try both. */
     if (arch_is_sigreturn(memory, address + 1) || arch_is_sigreturn(memory, address)) {
         rule->kind = RULE_SIGNAL;
         return;

@@ -38,8 +38,8 @@ bool rule_cache_start(void);
 /* After a library may have been unloaded. Safe without the lock. */
 void rule_cache_forget(void);
 
-/* Rules lie in the order in which they were worked out, so a caller's tends to follow its callee's.
- * After a program has evicted the caches, that spares most of the misses of a hash table. */
+/* Rules are stored in the order in which they were derived, so a caller's usually follows its
+ * callee's. Trying that place first avoids most of a hash table's cache misses. */
 enum { CACHED_RULES = 1 << 14, RULE_SET_BITS = 13, RULE_WAYS = 4, GENERATION_SHIFT = 48 };
 extern struct rule_cache {
     uint16_t places[1 << RULE_SET_BITS][RULE_WAYS];
@@ -67,10 +67,12 @@ static inline bool rule_read(unsigned place, uint64_t address, struct unwind_rul
 }
 
 /* `is_certain`: the processor was at this address, so it is no mere word from the stack. */
-void rule_find(struct safe_reader *memory, uint64_t address, bool is_certain, struct unwind_rule *rule);
+void rule_find(struct safe_reader *memory, uint64_t address, bool is_certain,
+               struct unwind_rule *rule);
 
 /* Replaces a callee's rule by that of its caller. */
-static inline void rule_find_next(struct safe_reader *memory, uint64_t address, struct unwind_rule *rule)
+static inline void rule_find_next(struct safe_reader *memory, uint64_t address,
+                                  struct unwind_rule *rule)
 {
     __builtin_prefetch(&rule_cache->rules[(rule->place + 4) % CACHED_RULES]);
     if (!rule_read(rule->place + 1, address, rule))

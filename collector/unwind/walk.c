@@ -141,7 +141,7 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
     return PATH_BUSY;
 }
 
-/* A guess counts only if the rules lead from it all the way to the start of the thread. */
+/* Accepts a guessed caller only if the unwind rules lead from it to the start of the thread. */
 static enum path_end try_guess(struct walk *walk, const struct registers *from, struct guess guess)
 {
     enum { SAVED_WORDS = 8 };
@@ -182,7 +182,8 @@ static bool next_guess(struct walk *walk, const struct registers *from, unsigned
     return found;
 }
 
-/* Old return addresses litter the stack. One whose call leads to another module is surely old. */
+/* The stack is full of stale return addresses. Reject one whose call leads to another module
+ * than the callee's. */
 static bool may_have_called(struct walk *walk, uint64_t call_target, uint64_t frame)
 {
     struct unwind_rule rule;
@@ -210,7 +211,7 @@ static enum path_end guess_the_rest(struct walk *walk, const struct registers *f
     return PATH_PARTIAL;
 }
 
-/* The entry point and the C library's two frames above main tell nobody anything. */
+/* Drops _start and the C library's two frames above main, which every path would share. */
 static void drop_start_up_frames(struct walk *walk)
 {
     struct call_path *path = walk->path;

@@ -26,7 +26,7 @@ survives() {
 @test "structure files" { survives structure 500; }
 @test "callgrind's counts" { survives callgrind 200; }
 @test "HPCToolkit's databases, through import and the views" { survives import 60; }
-@test "an arena that the program has scribbled on" { survives arena 300; }
+@test "an arena that the program has scribbled on" { survives arena 600; }
 @test "squeue's answer, and the launchers' variables" { survives slurm 500; }
 @test "call frame information, in the collector" { survives cfi 300; }
 

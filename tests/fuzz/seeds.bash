@@ -131,8 +131,9 @@ seed_server() {
     seed_request upload PUT "$token/upload?name=new.zip" "Content-Length: $size" <upload.zip
 }
 
+# Five bytes for each word of the arena that arena.c invents, and some to spare.
 seed_arena() {
-    head -c 5600 /dev/zero | seed_file arena/whole/scribbles
+    head -c 14000 /dev/zero | seed_file arena/whole/scribbles
 }
 
 # seed_launch NAME VARIABLE...

@@ -13,7 +13,8 @@
 #include "collector/unwind/rule_cache.h"
 #include "collector/unwind/walk.h"
 
-/* The root if the region has ended. Uses the sampled thread's path as scratch. */
+/* The context of the call that opened the team's region, or the root if the region has ended.
+ * Uses thread->path as scratch space. */
 static uint32_t region_context(struct thread *thread, const struct openmp_team *team)
 {
     struct openmp_region *region = team->region;
@@ -25,7 +26,8 @@ static uint32_t region_context(struct thread *thread, const struct openmp_team *
 
     struct openmp_team outer = region->outer;
     struct registers registers = region->registers;
-    /* Every read is probed, since the region may end, and the opener with it, at any moment. */
+    /* This is another thread's stack, which may be gone at any moment. These bounds make
+     * stack_walk probe every read. */
     struct thread_stack stack = {.base = region->primary->stack.base,
                                  .readable = UINT64_MAX,
                                  .floor = UINT64_MAX,
@@ -114,7 +116,7 @@ static void edit_path(struct thread *thread, struct path_edit *edit)
     if (only_waits || (waiting && team.in_barrier))
         replace_innermost(path, waiting,
                           state->region_context ? FRAME_OMP_BARRIER : FRAME_OMP_IDLE);
-    /* What is left of the runtime's frames above a task says nothing. */
+    /* The runtime's frames between a task and its region would only clutter the path. */
     while (path->depth && path->frames[path->depth - 1] >> ARENA_ADDRESS_BITS == runtime &&
            !team.in_body)
         path->depth--;

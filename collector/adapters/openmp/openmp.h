@@ -1,8 +1,8 @@
 /* Puts the samples of an OpenMP team beneath the call path that opened its region, and names the
  * time that its threads spend waiting.
  *
- * Opening a region only notes the opener's registers. Its stack above that point stands still until
- * the region ends, so whichever thread is sampled first works the path out from there. */
+ * Opening a region only saves the primary thread's registers. That thread's outer frames cannot
+ * change until the region ends, so whichever thread is sampled first unwinds them for all. */
 #pragma once
 
 #include <stdatomic.h>
@@ -14,15 +14,15 @@
 /* A thread's part in a region. */
 struct openmp_team {
     struct openmp_region *region; /* the latest that it took part in, which may have ended */
-    uint32_t serial;       /* the region's at that time */
-    uint64_t frame;        /* where its stack joins the region; 0 for a worker that has left it */
-    bool in_body;          /* else it is in the runtime, before or after its share of the work */
+    uint32_t serial;              /* region->serial at that time */
+    uint64_t frame; /* where its stack joins the region; 0 for a worker that has left it */
+    bool in_body;   /* else it is in the runtime, before or after its share of the work */
     bool in_barrier;
 };
 
 struct openmp_region {
     _Atomic uint32_t serial;  /* odd while the region lasts */
-    _Atomic uint64_t located; /* the serial, and below it the context, once that is known */
+    _Atomic uint64_t located; /* `serial` << 32 | the region's context, once that is known */
     struct thread *primary;
     struct openmp_team outer;
     const void *runtime; /* some address in the OpenMP library */

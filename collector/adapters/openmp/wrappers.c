@@ -68,9 +68,10 @@ static struct openmp_team enter_body(const struct work *work, const void *frame)
     struct openmp_team team = work->team;
     if (!thread || !team.region)
         return (struct openmp_team){0};
-    struct openmp_team after = openmp_of(thread)->team.frame
-                            ? openmp_of(thread)->team
-                            : (struct openmp_team){team.region, team.serial, 0, false, false};
+    struct openmp_team after =
+        openmp_of(thread)->team.frame
+            ? openmp_of(thread)->team
+            : (struct openmp_team){team.region, team.serial, 0, false, false};
     team.frame = (uint64_t)frame;
     team.in_body = true;
     set_team(thread, team);
@@ -157,9 +158,9 @@ static void wrapper___kmpc_fork_call(long location, int count, void *body, ...)
         struct thread *thread = current_thread;                                                    \
         if (!thread)                                                                               \
             return CALL_WITH_ANY(real_##name);                                                     \
-        openmp_of(thread)->team.in_barrier = true;                                                            \
+        openmp_of(thread)->team.in_barrier = true;                                                 \
         long result = CALL_WITH_ANY(real_##name);                                                  \
-        openmp_of(thread)->team.in_barrier = false;                                                           \
+        openmp_of(thread)->team.in_barrier = false;                                                \
         return result;                                                                             \
     }
 BARRIERS(WAITS_AT_BARRIER)
@@ -172,6 +173,7 @@ void openmp_start(void)
     dlerror();
     if (!profile_hpc_path_hook_register(&openmp_hook))
         return;
-    /* Without that function, the last of them is left alone. */
+    /* __kmpc_fork_call, the last of the list, can be wrapped only if __kmp_invoke_microtask
+     * exists. */
     got_patch_users_of("omp", patches, sizeof patches / sizeof *patches - !invoke_body);
 }
