@@ -125,7 +125,7 @@ bool restart_after_sample(ucontext_t *interrupted, bool by_wall_clock)
 {
     struct system_call call;
     long result;
-    enum call_state state = restart_inspect(interrupted, &call, &result);
+    enum restart_state state = restart_inspect(interrupted, &call, &result);
     /* A signal that came during the sample would, without us, have found the call still waiting. */
     if (state == CALL_REWOUND && waits_until_interrupted(call.number) &&
         any_is_handled(signals_due(interrupted), SA_RESTART))

@@ -15,14 +15,14 @@ bool restart_after_sample(ucontext_t *interrupted, bool by_wall_clock);
 
 /* What restart_ARCHITECTURE.c provides. */
 
-enum call_state {
+enum restart_state {
     CALL_NONE,    /* the signal did not come as a system call ended */
     CALL_ENDED,   /* with `result` */
     CALL_REWOUND, /* SA_RESTART is about to make it again */
 };
 
 /* Fills in the arguments and the result; and for a rewound call, the number. */
-enum call_state restart_inspect(const ucontext_t *context, struct system_call *call, long *result);
+enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call, long *result);
 
 /* The result has overwritten one register. Finds the number or the argument that was there. */
 bool restart_identify(const ucontext_t *context, struct system_call *call);

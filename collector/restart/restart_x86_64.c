@@ -52,7 +52,7 @@ __asm__(".pushsection .text; .p2align 4; .type restart_trampoline, @function\n"
         ".popsection");
 
 /* The instruction leaves the address that follows it in rcx. */
-enum call_state restart_inspect(const ucontext_t *context, struct system_call *call, long *result)
+enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call, long *result)
 {
     const greg_t *registers = context->uc_mcontext.gregs;
     uint64_t pc = registers[REG_RIP], after = registers[REG_RCX];
