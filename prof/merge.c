@@ -242,6 +242,7 @@ static bool commit(struct survey *survey, struct visit *visit, struct error *err
 {
     const struct node_tables *tables = visit->node.tables;
     g_rw_lock_writer_lock(&survey->lock);
+    survey->imported |= g_str_equal(tables->info.launcher, IMPORT_LAUNCHER);
     map_tables(survey, tables, &visit->map, true);
     map_contexts(survey, &visit->node, &visit->map, true);
     for (uint32_t n = 0; n < tables->note_count; n++)
@@ -313,7 +314,8 @@ bool *survey_live_frames(const struct survey *survey)
     for (uint32_t f = survey->frames.count - 1; f > ROOT_CONTEXT; f--) {
         const struct node_context *frame = &survey->frames.contexts[f];
         /* An imported tree is kept whole, since its time lines need not follow its values. */
-        live[f] |= frame->module == NAMED_MODULE && frame->address >= NODE_FIRST_NAME;
+        live[f] |=
+            survey->imported && frame->module == NAMED_MODULE && frame->address >= NODE_FIRST_NAME;
         live[frame->parent] |= live[f];
     }
     return live;
@@ -356,7 +358,8 @@ bool survey_save(const struct survey *survey, const char *path, struct error *er
     struct node_writer *writer = node_writer_create(path, error);
     if (!writer)
         return false;
-    node_writer_info(writer, &(struct node_info){0}, (const struct metric *)survey->metrics->data,
+    struct node_info info = {.launcher = survey->imported ? IMPORT_LAUNCHER : ""};
+    node_writer_info(writer, &info, (const struct metric *)survey->metrics->data,
                      survey->metrics->len);
     for (uint32_t m = NAMED_MODULE + 1; m < survey->modules->len; m++)
         node_writer_module(writer, m, &g_array_index(survey->modules, struct node_module, m));

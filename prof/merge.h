@@ -15,6 +15,7 @@ struct survey {
     GArray *modules; /* struct node_module */
     GArray *names;   /* struct node_name */
     GPtrArray *warnings;
+    bool imported; /* `import` wrote a node file, so names and paths come from another tool */
     struct frame_tree frames;
     GPtrArray *sums; /* for each metric a GArray of uint64_t by frame, which may end early */
 

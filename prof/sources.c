@@ -73,8 +73,8 @@ static bool is_newer(const struct copier *copier, const char *path, time_t chang
            !g_str_has_prefix(path, "/usr/lib/");
 }
 
-/* Encodes the file's block, if it gets one. `binary` is NULL for a file that no binary names,
- * which is not looked for. Limits `readers` if it takes new text. Returns whether the text is newer
+/* Encodes the file's block, if it gets one. `binary` is as in `named_by`; with NULL the file is
+ * not looked for. Limits `readers` if it takes new text. Returns whether the text is newer
  * than the binary. */
 static bool copy_file(const struct copier *copier, const char *file, const char *binary,
                       struct buffer *block, struct readers *readers)

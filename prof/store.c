@@ -53,6 +53,7 @@ static void store_tables(struct block_writer *writer, const struct plan *plan,
         buffer_put_varint(&record, metric->frequency);
         buffer_put_double(&record, metric->scale);
         buffer_put_varint(&record, plan->slots.metrics[m].row_threshold);
+        buffer_put_varint(&record, metric->flags);
         buffer_put_record(&out, &record);
     }
     block_writer_put(writer, DB_METRICS, 0, &out);
@@ -92,6 +93,7 @@ static void encode_scopes(struct buffer *out, const void *data, size_t first, si
                                   loop->bytes_loaded, loop->bytes_stored};
         for (size_t i = 0; entry->scope.kind == SCOPE_LOOP && i < G_N_ELEMENTS(facts); i++)
             buffer_put_varint(&record, facts[i]);
+        buffer_put_varint(&record, entry->scope.flags);
         buffer_put_record(out, &record);
     }
 }

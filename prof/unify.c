@@ -42,8 +42,9 @@ static int same_scope(const void *a, const void *b)
 {
     const struct db_scope *x = a, *y = b;
     return x->scope.kind == y->scope.kind && x->scope.line == y->scope.line &&
-           x->scope.address == y->scope.address && x->file == y->file && x->module == y->module &&
-           owner(x) == owner(y) && strcmp(x->scope.name, y->scope.name) == 0;
+           x->scope.flags == y->scope.flags && x->scope.address == y->scope.address &&
+           x->file == y->file && x->module == y->module && owner(x) == owner(y) &&
+           strcmp(x->scope.name, y->scope.name) == 0;
 }
 
 static uint32_t intern_file(struct builder *builder, const char *file)
@@ -120,7 +121,19 @@ static uint32_t expand_name(struct builder *builder, uint32_t context, uint64_t 
         .line = name->line,
         .address = name->address,
     };
-    return descend(builder, context, intern_scope(builder, &scope, name->module, context));
+    bool imported = builder->survey->imported;
+    if (number < NODE_FIRST_NAME)
+        scope.flags = scope_flags_of_frame(number);
+    else if (imported)
+        scope.flags = scope_derive_flags(&scope);
+    uint32_t index = intern_scope(builder, &scope, name->module, context);
+
+    /* An import brings its own sources, and must not make us read this machine's files. */
+    const struct db_scope *entry = builder->unified->scopes->pdata[index];
+    void **named_by = &builder->unified->named_by->pdata[entry->file];
+    if (!imported && !*named_by)
+        *named_by = "";
+    return descend(builder, context, index);
 }
 
 static struct link *link_scopes(const struct structure *structure)
@@ -183,14 +196,14 @@ static void find_mpi(struct unified *unified)
     g_autofree struct db_scope *scopes = g_new(struct db_scope, unified->scopes->len);
     for (uint32_t s = 0; s < unified->scopes->len; s++)
         scopes[s] = *(const struct db_scope *)unified->scopes->pdata[s];
-    struct database tree = {.modules = (struct db_module *)unified->modules->data,
-                            .module_count = unified->modules->len,
-                            .scopes = scopes,
-                            .scope_count = unified->scopes->len,
-                            .context_count = unified->outline.context_count,
-                            .parent = unified->outline.parent,
-                            .scope_of = unified->scope_of};
-    unified->outline.mpi_part = mpi_parts(&tree);
+    struct activity_tree tree = {.modules = (struct db_module *)unified->modules->data,
+                                 .module_count = unified->modules->len,
+                                 .scopes = scopes,
+                                 .scope_count = unified->scopes->len,
+                                 .context_count = unified->outline.context_count,
+                                 .parent = unified->outline.parent,
+                                 .scope_of = unified->scope_of};
+    unified->outline.mpi_part = activity_mpi_parts(&tree);
 }
 
 static void start_tables(struct builder *builder)

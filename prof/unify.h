@@ -18,8 +18,10 @@ struct unified {
     uint32_t *scope_of;
     GPtrArray *scopes; /* struct db_scope */
     GPtrArray *files;
-    GPtrArray *named_by; /* for each file, the path of a binary that names it, or NULL */
-    GArray *modules;     /* struct db_module: those that the scopes are in */
+    /* For each file, the path of a binary that names it, "" if only an adapter's frame does, and
+     * NULL if only an import does. */
+    GPtrArray *named_by;
+    GArray *modules; /* struct db_module: those that the scopes are in */
 };
 void unified_clear(struct unified *unified);
 

@@ -43,6 +43,8 @@ static void put_scopes(struct buffer *out, const void *data, size_t first, size_
         memcpy(facts, &scope->loop, sizeof facts);
         for (size_t fact = 0; scope->kind == SCOPE_LOOP && fact < FACT_COUNT; fact++)
             buffer_put_varint(&record, facts[fact]);
+        if (scope->kind == SCOPE_FUNCTION)
+            buffer_put_varint(&record, scope->flags);
         buffer_put_record(out, &record);
     }
 }
@@ -118,6 +120,9 @@ static void take_scopes(struct cursor *in, struct structure *structure)
         for (size_t fact = 0; scope.kind == SCOPE_LOOP && fact < FACT_COUNT; fact++)
             facts[fact] = cursor_varint(&record);
         memcpy(&scope.loop, facts, sizeof facts);
+        if (scope.kind == SCOPE_FUNCTION)
+            scope.flags = cursor_left(&record) ? cursor_varint(&record)
+                                               : scope_derive_flags(&scope) & SCOPE_FLAG_STRIPPED;
         if (record.failed || !can_hold(structure, parent, scope.kind))
             cursor_fail(in);
         structure_add_scope(structure, parent, scope);

@@ -204,7 +204,7 @@ static void describe_function(struct structure *structure, uint32_t function)
         uint32_t innermost = structure_add_scope(structure, around, inner);
         if (line == INLINED_LINE) {
             struct scope inlined = {
-                SCOPE_INLINE, "hydra::limiter", "/opt/hydra/src/limiter.h", 12, 0, {0}};
+                SCOPE_INLINE, "hydra::limiter", "/opt/hydra/src/limiter.h", .line = 12};
             innermost = structure_add_scope(structure, innermost, inlined);
             inner = (struct scope){.kind = SCOPE_LINE, .file = inlined.file, .line = 14};
             innermost = structure_add_scope(structure, innermost, inner);

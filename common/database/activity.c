@@ -5,7 +5,7 @@
 const char *const activity_names[ACTIVITY_COUNT] = {"computation", "MPI", "OpenMP", "I/O",
                                                     "blocked"};
 
-/* What a frame says of itself. System code does whatever its caller was doing. */
+/* A frame's role is an enum activity, or SYSTEM_CODE, which inherits the activity of its caller. */
 enum { SYSTEM_CODE = ACTIVITY_COUNT };
 
 static const struct {
@@ -74,14 +74,14 @@ static uint8_t system_call_role(const char *name)
     return strstr(blocking_calls, word) ? ACTIVITY_BLOCKED : SYSTEM_CODE;
 }
 
-static uint8_t frame_role(const char *name, uint8_t of_library)
+static uint8_t frame_role(const struct scope *function, uint8_t of_library)
 {
+    const char *name = function->name;
     if (g_str_has_prefix(name, "MPI_") || g_str_has_prefix(name, "PMPI_"))
         return ACTIVITY_MPI;
-    /* HPCToolkit's names for the runtime's states. */
-    if (g_str_has_prefix(name, "<omp "))
+    if (function->flags & SCOPE_FLAG_OMP_STATE)
         return ACTIVITY_OPENMP;
-    if (*name == '<')
+    if (function->flags & SCOPE_FLAG_PSEUDO)
         return SYSTEM_CODE;
     return of_library == SYSTEM_CODE ? system_call_role(name) : of_library;
 }
@@ -94,25 +94,31 @@ static uint8_t activity_of_callee(uint8_t caller, uint8_t role)
     return caller == ACTIVITY_OPENMP && role == ACTIVITY_BLOCKED ? caller : role;
 }
 
-uint8_t *activity_classify(const struct database *db)
+static uint8_t *classify_tree(const struct activity_tree *tree)
 {
-    g_autofree uint8_t *module_roles = g_malloc(db->module_count);
-    for (uint32_t module = 0; module < db->module_count; module++)
-        module_roles[module] = library_role(db->modules[module].path);
+    g_autofree uint8_t *module_roles = g_malloc(tree->module_count);
+    for (uint32_t module = 0; module < tree->module_count; module++)
+        module_roles[module] = library_role(tree->modules[module].path);
 
-    g_autofree uint8_t *roles = g_malloc(db->scope_count);
-    for (uint32_t i = 0; i < db->scope_count; i++) {
-        const struct db_scope *scope = &db->scopes[i];
+    g_autofree uint8_t *roles = g_malloc(tree->scope_count);
+    for (uint32_t i = 0; i < tree->scope_count; i++) {
+        const struct db_scope *scope = &tree->scopes[i];
         bool is_call = scope->scope.kind == SCOPE_FUNCTION;
-        roles[i] =
-            is_call ? frame_role(scope->scope.name, module_roles[scope->module]) : SYSTEM_CODE;
+        roles[i] = is_call ? frame_role(&scope->scope, module_roles[scope->module]) : SYSTEM_CODE;
     }
 
-    uint8_t *activity = g_malloc0(db->context_count);
-    for (uint32_t context = 1; context < db->context_count; context++)
+    uint8_t *activity = g_malloc0(tree->context_count);
+    for (uint32_t context = 1; context < tree->context_count; context++)
         activity[context] =
-            activity_of_callee(activity[db->parent[context]], roles[db->scope_of[context]]);
+            activity_of_callee(activity[tree->parent[context]], roles[tree->scope_of[context]]);
     return activity;
+}
+
+uint8_t *activity_classify(const struct database *db)
+{
+    return classify_tree(&(struct activity_tree){db->modules, db->scopes, db->parent, db->scope_of,
+                                                 db->module_count, db->scope_count,
+                                                 db->context_count});
 }
 
 char *mpi_call_name(const char *symbol)
@@ -137,16 +143,16 @@ bool mpi_call_is_setup(const char *call)
     return g_str_has_prefix(call, "MPI_Init") || g_str_has_prefix(call, "MPI_Finalize");
 }
 
-uint8_t *mpi_parts(const struct database *db)
+uint8_t *activity_mpi_parts(const struct activity_tree *tree)
 {
-    uint8_t *parts = activity_classify(db);
-    for (uint32_t context = 0; context < db->context_count; context++) {
+    uint8_t *parts = classify_tree(tree);
+    for (uint32_t context = 0; context < tree->context_count; context++) {
         if (parts[context] != ACTIVITY_MPI) {
             parts[context] = OUTSIDE_MPI;
-        } else if (parts[db->parent[context]] != OUTSIDE_MPI) {
-            parts[context] = parts[db->parent[context]];
+        } else if (parts[tree->parent[context]] != OUTSIDE_MPI) {
+            parts[context] = parts[tree->parent[context]];
         } else {
-            g_autofree char *call = mpi_call_name(db->scopes[db->scope_of[context]].scope.name);
+            g_autofree char *call = mpi_call_name(tree->scopes[tree->scope_of[context]].scope.name);
             parts[context] = call && mpi_call_is_setup(call) ? IN_MPI_SETUP : IN_MPI_COMMUNICATION;
         }
     }

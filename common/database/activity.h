@@ -28,10 +28,19 @@ bool activity_is_system_library(const char *path);
 /* "MPI_Allreduce" for any of its C and Fortran symbols, which the caller frees; else NULL. */
 char *mpi_call_name(const char *symbol);
 
-/* MPI_Init and MPI_Finalize, by such a name. */
+/* Whether a name from mpi_call_name is MPI_Init, MPI_Init_thread or MPI_Finalize. */
 bool mpi_call_is_setup(const char *call);
 
-/* An enum mpi_part for each context, which the caller frees. Like activity_classify, it reads only
- * the modules, scopes, parent and scope_of, and their counts. */
+/* The part of a database that decides activities. The reduction has it before it has a database.
+ * The fields are as in struct database. */
+struct activity_tree {
+    const struct db_module *modules;
+    const struct db_scope *scopes;
+    const uint32_t *parent, *scope_of;
+    uint32_t module_count, scope_count, context_count;
+};
+
 enum mpi_part { OUTSIDE_MPI, IN_MPI_COMMUNICATION, IN_MPI_SETUP };
-uint8_t *mpi_parts(const struct database *db);
+
+/* An enum mpi_part for each context. The caller frees it. */
+uint8_t *activity_mpi_parts(const struct activity_tree *tree);

@@ -104,6 +104,7 @@ static void read_metric(struct database *db, uint32_t index, struct cursor *reco
     if (!scale_is_valid(metric->scale))
         cursor_fail(record);
     db->private->metrics[index].row_threshold = cursor_varint(record);
+    metric->flags = cursor_left(record) ? cursor_varint(record) : 0;
 }
 
 static void read_module(struct database *db, uint32_t index, struct cursor *record)
@@ -131,14 +132,13 @@ static void read_scope(struct database *db, uint32_t index, struct cursor *recor
     entry->function = index - cursor_below(record, index + 1);
     if ((scope->kind == SCOPE_ROOT) != (index == 0))
         cursor_fail(record);
-    if (scope->kind != SCOPE_LOOP)
-        return;
     struct loop_facts *loop = &scope->loop;
     uint32_t *facts[] = {&loop->instructions, &loop->vector_bits, &loop->flop,
                          &loop->divisions,    &loop->loads,       &loop->stores,
                          &loop->bytes_loaded, &loop->bytes_stored};
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+    for (size_t i = 0; scope->kind == SCOPE_LOOP && i < G_N_ELEMENTS(facts); i++)
         *facts[i] = cursor_varint(record);
+    scope->flags = cursor_left(record) ? cursor_varint(record) : scope_derive_flags(scope);
 }
 
 /* Starts on a table, which is a count and that many records. Returns 0 after an error. */
@@ -164,9 +164,11 @@ static bool read_tables(struct database *db, struct error *error)
     db->metrics = DATABASE_NEW(db, struct db_metric, db->metric_count);
     db->private->metrics = DATABASE_NEW(db, struct metric_state, db->metric_count);
     read_records(db, &in, 0, db->metric_count, read_metric);
+    if (!database_check(db, &in, "metrics", error))
+        return false;
+    metrics_derive_flags(&db->metrics->metric, db->metric_count, sizeof *db->metrics);
 
-    if (!database_check(db, &in, "metrics", error) ||
-        !(db->module_count = open_table(db, DB_MODULES, DB_MAX_CONTEXTS, &payload, &in, error)))
+    if (!(db->module_count = open_table(db, DB_MODULES, DB_MAX_CONTEXTS, &payload, &in, error)))
         return false;
     db->modules = DATABASE_NEW(db, struct db_module, db->module_count);
     read_records(db, &in, 0, db->module_count, read_module);

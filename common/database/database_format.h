@@ -8,6 +8,9 @@
 #define DATABASE_KIND FOURCC('D', 'A', 'T', 'A')
 #define SOURCES_KIND FOURCC('S', 'R', 'C', 'S')
 
+/* The launcher that `import` writes into its node files, by which the reduction knows them. */
+#define IMPORT_LAUNCHER "hpctoolkit"
+
 enum database_block {
     DB_RUN = FOURCC('I', 'N', 'F', 'O'),
     DB_METRICS = FOURCC('M', 'E', 'T', 'R'),

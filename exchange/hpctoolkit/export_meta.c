@@ -21,7 +21,7 @@ static bool is_function(const struct scope *scope)
 
 static enum ht_entry_type entry_type(const struct scope *entry)
 {
-    if (g_str_equal(entry->name, named_frame_name(FRAME_MAIN_THREAD)))
+    if (entry->flags & SCOPE_FLAG_MAIN_THREAD)
         return HT_MAIN_THREAD;
     return g_str_equal(entry->name, named_frame_name(FRAME_THREAD)) ? HT_OTHER_THREAD
                                                                     : HT_UNKNOWN_ENTRY;

@@ -14,7 +14,6 @@
 #include "common/util/error.h"
 #include "exchange/hpctoolkit/read.h"
 
-#define LAUNCHER "hpctoolkit"
 enum { TIMELINE_POINTS = 1024, LARGEST_SOURCE = 8 << 20 };
 
 typedef struct importer {
@@ -241,8 +240,8 @@ static void put_node(struct importer *importer, const struct ht_stream *streams,
     struct node_writer *writer = importer->writer;
     g_autofree char *name = g_strdup_printf("node%u", streams->node_number);
     struct node_info info = {.name = name,
-                             .run_key = LAUNCHER,
-                             .launcher = LAUNCHER,
+                             .run_key = IMPORT_LAUNCHER,
+                             .launcher = IMPORT_LAUNCHER,
                              .rank_count = importer->rank_count,
                              .origin = importer->origin,
                              .last_seen = importer->duration,
@@ -355,7 +354,7 @@ bool import_hpctoolkit(const char *database, const char *directory, bool with_so
                         (g_str_has_suffix(database, ".db") || g_str_has_suffix(database, ".xml"));
     g_auto(Importer)
         importer = {.database = names_a_part ? g_path_get_dirname(database) : g_strdup(database)};
-    g_autofree char *key = g_strdup_printf(LAUNCHER "-%08x\n", g_random_int());
+    g_autofree char *key = g_strdup_printf(IMPORT_LAUNCHER "-%08x\n", g_random_int());
     if (!read_database(&importer, error))
         return false;
     /* These node files hold names, so the directory is closed before they are written. */

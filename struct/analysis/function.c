@@ -24,6 +24,7 @@ uint32_t function_add_nameless(const struct binary_request *request, uint64_t ad
     return structure_add_scope(into, NO_SCOPE,
                                (struct scope){.kind = SCOPE_FUNCTION,
                                               .name = structure_intern(into, name),
+                                              .flags = SCOPE_FLAG_STRIPPED,
                                               .address = address});
 }
 
@@ -169,6 +170,7 @@ void function_analyse(const struct binary_request *request, const struct binary 
     g_autofree char *name = function_name(binary, function, definition);
     if (!name && g_str_has_suffix(request->path, "[vdso]"))
         name = name_of_forwarder(binary, function);
+    uint32_t flags = name ? 0 : SCOPE_FLAG_STRIPPED;
     if (!name)
         name = address_name(request, function->start);
     struct nest nest = {.into = into, .origins = &origins, .loops = &loops};
@@ -177,6 +179,7 @@ void function_analyse(const struct binary_request *request, const struct binary 
                                                        .name = structure_intern(into, name),
                                                        .file = definition->file,
                                                        .line = definition->line,
+                                                       .flags = flags,
                                                        .address = function->start});
     if (request->addresses) {
         add_sampled(&nest, &code, request, function);
