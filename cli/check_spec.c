@@ -24,7 +24,8 @@ static int open_nearest_directory(void *path)
     return EXIT_SUCCESS;
 }
 
-/* A process that gets stuck here costs less than one on each of the step's nodes. */
+/* Tests that the result's file system answers. One stuck process here is better than one on each of
+ * the step's nodes. */
 static int check_result_dir(const struct settings *settings)
 {
     static struct launch launch;

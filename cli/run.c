@@ -14,7 +14,7 @@
 
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
-static int become(const char *program, char **command)
+static int exec_program(const char *program, char **command)
 {
     execvp(program, command);
     int cause = errno;
@@ -31,13 +31,13 @@ static void set_preload(const char *ours)
         unsetenv("LD_PRELOAD");
 }
 
-/* Inside another run, this very process is being sampled. It starts again without that. */
+/* Inside another run, this process has the collector loaded. It execs itself again without it. */
 static int leave_outer_run(char **argv)
 {
     char command[PATH_MAX];
     unsetenv(ARENA_VARIABLE);
     set_preload(NULL);
-    return become(installed_path(command, INSTALLED_COMMAND, NULL), argv - 1);
+    return exec_program(installed_path(command, INSTALLED_COMMAND, NULL), argv - 1);
 }
 
 static int profile(struct prepared_task *prepared, const char *program, char **command)
@@ -57,11 +57,12 @@ static int profile(struct prepared_task *prepared, const char *program, char **c
     } else {
         message_print("cannot start another process: %m; running without a profile");
     }
-    return become(program, command);
+    return exec_program(program, command);
 }
 
-/* A result whose local count is unknown is not finished, and so does not print its warnings. */
-static void explain_split(struct prepared_task *prepared, const struct launch *launch)
+/* Notes that each node gets its own result. If the node's task count is unknown, no task runs
+ * `finish`, which would print the note, so it is printed here. */
+static void explain_per_node_results(struct prepared_task *prepared, const struct launch *launch)
 {
     const struct run *run = &launch->run;
     if (!run->is_node_only || run->local_count >= run->rank_count)
@@ -81,12 +82,12 @@ static int start(struct settings *settings, char **command)
     static struct prepared_task prepared;
     char path[PATH_MAX];
     if (!find_program(command[0], path))
-        return become(command[0], command);
+        return exec_program(command[0], command);
     launch_describe(&launch, settings, command[0]);
     memory_policy_apply(settings);
     if (!supervisor_prepare(&prepared, &launch, settings, path, command))
-        return become(path, command);
-    explain_split(&prepared, &launch);
+        return exec_program(path, command);
+    explain_per_node_results(&prepared, &launch);
     if (launch.rank == 0)
         settings_report_unset(settings);
     if (launch.rank == 0 && launcher_of_command(path))
@@ -106,21 +107,21 @@ static int print_help(void)
 }
 
 /* A mistake in the site's file is not the user's, and must not stop the job. */
-static int run_despite_site(struct settings *settings, const struct error *mistake, int argc,
-                            char **argv)
+static int run_without_profile(struct settings *settings, const struct error *site_error, int argc,
+                               char **argv)
 {
     static struct launch launch;
     struct error ignored;
     settings->layer = LAYER_COMMAND;
     int first = settings_apply_options(settings, argc, argv, &ignored);
     if (first < 0 || first == argc) {
-        message_print("%s", mistake->message);
+        message_print("%s", site_error->message);
         return EXIT_USAGE;
     }
     launch_describe(&launch, settings, argv[first]);
     if (launch.rank == 0)
-        message_print("%s; running without a profile", mistake->message);
-    return become(argv[first], argv + first);
+        message_print("%s; running without a profile", site_error->message);
+    return exec_program(argv[first], argv + first);
 }
 
 static int run(int argc, char **argv)
@@ -133,13 +134,13 @@ static int run(int argc, char **argv)
     char path[PATH_MAX];
     bool is_loaded = settings_load(&settings, NULL, &error);
     if (!is_loaded && settings.layer < LAYER_USER)
-        return run_despite_site(&settings, &error, argc, argv);
+        return run_without_profile(&settings, &error, argc, argv);
     int first = is_loaded ? settings_apply_options(&settings, argc, argv, &error) : OPTIONS_FAILED;
     if (first == OPTIONS_ASK_HELP)
         return print_help();
     if (first == OPTIONS_ASK_EVENTS)
-        return become(installed_path(path, INSTALLED_COMMAND, NULL),
-                      (char *[]){"profile-hpc", "events", NULL});
+        return exec_program(installed_path(path, INSTALLED_COMMAND, NULL),
+                            (char *[]){"profile-hpc", "events", NULL});
     if (first == OPTIONS_FAILED || first == argc) {
         message_print("%s", first == argc ? "run needs a program; see `profile-hpc run --help`"
                                           : error.message);
@@ -160,6 +161,6 @@ static int run_rank(int argc, char **argv)
     static struct settings settings;
     const char *spec = getenv(RANK_SPEC_VARIABLE);
     return spec && settings_load(&settings, spec, NULL) ? start(&settings, argv + 1)
-                                                        : become(argv[1], argv + 1);
+                                                        : exec_program(argv[1], argv + 1);
 }
 COMMAND("run-rank", run_rank, NULL);

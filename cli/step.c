@@ -17,7 +17,7 @@
 static struct settings settings;
 static struct launch launch;
 
-static unsigned number(const char *text)
+static unsigned parse_number(const char *text)
 {
     return strtoul(text, NULL, 10);
 }
@@ -57,7 +57,7 @@ static int prepare(int argc, char **argv)
     struct error error;
     bool is_valid = settings_load(&settings, getenv(STEP_SPEC), &error);
     launch_describe(&launch, &settings, command[0]);
-    launch.run.local_count = number(argv[1]);
+    launch.run.local_count = parse_number(argv[1]);
     if (!is_valid) {
         if (launch.rank == 0)
             message_print("%s; running without a profile", error.message);
@@ -93,7 +93,7 @@ static int supervise_task(int argc, char **argv)
 {
     if (argc != 3)
         return EXIT_USAGE;
-    pid_t program = (pid_t)number(argv[1]);
+    pid_t program = (pid_t)parse_number(argv[1]);
     const char *arena_path = strchr(argv[2], ':');
     static struct node_session session;
     if (!arena_path || !session_open(&session, arena_path + 1)) {
@@ -101,11 +101,11 @@ static int supervise_task(int argc, char **argv)
         system_close_fds_except(NULL, 0);
         signal_relay_exit(signal_relay_wait(program, (struct signal_relay_options){0}));
     }
-    /* The program is waiting for its signals, so a door that stays locked is passed. */
+    /* Go on even if the lock times out: the program is running, and needs its signals forwarded. */
     session_lock(&session);
     session_arrive(&session);
     session_unlock(&session);
-    supervisor_run(&session, number(argv[2]), program);
+    supervisor_run(&session, parse_number(argv[2]), program);
 }
 COMMAND("supervise", supervise_task, NULL);
 
@@ -135,7 +135,7 @@ static bool is_explained(const char *program)
 static int finish_step(void *data)
 {
     char **argv = data;
-    if (!epilog_run(&launch.run, &settings, number(argv[1]), number(argv[2])) &&
+    if (!epilog_run(&launch.run, &settings, parse_number(argv[1]), parse_number(argv[2])) &&
         !is_explained(argv[3]))
         message_print(
             "there is no result in %s: the step failed or was killed before it could write one, "
@@ -165,7 +165,8 @@ static int epilog(int argc, char **argv)
     if (check_settings(NULL) != EXIT_SUCCESS)
         return EXIT_USAGE;
     launch_describe(&launch, &settings, argv[3]);
-    /* In a batch script, an epilog that got stuck would drain the node. The task has spoken. */
+    /* Stay away from a file system that a task here has found stalled, and has reported. In a batch
+     * script, an epilog that got stuck on it would drain the node. */
     if (!settings_exemption(&settings, NULL) &&
         !recover_is_stalled(settings.local_dir, launch.run.key))
         watchdog_finish(finish_step, argv, launch.run.result);

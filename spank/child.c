@@ -53,8 +53,8 @@ static int child_wait(pid_t child)
     return has_ended && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
-/* False if the child falls silent without closing the pipe. */
-static bool read_answer(int pipe, char *answer, size_t size)
+/* Reads until EOF. False if the child writes nothing for TIMEOUT_MS. */
+static bool read_output(int pipe, char *answer, size_t size)
 {
     for (size_t used = 0;;) {
         struct pollfd waiting = {.fd = pipe, .events = POLLIN};
@@ -84,7 +84,7 @@ static int run(const char *const *arguments, char **environment, bool has_output
         return -1;
     pid_t child = child_start(arguments, environment, has_output ? ends[1] : -1);
     close(ends[1]);
-    bool has_answered = read_answer(ends[0], answer, size);
+    bool has_answered = read_output(ends[0], answer, size);
     close(ends[0]);
     if (!has_answered && child > 0)
         kill_child(child);

@@ -12,7 +12,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* False if the SPEC is bad, which has then been said. */
+/* False if the SPEC is bad. `check-spec` has then printed why. */
 bool submit_take_spec(const char *spec);
 void submit_describe_step(void);
 void submit_start_step(spank_t spank);

@@ -53,7 +53,8 @@ bool submit_take_spec(const char *value)
     return status != SPEC_REFUSED;
 }
 
-/* A parallel debugger attaches to the task's own process, which a supervisor would take. */
+/* A parallel debugger attaches to the task's pid, which would be the supervisor and not the
+ * program. */
 static bool is_debugged(void)
 {
     const int *flag = dlsym(RTLD_DEFAULT, "MPIR_being_debugged");
@@ -62,7 +63,7 @@ static bool is_debugged(void)
     return flag && *flag;
 }
 
-/* srun parts its arguments at each lone colon. */
+/* Whether the step is heterogeneous: srun splits its arguments at each lone colon. */
 static bool has_parts(void)
 {
     FILE *arguments = fopen("/proc/self/cmdline", "re");
@@ -85,7 +86,8 @@ static void prepare_allocation(void)
             setenv(name, value, true);
 }
 
-/* Any later, and only one part of a heterogeneous step would get the variables. */
+/* Sets the STEP_* variables. In any callback later than init_post_opt, only one part of a
+ * heterogeneous step would get them. */
 void submit_describe_step(void)
 {
     for (const char *const *name = (const char *[]){STEP_VARIABLES, NULL}; *name; name++)
@@ -111,7 +113,7 @@ void submit_describe_step(void)
         prepare_allocation();
 }
 
-/* Slurm no longer tells these at exit. */
+/* Saves what the epilog needs, because spank_get_item does not give it in slurm_spank_exit. */
 void submit_start_step(spank_t spank)
 {
     int argc;

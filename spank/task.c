@@ -36,7 +36,7 @@ static void set_preload(spank_t spank, const char *ours)
     free(list);
 }
 
-/* Runs the installed version in a child first, since one that is broken must not take the task. */
+/* Runs `profile-hpc prepare` in a child, so that a broken installation cannot kill the task. */
 static bool prepare(spank_t spank, struct task *task)
 {
     uint32_t local_count;
@@ -62,14 +62,15 @@ static _Noreturn void become_supervisor(const struct task *task, pid_t program)
     snprintf(pid, sizeof pid, "%d", program);
     execle(task->command, task->command, "supervise", pid, task->answer, NULL, task->environment);
 
-    /* It ran a moment ago. If it is gone now, the task at least ends with its program. */
+    /* The exec failed, though `prepare` ran a moment ago. At least end the task with its program.
+     */
     int status = 0;
     waitpid(program, &status, 0);
     _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 /* Returns true in the child, which goes on to be the program. */
-static bool split(const struct task *task)
+static bool fork_supervisor(const struct task *task)
 {
     pid_t child = fork_program();
     if (child > 0)
@@ -96,7 +97,7 @@ static void profile(spank_t spank, const char *command)
     if (spank_get_item(spank, S_JOB_ENV, &environment) == ESPANK_SUCCESS)
         task.environment = child_environment(environment);
 
-    if (!task.environment || !prepare(spank, &task) || (*task.answer && !split(&task))) {
+    if (!task.environment || !prepare(spank, &task) || (*task.answer && !fork_supervisor(&task))) {
         spank_get_item(spank, S_TASK_ID, &local_rank);
         if (local_rank == 0)
             dprintf(STDERR_FILENO, "profile-hpc: cannot run %s on %s; running without a profile\n",
@@ -108,7 +109,7 @@ static void profile(spank_t spank, const char *command)
 }
 
 /* An srun that makes its own allocation leaves --mem out of the environment. */
-static void tell_memory(spank_t spank)
+static void export_memory_limit(spank_t spank)
 {
     uint64_t megabytes = 0;
     char text[24];
@@ -132,7 +133,7 @@ void task_start(spank_t spank)
 
     if (!job_variable(spank, STEP_COMMAND))
         return;
-    tell_memory(spank);
+    export_memory_limit(spank);
     if (step == BATCH_STEP)
         spank_setenv(spank, STEP_IS_SCRIPT, "1", true);
     if (step == BATCH_STEP || step < FIRST_SPECIAL_STEP)

@@ -38,7 +38,7 @@ parent_of() {
     awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"
 }
 
-witness_of() {
+sentinel_of() {
     pgrep -P "$1" -x phpc-witness
 }
 
@@ -100,7 +100,7 @@ lose_task() {
     writer=$(writer_in "$1")
     supervisor=$(parent_of "$2")
     kill -STOP "$supervisor"
-    kill -KILL "$(witness_of "$supervisor")" "$writer" "$supervisor"
+    kill -KILL "$(sentinel_of "$supervisor")" "$writer" "$supervisor"
 }
 
 # assert_signal_comes_once OPTION...: to each of the three tasks that these options of srun start.

@@ -36,7 +36,7 @@ enum { SPEC_REFUSED = 2, SPEC_SKIP_PROFILING = 3 };
  * and the epilog see it alike. Their prefix carries them through --export=NONE. */
 #define STEP_COMMAND "SLURM_PROFILE_HPC_COMMAND" /* the profile-hpc to run */
 #define STEP_SPEC "SLURM_PROFILE_HPC_SPEC"
-#define STEP_TOKEN "SLURM_PROFILE_HPC_TOKEN" /* random, since ids come again after a requeue */
+#define STEP_TOKEN "SLURM_PROFILE_HPC_TOKEN" /* random, since a requeued job reuses its ids */
 #define STEP_DIRECTORY "SLURM_PROFILE_HPC_DIRECTORY" /* of submission */
 #define STEP_HAS_PARTS "SLURM_PROFILE_HPC_PARTS"     /* set if there are several programs */
 #define STEP_STDERR "SLURM_PROFILE_HPC_STDERR"       /* the name of what srun has for stderr */

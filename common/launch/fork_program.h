@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/* Call this first in a child. SIGKILL cannot be passed on, so the kernel is asked to do it. */
+/* Call this first in a child. A parent cannot forward SIGKILL, so the kernel is asked to. */
 static inline void fork_die_with_parent(pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -13,8 +13,8 @@ static inline void fork_die_with_parent(pid_t parent)
         raise(SIGKILL);
 }
 
-/* Like fork, for `run` and the plugin. The parent is left ready for relay_until_exit; the child, or
- * a caller that gets none, has its signals as they were. */
+/* Like fork. The parent is left with all signals blocked, as signal_relay_wait needs. The child, or
+ * the caller if fork fails, keeps the signal mask and the SIGCHLD action that it had. */
 static inline pid_t fork_program(void)
 {
     sigset_t all, inherited;

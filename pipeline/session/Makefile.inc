@@ -6,4 +6,5 @@ pipeline_session_libsession_a_SOURCES = pipeline/session/batch_script.c \
 	pipeline/session/memory_policy.c pipeline/session/memory_policy.h \
 	pipeline/session/result_dir.c pipeline/session/result_dir.h pipeline/session/result_name.c \
 	pipeline/session/result_name.h pipeline/session/run.h pipeline/session/session.c \
-	pipeline/session/session.h pipeline/session/session_locks.c pipeline/session/variable.h
+	pipeline/session/session.h pipeline/session/session_locks.c pipeline/session/session_state.c \
+	pipeline/session/session_state.h pipeline/session/variable.h

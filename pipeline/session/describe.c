@@ -14,7 +14,7 @@
 #include "common/util/secrets.h"
 #include "common/util/system.h"
 
-enum { LONGEST_COMMAND = 4096, MAX_PROCESSORS = 8192 };
+enum { MAX_COMMAND_LENGTH = 4096, MAX_PROCESSORS = 8192 };
 
 static void put_text(struct buffer *text, const char *more)
 {
@@ -26,7 +26,7 @@ void describe_command(struct buffer *text, char **command)
     struct secrets_state state = {0};
     for (char **word = command; *word; word++) {
         put_text(text, word > command ? " " : "");
-        if (text->size + strlen(*word) > LONGEST_COMMAND) {
+        if (text->size + strlen(*word) > MAX_COMMAND_LENGTH) {
             put_text(text, "...");
             return;
         }
@@ -72,11 +72,11 @@ void describe_environment(char *text, size_t size)
 void describe_processor(char *text, size_t size)
 {
     static const char *const labels[] = {"\nmodel name", "\ncpu\t", "\nCPU part"};
-    char facts[1024];
-    system_read_text("/proc/cpuinfo", facts, sizeof facts);
+    char cpuinfo[1024];
+    system_read_text("/proc/cpuinfo", cpuinfo, sizeof cpuinfo);
     *text = 0;
     for (size_t i = 0; i < sizeof labels / sizeof *labels && !*text; i++) {
-        const char *line = strstr(facts, labels[i]);
+        const char *line = strstr(cpuinfo, labels[i]);
         const char *value = line ? strstr(line, ": ") : NULL;
         if (value)
             text_format(text, size, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
@@ -85,8 +85,8 @@ void describe_processor(char *text, size_t size)
 
 void describe_clock(struct node_info *info, const char *shared_path)
 {
-    /* A file's time comes from a clock that moves once in a tick of the kernel. */
-    static const uint64_t LONGEST_TICK = 10 * MILLISECOND;
+    /* The kernel stamps files with a coarse clock, which advances once in a tick. */
+    static const uint64_t MAX_TICK = 10 * MILLISECOND;
 
     struct timex discipline = {0};
     int state = adjtimex(&discipline);
@@ -105,13 +105,14 @@ void describe_clock(struct node_info *info, const char *shared_path)
     if (!touched || statfs(shared_path, &system) != 0)
         return;
     uint64_t stamp = clock_from_timespec(file.st_mtim);
-    uint64_t tick = file.st_mtim.tv_nsec ? LONGEST_TICK : SECOND;
-    int64_t least = (int64_t)(stamp - after), most = (int64_t)(stamp + tick - before);
-    if (least > 0 || most < 0) {
-        info->clock_offset = least + (most - least) / 2;
-        info->clock_error = (most - least) / 2;
+    uint64_t tick = file.st_mtim.tv_nsec ? MAX_TICK : SECOND;
+    int64_t min_offset = (int64_t)(stamp - after), max_offset = (int64_t)(stamp + tick - before);
+    if (min_offset > 0 || max_offset < 0) {
+        info->clock_offset = min_offset + (max_offset - min_offset) / 2;
+        info->clock_error = (max_offset - min_offset) / 2;
     } else if (system.f_type == NFS_SUPER_MAGIC) {
-        /* Other file systems may agree only because they take the time from this node. */
-        info->clock_error = MAX(-least, most);
+        /* NFS stamps with the server's clock. Other file systems may use this node's, and then
+         * agreement proves nothing. */
+        info->clock_error = MAX(-min_offset, max_offset);
     }
 }

@@ -22,12 +22,13 @@ enum { MAX_KEY_PARTS = 4, MAX_KEY_PART = 64, MAX_ANCESTORS = 64 };
 
 #define HYDRA_PROXY "pmi_proxy"
 
-/* The names of environment variables. The launcher is present if `sign` is set.
+/* How to recognise a launcher. The fields from `marker` to `key` name environment variables, and
+ * the launcher is present if `marker` is set.
  *
- * `refine` adds to the key what the variables in `key` do not tell. It returns whether the key now
- * sets this run apart from every other on all nodes. If not, the run is confined to this node. */
+ * `refine` adds to the run's key whatever the variables in `key` do not give. It returns whether
+ * the key now identifies the run on all nodes. If not, each node gets a result of its own. */
 struct launcher {
-    const char *name, *sign;
+    const char *name, *marker;
     const char *rank, *rank_count, *local_rank, *local_count;
     const char *job, *step;
     const char *key[MAX_KEY_PARTS];
@@ -46,7 +47,7 @@ static void add_to_key(struct run *run, const char *part)
     snprintf(run->key + length, sizeof run->key - length, " %s", *part ? part : "-");
 }
 
-/* Adds what no process has had in common with this one, on any node or in any boot. */
+/* Adds the host, boot id, pid and start time of a process, which together are never reused. */
 static bool add_process_to_key(struct run *run, pid_t pid)
 {
     char boot[64], text[HOST_NAME_MAX + 128];
@@ -58,7 +59,7 @@ static bool add_process_to_key(struct run *run, pid_t pid)
     return true;
 }
 
-/* Ports and process ids come again, but hardly within one job of the scheduler. */
+/* Ports and process ids are reused, but hardly within one job of the scheduler. */
 static void add_scheduler_job_to_key(struct run *run)
 {
     add_to_key(run, getenv("SLURM_JOB_ID") ?: getenv("PBS_JOBID") ?: variable_text("LSB_JOBID"));
@@ -239,7 +240,7 @@ static bool refine_flux(struct launch *launch)
         return false;
     TEXT_FORMAT(run->job, "%.63s", id);
     add_to_key(run, *path ? path : id);
-    /* FLUX_JOB_ID alone comes again in each batch job. */
+    /* FLUX_JOB_ID alone is not unique, since each batch job is an instance with its own ids. */
     return identify_flux_root(run) && *path;
 }
 
@@ -250,7 +251,7 @@ static bool refine_script(struct launch *launch)
     return true;
 }
 
-/* The plugin gives the local count. */
+/* The caller sets local_count, which the plugin passes as an argument. */
 static bool refine_plugin(struct launch *launch)
 {
     launch->run.has_epilog = launch->run.is_local_count_exact = true;
@@ -297,7 +298,7 @@ static bool has_our_variable(pid_t pid, const char *variable)
 static bool is_part_of_rank(pid_t pid, const struct launcher *launcher)
 {
     return has_our_variable(pid, launcher->rank) && has_our_variable(pid, launcher->job) &&
-           has_our_variable(pid, launcher->sign);
+           has_our_variable(pid, launcher->marker);
 }
 
 /* Whether `inner` has started this task inside a rank of `outer`, as an srun in a script of
@@ -323,9 +324,10 @@ static const struct launcher *find_launcher(void)
     const struct launcher *found = NULL;
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         const struct launcher *launcher = &launchers[i];
-        if (!getenv(launcher->sign))
+        if (!getenv(launcher->marker))
             continue;
-        /* The plugin's variables reach no other process. */
+        /* The plugin unsets its variables before the program starts, so these were not inherited.
+         */
         if (launcher->refine == refine_script || launcher->refine == refine_plugin)
             return launcher;
         if (!found || runs_inside(launcher, found))
@@ -363,8 +365,9 @@ static pid_t find_launcher_process(const struct launcher *launcher)
     return 0;
 }
 
-/* Completes the key of a run that has no token from the plugin. */
-static void set_run_apart(struct run *run, const struct launcher *launcher, bool is_identified)
+/* Completes the key of a run that has no STEP_TOKEN. If the launcher has not identified the run,
+ * the key is made of the launcher's process on this node, or else of this task alone. */
+static void make_key_unique(struct run *run, const struct launcher *launcher, bool is_identified)
 {
     char text[128];
     bool is_on_one_node = !run_may_span_nodes(run);
@@ -377,7 +380,7 @@ static void set_run_apart(struct run *run, const struct launcher *launcher, bool
     run->is_node_only = !is_on_one_node;
     if (run->rank_count > 1 && add_process_to_key(run, find_launcher_process(launcher)))
         return;
-    /* This task shares its result with none. */
+    /* No other task can arrive at this key, so this one gets a result of its own. */
     run->is_node_only = run->rank_count > 1;
     set_local_count(run, 1);
     add_to_key(run, run->node);
@@ -400,7 +403,7 @@ static void describe_run(struct launch *launch, const struct launcher *launcher)
         add_to_key(run, variable_text(launcher->key[i]));
     bool is_identified = launcher->refine && launcher->refine(launch);
     if (!run->has_epilog)
-        set_run_apart(run, launcher, is_identified);
+        make_key_unique(run, launcher, is_identified);
     for (char *at = run->key; *at; at++)
         if (!isprint((unsigned char)*at))
             *at = '?';

@@ -16,7 +16,14 @@
 #include "pipeline/session/result_name.h"
 
 enum { MAX_VARIANTS = 100000, KEY_READ_ATTEMPTS = 12 };
-enum owner { OWNER_NONE, OWNER_US, OWNER_OTHER, OWNER_UNKNOWN, OWNER_BARRED };
+/* Whose a directory is, by the run key in its file RESULT_RUN_KEY. */
+enum owner {
+    OWNER_NONE, /* there is no such file */
+    OWNER_US,
+    OWNER_OTHER,
+    OWNER_UNKNOWN, /* the file is still empty */
+    OWNER_UNREADABLE,
+};
 
 char *result_dir_node_file(const struct run *run, const char *directory, char path[PATH_MAX])
 {
@@ -52,14 +59,14 @@ static enum owner read_owner(const struct run *run, const char *directory)
     char path[PATH_MAX], key[sizeof run->key + 1];
     refresh(directory);
     if (!system_read_text(TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, directory), key, sizeof key))
-        return errno == ENOENT ? OWNER_NONE : OWNER_BARRED;
+        return errno == ENOENT ? OWNER_NONE : OWNER_UNREADABLE;
     if (!*key)
         return OWNER_UNKNOWN;
     key[strcspn(key, "\n")] = 0;
     return strcmp(key, run->key) == 0 ? OWNER_US : OWNER_OTHER;
 }
 
-/* For a key that another node is still writing. */
+/* Waits about 4 s for the key that another node is still writing. */
 static enum owner await_owner(const struct run *run, const char *directory)
 {
     for (int attempt = 0; attempt < KEY_READ_ATTEMPTS; attempt++) {
@@ -83,7 +90,8 @@ static bool make_directory(const char *path)
     return mkdir(path, ACCESSPERMS) == 0 || errno == EEXIST;
 }
 
-/* OWNER_NONE, with errno set, if the directory cannot be made. */
+/* Creates the directory and its key. O_EXCL decides between runs that want the same name. Returns
+ * OWNER_NONE, with errno set, if the directory cannot be made. */
 static enum owner write_owner(const struct run *run, const char *directory)
 {
     char path[PATH_MAX], line[sizeof run->key + 1];
@@ -91,13 +99,13 @@ static enum owner write_owner(const struct run *run, const char *directory)
         make_parents(directory);
     if (!make_directory(directory))
         return OWNER_NONE;
-    int file = system_open(AT_FDCWD, TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, directory),
-                           O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
-    if (file < 0 && errno == EEXIST)
+    int fd = system_open(AT_FDCWD, TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, directory),
+                         O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE);
+    if (fd < 0 && errno == EEXIST)
         return await_owner(run, directory);
     ssize_t size = (ssize_t)strlen(TEXT_FORMAT(line, "%s\n", run->key));
-    bool written = file >= 0 && write(file, line, size) == size;
-    if (file >= 0 && close(file) == 0 && written)
+    bool written = fd >= 0 && write(fd, line, size) == size;
+    if (fd >= 0 && close(fd) == 0 && written)
         return OWNER_US;
     int cause = errno;
     unlink(path);
@@ -106,7 +114,7 @@ static enum owner write_owner(const struct run *run, const char *directory)
     return OWNER_NONE;
 }
 
-/* Whether something without a key would be overwritten or mixed with. */
+/* Whether the name is taken: by a file, a directory that is not empty, or an archive NAME.zip. */
 static bool is_in_use(const char *directory)
 {
     char archive[PATH_MAX];
@@ -116,14 +124,15 @@ static bool is_in_use(const char *directory)
            lstat(TEXT_FORMAT(archive, "%s" ARCHIVE_SUFFIX, directory), &status) == 0;
 }
 
-static enum owner settle_owner(const struct run *run, const char *directory)
+/* Returns OWNER_US, OWNER_OTHER, or OWNER_NONE with errno set. */
+static enum owner try_to_own(const struct run *run, const char *directory)
 {
     enum owner owner = read_owner(run, directory);
-    if (owner == OWNER_BARRED && access(directory, F_OK) != 0)
-        return OWNER_NONE; /* the way to it is barred, and so is the way to its variants */
+    if (owner == OWNER_UNREADABLE && access(directory, F_OK) != 0)
+        return OWNER_NONE; /* a parent is inaccessible, so no variant would work either */
     if (owner == OWNER_NONE && !is_in_use(directory))
         return write_owner(run, directory);
-    /* What is in it may have come from another of our nodes, just now. */
+    /* Another node of this run may have claimed it since we read the key. */
     if (owner == OWNER_NONE)
         owner = read_owner(run, directory);
     if (owner == OWNER_UNKNOWN)
@@ -161,9 +170,9 @@ static bool join_result(const struct run *run, const char *directory)
     return false;
 }
 
-/* A directory of the user's own files. A node that claims one makes the key first, so a directory
- * that has anything in it and then no key is no result in the making. */
-static bool is_users_folder(const struct run *run, const char *directory)
+/* Whether the directory holds the user's own files. A node writes the key before anything else, so
+ * a directory that has entries and no key is not a result that is being created. */
+static bool is_users_directory(const struct run *run, const char *directory)
 {
     char nodes[PATH_MAX];
     AUTO_DIR *listing = opendir(directory);
@@ -175,7 +184,7 @@ static bool is_users_folder(const struct run *run, const char *directory)
 static const char *base_path(const struct run *run, const char *wanted, char inside[PATH_MAX],
                              struct error *error)
 {
-    if (run->is_named_by_user && is_users_folder(run, wanted))
+    if (run->is_named_by_user && is_users_directory(run, wanted))
         wanted = text_format(inside, PATH_MAX, "%s/%s", wanted, run->name);
     if (*wanted)
         return wanted;
@@ -196,7 +205,7 @@ bool result_dir_claim(const struct run *run, const char *wanted, char claimed[PA
     if (!(wanted = base_path(run, wanted, inside, error)))
         return false;
     for (unsigned number = 1; number <= MAX_VARIANTS; number++) {
-        enum owner owner = settle_owner(run, variant(wanted, number, directory));
+        enum owner owner = try_to_own(run, variant(wanted, number, directory));
         if (owner == OWNER_US && join_result(run, directory))
             return text_format(claimed, PATH_MAX, "%s", directory);
         if (owner == OWNER_NONE || (owner == OWNER_US && errno != EEXIST))
@@ -226,10 +235,10 @@ bool result_dir_predict(const char *out, const char *default_name, char path[PAT
 bool result_dir_is_lost(const struct run *run, const char *directory)
 {
     enum owner owner = read_owner(run, directory);
-    return owner != OWNER_US && owner != OWNER_BARRED;
+    return owner != OWNER_US && owner != OWNER_UNREADABLE;
 }
 
-/* Looks at the directories beside `wanted` whose names start with `prefix`. */
+/* Finds the run's key in `wanted`, or in a directory beside it whose name starts with `prefix`. */
 static bool find_beside(const struct run *run, const char *wanted, const char *prefix,
                         char found[PATH_MAX])
 {

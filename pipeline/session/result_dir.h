@@ -20,10 +20,11 @@ bool result_dir_predict(const char *out, const char *default_name, char path[PAT
 /* Finds the directory that the run's nodes have claimed. */
 bool result_dir_find(const struct run *run, char found[PATH_MAX]);
 
-/* Whether a claimed directory is gone, or another run's. One that cannot be read is not. */
+/* Whether a claimed directory has been removed, or now belongs to another run. False if it merely
+ * cannot be read. */
 bool result_dir_is_lost(const struct run *run, const char *directory);
 
 char *result_dir_node_file(const struct run *run, const char *directory, char path[PATH_MAX]);
 
-/* Removes the unfinished files of this node's earlier writers. */
+/* Removes the temporary files that this node's earlier writers left when they died. */
 void result_dir_remove_temporaries(const struct run *run, const char *directory);

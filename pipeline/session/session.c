@@ -18,32 +18,36 @@
 #include "pipeline/session/describe.h"
 #include "pipeline/session/injection.h"
 
+/* Every version must use these names: session_remove_if_abandoned removes an arena that has no
+ * control file beside it, even one that another version is using. */
 #define ARENA_NAME "%u"
 #define CONTROL_NAME "%u.roster"
 
 enum { NAME_SIZE = 32, MAX_DIRECTORY_ATTEMPTS = 100000, ABANDONED_AFTER_SECONDS = 7 * 86400 };
-static const uint64_t CONTROL_MAGIC = 0x726f7374ULL << 32 | sizeof(struct session_control) << 8 | 1;
+static const uint64_t CONTROL_MAGIC = 0x726f7374ULL << 32 | sizeof(struct session_control) << 8 | 2;
 
-static const struct node_session NO_SESSION = {.directory = -1, .arena_fd = -1, .control_fd = -1};
+static const struct node_session NO_SESSION = {
+    .directory_fd = -1, .arena_fd = -1, .control_fd = -1};
 
-/* -1 with errno EPERM if it is anything but a directory of this user's alone. */
+/* Fails with EPERM unless `path` is a directory that this user owns and no one else can use. */
 static int open_private_directory(const char *path)
 {
-    int directory = system_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
+    int fd = system_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
     struct stat status;
-    if (directory < 0 && errno != EACCES && errno != ENOTDIR && errno != ELOOP)
+    if (fd < 0 && errno != EACCES && errno != ENOTDIR && errno != ELOOP)
         return -1;
-    if (directory >= 0 && fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
         !(status.st_mode & (S_IRWXG | S_IRWXO)))
-        return directory;
-    system_close(&directory);
+        return fd;
+    system_close(&fd);
     errno = EPERM;
     return -1;
 }
 
-/* Opens the run's directory and locks its door. A name that someone else took is passed over. */
-static bool enter_directory(struct node_session *session, const char *local_dir,
-                            const struct run *run)
+/* Creates or opens the run's directory, and takes the session lock. If another user has taken the
+ * name, the next one is tried. */
+static bool open_and_lock_directory(struct node_session *session, const char *local_dir,
+                                    const struct run *run)
 {
     AUTO_FREE char *parent = realpath(local_dir, NULL);
     unsigned long long hash =
@@ -53,8 +57,8 @@ static bool enter_directory(struct node_session *session, const char *local_dir,
                     taken);
         if (mkdir(session->path, S_IRWXU) != 0 && errno != EEXIST)
             return false;
-        session->directory = open_private_directory(session->path);
-        if (session->directory < 0) {
+        session->directory_fd = open_private_directory(session->path);
+        if (session->directory_fd < 0) {
             if (errno != EPERM && errno != ENOENT)
                 return false;
             taken += errno == EPERM;
@@ -62,11 +66,12 @@ static bool enter_directory(struct node_session *session, const char *local_dir,
         }
         if (!session_lock(session))
             return false;
+        /* The session that closed last may have removed the directory while we waited. */
         struct stat status;
-        if (fstat(session->directory, &status) == 0 && status.st_nlink > 0)
+        if (fstat(session->directory_fd, &status) == 0 && status.st_nlink > 0)
             return true;
-        close(session->directory);
-        session->directory = -1;
+        close(session->directory_fd);
+        session->directory_fd = -1;
     }
     return false;
 }
@@ -75,11 +80,12 @@ static bool open_files(struct node_session *session, int flags)
 {
     char name[NAME_SIZE];
     mode_t mode = S_IRUSR | S_IWUSR;
-    session->arena_fd = system_open(
-        session->directory, TEXT_FORMAT(name, ARENA_NAME, session->number), O_RDWR | flags, mode);
+    session->arena_fd =
+        system_open(session->directory_fd, TEXT_FORMAT(name, ARENA_NAME, session->number),
+                    O_RDWR | flags, mode);
     if (session->arena_fd >= 0)
         session->control_fd =
-            system_open(session->directory, TEXT_FORMAT(name, CONTROL_NAME, session->number),
+            system_open(session->directory_fd, TEXT_FORMAT(name, CONTROL_NAME, session->number),
                         O_RDWR | flags, mode);
     return session->control_fd >= 0;
 }
@@ -113,7 +119,7 @@ static bool open_existing(struct node_session *session)
     return false;
 }
 
-static void keep_note(const char *text, void *notes)
+static void append_note(const char *text, void *notes)
 {
     buffer_put_string(notes, text);
 }
@@ -122,7 +128,7 @@ static bool create_arena(struct node_session *session, const struct settings *se
 {
     struct arena_plan plan = injection_plan(settings);
     AUTO_BUFFER notes = {0};
-    plan.event_count = events_resolve(plan.events, settings->event_count, keep_note, &notes);
+    plan.event_count = events_resolve(plan.events, settings->event_count, append_note, &notes);
     if (!arena_create(&session->arena, session->arena_fd, settings->local_size, &plan))
         return false;
     for (struct cursor cursor = cursor_over(notes.data, notes.size); cursor_left(&cursor);)
@@ -145,28 +151,28 @@ static bool create(struct node_session *session, const struct run *run,
     control->is_in_slurm_job = getenv("SLURM_JOB_ID");
     control->umask = user_mask;
     TEXT_FORMAT(control->spec, "%s", spec ? spec : "");
-    if (!getcwd(control->directory, sizeof control->directory))
-        *control->directory = 0;
+    if (!getcwd(control->working_dir, sizeof control->working_dir))
+        *control->working_dir = 0;
     describe_environment(control->environment, sizeof control->environment);
     control->magic = CONTROL_MAGIC;
     return true;
 }
 
 /* The number in the name of an arena, or 0 for any other file. */
-static unsigned number_in(const char *name)
+static unsigned parse_arena_name(const char *name)
 {
     char *end;
     unsigned long number = strtoul(name, &end, 10);
     return *end ? 0 : number;
 }
 
-/* The lowest number of a station above `floor`, or 0. */
+/* The lowest number of a session above `floor`, or 0. */
 static unsigned next_number(const struct node_session *session, unsigned floor)
 {
     AUTO_DIR *listing = opendir(session->path);
     unsigned lowest = 0;
     for (const char *name; (name = system_next_entry(listing));) {
-        unsigned number = number_in(name);
+        unsigned number = parse_arena_name(name);
         if (number > floor && (!lowest || number < lowest))
             lowest = number;
     }
@@ -188,6 +194,7 @@ static bool has_room_for(struct node_session *session, const struct launch *laun
            strcmp(session->control->run.key, launch->run.key) == 0;
 }
 
+/* Opens the first session in the directory that does not have this rank yet, or creates one. */
 static bool open_or_create(struct node_session *session, const struct launch *launch,
                            const struct settings *settings, mode_t user_mask)
 {
@@ -229,7 +236,7 @@ static arena_offset add_task(struct node_session *session, uint32_t rank, const 
     };
     arena_offset task = arena_copy(arena, &record, sizeof record);
     arena_publish(arena, &arena->header->tasks, task);
-    session->control->last_arrival = record.task.start;
+    session_state_task_joined(session->control, record.task.start);
     errno = ENOSPC;
     return task;
 }
@@ -239,14 +246,15 @@ arena_offset session_join(struct node_session *session, const struct launch *lau
                           struct error *error)
 {
     *session = NO_SESSION;
-    /* There a sample could wait on the network, and a lost server would hang the program. */
+    /* On a network file system a store to the arena can block, so a lost server would hang the
+     * program. */
     if (system_is_network_fs(settings->local_dir)) {
         error_set(error, EINVAL, "local-dir %s is on a network file system, not on the node",
                   settings->local_dir);
         return 0;
     }
     mode_t user_mask = umask(S_IRWXG | S_IRWXO);
-    bool joined = enter_directory(session, settings->local_dir, &launch->run) &&
+    bool joined = open_and_lock_directory(session, settings->local_dir, &launch->run) &&
                   open_or_create(session, launch, settings, user_mask);
     umask(user_mask);
     arena_offset task = joined ? add_task(session, launch->rank, program, command) : 0;
@@ -265,11 +273,11 @@ static bool open_directory_of(struct node_session *session, const char *arena_pa
 {
     *session = NO_SESSION;
     const char *name = basename(arena_path);
-    session->number = number_in(name);
+    session->number = parse_arena_name(name);
     TEXT_FORMAT(session->path, "%.*s", (int)(name > arena_path ? name - arena_path - 1 : 0),
                 arena_path);
-    session->directory = open_private_directory(session->path);
-    return session->directory >= 0;
+    session->directory_fd = open_private_directory(session->path);
+    return session->directory_fd >= 0;
 }
 
 bool session_open(struct node_session *session, const char *arena_path)
@@ -283,8 +291,8 @@ bool session_open(struct node_session *session, const char *arena_path)
 void session_free(struct node_session *session)
 {
     close_files(session);
-    system_close(&session->directory);
-    session->directory = -1;
+    system_close(&session->directory_fd);
+    session->directory_fd = -1;
 }
 
 char *session_arena_path(const struct node_session *session, char path[PATH_MAX])
@@ -301,21 +309,21 @@ void session_for_each(const char *local_dir, void (*visit)(const char *, void *)
         if (strncmp(name, prefix, strlen(prefix)) != 0)
             continue;
         struct node_session session = NO_SESSION;
-        AUTO_FD directory =
-            open_private_directory(TEXT_FORMAT(session.path, "%s/%s", local_dir, name));
-        if (directory < 0)
+        AUTO_FD fd = open_private_directory(TEXT_FORMAT(session.path, "%s/%s", local_dir, name));
+        if (fd < 0)
             continue;
         while ((session.number = next_number(&session, session.number)))
             visit(session_arena_path(&session, path), data);
-        /* Its creator may have been killed. If it is only slow, it makes the directory again. */
-        if (flock(directory, LOCK_EX | LOCK_NB) == 0)
+        /* Remove the directory if it is empty, since its creator may have been killed. A creator
+         * that is only slow makes it again. */
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
             rmdir(session.path);
     }
 }
 
 static bool is_abandoned(struct node_session *session)
 {
-    /* It may have been in the making when it did not open. */
+    /* Its creator may have held the session lock when session_open failed, and be done now. */
     if (open_existing(session))
         return false;
     uint64_t magic = 0;
@@ -332,7 +340,7 @@ void session_remove_if_abandoned(const char *arena_path)
 {
     struct node_session session;
     if (open_directory_of(&session, arena_path) &&
-        flock(session.directory, LOCK_EX | LOCK_NB) == 0 && is_abandoned(&session))
+        flock(session.directory_fd, LOCK_EX | LOCK_NB) == 0 && is_abandoned(&session))
         session_close(&session);
     session_free(&session);
 }
@@ -340,10 +348,10 @@ void session_remove_if_abandoned(const char *arena_path)
 void session_close(struct node_session *session)
 {
     char name[NAME_SIZE];
-    unlinkat(session->directory, TEXT_FORMAT(name, CONTROL_NAME, session->number), 0);
-    unlinkat(session->directory, TEXT_FORMAT(name, ARENA_NAME, session->number), 0);
+    unlinkat(session->directory_fd, TEXT_FORMAT(name, CONTROL_NAME, session->number), 0);
+    unlinkat(session->directory_fd, TEXT_FORMAT(name, ARENA_NAME, session->number), 0);
     if (!next_number(session, 0))
         rmdir(session->path);
     if (session->control)
-        session->control->state = SESSION_CLOSED;
+        session_state_closed(session->control);
 }

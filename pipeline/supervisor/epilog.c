@@ -20,10 +20,10 @@
 
 static const uint64_t COLLECT_TIMEOUT = 30 * SECOND, WRITER_TIMEOUT = 1500 * MILLISECOND;
 
-static bool is_sealed(int folder, const char *name)
+static bool is_sealed(int directory_fd, const char *name)
 {
-    AUTO_FD file = system_open(folder, name, O_RDONLY, 0);
-    struct mapping *mapping = mapping_open(file, name, MAPPING_LOG);
+    AUTO_FD fd = system_open(directory_fd, name, O_RDONLY, 0);
+    struct mapping *mapping = mapping_open(fd, name, MAPPING_LOG);
     if (!mapping)
         return false;
     struct block_file blocks = {0};
@@ -110,15 +110,16 @@ static void collect_from_nodes(const struct run *run, const char *local_dir, con
         exec_collecting_step(run, local_dir, nodes);
         _exit(EXIT_FAILURE);
     }
-    char complaint[1024] = "";
-    if (child > 0 && await_step(child, messages, complaint, sizeof complaint))
+    char srun_error[1024] = "";
+    if (child > 0 && await_step(child, messages, srun_error, sizeof srun_error))
         return;
-    *strchrnul(complaint, '\n') = 0;
+    *strchrnul(srun_error, '\n') = 0;
     message_print("cannot fetch the last measurements from %.200s: %s", nodes,
-                  *complaint ? complaint : "srun did not start or did not end");
+                  *srun_error ? srun_error : "srun did not start or did not end");
 }
 
-/* Under proctrack/pgid, a writer outlives a killed step, and needs a moment. */
+/* Has `collect` run on the nodes whose file is not final, if a step can still be started. Otherwise
+ * waits a moment, since under proctrack/pgid a writer outlives a killed step. */
 static void complete_node_files(const struct run *run, const struct settings *settings,
                                 const char *result, unsigned node_count, bool is_allocated)
 {

@@ -3,7 +3,7 @@
 
 #include "pipeline/session/launcher.h"
 
-/* Fetches what killed nodes left behind, if the allocation goes on, and then turns into `finish`.
- * Returns if there is nothing to finish: false if the run has no result at all. */
+/* Fetches what killed nodes left behind, if the allocation goes on, and then execs `finish`.
+ * Returns only if it does not: false if the run has no result at all. */
 bool epilog_run(const struct run *run, const struct settings *settings, unsigned node_count,
                 bool is_allocated);

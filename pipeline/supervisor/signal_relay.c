@@ -1,7 +1,8 @@
-/* A signal may be sent to this process alone (kill, proctrack/cgroup), or to the program as well
- * (a terminal, mpirun, proctrack/pgid, SignalChildrenProcesses), and nothing in it says which. So
- * the program has a sibling, the witness, in which every signal stays pending. What reached the
- * witness has reached the program, and only the rest is passed on. */
+/* A signal may be sent to this process alone (kill, proctrack/cgroup), or to the program as well (a
+ * terminal, mpirun, proctrack/pgid, SignalChildrenProcesses), and its siginfo does not say which.
+ * So the program has a sibling, the sentinel (phpc-witness in ps), which blocks every signal. A
+ * signal that is pending in the sentinel has reached the program too. Only the others are
+ * forwarded. */
 #include "pipeline/supervisor/signal_relay.h"
 
 #include <signal.h>
@@ -13,9 +14,10 @@
 #include "common/util/system.h"
 #include "pipeline/supervisor/stop_monitor.h"
 
-/* For a sender that signals one process after another to get to the witness. */
-static const uint64_t GRACE = 100 * MILLISECOND;
-static const uint64_t LONGEST_DELAY = SECOND;
+/* A signal is held this long, so that a sender that signals one process after another has reached
+ * the sentinel. Further signals extend the wait, up to MAX_HOLD_TIME. */
+static const uint64_t HOLD_TIME = 100 * MILLISECOND;
+static const uint64_t MAX_HOLD_TIME = SECOND;
 
 enum { MAX_HELD = 64, MAX_SENTINEL_REPLACEMENTS = 4 };
 
@@ -39,10 +41,10 @@ static void start_sentinel(struct signal_relay *relay)
         return;
     }
     fork_die_with_parent(parent);
-    /* `killall profile-hpc` means the supervisor, and through it the program. */
+    /* Another name, so that `killall profile-hpc` reaches only the supervisor and is forwarded. */
     prctl(PR_SET_NAME, "phpc-witness");
-    if (relay->options.standby)
-        relay->options.standby(relay->options.data);
+    if (relay->options.in_sentinel)
+        relay->options.in_sentinel(relay->options.data);
     for (;;)
         pause();
 }
@@ -53,16 +55,17 @@ static void kill_sentinel(pid_t sentinel)
         waitpid(sentinel, NULL, 0);
 }
 
-static bool stops(int signal)
+static bool is_job_control_stop(int signal)
 {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-/* A second SIGCONT replaces the first, since the witness cannot tell which of them it got. */
+/* Whether a held signal is void after a later one, as in the kernel. A second SIGCONT also replaces
+ * the first, since the sentinel cannot tell which of them it got. */
 static bool cancels(int later, int earlier)
 {
-    return (later == SIGCONT && (stops(earlier) || earlier == SIGCONT)) ||
-           (earlier == SIGCONT && stops(later));
+    return (later == SIGCONT && (is_job_control_stop(earlier) || earlier == SIGCONT)) ||
+           (earlier == SIGCONT && is_job_control_stop(later));
 }
 
 static void hold(struct signal_relay *relay, const siginfo_t *signal)
@@ -74,16 +77,16 @@ static void hold(struct signal_relay *relay, const siginfo_t *signal)
     uint64_t now = clock_read(CLOCK_MONOTONIC);
     if (!kept)
         relay->first_held = now;
-    /* The time that this process was stopped has not given SIGCONT's sender any. */
-    if (now - relay->first_held < LONGEST_DELAY || signal->si_signo == SIGCONT)
-        relay->deadline = now + GRACE;
+    /* SIGCONT always gets its full HOLD_TIME: we may have been stopped since `first_held`. */
+    if (now - relay->first_held < MAX_HOLD_TIME || signal->si_signo == SIGCONT)
+        relay->deadline = now + HOLD_TIME;
     relay->held[kept] = *signal;
     relay->held_count = kept + 1;
     if (signal->si_signo == SIGCONT && relay->monitor)
         relay->monitor->continue_count++;
 }
 
-/* Waits for a signal as sigtimedwait does, and holds it unless it only tells of a child. */
+/* Waits for a signal as sigtimedwait does, and holds it unless it is the kernel's SIGCHLD. */
 static bool take_signal(struct signal_relay *relay, const struct timespec *timeout)
 {
     sigset_t all;
@@ -102,17 +105,20 @@ static void take_pending_signals(struct signal_relay *relay)
         continue;
 }
 
-static void pass_on(const struct signal_relay *relay, const siginfo_t *signal, bool delivered)
+static void forward_signal(const struct signal_relay *relay, const siginfo_t *signal,
+                           bool delivered)
 {
     pid_t group = getpgid(relay->program);
     bool from_program = signal->si_code <= 0 && signal->si_pid == relay->program;
     if (relay->monitor && signal->si_code == SI_USER && signal->si_pid == relay->monitor->pid)
         return;
     if (delivered) {
-        /* Without us, the program would lead the group that got this, and could not have left. */
+        /* The program has left our process group, which got the signal. Run without us it would
+         * lead that group and could not have left, so its new group gets the signal too. */
         if (group == relay->program && getpgrp() == getpid() && !from_program)
             killpg(group, signal->si_signo);
     } else if (from_program) {
+        /* The program meant its parent, which without us is the launcher. */
         if (getppid() > 1)
             kill(getppid(), signal->si_signo);
     } else if (signal->si_code == SI_QUEUE) {
@@ -124,7 +130,7 @@ static void pass_on(const struct signal_relay *relay, const siginfo_t *signal, b
 
 /* After SIGTERM to the tasks' group, Slurm sends it SIGKILL. Were this process killed too, the
  * program would stay in the group until init reaped it, and srun might give up on its status. */
-static void step_aside(const struct signal_relay *relay)
+static void leave_task_group(const struct signal_relay *relay)
 {
     if (relay->options.is_slurm_task && getpgid(relay->program) == getpgrp())
         setpgid(0, getpgid(getppid()));
@@ -138,8 +144,8 @@ static bool holds(const struct signal_relay *relay, int signal)
     return false;
 }
 
-/* Returns the signals that have reached the witness, all of which are then held. A pending signal
- * cannot be taken back from outside, so a witness that has one is replaced. So is one that is
+/* Returns the mask of signals that have reached the sentinel, all of which are then held. A pending
+ * signal cannot be cleared from outside, so a sentinel that has one is replaced. So is one that is
  * still stopped. The new one starts first, so that no signal to the group misses both. */
 static uint64_t collect_delivered(struct signal_relay *relay)
 {
@@ -150,7 +156,7 @@ static uint64_t collect_delivered(struct signal_relay *relay)
         if (!pending && !(holds(relay, SIGCONT) && procfs_is_stopped(spent)))
             break;
         if (procfs_has_signal(pending, SIGTERM))
-            step_aside(relay);
+            leave_task_group(relay);
         start_sentinel(relay);
         delivered |= pending | procfs_pending_signals(spent);
         kill_sentinel(spent);
@@ -159,15 +165,16 @@ static uint64_t collect_delivered(struct signal_relay *relay)
     return delivered;
 }
 
-static void release_held(struct signal_relay *relay)
+static void forward_held(struct signal_relay *relay)
 {
     uint64_t delivered = collect_delivered(relay);
     for (size_t i = 0; i < relay->held_count; i++)
-        pass_on(relay, &relay->held[i], procfs_has_signal(delivered, relay->held[i].si_signo));
+        forward_signal(relay, &relay->held[i],
+                       procfs_has_signal(delivered, relay->held[i].si_signo));
     relay->held_count = 0;
 }
 
-static void obey(int number)
+static void raise_with_default_action(int number)
 {
     sigset_t one;
     sigemptyset(&one);
@@ -184,17 +191,17 @@ static void follow_stop(struct signal_relay *relay)
     /* Without a monitor, nothing would wake this process if the program alone were continued.
      * A terminal's shell must see the stop all the same, and it continues the whole group. */
     if (!relay->monitor) {
-        if (stops(relay->stop_signal))
-            obey(relay->stop_signal);
+        if (is_job_control_stop(relay->stop_signal))
+            raise_with_default_action(relay->stop_signal);
         return;
     }
     relay->monitor->is_following = true;
-    obey(relay->stop_signal);
+    raise_with_default_action(relay->stop_signal);
     relay->monitor->is_following = false;
 }
 
-/* Does one thing while the program's state is unchanged. Held signals go before a stop, since one
- * of them may end it. */
+/* Takes one signal, forwards those held, or follows a stop. Held signals are forwarded before we
+ * stop, since one of them may continue or kill the program. */
 static void relay_once(struct signal_relay *relay)
 {
     /* What came while this process was stopped may cancel what is held. */
@@ -202,7 +209,7 @@ static void relay_once(struct signal_relay *relay)
         return;
     uint64_t now = clock_read(CLOCK_MONOTONIC);
     if (relay->held_count == MAX_HELD || (relay->held_count && now >= relay->deadline)) {
-        release_held(relay);
+        forward_held(relay);
     } else if (!relay->held_count && relay->stop_signal) {
         follow_stop(relay);
         relay->stop_signal = 0;
@@ -234,7 +241,7 @@ int signal_relay_wait(pid_t program, struct signal_relay_options options)
     for (size_t i = 0; i < relay.held_count; i++)
         if (relay.held[i].si_pid == program &&
             !procfs_has_signal(delivered, relay.held[i].si_signo))
-            pass_on(&relay, &relay.held[i], false);
+            forward_signal(&relay, &relay.held[i], false);
     kill_sentinel(relay.sentinel);
     if (getpgrp() != group)
         setpgid(0, group);
@@ -246,7 +253,7 @@ void signal_relay_exit(int wait_status)
     if (WIFSIGNALED(wait_status)) {
         /* Our core would replace the program's. */
         prctl(PR_SET_DUMPABLE, 0);
-        obey(WTERMSIG(wait_status));
+        raise_with_default_action(WTERMSIG(wait_status));
         _exit(128 + WTERMSIG(wait_status));
     }
     _exit(WEXITSTATUS(wait_status));

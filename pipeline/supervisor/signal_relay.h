@@ -1,4 +1,5 @@
-/* Stands between the launcher and the program, so that neither can tell. */
+/* Passes signals from the launcher to the program, and stops and the exit status back, so that
+ * neither can tell that the supervisor is between them. */
 #pragma once
 
 #include <signal.h>
@@ -7,7 +8,7 @@
 #include "common/launch/fork_program.h"
 
 struct signal_relay_options {
-    void (*standby)(void *); /* runs in a process that lasts as long as the child */
+    void (*in_sentinel)(void *); /* called with `data` in the sentinel process; may be NULL */
     void *data;
     bool is_slurm_task;
 };
@@ -18,5 +19,5 @@ struct signal_relay_options {
  * All signals must be blocked. */
 int signal_relay_wait(pid_t program, struct signal_relay_options options);
 
-/* Ends this process in the way that the wait status tells of. Safe in a signal handler. */
+/* Exits, or dies of a signal, as `wait_status` says. Safe in a signal handler. */
 _Noreturn void signal_relay_exit(int wait_status);

@@ -36,14 +36,14 @@ static bool was_continued(pid_t sentinel)
 }
 
 /* Whether the program has been stopped along with the supervisor since the group last continued.
- * The supervisor's own account is out of date if a new stop came before it could run. */
+ * `is_following` alone is out of date if a new stop came before the supervisor could run. */
 static bool had_stopped_together(const struct stop_monitor *monitor, bool was_seen)
 {
     return (was_seen || monitor->is_following || procfs_is_stopped(monitor->sentinel)) &&
            !was_continued(monitor->sentinel);
 }
 
-/* The witness is stopped too, which leaves all as a SIGSTOP to the group would have. */
+/* Stops the sentinel too, as a SIGSTOP to the whole group would have. */
 static void stop_program(pid_t program, pid_t sentinel)
 {
     if (sentinel > 0)
@@ -57,7 +57,7 @@ static void stop_program(pid_t program, pid_t sentinel)
 static _Noreturn void monitor_stops(const struct stop_monitor *monitor, pid_t supervisor,
                                     pid_t program)
 {
-    /* The continue_count when both were last stopped. It names that stop. */
+    /* The value of continue_count when both were last seen stopped, which identifies that stop. */
     int64_t shared_stop = -1;
     for (;;) {
         await_next_poll();

@@ -11,12 +11,13 @@ struct prepared_task {
     struct injection injection;
 };
 
-/* Makes room for a task in its node's arena. `program` is the path of command[0], as far as it
- * is known. If the task is not to be profiled, says why and returns false; otherwise the caller
- * holds the station's door. */
+/* Adds a task to its node's session. `program` is the path of command[0], as far as it is known. If
+ * the task is not to be profiled, says why and returns false; otherwise the caller holds the
+ * session lock. */
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
                         const struct settings *settings, const char *program, char **command);
 
-/* Sees the program, a child of the caller, to its end, sees to the result, and ends as the program
- * did. All signals must be blocked, and the caller must have arrived at the station. */
+/* Waits for the program, a child of the caller, then for the node file if this is the node's last
+ * task, and exits as the program did. All signals must be blocked, and the caller must have called
+ * session_arrive. */
 _Noreturn void supervisor_run(struct node_session *session, arena_offset task, pid_t program);

@@ -23,7 +23,7 @@ static const uint64_t POLL_INTERVAL = 500 * MILLISECOND;
 static const uint64_t PRINT_TIMEOUT = 5 * SECOND, TIMEOUT_AFTER_SIGNAL = 3 * SECOND;
 
 /* The sum of the page faults and the user time in a thread's `stat`. */
-static uint64_t work_in(const char *stat)
+static uint64_t faults_and_user_time(const char *stat)
 {
     enum { STATE = 3, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, USER_TIME = 14 };
     uint64_t sum = 0;
@@ -34,7 +34,8 @@ static uint64_t work_in(const char *stat)
     return sum;
 }
 
-/* Context switches and system time are no sign: a thread that waits for NFS wakes to try again. */
+/* Context switches and system time do not count as progress: a thread that waits for NFS wakes to
+ * try again. */
 uint64_t watchdog_activity(pid_t pid)
 {
     char path[64], text[1024];
@@ -45,7 +46,7 @@ uint64_t watchdog_activity(pid_t pid)
                          sizeof text);
         if (strstr(text, "(" PROGRESS_THREAD_NAME ")"))
             continue;
-        activity += work_in(text);
+        activity += faults_and_user_time(text);
         for (const char *const *name = (const char *[]){"io", "syscall", NULL}; *name; name++) {
             system_read_text(TEXT_FORMAT(path, "/proc/%d/task/%s/%s", pid, thread, *name), text,
                              sizeof text);
@@ -55,7 +56,7 @@ uint64_t watchdog_activity(pid_t pid)
     return activity;
 }
 
-/* 0 if that is not known. Asks no file server. */
+/* The S_IFMT bits of stderr, or 0. AT_STATX_DONT_SYNC keeps statx() from asking a file server. */
 static mode_t stderr_type(void)
 {
     struct statx status = {0};
@@ -64,11 +65,11 @@ static mode_t stderr_type(void)
 }
 
 /* Returns false at the end of the pipe. */
-static bool copy_messages(int pipe)
+static bool copy_messages(int fd)
 {
     char text[PIPE_BUF];
     ssize_t length;
-    while ((length = read(pipe, text, sizeof text)) > 0)
+    while ((length = read(fd, text, sizeof text)) > 0)
         if (write(STDERR_FILENO, text, length) < 0)
             continue;
     return length < 0;
@@ -152,7 +153,8 @@ void watchdog_finish(int (*work)(void *), void *data, const char *result)
 
 static int print_line(void *line)
 {
-    /* This wait for an NFS server can be killed, unlike that for a write to reach it. */
+    /* Wait for an NFS server in fstatfs(), which can be killed, and not in write(), which cannot.
+     */
     struct statfs system;
     fstatfs(STDERR_FILENO, &system);
     message_print("%s", (char *)line);

@@ -21,7 +21,7 @@ int watchdog_run(int (*work)(void *), void *data, uint64_t timeout);
 /* As watchdog_run, for work that ends in `finish`. Tells the user if that stalled or was killed. */
 void watchdog_finish(int (*work)(void *), void *data, const char *result);
 
-/* Like say, but gives up if stderr is a file whose server does not answer. */
+/* Like message_print, but gives up if stderr is a file whose server does not answer. */
 __attribute__((format(printf, 1, 2))) void watchdog_print(const char *format, ...);
 
 /* A number that changes when a thread of the process computes, reads, writes or goes on to another

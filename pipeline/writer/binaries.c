@@ -18,7 +18,7 @@
 
 #define VDSO "[vdso]"
 
-enum { COPY_STALLED_AFTER_SECONDS = 60, COPY_STEP = 1 << 26 };
+enum { COPY_TIMEOUT_SECONDS = 60, COPY_STEP = 1 << 26 };
 enum { MAX_MEMORY = 32 << 20 }; /* for copies, and no more than a quarter of local-size */
 
 /* The kernel gives every process of one word size the same image. */
@@ -26,29 +26,31 @@ static int open_own_vdso(void)
 {
     const ElfW(Ehdr) *image =
         (void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
-    int file = image ? memfd_create(VDSO, MFD_CLOEXEC) : -1;
-    if (file < 0 ||
-        write(file, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize) > 0)
-        return file;
-    close(file);
+    int fd = image ? memfd_create(VDSO, MFD_CLOEXEC) : -1;
+    if (fd < 0 ||
+        write(fd, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize) > 0)
+        return fd;
+    close(fd);
     return -1;
 }
 
-/* Takes the file if it is the module's. `inode` is 0 if that is not known. */
-static bool adopt(struct binary *binary, uint64_t inode, int file)
+/* Stores `fd` in `binary` if its build id, or else its inode, is the module's; otherwise closes it.
+ * `inode` is 0 if that is not known. */
+static bool take_if_matching(struct binary *binary, uint64_t inode, int fd)
 {
     char id[BINARY_ID_SIZE];
     struct stat status;
-    /* Overlay and btrfs name one device in the process's map and another to stat. */
-    if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-        (*binary->id || !inode || status.st_ino == inode) && binary_id(file, id) &&
+    /* st_dev is not compared: on overlayfs and btrfs it differs from the device in /proc/PID/maps.
+     */
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+        (*binary->id || !inode || status.st_ino == inode) && binary_id(fd, id) &&
         strncmp(id, binary->id, strlen(binary->id)) == 0) {
         memcpy(binary->id, id, sizeof id);
-        binary->file = file;
+        binary->fd = fd;
         binary->status = status;
         return true;
     }
-    system_close(&file);
+    system_close(&fd);
     return false;
 }
 
@@ -68,12 +70,13 @@ static void open_module(struct binary *binary, uint64_t inode)
                             TEXT_FORMAT(inside, "/proc/%d/root%s", binary->pid, binary->path),
                             TEXT_FORMAT(executable, "/proc/%d/exe", binary->pid)};
     if (strcmp(binary->path, VDSO) == 0) {
-        binary->is_in_memory = adopt(binary, inode, open_own_vdso());
+        binary->is_in_memory = take_if_matching(binary, inode, open_own_vdso());
         return;
     }
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (adopt(binary, inode, system_open(AT_FDCWD, places[i], O_RDONLY | O_NONBLOCK, 0))) {
-            readers_limit_by_path(&binary->readers, binary->path, binary->file);
+        if (take_if_matching(binary, inode,
+                             system_open(AT_FDCWD, places[i], O_RDONLY | O_NONBLOCK, 0))) {
+            readers_limit_by_path(&binary->readers, binary->path, binary->fd);
             binary->is_on_fuse = !is_system_software(binary->path) && system_is_fuse(places[i]);
             binary->is_shared =
                 i == 0 && (is_system_software(binary->path) || system_is_network_fs(binary->path));
@@ -85,7 +88,7 @@ static void add(struct binaries *binaries, const struct arena_module *module, co
 {
     uint32_t id = module->link.id;
     for (; binaries->count <= id && !binaries->table.failed; binaries->count++)
-        buffer_put(&binaries->table, &(struct binary){.file = -1}, sizeof(struct binary));
+        buffer_put(&binaries->table, &(struct binary){.fd = -1}, sizeof(struct binary));
     if (binaries->table.failed) {
         binaries->count = binaries->table.size / sizeof(struct binary);
         return;
@@ -130,8 +133,8 @@ static void close_binary(struct binaries *binaries, struct binary *binary)
 {
     if (binary->is_in_memory)
         binaries->memory_used -= MIN(binaries->memory_used, (uint64_t)binary->status.st_size);
-    system_close(&binary->file);
-    binary->file = -1;
+    system_close(&binary->fd);
+    binary->fd = -1;
     binary->is_in_memory = false;
 }
 
@@ -146,17 +149,18 @@ static bool copy_file(int from, int to)
 static void move_to_memory(struct binaries *binaries, struct binary *binary)
 {
     int copy = memfd_create("binary", MFD_CLOEXEC);
-    if (copy < 0 || !copy_file(binary->file, copy)) {
+    if (copy < 0 || !copy_file(binary->fd, copy)) {
         system_close(&copy);
         return;
     }
-    close(binary->file);
-    binary->file = copy;
+    close(binary->fd);
+    binary->fd = copy;
     binary->is_in_memory = true;
     binaries->memory_used += binary->status.st_size;
 }
 
-/* No job unmounts or deletes these. */
+/* Whether the binary is system software on the file system of /usr, which no job unmounts or
+ * deletes. */
 static bool is_operating_system(const struct binary *binary)
 {
     struct stat usr;
@@ -165,17 +169,17 @@ static bool is_operating_system(const struct binary *binary)
 }
 
 /* The binary with this id, if its original is open; else NULL. */
-static struct binary *held_at(const struct binaries *binaries, uint32_t module)
+static struct binary *open_original(const struct binaries *binaries, uint32_t module)
 {
     struct binary *binary = binaries_at(binaries, module);
-    return binary && binary->file >= 0 && !binary->is_in_memory ? binary : NULL;
+    return binary && binary->fd >= 0 && !binary->is_in_memory ? binary : NULL;
 }
 
 void binaries_release(struct binaries *binaries, const struct node_session *session)
 {
     uint64_t limit = MIN(session->arena.heap.limit / 2, MAX_MEMORY);
     for (uint32_t module = 0; module < binaries->count; module++) {
-        struct binary *binary = held_at(binaries, module);
+        struct binary *binary = open_original(binaries, module);
         if (!binary || binary->is_examined)
             continue;
         binary->is_examined = true;
@@ -195,14 +199,14 @@ static bool is_on_node_only(const struct binary *binary, const struct session_co
 static bool pins_job_file(const struct binary *binary, const struct session_control *control)
 {
     struct statx now = {.stx_nlink = 1};
-    statx(binary->file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &now);
+    statx(binary->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &now);
     return now.stx_nlink == 0 || binary->is_on_fuse || is_on_node_only(binary, control);
 }
 
 bool binaries_pin_job_files(const struct binaries *binaries, const struct node_session *session)
 {
     for (uint32_t module = 0; module < binaries->count; module++) {
-        const struct binary *binary = held_at(binaries, module);
+        const struct binary *binary = open_original(binaries, module);
         if (binary && pins_job_file(binary, session->control))
             return true;
     }
@@ -212,7 +216,7 @@ bool binaries_pin_job_files(const struct binaries *binaries, const struct node_s
 void binaries_drop(struct binaries *binaries, const struct node_session *session)
 {
     for (uint32_t module = 0; module < binaries->count; module++) {
-        struct binary *binary = held_at(binaries, module);
+        struct binary *binary = open_original(binaries, module);
         if (binary && pins_job_file(binary, session->control) && kill(binary->pid, 0) != 0) {
             close_binary(binaries, binary);
             binary->was_dropped = true;
@@ -220,7 +224,7 @@ void binaries_drop(struct binaries *binaries, const struct node_session *session
     }
 }
 
-static bool could_get_lost(const struct binary *binary, const struct session_control *control)
+static bool may_be_missing_later(const struct binary *binary, const struct session_control *control)
 {
     const struct stat *then = &binary->status;
     struct stat now;
@@ -234,7 +238,7 @@ static bool could_get_lost(const struct binary *binary, const struct session_con
 static int claim_copy(const char *part, const struct readers *readers)
 {
     struct stat status;
-    if (stat(part, &status) == 0 && time(NULL) - status.st_mtime > COPY_STALLED_AFTER_SECONDS)
+    if (stat(part, &status) == 0 && time(NULL) - status.st_mtime > COPY_TIMEOUT_SECONDS)
         unlink(part);
     return readers_create(readers, part, O_RDWR);
 }
@@ -243,17 +247,18 @@ static int claim_copy(const char *part, const struct readers *readers)
 static bool copy_content(const struct binary *binary, int copy)
 {
     char id[BINARY_ID_SIZE];
-    if (!copy_file(binary->file, copy) || fsync(copy) != 0 || !binary_id(copy, id))
+    if (!copy_file(binary->fd, copy) || fsync(copy) != 0 || !binary_id(copy, id))
         return false;
     errno = ESTALE;
     return strcmp(id, binary->id) == 0;
 }
 
-/* False if it is worth another try later. */
-static bool keep(const struct binary *binary, struct node_session *session)
+/* Returns false if another node is making the copy or it cannot be created, so that we try again.
+ */
+static bool copy_to_result(const struct binary *binary, struct node_session *session)
 {
     char folder[PATH_MAX], whole[PATH_MAX], part[PATH_MAX], note[PATH_MAX + 256];
-    TEXT_FORMAT(folder, "%s/" RESULT_BINARIES, session->control->claimed);
+    TEXT_FORMAT(folder, "%s/" RESULT_BINARIES, session->control->result_dir);
     if (access(TEXT_FORMAT(whole, "%s/%s", folder, binary->id), F_OK) == 0)
         return true;
     mkdir(folder, ACCESSPERMS);
@@ -280,8 +285,8 @@ void binaries_copy_to_result(struct binaries *binaries, struct node_session *ses
             binary->was_dropped = binary->is_examined = false;
             open_module(binary, 0);
         }
-        if (binary && binary->file >= 0 && could_get_lost(binary, session->control) &&
-            keep(binary, session))
+        if (binary && binary->fd >= 0 && may_be_missing_later(binary, session->control) &&
+            copy_to_result(binary, session))
             close_binary(binaries, binary);
     }
 }
@@ -291,7 +296,7 @@ void binaries_free(struct binaries *binaries)
     for (uint32_t module = 0; module < binaries->count; module++) {
         struct binary *binary = binaries_at(binaries, module);
         if (binary) {
-            system_close(&binary->file);
+            system_close(&binary->fd);
             free(binary->path);
         }
     }

@@ -15,11 +15,11 @@ struct binary {
     char *path; /* NULL for an id that is not in use */
     char id[BINARY_ID_SIZE];
     pid_t pid;              /* of a process that mapped it */
-    int file;               /* -1 if it is not open */
+    int fd;                 /* -1 if it is not open */
     struct stat status;     /* of the original, when it was opened */
     struct readers readers; /* of the original, at that time */
     bool is_shared;         /* `finish` will find it on any node, if it stays as it is */
-    bool is_on_fuse;        /* where even closing it waits for the server */
+    bool is_on_fuse;        /* even close() then waits for the server */
     bool is_examined;       /* by binaries_release */
     bool is_in_memory;      /* `file` is a copy */
     bool was_dropped;       /* it was closed without a copy, and has to be opened again */
@@ -29,7 +29,7 @@ struct binaries {
     struct buffer table; /* struct binary, by module id */
     uint32_t count;
     uint64_t memory_used;
-    bool never_opens; /* they may be on a file system that does not answer */
+    bool never_opens; /* set if the binaries may be on a file system that does not answer */
 };
 
 static inline struct binary *binaries_at(const struct binaries *binaries, uint32_t module)
@@ -41,7 +41,7 @@ static inline struct binary *binaries_at(const struct binaries *binaries, uint32
 /* Whether binaries_open_new has anything to do. */
 bool binaries_have_new_modules(const struct binaries *binaries, struct arena *arena);
 
-/* Opens the modules that the arena has gained. */
+/* Opens the binaries of the modules that were added to the arena since the last call. */
 void binaries_open_new(struct binaries *binaries, struct arena *arena);
 
 /* Replaces the open files by copies in memory, as far as there is room. */
@@ -50,7 +50,8 @@ void binaries_release(struct binaries *binaries, const struct node_session *sess
 /* Whether a file is still open that the job may want to unmount, or that it has deleted. */
 bool binaries_pin_job_files(const struct binaries *binaries, const struct node_session *session);
 
-/* Closes such files, without a copy, where their process has ended. */
+/* Closes the files that binaries_pin_job_files means, without a copy, if their process has ended.
+ */
 void binaries_drop(struct binaries *binaries, const struct node_session *session);
 
 /* Copies into the result those that `finish` might not find where they were. */

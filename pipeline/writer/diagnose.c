@@ -18,7 +18,7 @@
 enum { MAX_EXPLAINED = 8, MAX_PIDS = 1 << 22, MAX_TASKS = 1 << 16 };
 enum { PROCESS_SPACE = 16 << 10 }; /* about what the collector needs of the arena to start */
 
-static const uint64_t LONGEST_START = 5 * SECOND;
+static const uint64_t START_TIMEOUT = 5 * SECOND;
 
 struct explained {
     const char *directory; /* where the run was started */
@@ -33,18 +33,18 @@ static bool is_failure_to_start(int wait_status)
     return code == ENOENT || code == ENOEXEC || code == EACCES || code == 126 || code == 127;
 }
 
-static bool needs_loader(int file, const ElfW(Ehdr) * header)
+static bool needs_loader(int fd, const ElfW(Ehdr) * header)
 {
     ElfW(Phdr) segment;
     for (size_t i = 0; i < header->e_phnum; i++)
-        if (pread(file, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) ==
+        if (pread(fd, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) ==
                 sizeof segment &&
             segment.p_type == PT_INTERP)
             return true;
     return false;
 }
 
-static bool gains_rights(const char *path)
+static bool gains_privileges(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 &&
@@ -53,7 +53,7 @@ static bool gains_rights(const char *path)
             (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0));
 }
 
-/* What in the file itself keeps the collector out, or NULL. */
+/* What about the program's file keeps the collector from being preloaded, or NULL. */
 static const char *evident_cause(const char *directory, const char *program)
 {
     char path[PATH_MAX], absolute[PATH_MAX];
@@ -61,14 +61,14 @@ static const char *evident_cause(const char *directory, const char *program)
     if (*program != '/' && strchr(program, '/'))
         program = TEXT_FORMAT(absolute, "%s/%s", directory, program);
     bool is_found = find_program(program, path);
-    if (is_found && gains_rights(path))
+    if (is_found && gains_privileges(path))
         return "it is setuid or has other added rights, so the loader preloads nothing into it";
-    AUTO_FD file = is_found ? system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;
-    if (file >= 0 && read(file, &header, sizeof header) == sizeof header &&
+    AUTO_FD fd = is_found ? system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;
+    if (fd >= 0 && read(fd, &header, sizeof header) == sizeof header &&
         memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
         if (header.e_ident[EI_CLASS] != ELFCLASS64)
             return PROGRAM_IS_32_BIT;
-        if (!needs_loader(file, &header))
+        if (!needs_loader(fd, &header))
             return "it is linked statically; link it with `profile-hpc link`";
     }
     return NULL;
@@ -92,15 +92,16 @@ bool diagnose_has_started(struct node_session *session)
         const struct arena_task *task = &listed->task;
         const char *program = arena_string(arena, listed->program);
         if (task->end ? !is_failure_to_start(task->wait_status) ||
-                            (program && evident_cause(session->control->directory, program))
-                      : arena_now(arena) > LONGEST_START)
+                            (program && evident_cause(session->control->working_dir, program))
+                      : arena_now(arena) > START_TIMEOUT)
             return true;
     }
     return false;
 }
 
-/* The program's path, if nothing has been said of it yet; else NULL. */
-static const char *take_turn(struct arena *arena, arena_offset name, struct explained *explained)
+/* Returns the program's path and remembers it, or NULL if it needs no note or already has one. */
+static const char *first_mention(struct arena *arena, arena_offset name,
+                                 struct explained *explained)
 {
     const char *program = arena_string(arena, name);
     /* A `run` inside this one has a result of its own. */
@@ -114,24 +115,24 @@ static const char *take_turn(struct arena *arena, arena_offset name, struct expl
 
 static void explain(struct arena *arena, arena_offset name, struct explained *explained)
 {
-    const char *program = take_turn(arena, name, explained);
+    const char *program = first_mention(arena, name, explained);
     char note[PATH_MAX + 256];
     if (program)
         arena_note(arena, TEXT_FORMAT(note, "%s was not profiled: %s", program,
                                       cause(explained->directory, program)));
 }
 
-/* Its letter in ps, or 0 if it has ended. */
+/* The process's state, as the letter that ps shows; 0 if it has ended. */
 static char state_of(pid_t pid)
 {
-    char path[64], facts[128];
-    system_read_text(TEXT_FORMAT(path, "/proc/%d/stat", pid), facts, sizeof facts);
-    const char *name_end = strrchr(facts, ')');
+    char path[64], stat_line[128];
+    system_read_text(TEXT_FORMAT(path, "/proc/%d/stat", pid), stat_line, sizeof stat_line);
+    const char *name_end = strrchr(stat_line, ')');
     return (char)(name_end && name_end[1] && name_end[2] != 'Z' ? name_end[2] : 0);
 }
 
-/* Returns whether the process lives on after a task that went well. One that only sleeps, as a
- * daemon does, needs no word. */
+/* Returns whether the process has outlived a task that succeeded. Leaves a note if it is still
+ * working, but not if it only sleeps, as a daemon does. */
 static bool explain_background(struct arena *arena, const struct arena_task *task,
                                const struct arena_process *process, struct explained *explained)
 {
@@ -140,7 +141,7 @@ static bool explain_background(struct arena *arena, const struct arena_task *tas
     char state = state_of(process->pid), note[PATH_MAX + 128];
     arena_offset name = process->successor ? process->successor : process->program;
     const char *program = state == 'R' || state == 'D' ? arena_string(arena, name) : NULL;
-    if (program && !batch_script_is_utility(program) && take_turn(arena, name, explained))
+    if (program && !batch_script_is_utility(program) && first_mention(arena, name, explained))
         arena_note(arena, TEXT_FORMAT(note,
                                       "%s was left running in the background, and the rest of its "
                                       "work is not in the result; `wait` for it",
@@ -151,7 +152,7 @@ static bool explain_background(struct arena *arena, const struct arena_task *tas
 void diagnose_missing_profiles(struct node_session *session)
 {
     struct arena *arena = &session->arena;
-    struct explained explained = {.directory = session->control->directory};
+    struct explained explained = {.directory = session->control->working_dir};
     AUTO_FREE bool *has_later_image = calloc(MAX_PIDS, sizeof(bool));
     AUTO_FREE bool *has_process = calloc(MAX_TASKS, sizeof(bool));
     if (!has_later_image || !has_process)

@@ -4,8 +4,9 @@
 #include "common/util/error.h"
 #include "pipeline/session/session.h"
 
-/* False while all tasks are still starting, and if none of them could: its program, its interpreter
- * or a library is missing. The launcher or the loader says so, and no result is called for. */
+/* Whether any task has started its program. False while all are still starting, and if all failed
+ * to because the program, its interpreter or a library is missing. The launcher or the loader
+ * reports that, and no result is made. */
 bool diagnose_has_started(struct node_session *session);
 
 /* Leaves a note for each program that a task or a process started and the collector did not get

@@ -11,14 +11,15 @@
 
 struct fuse_probe {
     void *page;      /* NULL while there is nothing to ask for */
-    bool is_tested;  /* whether the file system reads ahead has been tried */
-    bool is_useless; /* and it does not */
+    bool is_tested;  /* we have tried whether the file system reads ahead */
+    bool is_useless; /* it does not, so it cannot be probed */
 };
 
-/* Prepares the next question, with a file that is not empty. This does wait for the server. */
+/* Prepares the next fuse_probe_ask, with a file that is not empty. This does wait for the server.
+ */
 void fuse_probe_reset(struct fuse_probe *probe, const char *path);
 
-/* Prepares a single question, with a file that is made in `directory` and removed at once. */
+/* Prepares one fuse_probe_ask, with a file that is made in `directory` and removed at once. */
 void fuse_probe_create(struct fuse_probe *probe, const char *directory);
 
 void fuse_probe_free(struct fuse_probe *probe);

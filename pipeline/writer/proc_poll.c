@@ -7,7 +7,8 @@
 
 #include "common/util/system.h"
 
-/* The task of a process that seems to run and whose pid is of use here; else NULL. */
+/* The task of a process that has not recorded its end, and whose pid is valid in our pid namespace;
+ * else NULL. */
 static const struct arena_task *task_if_watched(struct arena *arena,
                                                 const struct arena_process *process)
 {
@@ -16,8 +17,8 @@ static const struct arena_task *task_if_watched(struct arena *arena,
     return seems_to_run && process->pid > 0 && process->has_outer_pid ? task : NULL;
 }
 
-/* A process that is killed cannot record its end, and its threads would seem to rest for ever. */
-static void notice_death(struct arena *arena, struct arena_process *process)
+/* A process that is killed cannot record its end, and its threads would seem blocked for ever. */
+static void record_if_killed(struct arena *arena, struct arena_process *process)
 {
     const struct arena_task *task = task_if_watched(arena, process);
     uint64_t running = 0;
@@ -25,9 +26,9 @@ static void notice_death(struct arena *arena, struct arena_process *process)
         atomic_compare_exchange_strong(&process->end, &running, arena_now(arena));
 }
 
-/* The kernel's count is the second of the file's numbers. */
-static void read_queue(struct arena *arena, const struct arena_process *process,
-                       struct arena_stream *stream)
+/* The second number in schedstat is the time that the thread has waited for a core, in ns. */
+static void read_run_queue_wait(struct arena *arena, const struct arena_process *process,
+                                struct arena_stream *stream)
 {
     char path[64], numbers[128];
     struct arena_queue *queue = &stream->queue;
@@ -48,17 +49,17 @@ void proc_poll_update(struct arena *arena)
 {
     struct arena_walk walk = arena_walk(&arena->header->processes);
     for (struct arena_process *process; (process = arena_next(arena, &walk, sizeof *process));)
-        notice_death(arena, process);
+        record_if_killed(arena, process);
 
-    /* Threads that sleep have no changes, and so cost nothing however many they are. One that is
-     * starved has none either, so a thread is read until its count stands still, a main one always.
-     */
+    /* schedstat is read only for threads whose stream has changed, so sleeping threads cost
+     * nothing. A starved thread does not change its stream either, so reading goes on until its
+     * wait stops growing. A main thread is always read. */
     walk = arena_walk(&arena->header->streams);
     for (struct arena_stream *stream; (stream = arena_next(arena, &walk, sizeof *stream));) {
         const struct arena_process *process = arena_at(arena, stream->process, sizeof *process);
         if (!stream->end && process && !process->end &&
             (stream->changes != stream->queue.changes || stream->thread_id == process->pid) &&
             task_if_watched(arena, process))
-            read_queue(arena, process, stream);
+            read_run_queue_wait(arena, process, stream);
     }
 }

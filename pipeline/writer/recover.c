@@ -13,10 +13,10 @@
 static const uint64_t MAX_UNFLUSHED_AGE = SECOND * 3 * 86400;
 enum { WRITER_LOCK_ATTEMPTS = 12 };
 
-struct search {
-    const char *key;
-    const char *own_path; /* of an arena that is known to be in use */
-    dev_t own_device;     /* of its result, or 0 */
+struct recovery_scan {
+    const char *key;      /* of the only run to look at, or NULL */
+    const char *own_path; /* of the caller's own arena, or NULL */
+    dev_t own_device;     /* of the caller's result, or 0 */
     unsigned count, skipped;
 };
 
@@ -25,15 +25,16 @@ static bool is_gone(const char *path)
     return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
-/* A result that the user has removed is not made again, and one that was finished without this
- * node's last seconds is left as it is. */
+/* Whether an orphan should still be written. A result that the user has removed is not made again,
+ * and one that was finished without this node's last seconds is left as it is. But after a failed
+ * flush the manifest is removed, so that the result is finished again with this node's data. */
 static bool is_wanted(const struct session_control *control)
 {
     char manifest[PATH_MAX];
-    if (!*control->claimed)
-        return !is_gone(control->directory);
-    TEXT_FORMAT(manifest, "%s/" RESULT_MANIFEST, control->claimed);
-    if (result_dir_is_lost(&control->run, control->claimed))
+    if (!*control->result_dir)
+        return !is_gone(control->working_dir);
+    TEXT_FORMAT(manifest, "%s/" RESULT_MANIFEST, control->result_dir);
+    if (result_dir_is_lost(&control->run, control->result_dir))
         return false;
     if (control->state == SESSION_UNFLUSHED)
         unlink(manifest);
@@ -43,7 +44,8 @@ static bool is_wanted(const struct session_control *control)
 static bool is_orphaned(const struct node_session *session, const char *key)
 {
     return session->control->state != SESSION_CLOSED && !session_has_running_tasks(session) &&
-           (key ? strcmp(key, session->control->run.key) == 0 : !session_expects_tasks(session));
+           (key ? strcmp(key, session->control->run.key) == 0
+                : !session_state_expects_tasks(session->control, arena_now(&session->arena)));
 }
 
 static bool has_expired(const struct node_session *session)
@@ -51,11 +53,13 @@ static bool has_expired(const struct node_session *session)
     return arena_now(&session->arena) - session->control->last_seen > MAX_UNFLUSHED_AGE;
 }
 
-static bool may_stall(const struct node_session *session, const struct search *search)
+/* Whether writing an orphan could hang the caller's job: its file system had stalled, and is not
+ * the one that the caller's result has just been claimed on. */
+static bool may_stall(const struct node_session *session, const struct recovery_scan *scan)
 {
     const struct session_control *control = session->control;
-    return search->own_path && control->is_stalled &&
-           (!search->own_device || search->own_device != control->result_device);
+    return scan->own_path && control->is_stalled &&
+           (!scan->own_device || scan->own_device != control->result_device);
 }
 
 char *recover_advice(const struct node_session *session, char *text, size_t size)
@@ -69,23 +73,23 @@ char *recover_advice(const struct node_session *session, char *text, size_t size
                            : "");
 }
 
-static bool collect(struct node_session *session, const struct search *search)
+/* Writes and closes one orphan. Returns false if its measurements are still unwritten. */
+static bool recover_session(struct node_session *session, const struct recovery_scan *scan)
 {
     struct session_control *control = session->control;
-    const char *key = search->key;
+    const char *key = scan->key;
     char advice[2 * PATH_MAX];
-    AUTO_FD writer_lock = session_lock_writer(session, false);
-    for (int attempt = 0; key && writer_lock < 0 && attempt < WRITER_LOCK_ATTEMPTS; attempt++) {
+    AUTO_FD lock_fd = session_lock_writer(session, false);
+    for (int attempt = 0; key && lock_fd < 0 && attempt < WRITER_LOCK_ATTEMPTS; attempt++) {
         system_sleep(MILLISECOND << attempt);
-        writer_lock = session_lock_writer(session, false);
+        lock_fd = session_lock_writer(session, false);
     }
     uint32_t arrivals = control->arrivals;
-    if (writer_lock < 0 || !is_orphaned(session, key))
+    if (lock_fd < 0 || !is_orphaned(session, key))
         return true;
-    bool is_done =
-        !arrivals || control->saved == arrivals ||
-        (may_stall(session, search) ? has_expired(session)
-                                    : !is_wanted(control) || writer_flush_orphan(session));
+    bool is_done = !arrivals || control->flushed == arrivals ||
+                   (may_stall(session, scan) ? has_expired(session)
+                                             : !is_wanted(control) || writer_flush_orphan(session));
     if (!is_done)
         message_print("%s; %s", control->error.message,
                       recover_advice(session, advice, sizeof advice));
@@ -95,36 +99,36 @@ static bool collect(struct node_session *session, const struct search *search)
     return is_done;
 }
 
-static void collect_one(const char *arena_path, void *data)
+static void recover_one(const char *arena_path, void *data)
 {
-    struct search *search = data;
+    struct recovery_scan *scan = data;
     struct node_session session;
     if (!session_open(&session, arena_path)) {
         session_remove_if_abandoned(arena_path);
         return;
     }
-    if (is_orphaned(&session, search->key) && !collect(&session, search))
-        search->count++;
+    if (is_orphaned(&session, scan->key) && !recover_session(&session, scan))
+        scan->count++;
     session_free(&session);
 }
 
 unsigned recover_sessions(const char *local_dir, const char *key)
 {
-    struct search search = {.key = key};
-    session_for_each(local_dir, collect_one, &search);
-    return search.count;
+    struct recovery_scan scan = {.key = key};
+    session_for_each(local_dir, recover_one, &scan);
+    return scan.count;
 }
 
 static void count_one(const char *arena_path, void *data)
 {
-    struct search *search = data;
+    struct recovery_scan *scan = data;
     struct node_session session;
-    if (strcmp(arena_path, search->own_path) != 0) {
+    if (strcmp(arena_path, scan->own_path) != 0) {
         bool is_open = session_open(&session, arena_path);
-        if (is_open && may_stall(&session, search) && !has_expired(&session))
-            search->skipped++;
+        if (is_open && may_stall(&session, scan) && !has_expired(&session))
+            scan->skipped++;
         else
-            search->count += !is_open || is_orphaned(&session, NULL);
+            scan->count += !is_open || is_orphaned(&session, NULL);
         session_free(&session);
     }
 }
@@ -132,32 +136,32 @@ static void count_one(const char *arena_path, void *data)
 bool recover_in_background(const struct node_session *session)
 {
     char local_dir[PATH_MAX], own_path[PATH_MAX];
-    struct search search = {.own_path = session_arena_path(session, own_path),
-                            .own_device = session->control->result_device};
+    struct recovery_scan scan = {.own_path = session_arena_path(session, own_path),
+                                 .own_device = session->control->result_device};
     TEXT_FORMAT(local_dir, "%.*s", (int)(basename(session->path) - session->path - 1),
                 session->path);
-    session_for_each(local_dir, count_one, &search);
-    /* What an earlier run could not write may hang, and must not hold up this one. */
-    if (search.count && fork() == 0) {
+    session_for_each(local_dir, count_one, &scan);
+    /* In a child, since an earlier run's file system may hang and must not hold up this one. */
+    if (scan.count && fork() == 0) {
         system_close_fds_except(NULL, 0);
-        session_for_each(local_dir, collect_one, &search);
+        session_for_each(local_dir, recover_one, &scan);
         _exit(EXIT_SUCCESS);
     }
-    return !search.skipped;
+    return !scan.skipped;
 }
 
 static void count_stalled(const char *arena_path, void *data)
 {
-    struct search *search = data;
+    struct recovery_scan *scan = data;
     struct node_session session;
-    if (session_open(&session, arena_path) && strcmp(search->key, session.control->run.key) == 0)
-        search->count += session.control->is_stalled;
+    if (session_open(&session, arena_path) && strcmp(scan->key, session.control->run.key) == 0)
+        scan->count += session.control->is_stalled;
     session_free(&session);
 }
 
 bool recover_is_stalled(const char *local_dir, const char *key)
 {
-    struct search search = {.key = key};
-    session_for_each(local_dir, count_stalled, &search);
-    return search.count;
+    struct recovery_scan scan = {.key = key};
+    session_for_each(local_dir, count_stalled, &scan);
+    return scan.count;
 }

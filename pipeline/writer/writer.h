@@ -1,17 +1,18 @@
-/* The one process on a node that writes to the result. The tasks' fate does not depend on it, so a
- * file system that hangs, a limit on file size or a damaged arena can stop only the profile. */
+/* The one process on a node that writes to the result. No task depends on it, so a file system that
+ * hangs, a limit on file size or a damaged arena can stop only the profile. */
 #pragma once
 
 #include "pipeline/session/session.h"
 
-/* Starts it as a child that inherits the pen. It lasts until the station closes. */
-void writer_start(struct node_session *session, int writer_lock);
+/* Forks the writer, which inherits the writer lock in `lock_fd` and runs until the session ends. */
+void writer_start(struct node_session *session, int lock_fd);
 
-/* Writes the final file for a station whose tasks and writer are gone, or else leaves the station
- * stranded, with the reason in its roster. The caller holds the pen. */
+/* Writes the final node file for a session whose tasks and writer are gone. On failure the session
+ * becomes SESSION_UNFLUSHED, with the reason in control->error. The caller holds the writer lock.
+ */
 bool writer_flush_orphan(struct node_session *session);
 
 /* Writes this node's measurements into a result of their own in the home directory, and leaves the
- * station as it is. Touches neither the run's result nor its binaries, and needs no pen. Prints
- * nothing; `copy` gets the directory. */
+ * session as it is. Touches neither the run's result nor its binaries, and needs no writer lock.
+ * Prints nothing; `copy` gets the directory. */
 bool writer_save_copy(const struct node_session *session, const char *reason, char copy[PATH_MAX]);

@@ -167,13 +167,13 @@ bool fuzz_arena(void)
     for (int i = 0; i < 2; i++)
         munmap(regions[i].words, WINDOW_SIZE);
 
-    if (!*control.claimed)
+    if (!*control.result_dir)
         return false;
-    g_assert(check_node(control.claimed, "nodes/n.phpc"));
-    g_autoptr(Database) db = reduce_result(control.claimed);
+    g_assert(check_node(control.result_dir, "nodes/n.phpc"));
+    g_autoptr(Database) db = reduce_result(control.result_dir);
     /* What would stop the reduction of this node would stop that of all others too. */
     AUTO_INPUT_NODE node = {0};
-    g_assert(input_node_open(&node, control.claimed, "nodes/n.phpc", NULL));
+    g_assert(input_node_open(&node, control.result_dir, "nodes/n.phpc", NULL));
     g_assert(db || !node.tables->stream_count || !node.tables->metric_count);
     return db && db->stream_count == STREAMS;
 }

@@ -70,15 +70,15 @@ mpirun_above() {
     eventually has_files 1 'ready.*'
     supervisor=$(parent_of "$(pid_in ready.*)")
     eventually writer_in "$LOCAL"
-    witness=$(eventually witness_of "$supervisor")
+    sentinel=$(eventually sentinel_of "$supervisor")
     # These reach the supervisor together, however slow this shell is.
     kill -STOP "$supervisor"
-    kill -USR2 "$witness" "$(pid_in ready.*)" "$supervisor"
+    kill -USR2 "$sentinel" "$(pid_in ready.*)" "$supervisor"
     kill -USR1 -- "-$supervisor"
     kill -HUP "$supervisor"
     kill -40 "$supervisor" "$supervisor"
     kill -CONT "$supervisor"
-    eventually is_gone "$witness"
+    eventually is_gone "$sentinel"
     kill -USR1 "$supervisor"
     wait $!
     assert_equal "$(<counts)" $'signal 1: 1\nsignal 10: 2\nsignal 12: 1\nsignal 40: 2'
