@@ -6,42 +6,14 @@
 #include "common/files/temporary.h"
 #include "common/format/layout.h"
 #include "common/util/clock.h"
+#include "common/util/rangeset.h"
 
 enum { LONGEST_LIST = 60, MAX_FAILURES_TOLD = 3 };
 
-/* Rising numbers, as "0-3,8". */
-struct ranges {
-    GString *text;
-    size_t last_start; /* in the text, of the open range */
-    uint32_t first, last;
-};
-
-static struct ranges *ranges_new(void)
+static void free_rangeset(void *set)
 {
-    struct ranges *ranges = g_new0(struct ranges, 1);
-    ranges->text = g_string_new("");
-    return ranges;
-}
-
-static void ranges_free(struct ranges *ranges)
-{
-    g_string_free(ranges->text, true);
-    g_free(ranges);
-}
-typedef struct ranges Ranges;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranges, ranges_free)
-
-static void ranges_add(struct ranges *ranges, uint32_t first, uint32_t last)
-{
-    GString *text = ranges->text;
-    if (!text->len || first > ranges->last + 1) {
-        g_string_append(text, text->len ? "," : "");
-        ranges->last_start = text->len;
-        ranges->first = first;
-    }
-    ranges->last = last;
-    g_string_truncate(text, ranges->last_start);
-    g_string_append_printf(text, ranges->first == last ? "%u" : "%u-%u", ranges->first, last);
+    rangeset_free(set);
+    g_free(set);
 }
 
 /* Groups the ranks by a text. Returns an object from each text to its ranks, in order. */
@@ -49,18 +21,19 @@ static json_t *group_ranks(const struct database *db, char *(*key_of)(const stru
 {
     json_t *groups = json_object();
     g_autoptr(GHashTable) ranks =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ranges_free);
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_rangeset);
     for (const struct db_rank *rank = db->ranks; rank < db->ranks + db->rank_count; rank++) {
         g_autofree char *key = key_of(rank);
         if (!g_hash_table_contains(ranks, key)) {
-            g_hash_table_insert(ranks, g_strdup(key), ranges_new());
+            g_hash_table_insert(ranks, g_strdup(key), g_new0(struct rangeset, 1));
             json_object_set_new(groups, key, json_null());
         }
-        ranges_add(g_hash_table_lookup(ranks, key), rank->rank, rank->rank);
+        rangeset_add(g_hash_table_lookup(ranks, key), rank->rank, rank->rank);
     }
     for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at)) {
-        const struct ranges *group = g_hash_table_lookup(ranks, json_object_iter_key(at));
-        json_object_iter_set_new(groups, at, json_string(group->text->str));
+        g_autofree char *list =
+            rangeset_format(g_hash_table_lookup(ranks, json_object_iter_key(at)));
+        json_object_iter_set_new(groups, at, json_string(list));
     }
     return groups;
 }
@@ -156,17 +129,20 @@ static json_t *describe_events(struct database *db)
     return events;
 }
 
-static struct ranges *missing_ranks(const struct database *db)
+static char *missing_ranks(const struct database *db)
 {
-    struct ranges *missing = ranges_new();
+    AUTO_RANGESET missing = {0};
     uint32_t next = 0;
     for (uint32_t r = 0; r <= db->rank_count && next < db->run.expected_ranks; r++) {
         uint32_t present = r < db->rank_count ? db->ranks[r].rank : UINT32_MAX;
         if (present > next)
-            ranges_add(missing, next, MIN(present, db->run.expected_ranks) - 1);
+            rangeset_add(&missing, next, MIN(present, db->run.expected_ranks) - 1);
         next = present + 1;
     }
-    return missing;
+    char *list = rangeset_format(&missing);
+    if (!list)
+        g_error("out of memory");
+    return list;
 }
 
 /* Begins a sentence with "Rank 3" or "Ranks 0-3,8". Returns whether it is one. */
@@ -283,7 +259,7 @@ static json_t *describe(struct database *db, bool running)
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc((int64_t)(db->start_epoch / SECOND));
     g_autofree char *start = g_date_time_format(date, "%Y-%m-%dT%H:%M:%SZ");
     g_autofree char *program = program_name(db), *tag = database_tag(db);
-    g_autoptr(Ranges) missing = missing_ranks(db);
+    g_autofree char *missing = missing_ranks(db);
     json_int_t threads = 0;
     for (uint32_t s = 0; s < db->stream_count; s++)
         threads += db->streams[s].thread_count;
@@ -306,14 +282,14 @@ static json_t *describe(struct database *db, bool running)
         {"start", json_string(db->start_epoch ? start : "")},
         {"seconds", json_real(seconds(db->duration))},
         {"ranks", json_integer(MAX(run->expected_ranks, db->rank_count))},
-        {"missing_ranks", json_string(missing->text->str)},
+        {"missing_ranks", json_string(missing)},
         {"threads", json_integer(threads)},
         {"nodes", describe_nodes(db)},
         {"binding", describe_binding(db)},
         {"events", describe_events(db)},
         {"running", json_boolean(running)},
         {"exit_statuses", statuses},
-        {"ending", describe_ending(db, statuses, missing->text->str, running)},
+        {"ending", describe_ending(db, statuses, missing, running)},
         {"environment", describe_environment(run->environment)},
         {"warnings", describe_warnings(run->warnings)},
     };

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "common/util/rangeset.h"
+
 static cpu_set_t cpus_at_start;
 
 /* With OMP_PROC_BIND or OMP_PLACES, libgomp binds this process to one core as it loads, and the
@@ -22,12 +24,11 @@ const cpu_set_t *given_cpus(void)
 
 void cpus_add_list(cpu_set_t *cpus, const char *list)
 {
-    for (char *rest; list && g_ascii_isdigit(*list); list = rest + (*rest == ',')) {
-        long cpu = strtol(list, &rest, 10);
-        long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : cpu;
-        for (; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+    AUTO_RANGESET listed = {0};
+    rangeset_parse(&listed, list ?: "");
+    for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (rangeset_has(&listed, cpu))
             CPU_SET(cpu, cpus);
-    }
 }
 
 char *cpu_property(int cpu, const char *name)

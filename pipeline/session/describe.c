@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 
 #include "common/util/clock.h"
+#include "common/util/rangeset.h"
 #include "common/util/secrets.h"
 #include "common/util/system.h"
 
@@ -39,18 +40,11 @@ void describe_binding(struct buffer *text)
     cpu_set_t set[MAX_PROCESSORS / CPU_SETSIZE];
     if (sched_getaffinity(0, sizeof set, set) != 0)
         return;
-    for (int first = 0; first < MAX_PROCESSORS; first++) {
-        if (!CPU_ISSET_S(first, sizeof set, set))
-            continue;
-        int last = first;
-        while (CPU_ISSET_S(last + 1, sizeof set, set))
-            last++;
-        char range[32];
-        put_text(text, TEXT_FORMAT(range, "%s%d", text->size ? "," : "", first));
-        if (last > first)
-            put_text(text, TEXT_FORMAT(range, "-%d", last));
-        first = last;
-    }
+    AUTO_RANGESET cpus = {0};
+    for (unsigned cpu = 0; cpu < MAX_PROCESSORS; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof set, set))
+            rangeset_add(&cpus, cpu, cpu);
+    rangeset_put(text, &cpus);
 }
 
 void describe_environment(char *text, size_t size)

@@ -4,6 +4,7 @@ TESTS = tests/unit/arena tests/unit/blockfile tests/unit/cfi tests/unit/counts t
 	tests/unit/reduce tests/unit/result tests/unit/secrets tests/unit/settings tests/unit/struct \
 	tests/unit/views
 TESTS += tests/unit/session
+TESTS += tests/unit/rangeset
 check_PROGRAMS += $(TESTS)
 LDADD = bench/generator/libgenerator.a $(tools_libraries) -lcmocka
 EXTRA_DIST += tests/unit/chain.h tests/unit/scratch.h
