@@ -5,30 +5,24 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "common/launch/helper_environment.h"
 #include "common/util/install.h"
 #include "common/util/message.h"
+#include "common/util/system.h"
 
-/* The epilog inherits the job's OpenMP settings, which are not meant for it, and libgomp reads them
- * as it loads. The commands that run a user's program must pass them on instead. */
-static void reset_openmp(const char *command)
+static bool runs_users_program(const char *command)
 {
-    static const char *const settings[] = {
-        "OMP_PROC_BIND",  "OMP_PLACES",    "OMP_DISPLAY_ENV", "OMP_DISPLAY_AFFINITY",
-        "OMP_STACKSIZE",  "OMP_SCHEDULE",  "OMP_DYNAMIC",     "GOMP_CPU_AFFINITY",
-        "GOMP_SPINCOUNT", "GOMP_STACKSIZE"};
-    if (strcmp(command, "link") == 0 || strcmp(command, "roofline") == 0 ||
-        strcmp(command, "run-counted") == 0)
-        return;
-    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
-        unsetenv(settings[i]);
-    setenv("OMP_WAIT_POLICY", "passive", 1);
+    return strcmp(command, "link") == 0 || strcmp(command, "roofline") == 0 ||
+           strcmp(command, "run-counted") == 0;
 }
 
-static int hand_on(char **argv)
+static int exec_tools(char **argv)
 {
-    reset_openmp(argv[1]);
     char tools[PATH_MAX];
-    execv(installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools"), argv);
+    installed_path(tools, INSTALLED_LIBEXEC, "profile-hpc-tools");
+    AUTO_FREE char **own =
+        runs_users_program(argv[1]) ? NULL : helper_environment(HELPER_TOOLS, environ);
+    execve(tools, argv, own ?: environ);
     message_print("cannot start %s: %m; is profile-hpc installed?", tools);
     return EXIT_FAILURE;
 }
@@ -46,14 +40,14 @@ static int help(int argc, char **argv)
     if (argc > 1 && argv[1][0] != '-') {
         const struct command *command = command_find(argv[1]);
         char *asked[] = {"profile-hpc", argv[1], "--help", NULL};
-        return command ? command->run(2, asked + 1) : hand_on(asked);
+        return command ? command->run(2, asked + 1) : exec_tools(asked);
     }
     puts("Usage: srun --profile-hpc[=SPEC] PROGRAM...\n"
          "       profile-hpc COMMAND [ARGUMENT]...\n\n"
          "Shows where a parallel program's time goes, by call path, loop, line and rank.\n\n"
          "Commands:");
     command_list();
-    return hand_on((char *[]){"profile-hpc", "--help", NULL});
+    return exec_tools((char *[]){"profile-hpc", "--help", NULL});
 }
 COMMAND("help", help, NULL);
 
@@ -62,5 +56,5 @@ int main(int argc, char **argv)
     if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
         return help(0, NULL);
     const struct command *command = command_find(argv[1]);
-    return command ? command->run(argc - 1, argv + 1) : hand_on(argv);
+    return command ? command->run(argc - 1, argv + 1) : exec_tools(argv);
 }

@@ -7,6 +7,7 @@
 #include "common/launch/preload.h"
 #include "common/util/install.h"
 #include "common/util/message.h"
+#include "common/util/program_file.h"
 #include "common/util/system.h"
 #include "pipeline/session/memory_policy.h"
 #include "pipeline/supervisor/signal_relay.h"
@@ -81,7 +82,7 @@ static int start(struct settings *settings, char **command)
     static struct launch launch;
     static struct prepared_task prepared;
     char path[PATH_MAX];
-    if (!find_program(command[0], path))
+    if (!program_file_find(command[0], path))
         return exec_program(command[0], command);
     launch_describe(&launch, settings, command[0]);
     memory_policy_apply(settings);

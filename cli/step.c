@@ -6,6 +6,7 @@
 #include "common/util/clock.h"
 #include "common/util/install.h"
 #include "common/util/message.h"
+#include "common/util/program_file.h"
 #include "common/util/system.h"
 #include "pipeline/session/memory_policy.h"
 #include "pipeline/supervisor/epilog.h"
@@ -66,7 +67,7 @@ static int prepare(int argc, char **argv)
 
     /* --multi-prog gives the name and the text of its file for a command. */
     char *multi_prog[] = {"srun", "--multi-prog", command[0], NULL};
-    bool is_found = find_program(command[0], path);
+    bool is_found = program_file_find(command[0], path);
     if (!is_found && command[1] && strchr(command[1], '\n'))
         command = multi_prog;
 
@@ -115,7 +116,7 @@ static void explain_missing_equals(const char *program)
     static struct settings other;
     char path[PATH_MAX];
     const char *spec = getenv(STEP_SPEC);
-    if (spec && !*spec && access(program, F_OK) != 0 && !find_program(program, path) &&
+    if (spec && !*spec && access(program, F_OK) != 0 && !program_file_find(program, path) &&
         settings_load(&other, program, NULL))
         message_print(
             "Slurm took '%s' for the program; a value needs the =, as in --profile-hpc=%s", program,
@@ -126,7 +127,7 @@ static void explain_missing_equals(const char *program)
 static bool is_explained(const char *program)
 {
     char path[PATH_MAX];
-    return settings_exemption(&settings, program) || !find_program(program, path) ||
+    return settings_exemption(&settings, program) || !program_file_find(program, path) ||
            settings_exemption(&settings, path) || strcmp(basename(path), PACKAGE) == 0 ||
            strcmp(basename(path), "orted") == 0 || !injection_is_possible(NULL) ||
            access(settings.local_dir, W_OK) != 0 || system_is_network_fs(settings.local_dir);

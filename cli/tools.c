@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "common/launch/helper_environment.h"
 #include "common/util/message.h"
 #include "common/util/text.h"
 
@@ -20,8 +21,7 @@ int main(int argc, char **argv)
 {
     /* Numbers stay in the C locale, as other programs read them. */
     setlocale(LC_CTYPE, "");
-    /* libdw would otherwise ask these servers for debug files. */
-    unsetenv("DEBUGINFOD_URLS");
+    helper_environment_disable_debuginfod();
 
     const char *name = argc > 1 ? argv[1] : "--help";
     const struct command *command = command_find(name);

@@ -8,6 +8,7 @@
 
 #include "cli/command.h"
 #include "cli/open.h"
+#include "common/launch/helper_environment.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
 #include "view/server/http.h"
@@ -72,8 +73,7 @@ static bool serve(const char *path, const char *address, const char *audience, s
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
-    /* Opening an unfinished result analyses its binaries. */
-    unsetenv("DEBUGINFOD_URLS");
+    helper_environment_disable_debuginfod();
     if (argc != 4) {
         message_print("this program is started by `profile-hpc view`");
         return EXIT_USAGE;

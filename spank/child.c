@@ -7,28 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/launch/contract.h"
 #include "spank/plugin.h"
 
 enum { TIMEOUT_MS = 30000, ENDING_NULS = 3 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-char **child_environment(char **environment)
-{
-    size_t count = 0, kept = 0;
-    while (environment[count])
-        count++;
-    char **copy = calloc(count + 1, sizeof *copy);
-    for (size_t i = 0; copy && i < count; i++)
-        if (!starts_with(environment[i], "LD_PRELOAD=") &&
-            !starts_with(environment[i], TASK_VARIABLE "="))
-            copy[kept++] = environment[i];
-    return copy;
-}
 
 /* The child has no input, and its output goes to `output`, or nowhere if that is -1. */
 static pid_t child_start(const char *const *arguments, char **environment, int output)

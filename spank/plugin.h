@@ -21,8 +21,6 @@ void submit_end_step(void);
 /* Returns in the process that goes on to become the program. */
 void task_start(spank_t spank);
 
-/* A copy for our own processes, without LD_PRELOAD and the arena. Free the list only. */
-char **child_environment(char **environment);
 /* Runs arguments[0] and reads its output into `answer`, which must be all zeros. Returns its exit
  * status: 127 if it cannot be started, and -1 if it is killed, or is silent for 30 s. */
 int child_ask(const char *const *arguments, char **environment, char *answer, size_t size);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/launch/contract.h"
+#include "common/launch/helper_environment.h"
 #include "spank/plugin.h"
 
 static char *spec;             /* NULL without the option */
@@ -22,7 +23,7 @@ static char program[PATH_MAX];
 static int ask(const char *const *arguments, char **answer)
 {
     static char output[4 * PATH_MAX];
-    char **environment = child_environment(environ);
+    char **environment = helper_environment(HELPER_COMMAND, environ);
     *answer = memset(output, 0, sizeof output);
     int status = environment ? child_ask(arguments, environment, output, sizeof output) : -1;
     free(environment);
@@ -133,7 +134,7 @@ void submit_end_step(void)
     char nodes[16];
     snprintf(nodes, sizeof nodes, "%u", node_count);
     const char *arguments[] = {command, "epilog", nodes, is_allocated ? "1" : "0", program, NULL};
-    char **environment = child_environment(environ);
+    char **environment = helper_environment(HELPER_COMMAND, environ);
     int status = environment ? child_run(arguments, environment) : -1;
     if (status < 0 || status == 127)
         fprintf(stderr, "profile-hpc: %s did not finish the result; run `profile-hpc finish`\n",

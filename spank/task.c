@@ -7,6 +7,7 @@
 
 #include "common/launch/contract.h"
 #include "common/launch/fork_program.h"
+#include "common/launch/helper_environment.h"
 #include "common/launch/preload.h"
 #include "spank/plugin.h"
 
@@ -81,7 +82,7 @@ static bool fork_supervisor(const struct task *task)
 static void apply_answer(spank_t spank, char *answer)
 {
     char *preload = answer + strlen(answer) + 1;
-    spank_setenv(spank, TASK_VARIABLE, answer, true);
+    spank_setenv(spank, ARENA_VARIABLE, answer, true);
     set_preload(spank, preload);
     char *rest = preload + strlen(preload) + 1;
     for (char *name, *value; child_next_variable(&rest, &name, &value);)
@@ -95,7 +96,7 @@ static void profile(spank_t spank, const char *command)
     int local_rank = 0;
     snprintf(task.command, sizeof task.command, "%s", command);
     if (spank_get_item(spank, S_JOB_ENV, &environment) == ESPANK_SUCCESS)
-        task.environment = child_environment(environment);
+        task.environment = helper_environment(HELPER_COMMAND, environment);
 
     if (!task.environment || !prepare(spank, &task) || (*task.answer && !fork_supervisor(&task))) {
         spank_get_item(spank, S_TASK_ID, &local_rank);
@@ -124,8 +125,8 @@ void task_start(spank_t spank)
     spank_get_item(spank, S_JOB_STEPID, &step);
 
     /* A step or a job that a profiled program started is no part of that program's profile. */
-    if (job_variable(spank, TASK_VARIABLE)) {
-        spank_unsetenv(spank, TASK_VARIABLE);
+    if (job_variable(spank, ARENA_VARIABLE)) {
+        spank_unsetenv(spank, ARENA_VARIABLE);
         set_preload(spank, NULL);
     }
     if (step == BATCH_STEP)

@@ -25,6 +25,7 @@
 #include "collector/lifecycle/thread_life.h"
 #include "collector/unwind/rule_cache.h"
 #include "common/events/perf_event.h"
+#include "common/launch/contract.h"
 #include "common/util/program_file.h"
 
 static void note_limit(void)

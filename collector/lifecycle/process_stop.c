@@ -13,6 +13,7 @@
 #include "collector/sampling/sampling_signal.h"
 #include "collector/sampling/signal_stack.h"
 #include "collector/sampling/thread.h"
+#include "common/launch/contract.h"
 
 void process_flush(void)
 {

@@ -20,8 +20,6 @@
 #include "common/model/counts.h"
 #include "common/model/measurement.h"
 
-/* Tells the collector where to measure: "TASK:PATH", the task's offset in decimal and the file. */
-#define ARENA_VARIABLE "PROFILE_HPC_ARENA"
 #define COLLECTOR_LIBRARY "libprofile-hpc.so"
 /* Preloaded after the collector when events_need_eintr_guard. */
 #define EINTR_GUARD_LIBRARY "libprofile-hpc-shield.so"

@@ -10,7 +10,7 @@
  *
  * prepare TASKS PROGRAM...
  *     Before each of a node's TASKS. Prints nothing for no profile; else the VALUE of
- *     TASK_VARIABLE, the libraries to preload, and any further NAME=VALUE to set, each followed
+ *     ARENA_VARIABLE, the libraries to preload, and any further NAME=VALUE to set, each followed
  *     by a NUL.
  *
  * supervise PID VALUE
@@ -27,7 +27,8 @@ enum { SPEC_REFUSED = 2, SPEC_SKIP_PROFILING = 3 };
 
 /* The prefix of the version to use. Its module sets this. */
 #define ROOT_VARIABLE "PROFILE_HPC_ROOT"
-#define TASK_VARIABLE "PROFILE_HPC_ARENA"
+/* Tells the collector where to measure: "TASK:PATH", the task's offset in decimal and the file. */
+#define ARENA_VARIABLE "PROFILE_HPC_ARENA"
 
 /* Tells the ranks of an mpirun in a job what to measure. mpirun passes on OMPI_*. */
 #define RANK_SPEC_VARIABLE "OMPI_PROFILE_HPC_SPEC"

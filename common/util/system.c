@@ -74,28 +74,6 @@ const char *system_next_entry(DIR *listing)
     return NULL;
 }
 
-static bool is_executable(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-bool find_program(const char *name, char path[PATH_MAX])
-{
-    if (strchr(name, '/'))
-        return is_executable(text_format(path, PATH_MAX, "%s", name));
-    const char *places = getenv("PATH");
-    for (const char *place = places ? places : "/bin:/usr/bin";; place++) {
-        int length = (int)strcspn(place, ":");
-        if (is_executable(
-                text_format(path, PATH_MAX, "%.*s%s/%s", length, place, length ? "" : ".", name)))
-            return true;
-        place += length;
-        if (!*place)
-            return false;
-    }
-}
-
 bool system_is_network_fs(const char *path)
 {
     enum {

@@ -47,9 +47,6 @@ void system_close_fds_except(const int *kept, size_t count);
 /* The next name in a directory, but for "." and "..". NULL at the end or without a listing. */
 const char *system_next_entry(DIR *listing);
 
-/* Finds a program as execvp would. */
-bool find_program(const char *name, char path[PATH_MAX]);
-
 bool system_is_network_fs(const char *path);
 bool system_is_fuse(const char *path);
 

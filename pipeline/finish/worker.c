@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "common/launch/helper_environment.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
 #include "pipeline/slurm/slurm.h"
@@ -66,8 +67,7 @@ int main(int argc, char **argv)
         message_print("only `profile-hpc finish` starts this program");
         return EXIT_FAILURE;
     }
-    /* libdw would otherwise ask these servers for debug files. */
-    unsetenv("DEBUGINFOD_URLS");
+    helper_environment_disable_debuginfod();
     signal(SIGXFSZ, SIG_IGN);
     int threads = (int)strtol(argv[3], NULL, 10);
     omp_set_num_threads(threads > 0 ? threads : MIN(omp_get_num_procs(), MAX_THREADS));

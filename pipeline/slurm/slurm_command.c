@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/files/error_glib.h"
-#include "common/launch/slurm_environment.h"
+#include "common/launch/helper_environment.h"
 
 enum { OUTPUT, MESSAGES, STREAM_COUNT };
 enum { KILL_TIMEOUT = 5 };
@@ -38,7 +38,7 @@ static void prepare_child(void *unused)
 
 struct slurm_command *slurm_command_start(const char *const *argv, struct error *error)
 {
-    g_autofree char **environment = slurm_environment();
+    g_autofree char **environment = helper_environment(HELPER_SLURM, environ);
     if (!environment)
         g_error("out of memory");
     /* If the job had us ignore SIGCHLD, the kernel would discard the command's status. */

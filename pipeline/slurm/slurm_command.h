@@ -10,7 +10,7 @@ enum { SLURM_COMMAND_TIMEOUT = 60 }; /* in seconds */
 
 struct slurm_command;
 
-/* The command gets slurm_environment(), and SIGTERM if this process dies. */
+/* The command gets the environment of HELPER_SLURM, and SIGTERM if this process dies. */
 struct slurm_command *slurm_command_start(const char *const *argv, struct error *error);
 
 /* Waits up to `timeout` seconds. Returns whether the command has ended or written `marker`. */

@@ -9,7 +9,7 @@
 
 #include "common/format/layout.h"
 #include "common/format/nodefile_format.h"
-#include "common/launch/slurm_environment.h"
+#include "common/launch/helper_environment.h"
 #include "common/util/clock.h"
 #include "common/util/install.h"
 #include "common/util/mapping.h"
@@ -56,7 +56,7 @@ static unsigned list_unfinished(const char *result, struct buffer *names)
 
 static void exec_collecting_step(const struct run *run, const char *local_dir, const char *nodes)
 {
-    char command[PATH_MAX], **environment = slurm_environment();
+    char command[PATH_MAX], **environment = helper_environment(HELPER_SLURM, environ);
     const char *arguments[] = {"srun",
                                "--jobid",
                                run->job,

@@ -60,7 +60,7 @@ static const char *evident_cause(const char *directory, const char *program)
     ElfW(Ehdr) header;
     if (*program != '/' && strchr(program, '/'))
         program = TEXT_FORMAT(absolute, "%s/%s", directory, program);
-    bool is_found = find_program(program, path);
+    bool is_found = program_file_find(program, path);
     if (is_found && gains_privileges(path))
         return "it is setuid or has other added rights, so the loader preloads nothing into it";
     AUTO_FD fd = is_found ? system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0) : -1;

@@ -5,6 +5,7 @@ TESTS = tests/unit/arena tests/unit/blockfile tests/unit/cfi tests/unit/counts t
 	tests/unit/views
 TESTS += tests/unit/session
 TESTS += tests/unit/rangeset
+TESTS += tests/unit/helper_environment
 check_PROGRAMS += $(TESTS)
 LDADD = bench/generator/libgenerator.a $(tools_libraries) -lcmocka
 EXTRA_DIST += tests/unit/chain.h tests/unit/scratch.h
