@@ -288,8 +288,8 @@ static void exit_after_fault(int signal)
                                "result is missing or incomplete\n";
     ssize_t written = write(STDERR_FILENO, LINE, sizeof LINE - 1);
     (void)written;
-    signal_relay_exit(
-        program_status); // NOLINT(bugprone-signal-handler): it only makes system calls
+    // NOLINTNEXTLINE(bugprone-signal-handler): it only makes system calls
+    signal_relay_exit(program_status);
 }
 
 /* The arena can be damaged or cut short, and that must not change how the task ends. */

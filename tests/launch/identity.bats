@@ -73,7 +73,7 @@ flux_rank() {
     assert_two_runs 2
 }
 
-@test "a run whose ids come again joins neither a finished result nor a killed one" {
+@test "a run whose ids are reused joins neither a finished result nor a killed one" {
     flux_rank a 0 /f2xK first=0.1
     flux_rank b 1 /f2xK first=0.1
     cp r.zip before

@@ -44,7 +44,7 @@ setup_file() {
     nodes_are_clean
 }
 
-@test "the fetch has the environment that srun needs, and its complaint is shown" {
+@test "the fetch has the environment that srun needs, and its error is shown" {
     mkdir bin
     printf '#!/bin/sh\necho "no way to $SLURM_CONF_SERVER with $LD_LIBRARY_PATH$SLURM_JOB_ID" >&2; exit 1\n' >bin/srun
     chmod +x bin/srun
@@ -72,7 +72,7 @@ setup_file() {
     assert_seconds "$copy" first 0.3
 }
 
-@test "a running job can be read, a lost node keeps its checkpoint, and the next run sweeps" {
+@test "a running job can be read, a lost node keeps its checkpoint, and the next run recovers the rest" {
     on_cluster srun -w n1 --profile-hpc=out=r "$PROGRAMS/work" first=0.3 touch=ready await=stop &
     eventually has_files 1 'ready.*'
     eventually assert_seconds r first 0.3 2>/dev/null

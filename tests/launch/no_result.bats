@@ -21,7 +21,7 @@ batch() {
     assert_equal "$(await_job)" 0:0
 }
 
-@test "a script of utilities" {
+@test "one line explains a script of utilities" {
     batch --profile-hpc --wrap 'date; sleep 0.2'
     assert_one_line "$(<log)" "the batch script itself has no result: it ran nothing but"
 }
@@ -31,13 +31,13 @@ batch() {
     [[ $(<log) == *database* && $(<log) != *"no result"* ]] || fail "$(<log)"
 }
 
-@test "a script whose program is linked statically" {
+@test "one line explains a script whose program is linked statically" {
     cp "$PROGRAMS/static" .
     batch --profile-hpc --wrap './static first=0.2; true'
     assert_one_line "$(<log)" "static was not profiled: it is linked statically"
 }
 
-@test "a script that finds local-dir full" {
+@test "one line explains a script that finds local-dir full" {
     require_root
     mkdir small
     on_n1=(nsenter --target "$(<"$CLUSTER/n1.pid")" --mount)
@@ -47,17 +47,17 @@ batch() {
     assert_one_line "$(<log)" "the space for measurements on n1 ran out"
 }
 
-@test "a step whose directory the login node does not share" {
+@test "one line explains a step whose directory the login node does not share" {
     run -0 on_cluster srun --profile-hpc=out=/dev/shm/unshared-$$ "$PROGRAMS/work" first=0.1
     assert_one_line "$output" "there is no result in /dev/shm/unshared-$$"
 }
 
-@test "a run whose measurements are cut short" {
+@test "one line explains a run whose measurements are cut short" {
     run -3 "${profile[@]}" sh -c 'exec env -u LD_PRELOAD sh -c "sleep 0.2; : >${PROFILE_HPC_ARENA#*:}; exit 3"'
     assert_one_line "$output" "were damaged"
 }
 
-@test "a finish that is killed" {
+@test "one line explains a finish that is killed" {
     cp -a "$PREFIX" prefix
     printf '#!/bin/sh\nkill -KILL $$\n' >prefix/libexec/profile-hpc/profile-hpc-tools
     run -3 prefix/bin/profile-hpc run --local-dir "$LOCAL" -o r "$PROGRAMS/work" first=0.1 exit=3

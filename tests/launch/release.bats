@@ -23,7 +23,7 @@ with_mount() {
     assert_seconds r first 0.5
 }
 
-@test "so can that of a large program" {
+@test "the file system of a large program that has ended can be unmounted" {
     with_mount '"$@" sh -ec "mnt/large first=1.5; umount mnt"'
     assert_seconds r first 1.5
 }

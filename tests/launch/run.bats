@@ -146,7 +146,7 @@ mpirun_above() {
     [[ $stderr != *"not profiled"* ]]
 }
 
-@test "off and exclude run the program bare" {
+@test "off and exclude run the program without a profile" {
     run -1 "${profile[@]}" --off printenv LD_PRELOAD
     assert_equal "$output" ""
     run -1 "${profile[@]}" --exclude 'print*' printenv LD_PRELOAD

@@ -187,7 +187,7 @@ END
     nodes_are_clean
 }
 
-@test "a task whose node-local directory stays locked runs bare" {
+@test "a task whose node-local directory stays locked runs without a profile" {
     rank=(env FLUX_JOB_ID=locked FLUX_JOB_ID_PATH=/locked FLUX_JOB_SIZE=2)
     "${rank[@]}" FLUX_TASK_RANK=0 "${profile[@]}" "$PROGRAMS/work" touch=ready await=stop &
     eventually has_files 1 'ready.*'
