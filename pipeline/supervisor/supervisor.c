@@ -29,9 +29,8 @@ static const uint64_t COPY_TIMEOUT = 5 * SECOND;
 /* The job may want to unmount its working directory, so the supervisor leaves it. */
 static char start_directory[PATH_MAX];
 
-enum {
-    MAX_WRITERS = 3
-}; /* that one process starts, since what killed a writer may kill the next */
+/* How many writers one process starts at most, since what killed one may kill the next. */
+enum { MAX_WRITERS = 3 };
 
 bool supervisor_prepare(struct prepared_task *prepared, const struct launch *launch,
                         const struct settings *settings, const char *program, char **command)

@@ -36,7 +36,7 @@ static int open_own_vdso(void)
 
 /* Stores `fd` in `binary` if its build id, or else its inode, is the module's; otherwise closes it.
  * `inode` is 0 if that is not known. */
-static bool take_if_matching(struct binary *binary, uint64_t inode, int fd)
+static bool take_if_matching(struct sampled_binary *binary, uint64_t inode, int fd)
 {
     char id[BINARY_ID_SIZE];
     struct stat status;
@@ -63,7 +63,7 @@ static bool is_system_software(const char *path)
     return false;
 }
 
-static void open_module(struct binary *binary, uint64_t inode)
+static void open_module(struct sampled_binary *binary, uint64_t inode)
 {
     char inside[PATH_MAX], executable[PATH_MAX];
     const char *places[] = {binary->path,
@@ -88,12 +88,13 @@ static void add(struct binaries *binaries, const struct arena_module *module, co
 {
     uint32_t id = module->link.id;
     for (; binaries->count <= id && !binaries->table.failed; binaries->count++)
-        buffer_put(&binaries->table, &(struct binary){.fd = -1}, sizeof(struct binary));
+        buffer_put(&binaries->table, &(struct sampled_binary){.fd = -1},
+                   sizeof(struct sampled_binary));
     if (binaries->table.failed) {
-        binaries->count = binaries->table.size / sizeof(struct binary);
+        binaries->count = binaries->table.size / sizeof(struct sampled_binary);
         return;
     }
-    struct binary *binary = (struct binary *)binaries->table.data + id;
+    struct sampled_binary *binary = (struct sampled_binary *)binaries->table.data + id;
     binary->path = strdup(path);
     for (size_t i = 0; i < MIN(module->build_id_size, sizeof module->build_id); i++)
         sprintf(binary->id + 2 * i, "%02x", module->build_id[i]);
@@ -129,7 +130,7 @@ void binaries_open_new(struct binaries *binaries, struct arena *arena)
     }
 }
 
-static void close_binary(struct binaries *binaries, struct binary *binary)
+static void close_binary(struct binaries *binaries, struct sampled_binary *binary)
 {
     if (binary->is_in_memory)
         binaries->memory_used -= MIN(binaries->memory_used, (uint64_t)binary->status.st_size);
@@ -146,7 +147,7 @@ static bool copy_file(int from, int to)
     return copied == 0;
 }
 
-static void move_to_memory(struct binaries *binaries, struct binary *binary)
+static void move_to_memory(struct binaries *binaries, struct sampled_binary *binary)
 {
     int copy = memfd_create("binary", MFD_CLOEXEC);
     if (copy < 0 || !copy_file(binary->fd, copy)) {
@@ -161,7 +162,7 @@ static void move_to_memory(struct binaries *binaries, struct binary *binary)
 
 /* Whether the binary is system software on the file system of /usr, which no job unmounts or
  * deletes. */
-static bool is_operating_system(const struct binary *binary)
+static bool is_operating_system(const struct sampled_binary *binary)
 {
     struct stat usr;
     return is_system_software(binary->path) && stat("/usr", &usr) == 0 &&
@@ -169,9 +170,9 @@ static bool is_operating_system(const struct binary *binary)
 }
 
 /* The binary with this id, if its original is open; else NULL. */
-static struct binary *open_original(const struct binaries *binaries, uint32_t module)
+static struct sampled_binary *open_original(const struct binaries *binaries, uint32_t module)
 {
-    struct binary *binary = binaries_at(binaries, module);
+    struct sampled_binary *binary = binaries_at(binaries, module);
     return binary && binary->fd >= 0 && !binary->is_in_memory ? binary : NULL;
 }
 
@@ -179,7 +180,7 @@ void binaries_release(struct binaries *binaries, const struct node_session *sess
 {
     uint64_t limit = MIN(session->arena.heap.limit / 2, MAX_MEMORY);
     for (uint32_t module = 0; module < binaries->count; module++) {
-        struct binary *binary = open_original(binaries, module);
+        struct sampled_binary *binary = open_original(binaries, module);
         if (!binary || binary->is_examined)
             continue;
         binary->is_examined = true;
@@ -191,12 +192,14 @@ void binaries_release(struct binaries *binaries, const struct node_session *sess
     }
 }
 
-static bool is_on_node_only(const struct binary *binary, const struct session_control *control)
+static bool is_on_node_only(const struct sampled_binary *binary,
+                            const struct session_control *control)
 {
     return !binary->is_shared && binary->status.st_dev != control->result_device;
 }
 
-static bool pins_job_file(const struct binary *binary, const struct session_control *control)
+static bool pins_job_file(const struct sampled_binary *binary,
+                          const struct session_control *control)
 {
     struct statx now = {.stx_nlink = 1};
     statx(binary->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &now);
@@ -206,7 +209,7 @@ static bool pins_job_file(const struct binary *binary, const struct session_cont
 bool binaries_pin_job_files(const struct binaries *binaries, const struct node_session *session)
 {
     for (uint32_t module = 0; module < binaries->count; module++) {
-        const struct binary *binary = open_original(binaries, module);
+        const struct sampled_binary *binary = open_original(binaries, module);
         if (binary && pins_job_file(binary, session->control))
             return true;
     }
@@ -216,7 +219,7 @@ bool binaries_pin_job_files(const struct binaries *binaries, const struct node_s
 void binaries_drop(struct binaries *binaries, const struct node_session *session)
 {
     for (uint32_t module = 0; module < binaries->count; module++) {
-        struct binary *binary = open_original(binaries, module);
+        struct sampled_binary *binary = open_original(binaries, module);
         if (binary && pins_job_file(binary, session->control) && kill(binary->pid, 0) != 0) {
             close_binary(binaries, binary);
             binary->was_dropped = true;
@@ -224,7 +227,8 @@ void binaries_drop(struct binaries *binaries, const struct node_session *session
     }
 }
 
-static bool may_be_missing_later(const struct binary *binary, const struct session_control *control)
+static bool may_be_missing_later(const struct sampled_binary *binary,
+                                 const struct session_control *control)
 {
     const struct stat *then = &binary->status;
     struct stat now;
@@ -244,7 +248,7 @@ static int claim_copy(const char *part, const struct readers *readers)
 }
 
 /* The check of the id catches a binary that was overwritten in place. */
-static bool copy_content(const struct binary *binary, int copy)
+static bool copy_content(const struct sampled_binary *binary, int copy)
 {
     char id[BINARY_ID_SIZE];
     if (!copy_file(binary->fd, copy) || fsync(copy) != 0 || !binary_id(copy, id))
@@ -255,7 +259,7 @@ static bool copy_content(const struct binary *binary, int copy)
 
 /* Returns false if another node is making the copy or it cannot be created, so that we try again.
  */
-static bool copy_to_result(const struct binary *binary, struct node_session *session)
+static bool copy_to_result(const struct sampled_binary *binary, struct node_session *session)
 {
     char folder[PATH_MAX], whole[PATH_MAX], part[PATH_MAX], note[PATH_MAX + 256];
     TEXT_FORMAT(folder, "%s/" RESULT_BINARIES, session->control->result_dir);
@@ -280,7 +284,7 @@ void binaries_copy_to_result(struct binaries *binaries, struct node_session *ses
 {
     for (uint32_t module = 0; session->control->allow_copies && module < binaries->count;
          module++) {
-        struct binary *binary = binaries_at(binaries, module);
+        struct sampled_binary *binary = binaries_at(binaries, module);
         if (binary && binary->was_dropped) {
             binary->was_dropped = binary->is_examined = false;
             open_module(binary, 0);
@@ -294,7 +298,7 @@ void binaries_copy_to_result(struct binaries *binaries, struct node_session *ses
 void binaries_free(struct binaries *binaries)
 {
     for (uint32_t module = 0; module < binaries->count; module++) {
-        struct binary *binary = binaries_at(binaries, module);
+        struct sampled_binary *binary = binaries_at(binaries, module);
         if (binary) {
             system_close(&binary->fd);
             free(binary->path);

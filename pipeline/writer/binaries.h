@@ -11,7 +11,7 @@
 #include "common/util/readers.h"
 #include "pipeline/session/session.h"
 
-struct binary {
+struct sampled_binary {
     char *path; /* NULL for an id that is not in use */
     char id[BINARY_ID_SIZE];
     pid_t pid;              /* of a process that mapped it */
@@ -26,15 +26,15 @@ struct binary {
 };
 
 struct binaries {
-    struct buffer table; /* struct binary, by module id */
+    struct buffer table; /* struct sampled_binary, by module id */
     uint32_t count;
     uint64_t memory_used;
     bool never_opens; /* set if the binaries may be on a file system that does not answer */
 };
 
-static inline struct binary *binaries_at(const struct binaries *binaries, uint32_t module)
+static inline struct sampled_binary *binaries_at(const struct binaries *binaries, uint32_t module)
 {
-    struct binary *table = (struct binary *)binaries->table.data;
+    struct sampled_binary *table = (struct sampled_binary *)binaries->table.data;
     return module < binaries->count && table[module].path ? &table[module] : NULL;
 }
 

@@ -84,7 +84,7 @@ static void put_info(struct checkpoints *log, const struct node_info *info)
 static void put_modules(struct checkpoints *log, const struct binaries *binaries)
 {
     for (uint32_t id = 1; id < binaries->count; id++) {
-        const struct binary *binary = binaries_at(binaries, id);
+        const struct sampled_binary *binary = binaries_at(binaries, id);
         if (binary && version_update(log, &log->modules, id, 0))
             node_writer_module(log->writer, id, &(struct node_module){binary->path, binary->id});
     }
