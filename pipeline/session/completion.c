@@ -85,8 +85,7 @@ bool completion_report(const struct run *run, const char *result, uint32_t repor
     char old[PATH_MAX], new[PATH_MAX];
     if (!completion_is_needed(run))
         return !run->has_epilog;
-    /* Each node renames its counter before it reads the others, so the last to do so sees them all.
-     */
+    /* Each node renames its counter before it reads the others, so the last one sees them all. */
     if (rename(counter_path(run, result, reported, old), counter_path(run, result, ended, new)) ||
         count_ended_tasks(TEXT_FORMAT(old, "%s/" MARKERS, result)) <
             (run->is_node_only ? run->local_count : run->rank_count) ||

@@ -326,8 +326,7 @@ static const struct launcher *find_launcher(void)
         const struct launcher *launcher = &launchers[i];
         if (!getenv(launcher->marker))
             continue;
-        /* The plugin unsets its variables before the program starts, so these were not inherited.
-         */
+        /* These cannot be inherited: the plugin unsets them before the program starts. */
         if (launcher->refine == refine_script || launcher->refine == refine_plugin)
             return launcher;
         if (!found || runs_inside(launcher, found))

@@ -76,8 +76,7 @@ void session_state_set_stalled(struct session_control *control, bool is_stalled)
 
 /* The end. `arrivals` is the count that the writer read before it wrote the final node file. */
 
-/* The other nodes have been told. `is_run_over` if this node was the last, and must run `finish`.
- */
+/* The other nodes have been told. `is_run_over` if this node was last, and must run `finish`. */
 void session_state_end_reported(struct session_control *control, uint32_t arrivals,
                                 bool is_run_over);
 /* There was nothing to profile. `reason` is for the user, or NULL if none is needed. */

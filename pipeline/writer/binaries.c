@@ -40,8 +40,7 @@ static bool take_if_matching(struct sampled_binary *binary, uint64_t inode, int 
 {
     char id[BINARY_ID_SIZE];
     struct stat status;
-    /* st_dev is not compared: on overlayfs and btrfs it differs from the device in /proc/PID/maps.
-     */
+    /* st_dev is not compared: on overlayfs and btrfs, /proc/PID/maps has another device. */
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
         (*binary->id || !inode || status.st_ino == inode) && binary_id(fd, id) &&
         strncmp(id, binary->id, strlen(binary->id)) == 0) {

@@ -50,8 +50,7 @@ void binaries_release(struct binaries *binaries, const struct node_session *sess
 /* Whether a file is still open that the job may want to unmount, or that it has deleted. */
 bool binaries_pin_job_files(const struct binaries *binaries, const struct node_session *session);
 
-/* Closes the files that binaries_pin_job_files means, without a copy, if their process has ended.
- */
+/* Closes such files without a copy, if the process that mapped them has ended. */
 void binaries_drop(struct binaries *binaries, const struct node_session *session);
 
 /* Copies into the result those that `finish` might not find where they were. */

@@ -15,8 +15,7 @@ struct fuse_probe {
     bool is_useless; /* it does not, so it cannot be probed */
 };
 
-/* Prepares the next fuse_probe_ask, with a file that is not empty. This does wait for the server.
- */
+/* Prepares the next fuse_probe_ask, with a file that is not empty. This waits for the server. */
 void fuse_probe_reset(struct fuse_probe *probe, const char *path);
 
 /* Prepares one fuse_probe_ask, with a file that is made in `directory` and removed at once. */

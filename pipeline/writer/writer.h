@@ -8,8 +8,7 @@
 void writer_start(struct node_session *session, int lock_fd);
 
 /* Writes the final node file for a session whose tasks and writer are gone. On failure the session
- * becomes SESSION_UNFLUSHED, with the reason in control->error. The caller holds the writer lock.
- */
+ * becomes SESSION_UNFLUSHED, and control->error says why. The caller holds the writer lock. */
 bool writer_flush_orphan(struct node_session *session);
 
 /* Writes this node's measurements into a result of their own in the home directory, and leaves the
