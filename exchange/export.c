@@ -9,16 +9,16 @@
 #include "exchange/common/formats.h"
 
 static const struct export_format formats[] = {
-    {"hpctoolkit", "-hpctoolkit", true, write_hpctoolkit},
-    {"otf2", "-otf2", true, write_otf2},
-    {"pprof", ".pb.gz", false, write_pprof},
-    {"folded", ".folded", false, write_folded},
-    {"perfetto", ".trace.json", false, write_perfetto},
+    {"hpctoolkit", "-hpctoolkit", true, export_write_hpctoolkit},
+    {"otf2", "-otf2", true, export_write_otf2},
+    {"pprof", ".pb.gz", false, export_write_pprof},
+    {"folded", ".folded", false, export_write_folded},
+    {"perfetto", ".trace.json", false, export_write_perfetto},
 };
 
 #ifndef HAVE_OTF2
-bool write_otf2(struct database *db, const struct export_options *options, const char *path,
-                struct error *error)
+bool export_write_otf2(struct database *db, const struct export_options *options, const char *path,
+                       struct error *error)
 {
     (void)db, (void)options, (void)path;
     return error_set(error, ENOTSUP,

@@ -32,19 +32,19 @@ static void put_stack(const struct database *db, const struct stacks *stacks, ui
     }
 }
 
-bool write_folded(struct database *db, const struct export_options *options, const char *path,
-                  struct error *error)
+bool export_write_folded(struct database *db, const struct export_options *options,
+                         const char *path, struct error *error)
 {
-    g_autofree uint64_t *self = chosen_self(db, options, options->metric, error);
+    g_autofree uint64_t *self = export_self_values(db, options, options->metric, error);
     if (!self)
         return false;
     g_auto(Stacks) stacks = stacks_new(db);
-    g_autofree uint64_t *amounts = g_new0(uint64_t, stacks.frame_count);
+    g_autofree uint64_t *values = g_new0(uint64_t, stacks.frame_count);
     for (uint32_t context = 0; context < db->context_count; context++)
-        amounts[stacks.frame_of[context]] += self[context];
+        values[stacks.frame_of[context]] += self[context];
     uint64_t frames = 0;
     for (uint32_t frame = 0; frame < stacks.frame_count; frame++)
-        frames += amounts[frame] ? stacks.frames[frame].depth : 0;
+        frames += values[frame] ? stacks.frames[frame].depth : 0;
     if (!depth_check_paths(db, frames, error))
         return false;
 
@@ -54,9 +54,9 @@ bool write_folded(struct database *db, const struct export_options *options, con
     g_auto(Output) output;
     output_open(&output, path);
     for (uint32_t frame = 0; frame < stacks.frame_count && !output.error; frame++) {
-        if (amounts[frame]) {
+        if (values[frame]) {
             put_stack(db, &stacks, frame, names, scratch, &output);
-            output_number(&output, amounts[frame]);
+            output_number(&output, values[frame]);
             output_text(&output, "\n");
         }
     }

@@ -10,7 +10,7 @@
 #include "exchange/otf2_mpi.h"
 
 /* libotf2 clears a whole chunk for each location, and a definition must fit in one. */
-enum { CHUNK_SIZE = OTF2_CHUNK_SIZE_MIN, LONGEST_STRING = CHUNK_SIZE / 4 };
+enum { CHUNK_SIZE = OTF2_CHUNK_SIZE_MIN, MAX_STRING = CHUNK_SIZE / 4 };
 
 #define UNWRITTEN UINT64_MAX
 
@@ -133,7 +133,7 @@ static OTF2_StringRef string_of(struct archive_writer *writer, const char *text)
         return GPOINTER_TO_UINT(found);
     OTF2_StringRef reference = g_hash_table_size(writer->strings);
     g_hash_table_insert(writer->strings, g_strdup(text), GUINT_TO_POINTER(reference));
-    g_autofree char *fitting = g_utf8_make_valid(text, (gssize)strnlen(text, LONGEST_STRING));
+    g_autofree char *fitting = g_utf8_make_valid(text, (gssize)strnlen(text, MAX_STRING));
     OTF2_GlobalDefWriter_WriteString(writer->definitions, reference, fitting);
     return reference;
 }
@@ -180,7 +180,7 @@ static void define_locations(struct archive_writer *writer, const struct db_rank
             process = define_group(writer, rank, none, group_count);
         if (is_gpu && gpu == none)
             gpu = define_group(writer, rank, process, group_count);
-        g_autofree char *title = stream_title(&writer->db->streams[i]);
+        g_autofree char *title = export_stream_title(&writer->db->streams[i]);
         OTF2_GlobalDefWriter_WriteLocation(writer->definitions, i, string_of(writer, title),
                                            is_gpu ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM
                                                   : OTF2_LOCATION_TYPE_CPU_THREAD,
@@ -253,7 +253,7 @@ static bool fill_archive(struct archive_writer *writer, struct database *db,
     OTF2_Archive_SetCreator(writer->archive, "profile-hpc " PACKAGE_VERSION);
     OTF2_Archive_OpenEvtFiles(writer->archive);
     OTF2_Archive_OpenDefFiles(writer->archive);
-    if (!check(writer, error) || !walk_slices(db, options, put_events, writer, error))
+    if (!check(writer, error) || !export_walk_slices(db, options, put_events, writer, error))
         return false;
     OTF2_Archive_CloseEvtFiles(writer->archive);
     OTF2_Archive_CloseDefFiles(writer->archive);
@@ -261,8 +261,8 @@ static bool fill_archive(struct archive_writer *writer, struct database *db,
     return true;
 }
 
-bool write_otf2(struct database *db, const struct export_options *options, const char *path,
-                struct error *error)
+bool export_write_otf2(struct database *db, const struct export_options *options, const char *path,
+                       struct error *error)
 {
     g_autofree uint64_t *event_counts = g_new(uint64_t, db->stream_count + 1);
     for (uint32_t stream = 0; stream < db->stream_count; stream++)

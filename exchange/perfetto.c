@@ -57,7 +57,7 @@ static char *begin_track(struct tracer *tracer, uint32_t index)
         put_label(tracer, ids, "process", name, stream->rank);
         tracer->has_process[stream->rank] = true;
     }
-    g_autofree char *title = stream_title(stream);
+    g_autofree char *title = export_stream_title(stream);
     put_label(tracer, ids, "thread", title, stream->number);
     return ids;
 }
@@ -127,8 +127,8 @@ static bool put_slices(void *state, const struct sliced_stream *stream, struct e
     return output_check(tracer->output, error);
 }
 
-bool write_perfetto(struct database *db, const struct export_options *options, const char *path,
-                    struct error *error)
+bool export_write_perfetto(struct database *db, const struct export_options *options,
+                           const char *path, struct error *error)
 {
     g_autofree struct ending *endings = g_new0(struct ending, db->scope_count);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
@@ -136,8 +136,9 @@ bool write_perfetto(struct database *db, const struct export_options *options, c
     g_auto(Output) output;
     output_open(&output, path);
     output_text(&output, "{\"traceEvents\":[");
-    if (!walk_slices(db, options, put_slices,
-                     &(struct tracer){db, &output, endings, texts, has_process, false}, error))
+    if (!export_walk_slices(db, options, put_slices,
+                            &(struct tracer){db, &output, endings, texts, has_process, false},
+                            error))
         return false;
     output_text(&output, "\n]}\n");
     return output_close(&output, error);

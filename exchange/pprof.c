@@ -238,12 +238,12 @@ static bool write_gzip(const struct buffer *content, const char *path, struct er
     return output_close(&output, error);
 }
 
-bool write_pprof(struct database *db, const struct export_options *options, const char *path,
-                 struct error *error)
+bool export_write_pprof(struct database *db, const struct export_options *options, const char *path,
+                        struct error *error)
 {
     g_autoptr(GPtrArray) selves = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t metric = 0; metric < db->metric_count; metric++) {
-        g_ptr_array_add(selves, chosen_self(db, options, metric, error));
+        g_ptr_array_add(selves, export_self_values(db, options, metric, error));
         if (!selves->pdata[metric])
             return false;
     }

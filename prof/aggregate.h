@@ -7,15 +7,15 @@
 #include "prof/statistics.h"
 
 /* What every worker knows before the second pass. */
-struct plan {
+struct aggregate_plan {
     const char *directory;
-    struct survey *survey;
-    const struct outline *outline;
+    struct merged_cct *merged;
+    const struct tree_skeleton *skeleton;
     struct slots slots;
 };
 
-uint64_t plan_start_epoch(const struct plan *plan);
+uint64_t aggregate_start_epoch(const struct aggregate_plan *plan);
 
 /* Appends the nodes from `first` up to `end`, on threads, and writes their context maps. */
-bool measure_nodes(struct statistics *statistics, const struct plan *plan, uint32_t first,
-                   uint32_t end, struct block_writer *maps, struct error *error);
+bool aggregate_nodes(struct statistics *statistics, const struct aggregate_plan *plan,
+                     uint32_t first, uint32_t end, struct block_writer *maps, struct error *error);

@@ -33,10 +33,10 @@ uint32_t frame_tree_add(struct frame_tree *tree, struct node_context context)
 {
     if (tree->count > tree->mask / 2)
         resize(tree, 2 * ((size_t)tree->mask + 1));
-    uint32_t *place = frame_tree_place(tree, context);
-    if (*place == ROOT_CONTEXT) {
-        *place = tree->count++;
-        tree->contexts[*place] = context;
+    uint32_t *position = frame_tree_place(tree, context);
+    if (*position == ROOT_CONTEXT) {
+        *position = tree->count++;
+        tree->contexts[*position] = context;
     }
-    return *place;
+    return *position;
 }

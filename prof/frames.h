@@ -26,12 +26,12 @@ static inline uint32_t *frame_tree_place(const struct frame_tree *tree, struct n
     uint64_t hash = (context.address ^ (uint64_t)context.module << 48) * 0x9e3779b97f4a7c15;
     hash = ((hash ^ hash >> 29) + context.parent) * 0xbf58476d1ce4e5b9;
     for (uint32_t at = hash >> 32;; at++) {
-        uint32_t *place = &tree->table[at & tree->mask];
-        const struct node_context *there = &tree->contexts[*place];
-        if (*place == ROOT_CONTEXT ||
+        uint32_t *position = &tree->table[at & tree->mask];
+        const struct node_context *there = &tree->contexts[*position];
+        if (*position == ROOT_CONTEXT ||
             (there->parent == context.parent && there->address == context.address &&
              there->module == context.module))
-            return place;
+            return position;
     }
 }
 

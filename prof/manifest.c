@@ -8,7 +8,7 @@
 #include "common/util/clock.h"
 #include "common/util/rangeset.h"
 
-enum { LONGEST_LIST = 60, MAX_FAILURES_TOLD = 3 };
+enum { MAX_LIST_LENGTH = 60, MAX_FAILURES_LISTED = 3 };
 
 static void free_rangeset(void *set)
 {
@@ -149,22 +149,22 @@ static char *missing_ranks(const struct database *db)
 static bool begin_with_ranks(GString *text, const char *ranks)
 {
     bool one = !strpbrk(ranks, ",-");
-    const char *cut = strlen(ranks) > LONGEST_LIST ? strchr(ranks + LONGEST_LIST, ',') : NULL;
+    const char *cut = strlen(ranks) > MAX_LIST_LENGTH ? strchr(ranks + MAX_LIST_LENGTH, ',') : NULL;
     g_string_append_printf(text, "%sRank%s %.*s%s", text->len ? " " : "", one ? "" : "s",
                            cut ? (int)(cut - ranks) : INT_MAX, ranks, cut ? ",..." : "");
     return one;
 }
 
-static void tell_failures(GString *text, const json_t *statuses)
+static void append_failures(GString *text, const json_t *statuses)
 {
-    size_t told = 0;
-    for (size_t i = 0; i < json_array_size(statuses) && told < MAX_FAILURES_TOLD; i++) {
+    size_t listed = 0;
+    for (size_t i = 0; i < json_array_size(statuses) && listed < MAX_FAILURES_LISTED; i++) {
         const json_t *status = json_array_get(statuses, i);
         int signal = (int)json_integer_value(json_object_get(status, "signal"));
         int code = (int)json_integer_value(json_object_get(status, "exit"));
         if (!signal && !code)
             continue;
-        told++;
+        listed++;
         bool one = begin_with_ranks(text, json_string_value(json_object_get(status, "ranks")));
         if (signal)
             g_string_append_printf(text, " %s killed by signal %d (%s).", one ? "was" : "were",
@@ -174,7 +174,7 @@ static void tell_failures(GString *text, const json_t *statuses)
     }
 }
 
-static void tell_lost_nodes(GString *text, const struct database *db)
+static void append_lost_nodes(GString *text, const struct database *db)
 {
     const struct db_node *earliest = NULL;
     uint32_t count = 0;
@@ -203,9 +203,9 @@ static json_t *describe_ending(const struct database *db, const json_t *statuses
                         "The run is still going, or has just been killed; this is its first "
                         "%.1f s.",
                         seconds(db->duration));
-    tell_failures(text, statuses);
+    append_failures(text, statuses);
     if (!running)
-        tell_lost_nodes(text, db);
+        append_lost_nodes(text, db);
     if (*missing) {
         bool one = begin_with_ranks(text, missing);
         g_string_append_printf(text, " %s no measurements%s.",

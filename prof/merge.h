@@ -9,7 +9,7 @@
 #include "prof/frames.h"
 #include "prof/inputs.h"
 
-struct survey {
+struct merged_cct {
     GArray *nodes;   /* struct input, of the files that could be read */
     GArray *metrics; /* struct metric */
     GArray *modules; /* struct node_module */
@@ -31,39 +31,40 @@ static inline void add_saturating(uint64_t *sum, uint64_t amount)
         *sum = UINT64_MAX;
 }
 
-struct survey *survey_new(void);
-void survey_free(struct survey *survey);
-typedef struct survey Survey;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
+struct merged_cct *merge_new(void);
+void merge_free(struct merged_cct *merged);
+typedef struct merged_cct MergedCct;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MergedCct, merge_free)
 
 /* Adds node files, on threads. One that cannot be read is left out, with a warning. */
-bool survey_nodes(struct survey *survey, const char *directory, const struct input *inputs,
-                  size_t count, struct error *error);
+bool merge_add_nodes(struct merged_cct *merged, const char *directory, const struct input *inputs,
+                     size_t count, struct error *error);
 
 /* For each frame, whether it is worth a context: a node's tree also has call paths that nothing
  * was charged to. The caller frees it. */
-bool *survey_live_frames(const struct survey *survey);
+bool *merge_live_frames(const struct merged_cct *merged);
 
 /* Fails if there is nothing to make a database of. */
-bool survey_check(const struct survey *survey, struct error *error);
+bool merge_check(const struct merged_cct *merged, struct error *error);
 
 /* Keeps each warning once. */
-G_GNUC_PRINTF(2, 3) void survey_warn(struct survey *survey, const char *format, ...);
+G_GNUC_PRINTF(2, 3) void merge_warn(struct merged_cct *merged, const char *format, ...);
 
 /* Puts the nodes in order of rank, and the metrics in the order that `spec` asks for them. */
-void survey_sort_nodes(struct survey *survey);
-void survey_sort_metrics(struct survey *survey, const char *spec);
+void merge_sort_nodes(struct merged_cct *merged);
+void merge_sort_metrics(struct merged_cct *merged, const char *spec);
 
 /* All but the list of nodes. */
-bool survey_save(const struct survey *survey, const char *path, struct error *error);
-bool survey_join(struct survey *survey, const char *path, struct error *error);
+bool merge_save(const struct merged_cct *merged, const char *path, struct error *error);
+bool merge_join(struct merged_cct *merged, const char *path, struct error *error);
 
 /* What a node's metrics and contexts are in a survey. Starts as {0}. */
-struct survey_map {
+struct merge_map {
     uint32_t *metric_of, *module_of, *name_of, *frame_of;
 };
-void survey_map_clear(struct survey_map *map);
-#define AUTO_SURVEY_MAP __attribute__((cleanup(survey_map_clear))) struct survey_map
+void merge_map_clear(struct merge_map *map);
+#define AUTO_MERGE_MAP __attribute__((cleanup(merge_map_clear))) struct merge_map
 
 /* False if the survey lacks some of the node. Safe on several threads. */
-bool survey_find(struct survey *survey, const struct input_node *node, struct survey_map *map);
+bool merge_find_node(struct merged_cct *merged, const struct input_node *node,
+                     struct merge_map *map);

@@ -3,29 +3,30 @@
 
 #include "prof/inputs.h"
 
-struct roster_rank {
+struct rank_table_entry {
     struct node_task task; /* all the node's tasks of this rank, as one */
     uint32_t first_stream, stream_count;
 };
 
-struct roster {
+struct rank_table {
     const struct node_tables *tables;
-    struct roster_rank *ranks;
+    struct rank_table_entry *ranks;
     uint32_t rank_count;
     uint32_t *streams; /* indexes among the node's */
     uint32_t metric_count;
-    uint64_t *totals; /* the caller's to fill; see roster_totals */
+    uint64_t *totals; /* the caller's to fill; see rank_table_totals */
 };
 
-void roster_init(struct roster *roster, const struct node_tables *tables, uint32_t metric_count);
-void roster_clear(struct roster *roster);
+void rank_table_init(struct rank_table *table, const struct node_tables *tables,
+                     uint32_t metric_count);
+void rank_table_clear(struct rank_table *table);
 
 /* Of the stream at a place in `streams`: DB_TOTALS rows, each by the database's metric. */
-uint64_t *roster_totals(const struct roster *roster, uint32_t place);
+uint64_t *rank_table_totals(const struct rank_table *table, uint32_t position);
 
 /* The payload of a DB_NODE block. `metric_of` has the database's metric for each of the node's. */
-void roster_encode(struct buffer *out, const struct roster *roster, const struct input *input,
-                   uint64_t start_epoch, const uint32_t *metric_of);
+void rank_table_encode(struct buffer *out, const struct rank_table *table,
+                       const struct input *input, uint64_t start_epoch, const uint32_t *metric_of);
 
 /* Writes a string as valid UTF-8. */
-void put_text(struct buffer *out, const char *text);
+void database_put_text(struct buffer *out, const char *text);

@@ -9,20 +9,20 @@
 /* The workers' files. */
 #define FRAMES "frames"
 #define NODES "nodes"
-#define OUTLINE "outline"
+#define SKELETON "outline"
 #define STATISTICS "statistics"
 #define MAPS "maps"
 
 struct worker {
     const struct reduction *reduction;
     const struct worker_group *workers;
-    struct plan plan;
+    struct aggregate_plan plan;
     struct statistics statistics;
-    struct unified unified; /* the others have only the outline */
+    struct unified_cct unified; /* the others have only the outline */
     struct block_writer *writer;
 
     /* The lead's alone. */
-    struct sampled sampled;
+    struct sampled_code sampled;
     struct input_node first;
     struct readers readers;
 };
@@ -33,9 +33,9 @@ static void worker_clear(struct worker *worker)
     input_node_clear(&worker->first);
     statistics_clear(&worker->statistics);
     slots_clear(&worker->plan.slots);
-    unified_clear(&worker->unified);
+    unify_clear(&worker->unified);
     sampled_clear(&worker->sampled);
-    survey_free(worker->plan.survey);
+    merge_free(worker->plan.merged);
 }
 
 bool prof_load_settings(struct settings *settings, const char *spec, struct error *error)
@@ -50,47 +50,48 @@ bool prof_load_settings(struct settings *settings, const char *spec, struct erro
     return true;
 }
 
-static bool send_survey(void *state, uint32_t from, struct error *error)
+static bool send_merged(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
-    const struct survey *survey = worker->plan.survey;
+    const struct merged_cct *merged = worker->plan.merged;
     g_autofree char *path = workers_file_path(worker->workers, FRAMES, from);
-    struct extent nodes = {survey->nodes->data, survey->nodes->len * sizeof(struct input)};
-    return survey_save(survey, path, error) &&
+    struct extent nodes = {merged->nodes->data, merged->nodes->len * sizeof(struct input)};
+    return merge_save(merged, path, error) &&
            workers_write_arrays(worker->workers, NODES, from, &nodes, 1, error);
 }
 
-static bool join_survey(void *state, uint32_t from, struct error *error)
+static bool join_merged(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
-    struct survey *survey = worker->plan.survey;
+    struct merged_cct *merged = worker->plan.merged;
     g_autofree char *path = workers_await_file(worker->workers, FRAMES, from);
     AUTO_BUFFER nodes = {0};
-    if (!survey_join(survey, path, error) ||
+    if (!merge_join(merged, path, error) ||
         !workers_read_arrays(worker->workers, NODES, from, (struct buffer *[]){&nodes}, 1, error))
         return false;
-    g_array_append_vals(survey->nodes, nodes.data, nodes.size / sizeof(struct input));
+    g_array_append_vals(merged->nodes, nodes.data, nodes.size / sizeof(struct input));
     return true;
 }
 
-static bool survey_all(struct worker *worker, struct error *error)
+static bool merge_all(struct worker *worker, struct error *error)
 {
     const struct worker_group *workers = worker->workers;
     const GArray *inputs = worker->reduction->inputs;
     uint32_t first = workers_share_start(workers, workers->index, inputs->len);
     uint32_t end = workers_share_start(workers, workers->index + 1, inputs->len);
-    return survey_nodes(worker->plan.survey, worker->plan.directory,
-                        (const struct input *)inputs->data + first, end - first, error) &&
-           workers_gather(workers, send_survey, join_survey, worker, error);
+    return merge_add_nodes(worker->plan.merged, worker->plan.directory,
+                           (const struct input *)inputs->data + first, end - first, error) &&
+           workers_gather(workers, send_merged, join_merged, worker, error);
 }
 
 /* A database is worth more than one that is made from what is left of its node files. */
-static bool loses_no_node(const struct survey *survey, const char *directory, struct error *error)
+static bool loses_no_node(const struct merged_cct *merged, const char *directory,
+                          struct error *error)
 {
     g_autoptr(Database) earlier = NULL;
     if (!database_open_to_replace(directory, &earlier, error))
         return false;
-    const char *lost = earlier ? inputs_find_missing(survey->nodes, earlier) : NULL;
+    const char *lost = earlier ? inputs_find_missing(merged->nodes, earlier) : NULL;
     return !lost || error_set(error, ENOENT,
                               "%s/%s is gone or damaged, so the database that was made with it is "
                               "kept; restore the file from the archive, or remove " RESULT_DATABASE
@@ -99,59 +100,61 @@ static bool loses_no_node(const struct survey *survey, const char *directory, st
 }
 
 /* Puts the whole run's survey in its final order. */
-static bool settle_survey(struct worker *worker, struct error *error)
+static bool order_merged(struct worker *worker, struct error *error)
 {
-    struct survey *survey = worker->plan.survey;
+    struct merged_cct *merged = worker->plan.merged;
     const char *directory = worker->plan.directory;
-    if (!loses_no_node(survey, directory, error) || !survey_check(survey, error))
+    if (!loses_no_node(merged, directory, error) || !merge_check(merged, error))
         return false;
-    survey_sort_nodes(survey);
+    merge_sort_nodes(merged);
     if (!input_node_open(&worker->first, directory,
-                         g_array_index(survey->nodes, struct input, 0).file, error))
+                         g_array_index(merged->nodes, struct input, 0).file, error))
         return false;
-    survey_sort_metrics(survey, worker->first.tables->info.spec);
+    merge_sort_metrics(merged, worker->first.tables->info.spec);
     return true;
 }
 
 static bool make_tree(struct worker *worker, struct error *error)
 {
-    struct survey *survey = worker->plan.survey;
+    struct merged_cct *merged = worker->plan.merged;
     const char *directory = worker->plan.directory;
     struct settings settings;
     if (!prof_load_settings(&settings, worker->first.tables->info.spec, error) ||
-        !sampled_find(&worker->sampled, survey, directory, worker->reduction->given, false, error))
+        !sampled_find(&worker->sampled, merged, directory, worker->reduction->given, false, error))
         return false;
     progress_stage("unifying the call trees", 0);
-    unify(&worker->unified, survey, &worker->sampled);
+    unify_cct(&worker->unified, merged, &worker->sampled);
     worker->readers = result_readers(directory);
     readers_intersect(&worker->readers, &worker->sampled.readers);
-    bool copied = sources_copy(directory, &worker->unified, survey, &settings,
-                               plan_start_epoch(&worker->plan), &worker->readers, error);
+    bool copied = sources_copy(directory, &worker->unified, merged, &settings,
+                               aggregate_start_epoch(&worker->plan), &worker->readers, error);
     /* The directory and the node files were made before anyone knew what would be sampled. */
     result_restrict(directory, &worker->readers);
     return copied;
 }
 
-static bool send_outline(const struct worker *worker, struct error *error)
+static bool send_skeleton(const struct worker *worker, struct error *error)
 {
-    const struct outline *outline = &worker->unified.outline;
+    const struct tree_skeleton *skeleton = &worker->unified.skeleton;
     const struct extent extents[] = {
-        {outline->parent, outline->context_count * sizeof(uint32_t)},
-        {outline->mpi_part, outline->context_count},
-        {outline->context_of, worker->plan.survey->frames.count * sizeof(uint32_t)}};
-    return workers_write_arrays(worker->workers, OUTLINE, 0, extents, G_N_ELEMENTS(extents), error);
+        {skeleton->parent, skeleton->context_count * sizeof(uint32_t)},
+        {skeleton->mpi_part, skeleton->context_count},
+        {skeleton->context_of, worker->plan.merged->frames.count * sizeof(uint32_t)}};
+    return workers_write_arrays(worker->workers, SKELETON, 0, extents, G_N_ELEMENTS(extents),
+                                error);
 }
 
-static bool receive_outline(struct worker *worker, struct error *error)
+static bool receive_skeleton(struct worker *worker, struct error *error)
 {
     struct buffer parent = {0}, mpi_part = {0}, context_of = {0};
     struct buffer *const buffers[] = {&parent, &mpi_part, &context_of};
     bool ok =
-        workers_read_arrays(worker->workers, OUTLINE, 0, buffers, G_N_ELEMENTS(buffers), error);
-    worker->unified.outline = (struct outline){.context_count = parent.size / sizeof(uint32_t),
-                                               .parent = (uint32_t *)parent.data,
-                                               .mpi_part = mpi_part.data,
-                                               .context_of = (uint32_t *)context_of.data};
+        workers_read_arrays(worker->workers, SKELETON, 0, buffers, G_N_ELEMENTS(buffers), error);
+    worker->unified.skeleton =
+        (struct tree_skeleton){.context_count = parent.size / sizeof(uint32_t),
+                               .parent = (uint32_t *)parent.data,
+                               .mpi_part = mpi_part.data,
+                               .context_of = (uint32_t *)context_of.data};
     return ok;
 }
 
@@ -160,24 +163,24 @@ static bool lead_to_tree(struct worker *worker, struct error *error)
 {
     const struct worker_group *workers = worker->workers;
     bool alone = workers->count == 1;
-    return settle_survey(worker, error) &&
-           (alone || (send_survey(worker, 0, error) && workers->barrier(error))) &&
+    return order_merged(worker, error) &&
+           (alone || (send_merged(worker, 0, error) && workers->barrier(error))) &&
            make_tree(worker, error) &&
-           (alone || (send_outline(worker, error) && workers->barrier(error)));
+           (alone || (send_skeleton(worker, error) && workers->barrier(error)));
 }
 
 static bool follow_to_tree(struct worker *worker, struct error *error)
 {
-    survey_free(worker->plan.survey);
-    worker->plan.survey = survey_new();
-    return worker->workers->barrier(error) && join_survey(worker, 0, error) &&
-           worker->workers->barrier(error) && receive_outline(worker, error);
+    merge_free(worker->plan.merged);
+    worker->plan.merged = merge_new();
+    return worker->workers->barrier(error) && join_merged(worker, 0, error) &&
+           worker->workers->barrier(error) && receive_skeleton(worker, error);
 }
 
 static bool agree_on_tree(struct worker *worker, struct error *error)
 {
     return (worker->workers->index == 0 ? lead_to_tree : follow_to_tree)(worker, error) &&
-           slots_init(&worker->plan.slots, worker->plan.survey, worker->plan.outline, error);
+           slots_init(&worker->plan.slots, worker->plan.merged, worker->plan.skeleton, error);
 }
 
 static bool send_statistics(void *state, uint32_t from, struct error *error)
@@ -218,13 +221,13 @@ static bool begin_output(struct worker *worker, struct error *error)
     return true;
 }
 
-static bool measure_all(struct worker *worker, struct error *error)
+static bool aggregate_all(struct worker *worker, struct error *error)
 {
     const struct worker_group *workers = worker->workers;
-    const struct plan *plan = &worker->plan;
+    const struct aggregate_plan *plan = &worker->plan;
     statistics_init(&worker->statistics, plan->slots.count);
-    uint32_t count = plan->survey->nodes->len;
-    return measure_nodes(
+    uint32_t count = plan->merged->nodes->len;
+    return aggregate_nodes(
                &worker->statistics, plan, workers_share_start(workers, workers->index, count),
                workers_share_start(workers, workers->index + 1, count), worker->writer, error) &&
            (workers->index == 0 || blocks_seal(worker->writer, error)) &&
@@ -248,10 +251,10 @@ bool prof_reduce(const struct reduction *reduction, struct error *error)
         .reduction = reduction,
         .workers = &reduction->workers,
         .plan = {.directory = reduction->directory,
-                 .survey = survey_new(),
-                 .outline = &worker.unified.outline},
+                 .merged = merge_new(),
+                 .skeleton = &worker.unified.skeleton},
     };
-    return survey_all(&worker, error) && agree_on_tree(&worker, error) &&
-           begin_output(&worker, error) && measure_all(&worker, error) &&
+    return merge_all(&worker, error) && agree_on_tree(&worker, error) &&
+           begin_output(&worker, error) && aggregate_all(&worker, error) &&
            (reduction->workers.index != 0 || end_database(&worker, error));
 }

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Starts as {0}. A position that was passed over counts as 0. */
-struct tally {
+struct running_stats {
     unsigned __int128 squares;
     uint64_t minimum, maximum;
     uint32_t at_minimum, at_maximum;
@@ -13,35 +13,37 @@ struct tally {
 };
 
 /* Counts the positions from `next` up to `end`. */
-static inline void tally_skip_to(struct tally *tally, uint32_t end)
+static inline void running_stats_skip_to(struct running_stats *stats, uint32_t end)
 {
-    if (tally->next < end && tally->minimum) {
-        tally->minimum = 0;
-        tally->at_minimum = tally->next;
+    if (stats->next < end && stats->minimum) {
+        stats->minimum = 0;
+        stats->at_minimum = stats->next;
     }
 }
 
 /* `part`, which is not empty, counts its positions from `offset`, which is not before `next`. */
-static inline void tally_join(struct tally *tally, const struct tally *part, uint32_t offset)
+static inline void running_stats_join(struct running_stats *stats, const struct running_stats *part,
+                                      uint32_t offset)
 {
-    tally_skip_to(tally, offset);
-    if (offset == 0 || part->minimum < tally->minimum) {
-        tally->minimum = part->minimum;
-        tally->at_minimum = offset + part->at_minimum;
+    running_stats_skip_to(stats, offset);
+    if (offset == 0 || part->minimum < stats->minimum) {
+        stats->minimum = part->minimum;
+        stats->at_minimum = offset + part->at_minimum;
     }
-    if (part->maximum > tally->maximum) {
-        tally->maximum = part->maximum;
-        tally->at_maximum = offset + part->at_maximum;
+    if (part->maximum > stats->maximum) {
+        stats->maximum = part->maximum;
+        stats->at_maximum = offset + part->at_maximum;
     }
-    tally->squares += part->squares;
-    tally->next = offset + part->next;
+    stats->squares += part->squares;
+    stats->next = offset + part->next;
 }
 
-static inline void tally_add(struct tally *tally, uint64_t amount, uint32_t position)
+static inline void running_stats_add(struct running_stats *stats, uint64_t amount,
+                                     uint32_t position)
 {
-    struct tally one = {.squares = (unsigned __int128)amount * amount,
-                        .minimum = amount,
-                        .maximum = amount,
-                        .next = 1};
-    tally_join(tally, &one, position);
+    struct running_stats one = {.squares = (unsigned __int128)amount * amount,
+                                .minimum = amount,
+                                .maximum = amount,
+                                .next = 1};
+    running_stats_join(stats, &one, position);
 }

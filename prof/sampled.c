@@ -15,24 +15,24 @@ char *sampled_binary_copy_path(const char *directory, const char *id)
 }
 
 /* A sampled address, however many frames have it. */
-struct site {
+struct sampled_address {
     uint64_t address;
     uint32_t number;
 };
 
-struct module_sites {
+struct module_addresses {
     GArray *sites;     /* by address */
     GArray *addresses; /* the same, as uint64_t */
 };
 
-struct sites {
-    struct module_sites *modules;
+struct sampled_addresses {
+    struct module_addresses *modules;
     uint32_t module_count;
     uint32_t count;
     uint32_t *of_frame; /* 0 for a frame that has none */
 };
 
-static void sites_clear(struct sites *sites)
+static void sites_clear(struct sampled_addresses *sites)
 {
     for (uint32_t m = 0; m < sites->module_count; m++) {
         g_array_unref(sites->modules[m].sites);
@@ -42,49 +42,53 @@ static void sites_clear(struct sites *sites)
     g_free(sites->of_frame);
 }
 
-static void number_sites(struct sites *sites, const struct survey *survey)
+static void number_sites(struct sampled_addresses *sites, const struct merged_cct *merged)
 {
-    g_autofree bool *live = survey_live_frames(survey);
+    g_autofree bool *live = merge_live_frames(merged);
     struct frame_tree distinct;
     frame_tree_init(&distinct);
-    for (uint32_t f = 1; f < survey->frames.count; f++) {
-        struct node_context frame = survey->frames.contexts[f];
+    for (uint32_t f = 1; f < merged->frames.count; f++) {
+        struct node_context frame = merged->frames.contexts[f];
         frame.parent = ROOT_CONTEXT;
         if (live[f] && frame.module != NAMED_MODULE)
             sites->of_frame[f] = frame_tree_add(&distinct, frame);
     }
     for (uint32_t s = 1; s < distinct.count; s++)
         g_array_append_vals(sites->modules[distinct.contexts[s].module].sites,
-                            &(struct site){distinct.contexts[s].address, s}, 1);
+                            &(struct sampled_address){distinct.contexts[s].address, s}, 1);
     sites->count = distinct.count;
     frame_tree_clear(&distinct);
 }
 
-static struct sites gather_sites(const struct survey *survey)
+static struct sampled_addresses gather_sites(const struct merged_cct *merged)
 {
-    struct sites sites = {.modules = g_new(struct module_sites, survey->modules->len),
-                          .module_count = survey->modules->len,
-                          .of_frame = g_new0(uint32_t, survey->frames.count)};
+    struct sampled_addresses sites = {.modules =
+                                          g_new(struct module_addresses, merged->modules->len),
+                                      .module_count = merged->modules->len,
+                                      .of_frame = g_new0(uint32_t, merged->frames.count)};
     for (uint32_t m = 0; m < sites.module_count; m++)
-        sites.modules[m] = (struct module_sites){ARRAY_OF(struct site), ARRAY_OF(uint64_t)};
-    number_sites(&sites, survey);
+        sites.modules[m] =
+            (struct module_addresses){ARRAY_OF(struct sampled_address), ARRAY_OF(uint64_t)};
+    number_sites(&sites, merged);
     for (uint32_t m = 0; m < sites.module_count; m++) {
-        const struct module_sites *module = &sites.modules[m];
+        const struct module_addresses *module = &sites.modules[m];
         sort_by_address(module->sites);
         for (uint32_t s = 0; s < module->sites->len; s++)
             g_array_append_val(module->addresses,
-                               g_array_index(module->sites, struct site, s).address);
+                               g_array_index(module->sites, struct sampled_address, s).address);
     }
     return sites;
 }
 
 /* In order of address, the searches stay in the cache. */
-static void find_scopes(struct sampled *sampled, struct sites *sites, uint32_t frame_count)
+static void find_scopes(struct sampled_code *sampled, struct sampled_addresses *sites,
+                        uint32_t frame_count)
 {
     g_autofree uint32_t *scope_at = g_new0(uint32_t, sites->count);
     for (uint32_t m = 0; m < sites->module_count; m++)
         for (uint32_t s = 0; s < sites->modules[m].sites->len; s++) {
-            struct site site = g_array_index(sites->modules[m].sites, struct site, s);
+            struct sampled_address site =
+                g_array_index(sites->modules[m].sites, struct sampled_address, s);
             scope_at[site.number] = structure_find(sampled->of_module[m], site.address);
         }
     sampled->scope_of = g_steal_pointer(&sites->of_frame);
@@ -127,15 +131,16 @@ static GPtrArray *load_saved(const char *path)
     return bytes ? structures_load(bytes, path, NULL) : NULL;
 }
 
-static void analyse(struct sampled *sampled, const struct survey *survey, const char *directory,
-                    const struct module_sites *modules, const GArray *wanted)
+static void analyse(struct sampled_code *sampled, const struct merged_cct *merged,
+                    const char *directory, const struct module_addresses *modules,
+                    const GArray *wanted)
 {
     progress_stage("analysing the sampled code", 0);
     g_autofree struct binary_request *requests = g_new0(struct binary_request, wanted->len);
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t w = 0; w < wanted->len; w++) {
         uint32_t m = g_array_index(wanted, uint32_t, w);
-        const struct node_module *module = &g_array_index(survey->modules, struct node_module, m);
+        const struct node_module *module = &g_array_index(merged->modules, struct node_module, m);
         const GArray *list = modules[m].addresses;
         char *copy = sampled_binary_copy_path(directory, module->id);
         g_ptr_array_add(copies, copy);
@@ -156,7 +161,7 @@ static void analyse(struct sampled *sampled, const struct survey *survey, const 
     }
 }
 
-static bool save(const struct sampled *sampled, uint32_t module_count, const char *path,
+static bool save(const struct sampled_code *sampled, uint32_t module_count, const char *path,
                  struct error *error)
 {
     g_autoptr(GPtrArray) structures = g_ptr_array_new();
@@ -167,39 +172,39 @@ static bool save(const struct sampled *sampled, uint32_t module_count, const cha
 }
 
 /* `chosen` has for each module one of `given`, or NULL. */
-static void take_given(struct sampled *sampled, struct survey *survey, const GPtrArray *given,
-                       struct structure *const *chosen)
+static void take_given(struct sampled_code *sampled, struct merged_cct *merged,
+                       const GPtrArray *given, struct structure *const *chosen)
 {
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
-    for (uint32_t m = 0; m < survey->modules->len; m++)
+    for (uint32_t m = 0; m < merged->modules->len; m++)
         if (chosen[m] && g_hash_table_add(used, chosen[m]))
             sampled->of_module[m] = chosen[m];
     for (uint32_t g = 0; g < given->len; g++)
         if (!g_hash_table_contains(used, given->pdata[g]))
-            survey_warn(survey,
-                        "a structure given with -S is unused: the run sampled no binary "
-                        "with the id %s",
-                        structure_id(given->pdata[g]));
+            merge_warn(merged,
+                       "a structure given with -S is unused: the run sampled no binary "
+                       "with the id %s",
+                       structure_id(given->pdata[g]));
 }
 
 /* The vDSO has no copy where a site forbids copies, and a user can do nothing about that. */
-static void pass_on_warnings(const struct sampled *sampled, struct survey *survey)
+static void pass_on_warnings(const struct sampled_code *sampled, struct merged_cct *merged)
 {
-    for (uint32_t m = 0; m < survey->modules->len; m++) {
-        const char *path = g_array_index(survey->modules, struct node_module, m).path;
+    for (uint32_t m = 0; m < merged->modules->len; m++) {
+        const char *path = g_array_index(merged->modules, struct node_module, m).path;
         const char *warning =
             sampled->of_module[m] ? structure_warning(sampled->of_module[m]) : NULL;
         if (warning && !g_str_equal(path, "[vdso]"))
-            survey_warn(survey, "%s", warning);
+            merge_warn(merged, "%s", warning);
     }
 }
 
-bool sampled_find(struct sampled *sampled, struct survey *survey, const char *directory,
+bool sampled_find(struct sampled_code *sampled, struct merged_cct *merged, const char *directory,
                   const GPtrArray *given, bool afresh, struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
-    __attribute__((cleanup(sites_clear))) struct sites sites = gather_sites(survey);
-    const struct module_sites *modules = sites.modules;
+    __attribute__((cleanup(sites_clear))) struct sampled_addresses sites = gather_sites(merged);
+    const struct module_addresses *modules = sites.modules;
     sampled->of_module = g_new0(struct structure *, sites.module_count);
     sampled->saved = load_saved(path);
     sampled->analysed = g_ptr_array_new_with_free_func((GDestroyNotify)structure_free);
@@ -209,7 +214,7 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
     g_autofree struct structure **from_given = g_new0(struct structure *, sites.module_count);
     g_autoptr(GArray) wanted = ARRAY_OF(uint32_t);
     for (uint32_t m = 0; m < sites.module_count; m++) {
-        const char *id = g_array_index(survey->modules, struct node_module, m).id;
+        const char *id = g_array_index(merged->modules, struct node_module, m).id;
         from_given[m] = find_covering(given_by_id, id, modules[m].addresses);
         if (!modules[m].addresses->len)
             continue;
@@ -218,7 +223,7 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
             g_array_append_val(wanted, m);
     }
     if (wanted->len) {
-        analyse(sampled, survey, directory, modules, wanted);
+        analyse(sampled, merged, directory, modules, wanted);
         struct readers readers = result_readers(directory);
         structures_limit_readers(sampled->analysed, &readers);
         if (sampled->saved)
@@ -227,16 +232,16 @@ bool sampled_find(struct sampled *sampled, struct survey *survey, const char *di
             return false;
     }
     if (given)
-        take_given(sampled, survey, given, from_given);
+        take_given(sampled, merged, given, from_given);
     for (uint32_t m = 0; m < sites.module_count; m++)
         if (sampled->of_module[m])
             readers_intersect(&sampled->readers, structure_readers(sampled->of_module[m]));
-    pass_on_warnings(sampled, survey);
-    find_scopes(sampled, &sites, survey->frames.count);
+    pass_on_warnings(sampled, merged);
+    find_scopes(sampled, &sites, merged->frames.count);
     return true;
 }
 
-void sampled_clear(struct sampled *sampled)
+void sampled_clear(struct sampled_code *sampled)
 {
     g_free(sampled->of_module);
     g_free(sampled->scope_of);
@@ -247,15 +252,15 @@ void sampled_clear(struct sampled *sampled)
 GPtrArray *sampled_analyse(const char *directory, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, error);
-    g_autoptr(Survey) survey = survey_new();
-    __attribute__((cleanup(sampled_clear))) struct sampled sampled = {0};
+    g_autoptr(MergedCct) merged = merge_new();
+    __attribute__((cleanup(sampled_clear))) struct sampled_code sampled = {0};
     if (!inputs ||
-        !survey_nodes(survey, directory, (struct input *)inputs->data, inputs->len, error) ||
-        !survey_check(survey, error) ||
-        !sampled_find(&sampled, survey, directory, NULL, true, error))
+        !merge_add_nodes(merged, directory, (struct input *)inputs->data, inputs->len, error) ||
+        !merge_check(merged, error) ||
+        !sampled_find(&sampled, merged, directory, NULL, true, error))
         return NULL;
-    for (uint32_t w = 0; w < survey->warnings->len; w++)
-        message_print("%s", (const char *)survey->warnings->pdata[w]);
+    for (uint32_t w = 0; w < merged->warnings->len; w++)
+        message_print("%s", (const char *)merged->warnings->pdata[w]);
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
     GPtrArray *saved = load_saved(path);
     struct readers readers = result_readers(directory);

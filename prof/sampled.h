@@ -7,18 +7,18 @@
 #include "struct/struct.h"
 
 /* Starts as {0}. */
-struct sampled {
+struct sampled_code {
     struct structure **of_module; /* by module of the survey; NULL where it has no address */
     uint32_t *scope_of;           /* for each live frame with an address, its innermost scope */
     GPtrArray *saved, *analysed;  /* own the structures */
     struct readers readers;       /* who may read those of `of_module` */
 };
-void sampled_clear(struct sampled *sampled);
+void sampled_clear(struct sampled_code *sampled);
 
 /* For each binary, takes the structure from `given` (which may be NULL), else the one saved in the
  * result if that covers all addresses and `afresh` is false, else analyses the binary. The
  * structures' warnings go to the survey. */
-bool sampled_find(struct sampled *sampled, struct survey *survey, const char *directory,
+bool sampled_find(struct sampled_code *sampled, struct merged_cct *merged, const char *directory,
                   const GPtrArray *given, bool afresh, struct error *error);
 
 /* All of `struct DIR`. Says the warnings. The array owns its struct structure. */

@@ -7,70 +7,70 @@ enum { ROW_CELLS = 4 << 20, MIN_ROWS = 32 };
 
 /* The lowest threshold that leaves at most `most` slots above it: the sum that comes next after
  * that many greater ones. It is found a byte at a time, from the top. */
-static uint64_t row_threshold(const struct slot *slots, uint32_t count, uint32_t most)
+static uint64_t row_threshold(const struct stat_slot *slots, uint32_t count, uint32_t max_rows)
 {
     uint64_t threshold = 0;
-    for (int shift = 56; count > most && shift >= 0; shift -= 8) {
+    for (int shift = 56; count > max_rows && shift >= 0; shift -= 8) {
         uint32_t counts[256] = {0}, byte = 255;
         for (uint32_t s = 0; s < count; s++)
             if ((slots[s].sum ^ threshold) >> shift >> 8 == 0)
                 counts[slots[s].sum >> shift & 0xff]++;
-        for (; counts[byte] <= most; byte--)
-            most -= counts[byte];
+        for (; counts[byte] <= max_rows; byte--)
+            max_rows -= counts[byte];
         threshold |= (uint64_t)byte << shift;
     }
     return threshold;
 }
 
 static void add_slots(struct slots *slots, struct metric_slots *metric,
-                      const struct outline *outline, const uint64_t *inclusive)
+                      const struct tree_skeleton *skeleton, const uint64_t *inclusive)
 {
-    uint32_t *slot_of = metric->slot_of = g_new(uint32_t, outline->context_count);
+    uint32_t *slot_of = metric->slot_of = g_new(uint32_t, skeleton->context_count);
     metric->first_slot = slots->count;
     metric->slot_count =
-        number_slots(slot_of, inclusive, outline->parent, outline->context_count, 0);
-    slots->slots = g_renew(struct slot, slots->slots, slots->count + metric->slot_count + 1);
-    for (uint32_t c = 0; c < outline->context_count; c++) {
+        database_number_slots(slot_of, inclusive, skeleton->parent, skeleton->context_count, 0);
+    slots->slots = g_renew(struct stat_slot, slots->slots, slots->count + metric->slot_count + 1);
+    for (uint32_t c = 0; c < skeleton->context_count; c++) {
         if (slot_of[c] == NO_SLOT)
             continue;
         slot_of[c] += metric->first_slot;
         if (slot_of[c] == slots->count)
-            slots->slots[slots->count++] = (struct slot){
-                .sum = inclusive[c], .parent = c ? slot_of[outline->parent[c]] : NO_SLOT};
+            slots->slots[slots->count++] = (struct stat_slot){
+                .sum = inclusive[c], .parent = c ? slot_of[skeleton->parent[c]] : NO_SLOT};
     }
 }
 
-static void add_rows(struct slots *slots, struct metric_slots *metric, uint32_t most)
+static void add_rows(struct slots *slots, struct metric_slots *metric, uint32_t max_rows)
 {
-    struct slot *own = slots->slots + metric->first_slot;
-    metric->row_threshold = row_threshold(own, metric->slot_count, most);
+    struct stat_slot *own = slots->slots + metric->first_slot;
+    metric->row_threshold = row_threshold(own, metric->slot_count, max_rows);
     metric->first_row = slots->row_count;
     for (uint32_t s = 0; s < metric->slot_count; s++)
         own[s].row = own[s].sum > metric->row_threshold ? slots->row_count++ : NO_SLOT;
     metric->row_count = slots->row_count - metric->first_row;
 }
 
-bool slots_init(struct slots *slots, const struct survey *survey, const struct outline *outline,
-                struct error *error)
+bool slots_init(struct slots *slots, const struct merged_cct *merged,
+                const struct tree_skeleton *skeleton, struct error *error)
 {
-    if (outline->context_count > DB_MAX_CONTEXTS ||
-        (uint64_t)outline->context_count * survey->metrics->len > DB_MAX_CELLS)
+    if (skeleton->context_count > DB_MAX_CONTEXTS ||
+        (uint64_t)skeleton->context_count * merged->metrics->len > DB_MAX_CELLS)
         return error_set(error, EOVERFLOW, "the run has too many contexts (%u) for its %u metrics",
-                         outline->context_count, survey->metrics->len);
+                         skeleton->context_count, merged->metrics->len);
     uint64_t rank_count = 1;
-    for (uint32_t n = 0; n < survey->nodes->len; n++)
-        rank_count += g_array_index(survey->nodes, struct input, n).task_count;
+    for (uint32_t n = 0; n < merged->nodes->len; n++)
+        rank_count += g_array_index(merged->nodes, struct input, n).task_count;
 
-    slots->metric_count = survey->metrics->len;
+    slots->metric_count = merged->metrics->len;
     slots->metrics = g_new0(struct metric_slots, slots->metric_count);
     for (uint32_t m = 0; m < slots->metric_count; m++) {
-        g_autofree uint64_t *inclusive = outline_self(outline, survey, m);
-        if (!accumulate_subtrees(inclusive, outline->parent, outline->context_count) ||
+        g_autofree uint64_t *inclusive = unify_self_values(skeleton, merged, m);
+        if (!database_accumulate(inclusive, skeleton->parent, skeleton->context_count) ||
             inclusive[ROOT_CONTEXT] == UINT64_MAX)
             return error_set(error, EOVERFLOW,
                              "the sum of %s over all threads does not fit in 64 bits",
-                             g_array_index(survey->metrics, struct metric, m).name);
-        add_slots(slots, &slots->metrics[m], outline, inclusive);
+                             g_array_index(merged->metrics, struct metric, m).name);
+        add_slots(slots, &slots->metrics[m], skeleton, inclusive);
         add_rows(slots, &slots->metrics[m],
                  MAX(MIN_ROWS, ROW_CELLS / slots->metric_count / rank_count));
     }

@@ -12,7 +12,7 @@
 #include "common/util/progress.h"
 
 enum {
-    LARGEST_SOURCE = 8 << 20,
+    MAX_SOURCE_SIZE = 8 << 20,
     MAX_STORED = 64 << 20, /* compressed */
     CLOCK_SLACK = 2,       /* seconds between a file server and a node */
 };
@@ -39,32 +39,32 @@ static bool read_source(const char *path, struct buffer *text, time_t *changed,
     g_autofree char *real = realpath(path, NULL);
     struct stat status;
     if (!real || !has_source_name(real) || stat(real, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size > LARGEST_SOURCE || !buffer_reserve(text, status.st_size + 1))
+        status.st_size > MAX_SOURCE_SIZE || !buffer_reserve(text, status.st_size + 1))
         return false;
-    int file = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-    if (file < 0)
+    int fd = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    if (fd < 0)
         return false;
-    ssize_t size = TEMP_FAILURE_RETRY(read(file, text->data, status.st_size));
+    ssize_t size = TEMP_FAILURE_RETRY(read(fd, text->data, status.st_size));
     struct stat after;
     /* Text that was rewritten meanwhile could be part old and part new. */
-    bool is_whole = size > 0 && size == status.st_size && fstat(file, &after) == 0 &&
+    bool is_whole = size > 0 && size == status.st_size && fstat(fd, &after) == 0 &&
                     after.st_size == size &&
                     clock_from_timespec(after.st_mtim) == clock_from_timespec(status.st_mtim);
-    readers_limit_by_path(readers, real, file);
-    close(file);
+    readers_limit_by_path(readers, real, fd);
+    close(fd);
     text->size = status.st_size;
     *changed = status.st_mtime;
     return is_whole && !memchr(text->data, 0, size);
 }
 
-struct copier {
+struct source_copier {
     struct block_file earlier;
     char *source_map; /* in the form of source_locate */
     time_t start;
 };
 
 /* A system header is as new as its package, which says nothing of a change. */
-static bool is_newer(const struct copier *copier, const char *path, time_t changed,
+static bool is_newer(const struct source_copier *copier, const char *path, time_t changed,
                      const char *binary)
 {
     struct stat status;
@@ -76,7 +76,7 @@ static bool is_newer(const struct copier *copier, const char *path, time_t chang
 /* Encodes the file's block, if it gets one. `binary` is as in `named_by`; with NULL the file is
  * not looked for. Limits `readers` if it takes new text. Returns whether the text is newer
  * than the binary. */
-static bool copy_file(const struct copier *copier, const char *file, const char *binary,
+static bool copy_file(const struct source_copier *copier, const char *file, const char *binary,
                       struct buffer *block, struct readers *readers)
 {
     g_autofree char *name = g_utf8_make_valid(file, -1);
@@ -88,12 +88,12 @@ static bool copy_file(const struct copier *copier, const char *file, const char 
 
     AUTO_BUFFER kept = {0};
     const struct block *old =
-        block_file_find(&copier->earlier, SOURCE_TEXT, source_key(name), NULL);
+        block_file_find(&copier->earlier, SOURCE_TEXT, database_source_key(name), NULL);
     if (old && block_file_read(&copier->earlier, old, &kept, NULL)) {
         buffer_put(block, old->encoded, old->encoded_size);
         found = found && kept.size == text.size && memcmp(kept.data, text.data, text.size) == 0;
     } else if (found) {
-        block_encode(block, SOURCE_TEXT, source_key(name), text.data, text.size);
+        block_encode(block, SOURCE_TEXT, database_source_key(name), text.data, text.size);
         *readers = of_text;
     }
     return found && is_newer(copier, path, changed, binary);
@@ -105,20 +105,20 @@ static char *join_source_map(const struct settings *settings)
     return length ? g_strdelimit(g_strndup(settings->source_map, length - 1), "\n", ':') : NULL;
 }
 
-static void warn_of_newer(struct survey *survey, const char *first, uint32_t count)
+static void warn_of_newer(struct merged_cct *merged, const char *first, uint32_t count)
 {
     if (count == 1)
-        survey_warn(survey, "%s is newer than its binary, so its lines may have moved", first);
+        merge_warn(merged, "%s is newer than its binary, so its lines may have moved", first);
     if (count > 1)
-        survey_warn(survey,
-                    "%s and %u more source files are newer than their binaries, so their "
-                    "lines may have moved",
-                    first, count - 1);
+        merge_warn(merged,
+                   "%s and %u more source files are newer than their binaries, so their "
+                   "lines may have moved",
+                   first, count - 1);
 }
 
 /* Who may read the copies is known only after the last, so they wait in `blocks`. */
-static void encode_sources(GPtrArray *blocks, const struct copier *copier,
-                           const struct unified *unified, struct survey *survey,
+static void encode_sources(GPtrArray *blocks, const struct source_copier *copier,
+                           const struct unified_cct *unified, struct merged_cct *merged,
                            struct readers *readers)
 {
     const struct readers at_start = *readers;
@@ -134,8 +134,8 @@ static void encode_sources(GPtrArray *blocks, const struct copier *copier,
                                &block, &of_file);
 #pragma omp ordered
         if (stored + block.size > MAX_STORED) {
-            survey_warn(survey, "some source files were not copied: together they pass %d MiB",
-                        MAX_STORED >> 20);
+            merge_warn(merged, "some source files were not copied: together they pass %d MiB",
+                       MAX_STORED >> 20);
         } else {
             g_ptr_array_add(blocks, g_bytes_new(block.data, block.failed ? 0 : block.size));
             stored += block.size;
@@ -145,25 +145,26 @@ static void encode_sources(GPtrArray *blocks, const struct copier *copier,
         }
         progress_advance();
     }
-    warn_of_newer(survey, first_newer, newer_count);
+    warn_of_newer(merged, first_newer, newer_count);
 }
 
-bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
-                  const struct settings *settings, uint64_t start_epoch, struct readers *readers,
-                  struct error *error)
+bool sources_copy(const char *directory, const struct unified_cct *unified,
+                  struct merged_cct *merged, const struct settings *settings, uint64_t start_epoch,
+                  struct readers *readers, struct error *error)
 {
     /* Somebody else's measurements could name any file, and that user could read the copy. */
     if (!settings->copy_sources || !inputs_owned_by_user(directory))
         return true;
     g_autofree char *path = g_build_filename(directory, RESULT_SOURCES, NULL);
     g_autofree char *source_map = join_source_map(settings);
-    struct copier copier = {.source_map = source_map, .start = (time_t)(start_epoch / SECOND)};
+    struct source_copier copier = {.source_map = source_map,
+                                   .start = (time_t)(start_epoch / SECOND)};
     g_autoptr(GBytes) earlier = file_map(path, NULL);
     if (earlier)
         block_file_open(&copier.earlier, g_bytes_get_data(earlier, NULL), g_bytes_get_size(earlier),
                         SOURCES_KIND, path, NULL);
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    encode_sources(blocks, &copier, unified, survey, readers);
+    encode_sources(blocks, &copier, unified, merged, readers);
     block_file_close(&copier.earlier);
 
     g_autoptr(BlockWriter) writer = blocks_create(path, SOURCES_KIND, readers, error);

@@ -9,6 +9,6 @@
  * A copy that the result has already is kept, since it is from nearer the run. Nothing is copied
  * into another user's result. Warnings go to the survey. `start_epoch` is when the run began.
  * `readers` comes as those of the result, and is limited to those of the files that are copied. */
-bool sources_copy(const char *directory, const struct unified *unified, struct survey *survey,
-                  const struct settings *settings, uint64_t start_epoch, struct readers *readers,
-                  struct error *error);
+bool sources_copy(const char *directory, const struct unified_cct *unified,
+                  struct merged_cct *merged, const struct settings *settings, uint64_t start_epoch,
+                  struct readers *readers, struct error *error);

@@ -3,15 +3,15 @@
 void statistics_init(struct statistics *statistics, uint32_t slot_count)
 {
     for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++)
-        statistics->tallies[over] = g_new0(struct tally, slot_count + 1);
+        statistics->slot_stats[over] = g_new0(struct running_stats, slot_count + 1);
 }
 
 void statistics_clear(struct statistics *statistics)
 {
-    g_free(statistics->tallies[OVER_RANKS]);
-    g_free(statistics->tallies[OVER_STREAMS]);
+    g_free(statistics->slot_stats[OVER_RANKS]);
+    g_free(statistics->slot_stats[OVER_STREAMS]);
     buffer_free(&statistics->cells);
-    buffer_free(&statistics->rosters);
+    buffer_free(&statistics->node_blocks);
 }
 
 static void append(struct buffer *to, const void *bytes, size_t size)
@@ -26,42 +26,43 @@ void statistics_join(struct statistics *statistics, const struct statistics *nex
 {
     enum { AHEAD = 16 };
     for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
-        struct tally *tallies = statistics->tallies[over];
+        struct running_stats *slot_stats = statistics->slot_stats[over];
         for (uint32_t i = 0; i < count; i++) {
             if (i + AHEAD < count)
-                __builtin_prefetch(&tallies[slot_of[i + AHEAD]]);
-            tally_join(&tallies[slot_of[i]], &next->tallies[over][i], statistics->count[over]);
+                __builtin_prefetch(&slot_stats[slot_of[i + AHEAD]]);
+            running_stats_join(&slot_stats[slot_of[i]], &next->slot_stats[over][i],
+                               statistics->count[over]);
         }
         statistics->count[over] += next->count[over];
     }
     append(&statistics->cells, next->cells.data, next->cells.size);
-    append(&statistics->rosters, next->rosters.data, next->rosters.size);
+    append(&statistics->node_blocks, next->node_blocks.data, next->node_blocks.size);
 }
 
 /* Most contexts of a large tree have a single amount, and so these differences are 0. */
-static void put_tally(struct buffer *out, const struct tally *tally)
+static void put_running_stats(struct buffer *out, const struct running_stats *stats)
 {
-    unsigned __int128 others = tally->squares - (unsigned __int128)tally->maximum * tally->maximum;
-    buffer_put_varint(out, tally->maximum);
-    buffer_put_varint(out, tally->at_maximum);
-    buffer_put_varint(out, tally->next - tally->at_maximum - 1);
-    buffer_put_varint(out, tally->minimum);
-    buffer_put_varint(out, tally->at_minimum);
+    unsigned __int128 others = stats->squares - (unsigned __int128)stats->maximum * stats->maximum;
+    buffer_put_varint(out, stats->maximum);
+    buffer_put_varint(out, stats->at_maximum);
+    buffer_put_varint(out, stats->next - stats->at_maximum - 1);
+    buffer_put_varint(out, stats->minimum);
+    buffer_put_varint(out, stats->at_minimum);
     buffer_put_varint(out, (uint64_t)others);
     buffer_put_varint(out, (uint64_t)(others >> 64));
 }
 
-static struct tally take_tally(struct cursor *in)
+static struct running_stats take_running_stats(struct cursor *in)
 {
-    struct tally tally;
-    tally.maximum = cursor_varint(in);
-    tally.at_maximum = cursor_varint(in);
-    tally.next = cursor_varint(in) + tally.at_maximum + 1;
-    tally.minimum = cursor_varint(in);
-    tally.at_minimum = cursor_varint(in);
-    tally.squares = (unsigned __int128)tally.maximum * tally.maximum + cursor_varint(in);
-    tally.squares += (unsigned __int128)cursor_varint(in) << 64;
-    return tally;
+    struct running_stats stats;
+    stats.maximum = cursor_varint(in);
+    stats.at_maximum = cursor_varint(in);
+    stats.next = cursor_varint(in) + stats.at_maximum + 1;
+    stats.minimum = cursor_varint(in);
+    stats.at_minimum = cursor_varint(in);
+    stats.squares = (unsigned __int128)stats.maximum * stats.maximum + cursor_varint(in);
+    stats.squares += (unsigned __int128)cursor_varint(in) << 64;
+    return stats;
 }
 
 static void put_cells(struct buffer *out, const struct buffer *cells)
@@ -86,14 +87,14 @@ void statistics_encode(struct buffer *out, const struct statistics *statistics, 
     buffer_put_varint(out, statistics->count[OVER_RANKS]);
     buffer_put_varint(out, statistics->count[OVER_STREAMS]);
     put_cells(out, &statistics->cells);
-    buffer_put_varint(out, statistics->rosters.size);
-    buffer_put(out, statistics->rosters.data, statistics->rosters.size);
+    buffer_put_varint(out, statistics->node_blocks.size);
+    buffer_put(out, statistics->node_blocks.data, statistics->node_blocks.size);
     for (uint32_t slot = 0, last = 0; slot < slot_count; slot++) {
-        if (!statistics->tallies[OVER_RANKS][slot].next)
+        if (!statistics->slot_stats[OVER_RANKS][slot].next)
             continue;
         buffer_put_varint(out, slot - last);
-        put_tally(out, &statistics->tallies[OVER_RANKS][slot]);
-        put_tally(out, &statistics->tallies[OVER_STREAMS][slot]);
+        put_running_stats(out, &statistics->slot_stats[OVER_RANKS][slot]);
+        put_running_stats(out, &statistics->slot_stats[OVER_STREAMS][slot]);
         last = slot;
     }
     if (out->failed)
@@ -104,13 +105,14 @@ void statistics_join_encoded(struct statistics *statistics, struct cursor next)
 {
     uint32_t rank_count = cursor_varint(&next), stream_count = cursor_varint(&next);
     take_cells(&statistics->cells, &next);
-    struct cursor rosters = cursor_record(&next);
-    append(&statistics->rosters, rosters.at, cursor_left(&rosters));
+    struct cursor node_blocks = cursor_record(&next);
+    append(&statistics->node_blocks, node_blocks.at, cursor_left(&node_blocks));
     for (uint32_t slot = 0; cursor_left(&next);) {
         slot += cursor_varint(&next);
         for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++) {
-            struct tally tally = take_tally(&next);
-            tally_join(&statistics->tallies[over][slot], &tally, statistics->count[over]);
+            struct running_stats stats = take_running_stats(&next);
+            running_stats_join(&statistics->slot_stats[over][slot], &stats,
+                               statistics->count[over]);
         }
     }
     statistics->count[OVER_RANKS] += rank_count;

@@ -7,10 +7,10 @@
 
 /* Starts as {0}. */
 struct statistics {
-    uint32_t count[2];        /* of ranks and streams, by enum spread_over */
-    struct tally *tallies[2]; /* by enum spread_over, and slot */
-    struct buffer cells;      /* uint64_t by rank, then row */
-    struct buffer rosters;    /* the nodes' DB_NODE blocks, encoded */
+    uint32_t count[2];                   /* of ranks and streams, by enum spread_over */
+    struct running_stats *slot_stats[2]; /* by enum spread_over, and slot */
+    struct buffer cells;                 /* uint64_t by rank, then row */
+    struct buffer node_blocks;           /* the nodes' DB_NODE blocks, encoded */
 };
 
 void statistics_init(struct statistics *statistics, uint32_t slot_count);

@@ -5,19 +5,19 @@
 #include "common/database/activity.h"
 
 /* A scope of a binary's structure, small enough that a chain of them is in the cache. */
-struct link {
+struct scope_link {
     uint32_t parent;
     uint32_t scope; /* the unified one; 0 until it is used */
 };
 
-struct builder {
-    struct unified *unified;
-    const struct survey *survey;
-    const struct sampled *sampled;
+struct unifier {
+    struct unified_cct *unified;
+    const struct merged_cct *merged;
+    const struct sampled_code *sampled;
     struct frame_tree tree; /* a context's address is its scope */
     GHashTable *scopes, *files;
-    uint32_t *module_of; /* for each module of the survey; 0 until it is used */
-    struct link **links; /* for each module and scope of its structure */
+    uint32_t *module_of;       /* for each module of the survey; 0 until it is used */
+    struct scope_link **links; /* for each module and scope of its structure */
     GArray *chain;
 };
 
@@ -47,73 +47,73 @@ static int same_scope(const void *a, const void *b)
            strcmp(x->scope.name, y->scope.name) == 0;
 }
 
-static uint32_t intern_file(struct builder *builder, const char *file)
+static uint32_t intern_file(struct unifier *unifier, const char *file)
 {
     void *found;
-    if (g_hash_table_lookup_extended(builder->files, file, NULL, &found))
+    if (g_hash_table_lookup_extended(unifier->files, file, NULL, &found))
         return GPOINTER_TO_UINT(found);
-    GPtrArray *files = builder->unified->files;
-    g_hash_table_insert(builder->files, (char *)file, GUINT_TO_POINTER(files->len));
+    GPtrArray *files = unifier->unified->files;
+    g_hash_table_insert(unifier->files, (char *)file, GUINT_TO_POINTER(files->len));
     g_ptr_array_add(files, (char *)file);
-    g_ptr_array_add(builder->unified->named_by, NULL);
+    g_ptr_array_add(unifier->unified->named_by, NULL);
     return files->len - 1;
 }
 
-static uint32_t intern_module(struct builder *builder, uint32_t module)
+static uint32_t intern_module(struct unifier *unifier, uint32_t module)
 {
-    GArray *modules = builder->unified->modules;
-    if (module != NAMED_MODULE && !builder->module_of[module]) {
-        builder->module_of[module] = modules->len;
+    GArray *modules = unifier->unified->modules;
+    if (module != NAMED_MODULE && !unifier->module_of[module]) {
+        unifier->module_of[module] = modules->len;
         struct node_module entry =
-            g_array_index(builder->survey->modules, struct node_module, module);
+            g_array_index(unifier->merged->modules, struct node_module, module);
         g_array_append_vals(modules, &(struct db_module){entry.path, entry.id}, 1);
     }
-    return builder->module_of[module];
+    return unifier->module_of[module];
 }
 
 /* `around` is the context that the scope stands in. */
-static uint32_t intern_scope(struct builder *builder, const struct scope *scope, uint32_t module,
+static uint32_t intern_scope(struct unifier *unifier, const struct scope *scope, uint32_t module,
                              uint32_t around)
 {
-    GPtrArray *scopes = builder->unified->scopes;
-    const struct db_scope *outer = scopes->pdata[builder->tree.contexts[around].address];
+    GPtrArray *scopes = unifier->unified->scopes;
+    const struct db_scope *outer = scopes->pdata[unifier->tree.contexts[around].address];
     struct db_scope entry = {.scope = *scope,
-                             .module = intern_module(builder, module),
+                             .module = intern_module(unifier, module),
                              .function = outer->function,
-                             .file = intern_file(builder, scope->file)};
+                             .file = intern_file(unifier, scope->file)};
     if (scope->kind == SCOPE_INLINE || scope->kind == SCOPE_LINE)
         entry.scope.address = 0;
-    uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(builder->scopes, &entry));
+    uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(unifier->scopes, &entry));
     if (index)
         return index;
     if (!owner(&entry))
         entry.function = scopes->len;
     struct db_scope *kept = g_new(struct db_scope, 1);
     *kept = entry;
-    g_hash_table_insert(builder->scopes, kept, GUINT_TO_POINTER(scopes->len));
+    g_hash_table_insert(unifier->scopes, kept, GUINT_TO_POINTER(scopes->len));
     g_ptr_array_add(scopes, kept);
     return scopes->len - 1;
 }
 
-static uint32_t intern_analysed(struct builder *builder, const struct scope *scope, uint32_t module,
+static uint32_t intern_analysed(struct unifier *unifier, const struct scope *scope, uint32_t module,
                                 uint32_t around)
 {
-    uint32_t index = intern_scope(builder, scope, module, around);
-    const struct db_scope *entry = builder->unified->scopes->pdata[index];
-    builder->unified->named_by->pdata[entry->file] =
-        (char *)g_array_index(builder->survey->modules, struct node_module, module).path;
+    uint32_t index = intern_scope(unifier, scope, module, around);
+    const struct db_scope *entry = unifier->unified->scopes->pdata[index];
+    unifier->unified->named_by->pdata[entry->file] =
+        (char *)g_array_index(unifier->merged->modules, struct node_module, module).path;
     return index;
 }
 
-static uint32_t descend(struct builder *builder, uint32_t context, uint32_t scope)
+static uint32_t descend(struct unifier *unifier, uint32_t context, uint32_t scope)
 {
-    return frame_tree_add(&builder->tree,
+    return frame_tree_add(&unifier->tree,
                           (struct node_context){.parent = context, .address = scope});
 }
 
-static uint32_t expand_name(struct builder *builder, uint32_t context, uint64_t number)
+static uint32_t expand_name(struct unifier *unifier, uint32_t context, uint64_t number)
 {
-    const struct node_name *name = &g_array_index(builder->survey->names, struct node_name, number);
+    const struct node_name *name = &g_array_index(unifier->merged->names, struct node_name, number);
     struct scope scope = {
         .kind = context == ROOT_CONTEXT ? SCOPE_ENTRY : MAX(name->kind, SCOPE_FUNCTION),
         .name = name->name,
@@ -121,36 +121,36 @@ static uint32_t expand_name(struct builder *builder, uint32_t context, uint64_t 
         .line = name->line,
         .address = name->address,
     };
-    bool imported = builder->survey->imported;
+    bool imported = unifier->merged->imported;
     if (number < NODE_FIRST_NAME)
         scope.flags = scope_flags_of_frame(number);
     else if (imported)
         scope.flags = scope_derive_flags(&scope);
-    uint32_t index = intern_scope(builder, &scope, name->module, context);
+    uint32_t index = intern_scope(unifier, &scope, name->module, context);
 
     /* An import brings its own sources, and must not make us read this machine's files. */
-    const struct db_scope *entry = builder->unified->scopes->pdata[index];
-    void **named_by = &builder->unified->named_by->pdata[entry->file];
+    const struct db_scope *entry = unifier->unified->scopes->pdata[index];
+    void **named_by = &unifier->unified->named_by->pdata[entry->file];
     if (!imported && !*named_by)
         *named_by = "";
-    return descend(builder, context, index);
+    return descend(unifier, context, index);
 }
 
-static struct link *link_scopes(const struct structure *structure)
+static struct scope_link *link_scopes(const struct structure *structure)
 {
     uint32_t count = structure ? structure_scope_count(structure) : 0;
-    struct link *links = g_new(struct link, count);
+    struct scope_link *links = g_new(struct scope_link, count);
     for (uint32_t scope = 0; scope < count; scope++)
-        links[scope] = (struct link){.parent = structure_parent(structure, scope)};
+        links[scope] = (struct scope_link){.parent = structure_parent(structure, scope)};
     return links;
 }
 
-static uint32_t expand_scope(struct builder *builder, uint32_t context, uint32_t module,
+static uint32_t expand_scope(struct unifier *unifier, uint32_t context, uint32_t module,
                              uint32_t innermost)
 {
-    const struct structure *structure = builder->sampled->of_module[module];
-    struct link *links = builder->links[module];
-    GArray *chain = g_array_set_size(builder->chain, 0);
+    const struct structure *structure = unifier->sampled->of_module[module];
+    struct scope_link *links = unifier->links[module];
+    GArray *chain = g_array_set_size(unifier->chain, 0);
     for (uint32_t scope = innermost; scope != NO_SCOPE; scope = links[scope].parent)
         g_array_append_val(chain, scope);
 
@@ -158,23 +158,23 @@ static uint32_t expand_scope(struct builder *builder, uint32_t context, uint32_t
         uint32_t scope = g_array_index(chain, uint32_t, i);
         if (!links[scope].scope)
             links[scope].scope =
-                intern_analysed(builder, structure_scope(structure, scope), module, context);
-        context = descend(builder, context, links[scope].scope);
+                intern_analysed(unifier, structure_scope(structure, scope), module, context);
+        context = descend(unifier, context, links[scope].scope);
     }
     return context;
 }
 
 /* Children keep the order of their arrival. */
-static void number_in_preorder(struct unified *unified, const struct frame_tree *tree,
+static void number_in_preorder(struct unified_cct *unified, const struct frame_tree *tree,
                                uint32_t frame_count)
 {
     g_autofree uint32_t *size = g_new0(uint32_t, tree->count);
     for (uint32_t c = tree->count - 1; c > ROOT_CONTEXT; c--)
         size[tree->contexts[c].parent] += ++size[c];
 
-    struct outline *outline = &unified->outline;
-    outline->context_count = tree->count;
-    outline->parent = g_new0(uint32_t, tree->count);
+    struct tree_skeleton *skeleton = &unified->skeleton;
+    skeleton->context_count = tree->count;
+    skeleton->parent = g_new0(uint32_t, tree->count);
     unified->scope_of = g_new0(uint32_t, tree->count);
     g_autofree uint32_t *number = g_new0(uint32_t, tree->count);
     uint32_t *next_child = size; /* a context's size is used up by then */
@@ -184,14 +184,14 @@ static void number_in_preorder(struct unified *unified, const struct frame_tree 
         number[c] = next_child[parent];
         next_child[parent] += size[c];
         next_child[c] = number[c] + 1;
-        outline->parent[number[c]] = number[parent];
+        skeleton->parent[number[c]] = number[parent];
         unified->scope_of[number[c]] = tree->contexts[c].address;
     }
     for (uint32_t f = 0; f < frame_count; f++)
-        outline->context_of[f] = number[outline->context_of[f]];
+        skeleton->context_of[f] = number[skeleton->context_of[f]];
 }
 
-static void find_mpi(struct unified *unified)
+static void find_mpi(struct unified_cct *unified)
 {
     g_autofree struct db_scope *scopes = g_new(struct db_scope, unified->scopes->len);
     for (uint32_t s = 0; s < unified->scopes->len; s++)
@@ -200,78 +200,80 @@ static void find_mpi(struct unified *unified)
                                  .module_count = unified->modules->len,
                                  .scopes = scopes,
                                  .scope_count = unified->scopes->len,
-                                 .context_count = unified->outline.context_count,
-                                 .parent = unified->outline.parent,
+                                 .context_count = unified->skeleton.context_count,
+                                 .parent = unified->skeleton.parent,
                                  .scope_of = unified->scope_of};
-    unified->outline.mpi_part = activity_mpi_parts(&tree);
+    unified->skeleton.mpi_part = activity_mpi_parts(&tree);
 }
 
-static void start_tables(struct builder *builder)
+static void start_tables(struct unifier *unifier)
 {
-    struct unified *unified = builder->unified;
+    struct unified_cct *unified = unifier->unified;
     unified->scopes = g_ptr_array_new_with_free_func(g_free);
     unified->files = g_ptr_array_new();
     unified->named_by = g_ptr_array_new();
     unified->modules = g_array_new(false, false, sizeof(struct db_module));
     g_array_append_vals(unified->modules, &(struct db_module){"", ""}, 1);
-    intern_file(builder, "");
+    intern_file(unifier, "");
     struct db_scope *root = g_new0(struct db_scope, 1);
     root->scope = (struct scope){.kind = SCOPE_ROOT, .name = "", .file = ""};
     g_ptr_array_add(unified->scopes, root);
 }
 
-void unify(struct unified *unified, const struct survey *survey, const struct sampled *sampled)
+void unify_cct(struct unified_cct *unified, const struct merged_cct *merged,
+               const struct sampled_code *sampled)
 {
     g_autoptr(GHashTable) scopes = g_hash_table_new(hash_scope, same_scope);
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-    for (uint32_t m = 0; m < survey->modules->len; m++)
+    for (uint32_t m = 0; m < merged->modules->len; m++)
         g_ptr_array_add(links, link_scopes(sampled->of_module[m]));
-    g_autofree uint32_t *module_of = g_new0(uint32_t, survey->modules->len);
-    struct builder builder = {.unified = unified,
-                              .survey = survey,
+    g_autofree uint32_t *module_of = g_new0(uint32_t, merged->modules->len);
+    struct unifier unifier = {.unified = unified,
+                              .merged = merged,
                               .sampled = sampled,
                               .scopes = scopes,
                               .files = files,
                               .module_of = module_of,
-                              .links = (struct link **)links->pdata,
+                              .links = (struct scope_link **)links->pdata,
                               .chain = chain};
-    frame_tree_init(&builder.tree);
-    start_tables(&builder);
+    frame_tree_init(&unifier.tree);
+    start_tables(&unifier);
 
-    g_autofree bool *live = survey_live_frames(survey);
-    uint32_t *context_of = unified->outline.context_of = g_new0(uint32_t, survey->frames.count);
-    for (uint32_t f = 1; f < survey->frames.count; f++) {
-        const struct node_context *frame = &survey->frames.contexts[f];
+    g_autofree bool *live = merge_live_frames(merged);
+    uint32_t *context_of = unified->skeleton.context_of = g_new0(uint32_t, merged->frames.count);
+    for (uint32_t f = 1; f < merged->frames.count; f++) {
+        const struct node_context *frame = &merged->frames.contexts[f];
         uint32_t caller = context_of[frame->parent];
         if (!live[f])
             context_of[f] = caller;
         else if (frame->module == NAMED_MODULE)
-            context_of[f] = expand_name(&builder, caller, frame->address);
+            context_of[f] = expand_name(&unifier, caller, frame->address);
         else
-            context_of[f] = expand_scope(&builder, caller, frame->module, sampled->scope_of[f]);
+            context_of[f] = expand_scope(&unifier, caller, frame->module, sampled->scope_of[f]);
     }
-    g_clear_pointer(&builder.tree.table, g_free);
-    number_in_preorder(unified, &builder.tree, survey->frames.count);
-    frame_tree_clear(&builder.tree);
+    g_clear_pointer(&unifier.tree.table, g_free);
+    number_in_preorder(unified, &unifier.tree, merged->frames.count);
+    frame_tree_clear(&unifier.tree);
     find_mpi(unified);
 }
 
-uint64_t *outline_self(const struct outline *outline, const struct survey *survey, uint32_t metric)
+uint64_t *unify_self_values(const struct tree_skeleton *skeleton, const struct merged_cct *merged,
+                            uint32_t metric)
 {
-    uint64_t *self = g_new0(uint64_t, outline->context_count);
-    const GArray *sums = survey->sums->pdata[metric];
+    uint64_t *self = g_new0(uint64_t, skeleton->context_count);
+    const GArray *sums = merged->sums->pdata[metric];
     for (uint32_t f = 0; f < sums->len; f++)
-        add_saturating(&self[outline->context_of[f]], g_array_index(sums, uint64_t, f));
+        add_saturating(&self[skeleton->context_of[f]], g_array_index(sums, uint64_t, f));
     return self;
 }
 
-void unified_clear(struct unified *unified)
+void unify_clear(struct unified_cct *unified)
 {
-    g_free(unified->outline.parent);
-    g_free(unified->outline.mpi_part);
-    g_free(unified->outline.context_of);
+    g_free(unified->skeleton.parent);
+    g_free(unified->skeleton.mpi_part);
+    g_free(unified->skeleton.context_of);
     g_free(unified->scope_of);
     g_clear_pointer(&unified->scopes, g_ptr_array_unref);
     g_clear_pointer(&unified->named_by, g_ptr_array_unref);

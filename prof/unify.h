@@ -5,7 +5,7 @@
 #include "prof/sampled.h"
 
 /* What the second pass needs of the tree. */
-struct outline {
+struct tree_skeleton {
     uint32_t context_count;
     uint32_t *parent;
     uint8_t *mpi_part;    /* enum mpi_part */
@@ -13,8 +13,8 @@ struct outline {
 };
 
 /* Its strings belong to the survey and the structures. */
-struct unified {
-    struct outline outline;
+struct unified_cct {
+    struct tree_skeleton skeleton;
     uint32_t *scope_of;
     GPtrArray *scopes; /* struct db_scope */
     GPtrArray *files;
@@ -23,9 +23,11 @@ struct unified {
     GPtrArray *named_by;
     GArray *modules; /* struct db_module: those that the scopes are in */
 };
-void unified_clear(struct unified *unified);
+void unify_clear(struct unified_cct *unified);
 
-void unify(struct unified *unified, const struct survey *survey, const struct sampled *sampled);
+void unify_cct(struct unified_cct *unified, const struct merged_cct *merged,
+               const struct sampled_code *sampled);
 
 /* For each context the sum of one metric at the context itself. The caller frees it. */
-uint64_t *outline_self(const struct outline *outline, const struct survey *survey, uint32_t metric);
+uint64_t *unify_self_values(const struct tree_skeleton *skeleton, const struct merged_cct *merged,
+                            uint32_t metric);

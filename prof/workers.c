@@ -5,13 +5,13 @@
 #include "common/files/result.h"
 #include "common/util/error.h"
 
-#define PARCEL_KIND FOURCC('W', 'O', 'R', 'K')
-#define PARCEL_PIECE FOURCC('P', 'A', 'R', 'T') /* by array; an array's pieces are in order */
+#define MESSAGE_KIND FOURCC('W', 'O', 'R', 'K')
+#define MESSAGE_PIECE FOURCC('P', 'A', 'R', 'T') /* by array; an array's pieces are in order */
 
 enum {
     FAN_IN = 8,
     PIECE_SIZE = 1 << 20,
-    TIMEOUT_MS = 90000, /* NFS remembers for up to a minute that a file is not there */
+    FILE_TIMEOUT_MS = 90000, /* NFS remembers for up to a minute that a file is not there */
     POLL_MS = 20,
 };
 
@@ -39,7 +39,7 @@ char *workers_file_path(const struct worker_group *workers, const char *name, ui
 char *workers_await_file(const struct worker_group *workers, const char *name, uint32_t worker)
 {
     char *path = workers_file_path(workers, name, worker);
-    for (int waited = 0; waited < TIMEOUT_MS && access(path, F_OK) != 0; waited += POLL_MS) {
+    for (int waited = 0; waited < FILE_TIMEOUT_MS && access(path, F_OK) != 0; waited += POLL_MS) {
         /* Opening its folder makes NFS ask the server again. */
         GDir *folder = g_dir_open(workers->folder, 0, NULL);
         if (folder)
@@ -53,7 +53,7 @@ struct block_writer *workers_create_file(const struct worker_group *workers, con
                                          uint32_t worker, struct error *error)
 {
     g_autofree char *path = workers_file_path(workers, name, worker);
-    return blocks_create(path, PARCEL_KIND, &READERS_OWNER_ONLY, error);
+    return blocks_create(path, MESSAGE_KIND, &READERS_OWNER_ONLY, error);
 }
 
 static void encode_piece(struct buffer *out, const void *data, size_t first, size_t end)
@@ -68,7 +68,7 @@ bool workers_write_arrays(const struct worker_group *workers, const char *name, 
     if (!writer)
         return false;
     for (size_t e = 0; e < count; e++)
-        blocks_put_series(writer, (struct series){.type = PARCEL_PIECE,
+        blocks_put_series(writer, (struct series){.type = MESSAGE_PIECE,
                                                   .key = e,
                                                   .count = extents[e].size,
                                                   .chunk_size = PIECE_SIZE,
@@ -77,45 +77,45 @@ bool workers_write_arrays(const struct worker_group *workers, const char *name, 
     return blocks_seal(writer, error);
 }
 
-struct open_parcel {
+struct message_file {
     GBytes *bytes;
     struct block_file file;
 };
 
-static void close_parcel(struct open_parcel *parcel)
+static void message_close(struct message_file *message)
 {
-    block_file_close(&parcel->file);
-    g_bytes_unref(parcel->bytes);
+    block_file_close(&message->file);
+    g_bytes_unref(message->bytes);
 }
-#define AUTO_PARCEL __attribute__((cleanup(close_parcel))) struct open_parcel
+#define AUTO_MESSAGE __attribute__((cleanup(message_close))) struct message_file
 
-static bool open_parcel(struct open_parcel *parcel, const struct worker_group *workers,
-                        const char *name, uint32_t worker, struct error *error)
+static bool message_open(struct message_file *message, const struct worker_group *workers,
+                         const char *name, uint32_t worker, struct error *error)
 {
     g_autofree char *path = workers_await_file(workers, name, worker);
-    if (!(parcel->bytes = file_map(path, error)))
+    if (!(message->bytes = file_map(path, error)))
         return false;
-    return block_file_open(&parcel->file, g_bytes_get_data(parcel->bytes, NULL),
-                           g_bytes_get_size(parcel->bytes), PARCEL_KIND, path, error);
+    return block_file_open(&message->file, g_bytes_get_data(message->bytes, NULL),
+                           g_bytes_get_size(message->bytes), MESSAGE_KIND, path, error);
 }
 
 bool workers_read_arrays(const struct worker_group *workers, const char *name, uint32_t worker,
                          struct buffer *const *buffers, size_t count, struct error *error)
 {
-    AUTO_PARCEL parcel = {0};
+    AUTO_MESSAGE message = {0};
     AUTO_BUFFER piece = {0};
-    if (!open_parcel(&parcel, workers, name, worker, error))
+    if (!message_open(&message, workers, name, worker, error))
         return false;
     for (size_t b = 0; b < count; b++) {
         size_t piece_count;
-        const struct block *pieces = block_file_find(&parcel.file, PARCEL_PIECE, b, &piece_count);
+        const struct block *pieces = block_file_find(&message.file, MESSAGE_PIECE, b, &piece_count);
         for (size_t p = 0; p < piece_count; p++) {
-            if (!block_file_read(&parcel.file, &pieces[p], &piece, error))
+            if (!block_file_read(&message.file, &pieces[p], &piece, error))
                 return false;
             buffer_put(buffers[b], piece.data, piece.size);
         }
         if (buffers[b]->failed)
-            return error_set(error, ENOMEM, "cannot read %s: out of memory", parcel.file.name);
+            return error_set(error, ENOMEM, "cannot read %s: out of memory", message.file.name);
     }
     return true;
 }
@@ -123,11 +123,11 @@ bool workers_read_arrays(const struct worker_group *workers, const char *name, u
 bool workers_copy_blocks(const struct worker_group *workers, const char *name, uint32_t worker,
                          uint32_t type, struct block_writer *writer, struct error *error)
 {
-    AUTO_PARCEL parcel = {0};
-    if (!open_parcel(&parcel, workers, name, worker, error))
+    AUTO_MESSAGE message = {0};
+    if (!message_open(&message, workers, name, worker, error))
         return false;
     size_t count;
-    const struct block *blocks = block_file_all(&parcel.file, type, &count);
+    const struct block *blocks = block_file_all(&message.file, type, &count);
     for (size_t b = 0; b < count; b++)
         block_writer_put_encoded(writer, blocks[b].encoded, blocks[b].encoded_size);
     return true;

@@ -3,7 +3,7 @@
 enum { FIRST_CAPACITY = 32 };
 
 struct key_slot {
-    struct key key;
+    struct scope_key key;
     uint32_t value_plus_one;
 };
 
@@ -12,7 +12,7 @@ void key_table_free(struct key_table *table)
     g_free(table->slots);
 }
 
-static struct key_slot *slot_for(const struct key_table *table, struct key key)
+static struct key_slot *slot_for(const struct key_table *table, struct scope_key key)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     uint64_t hash = ((uint64_t)key.owner << 20 ^ key.line) * golden_ratio;
@@ -26,7 +26,7 @@ static struct key_slot *slot_for(const struct key_table *table, struct key key)
     }
 }
 
-uint32_t key_table_get(const struct key_table *table, struct key key)
+uint32_t key_table_get(const struct key_table *table, struct scope_key key)
 {
     return table->count ? slot_for(table, key)->value_plus_one - 1 : UINT32_MAX;
 }
@@ -42,7 +42,7 @@ static void grow(struct key_table *table)
     key_table_free(&old);
 }
 
-uint32_t key_table_set(struct key_table *table, struct key key, uint32_t value)
+uint32_t key_table_set(struct key_table *table, struct scope_key key, uint32_t value)
 {
     if (2 * table->count >= table->capacity)
         grow(table);

@@ -11,7 +11,7 @@
 #include <demangle.h> /* where Red Hat puts it */
 #endif
 
-enum { LONGEST_NAME = 2048 };
+enum { MAX_NAME = 2048 };
 
 struct demangling {
     GString *name;
@@ -24,7 +24,7 @@ static void append_piece(const char *piece, size_t size, void *data)
 {
     struct demangling *demangling = data;
     g_string_append_len(demangling->name, piece, (gssize)size);
-    if (demangling->name->len > LONGEST_NAME)
+    if (demangling->name->len > MAX_NAME)
         longjmp(demangling->stop, 1);
 }
 
@@ -32,7 +32,7 @@ static bool demangle_into(struct demangling *demangling, const char *symbol)
 {
     if (setjmp(demangling->stop) == 0)
         return cplus_demangle_v3_callback(symbol, DMGL_ANSI, append_piece, demangling);
-    g_string_append(g_string_truncate(demangling->name, LONGEST_NAME), "...");
+    g_string_append(g_string_truncate(demangling->name, MAX_NAME), "...");
     return true;
 }
 

@@ -9,7 +9,7 @@ struct structure *structure_new(void)
     struct structure *structure = g_new(struct structure, 1);
     *structure = (struct structure){
         .nodes = ARRAY_OF(struct scope_node),
-        .spans = ARRAY_OF(struct span),
+        .spans = ARRAY_OF(struct address_span),
         .elsewhere = NO_SCOPE,
         .strings = g_string_chunk_new(STRING_BLOCK_SIZE),
         .adopted_strings = g_ptr_array_new_with_free_func((GDestroyNotify)g_string_chunk_free),
@@ -59,12 +59,13 @@ uint32_t structure_add_scope(struct structure *structure, uint32_t parent, struc
 void structure_add_span(struct structure *structure, uint64_t start, uint32_t size, uint32_t scope)
 {
     GArray *spans = structure->spans;
-    struct span *last = spans->len ? &g_array_index(spans, struct span, spans->len - 1) : NULL;
+    struct address_span *last =
+        spans->len ? &g_array_index(spans, struct address_span, spans->len - 1) : NULL;
     if (last && last->scope == scope && last->start + last->size == start &&
         size <= UINT32_MAX - last->size)
         last->size += size;
     else
-        g_array_append_vals(spans, &(struct span){start, size, scope}, 1);
+        g_array_append_vals(spans, &(struct address_span){start, size, scope}, 1);
 }
 
 static void append(struct structure *whole, struct structure *part)
@@ -76,7 +77,7 @@ static void append(struct structure *whole, struct structure *part)
             *parent += base;
     }
     for (guint i = 0; i < part->spans->len; i++)
-        g_array_index(part->spans, struct span, i).scope += base;
+        g_array_index(part->spans, struct address_span, i).scope += base;
     g_array_append_vals(whole->nodes, part->nodes->data, part->nodes->len);
     g_array_append_vals(whole->spans, part->spans->data, part->spans->len);
     g_ptr_array_add(whole->adopted_strings, g_steal_pointer(&part->strings));
@@ -120,9 +121,10 @@ uint32_t structure_find(const struct structure *structure, uint64_t address)
 {
     size_t after = address == UINT64_MAX
                        ? structure->spans->len
-                       : ARRAY_COUNT_BELOW(structure->spans, struct span, address + 1);
+                       : ARRAY_COUNT_BELOW(structure->spans, struct address_span, address + 1);
     if (after == 0)
         return structure->elsewhere;
-    const struct span *span = &g_array_index(structure->spans, struct span, after - 1);
+    const struct address_span *span =
+        &g_array_index(structure->spans, struct address_span, after - 1);
     return address - span->start < span->size ? span->scope : structure->elsewhere;
 }

@@ -8,7 +8,7 @@ struct scope_node {
     uint32_t parent;
 };
 
-struct span {
+struct address_span {
     uint64_t start;
     uint32_t size, scope;
 };

@@ -52,9 +52,9 @@ static void put_scopes(struct buffer *out, const void *data, size_t first, size_
 static void put_spans(struct buffer *out, const void *data, size_t first, size_t end)
 {
     const struct structure *structure = data;
-    struct span previous = {0};
+    struct address_span previous = {0};
     for (size_t i = first; i < end; i++) {
-        struct span span = g_array_index(structure->spans, struct span, i);
+        struct address_span span = g_array_index(structure->spans, struct address_span, i);
         buffer_put_varint(out, span.start - previous.start - previous.size);
         buffer_put_varint(out, span.size);
         buffer_put_signed(out, (int64_t)span.scope - previous.scope);
@@ -132,12 +132,13 @@ static void take_scopes(struct cursor *in, struct structure *structure)
 static void take_spans(struct cursor *in, struct structure *structure)
 {
     GArray *spans = structure->spans;
-    for (struct span span = {0}; cursor_left(in);) {
+    for (struct address_span span = {0}; cursor_left(in);) {
         span.start += span.size + cursor_varint(in);
         span.size = cursor_below(in, UINT32_MAX + 1ULL);
         span.scope += (uint32_t)cursor_signed(in);
         if (span.scope >= structure->nodes->len ||
-            (spans->len && span.start <= g_array_index(spans, struct span, spans->len - 1).start))
+            (spans->len &&
+             span.start <= g_array_index(spans, struct address_span, spans->len - 1).start))
             cursor_fail(in);
         g_array_append_val(spans, span);
     }

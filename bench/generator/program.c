@@ -203,8 +203,8 @@ static void describe_function(struct structure *structure, uint32_t function)
         }
         uint32_t innermost = structure_add_scope(structure, around, inner);
         if (line == INLINED_LINE) {
-            struct scope inlined = {
-                SCOPE_INLINE, "hydra::limiter", "/opt/hydra/src/limiter.h", .line = 12};
+            struct scope inlined = {SCOPE_INLINE, "hydra::limiter", "/opt/hydra/src/limiter.h",
+                                    .line = 12};
             innermost = structure_add_scope(structure, innermost, inlined);
             inner = (struct scope){.kind = SCOPE_LINE, .file = inlined.file, .line = 14};
             innermost = structure_add_scope(structure, innermost, inner);
@@ -256,7 +256,7 @@ static bool save_sources(const struct program *program, const char *directory, s
         }
         g_autofree char *file = file_name(first);
         buffer_put(&payload, text->str, text->len);
-        block_writer_put(writer, SOURCE_TEXT, source_key(file), &payload);
+        block_writer_put(writer, SOURCE_TEXT, database_source_key(file), &payload);
     }
     return blocks_seal(writer, error);
 }

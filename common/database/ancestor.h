@@ -10,15 +10,15 @@ typedef bool ancestor_test(const void *data, uint32_t context);
  * is all zero at first, and serves one goal. Several threads may share it. */
 // NOLINTNEXTLINE(readability-non-const-parameter): it does not see the atomic store
 static inline uint32_t database_find_ancestor(const struct database *db, uint32_t *distances,
-                                              uint32_t context, ancestor_test *is_goal,
+                                              uint32_t context, ancestor_test *is_wanted,
                                               const void *data)
 {
     uint32_t top = context, rest = 0;
-    while (top != ROOT_CONTEXT && !is_goal(data, top) &&
+    while (top != ROOT_CONTEXT && !is_wanted(data, top) &&
            !(rest = __atomic_load_n(&distances[top], __ATOMIC_RELAXED)))
         top = db->parent[top];
-    uint32_t goal = top - rest;
+    uint32_t found = top - rest;
     for (; context != top; context = db->parent[context])
-        __atomic_store_n(&distances[context], context - goal, __ATOMIC_RELAXED);
-    return goal;
+        __atomic_store_n(&distances[context], context - found, __ATOMIC_RELAXED);
+    return found;
 }

@@ -7,7 +7,7 @@
 #include "common/format/nodefile.h"
 #include "common/util/error.h"
 
-enum { SMALLEST_CONTEXT = 2, SMALLEST_SCOPE = 8, SMALLEST_NODE = 20 }; /* bytes */
+enum { MIN_CONTEXT_SIZE = 2, MIN_SCOPE_SIZE = 8, MIN_NODE_SIZE = 20 }; /* bytes */
 
 void *database_allocate(struct database *db, size_t count, size_t size)
 {
@@ -42,8 +42,8 @@ const char *database_string(struct database *db, struct cursor *cursor)
     const char *text = cursor_string(cursor);
     if (!*text)
         return "";
-    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert(db->private->strings, mended ? mended : text);
+    g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert(db->private->strings, valid ? valid : text);
 }
 
 /* A count of things that each take at least `size` bytes in blocks of `type`. */
@@ -65,9 +65,9 @@ static bool read_run(struct database *db, struct error *error)
     if (!database_block(db, DB_RUN, 0, &payload, &in, error))
         return false;
     db->run.inputs = cursor_fixed(&in, sizeof db->run.inputs);
-    db->context_count = take_count(db, &in, DB_TREE, SMALLEST_CONTEXT);
-    db->scope_count = take_count(db, &in, DB_SCOPES, SMALLEST_SCOPE);
-    db->node_count = take_count(db, &in, DB_NODE, SMALLEST_NODE);
+    db->context_count = take_count(db, &in, DB_TREE, MIN_CONTEXT_SIZE);
+    db->scope_count = take_count(db, &in, DB_SCOPES, MIN_SCOPE_SIZE);
+    db->node_count = take_count(db, &in, DB_NODE, MIN_NODE_SIZE);
     db->start_epoch = cursor_varint(&in);
     db->run.expected_ranks = cursor_below(&in, UINT32_MAX);
     const char **texts[] = {&db->run.command,     &db->run.directory, &db->run.launcher,
@@ -142,12 +142,12 @@ static void read_scope(struct database *db, uint32_t index, struct cursor *recor
 }
 
 /* Starts on a table, which is a count and that many records. Returns 0 after an error. */
-static uint32_t open_table(struct database *db, enum database_block type, uint32_t most,
+static uint32_t open_table(struct database *db, enum database_block type, uint32_t limit,
                            struct buffer *payload, struct cursor *in, struct error *error)
 {
     if (!database_block(db, type, 0, payload, in, error))
         return 0;
-    uint32_t count = cursor_below(in, MIN(cursor_left(in), most + 1));
+    uint32_t count = cursor_below(in, MIN(cursor_left(in), limit + 1));
     if (!count)
         cursor_fail(in);
     database_check(db, in, "tables", error);
@@ -158,8 +158,8 @@ static bool read_tables(struct database *db, struct error *error)
 {
     AUTO_BUFFER payload = {0};
     struct cursor in;
-    uint32_t most_metrics = MIN(NODE_MAX_METRICS, DB_MAX_CELLS / db->context_count);
-    if (!(db->metric_count = open_table(db, DB_METRICS, most_metrics, &payload, &in, error)))
+    uint32_t max_metrics = MIN(NODE_MAX_METRICS, DB_MAX_CELLS / db->context_count);
+    if (!(db->metric_count = open_table(db, DB_METRICS, max_metrics, &payload, &in, error)))
         return false;
     db->metrics = DATABASE_NEW(db, struct db_metric, db->metric_count);
     db->private->metrics = DATABASE_NEW(db, struct metric_state, db->metric_count);
@@ -268,7 +268,7 @@ struct database *database_open_without_manifest(const char *path, struct error *
     g_rec_mutex_init(&db->private->lock);
     bool ok = (db->result = result_open(path, error)) && open_file(db, error) &&
               read_run(db, error) && read_tables(db, error) && read_scopes(db, error) &&
-              read_tree(db, error) && database_read_roster(db, error);
+              read_tree(db, error) && database_read_ranks(db, error);
     return ok ? g_steal_pointer(&db) : NULL;
 }
 

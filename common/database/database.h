@@ -155,7 +155,7 @@ bool database_spread(struct database *db, uint32_t metric, enum spread_over over
 /* A context's inclusive amount for each rank. The database holds these rows for the heaviest
  * contexts, and so for their ancestors too. Asking for any other is an error. */
 bool database_has_rank_row(struct database *db, uint32_t metric, uint32_t context);
-bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *amounts,
+bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *values,
                        struct error *error);
 
 /* One node's file, opened for its streams. The caller closes it, and uses it on one thread. */
@@ -174,7 +174,7 @@ void node_reader_narrow(struct node_reader *reader, struct time_window window);
 /* struct value, in no order; a context can come more than once. */
 bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buffer *out,
                         struct error *error);
-/* struct point, by time: the trace if there is one and it is wanted, else the thinned time line.
+/* struct point, by time: the trace if there is one and it is wanted, else the thinned timeline.
  * The trace has the calls of MPI that were recorded, each from its very start to its end. */
 bool node_reader_points(struct node_reader *reader, uint32_t stream, bool want_trace,
                         struct buffer *out, struct error *error);

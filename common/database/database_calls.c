@@ -1,6 +1,6 @@
 #include "common/database/database_calls.h"
 
-struct merger {
+struct call_overlay {
     const struct database *db;
     const struct point *sample, *samples_end;
     const GArray *calls; /* the called functions' contexts, in order; none is inside another */
@@ -9,42 +9,42 @@ struct merger {
     struct buffer out;
 };
 
-static void reach(struct merger *merger, uint64_t time, uint32_t context)
+static void extend_to(struct call_overlay *overlay, uint64_t time, uint32_t context)
 {
-    if (time > merger->time)
-        buffer_put(&merger->out, &(struct point){merger->time = time, context},
+    if (time > overlay->time)
+        buffer_put(&overlay->out, &(struct point){overlay->time = time, context},
                    sizeof(struct point));
 }
 
 /* A sample inside a call says nothing of the time around it, but who made that call. */
-static void look_at_sample(struct merger *merger)
+static void update_outside(struct call_overlay *overlay)
 {
-    if (merger->sample == merger->samples_end)
+    if (overlay->sample == overlay->samples_end)
         return;
-    merger->outside = merger->sample->context;
-    const uint32_t *calls = (uint32_t *)merger->calls->data;
-    guint first = 0, end = merger->calls->len;
+    overlay->outside = overlay->sample->context;
+    const uint32_t *calls = (uint32_t *)overlay->calls->data;
+    guint first = 0, end = overlay->calls->len;
     while (first < end) {
         guint middle = first + (end - first) / 2;
-        if (calls[middle] <= merger->outside)
+        if (calls[middle] <= overlay->outside)
             first = middle + 1;
         else
             end = middle;
     }
-    if (first && merger->outside < merger->db->subtree_end[calls[first - 1]])
-        merger->outside = merger->db->parent[calls[first - 1]];
+    if (first && overlay->outside < overlay->db->subtree_end[calls[first - 1]])
+        overlay->outside = overlay->db->parent[calls[first - 1]];
 }
 
-static void add_samples_until(struct merger *merger, uint64_t time)
+static void add_samples_until(struct call_overlay *overlay, uint64_t time)
 {
-    while (merger->sample < merger->samples_end && merger->sample->time <= time) {
-        reach(merger, merger->sample->time, merger->outside);
-        merger->sample++;
-        look_at_sample(merger);
+    while (overlay->sample < overlay->samples_end && overlay->sample->time <= time) {
+        extend_to(overlay, overlay->sample->time, overlay->outside);
+        overlay->sample++;
+        update_outside(overlay);
     }
 }
 
-static int lower_first(const void *a, const void *b)
+static int compare_contexts(const void *a, const void *b)
 {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
     return (x > y) - (x < y);
@@ -63,7 +63,7 @@ static GArray *outermost_calls(const struct database *db, const struct mpi_event
         if (call != ROOT_CONTEXT)
             g_array_append_val(calls, call);
     }
-    g_array_sort(calls, lower_first);
+    g_array_sort(calls, compare_contexts);
     uint32_t *list = (uint32_t *)calls->data;
     guint kept = 0;
     for (guint i = 0; i < calls->len; i++)
@@ -78,20 +78,20 @@ void database_overlay_calls(const struct database *db, struct buffer *points,
     const struct mpi_event *first = (const struct mpi_event *)events->data;
     const struct mpi_event *end = first + events->size / sizeof *first;
     g_autoptr(GArray) calls = outermost_calls(db, first, end);
-    struct merger merger = {db, (const struct point *)points->data, .calls = calls};
-    merger.samples_end =
-        points->size ? merger.sample + points->size / sizeof *merger.sample : merger.sample;
-    look_at_sample(&merger);
+    struct call_overlay overlay = {db, (const struct point *)points->data, .calls = calls};
+    overlay.samples_end =
+        points->size ? overlay.sample + points->size / sizeof *overlay.sample : overlay.sample;
+    update_outside(&overlay);
     for (const struct mpi_event *event = first; event < end; event++) {
         if (event->kind != EVENT_CALL)
             continue;
         uint32_t call = database_called_function(db, event->subject);
-        add_samples_until(&merger, event->time);
-        reach(&merger, event->time,
-              merger.sample < merger.samples_end ? merger.outside : db->parent[call]);
-        reach(&merger, event->time + event->amount, call);
+        add_samples_until(&overlay, event->time);
+        extend_to(&overlay, event->time,
+                  overlay.sample < overlay.samples_end ? overlay.outside : db->parent[call]);
+        extend_to(&overlay, event->time + event->amount, call);
     }
-    add_samples_until(&merger, UINT64_MAX);
+    add_samples_until(&overlay, UINT64_MAX);
     buffer_free(points);
-    *points = merger.out;
+    *points = overlay.out;
 }

@@ -205,7 +205,8 @@ static const struct block_file *open_sources(struct database *db)
 
 static const struct block *find_source(struct database *db, uint32_t file)
 {
-    return block_file_find(open_sources(db), SOURCE_TEXT, source_key(db->files[file]), NULL);
+    return block_file_find(open_sources(db), SOURCE_TEXT, database_source_key(db->files[file]),
+                           NULL);
 }
 
 bool database_has_source(struct database *db, uint32_t file)

@@ -3,21 +3,21 @@
 #include <string.h>
 #include <xxhash.h>
 
-uint64_t source_key(const char *file)
+uint64_t database_source_key(const char *file)
 {
     return XXH64(file, strlen(file), 0);
 }
 
-bool accumulate_subtrees(uint64_t *amounts, const uint32_t *parent, uint32_t count)
+bool database_accumulate(uint64_t *values, const uint32_t *parent, uint32_t count)
 {
     bool overflow = false;
     for (uint32_t c = count - 1; c > ROOT_CONTEXT; c--)
-        overflow |= __builtin_add_overflow(amounts[parent[c]], amounts[c], &amounts[parent[c]]);
+        overflow |= __builtin_add_overflow(values[parent[c]], values[c], &values[parent[c]]);
     return !overflow;
 }
 
-uint32_t number_slots(uint32_t *slot_of, const uint64_t *inclusive, const uint32_t *parent,
-                      uint32_t count, uint64_t threshold)
+uint32_t database_number_slots(uint32_t *slot_of, const uint64_t *inclusive, const uint32_t *parent,
+                               uint32_t count, uint64_t threshold)
 {
     uint32_t slot_count = 0;
     for (uint32_t c = 0; c < count; c++) {

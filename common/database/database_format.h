@@ -24,7 +24,7 @@ enum database_block {
     DB_RANK_ROWS = FOURCC('R', 'O', 'W', 'S'),     /* by metric and chunk */
     DB_NODE = FOURCC('N', 'O', 'D', 'E'),          /* by node */
     DB_CONTEXT_MAP = FOURCC('C', 'M', 'A', 'P'),   /* by node */
-    SOURCE_TEXT = FOURCC('T', 'E', 'X', 'T'),      /* by source_key */
+    SOURCE_TEXT = FOURCC('T', 'E', 'X', 'T'),      /* by database_source_key */
 };
 
 enum {
@@ -54,13 +54,13 @@ static inline uint32_t rows_in_chunk(uint32_t rank_count)
     return MAX(1, DB_CHUNK / MAX(1, rank_count));
 }
 
-uint64_t source_key(const char *file);
+uint64_t database_source_key(const char *file);
 
 /* Turns each context's own amount into that of its subtree. False if a sum overflows. */
-bool accumulate_subtrees(uint64_t *amounts, const uint32_t *parent, uint32_t count);
+bool database_accumulate(uint64_t *values, const uint32_t *parent, uint32_t count);
 
 /* Gives a slot to each context whose inclusive amount is above `threshold`, and NO_SLOT to the
  * others. One that has all of its parent's amount has it on every stream, and so shares its
  * parent's slot: statistics are kept once for such a chain. Returns the number of slots. */
-uint32_t number_slots(uint32_t *slot_of, const uint64_t *inclusive, const uint32_t *parent,
-                      uint32_t count, uint64_t threshold);
+uint32_t database_number_slots(uint32_t *slot_of, const uint64_t *inclusive, const uint32_t *parent,
+                               uint32_t count, uint64_t threshold);

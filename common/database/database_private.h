@@ -44,4 +44,4 @@ bool database_check(struct database *db, const struct cursor *cursor, const char
 const char *database_string(struct database *db, struct cursor *cursor);
 
 /* Fills in the nodes, ranks and streams, and the counts of samples. */
-bool database_read_roster(struct database *db, struct error *error);
+bool database_read_ranks(struct database *db, struct error *error);

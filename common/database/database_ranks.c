@@ -11,19 +11,19 @@
 enum { MAX_STREAMS = 1 << 26 };
 
 /* In the file's order. */
-struct roster {
+struct rank_lists {
     GArray *ranks, *streams;
     GArray *totals; /* by stream, then kind of total, then metric */
 };
 
-static void roster_clear(struct roster *roster)
+static void rank_lists_clear(struct rank_lists *lists)
 {
-    g_array_unref(roster->ranks);
-    g_array_unref(roster->streams);
-    g_array_unref(roster->totals);
+    g_array_unref(lists->ranks);
+    g_array_unref(lists->streams);
+    g_array_unref(lists->totals);
 }
 
-static void read_stream(struct database *db, struct roster *roster, struct cursor *record)
+static void read_stream(struct database *db, struct rank_lists *lists, struct cursor *record)
 {
     struct db_stream stream = {0};
     stream.index_in_node = cursor_below(record, UINT32_MAX);
@@ -41,20 +41,21 @@ static void read_stream(struct database *db, struct roster *roster, struct curso
     stream.peak_memory = cursor_varint(record);
     struct cursor totals = cursor_record(record);
     stream.queued_time = cursor_left(record) ? cursor_varint(record) : 0;
-    g_array_append_val(roster->streams, stream);
+    g_array_append_val(lists->streams, stream);
     for (uint32_t t = 0; t < DB_TOTALS * db->metric_count; t++) {
         uint64_t total = cursor_varint(&totals);
-        g_array_append_val(roster->totals, total);
+        g_array_append_val(lists->totals, total);
     }
     if (totals.failed)
         cursor_fail(record);
     db->duration = MAX(db->duration, stream.end);
 }
 
-static void read_rank(struct database *db, struct roster *roster, uint32_t node, struct cursor *in)
+static void read_rank(struct database *db, struct rank_lists *lists, uint32_t node,
+                      struct cursor *in)
 {
     struct cursor record = cursor_record(in);
-    struct db_rank rank = {.node = node, .first_stream = roster->streams->len};
+    struct db_rank rank = {.node = node, .first_stream = lists->streams->len};
     rank.rank = cursor_below(&record, UINT32_MAX);
     rank.start = cursor_varint(&record);
     rank.end = rank.start + cursor_below(&record, UINT64_MAX - rank.start);
@@ -62,13 +63,13 @@ static void read_rank(struct database *db, struct roster *roster, uint32_t node,
     rank.wait_status = (int32_t)cursor_signed(&record);
     rank.binding = database_string(db, &record);
     rank.peak_memory = cursor_varint(&record);
-    rank.stream_count = cursor_below(&record, MAX_STREAMS - roster->streams->len);
-    g_array_append_val(roster->ranks, rank);
+    rank.stream_count = cursor_below(&record, MAX_STREAMS - lists->streams->len);
+    g_array_append_val(lists->ranks, rank);
     db->duration = MAX(db->duration, rank.end);
 
     for (uint32_t s = 0; s < rank.stream_count && !record.failed; s++) {
         record = cursor_record(in);
-        read_stream(db, roster, &record);
+        read_stream(db, lists, &record);
     }
     if (record.failed)
         cursor_fail(in);
@@ -79,7 +80,8 @@ static bool is_node_file(const char *name)
     return g_str_has_prefix(name, RESULT_NODES "/") && !strchr(name + sizeof RESULT_NODES, '/');
 }
 
-static void read_node(struct database *db, struct roster *roster, uint32_t index, struct cursor *in)
+static void read_node(struct database *db, struct rank_lists *lists, uint32_t index,
+                      struct cursor *in)
 {
     struct cursor record = cursor_record(in);
     struct db_node *node = &db->nodes[index];
@@ -96,11 +98,11 @@ static void read_node(struct database *db, struct roster *roster, uint32_t index
     db->partial_samples += cursor_varint(&record);
     for (uint32_t m = 0; m < db->metric_count; m++)
         db->metrics[m].samples += cursor_varint(&record);
-    uint32_t rank_count = cursor_below(&record, MAX_STREAMS - roster->ranks->len);
+    uint32_t rank_count = cursor_below(&record, MAX_STREAMS - lists->ranks->len);
     if (record.failed || !is_node_file(node->file))
         cursor_fail(in);
     for (uint32_t r = 0; r < rank_count && !in->failed; r++)
-        read_rank(db, roster, index, in);
+        read_rank(db, lists, index, in);
 }
 
 static int compare_positions(const void *a, const void *b, void *ranks)
@@ -111,7 +113,7 @@ static int compare_positions(const void *a, const void *b, void *ranks)
 }
 
 /* Moves a rank's streams to the end of those that the database has so far. */
-static void place_streams(struct database *db, const struct roster *roster, uint32_t rank_index)
+static void place_streams(struct database *db, const struct rank_lists *lists, uint32_t rank_index)
 {
     struct db_rank *rank = &db->ranks[rank_index];
     uint32_t position = rank->first_stream;
@@ -119,10 +121,10 @@ static void place_streams(struct database *db, const struct roster *roster, uint
     for (uint32_t number = 0; number < rank->stream_count; number++, position++) {
         uint32_t index = db->stream_count++;
         db->private->index_at[OVER_STREAMS][position] = index;
-        db->streams[index] = g_array_index(roster->streams, struct db_stream, position);
+        db->streams[index] = g_array_index(lists->streams, struct db_stream, position);
         db->streams[index].rank = rank_index;
         db->streams[index].number = number;
-        const uint64_t *totals = &g_array_index(roster->totals, uint64_t,
+        const uint64_t *totals = &g_array_index(lists->totals, uint64_t,
                                                 (size_t)position * DB_TOTALS * db->metric_count);
         for (uint32_t t = 0; t < DB_TOTALS; t++)
             for (uint32_t m = 0; m < db->metric_count; m++)
@@ -130,32 +132,32 @@ static void place_streams(struct database *db, const struct roster *roster, uint
     }
 }
 
-static void put_in_order(struct database *db, const struct roster *roster)
+static void put_in_order(struct database *db, const struct rank_lists *lists)
 {
-    db->rank_count = roster->ranks->len;
+    db->rank_count = lists->ranks->len;
     db->ranks = DATABASE_NEW(db, struct db_rank, db->rank_count);
-    db->streams = DATABASE_NEW(db, struct db_stream, roster->streams->len);
+    db->streams = DATABASE_NEW(db, struct db_stream, lists->streams->len);
     db->private->index_at[OVER_RANKS] = DATABASE_NEW(db, uint32_t, db->rank_count);
-    db->private->index_at[OVER_STREAMS] = DATABASE_NEW(db, uint32_t, roster->streams->len);
+    db->private->index_at[OVER_STREAMS] = DATABASE_NEW(db, uint32_t, lists->streams->len);
     for (uint32_t m = 0; m < db->metric_count; m++)
         for (uint32_t t = 0; t < DB_TOTALS; t++)
             db->private->metrics[m].stream_totals[t] =
-                DATABASE_NEW(db, uint64_t, roster->streams->len);
+                DATABASE_NEW(db, uint64_t, lists->streams->len);
 
     g_autofree uint32_t *positions = g_new(uint32_t, db->rank_count + 1);
     for (uint32_t r = 0; r < db->rank_count; r++)
         positions[r] = r;
-    qsort_r(positions, db->rank_count, sizeof *positions, compare_positions, roster->ranks->data);
+    qsort_r(positions, db->rank_count, sizeof *positions, compare_positions, lists->ranks->data);
     for (uint32_t r = 0; r < db->rank_count; r++) {
         db->private->index_at[OVER_RANKS][positions[r]] = r;
-        db->ranks[r] = g_array_index(roster->ranks, struct db_rank, positions[r]);
-        place_streams(db, roster, r);
+        db->ranks[r] = g_array_index(lists->ranks, struct db_rank, positions[r]);
+        place_streams(db, lists, r);
     }
 }
 
-bool database_read_roster(struct database *db, struct error *error)
+bool database_read_ranks(struct database *db, struct error *error)
 {
-    __attribute__((cleanup(roster_clear))) struct roster roster = {
+    __attribute__((cleanup(rank_lists_clear))) struct rank_lists lists = {
         .ranks = g_array_new(false, false, sizeof(struct db_rank)),
         .streams = g_array_new(false, false, sizeof(struct db_stream)),
         .totals = g_array_new(false, false, sizeof(uint64_t)),
@@ -166,11 +168,11 @@ bool database_read_roster(struct database *db, struct error *error)
         struct cursor in;
         if (!database_block(db, DB_NODE, n, &payload, &in, error))
             return false;
-        read_node(db, &roster, n, &in);
+        read_node(db, &lists, n, &in);
         if (!database_check(db, &in, "list of ranks", error))
             return false;
     }
-    put_in_order(db, &roster);
+    put_in_order(db, &lists);
     return true;
 }
 

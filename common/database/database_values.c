@@ -25,7 +25,7 @@ static uint32_t population(const struct database *db, enum spread_over over)
     return over == OVER_RANKS ? db->rank_count : db->stream_count;
 }
 
-static void *keep(struct database *db, void *memory)
+static void *take_ownership(struct database *db, void *memory)
 {
     g_ptr_array_add(db->private->owned, memory);
     return memory;
@@ -54,7 +54,7 @@ const uint64_t *database_self(struct database *db, uint32_t metric, struct error
         if (!read_numbers(db, DB_SELF, chunk_key(metric, first / DB_CHUNK), self + first,
                           MIN(DB_CHUNK, db->context_count - first), error))
             return NULL;
-    return state->self = keep(db, g_steal_pointer(&self));
+    return state->self = take_ownership(db, g_steal_pointer(&self));
 }
 
 const uint64_t *database_inclusive(struct database *db, uint32_t metric, struct error *error)
@@ -65,10 +65,10 @@ const uint64_t *database_inclusive(struct database *db, uint32_t metric, struct 
         return state->inclusive;
     g_autofree uint64_t *inclusive = g_new(uint64_t, db->context_count);
     memcpy(inclusive, state->self, db->context_count * sizeof *inclusive);
-    struct cursor sums = {.failed = !accumulate_subtrees(inclusive, db->parent, db->context_count)};
+    struct cursor sums = {.failed = !database_accumulate(inclusive, db->parent, db->context_count)};
     if (!database_check(db, &sums, "amounts", error))
         return NULL;
-    return state->inclusive = keep(db, g_steal_pointer(&inclusive));
+    return state->inclusive = take_ownership(db, g_steal_pointer(&inclusive));
 }
 
 const uint64_t *database_stream_totals(const struct database *db, uint32_t metric)
@@ -90,7 +90,7 @@ static bool find_slots(struct database *db, uint32_t metric, struct error *error
         return false;
     state->slot_of = DATABASE_NEW(db, uint32_t, db->context_count);
     state->slot_count =
-        number_slots(state->slot_of, state->inclusive, db->parent, db->context_count, 0);
+        database_number_slots(state->slot_of, state->inclusive, db->parent, db->context_count, 0);
     for (enum spread_over over = OVER_RANKS; over <= OVER_STREAMS; over++)
         state->spreads[over] =
             DATABASE_NEW(db, struct stored_spread *, chunks_for(state->slot_count, DB_CHUNK));
@@ -125,7 +125,7 @@ static struct stored_spread *read_spreads(struct database *db, uint32_t metric,
     }
     if (!database_check(db, &in, "statistics", error))
         return NULL;
-    return keep(db, g_steal_pointer(&spreads));
+    return take_ownership(db, g_steal_pointer(&spreads));
 }
 
 bool database_spread(struct database *db, uint32_t metric, enum spread_over over, uint32_t context,
@@ -171,8 +171,8 @@ static const uint64_t *stored_row(struct database *db, uint32_t metric, uint32_t
     uint32_t per_chunk = rows_in_chunk(db->rank_count);
     if (!state->row_of) {
         state->row_of = DATABASE_NEW(db, uint32_t, db->context_count);
-        state->row_count = number_slots(state->row_of, state->inclusive, db->parent,
-                                        db->context_count, state->row_threshold);
+        state->row_count = database_number_slots(state->row_of, state->inclusive, db->parent,
+                                                 db->context_count, state->row_threshold);
         state->rows = DATABASE_NEW(db, uint64_t *, chunks_for(state->row_count, per_chunk));
     }
     uint32_t row = state->row_of[context], chunk = row / per_chunk;
@@ -182,19 +182,19 @@ static const uint64_t *stored_row(struct database *db, uint32_t metric, uint32_t
         g_autofree uint64_t *rows = g_new(uint64_t, cells + 1);
         if (!read_numbers(db, DB_RANK_ROWS, chunk_key(metric, chunk), rows, cells, error))
             return NULL;
-        state->rows[chunk] = keep(db, g_steal_pointer(&rows));
+        state->rows[chunk] = take_ownership(db, g_steal_pointer(&rows));
     }
     return state->rows[chunk] + (size_t)(row % per_chunk) * db->rank_count;
 }
 
-bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *amounts,
+bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, uint64_t *values,
                        struct error *error)
 {
     const uint64_t *inclusive = database_inclusive(db, metric, error);
     if (!inclusive)
         return false;
     for (uint32_t r = 0; r < db->rank_count; r++)
-        amounts[r] = 0;
+        values[r] = 0;
     if (!inclusive[context])
         return true;
     if (!database_has_rank_row(db, metric, context))
@@ -202,6 +202,6 @@ bool database_rank_row(struct database *db, uint32_t metric, uint32_t context, u
                          context);
     const uint64_t *row = stored_row(db, metric, context, error);
     for (uint32_t at = 0; row && at < db->rank_count; at++)
-        amounts[db->private->index_at[OVER_RANKS][at]] = row[at];
+        values[db->private->index_at[OVER_RANKS][at]] = row[at];
     return row;
 }

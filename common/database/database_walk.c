@@ -2,7 +2,7 @@
 
 #include "common/util/error.h"
 
-struct walk {
+struct stream_iteration {
     struct database *db;
     const GArray *streams;
     stream_visitor *visit;
@@ -15,23 +15,23 @@ struct walk {
 };
 
 /* What one thread keeps from stream to stream. */
-struct walker {
+struct stream_cursor {
     struct node_reader *reader;
     uint32_t node;
     struct buffer scratch;
 };
 
-static uint32_t stream_at(const struct walk *walk, uint32_t position)
+static uint32_t stream_at(const struct stream_iteration *walk, uint32_t position)
 {
     return walk->streams ? g_array_index(walk->streams, uint32_t, position) : position;
 }
 
-static uint32_t node_at(const struct walk *walk, uint32_t position)
+static uint32_t node_at(const struct stream_iteration *walk, uint32_t position)
 {
     return walk->db->ranks[walk->db->streams[stream_at(walk, position)].rank].node;
 }
 
-static void walk_begin(struct walk *walk)
+static void walk_begin(struct stream_iteration *walk)
 {
     walk->count = walk->streams ? walk->streams->len : walk->db->stream_count;
     walk->positions = g_new(uint32_t, walk->count);
@@ -44,26 +44,26 @@ static void walk_begin(struct walk *walk)
         walk->positions[--walk->starts[node_at(walk, position)]] = position;
 }
 
-static bool walk_end(struct walk *walk)
+static bool walk_end(struct stream_iteration *walk)
 {
     g_free(walk->positions);
     g_free(walk->starts);
     return !walk->failed;
 }
 
-static bool has_failed(struct walk *walk)
+static bool has_failed(struct stream_iteration *walk)
 {
     return g_atomic_int_get(&walk->failed);
 }
 
-static void keep_first(struct walk *walk, const struct error *error)
+static void record_first_error(struct stream_iteration *walk, const struct error *error)
 {
     if (error->code && g_atomic_int_compare_and_exchange(&walk->failed, false, true))
         error_copy(walk->error, error);
 }
 
-static void visit_one(struct walk *walk, struct walker *walker, uint32_t position,
-                      struct buffer *out)
+static void visit_one(struct stream_iteration *walk, struct stream_cursor *walker,
+                      uint32_t position, struct buffer *out)
 {
     struct error error;
     error_clear(&error);
@@ -76,10 +76,10 @@ static void visit_one(struct walk *walk, struct walker *walker, uint32_t positio
                                  &walker->scratch, out};
     if (walker->reader && walk->visit(&visit, walk->data, &error) && out && out->failed)
         error_set(&error, ENOMEM, "out of memory");
-    keep_first(walk, &error);
+    record_first_error(walk, &error);
 }
 
-static void walker_clear(struct walker *walker)
+static void walker_clear(struct stream_cursor *walker)
 {
     node_reader_close(walker->reader);
     buffer_free(&walker->scratch);
@@ -88,11 +88,11 @@ static void walker_clear(struct walker *walker)
 bool database_visit_streams(struct database *db, const GArray *streams, stream_visitor *visit,
                             void *data, struct error *error)
 {
-    struct walk walk = {db, streams, visit, .data = data, .error = error};
+    struct stream_iteration walk = {db, streams, visit, .data = data, .error = error};
     walk_begin(&walk);
 #pragma omp parallel for schedule(dynamic) if (db->node_count > 1)
     for (uint32_t node = 0; node < db->node_count; node++) {
-        struct walker walker = {0};
+        struct stream_cursor walker = {0};
         for (uint32_t i = walk.starts[node]; i < walk.starts[node + 1] && !has_failed(&walk); i++)
             visit_one(&walk, &walker, walk.positions[i], NULL);
         walker_clear(&walker);
@@ -101,13 +101,14 @@ bool database_visit_streams(struct database *db, const GArray *streams, stream_v
 }
 
 bool database_visit_in_order(struct database *db, const GArray *streams, stream_visitor *visit,
-                             const struct delivery *delivery, void *data, struct error *error)
+                             const struct stream_delivery *delivery, void *data,
+                             struct error *error)
 {
-    struct walk walk = {db, streams, visit, .data = data, .error = error};
+    struct stream_iteration walk = {db, streams, visit, .data = data, .error = error};
     walk_begin(&walk);
 #pragma omp parallel num_threads(delivery->thread_count)
     {
-        struct walker walker = {0};
+        struct stream_cursor walker = {0};
         g_autofree struct buffer *batch = g_new0(struct buffer, delivery->batch_size);
 #pragma omp for ordered schedule(dynamic)
         for (uint32_t first = 0; first < walk.count; first += delivery->batch_size) {
@@ -120,7 +121,7 @@ bool database_visit_in_order(struct database *db, const GArray *streams, stream_
                 error_clear(&own);
                 delivery->deliver(stream_at(&walk, walk.positions[first + i]), &batch[i], data,
                                   &own);
-                keep_first(&walk, &own);
+                record_first_error(&walk, &own);
                 batch[i].size = 0;
             }
         }

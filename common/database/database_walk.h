@@ -21,10 +21,11 @@ bool database_visit_streams(struct database *db, const GArray *streams, stream_v
 /* For writing a file: the threads share a node's streams too, in batches of `batch_size`. `deliver`
  * gets one stream at a time, in an order that depends on the database and the list alone, so that
  * only a batch for each thread is in memory. */
-struct delivery {
+struct stream_delivery {
     bool (*deliver)(uint32_t stream, const struct buffer *out, void *data, struct error *error);
     uint32_t batch_size;
     int thread_count;
 };
 bool database_visit_in_order(struct database *db, const GArray *streams, stream_visitor *visit,
-                             const struct delivery *delivery, void *data, struct error *error);
+                             const struct stream_delivery *delivery, void *data,
+                             struct error *error);

@@ -6,7 +6,7 @@
 
 #include "common/util/error.h"
 
-enum { MEMORY = 32 << 20, SMALLEST_PIECE = 32 << 10 };
+enum { MAX_MEMORY = 32 << 20, MIN_PIECE = 32 << 10 };
 
 struct piece {
     uint64_t offset, size;
@@ -14,7 +14,7 @@ struct piece {
 
 struct buckets {
     struct output overflow;
-    int reading;
+    int read_fd;
     size_t count, piece_size;
     struct bucket {
         struct buffer pieces; /* struct piece: what is in the file */
@@ -26,9 +26,9 @@ struct buckets *buckets_new(size_t count, const char *directory)
 {
     struct buckets *buckets = g_malloc0(sizeof *buckets + count * sizeof(struct bucket));
     output_open_in(&buckets->overflow, directory, "overflow");
-    buckets->reading = -1;
+    buckets->read_fd = -1;
     buckets->count = count;
-    buckets->piece_size = MAX(MEMORY / MAX(count, 1), SMALLEST_PIECE);
+    buckets->piece_size = MAX(MAX_MEMORY / MAX(count, 1), MIN_PIECE);
     return buckets;
 }
 
@@ -40,8 +40,8 @@ static void bucket_clear(struct bucket *bucket)
 
 void buckets_free(struct buckets *buckets)
 {
-    if (buckets->reading >= 0)
-        close(buckets->reading);
+    if (buckets->read_fd >= 0)
+        close(buckets->read_fd);
     unlink(buckets->overflow.path);
     output_clear(&buckets->overflow);
     for (size_t i = 0; i < buckets->count; i++)
@@ -49,7 +49,7 @@ void buckets_free(struct buckets *buckets)
     g_free(buckets);
 }
 
-struct buffer *bucket_open(struct buckets *buckets, size_t bucket)
+struct buffer *buckets_open(struct buckets *buckets, size_t bucket)
 {
     struct bucket *own = &buckets->all[bucket];
     if (own->rest.size >= buckets->piece_size) {
@@ -64,17 +64,17 @@ bool buckets_close(struct buckets *buckets, struct error *error)
 {
     if (!output_close(&buckets->overflow, error))
         return false;
-    buckets->reading = open(buckets->overflow.path, O_RDONLY | O_CLOEXEC);
-    return buckets->reading >= 0 ||
+    buckets->read_fd = open(buckets->overflow.path, O_RDONLY | O_CLOEXEC);
+    return buckets->read_fd >= 0 ||
            error_set_errno(error, "cannot read %s", buckets->overflow.path);
 }
 
-bool read_part(int file, uint64_t offset, size_t size, struct buffer *out)
+bool buckets_read_file(int fd, uint64_t offset, size_t size, struct buffer *out)
 {
     if (!buffer_reserve(out, size))
         return false;
     while (size) {
-        ssize_t count = TEMP_FAILURE_RETRY(pread(file, out->data + out->size, size, (off_t)offset));
+        ssize_t count = TEMP_FAILURE_RETRY(pread(fd, out->data + out->size, size, (off_t)offset));
         if (count <= 0) {
             errno = count ? errno : EIO;
             return false;
@@ -86,14 +86,14 @@ bool read_part(int file, uint64_t offset, size_t size, struct buffer *out)
     return true;
 }
 
-bool bucket_take(struct buckets *buckets, size_t bucket, struct buffer *out)
+bool buckets_take(struct buckets *buckets, size_t bucket, struct buffer *out)
 {
     struct bucket *own = &buckets->all[bucket];
     const struct piece *pieces = (struct piece *)own->pieces.data;
     bool whole = !own->pieces.failed && !own->rest.failed;
     out->size = 0;
     for (size_t i = 0; whole && i < own->pieces.size / sizeof *pieces; i++)
-        whole = read_part(buckets->reading, pieces[i].offset, pieces[i].size, out);
+        whole = buckets_read_file(buckets->read_fd, pieces[i].offset, pieces[i].size, out);
     buffer_put(out, own->rest.data, own->rest.size);
     bucket_clear(own);
     return whole && !out->failed;

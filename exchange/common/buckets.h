@@ -13,12 +13,12 @@ typedef struct buckets Buckets;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Buckets, buckets_free)
 
 /* Returns a buffer, to add some bytes to the bucket. */
-struct buffer *bucket_open(struct buckets *buckets, size_t bucket);
+struct buffer *buckets_open(struct buckets *buckets, size_t bucket);
 /* Ends the adding. */
 bool buckets_close(struct buckets *buckets, struct error *error);
 
 /* Moves all that was added to a bucket into `out`. Several threads may each take their own. */
-bool bucket_take(struct buckets *buckets, size_t bucket, struct buffer *out);
+bool buckets_take(struct buckets *buckets, size_t bucket, struct buffer *out);
 
 /* Adds a part of a file to `out`. False with errno set. */
-bool read_part(int file, uint64_t offset, size_t size, struct buffer *out);
+bool buckets_read_file(int fd, uint64_t offset, size_t size, struct buffer *out);

@@ -7,7 +7,7 @@
 struct export_options {
     uint32_t metric;       /* for a format that holds only one */
     const GArray *streams; /* their indexes, as uint32_t in order; NULL for all */
-    bool thinned;          /* takes the thinned time lines even where there is a trace */
+    bool thinned;          /* takes the thinned timelines even where there is a trace */
     bool no_sources;
 };
 

@@ -7,4 +7,5 @@
 typedef bool export_writer(struct database *db, const struct export_options *options,
                            const char *path, struct error *error);
 
-export_writer write_hpctoolkit, write_otf2, write_pprof, write_folded, write_perfetto;
+export_writer export_write_hpctoolkit, export_write_otf2, export_write_pprof, export_write_folded,
+    export_write_perfetto;

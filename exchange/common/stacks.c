@@ -8,7 +8,7 @@
 
 struct stacks stacks_new(const struct database *db)
 {
-    struct stacks stacks = {.frames = g_new0(struct frame, db->context_count),
+    struct stacks stacks = {.frames = g_new0(struct stack_frame, db->context_count),
                             .frame_of = g_new0(uint32_t, db->context_count)};
     g_auto(InternTable) paths = {0};
     for (uint32_t context = 1; context < db->context_count; context++) {
@@ -16,7 +16,8 @@ struct stacks stacks_new(const struct database *db)
         if (is_frame(kind_at(db, context))) {
             uint32_t caller = frame;
             frame = 1 + intern_add_triple(&paths, caller, scope, 0);
-            stacks.frames[frame] = (struct frame){caller, scope, stacks.frames[caller].depth + 1};
+            stacks.frames[frame] =
+                (struct stack_frame){caller, scope, stacks.frames[caller].depth + 1};
         }
         stacks.frame_of[context] = frame;
     }
@@ -36,7 +37,7 @@ struct slicer {
     void *state;
 };
 
-static uint32_t shared_depth(const struct frame *frames, uint32_t a, uint32_t b)
+static uint32_t shared_depth(const struct stack_frame *frames, uint32_t a, uint32_t b)
 {
     while (a != b)
         if (a > b)
@@ -48,8 +49,8 @@ static uint32_t shared_depth(const struct frame *frames, uint32_t a, uint32_t b)
 
 /* Ends the slices that `from` does not share with `to`, and begins those of `to`. `open` has the
  * index of the slice at each depth. */
-static void change_stack(const struct frame *frames, uint32_t from, uint32_t to, uint64_t time,
-                         GArray *open, struct buffer *out)
+static void change_stack(const struct stack_frame *frames, uint32_t from, uint32_t to,
+                         uint64_t time, GArray *open, struct buffer *out)
 {
     uint32_t shared = shared_depth(frames, from, to), added = frames[to].depth - shared;
     if (!buffer_reserve(out, (added + 1) * sizeof(struct slice)))
@@ -105,8 +106,8 @@ static bool deliver_slices(void *state, uint32_t stream, const struct buffer *sl
     return slicer->deliver(slicer->state, &sliced, error);
 }
 
-bool walk_slices(struct database *db, const struct export_options *options, slice_taker *deliver,
-                 void *state, struct error *error)
+bool export_walk_slices(struct database *db, const struct export_options *options,
+                        slice_taker *deliver, void *state, struct error *error)
 {
     g_auto(Stacks) stacks = stacks_new(db);
     struct stream_walk walk = {.streams = options->streams,
@@ -114,11 +115,11 @@ bool walk_slices(struct database *db, const struct export_options *options, slic
                                .state = &(struct slicer){stacks, deliver, state},
                                .convert = slice_stream,
                                .deliver = deliver_slices};
-    return walk_streams(db, &walk, error);
+    return export_walk_streams(db, &walk, error);
 }
 
-uint64_t *chosen_self(struct database *db, const struct export_options *options, uint32_t metric,
-                      struct error *error)
+uint64_t *export_self_values(struct database *db, const struct export_options *options,
+                             uint32_t metric, struct error *error)
 {
     if (options->streams)
         return metric_values_sum_streams(db, metric, options->streams, error);
@@ -127,7 +128,7 @@ uint64_t *chosen_self(struct database *db, const struct export_options *options,
                : NULL;
 }
 
-char *stream_title(const struct db_stream *stream)
+char *export_stream_title(const struct db_stream *stream)
 {
     if (stream->kind == STREAM_SHORT_THREADS)
         return g_strdup_printf("%u short threads", stream->thread_count);

@@ -6,12 +6,12 @@
 
 /* One path of entries, functions and inlined calls. A parent comes before its children, and frame 0
  * is the root, at depth 0. */
-struct frame {
+struct stack_frame {
     uint32_t parent, scope, depth;
 };
 
 typedef struct stacks {
-    struct frame *frames;
+    struct stack_frame *frames;
     uint32_t frame_count;
     uint32_t *frame_of; /* for each context */
 } Stacks;
@@ -37,12 +37,12 @@ struct sliced_stream {
 
 /* Gives each chosen stream to `deliver`. See struct stream_walk. */
 typedef bool slice_taker(void *state, const struct sliced_stream *stream, struct error *error);
-bool walk_slices(struct database *db, const struct export_options *options, slice_taker *deliver,
-                 void *state, struct error *error);
+bool export_walk_slices(struct database *db, const struct export_options *options,
+                        slice_taker *deliver, void *state, struct error *error);
 
 /* For each context, its own amount in the chosen streams. The caller frees it. */
-uint64_t *chosen_self(struct database *db, const struct export_options *options, uint32_t metric,
-                      struct error *error);
+uint64_t *export_self_values(struct database *db, const struct export_options *options,
+                             uint32_t metric, struct error *error);
 
 /* "thread 3", and its own name if that tells more. The caller frees it. */
-char *stream_title(const struct db_stream *stream);
+char *export_stream_title(const struct db_stream *stream);

@@ -14,7 +14,7 @@ struct exporter {
     const struct stream_walk *walk;
 };
 
-int walk_thread_count(void)
+int export_thread_count(void)
 {
     return MIN(omp_get_max_threads(), MAX_THREADS);
 }
@@ -71,9 +71,9 @@ static bool deliver(uint32_t stream, const struct buffer *converted, void *data,
     return walk->deliver(walk->state, stream, converted, error);
 }
 
-bool walk_streams(struct database *db, const struct stream_walk *walk, struct error *error)
+bool export_walk_streams(struct database *db, const struct stream_walk *walk, struct error *error)
 {
-    struct delivery delivery = {deliver, batch_size(db), walk_thread_count()};
+    struct stream_delivery delivery = {deliver, batch_size(db), export_thread_count()};
     return database_visit_in_order(db, walk->streams, convert, &delivery,
                                    &(struct exporter){db, walk}, error);
 }

@@ -29,7 +29,7 @@ struct stream_walk {
                     struct error *error);
 };
 
-bool walk_streams(struct database *db, const struct stream_walk *walk, struct error *error);
+bool export_walk_streams(struct database *db, const struct stream_walk *walk, struct error *error);
 
 /* More threads than this would wait for the one that writes, each with its share of memory. */
-int walk_thread_count(void);
+int export_thread_count(void);

@@ -107,8 +107,8 @@ static bool copy_source(struct ht_export *export, uint32_t file, struct error *e
     return output_file(export->directory, export->copies[file], bytes, size, error);
 }
 
-bool write_hpctoolkit(struct database *db, const struct export_options *options, const char *path,
-                      struct error *error)
+bool export_write_hpctoolkit(struct database *db, const struct export_options *options,
+                             const char *path, struct error *error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(g_free);

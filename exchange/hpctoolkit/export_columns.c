@@ -14,16 +14,16 @@
 
 /* The values in a range. In a large database the ranges grow in size as in number, so that memory
  * grows with the square root. */
-enum { LEAST_RANGE = 1 << 17, RANGE_PER_BUCKET = 1 << 10 };
+enum { MIN_RANGE = 1 << 17, RANGE_PER_BUCKET = 1 << 10 };
 
-struct cell {
+struct column_value {
     uint32_t profile;
     uint16_t id;
     double value;
 };
 
 /* What a context's column came to. */
-struct column {
+struct column_size {
     uint16_t index_count, summary_count;
 };
 
@@ -33,18 +33,18 @@ struct transposer {
     uint32_t range_count;
     struct buckets *buckets;
     const uint64_t *sizes;
-    struct column *columns;
+    struct column_size *columns;
 };
 
 /* One series at one context. */
-struct tally {
+struct column_stats {
     uint64_t count, place;
     double sum, squares, minimum, maximum;
 };
 
 /* A bucket holds, for each profile and context: those two, a count, and that many values. */
-static void deal_row(const struct transposer *transposer, uint32_t profile,
-                     const struct ht_row *row, const uint8_t *values)
+static void bucket_row(const struct transposer *transposer, uint32_t profile,
+                       const struct ht_row *row, const uint8_t *values)
 {
     const uint8_t *record = values + (row->index - row->values);
     struct buffer *bucket = NULL;
@@ -52,7 +52,7 @@ static void deal_row(const struct transposer *transposer, uint32_t profile,
         uint32_t context = ht_number_at(record, 4);
         for (; context >= transposer->bounds[range + 1]; range++)
             bucket = NULL;
-        bucket = bucket ?: bucket_open(transposer->buckets, range);
+        bucket = bucket ?: buckets_open(transposer->buckets, range);
         record += HT_ROW_INDEX_SIZE;
         uint64_t end = i + 1 < row->index_count ? ht_number_at(record + 4, 8) : row->value_count;
         buffer_put_varint(bucket, profile);
@@ -63,77 +63,79 @@ static void deal_row(const struct transposer *transposer, uint32_t profile,
     }
 }
 
-static bool deal_rows(const struct transposer *transposer, const char *path,
-                      const struct ht_row *rows, struct error *error)
+static bool bucket_rows(const struct transposer *transposer, const char *path,
+                        const struct ht_row *rows, struct error *error)
 {
     AUTO_BUFFER bytes = {0};
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    bool read = file >= 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool read = fd >= 0;
     for (uint32_t profile = 1; read && profile <= transposer->export->db->stream_count; profile++) {
         const struct ht_row *row = &rows[profile];
         bytes.size = 0;
-        read = read_part(file, row->values,
-                         row->index - row->values + row->index_count * HT_ROW_INDEX_SIZE, &bytes);
+        read = buckets_read_file(fd, row->values,
+                                 row->index - row->values + row->index_count * HT_ROW_INDEX_SIZE,
+                                 &bytes);
         if (read && row->index_count)
-            deal_row(transposer, profile, row, bytes.data);
+            bucket_row(transposer, profile, row, bytes.data);
     }
     if (!read)
         error_set_errno(error, "cannot read %s", path);
-    if (file >= 0)
-        close(file);
+    if (fd >= 0)
+        close(fd);
     return read && buckets_close(transposer->buckets, error);
 }
 
 /* Returns a range's values by context, and then profile. */
-static struct cell *sort_bucket(struct cursor bucket, const uint64_t *sizes, uint32_t count)
+static struct column_value *sort_bucket(struct cursor bucket, const uint64_t *sizes, uint32_t count)
 {
     g_autofree uint64_t *places = g_new0(uint64_t, count + 1);
     for (uint32_t i = 0; i < count; i++)
         places[i + 1] = places[i] + sizes[i];
-    struct cell *cells = g_new0(struct cell, places[count] + 1);
+    struct column_value *cells = g_new0(struct column_value, places[count] + 1);
     while (cursor_left(&bucket)) {
         uint32_t profile = cursor_varint(&bucket);
         uint64_t *place = &places[cursor_varint(&bucket)];
         for (uint64_t left = cursor_varint(&bucket); left; left--) {
-            cells[(*place)++] = (struct cell){profile, ht_number_at(bucket.at, 2),
-                                              ht_double_of(ht_number_at(bucket.at + 2, 8))};
+            cells[(*place)++] = (struct column_value){profile, ht_number_at(bucket.at, 2),
+                                                      ht_double_of(ht_number_at(bucket.at + 2, 8))};
             bucket.at += HT_ROW_VALUE_SIZE;
         }
     }
     return cells;
 }
 
-static void tally_cells(const struct cell *cells, size_t count, struct tally *tallies)
+static void summarize_cells(const struct column_value *cells, size_t count,
+                            struct column_stats *stats_of)
 {
     for (size_t i = 0; i < count; i++) {
-        struct tally *tally = &tallies[cells[i].id];
+        struct column_stats *stats = &stats_of[cells[i].id];
         double value = cells[i].value;
-        tally->minimum = tally->count++ ? MIN(tally->minimum, value) : value;
-        tally->maximum = MAX(tally->maximum, value);
-        tally->sum += value;
-        tally->squares += value * value;
+        stats->minimum = stats->count++ ? MIN(stats->minimum, value) : value;
+        stats->maximum = MAX(stats->maximum, value);
+        stats->sum += value;
+        stats->squares += value * value;
     }
 }
 
 /* Returns the number of index records. */
-static uint16_t put_column(const struct cell *cells, size_t count, struct tally *tallies,
-                           size_t id_count, struct buffer *out)
+static uint16_t put_column(const struct column_value *cells, size_t count,
+                           struct column_stats *stats_of, size_t id_count, struct buffer *out)
 {
     if (!count || !buffer_reserve(out, count * HT_COLUMN_VALUE_SIZE))
         return 0;
     size_t start = out->size, place = 0;
     uint16_t index_count = 0;
     out->size += count * HT_COLUMN_VALUE_SIZE;
-    for (size_t id = 0; id < id_count; place += tallies[id++].count) {
-        tallies[id].place = place;
-        if (tallies[id].count) {
+    for (size_t id = 0; id < id_count; place += stats_of[id++].count) {
+        stats_of[id].place = place;
+        if (stats_of[id].count) {
             ht_put_pair(out, id, 2, place, 8);
             index_count++;
         }
     }
     ht_align(out, 4);
     for (size_t i = 0; i < count; i++) {
-        uint8_t *value = out->data + start + tallies[cells[i].id].place++ * HT_COLUMN_VALUE_SIZE;
+        uint8_t *value = out->data + start + stats_of[cells[i].id].place++ * HT_COLUMN_VALUE_SIZE;
         uint32_t profile = htole32(cells[i].profile);
         uint64_t bits = htole64(ht_bits_of(cells[i].value));
         memcpy(value, &profile, sizeof profile);
@@ -143,10 +145,10 @@ static uint16_t put_column(const struct cell *cells, size_t count, struct tally 
 }
 
 /* A thread that reaches the context counts in every scope, also where its value is 0. */
-static double statistic_of(const struct tally *scopes, enum ht_scope scope,
+static double statistic_of(const struct column_stats *scopes, enum ht_scope scope,
                            enum ht_statistic statistic)
 {
-    const struct tally *own = &scopes[scope];
+    const struct column_stats *own = &scopes[scope];
     uint64_t reaching = scopes[HT_EXECUTION].count;
     const double values[HT_STATISTIC_COUNT] = {
         [HT_SUM] = own->sum,         [HT_COUNT] = (double)reaching,
@@ -157,14 +159,14 @@ static double statistic_of(const struct tally *scopes, enum ht_scope scope,
 }
 
 /* Returns the number of values. */
-static uint16_t put_summary(const struct ht_export *export, const struct tally *tallies,
+static uint16_t put_summary(const struct ht_export *export, const struct column_stats *stats_of,
                             struct buffer *out)
 {
     size_t before = out->size;
     for (enum ht_statistic statistic = 0; statistic < export->statistic_count; statistic++) {
         for (size_t metric = 0; metric < export->db->metric_count; metric++) {
             for (enum ht_scope scope = 0; scope < HT_SCOPE_COUNT; scope++) {
-                double value = statistic_of(tallies + metric * HT_SCOPE_COUNT, scope, statistic);
+                double value = statistic_of(stats_of + metric * HT_SCOPE_COUNT, scope, statistic);
                 if (value > 0)
                     ht_put_value(out, ht_metric_id(export, metric, scope, statistic), 2, value);
             }
@@ -177,17 +179,18 @@ static void transpose_range(const struct transposer *transposer, uint32_t range,
                             struct cursor bucket, struct buffer *columns, struct buffer *summary)
 {
     uint32_t first = transposer->bounds[range], end = transposer->bounds[range + 1];
-    g_autofree struct cell *cells = sort_bucket(bucket, transposer->sizes + first, end - first);
+    g_autofree struct column_value *cells =
+        sort_bucket(bucket, transposer->sizes + first, end - first);
     size_t id_count = (size_t)transposer->export->db->metric_count * HT_SCOPE_COUNT;
-    g_autofree struct tally *tallies = g_new(struct tally, id_count + 1);
-    const struct cell *own = cells;
+    g_autofree struct column_stats *stats_of = g_new(struct column_stats, id_count + 1);
+    const struct column_value *own = cells;
     for (uint32_t context = first; context < end; own += transposer->sizes[context++]) {
-        struct column *column = &transposer->columns[context];
-        memset(tallies, 0, id_count * sizeof *tallies);
-        tally_cells(own, transposer->sizes[context], tallies);
+        struct column_size *column = &transposer->columns[context];
+        memset(stats_of, 0, id_count * sizeof *stats_of);
+        summarize_cells(own, transposer->sizes[context], stats_of);
         column->index_count =
-            put_column(own, transposer->sizes[context], tallies, id_count, columns);
-        column->summary_count = put_summary(transposer->export, tallies, summary);
+            put_column(own, transposer->sizes[context], stats_of, id_count, columns);
+        column->summary_count = put_summary(transposer->export, stats_of, summary);
     }
 }
 
@@ -197,7 +200,7 @@ static GArray *plan_ranges(const struct database *db, const uint64_t *sizes)
     uint64_t total = 0;
     for (uint32_t context = 0; context < db->context_count; context++)
         total += sizes[context];
-    uint64_t budget = MAX(LEAST_RANGE, (uint64_t)sqrt((double)total * RANGE_PER_BUCKET));
+    uint64_t budget = MAX(MIN_RANGE, (uint64_t)sqrt((double)total * RANGE_PER_BUCKET));
     uint64_t used = budget;
     for (uint32_t context = 0; context < db->context_count; used += sizes[context++]) {
         if (used >= budget) {
@@ -212,14 +215,14 @@ static bool transpose(const struct transposer *transposer, struct output *column
                       struct output *profiles, struct error *error)
 {
     int problem = 0;
-#pragma omp parallel num_threads(walk_thread_count())
+#pragma omp parallel num_threads(export_thread_count())
     {
         AUTO_BUFFER bucket = {0};
         AUTO_BUFFER columns = {0};
         AUTO_BUFFER summary = {0};
 #pragma omp for ordered schedule(dynamic)
         for (uint32_t range = 0; range < transposer->range_count; range++) {
-            int own_problem = bucket_take(transposer->buckets, range, &bucket) ? 0 : errno ?: ENOMEM;
+            int own_problem = buckets_take(transposer->buckets, range, &bucket) ? 0 : errno ?: ENOMEM;
             if (!own_problem)
                 transpose_range(transposer, range, cursor_over(bucket.data, bucket.size), &columns,
                                 &summary);
@@ -281,12 +284,12 @@ static void put_head(const struct transposer *transposer, struct buffer *head)
 bool ht_write_columns(const struct ht_export *export, struct output *profiles, struct ht_row *rows,
                       const uint64_t *column_sizes, struct error *error)
 {
-    g_autofree struct column *columns = g_new0(struct column, slot_count(export->db));
+    g_autofree struct column_size *columns = g_new0(struct column_size, slot_count(export->db));
     g_autoptr(GArray) bounds = plan_ranges(export->db, column_sizes);
     g_autoptr(Buckets) buckets = buckets_new(bounds->len - 1, export->directory);
     struct transposer transposer = {
         export, (uint32_t *)bounds->data, bounds->len - 1, buckets, column_sizes, columns};
-    if (!output_flush(profiles, error) || !deal_rows(&transposer, profiles->path, rows, error))
+    if (!output_flush(profiles, error) || !bucket_rows(&transposer, profiles->path, rows, error))
         return false;
     g_auto(Output) output;
     output_open_in(&output, export->directory, HT_COLUMNS.name);

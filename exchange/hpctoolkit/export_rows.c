@@ -4,19 +4,19 @@
 #include "exchange/common/walk.h"
 #include "exchange/hpctoolkit/export.h"
 
-struct span {
+struct trace_extent {
     uint64_t start, end;
 };
 
-struct rows {
+struct row_writer {
     const struct ht_export *export;
     struct database *db;
     const uint8_t *kinds; /* of each context's scope */
     struct output profiles, traces;
-    struct ht_row *rows;    /* for each profile */
-    struct span *samples;   /* for each stream, where they lie in trace.db */
-    uint64_t *column_sizes; /* for each context */
-    struct span times;
+    struct ht_row *rows;          /* for each profile */
+    struct trace_extent *samples; /* for each stream, where they lie in trace.db */
+    uint64_t *column_sizes;       /* for each context */
+    struct trace_extent times;
 };
 
 /* The part of the tree that one stream reaches, in preorder. */
@@ -24,7 +24,7 @@ struct branch {
     uint32_t context, parent; /* the parent is an index among the branches */
 };
 
-typedef uint64_t amounts[HT_SCOPE_COUNT];
+typedef uint64_t scope_sums[HT_SCOPE_COUNT];
 
 /* Adds the contexts that lead from the branch `from` down to `context`. */
 static void add_path(const struct database *db, GArray *branches, uint32_t from, uint32_t context)
@@ -79,11 +79,11 @@ static void propagate(uint64_t *own, uint64_t *parent, enum scope_kind kind,
 }
 
 /* For each branch and metric. */
-static amounts *sum_up(const struct rows *rows, const struct stream_data *stream,
-                       const struct branch *branches, size_t branch_count)
+static scope_sums *sum_up(const struct row_writer *rows, const struct stream_data *stream,
+                          const struct branch *branches, size_t branch_count)
 {
     size_t width = rows->db->metric_count;
-    amounts *table = g_new0(amounts, branch_count * width + 1);
+    scope_sums *table = g_new0(scope_sums, branch_count * width + 1);
     for (size_t i = 0, branch = 0; i < stream->value_count; i++) {
         const struct value *value = &stream->values[i];
         while (branches[branch].context != value->context)
@@ -106,12 +106,13 @@ static double in_units(const struct metric *metric, uint64_t amount)
     return metric->unit == UNIT_NANOSECONDS ? scaled / 1e9 : scaled;
 }
 
-static void put_row(const struct rows *rows, const struct stream_data *stream, struct buffer *out)
+static void put_row(const struct row_writer *rows, const struct stream_data *stream,
+                    struct buffer *out)
 {
     const struct database *db = rows->db;
     g_autoptr(GArray) list = find_branches(db, stream);
     const struct branch *branches = (struct branch *)list->data;
-    g_autofree amounts *table = sum_up(rows, stream, branches, list->len);
+    g_autofree scope_sums *table = sum_up(rows, stream, branches, list->len);
     AUTO_BUFFER values = {0};
     AUTO_BUFFER index = {0};
     for (size_t i = 0; i < list->len; i++) {
@@ -147,7 +148,7 @@ static void put_samples(const struct database *db, const struct stream_data *str
 
 static void convert(void *state, const struct stream_data *stream, struct buffer *out)
 {
-    const struct rows *rows = state;
+    const struct row_writer *rows = state;
     put_row(rows, stream, out);
     put_samples(rows->db, stream, out);
 }
@@ -160,7 +161,7 @@ static uint64_t append(struct output *output, struct cursor bytes, size_t alignm
     return output->size - cursor_left(&bytes);
 }
 
-static void count_columns(struct rows *rows, struct cursor index, uint64_t value_count)
+static void count_columns(struct row_writer *rows, struct cursor index, uint64_t value_count)
 {
     /* A context has the values from its own start to the next one's. */
     uint64_t *before = NULL;
@@ -176,7 +177,7 @@ static void count_columns(struct rows *rows, struct cursor index, uint64_t value
 
 static bool deliver(void *state, uint32_t stream, const struct buffer *bytes, struct error *error)
 {
-    struct rows *rows = state;
+    struct row_writer *rows = state;
     struct cursor converted = cursor_over(bytes->data, bytes->size);
     struct cursor values = cursor_record(&converted), index = cursor_record(&converted);
     struct ht_row *row = &rows->rows[stream + 1];
@@ -189,8 +190,8 @@ static bool deliver(void *state, uint32_t stream, const struct buffer *bytes, st
     rows->samples[stream].start = append(&rows->traces, converted, 8);
     rows->samples[stream].end = rows->traces.size;
     if (cursor_left(&converted)) {
-        struct span times = {ht_number_at(converted.at, 8),
-                             ht_number_at(converted.end - HT_SAMPLE_SIZE, 8)};
+        struct trace_extent times = {ht_number_at(converted.at, 8),
+                                     ht_number_at(converted.end - HT_SAMPLE_SIZE, 8)};
         rows->times.start = MIN(rows->times.start, times.start);
         rows->times.end = MAX(rows->times.end, times.end);
     }
@@ -214,7 +215,7 @@ static void put_tuple(const struct database *db, const struct db_stream *stream,
     put_identifier(head, is_gpu ? HT_GPU_STREAM : HT_THREAD, stream->number);
 }
 
-static void put_profiles_head(const struct rows *rows, struct buffer *head)
+static void put_profiles_head(const struct row_writer *rows, struct buffer *head)
 {
     const struct database *db = rows->db;
     ht_begin_file(head, HT_PROFILES);
@@ -235,7 +236,7 @@ static void put_profiles_head(const struct rows *rows, struct buffer *head)
     ht_end_section(head, 1, tuples_start);
 }
 
-static void put_traces_head(const struct rows *rows, struct buffer *head)
+static void put_traces_head(const struct row_writer *rows, struct buffer *head)
 {
     ht_begin_file(head, HT_TRACES);
     uint64_t start = ht_begin_section(head);
@@ -246,10 +247,10 @@ static void put_traces_head(const struct rows *rows, struct buffer *head)
     ht_end_section(head, 0, start);
 }
 
-typedef void head_maker(const struct rows *rows, struct buffer *head);
+typedef void head_maker(const struct row_writer *rows, struct buffer *head);
 
 /* A head's size is known from the start, but not what it says. */
-static void begin(struct rows *rows, struct output *output, struct ht_file_kind kind,
+static void begin(struct row_writer *rows, struct output *output, struct ht_file_kind kind,
                   head_maker *put_head)
 {
     AUTO_BUFFER head = {0};
@@ -258,7 +259,7 @@ static void begin(struct rows *rows, struct output *output, struct ht_file_kind 
     output_seek(output, head.size);
 }
 
-static bool end(struct rows *rows, struct output *output, struct ht_file_kind kind,
+static bool end(struct row_writer *rows, struct output *output, struct ht_file_kind kind,
                 head_maker *put_head, struct error *error)
 {
     AUTO_BUFFER head = {0};
@@ -270,21 +271,21 @@ bool ht_write_values(const struct ht_export *export, bool want_trace, struct err
 {
     struct database *db = export->db;
     g_autofree struct ht_row *places = g_new0(struct ht_row, db->stream_count + 1);
-    g_autofree struct span *samples = g_new0(struct span, db->stream_count + 1);
+    g_autofree struct trace_extent *samples = g_new0(struct trace_extent, db->stream_count + 1);
     g_autofree uint64_t *column_sizes = g_new0(uint64_t, db->context_count);
     g_autofree uint8_t *kinds = list_kinds(db);
-    struct rows rows = {export,
-                        db,
-                        kinds,
-                        .rows = places,
-                        .samples = samples,
-                        .column_sizes = column_sizes,
-                        .times = {UINT64_MAX, 0}};
+    struct row_writer rows = {export,
+                              db,
+                              kinds,
+                              .rows = places,
+                              .samples = samples,
+                              .column_sizes = column_sizes,
+                              .times = {UINT64_MAX, 0}};
     begin(&rows, &rows.profiles, HT_PROFILES, put_profiles_head);
     begin(&rows, &rows.traces, HT_TRACES, put_traces_head);
 
     struct stream_walk walk = {NULL, true, want_trace, &rows, convert, deliver};
-    bool written = walk_streams(db, &walk, error) &&
+    bool written = export_walk_streams(db, &walk, error) &&
                    ht_write_columns(export, &rows.profiles, places, column_sizes, error) &&
                    end(&rows, &rows.profiles, HT_PROFILES, put_profiles_head, error) &&
                    end(&rows, &rows.traces, HT_TRACES, put_traces_head, error);

@@ -14,7 +14,7 @@
 #include "common/util/error.h"
 #include "exchange/hpctoolkit/read.h"
 
-enum { TIMELINE_POINTS = 1024, LARGEST_SOURCE = 8 << 20 };
+enum { TIMELINE_POINTS = 1024, MAX_SOURCE_SIZE = 8 << 20 };
 
 typedef struct importer {
     char *database;
@@ -91,7 +91,7 @@ static bool check_files(const struct importer *importer, struct error *error)
 }
 
 /* Only a trace tells when a run was. */
-static void measure_run(struct importer *importer)
+static void find_run_extent(struct importer *importer)
 {
     uint64_t first = UINT64_MAX, last = 0;
     for (guint i = 0; i < importer->streams->len; i++) {
@@ -121,7 +121,7 @@ static bool read_database(struct importer *importer, struct error *error)
     GStringChunk *strings = importer->tree.strings;
     importer->streams = ht_read_streams(meta, &importer->rows, &importer->traces, strings);
     ht_read_metrics(meta, &importer->rows, importer->streams, strings, &importer->metrics);
-    measure_run(importer);
+    find_run_extent(importer);
     if (!check_files(importer, error))
         return false;
     guint metric_count = importer->metrics.metrics->len;
@@ -132,7 +132,7 @@ static bool read_database(struct importer *importer, struct error *error)
                      metric_count, NODE_MAX_METRICS);
 }
 
-static uint32_t reach_name(struct importer *importer, uint32_t name)
+static uint32_t map_name(struct importer *importer, uint32_t name)
 {
     if (name < NODE_FIRST_NAME)
         return name;
@@ -144,7 +144,7 @@ static uint32_t reach_name(struct importer *importer, uint32_t name)
     return importer->name_ids[name];
 }
 
-static uint32_t reach_context(struct importer *importer, uint32_t context)
+static uint32_t map_context(struct importer *importer, uint32_t context)
 {
     const struct ht_context *all = (struct ht_context *)importer->tree.contexts->data;
     guint known = importer->reached->len;
@@ -153,7 +153,7 @@ static uint32_t reach_context(struct importer *importer, uint32_t context)
     for (guint i = importer->reached->len; i-- > known;) {
         uint32_t at = g_array_index(importer->reached, uint32_t, i);
         struct node_context added = {importer->context_ids[all[at].parent], NAMED_MODULE,
-                                     reach_name(importer, all[at].name)};
+                                     map_name(importer, all[at].name)};
         importer->context_ids[at] = all[at].name == HT_NO_NAME
                                         ? added.parent
                                         : g_array_append_val(importer->contexts, added)->len - 1;
@@ -161,7 +161,7 @@ static uint32_t reach_context(struct importer *importer, uint32_t context)
     return importer->context_ids[context];
 }
 
-static void forget_reached(struct importer *importer)
+static void reset_maps(struct importer *importer)
 {
     for (guint i = 0; i < importer->reached->len; i++) {
         uint32_t context = g_array_index(importer->reached, uint32_t, i);
@@ -181,7 +181,7 @@ static void put_values(struct importer *importer, const struct ht_stream *stream
     struct value *values = (struct value *)buffer->data;
     size_t count = buffer->size / sizeof *values, kept = 0;
     for (size_t i = 0; i < count; i++)
-        values[i].context = reach_context(importer, values[i].context);
+        values[i].context = map_context(importer, values[i].context);
     /* A line that was left out adds to its parent. */
     values_sort(buffer);
     values = (struct value *)buffer->data;
@@ -229,7 +229,7 @@ static void put_stream(struct importer *importer, const struct ht_stream *stream
         record.end = points[count - 1].time;
     }
     for (size_t i = 0; i < count; i++)
-        points[i].context = reach_context(importer, points[i].context);
+        points[i].context = map_context(importer, points[i].context);
     node_writer_stream(importer->writer, &record);
     node_writer_trace(importer->writer, id, points, count);
     node_writer_timeline(importer->writer, id, points, thin(points, count, record.start));
@@ -252,7 +252,7 @@ static void put_node(struct importer *importer, const struct ht_stream *streams,
     for (guint id = 1; id < importer->tree.modules->len; id++)
         node_writer_module(writer, id,
                            &(struct node_module){.path = importer->tree.modules->pdata[id]});
-    forget_reached(importer);
+    reset_maps(importer);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t rank = streams[i].rank;
         if (!i || rank != streams[i - 1].rank) {
@@ -307,7 +307,8 @@ static GBytes *read_source(const char *database, const char *copy)
     g_autoptr(GBytes) text =
         top && real && g_str_has_prefix(real, folder) ? file_map(real, NULL) : NULL;
     size_t size = text ? g_bytes_get_size(text) : 0;
-    bool is_text = size && size <= LARGEST_SOURCE && !memchr(g_bytes_get_data(text, NULL), 0, size);
+    bool is_text =
+        size && size <= MAX_SOURCE_SIZE && !memchr(g_bytes_get_data(text, NULL), 0, size);
     return is_text ? g_steal_pointer(&text) : NULL;
 }
 
@@ -341,7 +342,7 @@ static bool write_sources(const struct importer *importer, const char *directory
         AUTO_BUFFER payload = {0};
         if (text) {
             buffer_put(&payload, g_bytes_get_data(text, NULL), g_bytes_get_size(text));
-            block_writer_put(writer, SOURCE_TEXT, source_key(name), &payload);
+            block_writer_put(writer, SOURCE_TEXT, database_source_key(name), &payload);
         }
     }
     return writer && blocks_seal(writer, error);

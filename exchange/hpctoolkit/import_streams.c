@@ -99,7 +99,7 @@ static int compare_streams(gconstpointer left, gconstpointer right)
 
 /* What ran outside MPI becomes one more rank on each node. So does a rank that a second node has
  * too, as when hpcprof joined several runs. */
-static void settle_ranks(GArray *streams)
+static void assign_ranks(GArray *streams)
 {
     struct ht_stream *all = (struct ht_stream *)streams->data;
     uint32_t next_rank = 0;
@@ -146,7 +146,7 @@ GArray *ht_read_streams(struct ht_file *meta, struct ht_file *rows, struct ht_fi
         g_array_append_val(streams, stream);
     }
     g_array_sort(streams, compare_streams);
-    settle_ranks(streams);
+    assign_ranks(streams);
     return streams;
 }
 

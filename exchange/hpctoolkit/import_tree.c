@@ -12,7 +12,7 @@ enum { FUNCTION_MODULE = 8, FUNCTION_ADDRESS = 16, FUNCTION_FILE = 24, FUNCTION_
 enum { RECORD_PATH = 8 /* of a module or a file */ };
 
 /* What names a context. All but the line and the address are offsets of records, or 0. */
-struct place {
+struct context_source {
     enum scope_kind kind;
     uint64_t function, file, line, module, address;
 };
@@ -75,7 +75,7 @@ static const char *function_name(struct tree_reader *reader, const char *name, c
     return *name ? name : "<unknown>";
 }
 
-static uint32_t name_of(struct tree_reader *reader, struct place place)
+static uint32_t name_of(struct tree_reader *reader, struct context_source place)
 {
     struct ht_file *meta = reader->meta;
     uint32_t module = module_of(reader, place.module);
@@ -112,9 +112,10 @@ static enum scope_kind kind_of(struct ht_file *meta, uint64_t record)
 }
 
 /* What has no module of its own, and is no call, lies in its parent's. */
-static struct place read_place(struct ht_file *meta, uint64_t record, uint64_t parent_module)
+static struct context_source read_place(struct ht_file *meta, uint64_t record,
+                                        uint64_t parent_module)
 {
-    struct place place = {.kind = kind_of(meta, record)};
+    struct context_source place = {.kind = kind_of(meta, record)};
     uint64_t flags = ht_number(meta, record + CONTEXT_FLAGS, 1), word = record + HT_CONTEXT_SIZE;
     if (flags & HT_HAS_FUNCTION) {
         place.function = ht_number(meta, word, 8);
@@ -160,7 +161,7 @@ static void read_children(struct tree_reader *reader, struct pending parent)
                                     ht_number(meta, parent.record + LIST_SIZE, 8), 1, 1);
     uint64_t record = list.start, end = list.start + list.count;
     while (record < end && !meta->damage) {
-        struct place place = read_place(meta, record, parent.module);
+        struct context_source place = read_place(meta, record, parent.module);
         struct ht_context context = {parent.context, name_of(reader, place),
                                      ht_number(meta, record + CONTEXT_PROPAGATION, 2)};
         const struct node_name *name =

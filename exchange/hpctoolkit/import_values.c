@@ -15,14 +15,14 @@ enum { ROW_VALUE_COUNT = 0, ROW_VALUES = 8, ROW_INDEX_COUNT = 16, ROW_INDEX = 24
 
 enum { SERIES_IDS = 1 << 16, MAX_DECIMALS = 9 };
 /* Counts stay below this, so that doubles hold them and their sums cannot overflow. */
-#define LARGEST_TOTAL 0x1p60
-#define LARGEST_VALUE 1e80 /* which keeps every scale valid */
+#define MAX_TOTAL 0x1p60
+#define MAX_VALUE 1e80 /* which keeps every scale valid */
 #define FRACTIONS_TOTAL 1e15
 /* By how much, in parts of its own value, a context's children may exceed it through rounding. */
 #define ROUNDING 1e-6
 
 /* The one series of a metric that is read. */
-struct series {
+struct import_series {
     const char *name; /* NULL for the others */
     bool is_inclusive;
     uint16_t propagation; /* else the bit of the children that count towards it, if any */
@@ -41,12 +41,13 @@ static int preference(enum ht_scope_type type)
 }
 
 /* Returns its id, or -1. */
-static int choose_series(struct ht_file *meta, uint64_t metric, uint64_t stride, struct series *all)
+static int choose_series(struct ht_file *meta, uint64_t metric, uint64_t stride,
+                         struct import_series *all)
 {
     struct ht_array list =
         ht_array(meta, ht_number(meta, metric + METRIC_SERIES, 8),
                  ht_number(meta, metric + METRIC_SERIES_COUNT, 2), stride, HT_SERIES_SIZE);
-    struct series chosen = {.name = ht_string(meta, ht_number(meta, metric, 8))};
+    struct import_series chosen = {.name = ht_string(meta, ht_number(meta, metric, 8))};
     int id = -1, best = 0;
     for (uint64_t i = 0; i < list.count; i++) {
         uint64_t scope = ht_number(meta, ht_item(list, i), 8);
@@ -66,14 +67,14 @@ static int choose_series(struct ht_file *meta, uint64_t metric, uint64_t stride,
     return id;
 }
 
-struct cell {
+struct context_value {
     uint32_t context;
     uint16_t series;
     double value, rest; /* the second is less the children's */
 };
 
 /* A profile's values in the chosen series, by HPCToolkit's contexts. */
-static void read_cells(struct ht_file *rows, uint64_t profile, const struct series *series,
+static void read_cells(struct ht_file *rows, uint64_t profile, const struct import_series *series,
                        GArray *cells)
 {
     struct ht_array values = ht_array(rows, ht_number(rows, profile + ROW_VALUES, 8),
@@ -94,36 +95,36 @@ static void read_cells(struct ht_file *rows, uint64_t profile, const struct seri
             if (!series[id].name)
                 continue;
             double value = ht_double_of(ht_number(rows, ht_item(values, next) + 2, 8));
-            if (!(value >= 0 && value <= LARGEST_VALUE))
+            if (!(value >= 0 && value <= MAX_VALUE))
                 ht_damaged(rows, "a value is negative, absurd or not a number");
-            g_array_append_val(cells, ((struct cell){context, id, value, value}));
+            g_array_append_val(cells, ((struct context_value){context, id, value, value}));
         }
     }
 }
 
 /* Which metrics occur, and how large and fine their values are. */
-static void survey_values(struct ht_file *rows, const GArray *streams, struct series *all,
-                          const GArray *ids)
+static void scan_values(struct ht_file *rows, const GArray *streams, struct import_series *all,
+                        const GArray *ids)
 {
-    g_autoptr(GArray) cells = g_array_new(false, false, sizeof(struct cell));
+    g_autoptr(GArray) cells = g_array_new(false, false, sizeof(struct context_value));
     for (guint p = 0; p < streams->len && !rows->damage; p++) {
         read_cells(rows, g_array_index(streams, struct ht_stream, p).profile, all, cells);
         for (guint i = 0; i < cells->len; i++) {
-            const struct cell *cell = &g_array_index(cells, struct cell, i);
-            struct series *series = &all[cell->series];
+            const struct context_value *cell = &g_array_index(cells, struct context_value, i);
+            struct import_series *series = &all[cell->series];
             series->has_fractions |= cell->value != floor(cell->value);
             series->largest = series->is_inclusive ? MAX(series->largest, cell->value)
                                                    : series->largest + cell->value;
         }
         for (guint i = 0; cells->len && i < ids->len; i++) {
-            struct series *series = &all[g_array_index(ids, int, i)];
+            struct import_series *series = &all[g_array_index(ids, int, i)];
             series->total += series->largest;
             series->largest = 0;
         }
     }
 }
 
-static struct metric describe_metric(struct series *series, GStringChunk *strings)
+static struct metric describe_metric(struct import_series *series, GStringChunk *strings)
 {
     static const struct {
         const char *suffix;
@@ -146,15 +147,15 @@ static struct metric describe_metric(struct series *series, GStringChunk *string
     int decimals = series->has_fractions && metric.unit != UNIT_NANOSECONDS ? MAX_DECIMALS : 0;
     for (; decimals && total / scale * 10 < FRACTIONS_TOTAL; decimals--)
         scale /= 10;
-    while (total / scale > LARGEST_TOTAL)
+    while (total / scale > MAX_TOTAL)
         scale *= 10;
     metric.scale = scale == 1 ? 0 : scale;
     series->counts_per_unit = units[kind].factor / scale;
     return metric;
 }
 
-/* The first metric is the one that views show, and the one that time lines are taken to be of. */
-static int prominence(const char *name)
+/* The first metric is the one that views show, and the one that timelines are taken to be of. */
+static int metric_priority(const char *name)
 {
     static const char *const names[] = {"GPUOP (sec)", "cycles", "CPUTIME (sec)", "REALTIME (sec)"};
     for (int i = 0; i < (int)G_N_ELEMENTS(names); i++)
@@ -163,18 +164,20 @@ static int prominence(const char *name)
     return g_str_has_suffix(name, " (sec)");
 }
 
-static int compare_prominence(gconstpointer left, gconstpointer right, gpointer data)
+static int compare_priority(gconstpointer left, gconstpointer right, gpointer data)
 {
-    const struct series *all = data;
-    return prominence(all[*(const int *)right].name) - prominence(all[*(const int *)left].name);
+    const struct import_series *all = data;
+    return metric_priority(all[*(const int *)right].name) -
+           metric_priority(all[*(const int *)left].name);
 }
 
 void ht_read_metrics(struct ht_file *meta, struct ht_file *rows, const GArray *streams,
                      GStringChunk *strings, struct ht_metrics *metrics)
 {
     metrics->metrics = g_array_new(false, false, sizeof(struct metric));
-    metrics->series = g_array_set_size(g_array_new(false, true, sizeof(struct series)), SERIES_IDS);
-    struct series *all = (struct series *)metrics->series->data;
+    metrics->series =
+        g_array_set_size(g_array_new(false, true, sizeof(struct import_series)), SERIES_IDS);
+    struct import_series *all = (struct import_series *)metrics->series->data;
     struct ht_array list = ht_section_array(meta, HT_METRICS, HT_METRIC_SIZE);
     uint64_t stride = ht_number(meta, ht_section(meta, HT_METRICS) + HEADER_SERIES_STRIDE, 1);
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int));
@@ -183,10 +186,10 @@ void ht_read_metrics(struct ht_file *meta, struct ht_file *rows, const GArray *s
         if (id >= 0)
             g_array_append_val(ids, id);
     }
-    survey_values(rows, streams, all, ids);
-    g_array_sort_with_data(ids, compare_prominence, all);
+    scan_values(rows, streams, all, ids);
+    g_array_sort_with_data(ids, compare_priority, all);
     for (guint i = 0; i < ids->len && !meta->damage && !rows->damage; i++) {
-        struct series *series = &all[g_array_index(ids, int, i)];
+        struct import_series *series = &all[g_array_index(ids, int, i)];
         if (series->total > 0) {
             struct metric metric = describe_metric(series, strings);
             series->metric = metrics->metrics->len;
@@ -203,14 +206,14 @@ void ht_metrics_clear(struct ht_metrics *metrics)
 
 static int compare_cells(const void *left, const void *right)
 {
-    const struct cell *a = left, *b = right;
+    const struct context_value *a = left, *b = right;
     return a->series - b->series ?: (a->context > b->context) - (a->context < b->context);
 }
 
 /* Turns to the tree's contexts, drops what is not among them, and sorts. */
 static void place_cells(GArray *cells, const struct ht_tree *tree)
 {
-    struct cell *all = (struct cell *)cells->data;
+    struct context_value *all = (struct context_value *)cells->data;
     guint kept = 0;
     for (guint i = 0; i < cells->len; i++) {
         all[kept] = all[i];
@@ -221,20 +224,21 @@ static void place_cells(GArray *cells, const struct ht_tree *tree)
 }
 
 static void subtract_children(struct ht_file *rows, GArray *cells, const struct ht_tree *tree,
-                              const struct series *series)
+                              const struct import_series *series)
 {
-    struct cell *all = (struct cell *)cells->data;
+    struct context_value *all = (struct context_value *)cells->data;
     for (guint i = 0; i < cells->len; i++) {
         const struct ht_context *own =
             &g_array_index(tree->contexts, struct ht_context, all[i].context);
-        const struct series *kind = &series[all[i].series];
+        const struct import_series *kind = &series[all[i].series];
         if (i && !compare_cells(&all[i - 1], &all[i]))
             ht_damaged(rows, "a value is there twice");
         if (own->parent == ROOT_CONTEXT ||
             !(kind->is_inclusive || kind->propagation & own->propagation))
             continue;
-        struct cell *parent = bsearch(&(struct cell){own->parent, all[i].series, 0, 0}, all, i,
-                                      sizeof *all, compare_cells);
+        struct context_value *parent =
+            bsearch(&(struct context_value){own->parent, all[i].series, 0, 0}, all, i, sizeof *all,
+                    compare_cells);
         if (parent)
             parent->rest -= all[i].value;
         if (!parent || parent->rest < -ROUNDING * parent->value)
@@ -245,8 +249,8 @@ static void subtract_children(struct ht_file *rows, GArray *cells, const struct 
 void ht_read_values(struct ht_file *rows, uint64_t profile, const struct ht_tree *tree,
                     const struct ht_metrics *metrics, struct buffer *out)
 {
-    const struct series *series = (struct series *)metrics->series->data;
-    g_autoptr(GArray) cells = g_array_new(false, false, sizeof(struct cell));
+    const struct import_series *series = (struct import_series *)metrics->series->data;
+    g_autoptr(GArray) cells = g_array_new(false, false, sizeof(struct context_value));
     read_cells(rows, profile, series, cells);
     place_cells(cells, tree);
     subtract_children(rows, cells, tree, series);
@@ -255,8 +259,8 @@ void ht_read_values(struct ht_file *rows, uint64_t profile, const struct ht_tree
     /* What rounding takes from one amount is given to the next, so that the total holds. */
     double carried = 0;
     for (guint i = 0; i < cells->len && !rows->damage; i++) {
-        const struct cell *cell = &g_array_index(cells, struct cell, i);
-        const struct series *kind = &series[cell->series];
+        const struct context_value *cell = &g_array_index(cells, struct context_value, i);
+        const struct import_series *kind = &series[cell->series];
         if (i && cell[-1].series != cell->series)
             carried = 0;
         carried += cell->rest * kind->counts_per_unit;
@@ -264,7 +268,7 @@ void ht_read_values(struct ht_file *rows, uint64_t profile, const struct ht_tree
         if (carried < 0.5 || cell->rest < cell->value * 1e-12)
             continue;
         struct value value = {cell->context, kind->metric,
-                              (uint64_t)MIN(round(carried), LARGEST_TOTAL)};
+                              (uint64_t)MIN(round(carried), MAX_TOTAL)};
         carried -= (double)value.amount;
         buffer_put(out, &value, sizeof value);
     }

@@ -6,7 +6,8 @@
 
 enum { BATCH_SIZE = 1 << 16 }; /* bytes of code without debug information in one task */
 
-static GArray *wanted_functions(const struct binary_request *request, const struct binary *binary)
+static GArray *wanted_functions(const struct binary_request *request,
+                                const struct elf_binary *binary)
 {
     g_autofree bool *is_wanted = g_new0(bool, binary->regions->len);
     for (size_t i = 0; request->addresses && i < request->address_count; i++) {
@@ -16,7 +17,7 @@ static GArray *wanted_functions(const struct binary_request *request, const stru
     }
     GArray *functions = ARRAY_OF(struct wanted_function);
     for (uint32_t i = 0; i < binary->regions->len; i++) {
-        const struct region *region = binary_region(binary, i);
+        const struct code_region *region = binary_region(binary, i);
         if (request->addresses ? is_wanted[i] : region->hot == i)
             g_array_append_vals(functions,
                                 &(struct wanted_function){region->start, NO_UNIT, region}, 1);
@@ -41,19 +42,19 @@ static const struct wanted_function *batch_end(const struct wanted_function *fir
     return next;
 }
 
-static void analyse_batch(const struct binary_request *request, const struct binary *binary,
+static void analyse_batch(const struct binary_request *request, const struct elf_binary *binary,
                           struct debug_info *info, const struct wanted_function *first,
                           const struct wanted_function *end, struct structure *part)
 {
-    struct unit *unit = unit_open(info, first->unit, part);
+    struct dwarf_unit *unit = dwarf_unit_open(info, first->unit, part);
     for (; first < end; first++)
         function_analyse(request, binary, first->region, unit, part);
-    unit_close(unit);
+    dwarf_unit_close(unit);
 }
 
 /* Returns a structure for each batch, in an order that the threads have no part in. */
 static GPtrArray *analyse_functions(const struct binary_request *request,
-                                    const struct binary *binary, struct debug_info *info)
+                                    const struct elf_binary *binary, struct debug_info *info)
 {
     g_autoptr(GArray) functions = wanted_functions(request, binary);
     debug_info_find_units(info, functions);
@@ -75,8 +76,8 @@ static GPtrArray *analyse_functions(const struct binary_request *request,
 }
 
 /* Gives a scope to the addresses that lie in no code that we know. */
-static void add_strays(const struct binary_request *request, const struct binary *binary,
-                       struct structure *into)
+static void add_unknown_addresses(const struct binary_request *request,
+                                  const struct elf_binary *binary, struct structure *into)
 {
     if (!request->addresses) {
         g_autofree char *name = g_path_get_basename(request->path);
@@ -94,7 +95,7 @@ static void add_strays(const struct binary_request *request, const struct binary
 
 /* A kept copy lies inside the result, so the directories above it say nothing. One that an earlier
  * release made may be less private than its original. The vDSO has no path, and is no secret. */
-static void limit_readers(const struct binary_request *request, const struct binary *binary,
+static void limit_readers(const struct binary_request *request, const struct elf_binary *binary,
                           struct readers *readers)
 {
     if (g_str_equal(binary->file->path, request->path)) {
@@ -107,7 +108,7 @@ static void limit_readers(const struct binary_request *request, const struct bin
     elf_file_limit_readers(binary->debug_file, readers);
 }
 
-static void analyse_binary(const struct binary_request *request, struct binary *binary,
+static void analyse_binary(const struct binary_request *request, struct elf_binary *binary,
                            struct structure *into)
 {
     struct debug_info *info = debug_info_load(binary);
@@ -126,11 +127,11 @@ static void analyse_binary(const struct binary_request *request, struct binary *
     for (guint i = 0; i < parts->len; i++)
         readers_intersect(&into->readers, structure_readers(parts->pdata[i]));
     debug_info_free(info);
-    add_strays(request, binary, into);
+    add_unknown_addresses(request, binary, into);
     structure_join(into, (struct structure **)parts->pdata, parts->len);
 }
 
-static void answer(struct binary_request *request)
+static void analyse_request(struct binary_request *request)
 {
     struct structure *structure = structure_new();
     struct error error;
@@ -140,7 +141,7 @@ static void answer(struct binary_request *request)
         analyse_binary(request, binary, structure);
     } else {
         structure->warning = g_strdup_printf("cannot analyse %s: %s", request->path, error.message);
-        add_strays(request, NULL, structure);
+        add_unknown_addresses(request, NULL, structure);
     }
     request->structure = structure;
 }
@@ -152,7 +153,7 @@ void structure_analyse(struct binary_request *requests, size_t count)
     mapping_cover_libraries(true);
 #pragma omp parallel for schedule(dynamic)
     for (size_t i = 0; i < count; i++)
-        answer(&requests[i]);
+        analyse_request(&requests[i]);
     mapping_cover_libraries(false);
 }
 

@@ -9,7 +9,7 @@
 #include "struct/key_table.h"
 #include "struct/names.h"
 
-enum { LARGEST_STUB = 32 };
+enum { MAX_STUB_SIZE = 32 };
 
 static char *address_name(const struct binary_request *request, uint64_t address)
 {
@@ -28,10 +28,10 @@ uint32_t function_add_nameless(const struct binary_request *request, uint64_t ad
                                               .address = address});
 }
 
-static char *stub_name(const struct binary *binary, const struct region *stub)
+static char *stub_name(const struct elf_binary *binary, const struct code_region *stub)
 {
-    const struct slot *slot =
-        stub->end - stub->start <= LARGEST_STUB ? stub_slot(binary, stub->start) : NULL;
+    const struct got_slot *slot =
+        stub->end - stub->start <= MAX_STUB_SIZE ? callee_stub_slot(binary, stub->start) : NULL;
     if (!slot)
         return NULL;
     /* A slot without a symbol is filled by a resolver, which bears the function's name. */
@@ -44,11 +44,11 @@ static char *stub_name(const struct binary *binary, const struct region *stub)
 }
 
 /* In the vDSO of many kernels, clock_gettime is one jump to a function without a symbol. */
-static char *name_of_forwarder(const struct binary *binary, const struct region *function)
+static char *name_of_forwarder(const struct elf_binary *binary, const struct code_region *function)
 {
     for (uint32_t i = 0; i < binary->regions->len; i++) {
-        const struct region *other = binary_region(binary, i);
-        if (!other->symbol || other->end - other->start > LARGEST_STUB)
+        const struct code_region *other = binary_region(binary, i);
+        if (!other->symbol || other->end - other->start > MAX_STUB_SIZE)
             continue;
         AUTO_CODE code = code_decode(binary, other);
         for (uint32_t at = 0; at < code.count; at++)
@@ -61,7 +61,7 @@ static char *name_of_forwarder(const struct binary *binary, const struct region 
 
 /* A symbol has the public name where debug information has the internal one. But only debug
  * information knows a Fortran program's name, and whose an OpenMP region is. */
-static char *function_name(const struct binary *binary, const struct region *function,
+static char *function_name(const struct elf_binary *binary, const struct code_region *function,
                            const struct definition *definition)
 {
     if (function->is_stub)
@@ -76,7 +76,7 @@ static char *function_name(const struct binary *binary, const struct region *fun
 }
 
 /* Scopes are made when they are first asked for. */
-struct nest {
+struct scope_builder {
     struct structure *into;
     const struct origins *origins;
     const struct source_loops *loops;
@@ -84,81 +84,84 @@ struct nest {
     struct key_table scopes;
 };
 
-static uint32_t line_scope(struct nest *nest, uint32_t parent, struct place place)
+static uint32_t line_scope(struct scope_builder *builder, uint32_t parent,
+                           struct source_position place)
 {
     if (!place.line)
         return parent;
-    struct key key = {parent, place.line, place.file, NULL};
-    uint32_t known = key_table_get(&nest->scopes, key);
+    struct scope_key key = {parent, place.line, place.file, NULL};
+    uint32_t known = key_table_get(&builder->scopes, key);
     if (known != NO_SCOPE)
         return known;
     struct scope line = {.kind = SCOPE_LINE, .file = place.file, .line = place.line};
-    return key_table_set(&nest->scopes, key, structure_add_scope(nest->into, parent, line));
+    return key_table_set(&builder->scopes, key, structure_add_scope(builder->into, parent, line));
 }
 
 /* The scope of an inlined call's code inside a loop, which is NONE for the function's own body. */
-static uint32_t call_scope(struct nest *nest, uint32_t loop, uint32_t call)
+static uint32_t call_scope(struct scope_builder *builder, uint32_t loop, uint32_t call)
 {
     if (loop == NONE && call == 0)
-        return nest->function;
-    struct key key = {loop, call, NULL, NULL};
-    uint32_t known = key_table_get(&nest->scopes, key);
+        return builder->function;
+    struct scope_key key = {loop, call, NULL, NULL};
+    uint32_t known = key_table_get(&builder->scopes, key);
     if (known != NO_SCOPE)
         return known;
 
-    const struct source_loop *around = loop == NONE ? NULL : &nest->loops->loops[loop];
+    const struct source_loop *around = loop == NONE ? NULL : &builder->loops->loops[loop];
     uint32_t scope;
     if (around && call == around->head.call) {
-        scope = structure_add_scope(nest->into, call_scope(nest, around->parent, call),
+        scope = structure_add_scope(builder->into, call_scope(builder, around->parent, call),
                                     (struct scope){.kind = SCOPE_LOOP,
                                                    .file = around->head.file,
                                                    .line = around->head.line,
                                                    .address = around->address,
                                                    .loop = around->facts});
-    } else if (around && origins_common_call(nest->origins, call, around->head.call) == call) {
+    } else if (around && origins_common_call(builder->origins, call, around->head.call) == call) {
         /* Code that was moved into the loop from a caller is still the loop's cost. */
-        scope = call_scope(nest, loop, around->head.call);
+        scope = call_scope(builder, loop, around->head.call);
     } else {
-        const struct inlined_call *inlined = origins_call(nest->origins, call);
-        uint32_t site = line_scope(nest, call_scope(nest, loop, inlined->site.call), inlined->site);
-        scope = structure_add_scope(nest->into, site,
+        const struct inlined_call *inlined = origins_call(builder->origins, call);
+        uint32_t site =
+            line_scope(builder, call_scope(builder, loop, inlined->site.call), inlined->site);
+        scope = structure_add_scope(builder->into, site,
                                     (struct scope){.kind = SCOPE_INLINE,
                                                    .name = inlined->callee.name,
                                                    .file = inlined->callee.file,
                                                    .line = inlined->callee.line});
     }
-    return key_table_set(&nest->scopes, key, scope);
+    return key_table_set(&builder->scopes, key, scope);
 }
 
-static uint32_t instruction_scope(struct nest *nest, uint32_t index)
+static uint32_t instruction_scope(struct scope_builder *builder, uint32_t index)
 {
     if (index == NONE)
-        return nest->function;
-    struct place place = nest->origins->places[index];
-    uint32_t loop = nest->loops->count ? nest->loops->innermost[index] : NONE;
-    return line_scope(nest, call_scope(nest, loop, place.call), place);
+        return builder->function;
+    struct source_position place = builder->origins->places[index];
+    uint32_t loop = builder->loops->count ? builder->loops->innermost[index] : NONE;
+    return line_scope(builder, call_scope(builder, loop, place.call), place);
 }
 
-static void add_sampled(struct nest *nest, const struct code *code,
-                        const struct binary_request *request, const struct region *region)
+static void add_sampled(struct scope_builder *builder, const struct code *code,
+                        const struct binary_request *request, const struct code_region *region)
 {
     const uint64_t *addresses = request->addresses;
     for (size_t i =
              count_below(addresses, request->address_count, sizeof *addresses, region->start);
          i < request->address_count && addresses[i] < region->end; i++)
-        structure_add_span(nest->into, addresses[i], 1,
-                           instruction_scope(nest, code_at(code, addresses[i])));
+        structure_add_span(builder->into, addresses[i], 1,
+                           instruction_scope(builder, code_at(code, addresses[i])));
 }
 
-static void add_all(struct nest *nest, const struct code *code)
+static void add_all(struct scope_builder *builder, const struct code *code)
 {
     for (uint32_t i = 0; i < code->count; i++)
-        structure_add_span(nest->into, code->instructions[i].address, code->instructions[i].size,
-                           instruction_scope(nest, i));
+        structure_add_span(builder->into, code->instructions[i].address, code->instructions[i].size,
+                           instruction_scope(builder, i));
 }
 
-void function_analyse(const struct binary_request *request, const struct binary *binary,
-                      const struct region *function, struct unit *unit, struct structure *into)
+void function_analyse(const struct binary_request *request, const struct elf_binary *binary,
+                      const struct code_region *function, struct dwarf_unit *unit,
+                      struct structure *into)
 {
     AUTO_CODE code = code_decode(binary, function);
     if (function->is_gap && !request->addresses && code_is_padding(&code))
@@ -173,20 +176,20 @@ void function_analyse(const struct binary_request *request, const struct binary 
     uint32_t flags = name ? 0 : SCOPE_FLAG_STRIPPED;
     if (!name)
         name = address_name(request, function->start);
-    struct nest nest = {.into = into, .origins = &origins, .loops = &loops};
-    nest.function = structure_add_scope(into, NO_SCOPE,
-                                        (struct scope){.kind = SCOPE_FUNCTION,
-                                                       .name = structure_intern(into, name),
-                                                       .file = definition->file,
-                                                       .line = definition->line,
-                                                       .flags = flags,
-                                                       .address = function->start});
+    struct scope_builder builder = {.into = into, .origins = &origins, .loops = &loops};
+    builder.function = structure_add_scope(into, NO_SCOPE,
+                                           (struct scope){.kind = SCOPE_FUNCTION,
+                                                          .name = structure_intern(into, name),
+                                                          .file = definition->file,
+                                                          .line = definition->line,
+                                                          .flags = flags,
+                                                          .address = function->start});
     if (request->addresses) {
-        add_sampled(&nest, &code, request, function);
+        add_sampled(&builder, &code, request, function);
         if (function->cold != NONE)
-            add_sampled(&nest, &code, request, binary_region(binary, function->cold));
+            add_sampled(&builder, &code, request, binary_region(binary, function->cold));
     } else {
-        add_all(&nest, &code);
+        add_all(&builder, &code);
     }
-    key_table_free(&nest.scopes);
+    key_table_free(&builder.scopes);
 }

@@ -5,7 +5,7 @@
 #include "struct/dwarf/origins.h"
 
 struct source_loop {
-    struct place head;
+    struct source_position head;
     uint32_t parent; /* or NONE. Its head is in this loop's call or in one around it. */
     uint64_t address;
     struct loop_facts facts;

@@ -4,19 +4,19 @@
 
 #include "struct/cfg/jump_tables.h"
 
-enum { LONGEST_STUB = 6 };
+enum { MAX_STUB = 6 };
 enum { NOT_KNOWN_YET, RETURNS, NEVER_RETURNS };
 
-const struct slot *stub_slot(const struct binary *binary, uint64_t address)
+const struct got_slot *callee_stub_slot(const struct elf_binary *binary, uint64_t address)
 {
-    struct instruction instructions[LONGEST_STUB];
+    struct instruction instructions[MAX_STUB];
     struct code stub = {.binary = binary, .instructions = instructions};
     struct cursor bytes = binary_bytes(binary, address);
-    while (stub.count < LONGEST_STUB && cursor_left(&bytes)) {
+    while (stub.count < MAX_STUB && cursor_left(&bytes)) {
         instructions[stub.count++] = code_next(binary, &bytes, &address);
         enum control_flow flow = instructions[stub.count - 1].flow;
         if (flow == FLOW_COMPUTED_JUMP)
-            return binary_slot_at(binary, jump_slot(&stub, stub.count - 1));
+            return binary_slot_at(binary, jump_table_slot(&stub, stub.count - 1));
         if (flow > FLOW_PADDING)
             break;
     }
@@ -72,9 +72,10 @@ static bool is_fatal(const char *symbol)
     return g_strv_contains(names, symbol);
 }
 
-static bool target_returns(const struct binary *binary, uint64_t target, unsigned depth);
+static bool target_returns(const struct elf_binary *binary, uint64_t target, unsigned depth);
 
-static bool region_returns(const struct binary *binary, const struct region *region, unsigned depth)
+static bool region_returns(const struct elf_binary *binary, const struct code_region *region,
+                           unsigned depth)
 {
     uint64_t address = region->start;
     bool runs_off_the_end = true, has_trapped = false;
@@ -94,7 +95,8 @@ static bool region_returns(const struct binary *binary, const struct region *reg
     return runs_off_the_end;
 }
 
-static bool slot_returns(const struct binary *binary, const struct slot *slot, unsigned depth)
+static bool slot_returns(const struct elf_binary *binary, const struct got_slot *slot,
+                         unsigned depth)
 {
     if (!slot || !slot->symbol)
         return true;
@@ -102,17 +104,18 @@ static bool slot_returns(const struct binary *binary, const struct slot *slot, u
            (!slot->definition || target_returns(binary, slot->definition, depth + 1));
 }
 
-static bool target_returns(const struct binary *binary, uint64_t target, unsigned depth)
+static bool target_returns(const struct elf_binary *binary, uint64_t target, unsigned depth)
 {
     if (depth > TAIL_CALL_DEPTH)
         return true;
     uint32_t index = binary_region_at(binary, target);
     if (index == NONE)
         return slot_returns(binary, binary_slot_at(binary, target), depth);
-    struct region *region = binary_region(binary, index);
+    struct code_region *region = binary_region(binary, index);
     if (region->symbol && is_fatal(region->symbol))
         return false;
-    const struct slot *slot = region->is_stub || !region->symbol ? stub_slot(binary, target) : NULL;
+    const struct got_slot *slot =
+        region->is_stub || !region->symbol ? callee_stub_slot(binary, target) : NULL;
     if (slot)
         return slot_returns(binary, slot, depth);
     if (region->code_returns[depth] == NOT_KNOWN_YET)
@@ -121,10 +124,10 @@ static bool target_returns(const struct binary *binary, uint64_t target, unsigne
     return region->code_returns[depth] == RETURNS;
 }
 
-bool callee_returns(const struct binary *binary, uint64_t target)
+bool callee_returns(const struct elf_binary *binary, uint64_t target)
 {
     uint32_t index = target ? binary_region_at(binary, target) : NONE;
-    struct region *region = index == NONE ? NULL : binary_region(binary, index);
+    struct code_region *region = index == NONE ? NULL : binary_region(binary, index);
     /* On POWER a call skips the first instructions of a function in the same binary. */
     if (!region || (region->start != target && (!region->symbol || region->is_stub)))
         return !target || target_returns(binary, target, 0);

@@ -4,7 +4,7 @@
 #include "struct/elf/binary.h"
 
 /* The slot that the stub at an address jumps through, or NULL if no stub is there. */
-const struct slot *stub_slot(const struct binary *binary, uint64_t address);
+const struct got_slot *callee_stub_slot(const struct elf_binary *binary, uint64_t address);
 
 /* False only where a call of this address, or through this slot, is known never to return. */
-bool callee_returns(const struct binary *binary, uint64_t target);
+bool callee_returns(const struct elf_binary *binary, uint64_t target);

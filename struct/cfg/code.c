@@ -6,13 +6,14 @@
 #include "struct/cfg/callees.h"
 #include "struct/cfg/jump_tables.h"
 
-struct cursor code_bytes_of(const struct binary *binary, const struct region *region)
+struct cursor code_bytes_of(const struct elf_binary *binary, const struct code_region *region)
 {
     struct cursor bytes = binary_bytes(binary, region->start);
     return cursor_over(bytes.at, MIN(cursor_left(&bytes), region->end - region->start));
 }
 
-struct instruction code_next(const struct binary *binary, struct cursor *bytes, uint64_t *address)
+struct instruction code_next(const struct elf_binary *binary, struct cursor *bytes,
+                             uint64_t *address)
 {
     struct instruction instruction = {.address = *address};
     binary->isa->decode(*bytes, &instruction);
@@ -22,7 +23,7 @@ struct instruction code_next(const struct binary *binary, struct cursor *bytes, 
     return instruction;
 }
 
-static void decode_region(struct code *code, const struct region *region, size_t *capacity)
+static void decode_region(struct code *code, const struct code_region *region, size_t *capacity)
 {
     uint64_t address = region->start;
     for (struct cursor bytes = code_bytes_of(code->binary, region); cursor_left(&bytes);) {
@@ -34,11 +35,11 @@ static void decode_region(struct code *code, const struct region *region, size_t
     }
 }
 
-struct code code_decode(const struct binary *binary, const struct region *function)
+struct code code_decode(const struct elf_binary *binary, const struct code_region *function)
 {
     struct code code = {.binary = binary};
     size_t capacity = 0;
-    const struct region *cold =
+    const struct code_region *cold =
         function->cold == NONE ? NULL : binary_region(binary, function->cold);
     if (cold && cold->start < function->start)
         decode_region(&code, cold, &capacity);
@@ -92,7 +93,7 @@ void code_add_edge(struct code *code, uint32_t from, uint32_t to)
     uint32_t latest = code->first_into[to];
     if (latest != NONE && code_edge(code, latest)->from == from)
         return;
-    struct edge edge = {from, to, latest};
+    struct code_edge edge = {from, to, latest};
     code->first_into[to] = code->edges->len;
     g_array_append_val(code->edges, edge);
 }
@@ -131,7 +132,7 @@ bool code_connect(struct code *code)
 {
     if (code->entry == code->count || !can_go_back(code))
         return false;
-    code->edges = ARRAY_OF(struct edge);
+    code->edges = ARRAY_OF(struct code_edge);
     code->first_into = g_new(uint32_t, code->count + 1);
     memset(code->first_into, 0xff, (code->count + 1) * sizeof(uint32_t));
 

@@ -4,7 +4,7 @@
 #include "struct/elf/binary.h"
 
 /* Falling through to the next instruction makes no edge. */
-struct edge {
+struct code_edge {
     uint32_t from, to;
     uint32_t next_into; /* another edge with the same `to`, or NONE */
 };
@@ -12,7 +12,7 @@ struct edge {
 /* Where the targets of computed jumps cannot be worked out, they all lead to a made-up
  * instruction, the hub, which leads on to all that nothing else reaches. Its index is `count`. */
 struct code {
-    const struct binary *binary;
+    const struct elf_binary *binary;
     struct instruction *instructions; /* in order of address */
     uint32_t count;
     uint32_t entry;
@@ -22,11 +22,12 @@ struct code {
 #define AUTO_CODE __attribute__((cleanup(code_free))) struct code
 
 /* Decodes a function's hot and cold regions, without edges. */
-struct code code_decode(const struct binary *binary, const struct region *function);
+struct code code_decode(const struct elf_binary *binary, const struct code_region *function);
 void code_free(struct code *code);
 /* Decodes the instruction at `address`, and moves both that and `bytes` past it. */
-struct instruction code_next(const struct binary *binary, struct cursor *bytes, uint64_t *address);
-struct cursor code_bytes_of(const struct binary *binary, const struct region *region);
+struct instruction code_next(const struct elf_binary *binary, struct cursor *bytes,
+                             uint64_t *address);
+struct cursor code_bytes_of(const struct elf_binary *binary, const struct code_region *region);
 
 /* The index of the instruction that holds an address, or NONE. */
 uint32_t code_at(const struct code *code, uint64_t address);
@@ -38,7 +39,7 @@ bool code_continues(const struct code *code, uint32_t index);
 bool code_connect(struct code *code);
 void code_add_edge(struct code *code, uint32_t from, uint32_t to);
 
-static inline const struct edge *code_edge(const struct code *code, uint32_t index)
+static inline const struct code_edge *code_edge(const struct code *code, uint32_t index)
 {
-    return &g_array_index(code->edges, struct edge, index);
+    return &g_array_index(code->edges, struct code_edge, index);
 }

@@ -17,7 +17,7 @@ enum value_kind {
     VALUE_ENTRY,   /* address + (an entry of the table << shift) */
 };
 
-struct value {
+struct operand_value {
     uint64_t table; /* or the slot that an address was loaded from */
     uint64_t address;
     enum value_kind kind;
@@ -25,7 +25,7 @@ struct value {
     bool is_signed;
 };
 
-struct search {
+struct operand_search {
     const struct code *code;
     unsigned budget;
     uint32_t *seen; /* for each instruction, the last `visit` that got there; NULL without edges */
@@ -38,7 +38,7 @@ static struct step step_at(const struct code *code, uint32_t index)
     return code->binary->isa->step(binary_bytes(code->binary, address), address, code->binary->toc);
 }
 
-static void push_jumps_into(struct search *search, uint32_t index, GArray *pending)
+static void push_jumps_into(struct operand_search *search, uint32_t index, GArray *pending)
 {
     const struct code *code = search->code;
     for (uint32_t e = code->first_into[index]; e != NONE; e = code_edge(code, e)->next_into)
@@ -47,7 +47,7 @@ static void push_jumps_into(struct search *search, uint32_t index, GArray *pendi
 
 /* An instruction that sets a register on some path to `user`. For a table's address, which is all
  * that matters here, every path gives the same. */
-static uint32_t find_definition(struct search *search, uint32_t user, uint8_t number,
+static uint32_t find_definition(struct operand_search *search, uint32_t user, uint8_t number,
                                 struct step *step)
 {
     g_autoptr(GArray) pending = ARRAY_OF(uint32_t);
@@ -71,7 +71,8 @@ static uint32_t find_definition(struct search *search, uint32_t user, uint8_t nu
     return NONE;
 }
 
-static struct value add(struct value base, struct value index, const struct step *step)
+static struct operand_value add(struct operand_value base, struct operand_value index,
+                                const struct step *step)
 {
     if (index.kind == VALUE_ENTRY && base.kind == VALUE_ADDRESS) {
         index.address += base.address;
@@ -84,50 +85,52 @@ static struct value add(struct value base, struct value index, const struct step
         return base;
     }
     if (base.kind == VALUE_ADDRESS)
-        return (struct value){.kind = VALUE_INDEXED, .address = base.address};
+        return (struct operand_value){.kind = VALUE_INDEXED, .address = base.address};
     if (index.kind == VALUE_ADDRESS && step->shift == 0)
-        return (struct value){.kind = VALUE_INDEXED, .address = index.address};
-    return (struct value){.kind = VALUE_UNKNOWN};
+        return (struct operand_value){.kind = VALUE_INDEXED, .address = index.address};
+    return (struct operand_value){.kind = VALUE_UNKNOWN};
 }
 
-static struct value load(const struct binary *binary, struct value from, const struct step *step)
+static struct operand_value load(const struct elf_binary *binary, struct operand_value from,
+                                 const struct step *step)
 {
     if (from.kind == VALUE_INDEXED)
-        return (struct value){.kind = VALUE_ENTRY,
-                              .table = from.address,
-                              .size = step->size,
-                              .is_signed = step->is_signed || step->size == 4};
+        return (struct operand_value){.kind = VALUE_ENTRY,
+                                      .table = from.address,
+                                      .size = step->size,
+                                      .is_signed = step->is_signed || step->size == 4};
     if (from.kind != VALUE_ADDRESS || step->size != 8)
-        return (struct value){.kind = VALUE_UNKNOWN};
+        return (struct operand_value){.kind = VALUE_UNKNOWN};
     struct cursor word = binary_bytes(binary, from.address);
-    return (struct value){
+    return (struct operand_value){
         .kind = VALUE_ADDRESS, .table = from.address, .address = cursor_fixed(&word, 8)};
 }
 
-static struct value evaluate(struct search *search, uint32_t at, const struct step *step,
-                             unsigned depth);
+static struct operand_value evaluate(struct operand_search *search, uint32_t at,
+                                     const struct step *step, unsigned depth);
 
-static struct value value_of(struct search *search, uint32_t user, uint8_t number, unsigned depth)
+static struct operand_value value_of(struct operand_search *search, uint32_t user, uint8_t number,
+                                     unsigned depth)
 {
     struct step step;
     uint32_t at = depth < DEPTH_LIMIT ? find_definition(search, user, number, &step) : NONE;
-    return at == NONE ? (struct value){.kind = VALUE_UNKNOWN}
+    return at == NONE ? (struct operand_value){.kind = VALUE_UNKNOWN}
                       : evaluate(search, at, &step, depth + 1);
 }
 
-static struct value evaluate(struct search *search, uint32_t at, const struct step *step,
-                             unsigned depth)
+static struct operand_value evaluate(struct operand_search *search, uint32_t at,
+                                     const struct step *step, unsigned depth)
 {
     if (step->kind != STEP_SUM && step->kind != STEP_LOAD)
-        return (struct value){.kind = VALUE_UNKNOWN};
+        return (struct operand_value){.kind = VALUE_UNKNOWN};
     bool only_scales = step->index != NO_REGISTER && step->offset == 0;
-    struct value sum = {.kind = only_scales ? VALUE_UNKNOWN : VALUE_ADDRESS};
+    struct operand_value sum = {.kind = only_scales ? VALUE_UNKNOWN : VALUE_ADDRESS};
     if (step->base != NO_REGISTER)
         sum = value_of(search, at, step->base, depth);
     if (step->index != NO_REGISTER) {
         /* A scaled index is worth a search only as an entry that is added to an address. */
         bool matters = step->shift == 0 || (step->kind == STEP_SUM && sum.kind == VALUE_ADDRESS);
-        struct value index = {.kind = VALUE_UNKNOWN};
+        struct operand_value index = {.kind = VALUE_UNKNOWN};
         if (matters)
             index = value_of(search, at, step->index, depth);
         sum = add(sum, index, step);
@@ -136,16 +139,16 @@ static struct value evaluate(struct search *search, uint32_t at, const struct st
     return step->kind == STEP_LOAD ? load(search->code->binary, sum, step) : sum;
 }
 
-static struct value target_of(struct search *search, uint32_t jump)
+static struct operand_value target_of(struct operand_search *search, uint32_t jump)
 {
     struct step step = step_at(search->code, jump);
     search->budget = SEARCH_LIMIT;
     return evaluate(search, jump, &step, 0);
 }
 
-uint64_t jump_slot(const struct code *code, uint32_t jump)
+uint64_t jump_table_slot(const struct code *code, uint32_t jump)
 {
-    struct value target = target_of(&(struct search){.code = code}, jump);
+    struct operand_value target = target_of(&(struct operand_search){.code = code}, jump);
     return target.kind == VALUE_ADDRESS ? target.table : 0;
 }
 
@@ -179,16 +182,16 @@ static uint64_t checked_count(const struct code *code, uint32_t jump)
     return 0;
 }
 
-struct table {
-    struct value value;
+struct jump_table {
+    struct operand_value value;
     uint32_t jump;
     bool is_connected;
 };
 
 /* Without a range check, a table ends at the next one, or where it stops making sense. */
-static bool connect_table(struct code *code, const struct table *table, uint64_t next_table)
+static bool connect_table(struct code *code, const struct jump_table *table, uint64_t next_table)
 {
-    const struct value *value = &table->value;
+    const struct operand_value *value = &table->value;
     uint64_t checked = checked_count(code, table->jump);
     if (value->size == 0 || value->size > 8 || (!checked && value->size < 4))
         return false;
@@ -213,12 +216,12 @@ static bool connect_table(struct code *code, const struct table *table, uint64_t
 }
 
 /* Moves the jumps whose tables can be found by now from `jumps` to `tables`. */
-static bool find_tables(struct search *search, GArray *jumps, GArray *tables)
+static bool find_tables(struct operand_search *search, GArray *jumps, GArray *tables)
 {
     guint known = tables->len;
     for (guint i = jumps->len; i-- > 0;) {
         uint32_t jump = g_array_index(jumps, uint32_t, i);
-        struct table table = {target_of(search, jump), jump, false};
+        struct jump_table table = {target_of(search, jump), jump, false};
         if (table.value.kind == VALUE_ENTRY)
             g_array_append_val(tables, table);
         if (table.value.kind == VALUE_ENTRY || table.value.kind == VALUE_ADDRESS)
@@ -231,20 +234,21 @@ static bool find_tables(struct search *search, GArray *jumps, GArray *tables)
 static void connect_tables(struct code *code, GArray *tables, GArray *unreadable)
 {
     for (guint i = 0; i < tables->len; i++) {
-        struct table *table = &g_array_index(tables, struct table, i);
+        struct jump_table *table = &g_array_index(tables, struct jump_table, i);
         if (table->is_connected)
             continue;
         table->is_connected = true;
         /* An interpreter repeats one jump after each operation. Led through the first, they make
          * one loop; apart, they would make a loop for each operation, one inside the other. */
-        size_t first = ARRAY_COUNT_BELOW(tables, struct table, table->value.table);
+        size_t first = ARRAY_COUNT_BELOW(tables, struct jump_table, table->value.table);
         if (first < i) {
-            code_add_edge(code, table->jump, g_array_index(tables, struct table, first).jump);
+            code_add_edge(code, table->jump, g_array_index(tables, struct jump_table, first).jump);
             continue;
         }
-        size_t next = ARRAY_COUNT_BELOW(tables, struct table, table->value.table + 1);
-        uint64_t end =
-            next < tables->len ? g_array_index(tables, struct table, next).value.table : UINT64_MAX;
+        size_t next = ARRAY_COUNT_BELOW(tables, struct jump_table, table->value.table + 1);
+        uint64_t end = next < tables->len
+                           ? g_array_index(tables, struct jump_table, next).value.table
+                           : UINT64_MAX;
         if (!connect_table(code, table, end))
             g_array_append_val(unreadable, table->jump);
     }
@@ -261,8 +265,8 @@ void jump_tables_connect(struct code *code)
 
     /* A switch inside a switch can be followed back only once the outer one has its edges. */
     g_autofree uint32_t *seen = g_new0(uint32_t, code->count);
-    struct search search = {.code = code, .seen = seen};
-    g_autoptr(GArray) tables = ARRAY_OF(struct table);
+    struct operand_search search = {.code = code, .seen = seen};
+    g_autoptr(GArray) tables = ARRAY_OF(struct jump_table);
     g_autoptr(GArray) unreadable = ARRAY_OF(uint32_t);
     for (int round = 0; round < MAX_ROUNDS && find_tables(&search, jumps, tables); round++)
         connect_tables(code, tables, unreadable);

@@ -7,4 +7,4 @@
 void jump_tables_connect(struct code *code);
 
 /* The address of the word that a computed jump takes its target from, or 0 if that varies. */
-uint64_t jump_slot(const struct code *code, uint32_t jump);
+uint64_t jump_table_slot(const struct code *code, uint32_t jump);

@@ -2,7 +2,7 @@
  * Algorithm for Identifying Loops in Decompilation" (2007). */
 #include "struct/cfg/loops.h"
 
-struct block {
+struct basic_block {
     uint32_t first, end; /* instructions */
     uint32_t first_successor, successor_count, successors_done;
     uint32_t header;   /* of the innermost loop around it, other than its own; or NONE */
@@ -14,7 +14,7 @@ struct block {
 
 /* The last block is the hub. */
 struct graph {
-    struct block *blocks;
+    struct basic_block *blocks;
     uint32_t block_count;
     uint32_t *block_of, *successors;
     uint32_t *order, seen_count; /* the blocks as the search meets them */
@@ -44,9 +44,9 @@ static void find_blocks(struct graph *graph, const struct code *code)
         graph->block_count += begins_block(code, i);
         graph->block_of[i] = graph->block_count - 1;
     }
-    graph->blocks = g_new0(struct block, graph->block_count);
+    graph->blocks = g_new0(struct basic_block, graph->block_count);
     for (uint32_t i = code->count + 1; i-- > 0;) {
-        struct block *block = &graph->blocks[graph->block_of[i]];
+        struct basic_block *block = &graph->blocks[graph->block_of[i]];
         block->first = i;
         block->end = block->end ?: MIN(i + 1, code->count);
         block->header = block->loop = NONE;
@@ -55,7 +55,7 @@ static void find_blocks(struct graph *graph, const struct code *code)
 
 static void add_successor(struct graph *graph, uint32_t from, uint32_t to)
 {
-    struct block *block = &graph->blocks[graph->block_of[from]];
+    struct basic_block *block = &graph->blocks[graph->block_of[from]];
     graph->successors[block->first_successor + block->successor_count++] = graph->block_of[to];
 }
 
@@ -65,7 +65,7 @@ static void find_successors(struct graph *graph, const struct code *code)
         graph->blocks[graph->block_of[code_edge(code, e)->from]].successor_count++;
     graph->successors = g_new(uint32_t, code->edges->len + graph->block_count);
     for (uint32_t b = 0, used = 0; b < graph->block_count; b++) {
-        struct block *block = &graph->blocks[b];
+        struct basic_block *block = &graph->blocks[b];
         block->first_successor = used;
         used += block->successor_count + 1;
         block->successor_count = 0;
@@ -77,7 +77,7 @@ static void find_successors(struct graph *graph, const struct code *code)
 }
 
 /* Weaves `header` into a block's chain of headers, which stays ordered by position on the path. */
-static void add_header(struct block *blocks, uint32_t block, uint32_t header)
+static void add_header(struct basic_block *blocks, uint32_t block, uint32_t header)
 {
     while (header != NONE && block != header) {
         uint32_t known = blocks[block].header;
@@ -91,7 +91,7 @@ static void add_header(struct block *blocks, uint32_t block, uint32_t header)
     }
 }
 
-static void meet_again(struct block *blocks, uint32_t from, uint32_t to)
+static void visit_seen_block(struct basic_block *blocks, uint32_t from, uint32_t to)
 {
     if (blocks[to].position)
         blocks[to].is_header = true;
@@ -114,7 +114,7 @@ static void search_from(struct graph *graph, uint32_t root)
     enter(graph, root, &length);
     while (length > 0) {
         uint32_t current = graph->path[length - 1];
-        struct block *block = &graph->blocks[current];
+        struct basic_block *block = &graph->blocks[current];
         if (block->successors_done == block->successor_count) {
             block->position = 0;
             if (--length > 0)
@@ -123,7 +123,7 @@ static void search_from(struct graph *graph, uint32_t root)
         }
         uint32_t next = graph->successors[block->first_successor + block->successors_done++];
         if (graph->blocks[next].is_seen)
-            meet_again(graph->blocks, current, next);
+            visit_seen_block(graph->blocks, current, next);
         else
             enter(graph, next, &length);
     }
@@ -133,12 +133,12 @@ static void number_loops(struct graph *graph, struct machine_loops *found)
 {
     found->loops = g_new(struct machine_loop, graph->block_count);
     for (uint32_t i = 0; i < graph->block_count; i++) {
-        struct block *block = &graph->blocks[graph->order[i]];
+        struct basic_block *block = &graph->blocks[graph->order[i]];
         if (block->header != NONE) {
             block->loop = graph->blocks[block->header].loop;
             block->depth = graph->blocks[block->header].depth;
         }
-        if (!block->is_header || block->depth == DEEPEST_LOOP)
+        if (!block->is_header || block->depth == MAX_LOOP_DEPTH)
             continue;
         /* The hub has no instruction, so the first of its targets stands in. */
         bool is_hub = block->first == block->end;
@@ -158,10 +158,11 @@ static bool is_inside(const struct machine_loops *found, uint32_t inner, uint32_
 }
 
 static bool controls_loop(const struct graph *graph, const struct machine_loops *found,
-                          const struct block *block)
+                          const struct basic_block *block)
 {
     for (uint32_t i = 0; i < block->successor_count; i++) {
-        const struct block *next = &graph->blocks[graph->successors[block->first_successor + i]];
+        const struct basic_block *next =
+            &graph->blocks[graph->successors[block->first_successor + i]];
         if (next->first == found->loops[block->loop].head ||
             !is_inside(found, next->loop, block->loop))
             return true;
@@ -175,7 +176,7 @@ static void label_instructions(const struct graph *graph, const struct code *cod
     found->innermost = g_new(uint32_t, code->count);
     found->controls = g_new0(bool, code->count);
     for (uint32_t b = 0; b + 1 < graph->block_count; b++) {
-        const struct block *block = &graph->blocks[b];
+        const struct basic_block *block = &graph->blocks[b];
         for (uint32_t i = block->first; i < block->end; i++)
             found->innermost[i] = block->loop;
         enum control_flow flow = code->instructions[block->end - 1].flow;

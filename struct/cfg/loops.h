@@ -3,7 +3,7 @@
 
 #include "struct/cfg/code.h"
 
-enum { DEEPEST_LOOP = 64 }; /* deeper ones count as part of the loop around them */
+enum { MAX_LOOP_DEPTH = 64 }; /* deeper ones count as part of the loop around them */
 
 struct machine_loop {
     uint32_t parent; /* a lower index, or NONE */

@@ -15,7 +15,7 @@ static const char *const wanted[] = {
 enum { WANTED_COUNT = G_N_ELEMENTS(wanted), NAME_SIZE = 32 };
 enum { ENTRIES, STRINGS, LINES };       /* in `wanted` */
 enum { PLAIN = 0, ZLIB = 1, ZSTD = 2 }; /* as ELF numbers them */
-enum { BEST_RATIO = 1032 };             /* that deflate can reach; a larger claim is damage */
+enum { MAX_INFLATE_RATIO = 1032 };      /* that deflate can reach; a larger claim is damage */
 
 struct packed {
     struct cursor content;
@@ -122,7 +122,7 @@ bool debug_image_load(struct debug_image *image, const struct elf_file *file)
         sections[i] = find_packed(file, wanted[i]);
         is_compressed |= sections[i].method != PLAIN;
         image->size += sections[i].size + 1;
-        if (sections[i].size / BEST_RATIO > file->size)
+        if (sections[i].size / MAX_INFLATE_RATIO > file->size)
             image->is_damaged = true;
     }
     /* The file that dwz shares among binaries can hold nothing but strings. */

@@ -14,7 +14,7 @@ struct handle {
 };
 
 struct debug_info {
-    const struct binary *binary;
+    const struct elf_binary *binary;
     struct debug_image own, shared;
     struct elf_file *shared_file; /* dwz's, or NULL */
     const char *_Atomic problem;
@@ -23,7 +23,7 @@ struct debug_info {
     struct handle handles[]; /* by thread */
 };
 
-struct debug_info *debug_info_load(const struct binary *binary)
+struct debug_info *debug_info_load(const struct elf_binary *binary)
 {
     int threads = omp_get_num_threads();
     struct debug_info *info = g_malloc0(sizeof *info + threads * sizeof(struct handle));
@@ -134,8 +134,8 @@ GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit)
 
 /* Every unit that has a copy of an inline function claims the one that the linker kept, which is
  * the first. Code that the linker dropped is left at an address where there is none. */
-static size_t claim(const struct binary *binary, GArray *functions, uint64_t unit, uint64_t start,
-                    uint64_t end)
+static size_t claim(const struct elf_binary *binary, GArray *functions, uint64_t unit,
+                    uint64_t start, uint64_t end)
 {
     size_t newly_claimed = 0;
     for (size_t i = ARRAY_COUNT_BELOW(functions, struct wanted_function, start); i < functions->len;
@@ -150,7 +150,7 @@ static size_t claim(const struct binary *binary, GArray *functions, uint64_t uni
 }
 
 /* For the units that .debug_aranges leaves out, as Clang's are. */
-static void claim_by_entries(const struct binary *binary, Dwarf *dwarf, GArray *functions,
+static void claim_by_entries(const struct elf_binary *binary, Dwarf *dwarf, GArray *functions,
                              GHashTable *listed)
 {
     size_t header_size;

@@ -11,7 +11,7 @@
 struct debug_info;
 
 /* NULL if there is none. The caller waits for the OpenMP tasks that this starts. */
-struct debug_info *debug_info_load(const struct binary *binary);
+struct debug_info *debug_info_load(const struct elf_binary *binary);
 void debug_info_free(struct debug_info *info);
 /* To those of the file that dwz shares among binaries, if there is one. */
 void debug_info_limit_readers(const struct debug_info *info, struct readers *readers);
@@ -34,7 +34,7 @@ void debug_info_set_problem(struct debug_info *info, const char *clause);
 struct wanted_function {
     uint64_t start;
     uint64_t unit; /* the offset of its compilation unit's entry */
-    const struct region *region;
+    const struct code_region *region;
 };
 
 /* Sets the units of the functions, which are in order of address and start with NO_UNIT. */

@@ -7,7 +7,7 @@
 #include "struct/names.h"
 #include "struct/sources.h"
 
-enum { LONGEST_CHAIN = 16 }; /* of references or of nested names; damage can make them endless */
+enum { MAX_CHAIN_LENGTH = 16 }; /* of references or of nested names; damage can make them endless */
 
 void entry_reader_init(struct entry_reader *reader, struct structure *strings, Dwarf_Die unit,
                        Dwarf_Die split_unit)
@@ -89,7 +89,7 @@ static Dwarf_Die declaration_of(Dwarf_Die entry)
 {
     Dwarf_Attribute link;
     Dwarf_Die next;
-    for (int i = 0; i < LONGEST_CHAIN; i++, entry = next)
+    for (int i = 0; i < MAX_CHAIN_LENGTH; i++, entry = next)
         if (!dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &link)
                                    ?: dwarf_attr(&entry, DW_AT_specification, &link),
                                &next))
@@ -151,8 +151,8 @@ static GString *qualifiers_of(struct entry_reader *reader, Dwarf_Die *declaratio
 {
     GString *prefix = g_string_new(NULL);
     Dwarf_Die ancestor;
-    if (depth < LONGEST_CHAIN / 4 && dwarf_diecu(declaration, &ancestor, NULL, NULL))
-        for (int i = 0; i < LONGEST_CHAIN && step_towards(reader, &ancestor, declaration); i++)
+    if (depth < MAX_CHAIN_LENGTH / 4 && dwarf_diecu(declaration, &ancestor, NULL, NULL))
+        for (int i = 0; i < MAX_CHAIN_LENGTH && step_towards(reader, &ancestor, declaration); i++)
             add_qualifier(reader, prefix, &ancestor, depth);
     return prefix;
 }
@@ -197,7 +197,7 @@ static Dwarf_Die entry_with_line(struct entry_reader *reader, Dwarf_Die *entry,
         g_strcmp0(dwarf_diename(entry), "operator()") != 0 ||
         !dwarf_diecu(declaration, &ancestor, NULL, NULL))
         return *entry;
-    for (int i = 0; i < LONGEST_CHAIN && step_towards(reader, &ancestor, declaration); i++)
+    for (int i = 0; i < MAX_CHAIN_LENGTH && step_towards(reader, &ancestor, declaration); i++)
         parent = ancestor;
     return parent;
 }

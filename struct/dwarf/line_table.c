@@ -4,13 +4,13 @@
 
 #include "common/containers/sorted.h"
 
-struct registers {
+struct line_registers {
     uint64_t address;
     uint32_t line, file;
 };
 
-struct machine {
-    const struct binary *binary;
+struct line_machine {
+    const struct elf_binary *binary;
     struct cursor program;
     GArray *ranges;
 
@@ -18,14 +18,14 @@ struct machine {
     int line_base;
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
 
-    struct registers now, last_row;
+    struct line_registers now, last_row;
 
     enum { BETWEEN_SEQUENCES, IN_LIVE_CODE, IN_DROPPED_CODE } state;
 };
 
-static const struct registers initial_registers = {.line = 1, .file = 1};
+static const struct line_registers initial_registers = {.line = 1, .file = 1};
 
-static bool read_header(struct machine *machine, struct cursor section)
+static bool read_header(struct line_machine *machine, struct cursor section)
 {
     uint64_t size = cursor_fixed(&section, 4);
     size_t offset_size = size == UINT32_MAX ? 8 : 4;
@@ -49,9 +49,9 @@ static bool read_header(struct machine *machine, struct cursor section)
 }
 
 /* A row ends the range of the one before it. */
-static void add_row(struct machine *machine)
+static void add_row(struct line_machine *machine)
 {
-    const struct registers *last = &machine->last_row;
+    const struct line_registers *last = &machine->last_row;
     if (machine->state == BETWEEN_SEQUENCES) {
         bool is_live = binary_region_at(machine->binary, machine->now.address) != NONE;
         machine->state = is_live ? IN_LIVE_CODE : IN_DROPPED_CODE;
@@ -72,7 +72,7 @@ static uint64_t take_signed(struct cursor *cursor)
     return width > 0 && width < 64 && value >> (width - 1) ? value | UINT64_MAX << width : value;
 }
 
-static void run_extended(struct machine *machine)
+static void run_extended(struct line_machine *machine)
 {
     struct cursor operation = cursor_record(&machine->program);
     unsigned opcode = cursor_fixed(&operation, 1);
@@ -89,12 +89,12 @@ static void run_extended(struct machine *machine)
     }
 }
 
-static void advance(struct machine *machine, uint64_t instructions)
+static void advance(struct line_machine *machine, uint64_t instructions)
 {
     machine->now.address += instructions * machine->instruction_size;
 }
 
-static void run_standard(struct machine *machine, unsigned opcode)
+static void run_standard(struct line_machine *machine, unsigned opcode)
 {
     struct cursor *program = &machine->program;
     switch (opcode) {
@@ -122,10 +122,10 @@ static void run_standard(struct machine *machine, unsigned opcode)
     }
 }
 
-GArray *line_table_read(const struct binary *binary, struct cursor section, uint64_t offset,
+GArray *line_table_read(const struct elf_binary *binary, struct cursor section, uint64_t offset,
                         bool *is_damaged)
 {
-    struct machine machine = {
+    struct line_machine machine = {
         .binary = binary, .ranges = ARRAY_OF(struct line_range), .now = initial_registers};
     cursor_take(&section, offset);
     if (!read_header(&machine, section))

@@ -14,5 +14,5 @@ struct line_range {
 
 /* The ranges of live code, in order, from the table at an offset in .debug_line. Damage ends them
  * early and sets `is_damaged`. */
-GArray *line_table_read(const struct binary *binary, struct cursor section, uint64_t offset,
+GArray *line_table_read(const struct elf_binary *binary, struct cursor section, uint64_t offset,
                         bool *is_damaged);

@@ -9,7 +9,7 @@
 #include "struct/key_table.h"
 #include "struct/names.h"
 
-enum { DEEPEST_ENTRY = 512 };
+enum { MAX_ENTRY = 512 };
 
 struct subprogram {
     uint64_t start, end;
@@ -22,7 +22,7 @@ struct host {
     const struct definition *definition;
 };
 
-struct unit {
+struct dwarf_unit {
     struct entry_reader reader;
     GArray *lines;
     GArray *subprograms;    /* one for each range of addresses, in order */
@@ -33,10 +33,10 @@ struct unit {
 
 /* Lambdas, OpenMP regions and Fortran's internal procedures lie inside other functions' entries.
  * Looking there means reading nearly the whole unit, so it is done only when needed. */
-static void list_subprograms(struct unit *unit, Dwarf_Die *parent, unsigned depth)
+static void list_subprograms(struct dwarf_unit *unit, Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die child;
-    for (int end = depth == DEEPEST_ENTRY || dwarf_child(parent, &child); !end;
+    for (int end = depth == MAX_ENTRY || dwarf_child(parent, &child); !end;
          end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         struct subprogram range = {.entry = child};
@@ -55,7 +55,7 @@ static void list_subprograms(struct unit *unit, Dwarf_Die *parent, unsigned dept
     }
 }
 
-static void index_subprograms(struct unit *unit)
+static void index_subprograms(struct dwarf_unit *unit)
 {
     g_clear_pointer(&unit->hosts, g_array_unref);
     g_array_set_size(unit->subprograms, 0);
@@ -63,7 +63,8 @@ static void index_subprograms(struct unit *unit)
     sort_by_address(unit->subprograms);
 }
 
-struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structure *strings)
+struct dwarf_unit *dwarf_unit_open(struct debug_info *info, uint64_t offset,
+                                   struct structure *strings)
 {
     Dwarf *dwarf = offset == NO_UNIT ? NULL : debug_info_handle(info);
     Dwarf_Die entry, split;
@@ -84,7 +85,7 @@ struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structur
         debug_info_set_problem(info,
                                "a .dwo file with its debug information is missing or has changed");
 
-    struct unit *unit = g_new0(struct unit, 1);
+    struct dwarf_unit *unit = g_new0(struct dwarf_unit, 1);
     entry_reader_init(&unit->reader, strings, entry,
                       type == DW_UT_skeleton && split.addr ? split : entry);
     unit->split_files = g_steal_pointer(&split_files);
@@ -94,7 +95,7 @@ struct unit *unit_open(struct debug_info *info, uint64_t offset, struct structur
     return unit;
 }
 
-void unit_close(struct unit *unit)
+void dwarf_unit_close(struct dwarf_unit *unit)
 {
     if (!unit)
         return;
@@ -106,7 +107,8 @@ void unit_close(struct unit *unit)
     g_free(unit);
 }
 
-static bool find_subprogram(struct unit *unit, const struct region *function, Dwarf_Die *entry)
+static bool find_subprogram(struct dwarf_unit *unit, const struct code_region *function,
+                            Dwarf_Die *entry)
 {
     size_t after = ARRAY_COUNT_BELOW(unit->subprograms, struct subprogram, function->start + 1);
     const struct subprogram *found =
@@ -124,7 +126,7 @@ static bool find_subprogram(struct unit *unit, const struct region *function, Dw
     return find_subprogram(unit, function, entry);
 }
 
-static const struct line_range *range_at(const struct unit *unit, uint64_t address)
+static const struct line_range *range_at(const struct dwarf_unit *unit, uint64_t address)
 {
     size_t after = ARRAY_COUNT_BELOW(unit->lines, struct line_range, address + 1);
     const struct line_range *range =
@@ -132,7 +134,8 @@ static const struct line_range *range_at(const struct unit *unit, uint64_t addre
     return range && address - range->start < range->size ? range : NULL;
 }
 
-static void find_lines(struct unit *unit, const struct code *code, struct place *places)
+static void find_lines(struct dwarf_unit *unit, const struct code *code,
+                       struct source_position *places)
 {
     const struct line_range *range = NULL;
     uint32_t file_number = NONE;
@@ -146,20 +149,20 @@ static void find_lines(struct unit *unit, const struct code *code, struct place 
             file = entry_numbered_file(&unit->reader, &unit->reader.unit, file_number);
         }
         if (range && range->line && file)
-            places[i] = (struct place){.line = range->line, .file = file};
+            places[i] = (struct source_position){.line = range->line, .file = file};
     }
 }
 
 GArray *origins_statements(const struct origins *origins, uint64_t start, uint64_t end)
 {
-    struct unit *unit = origins->unit;
-    GArray *places = ARRAY_OF(struct place);
+    struct dwarf_unit *unit = origins->unit;
+    GArray *places = ARRAY_OF(struct source_position);
     for (size_t i = ARRAY_COUNT_BELOW(unit->lines, struct line_range, start); i < unit->lines->len;
          i++) {
         const struct line_range *range = &g_array_index(unit->lines, struct line_range, i);
         if (range->start >= end)
             break;
-        struct place place = {
+        struct source_position place = {
             .line = range->line,
             .file = entry_numbered_file(&unit->reader, &unit->reader.unit, range->file)};
         g_array_append_val(places, place);
@@ -176,7 +179,7 @@ struct call_finder {
 
 /* Compilers describe as inlined calls two things that the programmer never called: the rest of a
  * function that they split, and the body of an OpenMP region inside its wrapper. */
-static bool is_invented(const struct inlined_call *call, const struct definition *caller)
+static bool is_compiler_made(const struct inlined_call *call, const struct definition *caller)
 {
     if (call->callee.is_openmp_region)
         return caller->is_openmp_region;
@@ -191,10 +194,11 @@ static uint32_t add_call(struct call_finder *finder, Dwarf_Die *entry, uint32_t 
     call.site.file = entry_file(finder->reader, dwarf_attr(entry, DW_AT_call_file, &attribute));
     if (call.site.file)
         call.site.line = entry_number(dwarf_attr(entry, DW_AT_call_line, &attribute));
-    if (!call.callee.name || is_invented(&call, &origins_call(finder->origins, caller)->callee))
+    if (!call.callee.name ||
+        is_compiler_made(&call, &origins_call(finder->origins, caller)->callee))
         return caller;
 
-    struct key key = {caller, call.site.line, call.site.file, call.callee.name};
+    struct scope_key key = {caller, call.site.line, call.site.file, call.callee.name};
     uint32_t known = key_table_get(&finder->known, key);
     if (known != NONE)
         return known;
@@ -217,7 +221,7 @@ static void find_calls(struct call_finder *finder, Dwarf_Die *parent, uint32_t c
                        unsigned depth)
 {
     Dwarf_Die child;
-    for (int end = depth == DEEPEST_ENTRY || dwarf_child(parent, &child); !end;
+    for (int end = depth == MAX_ENTRY || dwarf_child(parent, &child); !end;
          end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_inlined_subroutine) {
@@ -232,7 +236,7 @@ static void find_calls(struct call_finder *finder, Dwarf_Die *parent, uint32_t c
 }
 
 /* Of those on one line, the first in the binary comes last. */
-static GArray *list_hosts(struct unit *unit)
+static GArray *list_hosts(struct dwarf_unit *unit)
 {
     GArray *hosts = ARRAY_OF(struct host);
     for (guint i = unit->subprograms->len; i-- > 0;) {
@@ -246,7 +250,7 @@ static GArray *list_hosts(struct unit *unit)
 }
 
 /* Clang before 17 does not say whose region it is: that of the last function to begin above it. */
-static const char *name_region_by_position(struct unit *unit, const struct definition *region)
+static const char *name_region_by_position(struct dwarf_unit *unit, const struct definition *region)
 {
     if (!unit->hosts)
         unit->hosts = list_hosts(unit);
@@ -260,11 +264,11 @@ static const char *name_region_by_position(struct unit *unit, const struct defin
     return structure_intern(unit->reader.strings, name);
 }
 
-struct origins origins_find(struct unit *unit, const struct region *function,
+struct origins origins_find(struct dwarf_unit *unit, const struct code_region *function,
                             const struct code *code)
 {
-    struct origins origins = {ARRAY_OF(struct inlined_call), g_new0(struct place, code->count),
-                              unit};
+    struct origins origins = {ARRAY_OF(struct inlined_call),
+                              g_new0(struct source_position, code->count), unit};
     g_array_append_vals(origins.calls, &(struct inlined_call){0}, 1);
     if (!unit || code->entry == code->count)
         return origins;
@@ -280,7 +284,7 @@ struct origins origins_find(struct unit *unit, const struct region *function,
 
     struct definition *own = &origins_call(&origins, 0)->callee;
     if ((!own->file || !own->line) && !function->is_gap) {
-        struct place first = origins.places[code->entry];
+        struct source_position first = origins.places[code->entry];
         origins_lift(&origins, &first, 0);
         own->file = first.file;
         own->line = first.line;

@@ -9,7 +9,8 @@
 
 enum { TOC_BIAS = 0x8000 };
 
-static bool open_file(struct binary *binary, const char *path, const char *id, struct error *error)
+static bool open_file(struct elf_binary *binary, const char *path, const char *id,
+                      struct error *error)
 {
     g_autoptr(ElfFile) file = elf_file_open(path, error);
     if (!file)
@@ -41,12 +42,12 @@ static const struct isa *isa_for(unsigned machine)
     }
 }
 
-struct binary *binary_open(const struct binary_request *request, struct error *error)
+struct elf_binary *binary_open(const struct binary_request *request, struct error *error)
 {
-    g_autoptr(Binary) binary = g_new0(struct binary, 1);
+    g_autoptr(Binary) binary = g_new0(struct elf_binary, 1);
     binary->segments = ARRAY_OF(Elf64_Phdr);
-    binary->regions = ARRAY_OF(struct region);
-    binary->slots = ARRAY_OF(struct slot);
+    binary->regions = ARRAY_OF(struct code_region);
+    binary->slots = ARRAY_OF(struct got_slot);
     if (!(request->copy && open_file(binary, request->copy, request->id, NULL)) &&
         !open_file(binary, request->path, request->id, error))
         return NULL;
@@ -66,7 +67,7 @@ struct binary *binary_open(const struct binary_request *request, struct error *e
     return g_steal_pointer(&binary);
 }
 
-void binary_close(struct binary *binary)
+void binary_close(struct elf_binary *binary)
 {
     elf_file_close(binary->file);
     elf_file_close(binary->debug_file);
@@ -76,13 +77,13 @@ void binary_close(struct binary *binary)
     g_free(binary);
 }
 
-bool binary_is_truncated(const struct binary *binary)
+bool binary_is_truncated(const struct elf_binary *binary)
 {
     const Elf64_Ehdr *header = elf64_getehdr(binary->file->elf);
     return header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr) > binary->file->size;
 }
 
-struct cursor binary_bytes(const struct binary *binary, uint64_t address)
+struct cursor binary_bytes(const struct elf_binary *binary, uint64_t address)
 {
     for (guint i = 0; i < binary->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(binary->segments, Elf64_Phdr, i);
@@ -94,17 +95,17 @@ struct cursor binary_bytes(const struct binary *binary, uint64_t address)
     return cursor_over(NULL, 0);
 }
 
-uint32_t binary_region_at(const struct binary *binary, uint64_t address)
+uint32_t binary_region_at(const struct elf_binary *binary, uint64_t address)
 {
-    size_t after = ARRAY_COUNT_BELOW(binary->regions, struct region, address + 1);
+    size_t after = ARRAY_COUNT_BELOW(binary->regions, struct code_region, address + 1);
     return after > 0 && address < binary_region(binary, after - 1)->end ? after - 1 : NONE;
 }
 
-const struct slot *binary_slot_at(const struct binary *binary, uint64_t address)
+const struct got_slot *binary_slot_at(const struct elf_binary *binary, uint64_t address)
 {
-    size_t index = ARRAY_COUNT_BELOW(binary->slots, struct slot, address);
+    size_t index = ARRAY_COUNT_BELOW(binary->slots, struct got_slot, address);
     if (index == binary->slots->len)
         return NULL;
-    const struct slot *slot = &g_array_index(binary->slots, struct slot, index);
+    const struct got_slot *slot = &g_array_index(binary->slots, struct got_slot, index);
     return slot->address == address ? slot : NULL;
 }

@@ -11,7 +11,7 @@
 enum { TAIL_CALL_DEPTH = 2 }; /* to which it is asked whether a function returns */
 
 /* A function, its cold part, a stub that leads into another library, or what lies between. */
-struct region {
+struct code_region {
     uint64_t start, end;
     const char *symbol; /* the best of its aliases, or NULL */
     uint32_t hot;       /* the region that holds the function's entry: mostly this one */
@@ -24,14 +24,14 @@ struct region {
 };
 
 /* A word that the loader fills with a function's address. */
-struct slot {
+struct got_slot {
     uint64_t address;
     const char *symbol;  /* or NULL */
     uint64_t definition; /* in this binary, or 0 */
 };
 
 /* Once open, it is safe on several threads, except for libelf's handles. */
-struct binary {
+struct elf_binary {
     char id[BINARY_ID_SIZE];
     struct elf_file *file;
     struct elf_file *debug_file; /* or NULL */
@@ -46,22 +46,22 @@ struct binary {
 };
 
 /* Opens the kept copy or the path, whichever has the id. The error is as elf_file_open's. */
-struct binary *binary_open(const struct binary_request *request, struct error *error);
-void binary_close(struct binary *binary);
-typedef struct binary Binary;
+struct elf_binary *binary_open(const struct binary_request *request, struct error *error);
+void binary_close(struct elf_binary *binary);
+typedef struct elf_binary Binary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)
 
 /* Whether the file ends before its headers say that it does. */
-bool binary_is_truncated(const struct binary *binary);
+bool binary_is_truncated(const struct elf_binary *binary);
 /* From an address to the end of its segment. Empty if the file has nothing there. */
-struct cursor binary_bytes(const struct binary *binary, uint64_t address);
+struct cursor binary_bytes(const struct elf_binary *binary, uint64_t address);
 
-void binary_find_regions(struct binary *binary);
+void binary_find_regions(struct elf_binary *binary);
 /* The index of the region that holds an address, or NONE. */
-uint32_t binary_region_at(const struct binary *binary, uint64_t address);
-const struct slot *binary_slot_at(const struct binary *binary, uint64_t address);
+uint32_t binary_region_at(const struct elf_binary *binary, uint64_t address);
+const struct got_slot *binary_slot_at(const struct elf_binary *binary, uint64_t address);
 
-static inline struct region *binary_region(const struct binary *binary, uint32_t index)
+static inline struct code_region *binary_region(const struct elf_binary *binary, uint32_t index)
 {
-    return &g_array_index(binary->regions, struct region, index);
+    return &g_array_index(binary->regions, struct code_region, index);
 }

@@ -19,5 +19,5 @@ struct mark {
 };
 
 /* Also fills in the binary's slots and uses_fortran. */
-void marks_from_symbols(struct binary *binary, GArray *marks);
-void marks_from_unwind_table(const struct binary *binary, GArray *marks);
+void marks_from_symbols(struct elf_binary *binary, GArray *marks);
+void marks_from_unwind_table(const struct elf_binary *binary, GArray *marks);

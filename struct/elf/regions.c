@@ -5,13 +5,14 @@
 #include "struct/elf/marks.h"
 
 /* Or one sample in a binary without any tables would have all its code decoded. */
-enum { LARGEST_GAP = 1 << 18 };
+enum { MAX_GAP = 1 << 18 };
 
 struct stretch {
     uint64_t start, end;
 };
 
-static void add_stretch(const struct binary *binary, GArray *code, uint64_t start, uint64_t size)
+static void add_stretch(const struct elf_binary *binary, GArray *code, uint64_t start,
+                        uint64_t size)
 {
     struct cursor bytes = binary_bytes(binary, start);
     struct stretch stretch = {start, start + MIN(size, cursor_left(&bytes))};
@@ -19,7 +20,7 @@ static void add_stretch(const struct binary *binary, GArray *code, uint64_t star
         g_array_append_val(code, stretch);
 }
 
-static GArray *find_code(const struct binary *binary)
+static GArray *find_code(const struct elf_binary *binary)
 {
     GArray *code = ARRAY_OF(struct stretch);
     for (struct section section = {0}; elf_file_next_section(binary->file, &section);)
@@ -56,7 +57,7 @@ struct evidence {
     enum mark_kind kind;
 };
 
-static struct evidence weigh(const struct mark **next, const struct mark *end)
+static struct evidence choose_marks(const struct mark **next, const struct mark *end)
 {
     struct evidence best = {.first = *next};
     for (; *next < end && (*next)->start == best.first->start; ++*next) {
@@ -84,7 +85,7 @@ struct cutter {
     enum mark_kind bound; /* what that end rests on */
 };
 
-static void add_region(struct cutter *cutter, struct region region)
+static void add_region(struct cutter *cutter, struct code_region region)
 {
     region.hot = cutter->regions->len;
     region.cold = NONE;
@@ -96,11 +97,12 @@ static void add_region(struct cutter *cutter, struct region region)
 static void cut_at(struct cutter *cutter, uint64_t address)
 {
     while (address > cutter->covered) {
-        uint64_t end = cutter->covered + MIN(address - cutter->covered, LARGEST_GAP);
-        add_region(cutter, (struct region){.start = cutter->covered, .end = end, .is_gap = true});
+        uint64_t end = cutter->covered + MIN(address - cutter->covered, MAX_GAP);
+        add_region(cutter,
+                   (struct code_region){.start = cutter->covered, .end = end, .is_gap = true});
     }
     if (address < cutter->covered)
-        g_array_index(cutter->regions, struct region, cutter->regions->len - 1).end = address;
+        g_array_index(cutter->regions, struct code_region, cutter->regions->len - 1).end = address;
 }
 
 /* Compilers put a cold part's unwind entry straight after its function's. Without a symbol, it is
@@ -124,7 +126,7 @@ static void begin_region(struct cutter *cutter, const struct evidence *evidence,
         return;
     cut_at(cutter, start);
     add_region(cutter,
-               (struct region){
+               (struct code_region){
                    .start = start,
                    .end = evidence->size ? start + MIN(evidence->size->size, limit - start) : limit,
                    .symbol = evidence->name ? evidence->name->symbol : NULL,
@@ -147,20 +149,20 @@ static void cut_stretch(struct cutter *cutter, const struct stretch *stretch, co
     if (first < last) {
         const struct mark *next = &g_array_index(marks, struct mark, first);
         for (const struct mark *end = next + (last - first); next < end;) {
-            struct evidence evidence = weigh(&next, end);
+            struct evidence evidence = choose_marks(&next, end);
             begin_region(cutter, &evidence, stretch->end);
         }
     }
     cut_at(cutter, stretch->end);
 }
 
-static void join_cold_part(struct binary *binary, const struct cold_part *part)
+static void join_cold_part(struct elf_binary *binary, const struct cold_part *part)
 {
     uint32_t cold = binary_region_at(binary, part->start);
     uint32_t hot = binary_region_at(binary, part->hot_start);
     if (hot == NONE || hot == cold)
         return;
-    struct region *function = binary_region(binary, hot);
+    struct code_region *function = binary_region(binary, hot);
     if (function->start == part->hot_start && function->hot == hot && function->cold == NONE &&
         !function->is_stub && binary_region(binary, cold)->cold == NONE) {
         function->cold = cold;
@@ -168,7 +170,7 @@ static void join_cold_part(struct binary *binary, const struct cold_part *part)
     }
 }
 
-void binary_find_regions(struct binary *binary)
+void binary_find_regions(struct elf_binary *binary)
 {
     g_autoptr(GArray) marks = ARRAY_OF(struct mark);
     marks_from_symbols(binary, marks);

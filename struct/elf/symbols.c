@@ -49,7 +49,7 @@ static void mark_symbol(const struct symbol_table *table, const GElf_Sym *symbol
         g_array_append_val(marks, mark);
 }
 
-static bool mark_symbols(struct binary *binary, const struct elf_file *file, const char *name,
+static bool mark_symbols(struct elf_binary *binary, const struct elf_file *file, const char *name,
                          GArray *marks)
 {
     struct section section;
@@ -66,7 +66,8 @@ static bool mark_symbols(struct binary *binary, const struct elf_file *file, con
     return true;
 }
 
-static void mark_stubs(const struct binary *binary, const struct section *section, GArray *marks)
+static void mark_stubs(const struct elf_binary *binary, const struct section *section,
+                       GArray *marks)
 {
     enum { USUAL_STUB_SIZE = 16, SHORT_STUB_SIZE = 8 };
     uint64_t size =
@@ -78,7 +79,7 @@ static void mark_stubs(const struct binary *binary, const struct section *sectio
     }
 }
 
-static void read_slots(struct binary *binary, const struct section *section)
+static void read_slots(struct elf_binary *binary, const struct section *section)
 {
     const struct isa *isa = binary->isa;
     struct symbol_table table = symbol_table_in(binary->file, section->header.sh_link);
@@ -86,7 +87,7 @@ static void read_slots(struct binary *binary, const struct section *section)
     GElf_Rela relocation;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         unsigned type = GELF_R_TYPE(relocation.r_info);
-        struct slot slot = {.address = relocation.r_offset};
+        struct got_slot slot = {.address = relocation.r_offset};
         GElf_Sym symbol;
         if (type == isa->resolver_relocation) {
             slot.definition = relocation.r_addend;
@@ -101,7 +102,7 @@ static void read_slots(struct binary *binary, const struct section *section)
     }
 }
 
-void marks_from_symbols(struct binary *binary, GArray *marks)
+void marks_from_symbols(struct elf_binary *binary, GArray *marks)
 {
     if (!mark_symbols(binary, binary->file, ".symtab", marks))
         mark_symbols(binary, binary->debug_file, ".symtab", marks);

@@ -25,7 +25,7 @@ static uint64_t read_pointer(struct cursor *cursor, unsigned encoding, uint64_t 
     }
 }
 
-struct table {
+struct eh_frame {
     const unsigned char *ident;
     Elf_Data data;
     uint64_t address;
@@ -37,7 +37,7 @@ struct table {
 };
 
 /* By its segment where the section headers are lost. */
-static struct cursor find_table(const struct binary *binary, uint64_t *address)
+static struct cursor find_table(const struct elf_binary *binary, uint64_t *address)
 {
     struct section section;
     if (elf_file_section(binary->file, ".eh_frame", &section)) {
@@ -56,7 +56,7 @@ static struct cursor find_table(const struct binary *binary, uint64_t *address)
     return cursor_over(NULL, 0);
 }
 
-static void read_common_entry(struct table *table, Dwarf_Off offset)
+static void read_common_entry(struct eh_frame *table, Dwarf_Off offset)
 {
     Dwarf_CFI_Entry entry;
     Dwarf_Off next;
@@ -79,7 +79,7 @@ static void read_common_entry(struct table *table, Dwarf_Off offset)
     }
 }
 
-static bool read_function_entry(struct table *table, const Dwarf_FDE *entry, struct mark *mark)
+static bool read_function_entry(struct eh_frame *table, const Dwarf_FDE *entry, struct mark *mark)
 {
     if (entry->CIE_pointer != table->common_offset)
         read_common_entry(table, entry->CIE_pointer);
@@ -98,9 +98,9 @@ static bool read_function_entry(struct table *table, const Dwarf_FDE *entry, str
     return true;
 }
 
-void marks_from_unwind_table(const struct binary *binary, GArray *marks)
+void marks_from_unwind_table(const struct elf_binary *binary, GArray *marks)
 {
-    struct table table = {.ident = binary->file->bytes, .common_offset = (Dwarf_Off)-1};
+    struct eh_frame table = {.ident = binary->file->bytes, .common_offset = (Dwarf_Off)-1};
     struct cursor bytes = find_table(binary, &table.address);
     table.data = (Elf_Data){.d_buf = (void *)bytes.at, .d_size = cursor_left(&bytes)};
 

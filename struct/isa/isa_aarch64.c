@@ -89,12 +89,12 @@ static struct step step(struct cursor bytes, uint64_t address, uint64_t toc)
     return step;
 }
 
-enum unit { SCALAR, NEON, SVE };
+enum execution_unit { SCALAR, NEON, SVE };
 
 /* The first that matches counts. */
 static const struct arithmetic {
     uint32_t mask, value;
-    enum unit unit;
+    enum execution_unit unit;
     uint8_t flop, divisions;
 } arithmetic[] = {
     {0xff20fc00, 0x1e201800, SCALAR, 1, 1}, /* fdiv */

@@ -113,13 +113,13 @@ static struct step step(struct cursor bytes, uint64_t address, uint64_t toc)
 
 enum { STORE, LOAD };
 
-struct transfer {
+struct power_transfer {
     uint32_t mask, value;
     uint8_t direction, size;
 };
 
 /* clang-format off */
-static const struct transfer transfers[] = {
+static const struct power_transfer transfers[] = {
     {D_TWINS(34), LOAD, 1},    {D_TWINS(38), STORE, 1},    {X_TWINS(87), LOAD, 1},   {X_TWINS(215), STORE, 1},
     {D_TWINS(40), LOAD, 2},    {D_TWINS(44), STORE, 2},    {X_TWINS(279), LOAD, 2},  {X_TWINS(407), STORE, 2},
     {D_TWINS(42), LOAD, 2},    {X_TWINS(343), LOAD, 2},    {DS_FORM(58, 2), LOAD, 4}, {X_TWINS(341), LOAD, 4},
@@ -141,7 +141,7 @@ static const struct transfer transfers[] = {
     {0}};
 
 /* After a prefix of type 0, opcodes have other meanings. */
-static const struct transfer prefixed_transfers[] = {
+static const struct power_transfer prefixed_transfers[] = {
     {D_FORM(41), LOAD, 4},     {D_FORM(43), LOAD, 4},      {D_FORM(47), STORE, 4},
     {D_FORM(42), LOAD, 8},     {D_FORM(46), STORE, 8},     {D_FORM(57), LOAD, 8},    {D_FORM(61), STORE, 8},
     {D_TWINS(50), LOAD, 16},   {D_TWINS(54), STORE, 16},   {D_FORM(58), LOAD, 32},   {D_FORM(62), STORE, 32},
@@ -186,7 +186,7 @@ static struct loop_facts altivec_facts(uint32_t word)
 static struct loop_facts facts(struct cursor bytes)
 {
     uint32_t word = cursor_fixed(&bytes, 4);
-    const struct transfer *transfer =
+    const struct power_transfer *transfer =
         matches(word, 0xff000000, PREFIXED << 26) ? prefixed_transfers : transfers;
     if (word >> 26 == PREFIXED)
         word = cursor_fixed(&bytes, 4);
