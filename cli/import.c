@@ -2,8 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "common/files/atomic_path.h"
 #include "common/files/interrupt.h"
-#include "common/files/output.h"
 #include "common/format/layout.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
@@ -15,16 +15,16 @@ static bool import_into(const char *database, const char *out, struct error *err
     struct settings settings;
     if (!settings_load(&settings, NULL, error))
         return false;
-    g_auto(AtomicPath) draft = {0};
-    if (!atomic_path_begin(&draft, out, true, &(struct readers){0}, error))
+    g_auto(AtomicPath) target = {0};
+    if (!atomic_path_begin(&target, out, true, &(struct readers){0}, error))
         return false;
-    g_autofree char *archive = g_strconcat(draft.final_path, ARCHIVE_SUFFIX, NULL);
+    g_autofree char *archive = g_strconcat(target.file.path, ARCHIVE_SUFFIX, NULL);
     if (g_file_test(archive, G_FILE_TEST_EXISTS))
         return error_set(error, EEXIST, "%s exists; remove it, or choose another name with -o",
                          archive);
-    return import_hpctoolkit(database, draft.path, settings.copy_sources, error) &&
-           atomic_path_publish(&draft, error) &&
-           finish_result(draft.final_path, &(struct finish_options){.place = "here"}, error);
+    return import_hpctoolkit(database, target.file.temporary, settings.copy_sources, error) &&
+           atomic_path_publish(&target, error) &&
+           finish_result(target.file.path, &(struct finish_options){.place = "here"}, error);
 }
 
 static int import(int argc, char **argv)

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "common/files/atomic_path.h"
 #include "common/files/output.h"
 #include "common/util/error.h"
 #include "common/util/mapping.h"
@@ -59,9 +60,10 @@ bool export_result(struct database *db, const struct export_format *format,
         output_restrict_standard(&readers);
     if (is_stream(out))
         return format->write(db, options, out, error) && mapping_check(error);
-    g_auto(AtomicPath) draft = {0};
-    return atomic_path_begin(&draft, out, format->is_directory, &readers, error) &&
-           format->write(db, options, draft.path, error) && atomic_path_publish(&draft, error);
+    g_auto(AtomicPath) target = {0};
+    return atomic_path_begin(&target, out, format->is_directory, &readers, error) &&
+           format->write(db, options, target.file.temporary, error) &&
+           atomic_path_publish(&target, error);
 }
 
 bool export_hpctoolkit(struct database *db, const char *out, struct error *error)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/format/layout.h"
 #include "common/util/clock.h"
 #include "common/util/rangeset.h"

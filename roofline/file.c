@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/format/layout.h"
 #include "common/format/roofline.h"
 #include "common/util/error.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/format/layout.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
@@ -60,28 +60,16 @@ static char *free_name(const char *output, const char *program)
     }
 }
 
-static void remove_folder(const char *folder)
-{
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_unlink(path);
-    }
-    g_rmdir(folder);
-}
-
 static json_t *count_loops(const struct roofline_job *job, const char *result, uint64_t last_cache,
                            struct error *error)
 {
     g_autoptr(Database) db = database_open_without_manifest(result, error);
-    g_autofree char *folder = db ? temporary_folder(result, error) : NULL;
-    if (!folder)
+    AUTO_ATOMIC_FILE scratch = {0};
+    if (!db || !result_make_scratch(result, &scratch, error))
         return NULL;
     message_print("counting operations under Valgrind");
-    json_t *loops =
-        run_counted(job, folder, last_cache, error) ? counts_of_loops(db, folder, error) : NULL;
-    remove_folder(folder);
-    return loops;
+    const char *folder = scratch.temporary;
+    return run_counted(job, folder, last_cache, error) ? counts_of_loops(db, folder, error) : NULL;
 }
 
 /* A counting run that fails leaves the profile, and the reason in the view. */

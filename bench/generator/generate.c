@@ -9,7 +9,7 @@
 #include "bench/generator/counts.h"
 #include "bench/generator/program.h"
 #include "common/database/database_format.h"
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/format/layout.h"
 #include "common/format/nodefile_writer.h"
 #include "common/util/clock.h"

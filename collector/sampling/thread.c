@@ -15,6 +15,7 @@
 #include "collector/core/recording.h"
 #include "collector/core/stream.h"
 #include "collector/sampling/event_source.h"
+#include "common/util/procfs.h"
 
 __thread struct thread *current_thread;
 struct thread *_Atomic all_threads;
@@ -67,14 +68,7 @@ void thread_await_end_of_samples(void)
 
 uint64_t thread_queued_time(void)
 {
-    char numbers[64] = "", *second;
-    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    syscall(SYS_read, fd, numbers, sizeof numbers - 1);
-    syscall(SYS_close, fd);
-    parse_number(numbers, &second, 10);
-    return parse_number(second, NULL, 10);
+    return procfs_read_queue_time("/proc/thread-self/schedstat");
 }
 
 static void name_stream(struct thread *thread, uint64_t queued_before)

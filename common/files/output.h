@@ -1,4 +1,4 @@
-/* Plain files and directories that appear whole or not at all. */
+/* Buffered writing of a file or the standard output, for large exports. */
 #pragma once
 
 #include <glib.h>
@@ -10,34 +10,14 @@
 
 #define STANDARD_OUTPUT "-"
 
-/* A file or directory under a passing name, which is removed unless it is published. */
-typedef struct atomic_path {
-    char *path, *final_path;
-    struct readers readers;
-} AtomicPath;
-
-/* Refuses a `path` that exists, unless it is an empty directory and a directory is wanted. */
-bool atomic_path_begin(struct atomic_path *draft, const char *path, bool is_directory,
-                       const struct readers *readers, struct error *error);
-/* Refuses if a mapped file has changed, as it may have gone into this one. */
-bool atomic_path_publish(struct atomic_path *draft, struct error *error);
-void atomic_path_clear(struct atomic_path *draft);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AtomicPath, atomic_path_clear)
-
-/* Removes every draft, for a process that a signal is about to end. Their writers never return. */
-void atomic_path_abandon_all(void);
-
 /* If the standard output is a file that is still empty, such as a shell has just made for us,
  * closes it to all but `readers`. */
 void output_restrict_standard(const struct readers *readers);
 
-/* Follows no link. */
-void remove_tree(const char *path);
-
 /* A file that is being written. It remembers its first failure, which closing reports. */
 typedef struct output {
     char *path;
-    int file, error;
+    int fd, error;
     uint64_t size; /* where the next write goes */
     struct buffer pending;
 } Output;

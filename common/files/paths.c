@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/util/text.h"
+
 char *path_with_name(const char *typed)
 {
     size_t length = strlen(typed);
@@ -27,6 +29,7 @@ char *path_for_message(const char *path)
 char *path_for_shell(const char *path)
 {
     g_autofree char *shown = path_for_message(path);
-    bool plain = !shown[strspn(shown, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=")];
-    return plain ? g_steal_pointer(&shown) : g_shell_quote(shown);
+    AUTO_BUFFER word = {0};
+    text_put_shell_word(&word, shown);
+    return g_strndup((const char *)word.data, word.size);
 }

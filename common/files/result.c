@@ -96,6 +96,36 @@ void result_restrict(const char *directory, const struct readers *readers)
     }
 }
 
+bool result_publish_file(const char *directory, const char *name, const void *data, size_t size,
+                         struct error *error)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    struct readers readers = result_readers(directory);
+    AUTO_ATOMIC_FILE file = {0};
+    return atomic_file_create(&file, path, 0, &readers, error) &&
+           atomic_file_write(&file, data, size, error) && mapping_check(error) &&
+           atomic_file_publish(&file, error);
+}
+
+bool result_make_scratch(const char *directory, struct atomic_file *folder, struct error *error)
+{
+    g_autofree char *path = g_build_filename(directory, "scratch", NULL);
+    return atomic_file_create(folder, path, ATOMIC_FILE_DIRECTORY, &READERS_OWNER_ONLY, error);
+}
+
+void result_sweep(const char *directory)
+{
+    static const char *const folders[] = {RESULT_NODES, RESULT_BINARIES};
+    atomic_file_sweep_directory(directory, ATOMIC_FILE_STALE_AGE);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *folder = g_build_filename(directory, folders[i], NULL);
+        if (!g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
+            atomic_file_sweep_directory(folder, ATOMIC_FILE_STALE_AGE);
+    }
+    g_autofree char *archive = g_strconcat(directory, ARCHIVE_SUFFIX, NULL);
+    atomic_file_sweep(archive, ATOMIC_FILE_STALE_AGE);
+}
+
 void result_set_readers(struct result *result, const struct readers *readers)
 {
     result->readers = result->readers ?: g_new(struct readers, 1);

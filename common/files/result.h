@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "common/util/atomic_file.h"
 #include "common/util/error.h"
 #include "common/util/readers.h"
 
@@ -37,6 +38,16 @@ void result_restrict(const char *directory, const struct readers *readers);
 void result_limit_readers(const struct result *result, struct readers *readers);
 /* For a temporary copy, whose own path says nothing of them. */
 void result_set_readers(struct result *result, const struct readers *readers);
+
+/* Writes a file of the result in `directory`, for those who may read that. Refuses if a mapped file
+ * has changed, as it may have gone into this one. */
+bool result_publish_file(const char *directory, const char *name, const void *data, size_t size,
+                         struct error *error);
+/* Makes a private directory inside the result, `folder->temporary`, which goes when it is cleared.
+ */
+bool result_make_scratch(const char *directory, struct atomic_file *folder, struct error *error);
+/* Removes the stale temporaries of the result and of its archive. */
+void result_sweep(const char *directory);
 
 /* Map any regular file, on the terms of mapping.h. A log may grow meanwhile. */
 GBytes *file_map(const char *path, struct error *error);

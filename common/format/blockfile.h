@@ -20,9 +20,6 @@
 /* A payload is at most this large, and at most this many times its size in the file. */
 enum { BLOCK_MAX_SIZE = 1 << 30, BLOCK_MAX_RATIO = 256 };
 
-/* Begins the name of a file that is being written, or whose writer was killed. */
-#define TEMPORARY_PREFIX ".writing-"
-
 /* Compresses and frames a block onto the end of `out`. Safe on several threads at once. */
 void block_encode(struct buffer *out, uint32_t type, uint64_t key, const void *data, size_t size);
 

@@ -2,15 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "common/format/layout.h"
+#include "common/util/atomic_file.h"
 #include "common/util/error.h"
+#include "common/util/system.h"
 
 enum { WRITE_SIZE = 1 << 18 };
 
@@ -21,29 +20,12 @@ struct index_entry {
 };
 
 struct block_writer {
-    char *path;
-    char *temporary; /* NULL once the file has its name */
-    int file;
+    struct atomic_file file;
     int error; /* the first errno */
     uint64_t written;
     struct buffer pending;
     struct buffer index; /* struct index_entry */
 };
-
-/* Hidden, and unlike that of a writer on any other node. It names its target, so that the next
- * writer of that can remove it. */
-static char *temporary_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    int folder_length = slash ? (int)(slash + 1 - path) : 0;
-    uint64_t unique;
-    char *name;
-    if (getrandom(&unique, sizeof unique, 0) < 0 ||
-        asprintf(&name, "%.*s" TEMPORARY_PREFIX "%.200s-%016" PRIx64, folder_length, path,
-                 path + folder_length, unique) < 0)
-        return NULL;
-    return name;
-}
 
 struct block_writer *block_writer_create(const char *path, uint32_t kind, struct error *error)
 {
@@ -54,14 +36,11 @@ struct block_writer *block_writer_create_for(const struct readers *readers, cons
                                              uint32_t kind, struct error *error)
 {
     struct block_writer *writer = calloc(1, sizeof *writer);
-    if (writer) {
-        writer->path = strdup(path);
-        writer->temporary = writer->path ? temporary_name(path) : NULL;
-        writer->file =
-            writer->temporary ? readers_create(readers, writer->temporary, O_WRONLY) : -1;
-    }
-    if (!writer || writer->file < 0) {
+    if (!writer) {
         error_set_errno(error, "cannot write %s", path);
+        return NULL;
+    }
+    if (!atomic_file_create(&writer->file, path, 0, readers, error)) {
         block_writer_free(writer);
         return NULL;
     }
@@ -75,14 +54,9 @@ void block_writer_free(struct block_writer *writer)
 {
     if (!writer)
         return;
-    if (writer->file >= 0)
-        close(writer->file);
-    if (writer->temporary)
-        unlink(writer->temporary);
+    atomic_file_clear(&writer->file);
     buffer_free(&writer->pending);
     buffer_free(&writer->index);
-    free(writer->temporary);
-    free(writer->path);
     free(writer);
 }
 
@@ -100,31 +74,19 @@ static void remember(struct block_writer *writer, bool failed, int error)
 /* The name may have been given to another file since the last commit. */
 static void reopen(struct block_writer *writer)
 {
-    writer->file = open(writer->path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    remember(writer, writer->file < 0, errno);
-    remember(writer, lseek(writer->file, 0, SEEK_END) != (off_t)writer->written, ESTALE);
-}
-
-static void close_file(struct block_writer *writer)
-{
-    /* NFS reports a full disk only now. */
-    bool failed = close(writer->file) != 0;
-    remember(writer, failed, errno);
-    writer->file = -1;
+    writer->file.fd = open(writer->file.path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    remember(writer, writer->file.fd < 0, errno);
+    remember(writer, lseek(writer->file.fd, 0, SEEK_END) != (off_t)writer->written, ESTALE);
 }
 
 static void flush(struct block_writer *writer)
 {
     struct buffer *pending = &writer->pending;
     remember(writer, pending->failed || writer->index.failed, ENOMEM);
-    if (writer->file < 0 && !writer->error)
+    if (writer->file.fd < 0 && !writer->error)
         reopen(writer);
-    for (size_t done = 0; done < pending->size && !writer->error;) {
-        ssize_t count =
-            TEMP_FAILURE_RETRY(write(writer->file, pending->data + done, pending->size - done));
-        remember(writer, count <= 0, count ? errno : ENOSPC);
-        done += count;
-    }
+    if (!writer->error && !system_write_all(writer->file.fd, pending->data, pending->size))
+        writer->error = errno;
     writer->written += pending->size;
     pending->size = 0;
 }
@@ -164,34 +126,24 @@ void block_writer_put_encoded(struct block_writer *writer, const void *blocks, s
     note_blocks(writer, start);
 }
 
-static void synchronise(struct block_writer *writer)
-{
-    /* EINVAL: this file system has no way to. */
-    bool failed = !writer->error && fdatasync(writer->file) != 0 && errno != EINVAL;
-    remember(writer, failed, errno);
-}
-
+/* Always closes the file. An open log would keep its file system from being unmounted, and its
+ * process from dying while the server does not answer. */
 static bool publish(struct block_writer *writer, struct error *error)
 {
-    if (!writer->error && writer->temporary && rename(writer->temporary, writer->path) != 0)
-        writer->error = errno;
-    if (writer->error) {
-        errno = writer->error;
-        return error_set_errno(error, "cannot write %s", writer->path);
-    }
-    free(writer->temporary);
-    writer->temporary = NULL;
-    return true;
+    flush(writer);
+    if (!writer->error && atomic_file_publish(&writer->file, NULL))
+        return true;
+    writer->error = writer->error ?: errno;
+    system_close(&writer->file.fd);
+    writer->file.fd = -1;
+    errno = writer->error;
+    return error_set_errno(error, "cannot write %s", writer->file.path);
 }
 
 bool block_writer_commit(struct block_writer *writer, struct error *error)
 {
     block_encode(&writer->pending, BLOCK_COMMIT, 0, NULL, 0);
-    flush(writer);
-    synchronise(writer);
-    /* An open log would keep its file system from being unmounted, and its process from dying
-     * while the server does not answer. */
-    close_file(writer);
+    writer->file.flags |= ATOMIC_FILE_DURABLE;
     return publish(writer, error);
 }
 
@@ -236,10 +188,5 @@ bool block_writer_seal(struct block_writer *writer, struct error *error)
     block_writer_put(writer, BLOCK_INDEX, 0, &index);
     buffer_put_fixed(&writer->pending, body_size, 8);
     buffer_put(&writer->pending, BLOCK_SEAL_MAGIC, MAGIC_SIZE);
-    flush(writer);
-    /* A crash must not leave an empty file where there was a good one. */
-    if (access(writer->path, F_OK) == 0)
-        synchronise(writer);
-    close_file(writer);
     return publish(writer, error);
 }

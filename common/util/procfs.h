@@ -1,9 +1,12 @@
-/* What /proc tells of another process. */
+/* What /proc tells of a process. */
 #pragma once
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 struct procfs_stat {
     char name[16];
@@ -28,3 +31,22 @@ static inline bool procfs_has_signal(uint64_t set, int signal)
 
 /* Whether a signal or a debugger has stopped any of its threads, or a SIGSTOP is about to. */
 bool procfs_is_stopped(pid_t pid);
+
+/* How long a thread has waited for a processor, in nanoseconds: the second number in its file
+ * `schedstat`. 0 if that cannot be read. Safe in a signal handler, and bypasses wrappers of I/O. */
+static inline uint64_t procfs_read_queue_time(const char *schedstat)
+{
+    char numbers[64] = "";
+    long fd = syscall(SYS_openat, AT_FDCWD, schedstat, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    syscall(SYS_read, fd, numbers, sizeof numbers - 1);
+    syscall(SYS_close, fd);
+    const char *at = numbers;
+    while (*at && *at++ != ' ')
+        continue;
+    uint64_t time = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        time = time * 10 + (*at - '0');
+    return time;
+}

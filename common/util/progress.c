@@ -1,15 +1,23 @@
 #include "common/util/progress.h"
 
-struct progress progress;
+static struct {
+    const char *_Atomic stage;
+    _Atomic size_t done, total;
+} current;
 
 void progress_stage(const char *stage, size_t total)
 {
-    progress.done = 0;
-    progress.total = total;
-    progress.stage = stage;
+    current.done = 0;
+    current.total = total;
+    current.stage = stage;
 }
 
 void progress_advance(void)
 {
-    progress.done++;
+    current.done++;
+}
+
+struct progress progress_read(void)
+{
+    return (struct progress){current.stage, current.done, current.total};
 }

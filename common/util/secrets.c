@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/util/text.h"
+
 #define MASK "***"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define NAME_CHARACTERS LETTERS "0123456789_.-"
@@ -13,18 +15,6 @@ enum { MIN_URL_TOKEN = 16, MAX_NESTING = 16 };
 static void put_text(struct buffer *out, const char *text)
 {
     buffer_put(out, text, strlen(text));
-}
-
-static void put_quoted(struct buffer *out, const char *word)
-{
-    if (*word && !word[strspn(word, NAME_CHARACTERS "%+,/:=@")]) {
-        put_text(out, word);
-        return;
-    }
-    put_text(out, "'");
-    for (; *word; word++)
-        put_text(out, *word == '\'' ? "'\\''" : (char[]){*word, 0});
-    put_text(out, "'");
 }
 
 /* If memory ran out, nothing of the word is shown. */
@@ -156,7 +146,7 @@ static void mask_script(struct buffer *out, const char *script, unsigned depth)
         if (strcmp(word, shown) == 0 && !plain.failed)
             buffer_put(out, text, length);
         else if (shown[strcspn(shown, SHELL_SEPARATORS "'\"\\")])
-            put_quoted(out, shown);
+            text_put_shell_word(out, shown);
         else
             put_text(out, shown);
         text += length;
@@ -227,5 +217,5 @@ void secrets_put_word(struct buffer *out, const char *word, struct secrets_state
 {
     AUTO_BUFFER masked = {0};
     mask_word(&masked, word, state, 0);
-    put_quoted(out, end_string(&masked));
+    text_put_shell_word(out, end_string(&masked));
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -25,26 +26,64 @@ char *text_format(char *text, size_t size, const char *format, ...)
 
 int system_open(int directory, const char *name, int flags, unsigned mode)
 {
-    int file = openat(directory, name, flags | O_CLOEXEC, mode);
-    if (file < 0 || file > STDERR_FILENO)
-        return file;
-    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(file);
+    int fd = openat(directory, name, flags | O_CLOEXEC, mode);
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
     return moved;
 }
 
 bool system_read_text(const char *path, char *text, size_t size)
 {
-    AUTO_FD file = system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
-    ssize_t length = file < 0 ? -1 : read(file, text, size - 1);
+    AUTO_FD fd = system_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
     text[length < 0 ? 0 : length] = 0;
     return length >= 0;
 }
 
-static bool is_among(int file, const int *files, size_t count)
+bool system_write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (count == 0)
+            errno = ENOSPC;
+        if (count <= 0)
+            return false;
+        done += count;
+    }
+    return true;
+}
+
+bool system_make_parents(const char *path)
+{
+    char parent[PATH_MAX];
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        TEXT_FORMAT(parent, "%.*s", (int)(slash - path), path);
+        if (access(parent, F_OK) != 0 && mkdir(parent, ACCESSPERMS) != 0 && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    (void)remove(path);
+    return 0;
+}
+
+void system_remove_tree(const char *path)
+{
+    enum { MAX_OPEN_DIRECTORIES = 16 };
+    if (unlink(path) != 0)
+        nftw(path, remove_entry, MAX_OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+}
+
+static bool is_among(int fd, const int *fds, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (files[i] == file)
+        if (fds[i] == fd)
             return true;
     return false;
 }
@@ -53,9 +92,9 @@ void system_close_fds_except(const int *kept, size_t count)
 {
     DIR *listing = opendir("/proc/self/fd");
     for (const char *name; (name = system_next_entry(listing));) {
-        int file = (int)strtol(name, NULL, 10);
-        if (file != dirfd(listing) && !is_among(file, kept, count))
-            close(file);
+        int fd = (int)strtol(name, NULL, 10);
+        if (fd != dirfd(listing) && !is_among(fd, kept, count))
+            close(fd);
     }
     system_closedir(&listing);
 
@@ -106,10 +145,10 @@ void system_sleep(uint64_t nanoseconds)
         continue;
 }
 
-bool system_flock(int file, uint64_t timeout)
+bool system_flock(int fd, uint64_t timeout)
 {
     uint64_t start = clock_read(CLOCK_MONOTONIC);
-    while (flock(file, LOCK_EX | LOCK_NB) != 0) {
+    while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
         uint64_t waited = clock_read(CLOCK_MONOTONIC) - start;
         if (errno != EWOULDBLOCK || waited > timeout)
             return false;

@@ -1,4 +1,4 @@
-/* Small conveniences over libc, in place of GLib's. */
+/* Small conveniences over libc, for code that must do without GLib. */
 #pragma once
 
 #include <dirent.h>
@@ -14,10 +14,10 @@ static inline void system_free(void *pointer)
     free(*(void **)pointer);
 }
 
-static inline void system_close(const int *file)
+static inline void system_close(const int *fd)
 {
-    if (*file >= 0)
-        close(*file);
+    if (*fd >= 0)
+        close(*fd);
 }
 
 static inline void system_closedir(DIR **listing)
@@ -41,7 +41,16 @@ int system_open(int directory, const char *name, int flags, unsigned mode);
 /* Reads the start of a file as a string. False if it cannot be read. */
 bool system_read_text(const char *path, char *text, size_t size);
 
-/* Closes all files but those in `kept`, and leads each closed standard stream to /dev/null. */
+/* False, with errno set, unless all was written. */
+bool system_write_all(int fd, const void *data, size_t size);
+
+/* Makes the directories that lead to `path`. False, with errno set, on failure. */
+bool system_make_parents(const char *path);
+/* Like `rm -rf`. It follows no link. */
+void system_remove_tree(const char *path);
+
+/* Closes all descriptors but those in `kept`, and opens /dev/null for each closed standard stream.
+ */
 void system_close_fds_except(const int *kept, size_t count);
 
 /* The next name in a directory, but for "." and "..". NULL at the end or without a listing. */
@@ -52,5 +61,5 @@ bool system_is_fuse(const char *path);
 
 void system_sleep(uint64_t nanoseconds);
 
-/* Takes an exclusive flock. False, with errno set, if that takes over `patience` nanoseconds. */
-bool system_flock(int file, uint64_t timeout);
+/* Takes an exclusive flock. False, with errno set, if that takes over `timeout` nanoseconds. */
+bool system_flock(int fd, uint64_t timeout);

@@ -1,10 +1,11 @@
 #include "common/util/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { LONGEST_WORD = 64 };
+enum { MAX_WORD_LENGTH = 64 };
 
 static int folded(char c)
 {
@@ -21,8 +22,8 @@ bool text_same_word(const char *a, const char *b)
 
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t a_length = strnlen(a, LONGEST_WORD), b_length = strnlen(b, LONGEST_WORD);
-    size_t row[LONGEST_WORD + 1];
+    size_t a_length = strnlen(a, MAX_WORD_LENGTH), b_length = strnlen(b, MAX_WORD_LENGTH);
+    size_t row[MAX_WORD_LENGTH + 1];
     for (size_t j = 0; j <= b_length; j++)
         row[j] = j;
     for (size_t i = 1; i <= a_length; i++) {
@@ -55,4 +56,27 @@ void text_sanitize(char *text)
         else if (*at < ' ' || *at == 0x7f)
             *at = '?';
     }
+}
+
+void text_put_shell_word(struct buffer *out, const char *word)
+{
+    static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_.-%+,/:=@";
+    bool needs_quotes = !*word || word[strspn(word, PLAIN)];
+    buffer_put(out, "'", needs_quotes);
+    for (; *word; word++)
+        buffer_put(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    buffer_put(out, "'", needs_quotes);
+}
+
+struct text_size text_size(uint64_t bytes)
+{
+    static const char PREFIXES[] = "kMGTPE";
+    double number = (double)bytes / 1000;
+    unsigned prefix = 0;
+    for (; number >= 1000; prefix++)
+        number /= 1000;
+    struct text_size size;
+    snprintf(size.text, sizeof size.text, "%.*f %cB", prefix > 0, number, PREFIXES[prefix]);
+    return size;
 }

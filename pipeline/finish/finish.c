@@ -1,7 +1,7 @@
 #include "pipeline/finish/finish.h"
 
 #include "common/files/paths.h"
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/format/roofline.h"
 #include "common/util/error.h"
 #include "common/util/mapping.h"
@@ -147,14 +147,8 @@ bool finish_result(const char *directory, const struct finish_options *options, 
         return false;
     directory = result_path(result);
     /* An epilog comes first, and need not list a directory that may hold thousands of results. */
-    if (!options->epilog) {
-        g_autofree char *archive = g_strconcat(directory, ARCHIVE_SUFFIX, NULL);
-        g_autofree char *nodes = g_build_filename(directory, RESULT_NODES, NULL);
-        temporary_sweep(directory);
-        if (!g_file_test(nodes, G_FILE_TEST_IS_SYMLINK))
-            temporary_sweep(nodes);
-        temporary_sweep_for(archive);
-    }
+    if (!options->epilog)
+        result_sweep(directory);
     g_autoptr(Database) db = open_if_done(directory);
     bool was_done = db;
     if (!was_done && !make_database(directory, options, &db, error))

@@ -9,14 +9,17 @@
 #include <unistd.h>
 
 #include "common/files/paths.h"
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/format/layout.h"
 #include "common/format/roofline.h"
 #include "common/util/binary_id.h"
 #include "common/util/clock.h"
 #include "common/util/error.h"
+#include "common/util/mapping.h"
 #include "common/util/message.h"
 #include "common/util/progress.h"
+#include "common/util/system.h"
+#include "common/util/text.h"
 #include "prof/manifest.h"
 #include "prof/sampled.h"
 
@@ -82,13 +85,6 @@ static bool add_text(const struct packer *packer, const char *name, const char *
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
     return add_bytes(packer, name, bytes, error);
 }
-
-static void close_file(const int *file)
-{
-    if (*file >= 0)
-        close(*file);
-}
-#define AUTO_FD __attribute__((cleanup(close_file))) int
 
 static int open_regular(const char *path, struct stat *status)
 {
@@ -219,30 +215,29 @@ static struct readers archive_readers(const struct packer *packer, struct pack_o
 static bool write_archive(struct packer packer, struct pack_options options, struct error *error)
 {
     const char *path = packer.path;
-    AUTO_ATOMIC_OUTPUT draft = {0};
+    AUTO_ATOMIC_FILE target = {0};
     struct stat status;
     struct readers readers = archive_readers(&packer, options);
-    if (!atomic_output_create(&draft, path, &readers, error))
+    if (!atomic_file_create(&target, path, 0, &readers, error))
         return false;
     g_autofree char *top = g_path_get_basename(path);
     top[strlen(top) - strlen(ARCHIVE_SUFFIX)] = 0;
     packer.zip = archive_write_new();
     packer.top = top;
     /* unzip restores the mode, but not the group that it was meant for. */
-    packer.mode = !readers.is_limited && fstat(draft.output.file, &status) == 0
-                      ? status.st_mode & 0666
-                      : 0600;
+    packer.mode =
+        !readers.is_limited && fstat(target.fd, &status) == 0 ? status.st_mode & 0666 : 0600;
     packer.time = time(NULL);
     archive_write_set_format_zip(packer.zip);
     archive_write_set_options(packer.zip, "zip:compression-level=1");
     archive_write_set_bytes_per_block(packer.zip, COPY_SIZE);
     archive_write_set_bytes_in_last_block(packer.zip, 1);
-    bool ok = (archive_write_open_fd(packer.zip, draft.output.file) == ARCHIVE_OK ||
+    bool ok = (archive_write_open_fd(packer.zip, target.fd) == ARCHIVE_OK ||
                zip_failed(&packer, error)) &&
               add_members(&packer, options, error) &&
               (archive_write_close(packer.zip) == ARCHIVE_OK || zip_failed(&packer, error));
     archive_write_free(packer.zip);
-    return ok && atomic_output_publish(&draft, error);
+    return ok && mapping_check(error) && atomic_file_publish(&target, error);
 }
 
 /* A result without a key gives `*key` NULL. */
@@ -356,12 +351,8 @@ char *describe_archive(struct database *db)
         for (uint32_t f = 1; f < db->file_count; f++)
             sources += database_has_source(db, f);
     struct stat status;
-    double size = stat(path, &status) == 0 ? (double)status.st_size : 0;
-    double unit = size < 1e6 ? 1e3 : size < 1e9 ? 1e6 : 1e9;
+    uint64_t size = stat(path, &status) == 0 ? status.st_size : 0;
     g_autofree char *shown = path_for_shell(path);
-    return g_strdup_printf("%s (%.*f %s, %u source file%s)", shown, size >= 1e6, size / unit,
-                           size < 1e6   ? "kB"
-                           : size < 1e9 ? "MB"
-                                        : "GB",
-                           sources, sources == 1 ? "" : "s");
+    return g_strdup_printf("%s (%s, %u source file%s)", shown, text_size(size).text, sources,
+                           sources == 1 ? "" : "s");
 }

@@ -3,6 +3,7 @@
 #include "common/files/paths.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
+#include "common/util/text.h"
 #include "pipeline/slurm/deferred_job.h"
 #include "pipeline/slurm/job_request.h"
 #include "pipeline/slurm/slurm.h"
@@ -100,12 +101,11 @@ static bool reduce_in_job(const char *directory, const GArray *inputs, const str
 
 static bool fail_too_large(const char *directory, const GArray *inputs, struct error *error)
 {
-    g_autofree char *shown = path_for_message(directory);
-    g_autofree char *quoted = g_shell_quote(shown);
+    g_autofree char *quoted = path_for_shell(directory);
     return error_set(error, EFBIG,
-                     "the measurements (%.0f MB) are too many to reduce here; on a compute node, "
+                     "the measurements (%s) are too many to reduce here; on a compute node, "
                      "run `profile-hpc finish %s`",
-                     (double)inputs_size(inputs) / 1e6, quoted);
+                     text_size(inputs_size(inputs)).text, quoted);
 }
 
 /* An epilog only tells the user. A command that was typed has failed to do what was asked. */

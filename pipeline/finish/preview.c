@@ -8,8 +8,6 @@
 #include <unistd.h>
 
 #include "common/files/error_glib.h"
-#include "common/files/interrupt.h"
-#include "common/files/output.h"
 #include "common/files/paths.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
@@ -88,17 +86,14 @@ static struct database *reduce_copy(const char *copy, bool running, struct error
 struct database *preview_open(const char *directory, const GArray *inputs, bool running,
                               struct error *error)
 {
-    g_autoptr(GError) cause = NULL;
-    /* Its mode of 0700 protects the copy, whose own modes tell who could read the originals. */
-    g_autofree char *folder = g_dir_make_tmp(RESULT_PREFIX "XXXXXX", &cause);
-    if (!folder) {
-        error_from_glib(error, cause);
+    /* This private folder protects the copy, whose own modes tell who could read the originals. */
+    g_autofree char *wanted = g_build_filename(g_get_tmp_dir(), RESULT_PREFIX "preview", NULL);
+    AUTO_ATOMIC_FILE folder = {0};
+    if (!atomic_file_create(&folder, wanted, ATOMIC_FILE_DIRECTORY, &READERS_OWNER_ONLY, error))
         return NULL;
-    }
-    interrupt_set_folder(folder);
     g_autofree char *named = path_with_name(directory);
     g_autofree char *name = g_path_get_basename(named);
-    g_autofree char *copy = g_build_filename(folder, name, NULL);
+    g_autofree char *copy = g_build_filename(folder.temporary, name, NULL);
     struct database *db =
         mirror(directory, inputs, running, copy, error) ? reduce_copy(copy, running, error) : NULL;
     if (db) {
@@ -106,7 +101,5 @@ struct database *preview_open(const char *directory, const GArray *inputs, bool 
         readers_limit_by_path(&readers, directory, -1);
         result_set_readers(db->result, &readers);
     }
-    remove_tree(folder);
-    interrupt_set_folder(NULL);
     return db;
 }

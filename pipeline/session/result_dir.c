@@ -8,6 +8,7 @@
 
 #include "common/format/blockfile.h"
 #include "common/format/layout.h"
+#include "common/util/atomic_file.h"
 #include "common/util/clock.h"
 #include "common/util/error.h"
 #include "common/util/system.h"
@@ -33,12 +34,8 @@ char *result_dir_node_file(const struct run *run, const char *directory, char pa
 
 void result_dir_remove_temporaries(const struct run *run, const char *directory)
 {
-    char path[PATH_MAX], prefix[NAME_MAX];
-    TEXT_FORMAT(prefix, TEMPORARY_PREFIX "%s" BLOCK_FILE_SUFFIX "-", run->node);
-    AUTO_DIR *listing = opendir(TEXT_FORMAT(path, "%s/" RESULT_NODES, directory));
-    for (const char *name; (name = system_next_entry(listing));)
-        if (strncmp(name, prefix, strlen(prefix)) == 0)
-            unlinkat(dirfd(listing), name, 0);
+    char path[PATH_MAX];
+    atomic_file_sweep(result_dir_node_file(run, directory, path), 0);
 }
 
 static char *variant(const char *wanted, unsigned number, char path[PATH_MAX])
@@ -78,13 +75,6 @@ static enum owner await_owner(const struct run *run, const char *directory)
     return OWNER_OTHER;
 }
 
-static void make_parents(const char *path)
-{
-    char parent[PATH_MAX];
-    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
-        mkdir(TEXT_FORMAT(parent, "%.*s", (int)(slash - path), path), ACCESSPERMS);
-}
-
 static bool make_directory(const char *path)
 {
     return mkdir(path, ACCESSPERMS) == 0 || errno == EEXIST;
@@ -96,7 +86,7 @@ static enum owner write_owner(const struct run *run, const char *directory)
 {
     char path[PATH_MAX], line[sizeof run->key + 1];
     if (!make_directory(directory) && errno == ENOENT)
-        make_parents(directory);
+        system_make_parents(directory);
     if (!make_directory(directory))
         return OWNER_NONE;
     int fd = system_open(AT_FDCWD, TEXT_FORMAT(path, "%s/" RESULT_RUN_KEY, directory),

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "common/files/error_glib.h"
-#include "common/files/output.h"
 #include "common/util/install.h"
 #include "common/util/message.h"
+#include "common/util/system.h"
 #include "pipeline/slurm/job_request.h"
 #include "pipeline/slurm/slurm_command.h"
 
@@ -63,7 +63,7 @@ bool queue_result(const struct slurm_job *job, const char *directory, unsigned n
         return error_set_errno(error, "cannot write in %s", queue);
     if (!first || submit(job, queue, node_count, error))
         return true;
-    remove_tree(queue);
+    system_remove_tree(queue);
     return false;
 }
 

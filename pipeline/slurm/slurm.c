@@ -5,8 +5,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "common/files/interrupt.h"
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/util/error.h"
 #include "common/util/install.h"
 #include "common/util/progress.h"
@@ -174,16 +173,13 @@ bool slurm_reduce(const struct slurm_job *job, const char *directory, const GArr
                   int threads, struct error *error)
 {
     g_autofree char *real = realpath(directory, NULL);
-    g_autofree char *folder = temporary_folder(real ? real : directory, error);
-    if (!folder)
+    AUTO_ATOMIC_FILE scratch = {0};
+    if (!result_make_scratch(real ?: directory, &scratch, error))
         return false;
-    interrupt_set_folder(folder);
+    const char *folder = scratch.temporary;
     unsigned count = MIN(MIN(job->node_count, inputs->len), MAX_WORKERS);
     struct extent list = {inputs->data, inputs->len * sizeof(struct input)};
-    bool ok = workers_write_arrays(&(struct worker_group){.folder = folder}, INPUTS_FILE, 0, &list,
-                                   1, error) &&
-              run_workers(job, count, threads, real, folder, error);
-    remove_tree(folder);
-    interrupt_set_folder(NULL);
-    return ok;
+    return workers_write_arrays(&(struct worker_group){.folder = folder}, INPUTS_FILE, 0, &list, 1,
+                                error) &&
+           run_workers(job, count, threads, real, folder, error);
 }

@@ -11,14 +11,14 @@
 #include <sys/param.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "common/format/layout.h"
+#include "common/util/atomic_file.h"
 #include "common/util/system.h"
 
 #define VDSO "[vdso]"
 
-enum { COPY_TIMEOUT_SECONDS = 60, COPY_STEP = 1 << 26 };
+enum { COPY_STEP = 1 << 26 };
 enum { MAX_MEMORY = 32 << 20 }; /* for copies, and no more than a quarter of local-size */
 
 /* The kernel gives every process of one word size the same image. */
@@ -237,20 +237,11 @@ static bool may_be_missing_later(const struct sampled_binary *binary,
            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
-/* Of the nodes that want the same copy, the one that creates this file makes it. */
-static int claim_copy(const char *part, const struct readers *readers)
-{
-    struct stat status;
-    if (stat(part, &status) == 0 && time(NULL) - status.st_mtime > COPY_TIMEOUT_SECONDS)
-        unlink(part);
-    return readers_create(readers, part, O_RDWR);
-}
-
 /* The check of the id catches a binary that was overwritten in place. */
 static bool copy_content(const struct sampled_binary *binary, int copy)
 {
     char id[BINARY_ID_SIZE];
-    if (!copy_file(binary->fd, copy) || fsync(copy) != 0 || !binary_id(copy, id))
+    if (!copy_file(binary->fd, copy) || !binary_id(copy, id))
         return false;
     errno = ESTALE;
     return strcmp(id, binary->id) == 0;
@@ -260,21 +251,21 @@ static bool copy_content(const struct sampled_binary *binary, int copy)
  */
 static bool copy_to_result(const struct sampled_binary *binary, struct node_session *session)
 {
-    char folder[PATH_MAX], whole[PATH_MAX], part[PATH_MAX], note[PATH_MAX + 256];
+    char folder[PATH_MAX], whole[PATH_MAX], note[PATH_MAX + 256];
     TEXT_FORMAT(folder, "%s/" RESULT_BINARIES, session->control->result_dir);
     if (access(TEXT_FORMAT(whole, "%s/%s", folder, binary->id), F_OK) == 0)
         return true;
     mkdir(folder, ACCESSPERMS);
-    AUTO_FD copy =
-        claim_copy(TEXT_FORMAT(part, "%s/.%s.part", folder, binary->id), &binary->readers);
-    if (copy < 0)
+    /* Several nodes may want the same copy. */
+    AUTO_ATOMIC_FILE copy = {0};
+    if (!atomic_file_create(&copy, whole, ATOMIC_FILE_DURABLE | ATOMIC_FILE_ONE_WRITER,
+                            &binary->readers, NULL))
         return false;
-    if (!copy_content(binary, copy) || rename(part, whole) != 0) {
+    if (!copy_content(binary, copy.fd) || !atomic_file_publish(&copy, NULL)) {
         arena_note(&session->arena,
                    TEXT_FORMAT(note,
                                "cannot keep a copy of %s: %m; its functions may have no names",
                                binary->path));
-        unlink(part);
     }
     return true;
 }

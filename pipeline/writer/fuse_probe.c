@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "common/format/blockfile.h"
+#include "common/util/atomic_file.h"
 #include "common/util/clock.h"
 #include "common/util/system.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/util/procfs.h"
 #include "common/util/system.h"
 
 /* The task of a process that has not recorded its end, and whose pid is valid in our pid namespace;
@@ -30,13 +31,11 @@ static void record_if_killed(struct arena *arena, struct arena_process *process)
 static void read_run_queue_wait(struct arena *arena, const struct arena_process *process,
                                 struct arena_stream *stream)
 {
-    char path[64], numbers[128];
+    char path[64];
     struct arena_queue *queue = &stream->queue;
     uint64_t changes = stream->changes;
-    system_read_text(
-        TEXT_FORMAT(path, "/proc/%d/task/%d/schedstat", process->pid, stream->thread_id), numbers,
-        sizeof numbers);
-    uint64_t reading = strtoull(strchrnul(numbers, ' '), NULL, 10);
+    uint64_t reading = procfs_read_queue_time(
+        TEXT_FORMAT(path, "/proc/%d/task/%d/schedstat", process->pid, stream->thread_id));
     if (reading <= queue->reading) {
         queue->changes = changes;
         return;

@@ -119,12 +119,12 @@ patch_bytes() {
 # interrupt ARGUMENT...: profile-hpc must try its first write again and again, until Ctrl-C comes.
 interrupt() {
     env --default-signal=INT strace -D -o /dev/null -e inject=write:error=EINTR profile-hpc "$@" 3>&- &
-    eventually compgen -G '*.partial-*'
+    eventually compgen -G '.writing-*'
     kill -INT $!
     local status=0
     wait $! || status=$?
     assert_equal "$status" 130
-    assert_equal "$(find . -name '*.partial-*')" ""
+    assert_equal "$(find . -name '.writing-*')" ""
 }
 
 @test "Ctrl-C leaves nothing of an export or an import" {

@@ -97,7 +97,7 @@ source_count() {
     local status=0
     wait $! || status=$?
     assert_equal "$status" 130
-    assert_contains "$(<said)" "\`profile-hpc finish 'result'\` goes on"
+    assert_contains "$(<said)" "\`profile-hpc finish result\` goes on"
     assert_no_litter
     profile-hpc finish result
     assert_finished result
@@ -372,7 +372,7 @@ source_count() {
     generate result
     truncate -s 1G result/nodes/n5.phpc
     run -0 profile-hpc finish --epilog result
-    assert_contains "$output" "run \`profile-hpc finish 'result'\`"
+    assert_contains "$output" "run \`profile-hpc finish result\`"
     [[ ! -e result/database.phpc ]]
 }
 

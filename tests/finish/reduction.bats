@@ -216,7 +216,7 @@ finish_jobs() {
     install_with "allow-steps = no" "allow-jobs = no"
     before_worker "touch $PWD/started"
     run -0 on_cluster salloc -Q -N2 profile-hpc finish --epilog result
-    assert_contains "$output" "run \`profile-hpc finish 'result'\`"
+    assert_contains "$output" "run \`profile-hpc finish result\`"
 
     echo "allow-steps = no" >prefix/etc/profile-hpc.conf
     run -0 on_cluster salloc -Q -N2 profile-hpc finish --epilog result

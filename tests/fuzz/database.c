@@ -1,7 +1,7 @@
 /* A finished result, through every view, every way to write one, `diff` and every export. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/files/output.h"
+#include "common/util/system.h"
 #include "common/util/text.h"
 #include "exchange/common/export.h"
 #include "prof/manifest.h"
@@ -115,7 +115,7 @@ bool fuzz_database(void)
     if (!db)
         return false;
     use_database(db);
-    remove_tree(CASE "/manifest.json");
+    system_remove_tree(CASE "/manifest.json");
     database_close(TRY(manifest_write(CASE, false, error)));
     return true;
 }

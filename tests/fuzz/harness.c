@@ -2,7 +2,7 @@
 
 #include <omp.h>
 
-#include "common/files/output.h"
+#include "common/util/system.h"
 
 static const struct {
     const char *name;
@@ -41,7 +41,7 @@ void harness_start(const char *target)
 bool harness_run(const uint8_t *input, size_t size)
 {
     omp_set_num_threads(1);
-    remove_tree(CASE);
+    system_remove_tree(CASE);
     input_to_folder(cursor_over(input, size), CASE);
     return chosen();
 }

@@ -156,7 +156,7 @@ finish_with() {
     chmod +x prefix/bin/sbatch
     run -0 on_cluster salloc -Q profile-hpc finish --epilog result
     assert_contains "$output" "sbatch did not answer within 60 s"
-    assert_contains "$output" "run \`profile-hpc finish 'result'\`"
+    assert_contains "$output" "run \`profile-hpc finish result\`"
     is_dead "$(<sleeper)"
     assert_no_litter
 }

@@ -6,6 +6,7 @@ TESTS = tests/unit/arena tests/unit/blockfile tests/unit/cfi tests/unit/counts t
 TESTS += tests/unit/session
 TESTS += tests/unit/rangeset
 TESTS += tests/unit/helper_environment
+TESTS += tests/unit/atomic_file
 check_PROGRAMS += $(TESTS)
 LDADD = bench/generator/libgenerator.a $(tools_libraries) -lcmocka
 EXTRA_DIST += tests/unit/chain.h tests/unit/scratch.h

@@ -1,7 +1,7 @@
 /* Trees with far more depth, or far more metrics, than the collector gives them. */
 #include "tests/unit/scratch.h"
 
-#include "common/files/output.h"
+#include "common/util/system.h"
 #include "exchange/common/export.h"
 #include "pipeline/finish/finish.h"
 #include "tests/unit/chain.h"
@@ -12,8 +12,8 @@ enum { DEPTH = 30000, METRICS = 7, LIBC = 1 };
 
 static struct database *open_chain(struct chain chain)
 {
-    remove_tree("chain");
-    remove_tree("chain.zip");
+    system_remove_tree("chain");
+    system_remove_tree("chain.zip");
     chain_write(&chain, "chain");
     assert_true(finish_result("chain", &(struct finish_options){.quiet = true}, NULL));
     return database_open("chain", NULL);

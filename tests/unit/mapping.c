@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/files/atomic_path.h"
 #include "common/files/blocks.h"
 #include "common/files/result.h"
-#include "common/files/temporary.h"
 #include "tests/unit/scratch.h"
 
 enum { SIZE = 1 << 20 };
@@ -80,10 +80,10 @@ static void nothing_is_published_after_a_change(void **state)
     assert_false(result_publish_file(".", "text", "x", 1, NULL));
     g_autoptr(BlockWriter) writer = blocks_create("blocks", 1, &(struct readers){0}, NULL);
     assert_false(blocks_seal(writer, NULL));
-    g_auto(AtomicPath) draft = {0};
-    assert_true(atomic_path_begin(&draft, "draft", false, &(struct readers){0}, NULL));
-    assert_false(atomic_path_publish(&draft, NULL));
-    assert_true(access("text", F_OK) && access("blocks", F_OK) && access("draft", F_OK));
+    g_auto(AtomicPath) target = {0};
+    assert_true(atomic_path_begin(&target, "target", false, &(struct readers){0}, NULL));
+    assert_false(atomic_path_publish(&target, NULL));
+    assert_true(access("text", F_OK) && access("blocks", F_OK) && access("target", F_OK));
 }
 
 static void a_log_may_grow_but_not_start_again(void **state)

@@ -8,8 +8,9 @@
 
 #include "bench/generator/generate.h"
 #include "common/database/activity.h"
-#include "common/files/temporary.h"
+#include "common/files/result.h"
 #include "common/format/nodefile_writer.h"
+#include "common/util/system.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
 
@@ -138,7 +139,7 @@ static void statistics_match_the_streams(void **state)
         for (uint32_t m = 0; m < db->metric_count; m++)
             assert_int_equal(check_metric(db, m, 1), 0);
         check_mpi(db);
-        remove_tree("run");
+        system_remove_tree("run");
     }
 }
 
@@ -179,7 +180,9 @@ static void *work(void *reduction)
 static void reduce_with_workers(const char *directory, uint32_t count)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, NULL);
-    g_autofree char *folder = temporary_folder(".", NULL);
+    AUTO_ATOMIC_FILE scratch = {0};
+    assert_true(result_make_scratch(".", &scratch, NULL));
+    const char *folder = scratch.temporary;
     g_autofree struct reduction *reductions = g_new(struct reduction, count);
     g_autofree pthread_t *threads = g_new(pthread_t, count);
     pthread_barrier_init(&barrier, NULL, count);

@@ -12,7 +12,9 @@
 
 #include "common/database/database.h"
 #include "common/format/layout.h"
+#include "common/util/atomic_file.h"
 #include "common/util/error.h"
+#include "common/util/text.h"
 
 enum { MAX_DEPTH = 8, SEARCH_TIMEOUT_SECONDS = 5 };
 
@@ -121,8 +123,7 @@ struct answer *catalogue_answer(const char *directory)
 }
 
 struct upload {
-    char *path, *temporary;
-    FILE *file;
+    struct atomic_file file;
     uint64_t left;
     struct error error;
 };
@@ -136,12 +137,11 @@ static bool may_add(const char *directory, const char *name, uint64_t size, stru
     if (statvfs(directory, &disk) != 0)
         return error_set_errno(error, "cannot write in %s", directory);
     uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize / 2;
-    g_autofree char *size_text = g_format_size(size), *room_text = g_format_size(room);
     return size <= room ||
            error_set(error, ENOSPC,
                      "this file has %s, and an upload may take half of the free space, %s; make "
                      "room in %s, or view the file where it is",
-                     size_text, room_text, directory);
+                     text_size(size).text, text_size(room).text, directory);
 }
 
 struct upload *upload_start(const char *directory, const char *name, uint64_t size,
@@ -151,12 +151,10 @@ struct upload *upload_start(const char *directory, const char *name, uint64_t si
         return NULL;
     struct upload *upload = g_new0(struct upload, 1);
     upload->left = size;
-    upload->path = g_build_filename(directory, name, NULL);
-    upload->temporary = g_build_filename(directory, ".upload-XXXXXX" ARCHIVE_SUFFIX, NULL);
+    g_autofree char *path = g_build_filename(directory, name, NULL);
     /* Nothing here tells who could read the sources and binaries in it. */
-    int fd = g_mkstemp_full(upload->temporary, O_WRONLY | O_CLOEXEC, 0600);
-    upload->file = fd < 0 ? NULL : fdopen(fd, "w");
-    if (upload->file)
+    if (atomic_file_create(&upload->file, path, ATOMIC_FILE_DURABLE | ATOMIC_FILE_NO_REPLACE,
+                           &READERS_OWNER_ONLY, NULL))
         return upload;
     error_set_errno(error, "cannot write in %s", directory);
     upload_free(upload);
@@ -167,30 +165,22 @@ void upload_add(struct upload *upload, const void *data, size_t size)
 {
     if (!upload->error.code && __builtin_sub_overflow(upload->left, size, &upload->left))
         error_set(&upload->error, EFBIG, "this file is larger than it was said to be");
-    if (!upload->error.code &&
-        (fwrite(data, 1, size, upload->file) != size || fflush(upload->file)))
-        error_set_errno(&upload->error, "cannot write %s", upload->path);
+    if (!upload->error.code)
+        atomic_file_write(&upload->file, data, size, &upload->error);
 }
 
 bool upload_finish(struct upload *upload, struct error *error)
 {
     if (upload->error.code)
         return error_copy(error, &upload->error);
-    g_autoptr(Database) db = database_open(upload->temporary, NULL);
+    g_autoptr(Database) db = database_open(upload->file.temporary, NULL);
     if (!db)
         return error_set(error, EBADMSG, "this file is no snapshot of profile-hpc, or is damaged");
-    if (fsync(fileno(upload->file)) != 0 || link(upload->temporary, upload->path) != 0)
-        return error_set_errno(error, "cannot make %s", upload->path);
-    return true;
+    return atomic_file_publish(&upload->file, error);
 }
 
 void upload_free(struct upload *upload)
 {
-    if (upload->file) {
-        fclose(upload->file);
-        unlink(upload->temporary);
-    }
-    g_free(upload->temporary);
-    g_free(upload->path);
+    atomic_file_clear(&upload->file);
     g_free(upload);
 }
