@@ -14,7 +14,7 @@
 enum { EPILOG_THREADS = 8 }; /* it may be on a login node, which others use too */
 
 /* The job's signal mask and OMP_NUM_THREADS were not meant for its epilog. */
-static void leave_the_job_behind(void)
+static void reset_for_epilog(void)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -57,7 +57,8 @@ static int finish_queue(const char *queue, const struct finish_options *options)
 {
     struct error error = {0};
     struct queue_work work = {options, EXIT_SUCCESS};
-    return queue_drain(queue, finish_queued, &work, &error) ? work.status : command_failed(&error);
+    return deferred_job_drain(queue, finish_queued, &work, &error) ? work.status
+                                                                   : command_failed(&error);
 }
 
 static int finish(int argc, char **argv)
@@ -81,7 +82,7 @@ static int finish(int argc, char **argv)
     options.ended = queue;
     options.place = place;
     if (epilog)
-        leave_the_job_behind();
+        reset_for_epilog();
     return queue ? finish_queue(directory, &options) : finish_one(directory, &options);
 }
 COMMAND("finish", finish, "Make the database and the snapshot, as far as they are not made yet");

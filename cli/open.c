@@ -8,47 +8,50 @@
 #include "pipeline/finish/placement.h"
 #include "pipeline/finish/preview.h"
 #include "prof/inputs.h"
-#include "prof/manifest.h"
 
-static struct database *open_unfinished(const char *directory, struct error *error)
+static struct database *open_unfinished(struct finish_status *status, struct error *error)
 {
-    g_autoptr(GArray) inputs = inputs_list(directory, error);
-    if (!inputs || !place_allows_reading(directory, inputs, error))
+    const char *directory = status->directory;
+    const GArray *inputs = finish_status_inputs(status, error);
+    if (!inputs || !placement_allows_reading(directory, inputs, error))
         return NULL;
-    bool running = seems_to_run(directory, inputs);
-    if (running || !inputs_owned_by_user(directory) || access(directory, W_OK) != 0)
+    bool running = finish_status_is_running(status);
+    if (running || !inputs_owned_by_user(directory) || access(directory, W_OK) != 0) {
+        finish_status_set_database(status, NULL);
         return preview_open(directory, inputs, running, error);
+    }
 
-    struct error failed = {0};
-    if (finish_result(directory, &(struct finish_options){.place = "here", .quiet = true}, &failed))
-        return database_open(directory, error);
+    struct error cause = {0};
+    if (finish_open_result(status, &(struct finish_options){.place = "here", .quiet = true},
+                           &cause))
+        return finish_status_take_database(status, error);
     /* A full disk need not keep the user from the answer. */
-    struct database *db = preview_open(directory, inputs, false, error);
+    finish_status_set_database(status, NULL);
+    inputs = finish_status_inputs(status, error);
+    struct database *db = inputs ? preview_open(directory, inputs, false, error) : NULL;
     if (db)
-        message_print("%s", failed.message);
+        message_print("%s", cause.message);
     return db;
 }
 
 struct database *command_open_result(const char *path, struct error *error)
 {
-    g_autoptr(Result) result = result_open(path, error);
-    if (!result)
+    AUTO_FINISH_STATUS status = {0};
+    if (!finish_status_open(&status, path, error))
         return NULL;
-    const char *directory = result_path(result);
-    if (result_is_archive(result))
-        return database_open(path, error);
-    if (result_has(result, RESULT_MANIFEST) && result_has(result, RESULT_DATABASE)) {
-        g_autoptr(Database) db = database_open(directory, error);
-        /* Looking at every node file is dear, and a whole run has no more to come. */
-        if (!db ||
-            (manifest_is_current(db) && (database_is_complete(db) || database_is_current(db))))
-            return g_steal_pointer(&db);
-    }
-    /* The server opens results on several threads, and a process has only one watch. */
+    if (!finish_status_is_unfinished(&status))
+        return finish_status_take_database(&status, error);
+    /* The server opens results on several threads, but interrupt_start serves one at a time. */
     static GMutex lock;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    interrupt_start(directory);
-    struct database *db = open_unfinished(directory, error);
+    if (!g_mutex_trylock(&lock)) {
+        /* What was read so far may be outdated after the wait. */
+        finish_status_set_database(&status, NULL);
+        g_mutex_lock(&lock);
+        finish_status_relist(&status);
+    }
+    interrupt_start(status.directory);
+    struct database *db = open_unfinished(&status, error);
     interrupt_stop();
+    g_mutex_unlock(&lock);
     return db;
 }

@@ -6,20 +6,23 @@
 #include "common/files/interrupt.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
-#include "pipeline/finish/finish.h"
 #include "pipeline/finish/pack.h"
+#include "pipeline/finish/status.h"
 #include "prof/reduce.h"
 
 static bool pack_result(const char *directory, bool no_sources, bool binaries, struct error *error)
 {
-    g_autoptr(Database) db = database_open(directory, error);
+    AUTO_FINISH_STATUS status = {0};
+    struct database *db = finish_status_open(&status, directory, error)
+                              ? finish_status_database(&status, error)
+                              : NULL;
     struct settings settings;
     if (!db || !prof_load_settings(&settings, db->run.spec, error))
         return false;
     if (result_is_archive(db->result))
         return error_set(error, EINVAL, "%s is an archive; unpack it and name the directory",
                          directory);
-    if (!database_is_current(db))
+    if (finish_status_is_outdated(&status))
         return error_set(error, ESTALE,
                          "the measurements in %s have changed; run `profile-hpc finish`",
                          directory);
@@ -28,9 +31,9 @@ static bool pack_result(const char *directory, bool no_sources, bool binaries, s
     struct pack_options options = {.sources = settings.copy_sources && !no_sources,
                                    .binaries = settings.cache_binaries || binaries};
     g_autoptr(Snapshot) snapshot = snapshot_new(db);
-    if (!pack(db, snapshot, options, error))
+    if (!pack_write(db, snapshot, options, error))
         return false;
-    g_autofree char *archive = describe_archive(db);
+    g_autofree char *archive = pack_describe_archive(db);
     message_print("snapshot %s", archive);
     return true;
 }

@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "common/files/interrupt.h"
 #include "common/util/message.h"
-#include "pipeline/finish/preview.h"
+#include "pipeline/finish/status.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
 #include "struct/struct.h"
@@ -30,16 +30,16 @@ static bool load_structures(char **paths, GPtrArray *given, GPtrArray *owners, s
 
 static struct database *make_database(const char *path, char **structure_paths, struct error *error)
 {
-    g_autoptr(Result) result = result_open(path, error);
-    if (!result)
+    AUTO_FINISH_STATUS status = {0};
+    if (!finish_status_open(&status, path, error))
         return NULL;
-    const char *directory = result_path(result);
+    const char *directory = status.directory;
     g_autoptr(GPtrArray) given = g_ptr_array_new();
     g_autoptr(GPtrArray) owners = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GArray) inputs = inputs_list(directory, error);
+    const GArray *inputs = finish_status_inputs(&status, error);
     bool ok = inputs && load_structures(structure_paths, given, owners, error) &&
               prof_reduce(&(struct reduction){directory, inputs, given, SINGLE_WORKER}, error);
-    return ok ? manifest_write(directory, seems_to_run(directory, inputs), error) : NULL;
+    return ok ? manifest_write(directory, finish_status_is_running(&status), error) : NULL;
 }
 
 static int prof(int argc, char **argv)

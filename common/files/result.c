@@ -24,18 +24,18 @@ struct result {
 static GBytes *map_as(const char *path, enum mapping_kind kind, struct error *error)
 {
     /* Opening a FIFO would otherwise wait for ever. */
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
         error_set_errno(error, "cannot read %s", path);
         return NULL;
     }
     struct stat status;
-    bool regular = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
-    struct mapping *mapping = regular ? mapping_open(file, path, kind) : NULL;
+    bool regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    struct mapping *mapping = regular ? mapping_open(fd, path, kind) : NULL;
     if (!mapping)
         error_set(error, regular ? errno : EINVAL, "cannot read %s: %s", path,
                   regular ? g_strerror(errno) : "it is not a regular file");
-    close(file);
+    close(fd);
     return mapping ? g_bytes_new_with_free_func(mapping->data, mapping->size,
                                                 (GDestroyNotify)mapping_close, mapping)
                    : NULL;
@@ -101,10 +101,10 @@ bool result_publish_file(const char *directory, const char *name, const void *da
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
     struct readers readers = result_readers(directory);
-    AUTO_ATOMIC_FILE file = {0};
-    return atomic_file_create(&file, path, 0, &readers, error) &&
-           atomic_file_write(&file, data, size, error) && mapping_check(error) &&
-           atomic_file_publish(&file, error);
+    AUTO_ATOMIC_FILE fd = {0};
+    return atomic_file_create(&fd, path, 0, &readers, error) &&
+           atomic_file_write(&fd, data, size, error) && mapping_check(error) &&
+           atomic_file_publish(&fd, error);
 }
 
 bool result_make_scratch(const char *directory, struct atomic_file *folder, struct error *error)

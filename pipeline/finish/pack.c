@@ -26,7 +26,7 @@
 enum { COPY_SIZE = 1 << 18 };
 #define ANY_SIZE UINT64_MAX
 
-char *archive_path(const struct database *db)
+static char *archive_path(const struct database *db)
 {
     g_autofree char *directory = path_with_name(result_path(db->result));
     return g_strconcat(directory, ARCHIVE_SUFFIX, NULL);
@@ -91,13 +91,13 @@ static int open_regular(const char *path, struct stat *status)
     if (stat(path, status) != 0)
         return -1;
     errno = EINVAL;
-    int file = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (file >= 0)
-        fstat(file, status);
-    return file;
+    int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd >= 0)
+        fstat(fd, status);
+    return fd;
 }
 
-static bool add_open_file(const struct packer *packer, const char *name, int file,
+static bool add_open_file(const struct packer *packer, const char *name, int fd,
                           const struct stat *status, struct error *error)
 {
     size_t size = status->st_size;
@@ -105,7 +105,7 @@ static bool add_open_file(const struct packer *packer, const char *name, int fil
         return false;
     g_autofree char *chunk = g_malloc(COPY_SIZE);
     while (size) {
-        ssize_t count = TEMP_FAILURE_RETRY(read(file, chunk, MIN(size, COPY_SIZE)));
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, chunk, MIN(size, COPY_SIZE)));
         if (count <= 0)
             return error_set(error, count ? errno : ESTALE, "cannot read %s: %s", name,
                              g_strerror(count ? errno : ESTALE));
@@ -116,7 +116,7 @@ static bool add_open_file(const struct packer *packer, const char *name, int fil
     /* While a job runs, its nodes' files grow and its key is touched. */
     struct stat after;
     return !manifest_is_current(packer->db) ||
-           (fstat(file, &after) == 0 &&
+           (fstat(fd, &after) == 0 &&
             clock_from_timespec(after.st_mtim) == clock_from_timespec(status->st_mtim)) ||
            error_set(error, ESTALE, "%s was changed while it was packed; try again", name);
 }
@@ -130,13 +130,13 @@ static bool add_file(const struct packer *packer, const char *name, uint64_t siz
         return error_set(error, ELOOP, "%s is a link, and is not packed; put the file itself there",
                          path);
     struct stat status;
-    AUTO_FD file = open_regular(path, &status);
-    if (file < 0)
+    AUTO_FD fd = open_regular(path, &status);
+    if (fd < 0)
         return error_set_errno(error, "cannot read %s", path);
     if (size != ANY_SIZE && size != (uint64_t)status.st_size)
         return error_set(error, ESTALE,
                          "%s has changed since the database was made, and is not packed", path);
-    return add_open_file(packer, name, file, &status, error);
+    return add_open_file(packer, name, fd, &status, error);
 }
 
 static bool add_file_if_there(const struct packer *packer, const char *name, struct error *error)
@@ -154,10 +154,10 @@ static bool add_binary(const struct packer *packer, const struct db_module *modu
     const char *paths[] = {kept, module->path};
     for (size_t i = 0; kept && i < G_N_ELEMENTS(paths); i++) {
         struct stat status;
-        AUTO_FD file = open_regular(paths[i], &status);
+        AUTO_FD fd = open_regular(paths[i], &status);
         char id[BINARY_ID_SIZE];
-        if (file >= 0 && binary_id(file, id) && g_str_equal(id, module->id))
-            return add_open_file(packer, name, file, &status, error);
+        if (fd >= 0 && binary_id(fd, id) && g_str_equal(id, module->id))
+            return add_open_file(packer, name, fd, &status, error);
     }
     g_autoptr(GBytes) packed =
         kept && packer->earlier ? result_read(packer->earlier, name, NULL) : NULL;
@@ -192,7 +192,7 @@ static bool add_members(const struct packer *packer, struct pack_options options
     return ok;
 }
 
-/* Judges every place that add_binary could take a binary from. */
+/* Who may read the archive. Each place that add_binary could take a binary from limits that. */
 static struct readers archive_readers(const struct packer *packer, struct pack_options options)
 {
     const struct database *db = packer->db;
@@ -248,8 +248,7 @@ static bool read_run_key(struct result *result, GBytes **key, struct error *erro
     return *key || cause.code == ENOENT || error_copy(error, &cause);
 }
 
-/* Fails with ENOENT if nothing is at the archive's path, and with EEXIST if something else is. */
-static struct result *open_own_archive(const struct database *db, struct error *error)
+struct result *pack_open_archive(const struct database *db, struct error *error)
 {
     g_autofree char *path = archive_path(db);
     struct error cause;
@@ -287,10 +286,10 @@ static bool may_replace(const struct database *db, const struct result *earlier,
     return true;
 }
 
-struct pack_options pack_as_before(const struct database *db, const struct settings *settings)
+struct pack_options pack_choose_options(const struct result *earlier,
+                                        const struct settings *settings)
 {
     struct pack_options options = {settings->copy_sources, settings->cache_binaries};
-    g_autoptr(Result) earlier = open_own_archive(db, NULL);
     if (earlier) {
         g_autoptr(GPtrArray) binaries = result_list(earlier, RESULT_BINARIES);
         options.sources &= result_has(earlier, RESULT_SOURCES);
@@ -299,8 +298,8 @@ struct pack_options pack_as_before(const struct database *db, const struct setti
     return options;
 }
 
-bool pack(struct database *db, struct snapshot *snapshot, struct pack_options options,
-          struct error *error)
+bool pack_write(struct database *db, struct snapshot *snapshot, struct pack_options options,
+                struct error *error)
 {
     const char *directory = result_path(db->result);
     progress_stage("drawing the snapshot", 0);
@@ -314,7 +313,7 @@ bool pack(struct database *db, struct snapshot *snapshot, struct pack_options op
         return false;
     g_autofree char *path = archive_path(db);
     struct error cause;
-    g_autoptr(Result) earlier = open_own_archive(db, &cause);
+    g_autoptr(Result) earlier = pack_open_archive(db, &cause);
     if (!earlier && cause.code != ENOENT)
         return error_copy(error, &cause);
     struct packer packer = {
@@ -323,26 +322,7 @@ bool pack(struct database *db, struct snapshot *snapshot, struct pack_options op
            write_archive(packer, options, error);
 }
 
-/* 0 if there is no such file. */
-static uint64_t time_of(const char *directory, const char *name)
-{
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    struct stat status;
-    return stat(path, &status) == 0 ? clock_from_timespec(status.st_mtim) : 0;
-}
-
-bool is_packed(const struct database *db)
-{
-    g_autoptr(Result) archive = open_own_archive(db, NULL);
-    g_autoptr(GBytes) its = archive ? result_read(archive, RESULT_MANIFEST, NULL) : NULL;
-    g_autoptr(GBytes) ours = result_read(db->result, RESULT_MANIFEST, NULL);
-    const char *directory = result_path(db->result);
-    uint64_t made = time_of(directory, RESULT_MANIFEST);
-    return its && ours && g_bytes_equal(its, ours) && time_of(directory, RESULT_SUMMARY) >= made &&
-           time_of(directory, RESULT_PAGE) >= made && time_of(result_path(archive), NULL) >= made;
-}
-
-char *describe_archive(struct database *db)
+char *pack_describe_archive(struct database *db)
 {
     g_autofree char *path = archive_path(db);
     g_autoptr(Result) archive = result_open(path, NULL);

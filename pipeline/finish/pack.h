@@ -10,17 +10,18 @@ struct pack_options {
     bool binaries; /* adds those that were sampled */
 };
 
-/* The settings, and over them what the user chose for the archive that is there. */
-struct pack_options pack_as_before(const struct database *db, const struct settings *settings);
+/* The archive of the run of `db`. Fails with ENOENT if nothing is at its path, and with EEXIST if
+ * something else is. */
+struct result *pack_open_archive(const struct database *db, struct error *error);
+
+/* The settings, overridden by what the user chose for the `earlier` archive, unless that is NULL.
+ */
+struct pack_options pack_choose_options(const struct result *earlier,
+                                        const struct settings *settings);
 
 /* `db` is that of a directory. An archive of another run, or with more nodes, is never replaced. */
-bool pack(struct database *db, struct snapshot *snapshot, struct pack_options options,
-          struct error *error);
-
-/* Whether the snapshot is there, and was made with this manifest. */
-bool is_packed(const struct database *db);
-
-char *archive_path(const struct database *db);
+bool pack_write(struct database *db, struct snapshot *snapshot, struct pack_options options,
+                struct error *error);
 
 /* "profile-hpc-app-7.0.zip (2.1 MB, 9 source files)" */
-char *describe_archive(struct database *db);
+char *pack_describe_archive(struct database *db);

@@ -9,18 +9,19 @@
 #include "pipeline/slurm/slurm.h"
 #include "prof/reduce.h"
 
-/* Node files of this size take two cores about ten seconds and less than 1 GiB. */
-#define SPOT_BYTES (UINT64_C(256) << 20)
-/* Size is not all: a call path in a recursion can take less than a byte there, and 100 in memory.
- */
-#define SPOT_PATHS (UINT64_C(32) << 20)
+/* A result is small, and may be reduced on any host, up to both of these limits. Node files of this
+ * size take two cores about ten seconds and less than 1 GiB. Call paths are limited too, as one in
+ * a recursion can take less than a byte in a file but 100 in memory. */
+#define MAX_SMALL_BYTES (UINT64_C(256) << 20)
+#define MAX_SMALL_PATHS (UINT64_C(32) << 20)
 /* A dependent job asks for a node for each so many bytes. */
-#define BYTES_FOR_WORKER (UINT64_C(2) << 30)
+#define BYTES_PER_NODE (UINT64_C(2) << 30)
 
 /* What the first readable node file says of the run. */
 struct run_facts {
     struct settings settings;
     char job[32]; /* its Slurm job, or "" */
+    bool is_small;
 };
 
 static void open_first_node(struct input_node *node, const char *directory, const GArray *inputs)
@@ -31,13 +32,10 @@ static void open_first_node(struct input_node *node, const char *directory, cons
     }
 }
 
-static bool is_small(const char *directory, const GArray *inputs)
+static bool is_small(const GArray *inputs, const struct input_node *first)
 {
-    if (inputs_size(inputs) > SPOT_BYTES)
-        return false;
-    AUTO_INPUT_NODE node = {0};
-    open_first_node(&node, directory, inputs);
-    return !node.tables || (uint64_t)node.tables->context_count * inputs->len <= SPOT_PATHS;
+    uint64_t paths = first->tables ? (uint64_t)first->tables->context_count * inputs->len : 0;
+    return inputs_size(inputs) <= MAX_SMALL_BYTES && paths <= MAX_SMALL_PATHS;
 }
 
 static bool find_facts(struct run_facts *facts, const char *directory, const GArray *inputs,
@@ -45,10 +43,11 @@ static bool find_facts(struct run_facts *facts, const char *directory, const GAr
 {
     AUTO_INPUT_NODE node = {0};
     open_first_node(&node, directory, inputs);
+    facts->is_small = is_small(inputs, &node);
     const struct node_info *info = node.tables ? &node.tables->info : NULL;
     if (!prof_load_settings(&facts->settings, info ? info->spec : NULL, error))
         return false;
-    /* The run's own choice was for its epilog, and for the job that this submits. */
+    /* The run's setting `reduce` applies to its epilog only. */
     if (!options->epilog)
         facts->settings.reduce = REDUCE_AUTO;
     if (options->place && !settings_set(&facts->settings, "reduce", options->place, error))
@@ -60,11 +59,12 @@ static bool find_facts(struct run_facts *facts, const char *directory, const GAr
     return true;
 }
 
-static enum placed reduce_here(const char *directory, const GArray *inputs, struct error *error)
+static enum placement_outcome reduce_here(const char *directory, const GArray *inputs,
+                                          struct error *error)
 {
     return prof_reduce(&(struct reduction){directory, inputs, NULL, SINGLE_WORKER}, error)
-               ? PLACED_DONE
-               : PLACED_FAILED;
+               ? PLACEMENT_DONE
+               : PLACEMENT_FAILED;
 }
 
 /* Under salloc this process is on a login node, so large work goes to a single task if the workers
@@ -87,14 +87,14 @@ static bool reduce_in_step(const char *directory, const GArray *inputs, const st
 
 static bool reduce_in_job(const char *directory, const GArray *inputs, const struct slurm_job *job)
 {
-    uint64_t nodes = MIN(1 + inputs_size(inputs) / BYTES_FOR_WORKER, JOB_REQUEST_MAX_NODES);
+    uint64_t nodes = MIN(1 + inputs_size(inputs) / BYTES_PER_NODE, JOB_REQUEST_MAX_NODES);
     struct error failed = {0};
-    if (!queue_result(job, directory, MIN(nodes, job->node_count), &failed)) {
+    if (!deferred_job_enqueue(job, directory, MIN(nodes, job->node_count), &failed)) {
         message_print("%s", failed.message);
         return false;
     }
     g_autofree char *shown = path_for_message(directory);
-    message_print("the measurements are in %s/; the job " QUEUE_JOB_NAME "%s will finish them",
+    message_print("the measurements are in %s/; the job " DEFERRED_JOB_NAME "%s will finish them",
                   shown, job->array);
     return true;
 }
@@ -109,30 +109,32 @@ static bool fail_too_large(const char *directory, const GArray *inputs, struct e
 }
 
 /* An epilog only tells the user. A command that was typed has failed to do what was asked. */
-static enum placed leave_to_user(const char *directory, const GArray *inputs, bool is_epilog,
-                                 struct error *error)
+static enum placement_outcome leave_to_user(const char *directory, const GArray *inputs,
+                                            bool is_epilog, struct error *error)
 {
     struct error failed = {0};
     fail_too_large(directory, inputs, is_epilog ? &failed : error);
     if (is_epilog)
         message_print("%s", failed.message);
-    return is_epilog ? PLACED_LATER : PLACED_FAILED;
+    return is_epilog ? PLACEMENT_DEFERRED : PLACEMENT_FAILED;
 }
 
-bool place_allows_reading(const char *directory, const GArray *inputs, struct error *error)
+bool placement_allows_reading(const char *directory, const GArray *inputs, struct error *error)
 {
-    return is_small(directory, inputs) || !slurm_is_login_node() ||
+    AUTO_INPUT_NODE node = {0};
+    open_first_node(&node, directory, inputs);
+    return is_small(inputs, &node) || !slurm_is_login_node() ||
            fail_too_large(directory, inputs, error);
 }
 
-enum placed reduce_somewhere(const char *directory, const GArray *inputs,
-                             const struct finish_options *options, struct error *error)
+enum placement_outcome placement_reduce(const char *directory, const GArray *inputs,
+                                        const struct finish_options *options, struct error *error)
 {
     struct run_facts facts;
     if (!find_facts(&facts, directory, inputs, options, error))
-        return PLACED_FAILED;
+        return PLACEMENT_FAILED;
     const struct settings *settings = &facts.settings;
-    bool small = is_small(directory, inputs);
+    bool small = facts.is_small;
     if (settings->reduce == REDUCE_HERE || (settings->reduce == REDUCE_AUTO && small))
         return reduce_here(directory, inputs, error);
 
@@ -141,14 +143,14 @@ enum placed reduce_somewhere(const char *directory, const GArray *inputs,
     bool may_reduce_here = small || slurm_is_in_task();
     if (job && job->running && settings->allow_steps && !wants_job) {
         if (reduce_in_step(directory, inputs, job, options->worker_threads, may_reduce_here))
-            return PLACED_DONE;
+            return PLACEMENT_DONE;
         if (may_reduce_here)
             return reduce_here(directory, inputs, error);
     }
     if (job && settings->allow_jobs && (options->epilog || wants_job || !may_reduce_here) &&
         reduce_in_job(directory, inputs, job))
-        return PLACED_LATER;
-    /* A plain `finish` outside any job names no place but the one where it was typed. */
+        return PLACEMENT_DEFERRED;
+    /* Whoever types a plain `finish` outside any job wants it to run on this host. */
     bool is_asked_for_here = !*facts.job && settings->reduce == REDUCE_AUTO;
     if (small || (!options->epilog && (may_reduce_here || is_asked_for_here)))
         return reduce_here(directory, inputs, error);

@@ -4,42 +4,12 @@
 #include <gio/gio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/files/error_glib.h"
 #include "common/files/paths.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
-
-enum { SILENCE_SECONDS = 180 }; /* three of the longest intervals between checkpoints */
-
-/* As database_is_complete, where there is no database yet. */
-static bool has_ended(const char *directory, const GArray *inputs)
-{
-    uint64_t ranks = 0, expected = 0;
-    bool damaged = false; /* which explains missing ranks, since a live file is always whole */
-    for (uint32_t i = 0; i < inputs->len; i++) {
-        AUTO_INPUT_NODE node = {0};
-        if (!input_node_open(&node, directory, g_array_index(inputs, struct input, i).file, NULL)) {
-            damaged = true;
-            continue;
-        }
-        if (!node.tables->info.complete)
-            return false;
-        ranks += node.tables->task_count;
-        expected = MAX(expected, node.tables->info.rank_count);
-    }
-    return damaged || ranks >= expected;
-}
-
-bool seems_to_run(const char *directory, const GArray *inputs)
-{
-    for (uint32_t i = 0; i < inputs->len; i++)
-        if (g_array_index(inputs, struct input, i).written > time(NULL) - SILENCE_SECONDS)
-            return !has_ended(directory, inputs);
-    return false;
-}
 
 static bool link_to(const char *real, const char *copy, const char *name)
 {
@@ -59,8 +29,8 @@ static bool copy_node(const char *real, const char *copy, const char *file, stru
 }
 
 /* The reduction replaces files by renaming, and so never writes through a link. */
-static bool mirror(const char *directory, const GArray *inputs, bool running, const char *copy,
-                   struct error *error)
+static bool make_copy(const char *directory, const GArray *inputs, bool running, const char *copy,
+                      struct error *error)
 {
     g_autofree char *real = realpath(directory, NULL);
     g_autofree char *nodes = g_build_filename(copy, RESULT_NODES, NULL);
@@ -94,8 +64,9 @@ struct database *preview_open(const char *directory, const GArray *inputs, bool 
     g_autofree char *named = path_with_name(directory);
     g_autofree char *name = g_path_get_basename(named);
     g_autofree char *copy = g_build_filename(folder.temporary, name, NULL);
-    struct database *db =
-        mirror(directory, inputs, running, copy, error) ? reduce_copy(copy, running, error) : NULL;
+    struct database *db = make_copy(directory, inputs, running, copy, error)
+                              ? reduce_copy(copy, running, error)
+                              : NULL;
     if (db) {
         struct readers readers = result_readers(copy);
         readers_limit_by_path(&readers, directory, -1);

@@ -5,8 +5,6 @@
 #include "common/database/database.h"
 #include "common/util/error.h"
 
-/* Whether some rank has not ended, and a node file was written lately. */
-bool seems_to_run(const char *directory, const GArray *inputs);
-
+/* With `running`, the node files are copied first, since they may still grow. */
 struct database *preview_open(const char *directory, const GArray *inputs, bool running,
                               struct error *error);

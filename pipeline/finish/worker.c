@@ -11,7 +11,7 @@
 #include "pipeline/slurm/slurm.h"
 #include "prof/reduce.h"
 
-enum { MAX_THREADS = 32 }; /* more would only wait their turn to join their nodes */
+enum { MAX_THREADS = 32 }; /* more would only wait for each other to merge their nodes */
 
 static bool pmix_check(pmix_status_t status, const char *action, struct error *error)
 {

@@ -26,7 +26,7 @@ static bool submit(const struct slurm_job *job, const char *queue, unsigned node
     g_ptr_array_add(argv, g_strdup("sbatch"));
     if (!job_request_add(argv, job, node_count, error))
         return false;
-    g_ptr_array_add(argv, g_strconcat("--job-name=" QUEUE_JOB_NAME, job->array, NULL));
+    g_ptr_array_add(argv, g_strconcat("--job-name=" DEFERRED_JOB_NAME, job->array, NULL));
     g_ptr_array_add(argv, g_strconcat("--dependency=afterany:", job->array, NULL));
     g_ptr_array_add(argv, g_strconcat("--chdir=", folder, NULL));
     g_ptr_array_add(argv, g_strdup("--output=%x.out"));
@@ -45,8 +45,8 @@ static bool is_own_folder(const char *path)
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
-bool queue_result(const struct slurm_job *job, const char *directory, unsigned node_count,
-                  struct error *error)
+bool deferred_job_enqueue(const struct slurm_job *job, const char *directory, unsigned node_count,
+                          struct error *error)
 {
     g_autofree char *real = realpath(directory, NULL);
     if (!real)
@@ -68,7 +68,7 @@ bool queue_result(const struct slurm_job *job, const char *directory, unsigned n
 }
 
 /* Returns how many results it has visited. */
-static unsigned visit_links(const char *queue, GDir *links, queue_visitor *visit, void *data)
+static unsigned visit_links(const char *queue, GDir *links, deferred_job_visitor *visit, void *data)
 {
     unsigned count = 0;
     g_dir_rewind(links);
@@ -83,7 +83,8 @@ static unsigned visit_links(const char *queue, GDir *links, queue_visitor *visit
     return count;
 }
 
-bool queue_drain(const char *queue, queue_visitor *visit, void *data, struct error *error)
+bool deferred_job_drain(const char *queue, deferred_job_visitor *visit, void *data,
+                        struct error *error)
 {
     g_autofree char *base = g_path_get_basename(queue);
     if (!g_str_has_prefix(base, QUEUE_PREFIX))
@@ -96,7 +97,8 @@ bool queue_drain(const char *queue, queue_visitor *visit, void *data, struct err
     g_autoptr(GDir) links = g_dir_open(queue, 0, &cause);
     if (!links)
         return error_from_glib(error, cause);
-    /* A result that is queued meanwhile submits no job, and so counts on this one. */
+    /* A result that is queued meanwhile submits no job of its own, so repeat until the queue is
+     * empty. */
     while (visit_links(queue, links, visit, data) > 0)
         continue;
     rmdir(queue);

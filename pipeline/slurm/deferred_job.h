@@ -7,12 +7,13 @@
 #include "common/util/error.h"
 #include "pipeline/slurm/slurm.h"
 
-#define QUEUE_JOB_NAME "profile-hpc-finish-" /* and the id of the job or array */
+#define DEFERRED_JOB_NAME "profile-hpc-finish-" /* and the id of the job or array */
 
-bool queue_result(const struct slurm_job *job, const char *directory, unsigned node_count,
-                  struct error *error);
+bool deferred_job_enqueue(const struct slurm_job *job, const char *directory, unsigned node_count,
+                          struct error *error);
 
 /* Visits each result in a queue, and then removes it from there, so that a job that is requeued
  * goes on where it was. Removes the empty queue, so that a later result starts another. */
-typedef void queue_visitor(const char *directory, void *data);
-bool queue_drain(const char *queue, queue_visitor *visit, void *data, struct error *error);
+typedef void deferred_job_visitor(const char *directory, void *data);
+bool deferred_job_drain(const char *queue, deferred_job_visitor *visit, void *data,
+                        struct error *error);

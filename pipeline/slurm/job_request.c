@@ -10,7 +10,7 @@
 
 enum { MAX_MINUTES = 120, MIN_MINUTES = 5, MAX_CPUS = 8, MAX_MEGABYTES = 32 << 10 };
 
-/* A constraint can hold '|', so tabs part the fields. */
+/* A constraint can hold '|', so tabs separate the fields. */
 #define RESOURCES_FORMAT                                                                           \
     "--Format=JobID:\t,TimeLimit:\t,TimeLeft:\t,tres-alloc:\t,Feature:\t,Reservation:\t,WCKey:\t," \
     "tres-per-node:\t,tres-per-job:\t,tres-per-task:\t,tres-per-socket:"
@@ -39,7 +39,8 @@ enum { MAX_WALL, FIRST_BUDGET, LAST_BUDGET = FIRST_BUDGET + 3, MIN_TRES = LAST_B
 struct limits {
     double minutes;
     bool restricts_memory;
-    double min_nodes; /* of the job's, with all that it had on them; 0 if no QOS has a minimum */
+    /* How many nodes, equipped as the job's were, satisfy MinTRES. 0 if no QOS has a minimum. */
+    double min_nodes;
 };
 
 /* The job's fields in squeue's answer. Those without a value are "". */
@@ -109,8 +110,9 @@ static double nodes_for_minimums(const struct slurm_job *job, const char *alloca
     return nodes;
 }
 
-/* Takes the strictest of all, though Slurm lets some override others. Unknown limits leave
- * nothing, and so does a budget of minutes, of which we cannot tell how much is left. */
+/* Takes the strictest of all, though Slurm lets some override others. If the limits are
+ * unknown, or include a budget of minutes whose rest is unknown, nothing beyond the job's own time
+ * is allowed. */
 static struct limits limits_in(const char *listing, const struct slurm_job *job,
                                const char *allocated)
 {

@@ -154,7 +154,7 @@ static bool run_workers(const struct slurm_job *job, unsigned count, int threads
 bool slurm_reduce_in_task(const struct slurm_job *job, const char *directory, int threads,
                           struct error *error)
 {
-    /* What `prof` says of a good result, finish says again. */
+    /* The output of `prof` is shown only if it fails, since finish prints the warnings itself. */
     static const char SCRIPT[] = "printf '" WORKERS_STARTED "' >&2; "
                                  "said=$(\"$@\" 2>&1) && said='" WORKERS_DONE "'; "
                                  "printf '%s\\n' \"${said#profile-hpc: }\" >&2";

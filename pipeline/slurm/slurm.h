@@ -42,6 +42,6 @@ void slurm_await_step(void);
 /* What the workers and their caller agree on. */
 #define WORKER_PROGRAM "profile-hpc-worker"
 #define INPUTS_FILE "inputs"
-/* The lead's lines on stderr. */
+/* What worker 0 writes to stderr. */
 #define WORKERS_STARTED "the workers have started\n"
 #define WORKERS_DONE "the database is written\n"

@@ -32,7 +32,7 @@ static void prepare_child(void *unused)
     sigprocmask(SIG_SETMASK, &none, NULL);
     /* A step must not outlive the process that waits for it. */
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    /* Ctrl-C is for finish alone: srun would take the first one for a question. */
+    /* Ctrl-C is for finish alone: at the first SIGINT, srun would only print its status. */
     setpgid(0, 0);
 }
 
@@ -113,7 +113,7 @@ static bool await_exit(struct slurm_command *command, int timeout, int *status)
 }
 
 /* srun also prints remarks, as "srun: TEXT". They are quoted only if there is nothing else. */
-static const char *find_complaint(const struct slurm_command *command)
+static const char *find_error_line(const struct slurm_command *command)
 {
     g_autofree char *own = g_strconcat(command->name, ": ", NULL);
     const char *messages = command->text[MESSAGES]->str;
@@ -125,11 +125,11 @@ static const char *find_complaint(const struct slurm_command *command)
     return messages;
 }
 
-static bool fail_with_complaint(const struct slurm_command *command, struct error *error)
+static bool fail_with_error_line(const struct slurm_command *command, struct error *error)
 {
-    const char *complaint = find_complaint(command);
-    return error_set(error, EIO, "%s failed%s%.*s", command->name, *complaint ? ": " : "",
-                     (int)strcspn(complaint, "\n"), complaint);
+    const char *error_line = find_error_line(command);
+    return error_set(error, EIO, "%s failed%s%.*s", command->name, *error_line ? ": " : "",
+                     (int)strcspn(error_line, "\n"), error_line);
 }
 
 static bool fail_with_timeout(const struct slurm_command *command, int timeout, struct error *error)
@@ -149,8 +149,8 @@ bool slurm_command_await(struct slurm_command *command, const char *marker, int 
     if (command->has_timed_out)
         return fail_with_timeout(command, timeout, error);
     if (!has_written(command, marker))
-        return fail_with_complaint(command, error);
-    /* A marker is no complaint. */
+        return fail_with_error_line(command, error);
+    /* Remove the marker, so that it is not quoted as an error later. */
     GString *messages = command->text[MESSAGES];
     g_string_erase(messages, strstr(messages->str, marker) - messages->str, (gssize)strlen(marker));
     return true;
@@ -167,7 +167,7 @@ char *slurm_command_end(struct slurm_command *command, int timeout, struct error
             await_exit(command, KILL_TIMEOUT, &status);
         fail_with_timeout(command, timeout, error);
     } else if (status != 0) {
-        fail_with_complaint(command, error);
+        fail_with_error_line(command, error);
     } else {
         output = g_strdup(command->text[OUTPUT]->str);
     }

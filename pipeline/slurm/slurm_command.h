@@ -1,4 +1,4 @@
-/* Runs Slurm's commands, each wait for which has a deadline. */
+/* Runs Slurm's commands. Every wait for one has a timeout. */
 #pragma once
 
 #include <glib.h>
@@ -17,7 +17,7 @@ struct slurm_command *slurm_command_start(const char *const *argv, struct error 
 bool slurm_command_poll(struct slurm_command *command, const char *marker, int timeout);
 
 /* Waits until the command has written `marker` to stderr. If it ends first or takes more than
- * `timeout` seconds, fails with the first line of its complaint, or with the timeout. */
+ * `timeout` seconds, fails with the first line of its error message, or with the timeout. */
 bool slurm_command_await(struct slurm_command *command, const char *marker, int timeout,
                          struct error *error);
 
