@@ -13,7 +13,8 @@ libc_libraries = pipeline/supervisor/libsupervisor.a pipeline/writer/libwriter.a
 	pipeline/session/libsession.a common/format/libformat.a common/launch/liblaunch.a \
 	common/settings/libsettings.a common/events/libevents.a common/model/libmodel.a \
 	common/util/libutil.a
-glib_libraries = roofline/libroofline.a pipeline/finish/libfinish.a pipeline/slurm/libslurm.a \
+glib_libraries = doctor/libdoctor.a \
+	roofline/libroofline.a pipeline/finish/libfinish.a pipeline/slurm/libslurm.a \
 	exchange/libexchange.a exchange/hpctoolkit/libhpctoolkit.a exchange/common/libcommon.a \
 	view/server/libserver.a view/diff/libdiff.a view/page/libpage.a view/views/libviews.a \
 	view/analysis/findings/libfindings.a view/analysis/libanalysis.a view/query/libquery.a \
@@ -64,6 +65,7 @@ include exchange/hpctoolkit/Makefile.inc
 include exchange/Makefile.inc
 include pipeline/slurm/Makefile.inc
 include pipeline/finish/Makefile.inc
+include doctor/Makefile.inc
 include roofline/Makefile.inc
 include cli/Makefile.inc
 include collector/Makefile.inc
