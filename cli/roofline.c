@@ -64,7 +64,7 @@ static int run_rank_counted(int argc, char **argv)
 {
     if (argc < 4)
         return EXIT_USAGE;
-    exec_callgrind(argv[1], g_ascii_strtoull(argv[2], NULL, 10), argv + 3);
+    runs_exec_callgrind(argv[1], g_ascii_strtoull(argv[2], NULL, 10), argv + 3);
     message_print("cannot run valgrind: %m");
     return EXIT_FAILURE;
 }

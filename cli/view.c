@@ -8,7 +8,7 @@
 #include "common/util/message.h"
 #include "view/server/connect.h"
 
-enum { NO_PORT = -1, HIGHEST_PORT = 65535 };
+enum { NO_PORT = -1, MAX_PORT = 65535 };
 
 static int port = NO_PORT;
 static char *socket_path, *ssh, *remote_command;
@@ -25,7 +25,7 @@ static const GOptionEntry options[] = {
     {"for-ssh", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &for_ssh, NULL, NULL},
     {0}};
 
-static int become_server(const char *path, bool starts_browser)
+static int exec_server(const char *path, bool starts_browser)
 {
     if (!socket_path && port == NO_PORT && !browser_is_available())
         socket_path = socket_random_path();
@@ -33,10 +33,10 @@ static int become_server(const char *path, bool starts_browser)
     g_autofree char *address =
         socket_path ? g_build_filename(*socket_path == '/' ? "/" : here, socket_path, NULL)
                     : g_strdup_printf("%d", MAX(port, 0));
-    const char *audience = for_ssh ? "ssh" : starts_browser && !socket_path ? "browser" : "user";
+    const char *client = for_ssh ? "ssh" : starts_browser && !socket_path ? "browser" : "user";
     char server[PATH_MAX];
     installed_path(server, INSTALLED_LIBEXEC, "profile-hpc-viewer");
-    execl(server, server, path, address, audience, NULL);
+    execl(server, server, path, address, client, NULL);
     message_print("cannot start %s: %m; was profile-hpc built without libmicrohttpd?", server);
     return EXIT_FAILURE;
 }
@@ -44,13 +44,13 @@ static int become_server(const char *path, bool starts_browser)
 static int view(int argc, char **argv)
 {
     const char *operand = options_parse(argc, argv, options, "RESULT|DIRECTORY|HOST:PATH", 1)[0];
-    if (port < NO_PORT || port > HIGHEST_PORT || (socket_path && port != NO_PORT)) {
-        message_print("give either --socket, or --port with a number from 0 to %d", HIGHEST_PORT);
+    if (port < NO_PORT || port > MAX_PORT || (socket_path && port != NO_PORT)) {
+        message_print("give either --socket, or --port with a number from 0 to %d", MAX_PORT);
         return EXIT_USAGE;
     }
     bool starts_browser = !no_browser && browser_is_available();
     if (for_ssh || !ssh_is_remote_path(operand))
-        return become_server(operand, starts_browser);
+        return exec_server(operand, starts_browser);
     struct error error = {0};
     struct ssh_options remote = {ssh ? ssh : "ssh", remote_command, MAX(port, 0), starts_browser};
     return ssh_view(operand, remote, &error) ? EXIT_SUCCESS : command_failed(&error);

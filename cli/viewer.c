@@ -19,16 +19,16 @@ static gboolean quit(void *loop)
     return G_SOURCE_REMOVE;
 }
 
-static gboolean quit_at_end_of_input(int descriptor, GIOCondition condition, void *loop)
+static gboolean quit_at_end_of_input(int fd, GIOCondition condition, void *loop)
 {
-    (void)descriptor, (void)condition;
+    (void)fd, (void)condition;
     return quit(loop);
 }
 
 static void announce(const struct server *server, const char *socket_path, int port,
-                     const char *audience)
+                     const char *client)
 {
-    if (strcmp(audience, "ssh") == 0) {
+    if (strcmp(client, "ssh") == 0) {
         printf(SSH_GREETING " %s %s\n", server->token, server->ticket);
         fflush(stdout);
         return;
@@ -39,10 +39,10 @@ static void announce(const struct server *server, const char *socket_path, int p
         printf("On your own computer, run this and leave it running:\n  %s\n", tunnel);
     }
     browser_show_address(port, server->token,
-                         strcmp(audience, "browser") == 0 ? server->ticket : NULL);
+                         strcmp(client, "browser") == 0 ? server->ticket : NULL);
 }
 
-static bool serve(const char *path, const char *address, const char *audience, struct error *error)
+static bool serve(const char *path, const char *address, const char *client, struct error *error)
 {
     static struct server server;
     server.cache = result_cache_new(path, command_open_result, error);
@@ -53,7 +53,7 @@ static bool serve(const char *path, const char *address, const char *audience, s
     g_unix_signal_add(SIGTERM, quit, loop);
     g_unix_signal_add(SIGHUP, quit, loop);
     signal(SIGPIPE, SIG_IGN);
-    if (strcmp(audience, "ssh") == 0)
+    if (strcmp(client, "ssh") == 0)
         g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, quit_at_end_of_input, loop);
 
     const char *socket_path = *address == '/' ? address : NULL;
@@ -62,7 +62,7 @@ static bool serve(const char *path, const char *address, const char *audience, s
         socket_path ? socket_listen_unix(socket_path, error) : socket_listen_loopback(&port, error);
     bool started = listening >= 0 && server_start(&server, listening, error);
     if (started) {
-        announce(&server, socket_path, port, audience);
+        announce(&server, socket_path, port, client);
         g_main_loop_run(loop);
     }
     if (socket_path && listening >= 0)

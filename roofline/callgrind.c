@@ -5,8 +5,8 @@
 
 #include "common/files/error_glib.h"
 
-static struct module_counts *counts_in(const struct database *db, struct module_counts *modules,
-                                       const char *path)
+static struct callgrind_module *counts_in(const struct database *db,
+                                          struct callgrind_module *modules, const char *path)
 {
     for (uint32_t module = 1; module < db->module_count; module++)
         if (strcmp(db->modules[module].path, path) == 0)
@@ -29,7 +29,7 @@ static struct execution read_execution(uint64_t address, char *columns)
 
 /* A line "ADDRESS COUNT..." is an instruction's own, unless the line before it says otherwise:
  * "calls=..." for the callee's cost, "jump=TAKEN TARGET" or "jcnd=TAKEN/ALL TARGET" for a jump. */
-static void read_address(struct module_counts *module, const char *line, const char *before)
+static void read_address(struct callgrind_module *module, const char *line, const char *before)
 {
     char *rest;
     uint64_t address = strtoull(line, &rest, 16);
@@ -43,15 +43,15 @@ static void read_address(struct module_counts *module, const char *line, const c
     }
 }
 
-static bool read_profile(const struct database *db, const char *path, struct module_counts *modules,
-                         struct error *error)
+static bool read_profile(const struct database *db, const char *path,
+                         struct callgrind_module *modules, struct error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
         return error_set_errno(error, "cannot read %s", path);
     g_autofree char *line = NULL;
     char before[80] = "";
-    struct module_counts *current = NULL;
+    struct callgrind_module *current = NULL;
     bool is_understood = true;
     for (size_t capacity = 0; is_understood && getline(&line, &capacity, file) > 0;) {
         if (g_str_has_prefix(line, "events:"))
@@ -92,7 +92,7 @@ static void merge_repeats(GArray *array, guint address_count)
     g_array_set_size(array, kept);
 }
 
-bool callgrind_read(const struct database *db, const char *folder, struct module_counts *modules,
+bool callgrind_read(const struct database *db, const char *folder, struct callgrind_module *modules,
                     struct error *error)
 {
     g_autoptr(GError) cause = NULL;

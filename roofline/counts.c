@@ -18,8 +18,8 @@ static void add_instruction(struct totals *totals, const struct loop_facts *fact
     double count = (double)execution->count, flop = count * facts->flop;
     totals->flop += flop;
     totals->bytes += count * (facts->bytes_loaded + facts->bytes_stored);
-    totals->cache_bytes += (double)execution->cache_lines * SIMULATED_LINE;
-    totals->memory_bytes += (double)execution->memory_lines * SIMULATED_LINE;
+    totals->cache_bytes += (double)execution->cache_lines * CALLGRIND_LINE_SIZE;
+    totals->memory_bytes += (double)execution->memory_lines * CALLGRIND_LINE_SIZE;
     if (facts->vector_bits)
         totals->vector_flop += flop;
     /* More than a fused multiply-add on each double that would fit. */
@@ -38,7 +38,7 @@ static uint32_t loop_around(const struct structure *structure, uint32_t scope)
 /* The ways that the program took through one binary. Instructions are indices of executions. */
 struct flow {
     const struct structure *structure;
-    const struct module_counts *counts;
+    const struct callgrind_module *counts;
     uint32_t *visits; /* the last search that came to each instruction */
     uint32_t search;
 };
@@ -111,7 +111,7 @@ static double count_entries(struct flow *flow, size_t head, uint32_t loop)
     return entries;
 }
 
-static void sum_by_loop(const struct structure *structure, const struct module_counts *counts,
+static void sum_by_loop(const struct structure *structure, const struct callgrind_module *counts,
                         const struct loop_facts *facts, struct totals *totals)
 {
     g_autofree uint32_t *visits = g_new0(uint32_t, counts->executions->len);
@@ -129,8 +129,9 @@ static void sum_by_loop(const struct structure *structure, const struct module_c
     }
 }
 
-static void append_loops(const struct binary_request *request, const struct module_counts *counts,
-                         const struct loop_facts *facts, json_t *loops)
+static void append_loops(const struct binary_request *request,
+                         const struct callgrind_module *counts, const struct loop_facts *facts,
+                         json_t *loops)
 {
     const struct structure *structure = request->structure;
     g_autofree struct totals *totals = g_new0(struct totals, structure_scope_count(structure));
@@ -151,7 +152,7 @@ static void append_loops(const struct binary_request *request, const struct modu
 }
 
 /* A binary that has changed since the timed run gives nothing: it is not what was timed. */
-static void count_module(const struct db_module *module, const struct module_counts *counts,
+static void count_module(const struct db_module *module, const struct callgrind_module *counts,
                          json_t *loops)
 {
     GArray *executions = counts->executions;
@@ -172,9 +173,10 @@ static void count_module(const struct db_module *module, const struct module_cou
 
 json_t *counts_of_loops(const struct database *db, const char *folder, struct error *error)
 {
-    g_autofree struct module_counts *modules = g_new(struct module_counts, db->module_count);
+    g_autofree struct callgrind_module *modules = g_new(struct callgrind_module, db->module_count);
     for (uint32_t module = 1; module < db->module_count; module++)
-        modules[module] = (struct module_counts){ARRAY_OF(struct execution), ARRAY_OF(struct jump)};
+        modules[module] =
+            (struct callgrind_module){ARRAY_OF(struct execution), ARRAY_OF(struct jump)};
     json_t *loops = callgrind_read(db, folder, modules, error) ? json_array() : NULL;
     for (uint32_t module = 1; module < db->module_count; module++) {
         if (loops)

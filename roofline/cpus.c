@@ -6,20 +6,20 @@
 
 #include "common/util/rangeset.h"
 
-static cpu_set_t cpus_at_start;
+static cpu_set_t startup_cpus;
 
 /* With OMP_PROC_BIND or OMP_PLACES, libgomp binds this process to one core as it loads, and the
  * program would inherit that. Only .preinit_array runs sooner. */
 static void note_cpus(void)
 {
-    sched_getaffinity(0, sizeof cpus_at_start, &cpus_at_start);
+    sched_getaffinity(0, sizeof startup_cpus, &startup_cpus);
 }
 __attribute__((used,
                section(".preinit_array"))) static void (*const before_libraries)(void) = note_cpus;
 
-const cpu_set_t *given_cpus(void)
+const cpu_set_t *cpus_at_startup(void)
 {
-    return &cpus_at_start;
+    return &startup_cpus;
 }
 
 void cpus_add_list(cpu_set_t *cpus, const char *list)
@@ -68,12 +68,12 @@ struct cpu_place cpu_locate(int cpu)
 }
 
 /* Lower for a processor whose parts have fewer threads so far. */
-static uint64_t crowding_at(const struct cpu_place *place, unsigned (*threads)[CPU_SETSIZE])
+static uint64_t load_at(const struct cpu_place *place, unsigned (*threads)[CPU_SETSIZE])
 {
-    uint64_t crowding = 0;
+    uint64_t load = 0;
     for (enum cpu_part part = 0; part < PART_COUNT; part++)
-        crowding = crowding * CPU_SETSIZE + threads[part][place->in[part]];
-    return crowding;
+        load = load * CPU_SETSIZE + threads[part][place->in[part]];
+    return load;
 }
 
 struct cpu_choice cpus_choose(const cpu_set_t *cpus, unsigned count, struct cpu_place locate(int))
@@ -88,8 +88,7 @@ struct cpu_choice cpus_choose(const cpu_set_t *cpus, unsigned count, struct cpu_
         int best = -1;
         for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
             if (CPU_ISSET(cpu, cpus) && !CPU_ISSET(cpu, &choice.cpus) &&
-                (best < 0 ||
-                 crowding_at(&places[cpu], threads) < crowding_at(&places[best], threads)))
+                (best < 0 || load_at(&places[cpu], threads) < load_at(&places[best], threads)))
                 best = cpu;
         if (best < 0)
             break;

@@ -4,7 +4,7 @@
 #include <sched.h>
 
 /* The processors that this process was given, whatever OpenMP has bound it to since. */
-const cpu_set_t *given_cpus(void);
+const cpu_set_t *cpus_at_startup(void);
 
 /* Adds a list such as "0-3,8", or NULL, to a set. */
 void cpus_add_list(cpu_set_t *cpus, const char *list);

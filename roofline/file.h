@@ -10,7 +10,7 @@
 /* An empty one if the result has none yet. */
 json_t *roofline_load(const char *directory);
 
-/* Says a sentence now, and keeps it for the readers of the view. */
+/* Prints a sentence now, and keeps it for the readers of the view. */
 void roofline_add_note(json_t *file, const char *sentence);
 
 /* Also removes the result's page, so that `finish` makes the snapshot again. */

@@ -11,7 +11,7 @@
 #include "roofline/file.h"
 #include "roofline/roofs.h"
 
-/* Those of all its tasks, as far as this process may have them. */
+/* The processors of all the node's tasks, as far as this process may use them. */
 static cpu_set_t cpus_of_run(const struct node_tables *node)
 {
     cpu_set_t cpus = {0};
@@ -27,22 +27,22 @@ static uint64_t cpu_time(const struct node_stream *stream)
     return stream->user_time + stream->system_time;
 }
 
-/* Helpers do not compete for the roofs. A worker may have far less time than the main thread, which
- * set everything up alone. */
+/* Leaves out helper threads, which hardly run. The threshold is low, since a worker may have far
+ * less time than a main thread that did a long set-up alone. */
 static GPtrArray *working_streams(const struct node_tables *node)
 {
-    enum { LEAST_SHARE = 16 };
+    enum { MAX_TIME_RATIO = 16 };
     uint64_t most = 0;
     for (uint32_t i = 0; i < node->stream_count; i++)
         most = MAX(most, cpu_time(&node->streams[i]));
     GPtrArray *working = g_ptr_array_new();
     for (uint32_t i = 0; i < node->stream_count; i++)
-        if (cpu_time(&node->streams[i]) > most / LEAST_SHARE)
+        if (cpu_time(&node->streams[i]) > most / MAX_TIME_RATIO)
             g_ptr_array_add(working, &node->streams[i]);
     return working;
 }
 
-/* When most of them were alive. */
+/* The time at which the largest number of streams were alive. */
 static uint64_t busiest_moment(const GPtrArray *streams)
 {
     struct change {
@@ -106,14 +106,14 @@ static bool add_roofs(const char *directory, const struct node_tables *node, uin
     struct roofs_request request = {.processor = node->info.processor,
                                     .choice = cpus_choose(&cpus, workers.threads, cpu_locate),
                                     .memory = job_memory / 2,
-                                    .afresh = settings.roofs == ROOFS_AFRESH};
+                                    .ignores_cache = settings.roofs == ROOFS_AFRESH};
 
     json_auto_t *file = roofline_load(directory);
     json_object_set_new(file, "processor", json_string(request.processor));
     json_object_set_new(file, "threads", json_integer(CPU_COUNT(&request.choice.cpus)));
     json_object_set_new(
         file, "cache_share",
-        json_integer((json_int_t)(largest_caches(&request.choice.cpus) / workers.processes)));
+        json_integer((json_int_t)(roofs_cache_capacity(&request.choice.cpus) / workers.processes)));
     json_object_set_new(file, "roofs", roofs_get(&request));
     if (request.was_busy)
         roofline_add_note(

@@ -1,6 +1,5 @@
 #include "roofline/roofline.h"
 
-#include <glib/gstdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,7 +7,10 @@
 #include "common/format/layout.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
+#include "common/util/program_file.h"
 #include "pipeline/finish/finish.h"
+#include "pipeline/session/launcher.h"
+#include "pipeline/session/result_dir.h"
 #include "prof/reduce.h"
 #include "roofline/counts.h"
 #include "roofline/file.h"
@@ -23,41 +25,19 @@ static bool can_sample_instructions(void)
 
 static bool check_start(const struct roofline_job *job, bool counts, struct error *error)
 {
-    static const char *const sizes[] = {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
-                                        "FLUX_JOB_SIZE"};
-    bool is_misplaced = strcmp(basename(job->program[0]), "srun") == 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-        is_misplaced |= g_ascii_strtoull(g_getenv(sizes[i]) ?: "", NULL, 10) > 1;
-    if (is_misplaced)
+    /* The tasks that srun starts are not its children, so they could not be counted. */
+    if (launcher_rank_count() > 1 || g_strcmp0(launcher_of_command(job->program[0]), "slurm") == 0)
         return error_set(error, EINVAL,
                          "roofline is started once, not for each rank, and starts the ranks "
                          "itself: `profile-hpc roofline --launcher 'srun -n 4' PROGRAM`");
     const char *first = job->launcher ? job->launcher[0] : job->program[0];
-    g_autofree char *found = g_find_program_in_path(first);
-    if (!found)
+    char path[PATH_MAX];
+    if (!program_file_find(first, path))
         return error_set(error, ENOENT, "cannot run %s: there is no such program", first);
-    g_autofree char *valgrind = g_find_program_in_path("valgrind");
-    return !counts || valgrind ||
+    return !counts || program_file_find("valgrind", path) ||
            error_set(error, ENOTSUP,
                      "cannot count operations: that needs hardware counters or Valgrind; "
                      "install valgrind, or load its module");
-}
-
-/* `run` would pick a free name too, but would not tell us which. */
-static char *free_name(const char *output, const char *program)
-{
-    g_autofree char *name = g_path_get_basename(program);
-    g_autofree char *usual = g_strdup_printf(RESULT_PREFIX "%s-roofline", name);
-    g_autofree char *wanted = g_canonicalize_filename(output ?: usual, NULL);
-    for (unsigned number = 1;; number++) {
-        g_autofree char *path =
-            number == 1 ? g_strdup(wanted) : g_strdup_printf("%s-%u", wanted, number);
-        g_autofree char *archive = g_strconcat(path, ARCHIVE_SUFFIX, NULL);
-        g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
-        bool is_free = listing ? !g_dir_read_name(listing) : !g_file_test(path, G_FILE_TEST_EXISTS);
-        if (is_free && !g_file_test(archive, G_FILE_TEST_EXISTS))
-            return g_steal_pointer(&path);
-    }
 }
 
 static json_t *count_loops(const struct roofline_job *job, const char *result, uint64_t last_cache,
@@ -69,7 +49,7 @@ static json_t *count_loops(const struct roofline_job *job, const char *result, u
         return NULL;
     message_print("counting operations under Valgrind");
     const char *folder = scratch.temporary;
-    return run_counted(job, folder, last_cache, error) ? counts_of_loops(db, folder, error) : NULL;
+    return runs_count(job, folder, last_cache, error) ? counts_of_loops(db, folder, error) : NULL;
 }
 
 /* A counting run that fails leaves the profile, and the reason in the view. */
@@ -95,7 +75,10 @@ bool roofline_make(const struct roofline_job *job, int *status, struct error *er
 {
     const char *program = job->program[0];
     bool counts = job->always_counts || !can_sample_instructions();
-    if (!check_start(job, counts, error))
+    char result[PATH_MAX];
+    g_autofree char *default_name = g_strdup_printf(RESULT_PREFIX "%s-roofline", basename(program));
+    if (!check_start(job, counts, error) ||
+        !result_dir_predict(job->output, default_name, result, error))
         return false;
     if (counts)
         message_print(
@@ -104,8 +87,7 @@ bool roofline_make(const struct roofline_job *job, int *status, struct error *er
             program,
             lseek(STDIN_FILENO, 0, SEEK_CUR) < 0 ? "; only input from a file reaches both runs"
                                                  : "");
-    g_autofree char *result = free_name(job->output, program);
-    if (!run_timed(job, result, !counts, status, error))
+    if (!runs_time(job, result, !counts, status, error))
         return false;
     g_autofree char *nodes = g_build_filename(result, RESULT_NODES, NULL);
     if (!g_file_test(nodes, G_FILE_TEST_EXISTS))

@@ -10,7 +10,7 @@
 #include "common/util/clock.h"
 #include "roofline/kernels.h"
 
-enum { MEBIBYTE = 1 << 20, LEAST_MEMORY = 32 * MEBIBYTE, MEMORY_DATA_OVER_CACHE = 8 };
+enum { MEBIBYTE = 1 << 20, MIN_MEMORY = 32 * MEBIBYTE, MEMORY_DATA_OVER_CACHE = 8 };
 static const uint64_t TRIAL_TIME = 2 * MILLISECOND, KERNEL_TIME = 200 * MILLISECOND;
 
 struct team {
@@ -63,8 +63,8 @@ static int compare_trials(gconstpointer a, gconstpointer b)
                : (rate_of(a) < rate_of(b)) - (rate_of(a) > rate_of(b));
 }
 
-/* The median of the short trials that kept their cores. No loop could keep up the best one's rate.
- */
+/* The median rate of the short trials that were not preempted. The best trial's rate would be one
+ * that no real loop can sustain. */
 static double steady_rate(struct team *team, kernel_function *kernel, size_t size)
 {
     g_autoptr(GArray) trials = g_array_new(FALSE, FALSE, sizeof(struct trial));
@@ -98,7 +98,7 @@ static size_t cache_share(const cpu_set_t *cpus, int cpu, int index)
     return strtoul(kibibytes ?: "", NULL, 10) * 1024 / MAX(cpus_listed_in(cpus, cpu, sharers), 1);
 }
 
-uint64_t largest_caches(const cpu_set_t *cpus)
+uint64_t roofs_cache_capacity(const cpu_set_t *cpus)
 {
     uint64_t sum = 0;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
@@ -136,13 +136,13 @@ static GArray *find_levels(const cpu_set_t *cpus, int cpu)
     g_array_append_vals(
         levels,
         &(struct level){ROOF_MEMORY,
-                        MAX(MEMORY_DATA_OVER_CACHE * below, LEAST_MEMORY) / MEBIBYTE * MEBIBYTE},
+                        MAX(MEMORY_DATA_OVER_CACHE * below, MIN_MEMORY) / MEBIBYTE * MEBIBYTE},
         1);
     return levels;
 }
 
 /* Each thread touches its data first, which puts them in its own memory node. */
-static void settle_team(struct team *team, size_t size)
+static void bind_and_allocate(struct team *team, size_t size)
 {
     omp_set_dynamic(false);
 #pragma omp parallel num_threads(team->threads)
@@ -195,7 +195,7 @@ static json_t *measure(struct roofs_request *request)
     while (request->memory && fitting > 1 &&
            levels[fitting - 1].size * team.threads > request->memory)
         fitting--;
-    settle_team(&team, levels[fitting - 1].size);
+    bind_and_allocate(&team, levels[fitting - 1].size);
 
     struct kernels kernels = kernels_for_this_processor();
     json_t *roofs = json_array();
@@ -218,7 +218,7 @@ json_t *roofs_get(struct roofs_request *request)
     g_autofree char *path = g_strdup_printf("%s/roofs-%s-%d-on-%u-%u-%u.json", directory, model,
                                             CPU_COUNT(&request->choice.cpus), used[PART_CORE],
                                             used[PART_SOCKET], used[PART_LAST_CACHE]);
-    json_t *roofs = request->afresh ? NULL : json_load_file(path, 0, NULL);
+    json_t *roofs = request->ignores_cache ? NULL : json_load_file(path, 0, NULL);
     if (json_array_size(roofs) > 0)
         return roofs;
     json_decref(roofs);

@@ -11,7 +11,7 @@ struct roofs_request {
     const char *processor;    /* its model */
     struct cpu_choice choice; /* a processor for each thread */
     uint64_t memory;          /* the most that measuring may take; 0 for no limit */
-    bool afresh;              /* even if the user's cache has them */
+    bool ignores_cache;       /* even if the user's cache has them */
 
     /* Roofs with one of these flaws are not kept. */
     bool was_busy;     /* other work disturbed the measuring */
@@ -22,4 +22,4 @@ struct roofs_request {
 json_t *roofs_get(struct roofs_request *request);
 
 /* The bytes that threads on these processors can keep in caches, together. */
-uint64_t largest_caches(const cpu_set_t *cpus);
+uint64_t roofs_cache_capacity(const cpu_set_t *cpus);

@@ -14,7 +14,7 @@
 #include "roofline/cpus.h"
 
 enum { SIGNAL_STATUS = 128, RATE = 1000 };
-enum { FIRST_CACHE = 48 << 10, LEAST_LAST_CACHE = 1 << 20, MAX_LAST_CACHE = 1 << 30 };
+enum { FIRST_CACHE = 48 << 10, MIN_LAST_CACHE = 1 << 20, MAX_LAST_CACHE = 1 << 30 };
 
 static off_t input_start; /* -1 unless standard input is a file */
 
@@ -46,7 +46,7 @@ static void restore_signals(const struct keyboard_signals *signals)
 static void prepare_child(gpointer signals)
 {
     restore_signals(signals);
-    sched_setaffinity(0, sizeof(cpu_set_t), given_cpus());
+    sched_setaffinity(0, sizeof(cpu_set_t), cpus_at_startup());
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
@@ -84,7 +84,14 @@ static bool run(const struct roofline_job *job, const char *const *command, GSpa
     return ran;
 }
 
-bool run_timed(const struct roofline_job *job, const char *result, bool samples_instructions,
+/* '%' starts a pattern both in `run -o` and in Valgrind's file names. */
+static char *escape_percent(const char *path)
+{
+    g_auto(GStrv) parts = g_strsplit(path, "%", 0);
+    return g_strjoinv("%%", parts);
+}
+
+bool runs_time(const struct roofline_job *job, const char *result, bool samples_instructions,
                int *status, struct error *error)
 {
     struct settings settings;
@@ -95,42 +102,42 @@ bool run_timed(const struct roofline_job *job, const char *result, bool samples_
     g_autofree char *instructions = samples_instructions
                                         ? g_strdup_printf("--events=INSTRUCTIONS@f%d", rate)
                                         : g_strdup("--no-roofline");
+    g_autofree char *out = escape_percent(result);
     input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     /* Counts are of the whole run, so no setting may leave a part of it untimed. */
     return run(job,
                WORDS("run", "--measure-only", "--no-paused", "--delay=0s", "--duration=0s", "-o",
-                     result, job->measures_roofs ? "--roofs=afresh" : "--roofs=yes", time,
+                     out, job->measures_roofs ? "--roofs=afresh" : "--roofs=yes", time,
                      instructions, "--"),
                G_SPAWN_CHILD_INHERITS_STDIN, status, error);
 }
 
-/* A file for each process of each node. Valgrind gives '%' a meaning in its name. */
+/* A file for each process of each node. */
 static char *file_option(const char *option, const char *folder, const char *name)
 {
-    g_auto(GStrv) parts = g_strsplit(folder, "%", 0);
-    g_autofree char *escaped = g_strjoinv("%%", parts);
+    g_autofree char *escaped = escape_percent(folder);
     return g_strdup_printf("%s=%s/%s.%08x.%%p", option, escaped, name, g_random_int());
 }
 
 /* Valgrind wants the number of sets to be a power of two, so the ways make up the size. */
 static char *cache_option(const char *option, uint64_t size)
 {
-    enum { LEAST_WAYS = 8 };
-    uint64_t lines = size / SIMULATED_LINE, sets = 1;
-    while (2 * sets * LEAST_WAYS <= lines)
+    enum { MIN_WAYS = 8 };
+    uint64_t lines = size / CALLGRIND_LINE_SIZE, sets = 1;
+    while (2 * sets * MIN_WAYS <= lines)
         sets *= 2;
     uint64_t ways = lines / sets;
-    return g_strdup_printf("%s=%" PRIu64 ",%" PRIu64 ",%d", option, sets * ways * SIMULATED_LINE,
-                           ways, SIMULATED_LINE);
+    return g_strdup_printf("%s=%" PRIu64 ",%" PRIu64 ",%d", option,
+                           sets * ways * CALLGRIND_LINE_SIZE, ways, CALLGRIND_LINE_SIZE);
 }
 
-void exec_callgrind(const char *folder, uint64_t last_cache, char **program)
+void runs_exec_callgrind(const char *folder, uint64_t last_cache, char **program)
 {
     g_autofree char *code = cache_option("--I1", FIRST_CACHE);
     g_autofree char *first = cache_option("--D1", FIRST_CACHE);
     /* Data that fill more than half of a real last cache already come mostly from memory. */
     g_autofree char *last =
-        cache_option("--LL", CLAMP(last_cache / 2, LEAST_LAST_CACHE, MAX_LAST_CACHE));
+        cache_option("--LL", CLAMP(last_cache / 2, MIN_LAST_CACHE, MAX_LAST_CACHE));
     g_autofree char *counts = file_option("--callgrind-out-file", folder, "counts");
     g_autofree char *log = file_option("--log-file", folder, "log");
     g_autoptr(GPtrArray) words = g_ptr_array_new();
@@ -143,7 +150,7 @@ void exec_callgrind(const char *folder, uint64_t last_cache, char **program)
                     "--cache-sim=yes", "--simulate-wb=yes", code, first, last, counts, log, "--"));
     add_words(words, (const char *const *)program);
     g_ptr_array_add(words, NULL);
-    sched_setaffinity(0, sizeof(cpu_set_t), given_cpus());
+    sched_setaffinity(0, sizeof(cpu_set_t), cpus_at_startup());
     execvp("valgrind", (char **)words->pdata);
 }
 
@@ -160,8 +167,8 @@ static bool met_unknown_instruction(const char *folder)
     return false;
 }
 
-bool run_counted(const struct roofline_job *job, const char *folder, uint64_t last_cache,
-                 struct error *error)
+bool runs_count(const struct roofline_job *job, const char *folder, uint64_t last_cache,
+                struct error *error)
 {
     GSpawnFlags flags = G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
     if (input_start >= 0 && lseek(STDIN_FILENO, input_start, SEEK_SET) >= 0)

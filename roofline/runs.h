@@ -8,13 +8,13 @@
 
 /* Measures the program and the roofs into a result, without finishing it. Sets the program's status
  * as a shell shows it. */
-bool run_timed(const struct roofline_job *job, const char *result, bool samples_instructions,
+bool runs_time(const struct roofline_job *job, const char *result, bool samples_instructions,
                int *status, struct error *error);
 
 /* Runs it under callgrind, which writes into `folder`, with its output discarded. Each process has
  * a last cache of so many bytes. The error says why nothing was counted, and what to do. */
-bool run_counted(const struct roofline_job *job, const char *folder, uint64_t last_cache,
-                 struct error *error);
+bool runs_count(const struct roofline_job *job, const char *folder, uint64_t last_cache,
+                struct error *error);
 
-/* What each rank of that run becomes. Returns only if it cannot. */
-void exec_callgrind(const char *folder, uint64_t last_cache, char **program);
+/* Replaces a rank of the counting run by callgrind. Returns only on failure. */
+void runs_exec_callgrind(const char *folder, uint64_t last_cache, char **program);

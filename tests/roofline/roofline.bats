@@ -192,3 +192,16 @@ hottest_roof() {
     run -2 profile-hpc roofline --launcher "'srun" touch ran
     [[ ! -e ran ]]
 }
+
+@test "roofline -o names the result as run -o does: a directory in use, and patterns" {
+    mkdir work
+    cd work
+    touch other
+    profile-hpc roofline -o . true
+    profile-hpc roofline -o . true
+    [[ -s profile-hpc-true-roofline.zip && -s profile-hpc-true-roofline-2.zip && ! -e ../work-2 ]]
+    SLURM_JOB_ID=42 profile-hpc roofline -o r%j true
+    [[ -s r42/roofline.json && -s r42.zip ]]
+    SLURM_JOB_ID=42 profile-hpc roofline -o r%%j true
+    [[ -s r%j/roofline.json && -s r%j.zip ]]
+}
