@@ -54,13 +54,11 @@ static bool is_same_file(const char *a, const char *b)
 static int run_struct(int argc, char **argv)
 {
     g_autofree char *output = NULL;
-    gboolean no_cache = FALSE;
     const GOptionEntry entries[] = {
         JOBS_OPTION,
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Write to FILE, for `prof -S` (default: BINARY's name with .struct" BLOCK_FILE_SUFFIX ")",
          "FILE"},
-        {"no-cache", 0, 0, G_OPTION_ARG_NONE, &no_cache, "Has no effect: nothing is cached", NULL},
         {0},
     };
     const char *input = options_parse(argc, argv, entries, "BINARY|DIR", 1)[0];

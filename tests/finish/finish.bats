@@ -334,7 +334,7 @@ source_count() {
 
 @test "prof -S takes a structure for a binary that is gone" {
     measure_own_program
-    profile-hpc struct --no-cache -o work.structure work
+    profile-hpc struct -o work.structure work
     rm -rf work result/binaries
     run -0 profile-hpc prof -S work.structure result
     [[ $output != *work* ]]

@@ -304,7 +304,7 @@ shape() {
 
 @test "the command counts what it found, and writes the same file on any number of threads" {
     library gcc kernels.c
-    run -0 profile-hpc struct --no-cache lib.so
+    run -0 profile-hpc struct lib.so
     assert_equal "${lines[-1]}" "5 functions, 7 loops"
     [[ -s lib.so.struct.phpc ]]
     profile-hpc struct -j 1 -o one "$(cc -print-file-name=libm.so.6)"
