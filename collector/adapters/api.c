@@ -1,10 +1,12 @@
 #include "collector/adapters/api.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "collector/base/hash_map.h"
 #include "collector/base/pages.h"
 #include "collector/base/raw_signals.h"
+#include "collector/core/cct.h"
 #include "collector/core/counters.h"
 #include "collector/core/process.h"
 #include "collector/core/quick_clock.h"
@@ -14,9 +16,9 @@
 #include "collector/sampling/short_threads.h"
 #include "collector/sampling/thread.h"
 
-/* What one thread needs for counting. It passes on to the next with the rest of its stream. */
+/* What one thread needs for counting. A later thread reuses it, along with the struct thread. */
 struct call_state {
-    const struct arena_stream *keeper; /* of the counters in the map */
+    const struct arena_stream *keeper; /* the stream that the counters in the map belong to */
     volatile sig_atomic_t is_in_use;   /* a signal handler's calls then go uncounted */
     struct quick_clock clock;
     struct hash_map counters;
@@ -47,9 +49,15 @@ __attribute__((noinline)) static struct call_state *prepare_state(struct thread 
     return state;
 }
 
+/* False too in the child of a fork that the collector did not see. */
+static inline bool is_measured(void)
+{
+    return process.is_sampled && *process.is_original;
+}
+
 static inline struct call_state *state_take(struct thread *thread)
 {
-    if (!thread || !process.is_sampled || !*process.is_original || fork_state.depth)
+    if (!thread || !is_measured() || fork_state.depth)
         return NULL;
     const struct stream *stream = &thread->stream;
     struct call_state *state =
@@ -67,15 +75,17 @@ static inline void state_release(struct call_state *state)
     state->is_in_use = false;
 }
 
-static inline struct arena_counter *find_counter(struct call_state *state, enum counter_kind kind,
-                                                 uint32_t context, uint32_t key)
+/* `counters` is the map of those that `stream` has so far. */
+static inline struct arena_counter *find_counter(struct hash_map *counters, struct stream *stream,
+                                                 enum counter_kind kind, uint32_t context,
+                                                 uint32_t key)
 {
     uint64_t identity = ((uint64_t)kind << ARENA_CONTEXT_BITS | context) << 32 | key;
     struct hash_map_entry *entry =
-        hash_map_find(&state->counters, identity) ?: hash_map_add(&state->counters, identity);
+        hash_map_find(counters, identity) ?: hash_map_add(counters, identity);
     if (entry && !entry->value[0].pointer) {
         int saved_errno = errno;
-        entry->value[0].pointer = stream_add_counter(&current_thread->stream, kind, context, key);
+        entry->value[0].pointer = stream_add_counter(stream, kind, context, key);
         errno = saved_errno;
     }
     return entry ? entry->value[0].pointer : NULL;
@@ -92,8 +102,8 @@ struct arena_counter *profile_hpc_counter_of_call(const struct call_site *site,
     bool has_window = process.plan.delay || process.plan.duration;
     if (recording_is_on(has_window ? quick_clock_read(&state->clock) : 0)) {
         struct callpath_step *end = callpath_cache_find(&state->paths, thread, site);
-        if (end->context && (!end->counter || end->key != key)) {
-            end->counter = find_counter(state, kind, end->context, key);
+        if (end->context && (!end->counter || end->key != key || end->counter->kind != kind)) {
+            end->counter = find_counter(&state->counters, &thread->stream, kind, end->context, key);
             end->key = key;
         }
         counter = end->counter;
@@ -102,7 +112,7 @@ struct arena_counter *profile_hpc_counter_of_call(const struct call_site *site,
     return counter;
 }
 
-uint64_t profile_hpc_count_now(void)
+uint64_t profile_hpc_now(void)
 {
     struct call_state *state = current_thread ? current_thread->stream.call_state : NULL;
     return state ? quick_clock_read(&state->clock) : arena_now(&process.arena);
@@ -113,12 +123,13 @@ struct arena_counter *profile_hpc_counter(enum counter_kind kind, uint32_t conte
     struct call_state *state = state_take(current_thread);
     if (!state)
         return NULL;
-    struct arena_counter *counter = find_counter(state, kind, context, key);
+    struct arena_counter *counter =
+        find_counter(&state->counters, &current_thread->stream, kind, context, key);
     state_release(state);
     return counter;
 }
 
-void profile_hpc_count_event(const struct mpi_event *event)
+void profile_hpc_mpi_event(const struct mpi_event *event)
 {
     int saved_errno = errno;
     if (current_thread)
@@ -126,29 +137,141 @@ void profile_hpc_count_event(const struct mpi_event *event)
     errno = saved_errno;
 }
 
-uint32_t profile_hpc_count_name(const char *name, const char *otherwise)
+/* A script may use a new name every second, and must leave room for what it runs later. */
+static bool has_room_for_names(void)
+{
+    return process.arena.header->heap.used < process.arena.heap.limit / 8 * 3;
+}
+
+uint32_t profile_hpc_intern(const char *name, const char *otherwise)
 {
     int saved_errno = errno;
-    /* A script may use a new file every second, and must leave room for what it runs later. */
-    bool has_room = process.arena.header->heap.used < process.arena.heap.limit / 8 * 3;
-    arena_offset offset = arena_intern(&process.arena, has_room ? name : otherwise);
+    arena_offset offset = arena_intern(&process.arena, has_room_for_names() ? name : otherwise);
     errno = saved_errno;
     return offset;
 }
 
-void profile_hpc_count_note(const char *text)
+void profile_hpc_note(const char *text)
 {
     int saved_errno = errno;
     arena_note(&process.arena, text);
     errno = saved_errno;
 }
 
-void profile_hpc_count_pause(bool paused)
+void profile_hpc_set_paused(bool paused)
 {
     recording_set_paused(paused);
 }
 
-const struct process *profile_hpc_count_process(void)
+const struct process *profile_hpc_process(void)
 {
     return &process;
+}
+
+struct thread *profile_hpc_thread(void)
+{
+    return process.is_sampled ? current_thread : NULL;
+}
+
+uint32_t profile_hpc_metric_register(const char *name, enum metric_unit unit, uint32_t flags)
+{
+    int saved_errno = errno;
+    uint32_t metric = arena_intern_metric(&process.arena, name, unit, flags);
+    if (!metric)
+        process_note_full();
+    errno = saved_errno;
+    return metric;
+}
+
+uint64_t profile_hpc_named_frame(const char *name, const char *file, uint32_t line)
+{
+    int saved_errno = errno;
+    uint64_t frame =
+        has_room_for_names() ? arena_intern_frame(&process.arena, name, file, line) : 0;
+    if (!frame)
+        process_note_full();
+    errno = saved_errno;
+    return frame ?: arena_frame(NAMED_MODULE, FRAME_NO_ROOM);
+}
+
+uint32_t profile_hpc_context_add(uint32_t parent, uint64_t frame)
+{
+    int saved_errno = errno;
+    uint32_t context = parent && is_measured() ? cct_add(parent, frame) : 0;
+    errno = saved_errno;
+    return context ?: parent;
+}
+
+static bool is_traced(const struct timed_record *record)
+{
+    return process.plan.trace && record->context;
+}
+
+static void add_timed(struct stream *stream, const struct timed_record *record)
+{
+    int saved_errno = errno;
+    stream_add_timed(stream, record);
+    errno = saved_errno;
+}
+
+void profile_hpc_timed_record(const struct timed_record *record)
+{
+    struct call_state *state = is_traced(record) ? state_take(current_thread) : NULL;
+    if (state) {
+        add_timed(&current_thread->stream, record);
+        state_release(state);
+    }
+}
+
+struct device_queue {
+    pid_t pid; /* of the process that opened it */
+    struct stream stream;
+    struct hash_map counters;
+};
+
+struct device_queue *profile_hpc_queue_open(const char *name)
+{
+    static _Atomic uint32_t queue_count;
+    struct device_queue *queue = is_measured() ? profile_hpc_pages_map(sizeof *queue) : NULL;
+    if (!queue)
+        return NULL;
+    int saved_errno = errno;
+    arena_offset offset;
+    struct arena_stream *record = stream_allocate(sizeof *record, &offset);
+    if (record) {
+        record->process = process.offset;
+        record->kind = STREAM_GPU;
+        record->number = queue_count++;
+        record->start = arena_now(&process.arena);
+        memcpy(record->name, name, strnlen(name, sizeof record->name));
+        arena_publish(&process.arena, &process.arena.header->streams, offset);
+        queue->pid = process.pid;
+        queue->stream.record = queue->stream.counter_keeper = record;
+    } else {
+        profile_hpc_pages_unmap(queue, sizeof *queue);
+    }
+    errno = saved_errno;
+    return record ? queue : NULL;
+}
+
+static bool queue_is_ours(const struct device_queue *queue)
+{
+    return queue && is_measured() && queue->pid == process.pid;
+}
+
+void profile_hpc_queue_count(struct device_queue *queue, uint32_t context, uint32_t metric,
+                             uint64_t amount)
+{
+    struct arena_counter *counter =
+        queue_is_ours(queue) && context && metric
+            ? find_counter(&queue->counters, &queue->stream, COUNTER_METRIC, context, metric)
+            : NULL;
+    if (counter)
+        counter_add(&counter->amounts[0], amount);
+}
+
+void profile_hpc_queue_timed_record(struct device_queue *queue, const struct timed_record *record)
+{
+    if (queue_is_ours(queue) && is_traced(record))
+        add_timed(&queue->stream, record);
 }

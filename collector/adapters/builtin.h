@@ -1,11 +1,12 @@
-/* The adapters that are part of the collector's own library, and need no setting. */
+/* The adapters that are part of the collector's own library. A static executable has none. */
 #pragma once
 
-/* Each is called once, before the first thread is sampled. A static executable has none. */
+#include "common/model/adapters.h"
+
 #ifdef STATIC_COLLECTOR
 #define BUILTIN_ADAPTERS(X)
 #else
-#define BUILTIN_ADAPTERS(X) X(openmp_start)
+#define BUILTIN_ADAPTERS(X) ADAPTER_TABLE(ADAPTER_IGNORE, X)
 #endif
 
 #define DECLARE_ADAPTER(start) void start(void);

@@ -51,37 +51,50 @@ struct arena_counter *stream_add_counter(struct stream *stream, enum counter_kin
     return counter;
 }
 
-/* Events come as fast as the program likes, so half of the heap is kept for the profile. */
-static bool grow_events(struct stream *stream)
+/* Records come as fast as the program likes, so half of the heap is kept for the profile.
+ * `first` is where the stream's record links its first ring. */
+static bool ring_grow(struct record_ring *ring, _Atomic arena_offset *first)
 {
     enum { GROWTH = 4, FIRST_WORDS = 1 << 10, MAX_WORDS = 1 << 20 };
-    uint32_t capacity = MAX(GROWTH * stream->event_capacity, FIRST_WORDS);
+    uint32_t capacity = MAX(GROWTH * ring->capacity, FIRST_WORDS);
     uint64_t needed = process.arena.header->heap.used + capacity * sizeof(uint64_t);
     arena_offset offset;
-    struct arena_points *ring = capacity <= MAX_WORDS && needed <= process.arena.heap.limit / 2
-                                    ? timeline_allocate(capacity, &offset)
-                                    : NULL;
-    if (!ring)
+    struct arena_points *words = capacity <= MAX_WORDS && needed <= process.arena.heap.limit / 2
+                                     ? timeline_allocate(capacity, &offset)
+                                     : NULL;
+    if (!words)
         return false;
-    *(stream->events ? &stream->events->next : &stream->record->events) = offset;
-    stream->events = ring;
-    stream->event_capacity = capacity;
+    *(ring->words ? &ring->words->next : first) = offset;
+    *ring = (struct record_ring){words, capacity};
+    return true;
+}
+
+/* Inlined, so that each caller copies a constant size. */
+__attribute__((always_inline)) static inline bool
+ring_add(struct record_ring *ring, _Atomic arena_offset *first, const void *record, size_t length)
+{
+    bool is_full = !ring->words || ring->words->written - ring->words->drained >= ring->capacity;
+    if (is_full && !ring_grow(ring, first))
+        return false;
+    struct arena_points *words = ring->words;
+    memcpy((void *)&words->points[words->written & (ring->capacity - length)], record,
+           length * sizeof(uint64_t));
+    counter_add(&words->written, length);
     return true;
 }
 
 void stream_add_event(struct stream *stream, const struct mpi_event *event)
 {
-    struct arena_points *ring = stream->events;
-    if (stream->is_pooled)
-        return;
-    if ((!ring || ring->written - ring->drained >= stream->event_capacity) &&
-        !grow_events(stream)) {
+    if (!stream->is_pooled &&
+        !ring_add(&stream->events, &stream->record->events, event, EVENT_WORDS))
         process_note("some MPI calls and messages are not on the time line, because they came "
                      "faster than they could be written out; the counts are not affected");
-        return;
-    }
-    ring = stream->events;
-    uint64_t first = ring->written & (stream->event_capacity - EVENT_WORDS);
-    memcpy((void *)&ring->points[first], event, sizeof *event);
-    counter_add(&ring->written, EVENT_WORDS);
+}
+
+void stream_add_timed(struct stream *stream, const struct timed_record *record)
+{
+    if (!stream->is_pooled &&
+        !ring_add(&stream->timed, &stream->record->timed, record, TIMED_WORDS))
+        process_note("some timed records are not in the trace, because they came faster than they "
+                     "could be written out; the counts are not affected");
 }

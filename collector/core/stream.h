@@ -20,8 +20,10 @@ struct stream {
     struct arena_stream *counter_keeper; /* `record`, or that of the short threads */
     arena_offset spare_counter;
     uint32_t spare_counters, counter_count;
-    struct arena_points *events;
-    uint32_t event_capacity;
+    struct record_ring {
+        struct arena_points *words; /* the newest ring of the chain */
+        uint32_t capacity;
+    } events, timed;
 };
 
 /* Starts a stream, in its old record if that was given up, or for a pooled process in one of the

@@ -4,8 +4,8 @@
 #include "collector/core/quick_clock.h"
 #include "collector/lifecycle/process_start.h"
 
-__attribute__((constructor)) void profile_hpc_count_start(void)
+__attribute__((constructor)) void profile_hpc_adapter_start(void)
 {
-    if (process_start() && process.plan.counted & (1 << ADAPTER_MPI | 1 << ADAPTER_IO))
+    if (process_start() && process.plan.adapters)
         quick_clock_start();
 }

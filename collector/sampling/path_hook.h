@@ -9,8 +9,8 @@
 #include "collector/sampling/thread.h"
 
 struct path_edit {
-    bool is_sample; /* and not a counted or a guarded call */
-    uint32_t parent; /* the context to put the path beneath; the root for its usual entry */
+    bool is_sample;     /* and not a counted or a guarded call */
+    uint32_t parent;    /* the context to put the path beneath; the root for its usual entry */
     uint64_t splice_sp; /* if not 0, unwinding ends at the frame with this stack pointer */
 };
 
@@ -35,7 +35,7 @@ struct path_hook {
 };
 
 /* While the process has one thread. False if there is no room for the state. */
-EXPORTED bool profile_hpc_path_hook_register(struct path_hook *hook);
+EXPORTED __attribute__((weak)) bool profile_hpc_path_hook_register(struct path_hook *hook);
 
 static inline void *path_hook_state(const struct path_hook *hook, const struct thread *thread)
 {
@@ -48,7 +48,8 @@ static inline void path_hook_activate(const struct path_hook *hook, struct threa
     thread->active_hooks |= hook->bit;
 }
 
-/* The collector's side: each calls the thread's active hooks, in the order of their registration. */
+/* The collector's side: each calls the thread's active hooks, in the order of their registration.
+ */
 void path_hooks_prepare(struct thread *thread, struct path_edit *edit);
 void path_hooks_edit(struct thread *thread, struct path_edit *edit);
 void path_hooks_located(struct thread *thread, const struct path_edit *edit, uint32_t context);

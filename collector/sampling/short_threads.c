@@ -66,7 +66,8 @@ static void fold_into_short_threads(void *data)
 void short_threads_end(struct thread *thread)
 {
     struct arena_stream *record = thread->stream.record;
-    bool was_short = is_short(thread), has_counts = record->counters.first || record->events;
+    bool was_short = is_short(thread),
+         has_counts = record->counters.first || record->events || record->timed;
     if (was_short && !has_counts) {
         thread_read_times(thread);
         sample_call_on_work_stack(thread, fold_into_short_threads, thread);

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 
 #include "common/files/result.h"
-#include "common/model/counts.h"
+#include "common/model/adapters.h"
 #include "common/model/scope.h"
 #include "common/util/bytes.h"
 #include "common/util/error.h"
@@ -186,6 +186,10 @@ bool node_reader_counters(struct node_reader *reader, uint32_t stream, struct bu
 /* struct mpi_event, by time. They belong to the reader, until it is asked about another stream. */
 const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream,
                                         struct error *error);
+
+/* struct timed_record, by start: those that overlap the reader's window. */
+bool node_reader_timed(struct node_reader *reader, uint32_t stream, struct buffer *out,
+                       struct error *error);
 
 bool database_has_source(struct database *db, uint32_t file);
 /* A source file's text, which the caller frees. NULL without an error if the result has no copy. */

@@ -161,6 +161,22 @@ bool node_reader_counters(struct node_reader *reader, uint32_t stream, struct bu
     return true;
 }
 
+bool node_reader_timed(struct node_reader *reader, uint32_t stream, struct buffer *out,
+                       struct error *error)
+{
+    if (!has_stream(reader, stream, error))
+        return false;
+    uint32_t index = reader->db->streams[stream].index_in_node;
+    if (!node_file_timed(reader->file, index, reader->window, out, error))
+        return false;
+    struct timed_record *records = (struct timed_record *)out->data;
+    for (size_t i = 0; i < out->size / sizeof *records; i++) {
+        records[i].start += reader->node->origin;
+        records[i].context = reader->context_of[records[i].context];
+    }
+    return true;
+}
+
 const struct buffer *node_reader_events(struct node_reader *reader, uint32_t stream,
                                         struct error *error)
 {

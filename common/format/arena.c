@@ -25,7 +25,7 @@ static const uint64_t LARGEST_ARENA = 1ULL << 32;
 
 /* A collector from another release must not take this layout for its own. */
 static const uint64_t MAGIC =
-    0x70687063ULL << 32 | sizeof(struct arena_header) << 16 | sizeof(struct arena_stream) << 4 | 2;
+    0x70687063ULL << 32 | sizeof(struct arena_header) << 16 | sizeof(struct arena_stream) << 4 | 3;
 
 static unsigned window_bits(uint64_t size)
 {
@@ -224,6 +224,45 @@ arena_offset arena_intern(struct arena *arena, const char *text)
 struct arena_name *arena_name_of(struct arena *arena, arena_offset text)
 {
     return arena_at(arena, text - sizeof(struct arena_name), sizeof(struct arena_name));
+}
+
+uint64_t arena_intern_frame(struct arena *arena, const char *name, const char *file, uint32_t line)
+{
+    struct arena_named_frame wanted = {
+        .name = arena_intern(arena, name), .file = arena_intern(arena, file), .line = line};
+    struct arena_name *interned = arena_name_of(arena, wanted.name);
+    if (!interned || !wanted.file)
+        return 0;
+    struct arena_walk walk = arena_walk(&interned->frames);
+    const struct arena_named_frame *frame;
+    while ((frame = arena_at(arena, arena_pool_next(arena, &walk), sizeof *frame)))
+        if (frame->file == wanted.file && frame->line == line)
+            break;
+    if (!frame) {
+        arena_offset offset = arena_copy(arena, &wanted, sizeof wanted);
+        if (!(frame = arena_at(arena, offset, sizeof *frame)))
+            return 0;
+        arena_publish(arena, &arena->header->named_frames, offset);
+        arena_pool_add(arena, &interned->frames, offset);
+    }
+    return arena_frame(NAMED_MODULE, named_frame_address(frame->link.id));
+}
+
+uint32_t arena_intern_metric(struct arena *arena, const char *name, enum metric_unit unit,
+                             uint32_t flags)
+{
+    struct arena_metric wanted = {.name = arena_intern(arena, name), .unit = unit, .flags = flags};
+    if (!wanted.name)
+        return 0;
+    struct arena_walk walk = arena_walk(&arena->header->metrics);
+    const struct arena_metric *metric;
+    while ((metric = arena_next(arena, &walk, sizeof *metric)))
+        if (metric->name == wanted.name)
+            return metric->link.id;
+    arena_offset offset = arena_copy(arena, &wanted, sizeof wanted);
+    arena_publish(arena, &arena->header->metrics, offset);
+    metric = arena_at(arena, offset, sizeof *metric);
+    return metric ? metric->link.id : 0;
 }
 
 void *arena_at(struct arena *arena, arena_offset offset, size_t size)

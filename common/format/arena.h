@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 #include "common/events/events.h"
-#include "common/model/counts.h"
+#include "common/model/adapters.h"
 #include "common/model/measurement.h"
 
 #define COLLECTOR_LIBRARY "libprofile-hpc.so"
@@ -47,7 +47,7 @@ struct arena_plan {
     arena_flag trace, paused;
     uint64_t delay;         /* from a task's start to the start of sampling */
     uint64_t duration;      /* of sampling; 0 for no limit */
-    uint32_t counted;       /* a bit for each enum adapter_id */
+    uint32_t adapters;      /* a bit for each enum adapter_id that is preloaded */
     uint64_t heap_sampling; /* blocks below this size are sampled */
     char exclude[PATH_MAX]; /* for program_file_is_excluded */
 };
@@ -66,6 +66,7 @@ struct arena_header {
     struct arena_plan plan;
     struct arena_region heap, tree;
     struct arena_list tasks, processes, streams, modules, notes;
+    struct arena_list metrics, named_frames;
     struct arena_list pooled_processes; /* of struct arena_pool_entry */
     struct arena_list names[64];        /* a hash table of struct arena_name */
 };
@@ -73,9 +74,33 @@ struct arena_header {
 /* A string that is stored once. */
 struct arena_name {
     struct arena_link link;
-    _Atomic uint64_t uses; /* as the path of a program that was started */
+    _Atomic uint64_t uses;    /* as the path of a program that was started */
+    struct arena_list frames; /* a pool of the struct arena_named_frame that have this name */
     char text[];
 };
+
+/* A frame that has a name and no address, such as an interpreter's function or a GPU's kernel.
+ * Its address in NAMED_MODULE is named_frame_address(link.id). */
+struct arena_named_frame {
+    struct arena_link link;
+    arena_offset name, file; /* interned strings */
+    uint32_t line;
+};
+
+static inline uint64_t named_frame_address(uint32_t id)
+{
+    return (uint64_t)id - 1 + FIRST_INTERNED_FRAME;
+}
+
+/* A metric that an adapter has registered. Its id is the key of its counters, whose kind is
+ * COUNTER_METRIC. Two processes may both list it at the same moment; the writer merges by name. */
+struct arena_metric {
+    struct arena_link link;
+    arena_offset name; /* an interned string */
+    uint32_t unit, flags;
+};
+
+enum { MAX_REGISTERED_METRICS = 128, METRIC_NAME_SIZE = 64 };
 
 /* Names a record that processes use in turn. See collector/core/process_record.h. */
 struct arena_pool_entry {
@@ -153,20 +178,23 @@ struct arena_stream {
     struct arena_queue queue;
     struct arena_list counters;
     _Atomic arena_offset events; /* a ring like the trace's, of the words of struct mpi_event */
+    _Atomic arena_offset timed;  /* and another, of those of struct timed_record */
 };
 
-enum { EVENT_WORDS = sizeof(struct mpi_event) / sizeof(uint64_t) };
+enum {
+    EVENT_WORDS = sizeof(struct mpi_event) / sizeof(uint64_t),
+    TIMED_WORDS = sizeof(struct timed_record) / sizeof(uint64_t),
+};
+_Static_assert(!(EVENT_WORDS & (EVENT_WORDS - 1)) && !(TIMED_WORDS & (TIMED_WORDS - 1)),
+               "a record must not straddle the end of its ring, whose capacity is a power of two");
+_Static_assert(ADAPTER_COUNT <= 32, "arena_plan.adapters has a bit for each");
 
-/* See struct node_counter. The key of COUNTER_IO is the offset of its name. */
+/* See struct node_counter. */
 struct arena_counter {
     struct arena_link link;
     uint32_t kind, context, key;
     _Atomic uint64_t amounts[COUNTER_AMOUNTS];
 };
-
-/* COUNTER_HEAP has these in the place of what is leaked. HEAP_AT_PEAK is true only if the peak that
- * was seen is still the process's; otherwise the counter has not changed since the peak. */
-enum { HEAP_FREED_BLOCKS = HEAP_LEAKED, HEAP_PEAK_SEEN = HEAP_LEAKED_BLOCKS };
 
 /* A hash table, replaced by a larger one, with all slots changed, when it fills. */
 struct arena_values {
@@ -271,6 +299,14 @@ arena_offset arena_copy(struct arena *arena, const void *bytes, size_t size);
 arena_offset arena_intern(struct arena *arena, const char *text);
 /* The record of such a string, or NULL. */
 struct arena_name *arena_name_of(struct arena *arena, arena_offset text);
+
+/* The frame with this name, file and line, which is added unless it is there already. 0 if there is
+ * no room. As with arena_intern, two processes may each add it; the reduction merges them. */
+uint64_t arena_intern_frame(struct arena *arena, const char *name, const char *file, uint32_t line);
+/* The id of the metric with this name, which is added unless it is there already. 0 if there is no
+ * room. */
+uint32_t arena_intern_metric(struct arena *arena, const char *name, enum metric_unit unit,
+                             uint32_t flags);
 
 /* NULL unless that many bytes lie in the used heap, aligned. */
 void *arena_at(struct arena *arena, arena_offset offset, size_t size);

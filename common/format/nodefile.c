@@ -155,3 +155,26 @@ bool node_file_events(const struct node_file *file, uint32_t stream, struct time
                                         sizeof(struct mpi_event)};
     return decode_window(file, stream, events, window, out, error);
 }
+
+bool node_file_timed(const struct node_file *file, uint32_t stream, struct time_window window,
+                     struct buffer *out, struct error *error)
+{
+    AUTO_BUFFER payload = {0};
+    size_t count, kept = 0;
+    const struct block *blocks =
+        block_file_find(&file->blocks, NODE_TIMED, file->tables.streams[stream].id, &count);
+    out->size = 0;
+    /* A record may have arrived late, so any block may hold some of the window. */
+    for (size_t b = 0; b < count; b++) {
+        if (!decode_block(file, &blocks[b], timed_decode, &payload, out, error))
+            return false;
+        struct timed_record *records = (struct timed_record *)out->data;
+        for (size_t i = kept; i < out->size / sizeof *records; i++)
+            if (records[i].start <= window.to &&
+                records[i].start + records[i].duration >= window.from)
+                records[kept++] = records[i];
+        out->size = kept * sizeof *records;
+    }
+    timed_sort_unique(out);
+    return true;
+}

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "common/format/blockfile.h"
-#include "common/model/counts.h"
+#include "common/model/adapters.h"
 #include "common/model/scope.h"
 #include "common/util/error.h"
 
@@ -16,7 +16,7 @@ enum {
     NODE_MAX_CONTEXTS = 1 << 28,
     NODE_MAX_UNUSED_IDS = 1 << 16, /* of modules, and of names */
     NODE_SHORT_TRACE = 2048,       /* points; it serves as the thinned time line too */
-    NODE_FIRST_NAME = 32,          /* lower ids are kept for enum named_frame */
+    NODE_FIRST_NAME = FIRST_INTERNED_FRAME,
 };
 
 struct node_info {
@@ -139,3 +139,7 @@ bool node_file_trace(const struct node_file *file, uint32_t stream, struct time_
 /* struct mpi_event, by time. */
 bool node_file_events(const struct node_file *file, uint32_t stream, struct time_window window,
                       struct buffer *out, struct error *error);
+
+/* struct timed_record, by start: those that overlap the window. */
+bool node_file_timed(const struct node_file *file, uint32_t stream, struct time_window window,
+                     struct buffer *out, struct error *error);

@@ -12,6 +12,7 @@ enum {
     NODE_TRACE = FOURCC('T', 'R', 'C', 'E'),
     NODE_COUNTERS = FOURCC('T', 'A', 'L', 'Y'),
     NODE_EVENTS = FOURCC('C', 'A', 'L', 'L'),
+    NODE_TIMED = FOURCC('T', 'R', 'E', 'C'),
 };
 
 enum { INFO_TRACED = 1, INFO_COMPLETE = 2 };
@@ -73,3 +74,8 @@ void events_encode(struct buffer *out, const struct mpi_event *events, size_t co
 bool events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
 /* The time of the first call; UINT64_MAX if there is none. */
 uint64_t events_start(struct cursor payload);
+
+void timed_encode(struct buffer *out, const struct timed_record *records, size_t count);
+bool timed_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
+/* Sorts an array of struct timed_record by start, the longest first, and drops the repeats. */
+void timed_sort_unique(struct buffer *records);

@@ -261,6 +261,23 @@ void node_writer_events(struct node_writer *writer, uint32_t stream, const struc
     }
 }
 
+void node_writer_timed(struct node_writer *writer, uint32_t stream,
+                       const struct timed_record *records, size_t count)
+{
+    for (size_t done = 0; done < count; done += ITEMS_PER_BLOCK) {
+        timed_encode(&writer->payload, records + done, MIN(count - done, ITEMS_PER_BLOCK));
+        block_writer_put(writer->blocks, NODE_TIMED, stream, &writer->payload);
+    }
+}
+
+static void copy_blocks(struct node_writer *writer, const struct block_file *old, uint32_t type)
+{
+    size_t count;
+    const struct block *blocks = block_file_all(old, type, &count);
+    for (size_t i = 0; i < count; i++)
+        block_writer_put_encoded(writer->blocks, blocks[i].encoded, blocks[i].encoded_size);
+}
+
 /* Joins each stream's small chunks, and copies large ones as they are. */
 static bool carry_chunks(struct node_writer *writer, const struct block_file *old,
                          struct error *error)
@@ -268,11 +285,10 @@ static bool carry_chunks(struct node_writer *writer, const struct block_file *ol
     const struct node_tables any_context = {.context_count = NODE_MAX_CONTEXTS};
     AUTO_BUFFER payload = {0};
     AUTO_BUFFER points = {0};
-    size_t count;
-    const struct block *events = block_file_all(old, NODE_EVENTS, &count);
-    for (size_t i = 0; i < count; i++)
-        block_writer_put_encoded(writer->blocks, events[i].encoded, events[i].encoded_size);
+    copy_blocks(writer, old, NODE_EVENTS);
+    copy_blocks(writer, old, NODE_TIMED);
 
+    size_t count;
     const struct block *chunks = block_file_all(old, NODE_TRACE, &count);
     for (size_t i = 0; i < count; i++) {
         const struct block *chunk = &chunks[i], *next = i + 1 < count ? chunk + 1 : NULL;

@@ -73,6 +73,10 @@ void node_writer_counters(struct node_writer *writer, uint32_t stream,
 /* Adds to the stream's events, which are carried over with the traces. */
 void node_writer_events(struct node_writer *writer, uint32_t stream, const struct mpi_event *events,
                         size_t count);
+/* Adds to the stream's timed records, which are carried over too. They may come in any order, and
+ * putting one twice is harmless. */
+void node_writer_timed(struct node_writer *writer, uint32_t stream,
+                       const struct timed_record *records, size_t count);
 
 /* Ends a checkpoint. Once this returns true, trace points may be dropped at their source. */
 bool node_writer_commit(struct node_writer *writer, struct error *error);

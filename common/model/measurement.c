@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/model/counts.h"
+#include "common/model/adapters.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {

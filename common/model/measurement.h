@@ -29,6 +29,7 @@ enum named_frame {
     FRAME_OMP_BARRIER,     /* waiting for the rest of an OpenMP team */
     FRAME_OMP_IDLE,        /* an OpenMP worker, waiting for the code that it stands under to end */
     NAMED_FRAME_END,
+    FIRST_INTERNED_FRAME = 32, /* from here on, the names come from an adapter or an import */
 };
 
 static inline const char *named_frame_name(enum named_frame frame)

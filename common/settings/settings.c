@@ -94,6 +94,14 @@ static const struct setting *flag_named(const char *text)
                                                                                     : NULL;
 }
 
+/* FLAG@VALUE sets the setting FLAG-sample too. NULL if there is none. */
+static const struct setting *sample_setting_of(const struct setting *flag)
+{
+    char name[EVENT_NAME_SIZE];
+    snprintf(name, sizeof name, "%s-sample", flag->name);
+    return setting_find(name);
+}
+
 static bool take_flags(struct settings *settings, unsigned line, struct error *error)
 {
     char all[SETTING_TEXT_SIZE], item[SETTING_TEXT_SIZE], *kept = settings->event_list;
@@ -103,11 +111,11 @@ static bool take_flags(struct settings *settings, unsigned line, struct error *e
         const char *at_sign = strchr(item, '@');
         if (!flag)
             kept += sprintf(kept, "%s\n", item);
-        else if (at_sign && flag != setting_find("memleak"))
+        else if (at_sign && !sample_setting_of(flag))
             return error_set(error, EINVAL, "%s is not sampled, so it takes no '@'", flag->name);
         else if (!settings_assign(settings, flag, NULL, line, error) ||
-                 (at_sign && !settings_assign(settings, setting_find("memleak-sample"), at_sign + 1,
-                                              line, error)))
+                 (at_sign &&
+                  !settings_assign(settings, sample_setting_of(flag), at_sign + 1, line, error)))
             return false;
     }
     return true;

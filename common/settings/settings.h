@@ -12,9 +12,10 @@
 #include <stdio.h>
 
 #include "common/events/events.h"
+#include "common/model/adapters.h"
 #include "common/util/error.h"
 
-enum { MAX_SETTINGS = 32, SETTING_TEXT_SIZE = PATH_MAX };
+enum { MAX_SETTINGS = 29 + ADAPTER_COUNT, SETTING_TEXT_SIZE = PATH_MAX };
 
 enum reduce_place { REDUCE_AUTO, REDUCE_HERE, REDUCE_STEP, REDUCE_JOB };
 enum automatic_export { EXPORT_NOTHING, EXPORT_HPCTOOLKIT };
@@ -27,7 +28,7 @@ struct settings {
     size_t event_count;
     char event_list[SETTING_TEXT_SIZE];
     bool trace, off, paused, measure_only;
-    bool mpi, io, memleak;
+    bool adapters[ADAPTER_COUNT];
     uint64_t memleak_sample; /* in bytes */
     bool roofline;           /* adds its events to `events`, and asks for roofs */
     enum roofs_choice roofs;

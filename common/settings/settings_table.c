@@ -5,18 +5,17 @@
 #include "common/util/text.h"
 
 #define AT(member) .offset = offsetof(struct settings, member)
+#define ADAPTER_SETTING(id, name, library, text, ...)                                              \
+    {name, .type = SETTING_FLAG, AT(adapters[ADAPTER_##id]), .initial = "no", .help = text},
 
 const struct setting setting_table[] = {
     {"events", "event", 'e', SETTING_LIST, AT(event_list), .operand = "EVENT", .initial = "CPUTIME",
      .help = "Sample by this event; the first one named is the first metric"},
     {"trace", NULL, 't', SETTING_FLAG, AT(trace), .initial = "no",
      .help = "Keep every sample on the time line, not a fixed number for each thread"},
-    {"mpi", .type = SETTING_FLAG, AT(mpi), .initial = "no",
-     .help = "Count the calls, bytes and time of MPI, and who sends to whom"},
-    {"io", .type = SETTING_FLAG, AT(io), .initial = "no",
-     .help = "Count the calls, bytes and time of I/O, by file; also the event IO"},
-    {"memleak", .type = SETTING_FLAG, AT(memleak), .initial = "no",
-     .help = "Count what is allocated, freed and never freed; also the event MEMLEAK"},
+    // clang-format off
+    ADAPTER_TABLE(ADAPTER_SETTING, ADAPTER_IGNORE)
+    // clang-format on
     {"memleak-sample", .type = SETTING_BYTES, AT(memleak_sample), .operand = "SIZE", .initial = "0",
      .help = "Follow only one smaller block for each SIZE allocated, as MEMLEAK@SIZE does"},
     {"roofline", .type = SETTING_FLAG, AT(roofline), .initial = "no",

@@ -28,7 +28,7 @@ static void list_libraries(struct injection *injection, const struct arena_plan 
     preload_make_plain(directory);
     TEXT_FORMAT(injection->preload, "%s/" COLLECTOR_LIBRARY, directory);
     for (enum adapter_id adapter = 0; adapter < ADAPTER_COUNT; adapter++)
-        if (plan->counted >> adapter & 1)
+        if (plan->adapters >> adapter & 1)
             add_library(injection, directory, adapters[adapter].library);
     if (events_need_eintr_guard(plan->events, MIN(plan->event_count, MAX_EVENTS)))
         add_library(injection, directory, EINTR_GUARD_LIBRARY);
@@ -75,9 +75,9 @@ struct arena_plan injection_plan(const struct settings *settings)
                               .paused = settings->paused,
                               .delay = settings->delay_ns,
                               .duration = settings->duration_ns,
-                              .counted = settings->mpi << ADAPTER_MPI | settings->io << ADAPTER_IO |
-                                         settings->memleak << ADAPTER_HEAP,
                               .heap_sampling = settings->memleak_sample};
+    for (enum adapter_id adapter = 0; adapter < ADAPTER_COUNT; adapter++)
+        plan.adapters |= (uint32_t)settings->adapters[adapter] << adapter;
     memcpy(plan.events, settings->events, sizeof plan.events);
     TEXT_FORMAT(plan.exclude, "%s", settings->exclude);
     return plan;

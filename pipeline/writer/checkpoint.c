@@ -27,7 +27,8 @@ struct checkpoints {
     struct arena *arena;
     struct node_writer *writer;
     struct arena_plan plan;
-    struct versions modules, notes, tasks, processes, streams, values, timelines, counters;
+    struct metric_table metrics;
+    struct versions modules, names, notes, tasks, processes, streams, values, timelines, counters;
     struct buffer has_context; /* a bool for each id that was looked at */
     struct buffer drained;     /* struct drained_ring, until the commit */
     struct buffer scratch;
@@ -65,22 +66,6 @@ static const char *text_at(struct arena *arena, arena_offset offset)
     return text ? text : "";
 }
 
-static void put_info(struct checkpoints *log, const struct node_info *info)
-{
-    struct metric metrics[MAX_EVENTS + MAX_COUNTED_METRICS] = {0};
-    for (uint32_t i = 0; i < log->plan.event_count; i++) {
-        const struct event *event = &log->plan.events[i];
-        metrics[i] = (struct metric){.name = event->name,
-                                     .asked_for = event->asked_for,
-                                     .unit = event->unit,
-                                     .period = event->period,
-                                     .frequency = event->frequency,
-                                     .flags = event_metric_flags(event)};
-    }
-    metrics[events_timeline(log->plan.events, log->plan.event_count)].flags |= METRIC_TIMELINE;
-    node_writer_info(log->writer, info, metrics, counted_add_metrics(&log->plan, metrics));
-}
-
 static void put_modules(struct checkpoints *log, const struct binaries *binaries)
 {
     for (uint32_t id = 1; id < binaries->count; id++) {
@@ -100,6 +85,31 @@ static void put_notes(struct checkpoints *log)
     }
 }
 
+static void put_named_frames(struct checkpoints *log)
+{
+    struct arena *arena = log->arena;
+    const struct arena_named_frame *frame;
+    /* Readers refuse a file with too many unused ids, which one overwritten id could cause. */
+    uint64_t max_id = NODE_MAX_UNUSED_IDS / 2;
+    struct arena_walk counting = arena_walk(&arena->header->named_frames), walk = counting;
+    while (arena_next(arena, &counting, sizeof *frame))
+        max_id++;
+    while ((frame = arena_next(arena, &walk, sizeof *frame))) {
+        uint32_t id = frame->link.id;
+        if (id <= max_id && version_update(log, &log->names, id, 0))
+            node_writer_name(log->writer, named_frame_address(id),
+                             &(struct node_name){.name = text_at(arena, frame->name),
+                                                 .file = text_at(arena, frame->file),
+                                                 .line = frame->line});
+    }
+}
+
+static bool has_name(const struct checkpoints *log, uint64_t address)
+{
+    uint64_t id = address - named_frame_address(0);
+    return address < NAMED_FRAME_END || (id <= UINT32_MAX && version_of(&log->names, id));
+}
+
 static bool has_context(const struct checkpoints *log, uint32_t context)
 {
     return context < log->has_context.size && log->has_context.data[context];
@@ -116,7 +126,7 @@ static bool read_context(const struct checkpoints *log, const struct arena_conte
     bool is_entry = is_named && context->address <= FRAME_TOO_DEEP;
     return frame && context->parent < id && has_context(log, context->parent) &&
            is_entry == (context->parent == ROOT_CONTEXT) &&
-           (is_named ? context->address < NAMED_FRAME_END
+           (is_named ? has_name(log, context->address)
                      : version_of(&log->modules, context->module) != 0);
 }
 
@@ -253,26 +263,46 @@ static size_t put_trace(struct checkpoints *log, uint32_t id, const struct arena
     return count;
 }
 
-static size_t put_events(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
-                         uint32_t capacity, uint64_t first, uint64_t count)
+/* Copies a ring's records of `words` words each into the scratch buffer. Returns how many. */
+static size_t read_records(struct checkpoints *log, const struct arena_points *ring,
+                           uint32_t capacity, uint64_t first, uint64_t count, size_t words)
 {
     log->scratch.size = 0;
     if (count > capacity || !buffer_reserve(&log->scratch, count * sizeof(uint64_t)))
         return 0;
-    struct mpi_event *events = (struct mpi_event *)log->scratch.data;
-    size_t done = 0;
-    for (; done < count / EVENT_WORDS; done++) {
-        uint64_t at = (first + done * EVENT_WORDS) % capacity;
-        if (at + EVENT_WORDS > capacity)
-            break;
-        const struct mpi_event *event =
-            memcpy(events + done, (void *)&ring->points[at], sizeof *event);
-        if (event->time > log->now || event->kind >= EVENT_KINDS ||
-            (event->kind == EVENT_CALL && !has_context(log, event->subject)))
-            break;
+    uint64_t *out = (uint64_t *)log->scratch.data;
+    size_t at = first % capacity, before_end = MIN(count, capacity - at);
+    if (count) {
+        memcpy(out, (const void *)&ring->points[at], before_end * sizeof *out);
+        memcpy(out + before_end, (const void *)ring->points, (count - before_end) * sizeof *out);
     }
+    return count / words;
+}
+
+static size_t put_events(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                         uint32_t capacity, uint64_t first, uint64_t count)
+{
+    size_t available = read_records(log, ring, capacity, first, count, EVENT_WORDS), done = 0;
+    const struct mpi_event *events = (struct mpi_event *)log->scratch.data;
+    while (done < available && events[done].time <= log->now && events[done].kind < EVENT_KINDS &&
+           (events[done].kind != EVENT_CALL || has_context(log, events[done].subject)))
+        done++;
     node_writer_events(log->writer, id, events, done);
     return done * EVENT_WORDS;
+}
+
+/* Unlike an event, a timed record may lie after `now`, since a device has a clock of its own. */
+static size_t put_timed(struct checkpoints *log, uint32_t id, const struct arena_points *ring,
+                        uint32_t capacity, uint64_t first, uint64_t count)
+{
+    size_t available = read_records(log, ring, capacity, first, count, TIMED_WORDS), done = 0;
+    struct timed_record *records = (struct timed_record *)log->scratch.data;
+    for (; done < available && has_context(log, records[done].context); done++) {
+        records[done].start = arena_plausible(log->arena, records[done].start);
+        records[done].duration = arena_plausible(log->arena, records[done].duration);
+    }
+    node_writer_timed(log->writer, id, records, done);
+    return done * TIMED_WORDS;
 }
 
 static void drain(struct checkpoints *log, arena_offset offset, uint32_t id, ring_reader *put)
@@ -296,9 +326,10 @@ static void drain(struct checkpoints *log, arena_offset offset, uint32_t id, rin
 
 static void put_counters(struct checkpoints *log, const struct arena_stream *stream, uint32_t id)
 {
-    uint64_t state = counted_read(log->arena, stream, &log->has_context, &log->scratch);
+    uint64_t state =
+        counters_read(log->arena, stream, &log->metrics, &log->has_context, &log->scratch);
     if (log->scratch.size && version_update(log, &log->counters, id, state))
-        counted_put(log->writer, &log->plan, id, &log->scratch);
+        counters_put(log->writer, &log->metrics, id, &log->scratch);
 }
 
 static void put_timeline(struct checkpoints *log, const struct arena_stream *stream, uint32_t id,
@@ -333,7 +364,7 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
 {
     const struct arena_process *process = arena_at(log->arena, stream->process, sizeof *process);
     char name[sizeof stream->name + 1] = "";
-    uint64_t samples[MAX_EVENTS + MAX_COUNTED_METRICS] = {0};
+    uint64_t samples[MAX_LIVE_METRICS] = {0};
     struct node_stream record = {.id = id,
                                  .process = process ? process->link.id : 0,
                                  .kind = stream->kind,
@@ -348,8 +379,8 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
                                  .samples = samples,
                                  .lost_samples = stream->lost_samples,
                                  .partial_samples = stream->partial_samples};
-    if (!process || !version_of(&log->processes, record.process) ||
-        record.kind > STREAM_SHORT_THREADS || !record.thread_count)
+    if (!process || !version_of(&log->processes, record.process) || record.kind > STREAM_GPU ||
+        (record.kind != STREAM_GPU && !record.thread_count))
         return false;
     for (size_t i = 0; i < MAX_EVENTS; i++)
         samples[i] = stream->samples[i];
@@ -377,6 +408,7 @@ static void put_streams(struct checkpoints *log, enum checkpoint_kind kind)
             version_update(log, &log->values, id, put_values(log, stream, id) ? changes : ~changes);
         drain(log, stream->trace, id, put_trace);
         drain(log, stream->events, id, put_events);
+        drain(log, stream->timed, id, put_timed);
         if (kind != CHECKPOINT_TRACE) {
             put_timeline(log, stream, id, changes);
             put_counters(log, stream, id);
@@ -390,8 +422,10 @@ bool checkpoints_write(struct checkpoints *log, enum checkpoint_kind kind,
 {
     log->now = info->last_seen;
     log->drained.size = 0;
-    put_info(log, info);
+    metric_table_update(&log->metrics, log->arena);
+    node_writer_info(log->writer, info, log->metrics.metrics, log->metrics.count);
     put_modules(log, binaries);
+    put_named_frames(log);
     put_contexts(log);
     put_tasks(log, info->rank_count);
     put_processes(log);
@@ -419,6 +453,7 @@ struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bo
     log->plan.event_count = MIN(log->plan.event_count, MAX_EVENTS);
     for (struct event *event = log->plan.events; event < log->plan.events + MAX_EVENTS; event++)
         event->name[EVENT_NAME_SIZE - 1] = event->asked_for[EVENT_NAME_SIZE - 1] = 0;
+    metric_table_init(&log->metrics, &log->plan);
     log->writer = node_writer_create(path, error);
     if (!log->writer) {
         free(log);
@@ -434,10 +469,10 @@ void checkpoints_free(struct checkpoints *log)
     if (!log)
         return;
     struct buffer *buffers[] = {
-        &log->modules.numbers,   &log->notes.numbers,   &log->tasks.numbers,
-        &log->processes.numbers, &log->streams.numbers, &log->values.numbers,
-        &log->timelines.numbers, &log->has_context,     &log->drained,
-        &log->scratch,           &log->counters.numbers};
+        &log->modules.numbers, &log->names.numbers,     &log->notes.numbers,
+        &log->tasks.numbers,   &log->processes.numbers, &log->streams.numbers,
+        &log->values.numbers,  &log->timelines.numbers, &log->has_context,
+        &log->drained,         &log->scratch,           &log->counters.numbers};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);
     node_writer_free(log->writer);

@@ -1,55 +1,128 @@
 #include "pipeline/writer/counters.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
-uint32_t counted_add_metrics(const struct arena_plan *plan, struct metric *metrics)
+static void add_counted(struct metric_table *table, struct counted_metric metric)
 {
-    uint32_t count = plan->event_count;
-    for (enum adapter_id adapter = 0; adapter < ADAPTER_COUNT; adapter++) {
-        for (uint32_t i = 0; plan->counted >> adapter & 1 && i < adapters[adapter].metric_count;
-             i++) {
-            const struct counted_metric *metric = &adapters[adapter].metrics[i];
-            metrics[count++] = (struct metric){.name = metric->name,
-                                               .asked_for = metric->name,
-                                               .unit = metric->unit,
-                                               .flags = METRIC_COUNTED | metric->flags};
-        }
+    table->metrics[table->count++] = (struct metric){.name = metric.name,
+                                                     .asked_for = metric.name,
+                                                     .unit = metric.unit,
+                                                     .flags = METRIC_COUNTED | metric.flags};
+}
+
+void metric_table_init(struct metric_table *table, const struct arena_plan *plan)
+{
+    table->count = plan->event_count;
+    for (uint32_t i = 0; i < plan->event_count; i++) {
+        const struct event *event = &plan->events[i];
+        table->metrics[i] = (struct metric){.name = event->name,
+                                            .asked_for = event->asked_for,
+                                            .unit = event->unit,
+                                            .period = event->period,
+                                            .frequency = event->frequency,
+                                            .flags = event_metric_flags(event)};
     }
-    return count;
+    table->metrics[events_timeline(plan->events, plan->event_count)].flags |= METRIC_TIMELINE;
+    for (enum adapter_id id = 0; id < ADAPTER_COUNT; id++) {
+        bool is_on = plan->adapters >> id & 1;
+        table->first_of_adapter[id] = is_on ? table->count : NO_METRIC;
+        for (uint32_t i = 0; is_on && i < adapters[id].metric_count; i++)
+            add_counted(table, adapters[id].metrics[i]);
+    }
+    table->first_registered = table->count;
+    for (uint32_t id = 0; id < MAX_METRIC_ID; id++)
+        table->index_of_id[id] = NO_METRIC;
 }
 
-/* What a process still had when it called exec is gone, and no leak. */
-static void settle_heap(uint64_t *amounts, const struct arena_process *process)
+/* Its index in the table, or NO_METRIC if its name is taken or the table is full. */
+static uint32_t find_or_add(struct metric_table *table, const struct arena_metric *metric,
+                            const char *shared_name)
 {
-    uint64_t held = amounts[HEAP_ALLOCATED] - MIN(amounts[HEAP_FREED], amounts[HEAP_ALLOCATED]);
-    uint64_t blocks = amounts[HEAP_BLOCKS] - MIN(amounts[HEAP_FREED_BLOCKS], amounts[HEAP_BLOCKS]);
-    if (amounts[HEAP_PEAK_SEEN] != process->heap_peak)
-        amounts[HEAP_AT_PEAK] = held;
-    amounts[HEAP_LEAKED] = process->successor ? 0 : held;
-    amounts[HEAP_LEAKED_BLOCKS] = process->successor ? 0 : blocks;
+    char name[METRIC_NAME_SIZE];
+    snprintf(name, sizeof name, "%s", shared_name);
+    for (uint32_t i = 0; i < table->count; i++)
+        if (strcasecmp(table->metrics[i].name, name) == 0)
+            return i >= table->first_registered ? i : NO_METRIC;
+    uint32_t registered = table->count - table->first_registered;
+    if (registered == MAX_REGISTERED_METRICS)
+        return NO_METRIC;
+    uint32_t flags = metric->flags & (METRIC_LEADING | METRIC_DEVICE | METRIC_GAUGE);
+    add_counted(table, (struct counted_metric){memcpy(table->names[registered], name, sizeof name),
+                                               metric->unit, flags});
+    return table->count - 1;
 }
 
-uint64_t counted_read(struct arena *arena, const struct arena_stream *stream,
-                      const struct buffer *has_context, struct buffer *out)
+void metric_table_update(struct metric_table *table, struct arena *arena)
 {
-    const struct arena_process *process = arena_at(arena, stream->process, sizeof *process);
-    struct arena_walk walk = arena_walk(&stream->counters);
-    uint64_t state = out->size = 0;
-    for (const struct arena_counter *shared;
-         process && (shared = arena_next(arena, &walk, sizeof *shared));) {
-        struct node_counter counter = {
-            .kind = shared->kind, .context = shared->context, .key = shared->key};
-        if (counter.context >= has_context->size || !has_context->data[counter.context])
+    /* The list has the newest first, and the metrics are to stand in the order of registration. */
+    const struct arena_metric *by_id[MAX_METRIC_ID] = {0};
+    struct arena_walk walk = arena_walk(&arena->header->metrics);
+    for (const struct arena_metric *metric; (metric = arena_next(arena, &walk, sizeof *metric));) {
+        uint32_t id = metric->link.id;
+        if (id < MAX_METRIC_ID && table->index_of_id[id] == NO_METRIC)
+            by_id[id] = metric;
+    }
+    for (uint32_t id = 1; id < MAX_METRIC_ID; id++) {
+        const char *name = by_id[id] ? arena_string(arena, by_id[id]->name) : NULL;
+        if (!name || !*name)
             continue;
-        for (int i = 0; i < COUNTER_AMOUNTS; i++)
-            counter.amounts[i] = arena_plausible(arena, shared->amounts[i]);
-        if (counter.kind == COUNTER_HEAP)
-            settle_heap(counter.amounts, process);
-        if (counter.kind == COUNTER_IO) {
-            counter.name = arena_string(arena, counter.key);
-            counter.key = 0;
-        }
+        table->index_of_id[id] = find_or_add(table, by_id[id], name);
+        if (table->index_of_id[id] == NO_METRIC)
+            arena_note(arena, "an adapter's metric was left out, because its name was taken or "
+                              "there were too many");
+    }
+}
+
+/* The adapter whose fixed metrics are the amounts of such counters, or NULL. */
+static const struct adapter *adapter_of(enum counter_kind kind)
+{
+    for (const struct adapter *adapter = adapters; adapter < adapters + ADAPTER_COUNT; adapter++)
+        if (adapter->metric_count && adapter->kind == kind)
+            return adapter;
+    return NULL;
+}
+
+/* The key of COUNTER_METRIC becomes the metric's index. False if it has none yet. */
+static bool copy_counter(struct arena *arena, const struct arena_counter *shared,
+                         const struct metric_table *table, struct counter_owner owner,
+                         struct node_counter *counter)
+{
+    *counter =
+        (struct node_counter){.kind = shared->kind, .context = shared->context, .key = shared->key};
+    for (int i = 0; i < COUNTER_AMOUNTS; i++)
+        counter->amounts[i] = arena_plausible(arena, shared->amounts[i]);
+    const struct adapter *adapter = adapter_of(counter->kind);
+    if (adapter && adapter->derive_amounts)
+        adapter->derive_amounts(counter->amounts, owner);
+    if (counter_key_is_name(counter->kind)) {
+        counter->name = arena_string(arena, counter->key);
+        counter->key = 0;
+    }
+    if (counter->kind != COUNTER_METRIC)
+        return true;
+    counter->key = counter->key < MAX_METRIC_ID ? table->index_of_id[counter->key] : NO_METRIC;
+    return counter->key != NO_METRIC;
+}
+
+uint64_t counters_read(struct arena *arena, const struct arena_stream *stream,
+                       const struct metric_table *table, const struct buffer *has_context,
+                       struct buffer *out)
+{
+    uint64_t state = out->size = 0;
+    const struct arena_process *process = arena_at(arena, stream->process, sizeof *process);
+    if (!process)
+        return state;
+    struct arena_walk walk = arena_walk(&stream->counters);
+    for (const struct arena_counter *shared; (shared = arena_next(arena, &walk, sizeof *shared));) {
+        struct counter_owner owner = {process->heap_peak, process->successor != 0};
+        struct node_counter counter;
+        if (!copy_counter(arena, shared, table, owner, &counter) ||
+            counter.context >= has_context->size || !has_context->data[counter.context])
+            continue;
         for (int i = 0; i < COUNTER_AMOUNTS; i++)
             state = (state + counter.amounts[i] + 1) * 0x9e3779b97f4a7c15;
         buffer_put(out, &counter, sizeof counter);
@@ -57,7 +130,7 @@ uint64_t counted_read(struct arena *arena, const struct arena_stream *stream,
     return state;
 }
 
-static int by_kind_and_context(const void *a, const void *b)
+static int compare_counters(const void *a, const void *b)
 {
     const struct node_counter *x = a, *y = b;
     if (x->kind != y->kind)
@@ -67,49 +140,50 @@ static int by_kind_and_context(const void *a, const void *b)
     return (x->key > y->key) - (x->key < y->key);
 }
 
-/* An amount of 0 is put only where it may have been more before. */
-static void add_values(struct buffer *values, const struct node_counter *counters, size_t count,
-                       enum adapter_id adapter, uint32_t first_metric)
+/* Whether two counters add to the same values. */
+static bool share_values(const struct node_counter *a, const struct node_counter *b)
 {
-    for (uint32_t i = 0; i < adapters[adapter].metric_count; i++) {
-        bool can_fall = adapter == ADAPTER_HEAP && i >= HEAP_LEAKED;
-        uint64_t sum = 0;
-        for (const struct node_counter *counter = counters; counter < counters + count; counter++) {
-            if (counter->kind != adapters[adapter].kind || counter->context == ROOT_CONTEXT)
-                continue;
-            sum += counter->amounts[i];
-            const struct node_counter *next = counter + 1;
-            if (next < counters + count && next->kind == counter->kind &&
-                next->context == counter->context)
-                continue;
-            if (sum || can_fall)
-                buffer_put(values, &(struct value){counter->context, first_metric + i, sum},
-                           sizeof(struct value));
-            sum = 0;
-        }
+    return a->kind == b->kind && a->context == b->context &&
+           (a->kind != COUNTER_METRIC || a->key == b->key);
+}
+
+/* Adds the values of the counters from `first` to `end`, which share them. */
+static void add_values(struct buffer *values, const struct metric_table *table,
+                       const struct node_counter *first, const struct node_counter *end)
+{
+    const struct adapter *adapter = adapter_of(first->kind);
+    uint32_t metric = adapter                         ? table->first_of_adapter[adapter - adapters]
+                      : first->kind == COUNTER_METRIC ? first->key
+                                                      : NO_METRIC;
+    if (metric == NO_METRIC || first->context == ROOT_CONTEXT)
+        return;
+    for (uint32_t i = 0; i < (adapter ? adapter->metric_count : 1); i++) {
+        struct value value = {first->context, metric + i, 0};
+        for (const struct node_counter *counter = first; counter < end; counter++)
+            value.amount += counter->amounts[i];
+        /* A gauge's 0 must replace what an earlier checkpoint has put. */
+        if (value.amount || table->metrics[value.metric].flags & METRIC_GAUGE)
+            buffer_put(values, &value, sizeof value);
     }
 }
 
-void counted_put(struct node_writer *writer, const struct arena_plan *plan, uint32_t stream,
-                 struct buffer *buffer)
+void counters_put(struct node_writer *writer, const struct metric_table *table, uint32_t stream,
+                  struct buffer *buffer)
 {
     struct node_counter *counters = (struct node_counter *)buffer->data;
     size_t count = buffer->size / sizeof *counters, kept = 0;
-    qsort(counters, count, sizeof *counters, by_kind_and_context);
+    qsort(counters, count, sizeof *counters, compare_counters);
     AUTO_BUFFER values = {0};
-    for (uint32_t adapter = 0, metric = plan->event_count; adapter < ADAPTER_COUNT; adapter++) {
-        if (plan->counted >> adapter & 1) {
-            add_values(&values, counters, count, adapter, metric);
-            metric += adapters[adapter].metric_count;
-        }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && share_values(&counters[first], &counters[end]))
+            end++;
+        add_values(&values, table, counters + first, counters + end);
     }
     node_writer_values(writer, stream, (struct value *)values.data,
                        values.size / sizeof(struct value));
 
-    /* The other kinds say no more than the values do. */
     for (size_t i = 0; i < count; i++)
-        if (counters[i].kind == COUNTER_SIZE || counters[i].kind == COUNTER_PEER ||
-            counters[i].kind == COUNTER_IO || counters[i].kind == COUNTER_MEMBER)
+        if (counter_is_stored(counters[i].kind))
             counters[kept++] = counters[i];
     if (kept)
         node_writer_counters(writer, stream, counters, kept);

@@ -500,6 +500,7 @@ bool writer_save_copy(const struct node_session *session, const char *reason, ch
     for (struct arena_stream *stream; (stream = arena_next(&own.arena, &walk, sizeof *stream));) {
         remember_rings(&own.arena, stream->trace, &positions);
         remember_rings(&own.arena, stream->events, &positions);
+        remember_rings(&own.arena, stream->timed, &positions);
     }
     char note[sizeof control.error.message + 128];
     if (own.arena.header->plan.trace)

@@ -20,7 +20,8 @@ enum {
     WINDOW_SIZE = 1 << ARENA_FIRST_WINDOW_BITS,
     STREAMS = 2,
     POINTS = 4,
-    LEAF = 3
+    LEAF = 3,
+    NAMED_LEAF
 };
 
 #define COPY(arena, type, ...) arena_copy(arena, &(type){__VA_ARGS__}, sizeof(type))
@@ -54,7 +55,8 @@ static void invent_stream(struct arena *arena, arena_offset process, uint32_t nu
                                        {MILLISECOND, 8, EVENT_SEND, .tag = 1}};
     struct arena_stream stream = {.process = process,
                                   .number = number,
-                                  .thread_count = 1,
+                                  .kind = number ? STREAM_GPU : STREAM_THREAD,
+                                  .thread_count = !number,
                                   .name = "app",
                                   .samples = {POINTS},
                                   .blocked_context = LEAF};
@@ -64,12 +66,19 @@ static void invent_stream(struct arena *arena, arena_offset process, uint32_t nu
     stream.timeline = ring(arena, points, POINTS, 0);
     stream.trace = ring(arena, points, 2, ring(arena, points + 2, POINTS - 2, 0));
     stream.events = ring(arena, events, G_N_ELEMENTS(events) * EVENT_WORDS, 0);
+    const struct timed_record timed[] = {{MILLISECOND, 100, 1, TIMED_KERNEL, NAMED_LEAF, {8}},
+                                         {0, SECOND, 2, TIMED_REGION, LEAF, {0}}};
+    stream.timed = ring(arena, timed, G_N_ELEMENTS(timed) * TIMED_WORDS, 0);
     for (uint32_t kind = COUNTER_MPI; kind <= COUNTER_MEMBER && number == 0; kind++) {
         uint32_t key = kind == COUNTER_IO ? text(arena, "data") : 0;
         list(arena, &stream.counters,
              COPY(arena, struct arena_counter, .kind = kind, .context = LEAF, .key = key,
                   .amounts = {2, 1}));
     }
+    uint32_t metric = arena_intern_metric(arena, "KERNELS", UNIT_EVENTS, METRIC_DEVICE);
+    list(arena, &stream.counters,
+         COPY(arena, struct arena_counter, .kind = COUNTER_METRIC, .context = NAMED_LEAF,
+              .key = metric, .amounts = {3}));
     list(arena, &arena->header->streams, arena_copy(arena, &stream, sizeof stream));
 }
 
@@ -94,6 +103,9 @@ static void invent(struct arena *arena)
             .frame = arena_frame(parent ? 1 : NAMED_MODULE, FRAME_MAIN_THREAD + parent),
             .parent = parent};
     }
+    uint32_t count, named = arena_add_context(arena);
+    arena_contexts(arena, &count)[named] = (struct arena_context){
+        .frame = arena_intern_frame(arena, "kernel", "kernel.cu", 7), .parent = LEAF};
     for (uint32_t number = 0; number < STREAMS; number++)
         invent_stream(arena, process, number);
 }
@@ -149,7 +161,7 @@ bool fuzz_arena(void)
         .events = {{"REALTIME", "REALTIME", SOURCE_WALL_CLOCK, .frequency = 300}},
         .event_count = 1,
         .trace = true,
-        .counted = (1 << ADAPTER_COUNT) - 1};
+        .adapters = (1 << ADAPTER_COUNT) - 1};
     int file = memfd_create("arena", 0);
     g_assert(arena_create(arena, file, ARENA_SIZE, &plan));
     close(file);

@@ -18,6 +18,12 @@ static bool check_stream(struct node_file *file, uint32_t stream)
                  values[i - 1].context < values[i].context);
     }
     struct time_window late = {tables->info.last_seen / 2, UINT64_MAX};
+    read = node_file_timed(file, stream, late, &out, NULL);
+    const struct timed_record *timed = (struct timed_record *)out.data;
+    for (size_t i = 0; read && i < out.size / sizeof *timed; i++)
+        g_assert(timed[i].context < tables->context_count &&
+                 (!i || timed[i - 1].start <= timed[i].start));
+    whole &= read;
     whole &= node_file_events(file, stream, late, &out, NULL);
     read = stream % 2 ? node_file_timeline(file, stream, &out, NULL)
                       : node_file_trace(file, stream, late, &out, NULL);

@@ -16,3 +16,6 @@ tests_unit_counts_SOURCES = tests/unit/counts.c collector/base/hash_map.c collec
 
 # Prints a binary's scopes, for tests/struct/ and bench/.
 check_PROGRAMS += tests/struct/programs/scopes
+
+# Prints a result's timed records, for tests/adapters/.
+check_PROGRAMS += tests/adapters/programs/timed_records

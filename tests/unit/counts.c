@@ -111,13 +111,15 @@ static void counted_events_are_flags(void **state)
     assert_true(settings_load(&settings, "MemLeak@64K,IO,realtime,mpi", &error));
     g_autofree char *spec = settings_to_spec(&settings);
     assert_true(settings_load(&settings, spec, &error));
-    assert_true(settings.mpi && settings.io && settings.memleak);
+    assert_true(settings.adapters[ADAPTER_MPI] && settings.adapters[ADAPTER_IO] &&
+                settings.adapters[ADAPTER_HEAP]);
     assert_int_equal(settings.memleak_sample, 64 << 10);
     assert_int_equal(settings.event_count, 1);
     assert_string_equal(settings.events[0].name, "REALTIME");
 
     assert_true(settings_load(&settings, "events=io", &error));
-    assert_true(settings.io && !settings.mpi && !settings.memleak);
+    assert_true(settings.adapters[ADAPTER_IO] && !settings.adapters[ADAPTER_MPI] &&
+                !settings.adapters[ADAPTER_HEAP]);
     assert_string_equal(settings.events[0].name, "CPUTIME");
     assert_false(settings_load(&settings, "IO@f100", &error));
     assert_false(settings_load(&settings, "MEMLEAK@often", &error));

@@ -12,8 +12,10 @@
 
 int counted_metric(const struct database *db, enum adapter_id adapter, int amount)
 {
+    if ((uint32_t)amount >= adapters[adapter].metric_count)
+        return -1;
     const char *name = adapters[adapter].metrics[amount].name;
-    for (uint32_t i = 0; name && i < db->metric_count; i++)
+    for (uint32_t i = 0; i < db->metric_count; i++)
         if (strcmp(db->metrics[i].metric.name, name) == 0)
             return (int)i;
     return -1;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "collector/adapters/preloaded.h"
+#include "collector/adapters/api.h"
 #include "collector/base/hash_map.h"
 #include "collector/base/lock.h"
 #include "collector/base/pages.h"
@@ -214,22 +214,18 @@ __attribute__((constructor)) static void start(void)
 {
     has_allocator();
     wrapped_publish_all();
-    if (profile_hpc_count_start)
-        profile_hpc_count_start();
-    measured = count_process();
+    measured = adapter_start();
     if (!measured)
         return;
     bool has_leak_checker = dlsym(RTLD_DEFAULT, "__lsan_do_leak_check");
     dlerror();
     struct heap *pages = has_leak_checker ? NULL : profile_hpc_pages_map(sizeof *heap);
     if (has_leak_checker) {
-        profile_hpc_count_note(
-            "allocations were not counted beside LeakSanitizer, which would take "
-            "the loader's for leaks");
+        profile_hpc_note("allocations were not counted beside LeakSanitizer, which would take "
+                         "the loader's for leaks");
     } else if (!pages || madvise(pages, sizeof *heap, MADV_WIPEONFORK) != 0) {
-        profile_hpc_count_note(pages
-                                   ? "allocations were not counted: that needs Linux 4.14 or later"
-                                   : "allocations were not counted, for lack of memory");
+        profile_hpc_note(pages ? "allocations were not counted: that needs Linux 4.14 or later"
+                               : "allocations were not counted, for lack of memory");
     } else {
         sampling_size = measured->plan.heap_sampling;
         heap = pages;

@@ -7,8 +7,8 @@
 
 #include <bits/types/struct_FILE.h>
 
+#include "collector/adapters/api.h"
 #include "collector/adapters/io/io_files.h"
-#include "collector/adapters/preloaded.h"
 
 typedef struct _IO_FILE FILE;
 extern FILE *stdin, *stdout;
@@ -41,7 +41,7 @@ static inline struct io_call begin(struct call_site site, int descriptor)
     struct io_call call = {.counter =
                                key ? profile_hpc_counter_of_call(&site, COUNTER_IO, key) : NULL};
     if (call.counter)
-        call.start = profile_hpc_count_now();
+        call.start = profile_hpc_now();
     return call;
 }
 
@@ -51,7 +51,7 @@ static inline void end(struct io_call call, enum direction direction, long bytes
     if (!call.counter)
         return;
     _Atomic uint64_t *amounts = call.counter->amounts;
-    counter_add(&amounts[IO_TIME], profile_hpc_count_now() - call.start);
+    counter_add(&amounts[IO_TIME], profile_hpc_now() - call.start);
     counter_add(&amounts[IO_CALLS], 1);
     if (direction != NEITHER && bytes >= 0) {
         counter_add(&amounts[direction == READING ? IO_READS : IO_WRITES], 1);
@@ -142,7 +142,7 @@ COPIES(sendfile, b, a) COPIES(sendfile64, b, a) COPIES(copy_file_range, a, c)
 #define OPENS(name, descriptor)                                                                    \
     WRAPPER(long, name, ANY_PARAMETERS)                                                            \
     {                                                                                              \
-        uint64_t start = count_process() ? profile_hpc_count_now() : 0;                            \
+        uint64_t start = adapter_process() ? profile_hpc_now() : 0;                            \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
         files_forget(descriptor, descriptor);                                                      \
         end((struct io_call){begin(THIS_CALL(CALLEE(name)), descriptor).counter, start}, NEITHER,    \

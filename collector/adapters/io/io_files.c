@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collector/adapters/preloaded.h"
+#include "collector/adapters/api.h"
 #include "collector/base/libc.h"
 
 /* The names bound the counters, so that memory does not grow with the files of a long run. */
@@ -47,7 +47,7 @@ static uint32_t key_of_name(const char *name)
         if (held && held != hash)
             continue;
         if (!slot->key)
-            slot->key = profile_hpc_count_name(name, OTHERS);
+            slot->key = profile_hpc_intern(name, OTHERS);
         return slot->key;
     }
 }
@@ -88,7 +88,7 @@ __attribute__((noinline)) static uint32_t look_up(unsigned descriptor)
 
 uint32_t file_key(int descriptor)
 {
-    const struct process *process = descriptor < 0 ? NULL : count_process();
+    const struct process *process = descriptor < 0 ? NULL : adapter_process();
     if (!process)
         return 0;
     bool is_kept = descriptor < MAX_DESCRIPTORS;

@@ -26,10 +26,10 @@ static void count_time(const struct mpi_call *call)
 {
     counter_add(&call->counter->amounts[MPI_TIME], call->end - call->start);
     if (mpi.is_traced)
-        profile_hpc_count_event(&(struct mpi_event){.kind = EVENT_CALL,
-                                                    .time = call->start,
-                                                    .amount = call->end - call->start,
-                                                    .subject = call->counter->context});
+        profile_hpc_mpi_event(&(struct mpi_event){.kind = EVENT_CALL,
+                                                  .time = call->start,
+                                                  .amount = call->end - call->start,
+                                                  .subject = call->counter->context});
 }
 
 bool mpi_forward(struct mpi_call *call)
@@ -37,18 +37,18 @@ bool mpi_forward(struct mpi_call *call)
     count_call(call);
     if (!call->counter)
         return call_real(call);
-    call->start = profile_hpc_count_now();
+    call->start = profile_hpc_now();
     bool succeeded = call_real(call);
-    call->end = profile_hpc_count_now();
+    call->end = profile_hpc_now();
     count_time(call);
     return succeeded;
 }
 
 bool mpi_forward_at_once(struct mpi_call *call)
 {
-    call->start = profile_hpc_count_now();
+    call->start = profile_hpc_now();
     bool succeeded = call_real(call);
-    call->end = profile_hpc_count_now();
+    call->end = profile_hpc_now();
     count_call(call);
     if (call->counter)
         count_time(call);
@@ -73,15 +73,13 @@ static void passes(struct mpi_call *call)
 
 static void starts(struct mpi_call *call)
 {
-    if (profile_hpc_count_start)
-        profile_hpc_count_start();
-    call->start = count_process() ? profile_hpc_count_now() : 0;
+    call->start = adapter_start() ? profile_hpc_now() : 0;
     if (call_real(call) && !mpi.is_known)
         mpi_recognise(call->site.return_address);
     if (mpi.is_known)
         count_call(call);
     if (call->counter) {
-        call->end = profile_hpc_count_now();
+        call->end = profile_hpc_now();
         count_time(call);
     }
 }
@@ -141,7 +139,7 @@ static void *control(struct wrapped *wrapped, int level, const void *caller)
     if (!wrapped->function)
         wrapped->function = mpi_find(wrapped->name, caller);
     if (mpi.is_known && (level == 0 || level == 1))
-        profile_hpc_count_pause(level == 0);
+        profile_hpc_set_paused(level == 0);
     return wrapped->function;
 }
 

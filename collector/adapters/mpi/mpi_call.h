@@ -1,8 +1,8 @@
 /* One call of MPI on its way through the wrappers. */
 #pragma once
 
+#include "collector/adapters/api.h"
 #include "collector/adapters/mpi/mpi_library.h"
-#include "collector/adapters/preloaded.h"
 
 struct mpi_call {
     long argument[13];

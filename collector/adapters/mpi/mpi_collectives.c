@@ -114,11 +114,11 @@ static void count_transfer(const struct mpi_call *call, struct transfer transfer
     struct mpi_event event = {call->start, transfer.sent, EVENT_GIVE,
                               communicator_id(call->argument[communicator]),
                               .subject = root == NONE ? NO_ROOT : call->argument[root]};
-    profile_hpc_count_event(&event);
+    profile_hpc_mpi_event(&event);
     event.kind = EVENT_TAKE;
     event.time = call->end;
     event.amount = transfer.received;
-    profile_hpc_count_event(&event);
+    profile_hpc_mpi_event(&event);
 }
 
 static struct transfer both_ways(uint64_t bytes)

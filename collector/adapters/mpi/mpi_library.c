@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collector/adapters/preloaded.h"
+#include "collector/adapters/api.h"
 #include "collector/base/portable.h"
 
 USE_VERSION(dladdr, OLDEST_GLIBC);
@@ -113,7 +113,7 @@ static bool choose_abi(const void *init)
 
 void mpi_recognise(const void *caller)
 {
-    const struct process *process = count_process();
+    const struct process *process = adapter_process();
     if (!process)
         return;
     const void *init = mpi_find("PMPI_Init", caller) ?: mpi_find("MPI_Init", caller);
@@ -123,7 +123,7 @@ void mpi_recognise(const void *caller)
                  "MPI calls were not counted: %s is neither Open MPI nor of the MPICH family, with "
                  "MPI 3 or later",
                  library_at(init).dli_fname);
-        profile_hpc_count_note(text);
+        profile_hpc_note(text);
         return;
     }
     int level = THREAD_MULTIPLE;

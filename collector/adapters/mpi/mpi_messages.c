@@ -49,9 +49,9 @@ static void trace_message(const struct mpi_call *call, enum mpi_event_kind kind,
     uint32_t sequence = entry ? entry->value[0].number++ : 0;
     release_lock();
     if (entry && call->counter)
-        profile_hpc_count_event(&(struct mpi_event){kind == EVENT_SEND ? call->start : call->end,
-                                                    message.bytes, kind, message.communicator,
-                                                    message.rank, message.tag, sequence});
+        profile_hpc_mpi_event(&(struct mpi_event){kind == EVENT_SEND ? call->start : call->end,
+                                                  message.bytes, kind, message.communicator,
+                                                  message.rank, message.tag, sequence});
 }
 
 static void count_send(const struct mpi_call *call, struct send send)
