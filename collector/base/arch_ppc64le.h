@@ -56,8 +56,8 @@ static inline uint64_t arch_signal_context(uint64_t sp)
 }
 
 /* A function may or may not have made its frame yet, or saved the link register. */
-static inline bool arch_guess_caller(struct safe_reader *memory, const uint64_t *registers, unsigned n,
-                                     struct guess *guess)
+static inline bool arch_guess_caller(struct safe_reader *memory, const uint64_t *registers,
+                                     unsigned n, struct guess *guess)
 {
     *guess = (struct guess){registers[REGISTER_LINK], registers[REGISTER_SP]};
     if (n & 1)

@@ -19,7 +19,7 @@ static struct hash_map_entry *place_for(const struct hash_map *map, uint64_t key
 static bool grow(struct hash_map *map)
 {
     struct hash_map larger = {.capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY,
-                         .count = map->count};
+                              .count = map->count};
     larger.entries = profile_hpc_pages_map(larger.capacity * sizeof *larger.entries);
     if (larger.entries) {
         for (uint32_t i = 0; i < map->capacity; i++)

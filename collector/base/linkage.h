@@ -22,3 +22,9 @@ static inline any_function *as_any_function(void *function)
     __asm__("" : "+r"(function)); /* hides its declared type from the compiler */
     return (any_function *)function;
 }
+
+/* The loader rounds the sum of all thread-local storage up to 64 bytes, and leaves the rest for the
+ * libraries that the program opens later. A library of ours that has `size` bytes says this once,
+ * so that just as much is left. */
+#define PAD_THREAD_LOCAL_STORAGE(size)                                                             \
+    __attribute__((used)) static __thread char tls_padding[64 - (size)] __attribute__((aligned(8)))

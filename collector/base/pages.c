@@ -46,7 +46,7 @@ bool pages_are_limited(void)
 
 bool pages_reserve(size_t size)
 {
-    if ((reserved += size) <= lowest_limit() / LIMIT_SHARE)
+    if (atomic_fetch_add(&reserved, size) + size <= lowest_limit() / LIMIT_SHARE)
         return true;
     reserved -= size;
     if (pages_on_refusal)

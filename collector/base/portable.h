@@ -15,9 +15,3 @@ USE_VERSION(pthread_key_create, OLDEST_GLIBC);
 USE_VERSION(pthread_setspecific, OLDEST_GLIBC);
 
 #pragma weak dlvsym
-
-/* The loader rounds the sum of all thread-local storage up to 64 bytes, and leaves the rest for the
- * libraries that the program opens later. A library of ours that has `size` bytes says this once,
- * so that just as much is left. */
-#define PAD_THREAD_LOCAL_STORAGE(size)                                                             \
-    __attribute__((used)) static __thread char tls_padding[64 - (size)] __attribute__((aligned(8)))

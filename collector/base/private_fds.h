@@ -21,5 +21,6 @@ void private_fds_call_if_threaded(void (*function)(void *), void *argument);
 /* Of the threads that run or are being created. lifecycle/thread_life.c keeps it. */
 extern atomic_uint live_thread_count;
 
-/* Whether the calling thread has a filter, so that we should do without every call that lifecycle/seccomp.h does not list. */
+/* Whether the calling thread has a filter, so that we should do without every call that
+ * lifecycle/seccomp.h does not list. */
 bool seccomp_is_active(void);

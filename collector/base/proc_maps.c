@@ -63,8 +63,8 @@ static void read_file(void *data)
     }
 }
 
-bool proc_maps_each(struct proc_maps_buffer *buffer, bool (*visit)(const struct proc_mapping *, void *),
-               void *data)
+bool proc_maps_each(struct proc_maps_buffer *buffer,
+                    bool (*visit)(const struct proc_mapping *, void *), void *data)
 {
     struct listing listing = {buffer, visit, data, false};
     private_fds_call_if_threaded(read_file, &listing);

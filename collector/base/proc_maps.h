@@ -16,5 +16,5 @@ struct proc_maps_buffer {
 };
 
 /* Visits them in order of address, until `visit` returns false. False if /proc cannot be read. */
-bool proc_maps_each(struct proc_maps_buffer *buffer, bool (*visit)(const struct proc_mapping *, void *),
-               void *data);
+bool proc_maps_each(struct proc_maps_buffer *buffer,
+                    bool (*visit)(const struct proc_mapping *, void *), void *data);

@@ -9,18 +9,18 @@
 #pragma weak profile_hpc_eintr_hold
 #pragma weak profile_hpc_eintr_release
 #pragma weak profile_hpc_eintr_mask
-#define HOLD_SIGNAL(function)                                                                       \
+#define HOLD_SIGNAL(function)                                                                      \
     (profile_hpc_eintr_hold && profile_hpc_eintr_hold(function, __builtin_dwarf_cfa()))
 
 /* `mask` names the argument that holds a signal mask for the wait, if there is one. */
-#define GUARD_UNDER(name, mask)                                                                   \
+#define GUARD_UNDER(name, mask)                                                                    \
     WRAPPER(long, name, ANY_PARAMETERS)                                                            \
     {                                                                                              \
-        if (!HOLD_SIGNAL(REAL(name)))                                                               \
+        if (!HOLD_SIGNAL(REAL(name)))                                                              \
             return CALL_WITH_ANY(REAL(name));                                                      \
         mask;                                                                                      \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
-        profile_hpc_eintr_release();                                                                    \
+        profile_hpc_eintr_release();                                                               \
         return result;                                                                             \
     }
 #define GUARD(name) GUARD_UNDER(name, (void)0)

@@ -13,7 +13,7 @@ struct request {
 };
 
 static void patch_table(const struct request *request, const struct dynamic_object *object,
-                         struct dynamic_relocations table, bool takes_unresolved)
+                        struct dynamic_relocations table, bool takes_unresolved)
 {
     for (const Elf64_Rela *at = table.first; at < table.first + table.count; at++) {
         const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(at->r_info)];

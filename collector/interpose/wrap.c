@@ -55,7 +55,7 @@ static void *find_next(const struct wrapped *wrapped)
     void *any = dlsym(RTLD_NEXT, wrapped->name);
     /* These have one interface. And a sanitizer may be starting, with its dl_iterate_phdr not
      * ready. */
-    if (wrapped->is_early || !dlvsym)
+    if (wrapped->is_early || !&dlvsym)
         return any;
     void *exact = dlvsym(RTLD_NEXT, wrapped->name, wrapped->version);
     struct dynamic_object of_any, of_exact;
@@ -113,7 +113,7 @@ static size_t symbol_of(const struct dynamic_object *self, size_t count, const v
 void wrapped_publish_all(void)
 {
     struct dynamic_object self, of_next = {0};
-    if (!dlvsym || !dynamic_find(wrapped_begin, &self) || !self.versions)
+    if (!&dlvsym || !dynamic_find(wrapped_begin, &self) || !self.versions)
         return;
     int saved_errno = errno;
     wrapped_find_all();
@@ -129,7 +129,7 @@ void wrapped_publish_all(void)
             continue;
         *version ^= HIDDEN_VERSION;
         patches[count++] = is_shown ? (struct got_patch){wrapped->name, wrapped->wrapper, next}
-                                       : (struct got_patch){wrapped->name, next, wrapped->wrapper};
+                                    : (struct got_patch){wrapped->name, next, wrapped->wrapper};
     }
     dynamic_store(&self, self.versions, versions, sizeof versions);
     /* What the loader resolved at the start must agree with what it would resolve now. */

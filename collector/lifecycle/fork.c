@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collector/base/linkage.h"
 #include "collector/base/lock.h"
 #include "collector/base/raw_signals.h"
 #include "collector/core/process.h"
@@ -13,15 +14,17 @@
 #include "collector/sampling/thread.h"
 #include "collector/unwind/rule_cache.h"
 
-/* What pthread_atfork calls. Unlike that, it can be a weak reference. */
-int register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
-                    void *library) __asm__("__register_atfork");
 #ifdef STATIC_COLLECTOR
+#define MAY_BE_ABSENT
 #define CAN_REGISTER true
 #else
-__typeof__(register_atfork) register_atfork __attribute__((weak));
-#define CAN_REGISTER (register_atfork != NULL)
+#define MAY_BE_ABSENT __attribute__((weak))
+#define CAN_REGISTER (&register_atfork != NULL)
 #endif
+
+/* What pthread_atfork calls. Unlike that, it can be a weak reference. */
+MAY_BE_ABSENT int register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+                                  void *library) __asm__("__register_atfork");
 
 #ifndef STATIC_COLLECTOR
 PAD_THREAD_LOCAL_STORAGE(sizeof fork_state + sizeof(struct thread *));
@@ -57,7 +60,8 @@ static void after_fork_in_child(void)
         signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
         uint64_t now = arena_now(&process.arena);
         *process.is_original = true;
-        if ((process.is_sampled = process_record_adopt(process.record->program, now)))
+        process.is_sampled = process_record_adopt(process.record->program, now);
+        if (process.is_sampled)
             thread_restart_after_fork(now);
         else if (current_thread)
             signal_stack_remove(&current_thread->signal_stack);

@@ -10,7 +10,7 @@
     {                                                                                              \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
         if (process.is_sampled)                                                                    \
-            sampling_signal_claim();                                                                       \
+            sampling_signal_claim();                                                               \
         return result;                                                                             \
     }
 MAY_START_A_THREAD(timer_create)

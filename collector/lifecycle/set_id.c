@@ -1,5 +1,5 @@
-/* setuid and its kin wait until every thread has taken signal 33, which is also the sampling signal.
- * So a thread that holds it back, in a guarded call, must be made to let it in. */
+/* setuid and its kin wait until every thread has taken signal 33, which is also the sampling
+ * signal. So a thread that holds it back, in a guarded call, must be made to let it in. */
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,10 +21,10 @@ static void unblock_other_threads(void)
     {                                                                                              \
         if (!all_threads || process.is_filtered || syscall(SYS_getpid) != process.pid)             \
             return CALL_WITH_ANY(REAL(name));                                                      \
-        process.threads_setting_ids++;                                                                     \
+        process.threads_setting_ids++;                                                             \
         unblock_other_threads();                                                                   \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
-        process.threads_setting_ids--;                                                                     \
+        process.threads_setting_ids--;                                                             \
         return result;                                                                             \
     }
 SETS_IDS(setuid)

@@ -29,7 +29,7 @@ WRAPPER(int, sigaction, (int number, const struct sigaction *action, struct siga
 #define SETS_HANDLER(name)                                                                         \
     WRAPPER(void *, name, (int number, void *handler))                                             \
     {                                                                                              \
-        void *led_to = program_stack_redirect(number, NULL);                                        \
+        void *led_to = program_stack_redirect(number, NULL);                                       \
         return handler_to_show(number, REAL(name)(number, handler), led_to);                       \
     }
 SETS_HANDLER(signal)

@@ -22,7 +22,7 @@ __attribute__((noinline)) static long wait_in(void *real, long number, long a, l
                                               long d, long e, long f)
 {
     return eintr_hold_system_call(as_any_function(real),
-                               (struct system_call){number, {a, b, c, d, e, f}});
+                                  (struct system_call){number, {a, b, c, d, e, f}});
 }
 
 /* The last call is a jump, since the child of a raw clone or vfork cannot return through us. */

@@ -77,7 +77,7 @@ bool blocking_call_mask_sampling(struct system_call *call, struct blocking_mask 
     if ((is_reference &&
          !safe_read(&memory, *argument, &room->reference, sizeof room->reference)) ||
         !safe_read(&memory, is_reference ? (long)room->reference.mask : *argument, &room->mask,
-                     sizeof room->mask))
+                   sizeof room->mask))
         return false;
     room->mask |= SAMPLING_MASK;
     room->reference.mask = &room->mask;

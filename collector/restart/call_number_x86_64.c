@@ -2,8 +2,8 @@
 
 #include "collector/restart/call_number_x86_64.h"
 
-#include "collector/restart/instruction_x86_64.h"
 #include "collector/base/safe_read.h"
+#include "collector/restart/instruction_x86_64.h"
 
 enum { WINDOW = 96, MAX_INSTRUCTIONS = 40, MAX_CALL_NUMBER = 1023, JUMP_RANGE = 256 };
 
@@ -52,7 +52,8 @@ static void read_sequence(struct safe_reader *memory, uint64_t end, struct seque
 
 /* A compiler may let two calls share one `syscall`: the other sets the register to its own number,
  * and jumps to somewhere after the instruction at `setter`, up to `last`. */
-static bool is_entered_by_a_jump(struct safe_reader *memory, uint64_t setter, uint64_t last, int target)
+static bool is_entered_by_a_jump(struct safe_reader *memory, uint64_t setter, uint64_t last,
+                                 int target)
 {
     enum { SIZE = 2 * JUMP_RANGE };
     uint8_t code[SIZE + X86_MAX_INSTRUCTION_SIZE] = {0};
@@ -93,7 +94,7 @@ static enum outcome take_load(struct trace *trace, const struct x86_instruction 
     if ((load->source != X86_RSP && load->source != X86_RBP) ||
         trace->changed >> load->source & 1 ||
         !safe_read(&trace->memory, trace->registers[load->source] + load->constant, &value,
-                     sizeof value))
+                   sizeof value))
         return LOST;
     trace->value = value;
     return FOUND;
@@ -145,8 +146,7 @@ static uint64_t find_caller(struct safe_reader *memory, uint64_t sp, uint64_t *t
         int32_t distance;
     } call;
     if (!safe_read_word(memory, sp, &return_address) ||
-        !safe_read(memory, return_address - sizeof call, &call, sizeof call) ||
-        call.opcode != 0xe8)
+        !safe_read(memory, return_address - sizeof call, &call, sizeof call) || call.opcode != 0xe8)
         return 0;
     *target = return_address + call.distance;
     return return_address - sizeof call;

@@ -22,7 +22,8 @@ enum restart_state {
 };
 
 /* Fills in the arguments and the result; and for a rewound call, the number. */
-enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call, long *result);
+enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call,
+                                   long *result);
 
 /* The result has overwritten one register. Finds the number or the argument that was there. */
 bool restart_identify(const ucontext_t *context, struct system_call *call);

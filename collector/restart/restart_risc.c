@@ -89,7 +89,8 @@ static bool find_first_argument(const ucontext_t *context, long *value)
 
 #endif
 
-enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call, long *result)
+enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call,
+                                   long *result)
 {
     if (!was_interrupted(context))
         return CALL_NONE;

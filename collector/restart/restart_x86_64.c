@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "collector/restart/call_number_x86_64.h"
 #include "collector/base/safe_read.h"
 #include "collector/core/process.h"
+#include "collector/restart/call_number_x86_64.h"
 #include "collector/restart/restart.h"
 
 enum { SYSCALL_INSTRUCTION = 0x050f, SYSCALL_SIZE = 2, RED_ZONE = 128, HANDLER_FRAMES = 1024 };
@@ -52,14 +52,16 @@ __asm__(".pushsection .text; .p2align 4; .type restart_trampoline, @function\n"
         ".popsection");
 
 /* The instruction leaves the address that follows it in rcx. */
-enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call, long *result)
+enum restart_state restart_inspect(const ucontext_t *context, struct system_call *call,
+                                   long *result)
 {
     const greg_t *registers = context->uc_mcontext.gregs;
     uint64_t pc = registers[REG_RIP], after = registers[REG_RCX];
     uint16_t instruction;
     if ((after != pc && after != pc + SYSCALL_SIZE) ||
         (pc >= (uint64_t)restart_trampoline && pc < (uint64_t)restart_trampoline_end) ||
-        !safe_read(&(struct safe_reader){0}, after - SYSCALL_SIZE, &instruction, sizeof instruction) ||
+        !safe_read(&(struct safe_reader){0}, after - SYSCALL_SIZE, &instruction,
+                   sizeof instruction) ||
         instruction != SYSCALL_INSTRUCTION)
         return CALL_NONE;
     for (int i = 0; i < 6; i++)

@@ -6,10 +6,10 @@
 
 /* What is known of one thread's stack. */
 struct thread_stack {
-    uint64_t base;     /* the stack pointer of the code that started the thread */
-    uint64_t readable; /* all from here up to `base` */
-    uint64_t floor;    /* an unreadable page beneath it, once one has been met */
-    uint64_t splice_sp;    /* if not 0, a walk ends at the frame that has this stack pointer */
+    uint64_t base;      /* the stack pointer of the code that started the thread */
+    uint64_t readable;  /* all from here up to `base` */
+    uint64_t floor;     /* an unreadable page beneath it, once one has been met */
+    uint64_t splice_sp; /* if not 0, a walk ends at the frame that has this stack pointer */
     bool is_main;
 };
 
