@@ -141,14 +141,14 @@ def two_workers(result: str, is_generated: bool) -> None:
 def each_worker(count: int) -> None:
     result, work = generated(1000), Path.cwd()
     shell(f"rm -f costs; {unfinish(result, True)}")
-    # The lead's last words are held back, since finish removes the parcels when it hears them.
+    # Worker 0's last line is held back, since finish removes the workers' files on reading it.
     command = wrap_worker(
         f'said=$(/usr/bin/time -a -o {work}/costs -f "$SLURM_PROCID %U %S %M" '
         f'{PREFIX}/{WORKER} "$@" 2>&1) || exit\n'
-        f'if [ $SLURM_PROCID = 0 ]; then cd "$2"; wc -c * >{work}/parcels; echo "$said" >&2; fi')
+        f'if [ $SLURM_PROCID = 0 ]; then cd "$2"; wc -c * >{work}/sizes; echo "$said" >&2; fi')
     with cluster(count):
         shell(f"{SLURM} salloc -N{count} {command} finish -j1 --reduce=step {result}")
-    sizes = [line.split() for line in Path("parcels").read_text().splitlines()]
+    sizes = [line.split() for line in Path("sizes").read_text().splitlines()]
     for worker, user, system, memory in sorted(
             map(str.split, Path("costs").read_text().splitlines()), key=lambda row: int(row[0])):
         sent = ", ".join(f"{name.split('-')[0]} {int(size) / 1e6:.1f}" for size, name in sizes

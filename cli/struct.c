@@ -73,8 +73,11 @@ static int run_struct(int argc, char **argv)
     }
 
     struct error error = {0};
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) structures =
-        is_result ? sampled_analyse(input, &error) : analyse_whole(input, &error);
+        is_result ? sampled_analyse(input, warnings, &error) : analyse_whole(input, &error);
+    for (guint i = 0; i < warnings->len; i++)
+        message_print("%s", (const char *)warnings->pdata[i]);
     if (!structures || (output && !structures_save((struct structure **)structures->pdata,
                                                    structures->len, output, &error)))
         return command_failed(&error);

@@ -57,6 +57,9 @@ bool export_write_folded(struct database *db, const struct export_options *optio
         if (values[frame]) {
             put_stack(db, &stacks, frame, names, scratch, &output);
             output_number(&output, values[frame]);
+            /* The product with the divisor may not fit in 64 bits. */
+            for (uint64_t rest = db->metrics[options->metric].divisor; rest >= 10; rest /= 10)
+                output_text(&output, "0");
             output_text(&output, "\n");
         }
     }

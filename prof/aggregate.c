@@ -15,12 +15,12 @@ uint64_t aggregate_start_epoch(const struct aggregate_plan *plan)
     return start;
 }
 
-/* Amounts by local slot, with a bit for each that has any. */
+/* Values by local number, with a bit set for each that is not 0. */
 struct local_sums {
     uint64_t *values, *bits;
 };
 
-/* A thread's work on one node. The slots that the node touches are given local numbers, a parent
+/* A thread's memory for one node. The slots that the node touches are given local numbers, a parent
  * before its children, so that the work on a stream stays in the cache. */
 struct aggregate_scratch {
     const struct aggregate_plan *plan;
@@ -107,7 +107,7 @@ static void local_sums_add(const struct local_sums *sums, uint32_t local, uint64
     sums->bits[local / 64] |= UINT64_C(1) << local % 64;
 }
 
-/* Takes out the highest entry of one word of bits. */
+/* Removes and returns the value with the highest local number among the 64 of one word of bits. */
 static uint64_t local_sums_take(const struct local_sums *sums, uint32_t word, uint32_t *local)
 {
     unsigned bit = 63 - __builtin_clzll(sums->bits[word]);
@@ -118,7 +118,8 @@ static uint64_t local_sums_take(const struct local_sums *sums, uint32_t word, ui
     return amount;
 }
 
-/* Children come up before their parents, so each amount is inclusive when it is taken. */
+/* Takes local numbers from high to low, so children come before their parents. Each value is added
+ * to its parent's, which is therefore inclusive when it is taken. */
 static void end_stream(struct aggregate_scratch *scratch)
 {
     const struct local_sums stream = scratch->sums[OVER_STREAMS], rank = scratch->sums[OVER_RANKS];
@@ -155,26 +156,28 @@ static bool has_changed(const struct input *input, struct error *error)
                      input->file);
 }
 
-/* False if the plan has no room for a value, which the first pass then has not seen. */
+/* False if a value has no slot, which means that the file has changed since pass 1. */
 static bool add_values(struct aggregate_scratch *scratch, const uint32_t *metric_of,
                        const uint32_t *context_of, uint64_t *totals)
 {
     const struct aggregate_plan *plan = scratch->plan;
     const struct value *values = (const struct value *)scratch->values.data;
     for (size_t v = 0, count = scratch->values.size / sizeof *values; v < count; v++) {
-        if (!values[v].amount)
-            continue;
         uint32_t metric = metric_of[values[v].metric], context = context_of[values[v].context];
-        uint32_t slot = plan->slots.metrics[metric].slot_of[context];
+        uint64_t value =
+            database_divide(values[v].amount, merge_metric(plan->merged, metric)->divisor);
+        if (!value)
+            continue;
+        uint32_t slot = slots_find(&plan->slots.metrics[metric], context);
         if (slot == NO_SLOT)
             return false;
         if (!scratch->local_of[slot])
             number_locally(scratch, slot);
-        local_sums_add(&scratch->sums[OVER_STREAMS], scratch->local_of[slot] - 1, values[v].amount);
-        totals[metric] += values[v].amount;
+        local_sums_add(&scratch->sums[OVER_STREAMS], scratch->local_of[slot] - 1, value);
+        totals[metric] += value;
         uint8_t part = plan->skeleton->mpi_part[context];
         if (part != OUTSIDE_MPI)
-            totals[part * plan->slots.metric_count + metric] += values[v].amount;
+            totals[part * plan->slots.metric_count + metric] += value;
     }
     return true;
 }

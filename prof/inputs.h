@@ -15,7 +15,7 @@ struct input {
     uint64_t size;
     int64_t written; /* seconds since the epoch */
 
-    /* The survey fills in the rest. */
+    /* merge_add_nodes fills in the rest. */
     uint64_t origin; /* on the clock that all nodes share */
     uint32_t first_rank, task_count;
 };

@@ -81,7 +81,7 @@ static json_t *describe_binding(const struct database *db)
     return binding;
 }
 
-/* The words of an ending are the name and the value of its field. */
+/* db_rank_ending gives "exit 0" or "signal 9", which become a field's name and value. */
 static json_t *describe_statuses(const struct database *db)
 {
     json_auto_t *groups = group_ranks(db, db_rank_ending);
@@ -239,7 +239,7 @@ static json_t *describe_warnings(const char *lines)
     return warnings;
 }
 
-/* That of the first rank's busiest process, which need not be the one that was launched. */
+/* The program of the first rank's busiest process, which need not be the one that was launched. */
 static char *program_name(const struct database *db)
 {
     if (db->stream_count && *db->streams[0].program)
@@ -319,6 +319,6 @@ struct database *manifest_write(const char *directory, bool running, struct erro
 bool manifest_is_current(const struct database *db)
 {
     g_autofree char *tag = database_tag(db);
-    return g_strcmp0(json_string_value(json_object_get(db->manifest, "inputs")), tag) == 0 &&
+    return g_str_equal(database_manifest_text(db, "inputs"), tag) &&
            !json_is_true(json_object_get(db->manifest, "running"));
 }

@@ -4,12 +4,6 @@
 
 #include "common/database/database_format.h"
 
-void database_put_text(struct buffer *out, const char *text)
-{
-    g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    buffer_put_string(out, valid ? valid : text);
-}
-
 static uint32_t rank_of(const struct node_tables *tables, uint32_t stream)
 {
     return tables->tasks[tables->processes[tables->streams[stream].process].task].rank;
@@ -106,7 +100,7 @@ uint64_t *rank_table_totals(const struct rank_table *table, uint32_t position)
     return table->totals + (size_t)position * DB_TOTALS * table->metric_count;
 }
 
-/* The reader refuses a span that reaches the end of time, as a damaged node's may. */
+/* The reader refuses a span whose end overflows, which a damaged node file could cause. */
 static void put_span(struct buffer *record, uint64_t origin, uint64_t start, uint64_t end)
 {
     buffer_put_varint(record, MIN(origin + start, INT64_MAX));

@@ -21,12 +21,10 @@ void rank_table_init(struct rank_table *table, const struct node_tables *tables,
                      uint32_t metric_count);
 void rank_table_clear(struct rank_table *table);
 
-/* Of the stream at a place in `streams`: DB_TOTALS rows, each by the database's metric. */
+/* The totals of the stream at a position in `streams`: DB_TOTALS rows, each by the database's
+ * metric. */
 uint64_t *rank_table_totals(const struct rank_table *table, uint32_t position);
 
 /* The payload of a DB_NODE block. `metric_of` has the database's metric for each of the node's. */
 void rank_table_encode(struct buffer *out, const struct rank_table *table,
                        const struct input *input, uint64_t start_epoch, const uint32_t *metric_of);
-
-/* Writes a string as valid UTF-8. */
-void database_put_text(struct buffer *out, const char *text);

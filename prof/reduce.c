@@ -6,9 +6,9 @@
 #include "prof/sources.h"
 #include "prof/store.h"
 
-/* The workers' files. */
-#define FRAMES "frames"
-#define NODES "nodes"
+/* The names of the files that workers exchange. */
+#define FRAMES "frames%u" /* by round of pass 1 */
+#define NODES "nodes%u"
 #define SKELETON "outline"
 #define STATISTICS "statistics"
 #define MAPS "maps"
@@ -17,11 +17,12 @@ struct worker {
     const struct reduction *reduction;
     const struct worker_group *workers;
     struct aggregate_plan plan;
+    unsigned round; /* of pass 1, which is repeated if a metric overflows */
     struct statistics statistics;
-    struct unified_cct unified; /* the others have only the outline */
+    struct unified_cct unified; /* all but worker 0 have only its skeleton */
     struct block_writer *writer;
 
-    /* The lead's alone. */
+    /* Only on worker 0. */
     struct sampled_code sampled;
     struct input_node first;
     struct readers readers;
@@ -54,26 +55,42 @@ static bool send_merged(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
     const struct merged_cct *merged = worker->plan.merged;
-    g_autofree char *path = workers_file_path(worker->workers, FRAMES, from);
-    struct extent nodes = {merged->nodes->data, merged->nodes->len * sizeof(struct input)};
+    g_autofree char *frames_name = g_strdup_printf(FRAMES, worker->round);
+    g_autofree char *nodes_name = g_strdup_printf(NODES, worker->round);
+    g_autofree char *path = workers_file_path(worker->workers, frames_name, from);
+    g_autofree uint64_t *divisors = g_new(uint64_t, merged->metrics->len + 1);
+    for (uint32_t m = 0; m < merged->metrics->len; m++)
+        divisors[m] = merge_metric(merged, m)->divisor;
+    const struct extent extents[] = {
+        {merged->nodes->data, merged->nodes->len * sizeof(struct input)},
+        {divisors, merged->metrics->len * sizeof *divisors}};
     return merge_save(merged, path, error) &&
-           workers_write_arrays(worker->workers, NODES, from, &nodes, 1, error);
+           workers_write_arrays(worker->workers, nodes_name, from, extents, G_N_ELEMENTS(extents),
+                                error);
 }
 
 static bool join_merged(void *state, uint32_t from, struct error *error)
 {
     const struct worker *worker = state;
     struct merged_cct *merged = worker->plan.merged;
-    g_autofree char *path = workers_await_file(worker->workers, FRAMES, from);
+    g_autofree char *frames_name = g_strdup_printf(FRAMES, worker->round);
+    g_autofree char *nodes_name = g_strdup_printf(NODES, worker->round);
+    g_autofree char *path = workers_await_file(worker->workers, frames_name, from);
     AUTO_BUFFER nodes = {0};
+    AUTO_BUFFER divisors = {0};
+    struct buffer *const buffers[] = {&nodes, &divisors};
     if (!merge_join(merged, path, error) ||
-        !workers_read_arrays(worker->workers, NODES, from, (struct buffer *[]){&nodes}, 1, error))
+        !workers_read_arrays(worker->workers, nodes_name, from, buffers, G_N_ELEMENTS(buffers),
+                             error))
         return false;
     g_array_append_vals(merged->nodes, nodes.data, nodes.size / sizeof(struct input));
+    /* Worker 0's tree is read into an empty one, so its metrics keep their indexes. */
+    for (uint32_t m = 0; from == 0 && m < divisors.size / sizeof(uint64_t); m++)
+        merge_metric(merged, m)->divisor = ((const uint64_t *)divisors.data)[m];
     return true;
 }
 
-static bool merge_all(struct worker *worker, struct error *error)
+static bool merge_and_gather(struct worker *worker, struct error *error)
 {
     const struct worker_group *workers = worker->workers;
     const GArray *inputs = worker->reduction->inputs;
@@ -84,7 +101,7 @@ static bool merge_all(struct worker *worker, struct error *error)
            workers_gather(workers, send_merged, join_merged, worker, error);
 }
 
-/* A database is worth more than one that is made from what is left of its node files. */
+/* Refuses to replace a database that has a node whose file can no longer be read. */
 static bool loses_no_node(const struct merged_cct *merged, const char *directory,
                           struct error *error)
 {
@@ -99,7 +116,7 @@ static bool loses_no_node(const struct merged_cct *merged, const char *directory
                               directory, lost);
 }
 
-/* Puts the whole run's survey in its final order. */
+/* Puts the nodes and the metrics in their final order. Only on worker 0. */
 static bool order_merged(struct worker *worker, struct error *error)
 {
     struct merged_cct *merged = worker->plan.merged;
@@ -107,11 +124,37 @@ static bool order_merged(struct worker *worker, struct error *error)
     if (!loses_no_node(merged, directory, error) || !merge_check(merged, error))
         return false;
     merge_sort_nodes(merged);
+    input_node_clear(&worker->first);
     if (!input_node_open(&worker->first, directory,
                          g_array_index(merged->nodes, struct input, 0).file, error))
         return false;
     merge_sort_metrics(merged, worker->first.tables->info.spec);
     return true;
+}
+
+/* Worker 0 does not wait for the others to read its tree: it goes on to make_tree meanwhile. */
+static bool broadcast_merged(struct worker *worker, struct error *error)
+{
+    const struct worker_group *workers = worker->workers;
+    if (workers->index == 0)
+        return order_merged(worker, error) &&
+               (workers->count == 1 || (send_merged(worker, 0, error) && workers->barrier(error)));
+    merge_free(worker->plan.merged);
+    worker->plan.merged = merge_new();
+    return workers->barrier(error) && join_merged(worker, 0, error);
+}
+
+/* Pass 1. After each round every worker has the same tree, so all agree on whether to repeat it. */
+static bool merge_all(struct worker *worker, struct error *error)
+{
+    for (;; worker->round++) {
+        if (!merge_and_gather(worker, error) || !broadcast_merged(worker, error))
+            return false;
+        if (!merge_overflowed(worker->plan.merged))
+            return true;
+        if (!merge_rescale(worker->plan.merged, error))
+            return false;
+    }
 }
 
 static bool make_tree(struct worker *worker, struct error *error)
@@ -128,7 +171,7 @@ static bool make_tree(struct worker *worker, struct error *error)
     readers_intersect(&worker->readers, &worker->sampled.readers);
     bool copied = sources_copy(directory, &worker->unified, merged, &settings,
                                aggregate_start_epoch(&worker->plan), &worker->readers, error);
-    /* The directory and the node files were made before anyone knew what would be sampled. */
+    /* Only now is it known which binaries and sources the result reveals, and who may read them. */
     result_restrict(directory, &worker->readers);
     return copied;
 }
@@ -158,29 +201,17 @@ static bool receive_skeleton(struct worker *worker, struct error *error)
     return ok;
 }
 
-/* The survey goes out first, so that the others read it while the lead makes the tree. */
-static bool lead_to_tree(struct worker *worker, struct error *error)
+/* Worker 0 makes the unified tree, and sends the others what pass 2 needs of it. */
+static bool unify_all(struct worker *worker, struct error *error)
 {
     const struct worker_group *workers = worker->workers;
-    bool alone = workers->count == 1;
-    return order_merged(worker, error) &&
-           (alone || (send_merged(worker, 0, error) && workers->barrier(error))) &&
-           make_tree(worker, error) &&
-           (alone || (send_skeleton(worker, error) && workers->barrier(error)));
-}
-
-static bool follow_to_tree(struct worker *worker, struct error *error)
-{
-    merge_free(worker->plan.merged);
-    worker->plan.merged = merge_new();
-    return worker->workers->barrier(error) && join_merged(worker, 0, error) &&
-           worker->workers->barrier(error) && receive_skeleton(worker, error);
-}
-
-static bool agree_on_tree(struct worker *worker, struct error *error)
-{
-    return (worker->workers->index == 0 ? lead_to_tree : follow_to_tree)(worker, error) &&
-           slots_init(&worker->plan.slots, worker->plan.merged, worker->plan.skeleton, error);
+    bool ok;
+    if (workers->index == 0)
+        ok = make_tree(worker, error) &&
+             (workers->count == 1 || (send_skeleton(worker, error) && workers->barrier(error)));
+    else
+        ok = workers->barrier(error) && receive_skeleton(worker, error);
+    return ok && slots_init(&worker->plan.slots, worker->plan.merged, worker->plan.skeleton, error);
 }
 
 static bool send_statistics(void *state, uint32_t from, struct error *error)
@@ -203,8 +234,9 @@ static bool join_statistics(void *state, uint32_t from, struct error *error)
     return true;
 }
 
-/* The lead stores the tree first, which gives the others the head start that they need to send
- * their statistics. Its maps go straight into the database, and theirs follow them there. */
+/* Worker 0 stores the tree before its share of pass 2, so that the others' statistics are ready
+ * when it needs them. It writes its context maps straight into the database. The others write
+ * theirs to files, which end_database appends. */
 static bool begin_output(struct worker *worker, struct error *error)
 {
     const struct worker_group *workers = worker->workers;
@@ -254,7 +286,7 @@ bool prof_reduce(const struct reduction *reduction, struct error *error)
                  .merged = merge_new(),
                  .skeleton = &worker.unified.skeleton},
     };
-    return merge_all(&worker, error) && agree_on_tree(&worker, error) &&
-           begin_output(&worker, error) && aggregate_all(&worker, error) &&
+    return merge_all(&worker, error) && unify_all(&worker, error) && begin_output(&worker, error) &&
+           aggregate_all(&worker, error) &&
            (reduction->workers.index != 0 || end_database(&worker, error));
 }

@@ -1,7 +1,8 @@
 /* The reduction: from the node files to database.phpc, structure.phpc and sources.phpc.
  *
- * Every worker of a crew runs it, each on its threads. The files do not depend on the number of
- * either. */
+ * Its steps are merge.h (pass 1), sampled.h and unify.h, aggregate.h (pass 2) and store.h. Every
+ * worker of a group calls prof_reduce, and uses OpenMP's threads in it. The files do not depend on
+ * the number of workers or threads. */
 #pragma once
 
 #include "common/settings/settings.h"

@@ -1,18 +1,18 @@
-/* How an amount spreads over a sequence of ranks or streams. It is kept in whole numbers, so that
- * tallies of consecutive parts join to exactly the tally of the whole. */
+/* The minimum, maximum and sum of squares of a sequence of values, one for each rank or stream. All
+ * are integers, so joining the statistics of consecutive parts gives exactly those of the whole. */
 #pragma once
 
 #include <stdint.h>
 
-/* Starts as {0}. A position that was passed over counts as 0. */
+/* Starts as {0}. A position that was skipped has the value 0. */
 struct running_stats {
     unsigned __int128 squares;
     uint64_t minimum, maximum;
     uint32_t at_minimum, at_maximum;
-    uint32_t next; /* the position after the last one that had any */
+    uint32_t next; /* the position after the last value that was added */
 };
 
-/* Counts the positions from `next` up to `end`. */
+/* Accounts for zeros at the positions from `next` up to `end`. */
 static inline void running_stats_skip_to(struct running_stats *stats, uint32_t end)
 {
     if (stats->next < end && stats->minimum) {

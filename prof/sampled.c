@@ -4,7 +4,6 @@
 
 #include "common/containers/sorted.h"
 #include "common/database/database_format.h"
-#include "common/util/message.h"
 #include "common/util/progress.h"
 
 char *sampled_binary_copy_path(const char *directory, const char *id)
@@ -45,19 +44,17 @@ static void sites_clear(struct sampled_addresses *sites)
 static void number_sites(struct sampled_addresses *sites, const struct merged_cct *merged)
 {
     g_autofree bool *live = merge_live_frames(merged);
-    struct frame_tree distinct;
-    frame_tree_init(&distinct);
+    g_auto(InternTable) distinct = frames_new();
     for (uint32_t f = 1; f < merged->frames.count; f++) {
-        struct node_context frame = merged->frames.contexts[f];
+        struct node_context frame = *frames_at(&merged->frames, f);
         frame.parent = ROOT_CONTEXT;
         if (live[f] && frame.module != NAMED_MODULE)
-            sites->of_frame[f] = frame_tree_add(&distinct, frame);
+            sites->of_frame[f] = frames_add(&distinct, frame);
     }
     for (uint32_t s = 1; s < distinct.count; s++)
-        g_array_append_vals(sites->modules[distinct.contexts[s].module].sites,
-                            &(struct sampled_address){distinct.contexts[s].address, s}, 1);
+        g_array_append_vals(sites->modules[frames_at(&distinct, s)->module].sites,
+                            &(struct sampled_address){frames_at(&distinct, s)->address, s}, 1);
     sites->count = distinct.count;
-    frame_tree_clear(&distinct);
 }
 
 static struct sampled_addresses gather_sites(const struct merged_cct *merged)
@@ -80,7 +77,7 @@ static struct sampled_addresses gather_sites(const struct merged_cct *merged)
     return sites;
 }
 
-/* In order of address, the searches stay in the cache. */
+/* Calls structure_find in order of address, so that its binary searches stay in the cache. */
 static void find_scopes(struct sampled_code *sampled, struct sampled_addresses *sites,
                         uint32_t frame_count)
 {
@@ -155,7 +152,7 @@ static void analyse(struct sampled_code *sampled, const struct merged_cct *merge
     for (uint32_t w = 0; w < wanted->len; w++) {
         struct structure **chosen = &sampled->of_module[g_array_index(wanted, uint32_t, w)];
         g_ptr_array_add(sampled->analysed, requests[w].structure);
-        /* What was found while the binary was there is better than what is found without it. */
+        /* If the binary is gone now, keep the structure that was saved while it was there. */
         if (!*chosen || !structure_warning(requests[w].structure))
             *chosen = requests[w].structure;
     }
@@ -249,7 +246,7 @@ void sampled_clear(struct sampled_code *sampled)
     g_clear_pointer(&sampled->analysed, g_ptr_array_unref);
 }
 
-GPtrArray *sampled_analyse(const char *directory, struct error *error)
+GPtrArray *sampled_analyse(const char *directory, GPtrArray *warnings, struct error *error)
 {
     g_autoptr(GArray) inputs = inputs_list(directory, error);
     g_autoptr(MergedCct) merged = merge_new();
@@ -260,7 +257,7 @@ GPtrArray *sampled_analyse(const char *directory, struct error *error)
         !sampled_find(&sampled, merged, directory, NULL, true, error))
         return NULL;
     for (uint32_t w = 0; w < merged->warnings->len; w++)
-        message_print("%s", (const char *)merged->warnings->pdata[w]);
+        g_ptr_array_add(warnings, g_strdup(merged->warnings->pdata[w]));
     g_autofree char *path = g_build_filename(directory, RESULT_STRUCTURE, NULL);
     GPtrArray *saved = load_saved(path);
     struct readers readers = result_readers(directory);

@@ -5,8 +5,8 @@
 /* The size budget of the rows, for all metrics together. */
 enum { ROW_CELLS = 4 << 20, MIN_ROWS = 32 };
 
-/* The lowest threshold that leaves at most `most` slots above it: the sum that comes next after
- * that many greater ones. It is found a byte at a time, from the top. */
+/* The lowest threshold that leaves at most `max_rows` slots above it, which is the (max_rows + 1)th
+ * largest sum. A radix selection finds it a byte at a time, from the top. */
 static uint64_t row_threshold(const struct stat_slot *slots, uint32_t count, uint32_t max_rows)
 {
     uint64_t threshold = 0;
@@ -22,6 +22,16 @@ static uint64_t row_threshold(const struct stat_slot *slots, uint32_t count, uin
     return threshold;
 }
 
+static void make_sparse(struct metric_slots *metric, uint32_t context_count, uint32_t used)
+{
+    g_autofree uint32_t *dense = metric->slot_of;
+    metric->is_sparse = true;
+    metric->slot_of = g_new(uint32_t, used + 1);
+    for (uint64_t c = 0; c < context_count; c++)
+        if (dense[c] != NO_SLOT)
+            metric->slot_of[intern_add(&metric->contexts, &c, sizeof c)] = dense[c];
+}
+
 static void add_slots(struct slots *slots, struct metric_slots *metric,
                       const struct tree_skeleton *skeleton, const uint64_t *inclusive)
 {
@@ -30,14 +40,18 @@ static void add_slots(struct slots *slots, struct metric_slots *metric,
     metric->slot_count =
         database_number_slots(slot_of, inclusive, skeleton->parent, skeleton->context_count, 0);
     slots->slots = g_renew(struct stat_slot, slots->slots, slots->count + metric->slot_count + 1);
+    uint32_t used = 0;
     for (uint32_t c = 0; c < skeleton->context_count; c++) {
         if (slot_of[c] == NO_SLOT)
             continue;
+        used++;
         slot_of[c] += metric->first_slot;
         if (slot_of[c] == slots->count)
             slots->slots[slots->count++] = (struct stat_slot){
                 .sum = inclusive[c], .parent = c ? slot_of[skeleton->parent[c]] : NO_SLOT};
     }
+    if (sums_are_sparse(used, skeleton->context_count))
+        make_sparse(metric, skeleton->context_count, used);
 }
 
 static void add_rows(struct slots *slots, struct metric_slots *metric, uint32_t max_rows)
@@ -65,11 +79,7 @@ bool slots_init(struct slots *slots, const struct merged_cct *merged,
     slots->metrics = g_new0(struct metric_slots, slots->metric_count);
     for (uint32_t m = 0; m < slots->metric_count; m++) {
         g_autofree uint64_t *inclusive = unify_self_values(skeleton, merged, m);
-        if (!database_accumulate(inclusive, skeleton->parent, skeleton->context_count) ||
-            inclusive[ROOT_CONTEXT] == UINT64_MAX)
-            return error_set(error, EOVERFLOW,
-                             "the sum of %s over all threads does not fit in 64 bits",
-                             g_array_index(merged->metrics, struct metric, m).name);
+        database_accumulate(inclusive, skeleton->parent, skeleton->context_count);
         add_slots(slots, &slots->metrics[m], skeleton, inclusive);
         add_rows(slots, &slots->metrics[m],
                  MAX(MIN_ROWS, ROW_CELLS / slots->metric_count / rank_count));
@@ -79,8 +89,10 @@ bool slots_init(struct slots *slots, const struct merged_cct *merged,
 
 void slots_clear(struct slots *slots)
 {
-    for (uint32_t m = 0; m < slots->metric_count; m++)
+    for (uint32_t m = 0; m < slots->metric_count; m++) {
         g_free(slots->metrics[m].slot_of);
+        intern_clear(&slots->metrics[m].contexts);
+    }
     g_free(slots->metrics);
     g_free(slots->slots);
 }

@@ -32,7 +32,8 @@ static bool has_source_name(const char *path)
     return dot != base + 1 && g_strv_contains(endings, ending);
 }
 
-/* Judges the file that a link leads to, since a binary's debug information can name anything. */
+/* Checks the file that a symbolic link leads to, since a binary's debug information can name
+ * anything. */
 static bool read_source(const char *path, struct buffer *text, time_t *changed,
                         struct readers *readers)
 {
@@ -63,7 +64,7 @@ struct source_copier {
     time_t start;
 };
 
-/* A system header is as new as its package, which says nothing of a change. */
+/* System headers are exempt: their time is that of the package's installation. */
 static bool is_newer(const struct source_copier *copier, const char *path, time_t changed,
                      const char *binary)
 {
@@ -116,7 +117,8 @@ static void warn_of_newer(struct merged_cct *merged, const char *first, uint32_t
                    first, count - 1);
 }
 
-/* Who may read the copies is known only after the last, so they wait in `blocks`. */
+/* The file's permissions depend on all the sources in it, so the blocks are kept in memory first.
+ */
 static void encode_sources(GPtrArray *blocks, const struct source_copier *copier,
                            const struct unified_cct *unified, struct merged_cct *merged,
                            struct readers *readers)

@@ -39,7 +39,8 @@ void statistics_join(struct statistics *statistics, const struct statistics *nex
     append(&statistics->node_blocks, next->node_blocks.data, next->node_blocks.size);
 }
 
-/* Most contexts of a large tree have a single amount, and so these differences are 0. */
+/* Most contexts of a large tree have a value on one stream only. `next` and `squares` are stored as
+ * differences that are 0 in that case. */
 static void put_running_stats(struct buffer *out, const struct running_stats *stats)
 {
     unsigned __int128 others = stats->squares - (unsigned __int128)stats->maximum * stats->maximum;

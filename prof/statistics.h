@@ -1,5 +1,5 @@
-/* What the second pass learns of a run of consecutive nodes. Those of two runs that follow each
- * other join to exactly those of the whole. */
+/* The output of pass 2 for a run of consecutive nodes. Joining that of two adjacent runs gives
+ * exactly that of both together. */
 #pragma once
 
 #include "common/database/database.h"
@@ -16,7 +16,8 @@ struct statistics {
 void statistics_init(struct statistics *statistics, uint32_t slot_count);
 void statistics_clear(struct statistics *statistics);
 
-/* Appends the statistics of the next nodes. `slot_of` has the slot of each of their tallies. */
+/* Appends the statistics of the next nodes. `next` has `count` slots of its own, and `slot_of`
+ * maps them to those of `statistics`. */
 void statistics_join(struct statistics *statistics, const struct statistics *next,
                      const uint32_t *slot_of, uint32_t count);
 

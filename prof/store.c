@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/files/blocks.h"
-#include "prof/rank_table.h"
 
 static const char *first_command(const struct node_tables *tables)
 {
@@ -45,15 +44,18 @@ static void store_tables(struct block_writer *writer, const struct aggregate_pla
     AUTO_BUFFER record = {0};
     buffer_put_varint(&out, plan->slots.metric_count);
     for (uint32_t m = 0; m < plan->slots.metric_count; m++) {
-        const struct metric *metric = &g_array_index(plan->merged->metrics, struct metric, m);
+        const struct metric *metric = &merge_metric(plan->merged, m)->metric;
+        uint64_t divisor = merge_metric(plan->merged, m)->divisor;
         database_put_text(&record, metric->name);
         database_put_text(&record, metric->asked_for);
         buffer_put_varint(&record, metric->unit);
         buffer_put_varint(&record, metric->period);
         buffer_put_varint(&record, metric->frequency);
-        buffer_put_double(&record, metric->scale);
+        buffer_put_double(&record,
+                          divisor == 1 ? metric->scale : (metric->scale ?: 1) * (double)divisor);
         buffer_put_varint(&record, plan->slots.metrics[m].row_threshold);
         buffer_put_varint(&record, metric->flags);
+        buffer_put_varint(&record, divisor == 1 ? 0 : divisor);
         buffer_put_record(&out, &record);
     }
     block_writer_put(writer, DB_METRICS, 0, &out);
@@ -134,14 +136,15 @@ void store_tree(struct block_writer *writer, const struct aggregate_plan *plan,
     }
 }
 
-/* Of one metric. */
+/* What encode_spreads needs of one metric. */
 struct metric_spreads {
     const struct stat_slot *slots;
     const struct running_stats *slot_stats;
     uint32_t population;
 };
 
-/* Subtracts in whole numbers, since nearly equal amounts are the usual case. */
+/* The standard deviation. It subtracts in integers: values are usually nearly equal, and doubles
+ * would cancel to noise. */
 static float deviation(const struct running_stats *stats, uint64_t sum, uint32_t population)
 {
     unsigned __int128 square = (unsigned __int128)sum * sum;
@@ -176,7 +179,7 @@ static void encode_spreads(struct buffer *out, const void *data, size_t first, s
     }
 }
 
-/* Of one metric. */
+/* What encode_rows needs of one metric. */
 struct rank_rows {
     const uint64_t *cells;
     uint32_t rank_count, stride;

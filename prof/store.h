@@ -1,4 +1,4 @@
-/* Writes the blocks of database.phpc that speak of the whole run. */
+/* Writes the blocks of database.phpc that describe the whole run. */
 #pragma once
 
 #include "prof/aggregate.h"

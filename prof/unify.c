@@ -4,7 +4,8 @@
 
 #include "common/database/activity.h"
 
-/* A scope of a binary's structure, small enough that a chain of them is in the cache. */
+/* What expand_scope needs of a structure's scope. It is small, so that the walk up to the function
+ * stays in the cache. */
 struct scope_link {
     uint32_t parent;
     uint32_t scope; /* the unified one; 0 until it is used */
@@ -14,14 +15,15 @@ struct unifier {
     struct unified_cct *unified;
     const struct merged_cct *merged;
     const struct sampled_code *sampled;
-    struct frame_tree tree; /* a context's address is its scope */
+    struct intern_table tree; /* of frames.h; `address` holds the index of a scope */
     GHashTable *scopes, *files;
-    uint32_t *module_of;       /* for each module of the survey; 0 until it is used */
+    uint32_t *module_of;       /* for each module of the merged tree; 0 until it is used */
     struct scope_link **links; /* for each module and scope of its structure */
     GArray *chain;
 };
 
-/* The scope's own index is left out of its identity: a function is its own `function`. */
+/* A loop or line is identified by its function too. A function's `function` is its own index, which
+ * is unknown until it is interned, so 0 stands in for it. */
 static uint32_t owner(const struct db_scope *entry)
 {
     bool owned = entry->scope.kind == SCOPE_LOOP || entry->scope.kind == SCOPE_LINE;
@@ -34,7 +36,7 @@ static unsigned hash_scope(const void *key)
     uint64_t hash = g_str_hash(entry->scope.name);
     const uint64_t parts[] = {entry->scope.line, entry->scope.address, entry->file, owner(entry)};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        hash = (hash ^ parts[i]) * 0x9e3779b97f4a7c15;
+        hash = hash_combine(hash, parts[i]);
     return hash >> 32;
 }
 
@@ -76,7 +78,7 @@ static uint32_t intern_scope(struct unifier *unifier, const struct scope *scope,
                              uint32_t around)
 {
     GPtrArray *scopes = unifier->unified->scopes;
-    const struct db_scope *outer = scopes->pdata[unifier->tree.contexts[around].address];
+    const struct db_scope *outer = scopes->pdata[frames_at(&unifier->tree, around)->address];
     struct db_scope entry = {.scope = *scope,
                              .module = intern_module(unifier, module),
                              .function = outer->function,
@@ -107,8 +109,7 @@ static uint32_t intern_analysed(struct unifier *unifier, const struct scope *sco
 
 static uint32_t descend(struct unifier *unifier, uint32_t context, uint32_t scope)
 {
-    return frame_tree_add(&unifier->tree,
-                          (struct node_context){.parent = context, .address = scope});
+    return frames_add(&unifier->tree, (struct node_context){.parent = context, .address = scope});
 }
 
 static uint32_t expand_name(struct unifier *unifier, uint32_t context, uint64_t number)
@@ -164,28 +165,28 @@ static uint32_t expand_scope(struct unifier *unifier, uint32_t context, uint32_t
     return context;
 }
 
-/* Children keep the order of their arrival. */
-static void number_in_preorder(struct unified_cct *unified, const struct frame_tree *tree,
+/* Children keep their order of insertion. */
+static void number_in_preorder(struct unified_cct *unified, const struct intern_table *tree,
                                uint32_t frame_count)
 {
     g_autofree uint32_t *size = g_new0(uint32_t, tree->count);
     for (uint32_t c = tree->count - 1; c > ROOT_CONTEXT; c--)
-        size[tree->contexts[c].parent] += ++size[c];
+        size[frames_at(tree, c)->parent] += ++size[c];
 
     struct tree_skeleton *skeleton = &unified->skeleton;
     skeleton->context_count = tree->count;
     skeleton->parent = g_new0(uint32_t, tree->count);
     unified->scope_of = g_new0(uint32_t, tree->count);
     g_autofree uint32_t *number = g_new0(uint32_t, tree->count);
-    uint32_t *next_child = size; /* a context's size is used up by then */
+    uint32_t *next_child = size; /* size[c] is read before next_child[c] is written */
     next_child[ROOT_CONTEXT] = 1;
     for (uint32_t c = 1; c < tree->count; c++) {
-        uint32_t parent = tree->contexts[c].parent;
+        uint32_t parent = frames_at(tree, c)->parent;
         number[c] = next_child[parent];
         next_child[parent] += size[c];
         next_child[c] = number[c] + 1;
         skeleton->parent[number[c]] = number[parent];
-        unified->scope_of[number[c]] = tree->contexts[c].address;
+        unified->scope_of[number[c]] = frames_at(tree, c)->address;
     }
     for (uint32_t f = 0; f < frame_count; f++)
         skeleton->context_of[f] = number[skeleton->context_of[f]];
@@ -238,13 +239,13 @@ void unify_cct(struct unified_cct *unified, const struct merged_cct *merged,
                               .module_of = module_of,
                               .links = (struct scope_link **)links->pdata,
                               .chain = chain};
-    frame_tree_init(&unifier.tree);
+    unifier.tree = frames_new();
     start_tables(&unifier);
 
     g_autofree bool *live = merge_live_frames(merged);
     uint32_t *context_of = unified->skeleton.context_of = g_new0(uint32_t, merged->frames.count);
     for (uint32_t f = 1; f < merged->frames.count; f++) {
-        const struct node_context *frame = &merged->frames.contexts[f];
+        const struct node_context *frame = frames_at(&merged->frames, f);
         uint32_t caller = context_of[frame->parent];
         if (!live[f])
             context_of[f] = caller;
@@ -253,9 +254,9 @@ void unify_cct(struct unified_cct *unified, const struct merged_cct *merged,
         else
             context_of[f] = expand_scope(&unifier, caller, frame->module, sampled->scope_of[f]);
     }
-    g_clear_pointer(&unifier.tree.table, g_free);
+    g_clear_pointer(&unifier.tree.buckets, g_free); /* lowers the peak of memory */
     number_in_preorder(unified, &unifier.tree, merged->frames.count);
-    frame_tree_clear(&unifier.tree);
+    intern_clear(&unifier.tree);
     find_mpi(unified);
 }
 
@@ -263,9 +264,9 @@ uint64_t *unify_self_values(const struct tree_skeleton *skeleton, const struct m
                             uint32_t metric)
 {
     uint64_t *self = g_new0(uint64_t, skeleton->context_count);
-    const GArray *sums = merged->sums->pdata[metric];
-    for (uint32_t f = 0; f < sums->len; f++)
-        add_saturating(&self[skeleton->context_of[f]], g_array_index(sums, uint64_t, f));
+    const struct context_sums *sums = &merge_metric(merged, metric)->sums;
+    for (uint32_t i = 0, length = sums_length(sums); i < length; i++)
+        self[skeleton->context_of[sums_context(sums, i)]] += sums->values[i];
     return self;
 }
 

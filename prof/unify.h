@@ -1,18 +1,19 @@
-/* Expands a survey's frames into one tree of scopes, numbered in preorder. */
+/* Expands the merged tree's frames into functions, inlined calls, loops and lines. The result is
+ * the database's tree, numbered in preorder. */
 #pragma once
 
 #include "common/database/database.h"
 #include "prof/sampled.h"
 
-/* What the second pass needs of the tree. */
+/* What pass 2 needs of the tree: its shape, without names. */
 struct tree_skeleton {
     uint32_t context_count;
     uint32_t *parent;
     uint8_t *mpi_part;    /* enum mpi_part */
-    uint32_t *context_of; /* for each of the survey's frames */
+    uint32_t *context_of; /* for each of the merged tree's frames */
 };
 
-/* Its strings belong to the survey and the structures. */
+/* Its strings belong to the merged tree and the structures. */
 struct unified_cct {
     struct tree_skeleton skeleton;
     uint32_t *scope_of;

@@ -1,13 +1,14 @@
-/* The nearest context of some sort on the way up to the root. A tree may have any depth, so each
- * climb leaves its result along its way, and all of them together pass a context once. */
+/* Finds the nearest ancestor of a context that passes a test. A tree may have any depth, so each
+ * search caches its result at the contexts that it passed. All searches together take linear time.
+ */
 #pragma once
 
 #include "common/database/database.h"
 
 typedef bool ancestor_test(const void *data, uint32_t context);
 
-/* `context` itself if it is a goal; the root if none is. `distances` has a number for each context,
- * is all zero at first, and serves one goal. Several threads may share it. */
+/* Returns `context` itself if it passes, and the root if nothing does. `distances` is the cache: a
+ * number for each context, all 0 at first, for one test only. Several threads may share it. */
 // NOLINTNEXTLINE(readability-non-const-parameter): it does not see the atomic store
 static inline uint32_t database_find_ancestor(const struct database *db, uint32_t *distances,
                                               uint32_t context, ancestor_test *is_wanted,

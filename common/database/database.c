@@ -46,11 +46,12 @@ const char *database_string(struct database *db, struct cursor *cursor)
     return g_string_chunk_insert(db->private->strings, valid ? valid : text);
 }
 
-/* A count of things that each take at least `size` bytes in blocks of `type`. */
+/* Reads a count of entries that each take at least `size` bytes in blocks of `type`. It fails on
+ * more than the file has room for, so a damaged count cannot cause a huge allocation. */
 static uint32_t take_count(struct database *db, struct cursor *cursor, enum database_block type,
                            uint32_t size)
 {
-    /* The root is a context that takes none. */
+    /* One more, because the root context takes no bytes. */
     uint64_t room = block_file_room(&db->private->file, type) / size + 1;
     uint32_t count = cursor_below(cursor, MIN(room, DB_MAX_CONTEXTS) + 1);
     if (!count)
@@ -105,6 +106,7 @@ static void read_metric(struct database *db, uint32_t index, struct cursor *reco
         cursor_fail(record);
     db->private->metrics[index].row_threshold = cursor_varint(record);
     metric->flags = cursor_left(record) ? cursor_varint(record) : 0;
+    db->metrics[index].divisor = (cursor_left(record) ? cursor_varint(record) : 0) ?: 1;
 }
 
 static void read_module(struct database *db, uint32_t index, struct cursor *record)
@@ -296,6 +298,11 @@ struct database *database_open(const char *path, struct error *error)
     error_set(error, EBADMSG,
               "%s/" RESULT_MANIFEST " is damaged; `profile-hpc prof` makes it again", path);
     return NULL;
+}
+
+const char *database_manifest_text(const struct database *db, const char *key)
+{
+    return json_string_value(json_object_get(db->manifest, key)) ?: "";
 }
 
 GBytes *database_bytes(const struct database *db)

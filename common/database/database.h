@@ -35,7 +35,7 @@ struct db_node {
     const char *file; /* its name in the result */
     bool complete;
     const char *processor;
-    uint64_t origin, last_seen; /* when its file's own time began, and of its last checkpoint */
+    uint64_t origin, last_seen; /* time 0 of its file, and the time of its last checkpoint */
     uint64_t clock_error;       /* bounds the error of its times; UINT64_MAX if unknown */
     uint64_t file_size;
 };
@@ -74,6 +74,9 @@ struct db_stream {
 struct db_metric {
     struct metric metric;
     uint64_t samples;
+    /* Counts of the node files in one count here: 1, or a power of 1,000 if their sum would pass 64
+     * bits. `metric.scale` includes it. */
+    uint64_t divisor;
 };
 
 /* What the manifest says of the run as a whole. */
@@ -82,7 +85,7 @@ struct db_run {
     const char *environment; /* lines of NAME=VALUE */
     const char *warnings;    /* lines */
     uint32_t expected_ranks;
-    uint64_t inputs; /* tells apart the sets of node files that the database could be made from */
+    uint64_t inputs; /* inputs_fingerprint of the node files that it was made from */
 };
 
 struct database {
@@ -114,7 +117,7 @@ struct database {
 
 /* Fails on a result that is not finished. */
 struct database *database_open(const char *path, struct error *error);
-/* The same without the manifest, for the writer of that. */
+/* Does not read manifest.json, and leaves `manifest` NULL. For manifest_write. */
 struct database *database_open_without_manifest(const char *path, struct error *error);
 /* As database_open_without_manifest, for a caller that would replace the database. If that is
  * absent or damaged, it succeeds with `*db` NULL. One that is forbidden, or of a newer release, is
@@ -123,6 +126,9 @@ bool database_open_to_replace(const char *path, struct database **db, struct err
 void database_close(struct database *db);
 typedef struct database Database;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+
+/* A text field of the manifest, or "" if it has none of that name. */
+const char *database_manifest_text(const struct database *db, const char *key);
 
 /* The file that the database was read from, whatever has its name now. */
 GBytes *database_bytes(const struct database *db);
@@ -138,11 +144,11 @@ const uint64_t *database_inclusive(struct database *db, uint32_t metric, struct 
 const uint64_t *database_stream_totals(const struct database *db, uint32_t metric);
 
 /* For each stream, its amount in one part of MPI: IN_MPI_COMMUNICATION or IN_MPI_SETUP of
- * activity.h. The contexts were judged when the database was made. */
+ * activity.h. The reduction classified the contexts. */
 const uint64_t *database_stream_mpi(const struct database *db, uint32_t metric, unsigned part);
 
-/* How a context's inclusive amount spreads over all ranks or all streams. One that never got there
- * counts as 0. Of equal extremes the first on the first node is named. */
+/* How a context's inclusive amount spreads over all ranks or all streams. A rank or stream without
+ * a value there counts as 0. Among equal extremes, the first in the order of the nodes is given. */
 enum spread_over { OVER_RANKS, OVER_STREAMS };
 struct spread {
     uint64_t sum, minimum, maximum;
@@ -165,7 +171,7 @@ void node_reader_close(struct node_reader *reader);
 typedef struct node_reader NodeReader;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NodeReader, node_reader_close)
 
-/* From now on, traces and events may lack what has no bearing on this window. */
+/* Lets later reads of traces and events skip the blocks that lie outside this window. */
 void node_reader_narrow(struct node_reader *reader, struct time_window window);
 
 /* These replace what `out` held by an array, in the database's contexts, metrics and clock.
@@ -192,7 +198,8 @@ bool node_reader_timed(struct node_reader *reader, uint32_t stream, struct buffe
                        struct error *error);
 
 bool database_has_source(struct database *db, uint32_t file);
-/* A source file's text, which the caller frees. NULL without an error if the result has no copy. */
+/* A source file's text, which the caller frees. NULL without an error if the result has no copy,
+ * and with one if the copy or the whole file of sources is damaged. */
 GBytes *database_source(struct database *db, uint32_t file, struct error *error);
 
 /* Whether every rank is there, up to its end, so that no node file will come or change. */

@@ -4,7 +4,7 @@ struct call_overlay {
     const struct database *db;
     const struct point *sample, *samples_end;
     const GArray *calls; /* the called functions' contexts, in order; none is inside another */
-    uint32_t outside;    /* where the stream is by `sample`, given that it is in no call */
+    uint32_t outside;    /* the context for time up to `sample` that is in no MPI call */
     uint64_t time;
     struct buffer out;
 };
@@ -16,7 +16,8 @@ static void extend_to(struct call_overlay *overlay, uint64_t time, uint32_t cont
                    sizeof(struct point));
 }
 
-/* A sample inside a call says nothing of the time around it, but who made that call. */
+/* Sets `outside` from the current sample. If that fell inside an MPI call, the time around the call
+ * is charged to its caller. */
 static void update_outside(struct call_overlay *overlay)
 {
     if (overlay->sample == overlay->samples_end)
@@ -53,7 +54,7 @@ static int compare_contexts(const void *a, const void *b)
 static GArray *outermost_calls(const struct database *db, const struct mpi_event *event,
                                const struct mpi_event *end)
 {
-    uint32_t recent[251] = {0}; /* spares the sorting most repeats */
+    uint32_t recent[251] = {0}; /* drops most duplicates before the sort */
     GArray *calls = g_array_new(false, false, sizeof(uint32_t));
     for (; event < end; event++) {
         uint32_t *seen = &recent[event->subject % G_N_ELEMENTS(recent)];

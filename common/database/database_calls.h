@@ -16,11 +16,12 @@ static inline uint32_t database_called_function(const struct database *db, uint3
     return database_find_ancestor(db, db->to_function, context, is_machine_frame, db);
 }
 
-/* Lays a stream's calls, from its struct mpi_event, over its struct point. */
+/* Inserts a stream's MPI calls (struct mpi_event) into its trace (struct point). A call's exact
+ * start and end replace the samples in that time. */
 void database_overlay_calls(const struct database *db, struct buffer *points,
                             const struct buffer *events);
 
-/* The same at both ends of a message, and never 0. `rank` is that of the event's own stream. */
+/* Equal for a send and its receive, and never 0. `rank` is that of the event's own stream. */
 static inline uint64_t message_id(const struct mpi_event *event, uint32_t rank)
 {
     bool sends = event->kind == EVENT_SEND;

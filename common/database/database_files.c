@@ -1,4 +1,4 @@
-/* The way from the database to the other files of its result: the nodes' and the sources. */
+/* Reads the other files of a database's result: the node files and the sources. */
 #include "common/database/database_private.h"
 
 #include <string.h>
@@ -7,7 +7,6 @@
 #include "common/format/layout.h"
 #include "common/format/nodefile.h"
 #include "common/util/error.h"
-#include "common/util/message.h"
 
 struct node_reader {
     struct database *db;
@@ -16,7 +15,7 @@ struct node_reader {
     struct node_file *file;
     uint32_t *context_of, *metric_of;
     struct buffer names, events;
-    uint32_t events_of;        /* that stream, plus one */
+    uint32_t events_of;        /* the stream whose events these are, plus one */
     struct time_window window; /* by the node's own clock */
 };
 
@@ -121,6 +120,8 @@ bool node_reader_values(struct node_reader *reader, uint32_t stream, struct buff
     for (size_t i = 0, count = out->size / sizeof *values; i < count; i++) {
         values[i].context = reader->context_of[values[i].context];
         values[i].metric = reader->metric_of[values[i].metric];
+        values[i].amount =
+            database_divide(values[i].amount, reader->db->metrics[values[i].metric].divisor);
     }
     return true;
 }
@@ -198,16 +199,16 @@ const struct buffer *node_reader_events(struct node_reader *reader, uint32_t str
     return &reader->events;
 }
 
-/* A result whose sources are absent or damaged is still worth reading, so neither is an error. */
+/* A result whose sources are absent or damaged is still worth reading, so the database opens.
+ * database_source reports the damage. */
 static void load_sources(struct database *db)
 {
     struct database_private *private = db->private;
     GBytes *bytes = private->source_bytes = result_read(db->result, RESULT_SOURCES, NULL);
     g_autofree char *name = g_build_filename(result_path(db->result), RESULT_SOURCES, NULL);
-    struct error error;
-    if (bytes && !block_file_open(&private->sources, g_bytes_get_data(bytes, NULL),
-                                  g_bytes_get_size(bytes), SOURCES_KIND, name, &error))
-        message_print("%s", error.message);
+    if (bytes)
+        block_file_open(&private->sources, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
+                        SOURCES_KIND, name, &private->sources_error);
 }
 
 static const struct block_file *open_sources(struct database *db)
@@ -234,6 +235,8 @@ GBytes *database_source(struct database *db, uint32_t file, struct error *error)
 {
     const struct block *block = find_source(db, file);
     AUTO_BUFFER text = {0};
+    if (db->private->sources_error.code)
+        error_copy(error, &db->private->sources_error);
     if (!block)
         return NULL;
     if (block_file_read(&db->private->sources, block, &text, error))

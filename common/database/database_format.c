@@ -8,6 +8,12 @@ uint64_t database_source_key(const char *file)
     return XXH64(file, strlen(file), 0);
 }
 
+void database_put_text(struct buffer *out, const char *text)
+{
+    g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    buffer_put_string(out, valid ? valid : text);
+}
+
 bool database_accumulate(uint64_t *values, const uint32_t *parent, uint32_t count)
 {
     bool overflow = false;

@@ -54,13 +54,25 @@ static inline uint32_t rows_in_chunk(uint32_t rank_count)
     return MAX(1, DB_CHUNK / MAX(1, rank_count));
 }
 
+/* Where a metric's total would pass 64 bits, the database counts in units of `divisor` counts of
+ * the node files. Each value of a node file is rounded by this, and only then added to others. So
+ * sums do not depend on their order, and agree with the values that a node_reader gives. */
+static inline uint64_t database_divide(uint64_t value, uint64_t divisor)
+{
+    return divisor == 1 ? value : value / divisor + (value % divisor >= divisor - divisor / 2);
+}
+
+/* Appends a string, with any invalid UTF-8 replaced. */
+void database_put_text(struct buffer *out, const char *text);
+
+/* The key of a source file's SOURCE_TEXT block. */
 uint64_t database_source_key(const char *file);
 
 /* Turns each context's own amount into that of its subtree. False if a sum overflows. */
 bool database_accumulate(uint64_t *values, const uint32_t *parent, uint32_t count);
 
 /* Gives a slot to each context whose inclusive amount is above `threshold`, and NO_SLOT to the
- * others. One that has all of its parent's amount has it on every stream, and so shares its
- * parent's slot: statistics are kept once for such a chain. Returns the number of slots. */
+ * others. A slot is where statistics are stored. A context whose sum equals its parent's also
+ * equals it on every stream, so the two share a slot. Returns the number of slots. */
 uint32_t database_number_slots(uint32_t *slot_of, const uint64_t *inclusive, const uint32_t *parent,
                                uint32_t count, uint64_t threshold);

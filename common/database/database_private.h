@@ -19,10 +19,11 @@ struct database_private {
     GBytes *bytes, *source_bytes;
     struct block_file file, sources;
     gsize sources_tried;
-    GBytes **held_nodes; /* NULL unless database_hold_files was called */
+    struct error sources_error; /* why `sources` could not be opened, if it is there */
+    GBytes **held_nodes;        /* NULL unless database_hold_files was called */
     GStringChunk *strings;
 
-    /* The file counts ranks and streams node by node. These give the index of each. */
+    /* The file counts ranks and streams node by node. These map that order to the database's. */
     uint32_t *index_at[2]; /* by enum spread_over */
 
     GRecMutex lock; /* of what follows */

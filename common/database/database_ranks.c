@@ -1,4 +1,4 @@
-/* Reads who was measured: the nodes, their ranks and their streams. The file lists them node by
+/* Reads the nodes, their ranks and their streams. The file lists them node by
  * node, as workers write them, and the reader puts them in order of rank. */
 #include "common/database/database_private.h"
 

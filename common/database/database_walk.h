@@ -1,4 +1,4 @@
-/* The way through the streams of a database: node by node, on OpenMP's threads. */
+/* Iterates over the streams of a database, node by node, on OpenMP's threads. */
 #pragma once
 
 #include "common/database/database.h"

@@ -37,9 +37,8 @@ static const char *entry_name(const struct scope *entry)
 
 static void put_title(struct meta *meta)
 {
-    const json_t *manifest = meta->db->manifest;
-    g_autofree char *title =
-        ht_ascii(json_string_value(json_object_get(manifest, "program")) ?: "unknown program");
+    const char *name = database_manifest_text(meta->db, "program");
+    g_autofree char *title = ht_ascii(*name ? name : "unknown program");
     uint64_t start = ht_begin_section(&meta->file);
     HT_PUT(&meta->file, "88", start + 16, start + 16 + strlen(title) + 1);
     ht_put_string(&meta->file, title);

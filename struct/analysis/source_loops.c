@@ -320,7 +320,7 @@ static void merge_versions(struct loop_finder *finder, struct source_loops *foun
  * its lines, which are those of the loop's body. */
 static void adopt_peeled_code(const struct loop_finder *finder, struct source_loops *found)
 {
-    for (uint32_t i = 0; finder->kernel_of_line.count && i < finder->code->count; i++) {
+    for (uint32_t i = 0; finder->kernel_of_line.keys.count && i < finder->code->count; i++) {
         enum control_flow flow = finder->code->instructions[i].flow;
         uint32_t machine = finder->machine->innermost[i];
         if (flow == FLOW_CALL || flow == FLOW_FATAL_CALL ||
@@ -361,7 +361,8 @@ struct source_loops source_loops_find(struct code *code, const struct origins *o
     g_autofree struct loop_version *versions = g_new0(struct loop_version, machine.count);
     g_autofree uint32_t *members = g_new(uint32_t, code->count);
     g_autofree bool *does_work = g_new(bool, code->count);
-    struct loop_finder finder = {code, origins, &machine, versions, members, does_work, {0}};
+    struct loop_finder finder = {code,     origins, &machine,
+                                 versions, members, .does_work = does_work};
     examine_versions(&finder);
 
     found.loops = g_new0(struct source_loop, machine.count);

@@ -8,11 +8,13 @@
 
 #include "bench/generator/generate.h"
 #include "common/database/activity.h"
+#include "common/database/database_format.h"
 #include "common/files/result.h"
 #include "common/format/nodefile_writer.h"
 #include "common/util/system.h"
 #include "prof/manifest.h"
 #include "prof/reduce.h"
+#include "prof/sums.h"
 
 static struct database *reduce_alone(const char *directory, struct error *error)
 {
@@ -203,6 +205,24 @@ static void assert_database_is(GBytes *expected)
     assert_int_equal(unlink("run/" RESULT_DATABASE), 0);
 }
 
+static void check_any_threads_and_workers(void)
+{
+    omp_set_num_threads(1);
+    database_close(reduced("run"));
+    g_autoptr(GBytes) expected = scratch_read("run/" RESULT_DATABASE);
+    for (int threads = 5; threads > 1; threads -= 3) {
+        omp_set_num_threads(threads);
+        database_close(reduced("run"));
+        assert_database_is(expected);
+    }
+    /* More than the fan-in, and more than there are nodes. */
+    const uint32_t worker_counts[] = {2, 3, 9, 19, 23};
+    for (size_t i = 0; i < G_N_ELEMENTS(worker_counts); i++) {
+        reduce_with_workers("run", worker_counts[i]);
+        assert_database_is(expected);
+    }
+}
+
 static void any_threads_and_workers_give_the_same_bytes(void **state)
 {
     (void)state;
@@ -215,28 +235,16 @@ static void any_threads_and_workers_give_the_same_bytes(void **state)
                                .cyclic = true};
     assert_true(generate(&run, "run", NULL));
     assert_true(g_file_set_contents("run/nodes/n15.phpc", "damaged", -1, NULL));
-    omp_set_num_threads(1);
-    database_close(reduced("run"));
-    g_autoptr(GBytes) expected = scratch_read("run/" RESULT_DATABASE);
-    for (int threads = 5; threads > 1; threads -= 3) {
-        omp_set_num_threads(threads);
-        database_close(reduced("run"));
-        assert_database_is(expected);
-    }
-    /* More than the fan-in, and more than there are nodes. */
-    const uint32_t crews[] = {2, 3, 9, 19, 23};
-    for (size_t i = 0; i < G_N_ELEMENTS(crews); i++) {
-        reduce_with_workers("run", crews[i]);
-        assert_database_is(expected);
-    }
+    check_any_threads_and_workers();
 }
 
 /* A node with one rank of one thread, which has `amount` of each metric in one function. */
 struct tiny_node {
-    const char *name, *function;
+    const char *name, *function, *file, *launcher;
     const char *metrics[2], *asked_for[2];
     uint32_t rank;
     uint64_t amount, origin;
+    double scale;
     int64_t clock_offset;
     int32_t wait_status;
     bool lost;
@@ -252,10 +260,12 @@ static void write_tiny(struct tiny_node node)
     uint32_t count = node.metrics[1] ? 2 : 1;
     for (uint32_t m = 0; m < count; m++) {
         const char *name = node.metrics[m] ?: "CPUTIME";
-        metrics[m] = (struct metric){.name = name, .asked_for = node.asked_for[m] ?: name};
+        metrics[m] = (struct metric){
+            .name = name, .asked_for = node.asked_for[m] ?: name, .scale = node.scale};
         values[m] = (struct value){2, m, node.amount ?: 1};
     }
     struct node_info info = {.name = node.name,
+                             .launcher = node.launcher,
                              .spec = "CYCLES@f100,CACHE-MISSES",
                              .rank_count = 6,
                              .origin = node.origin,
@@ -264,7 +274,8 @@ static void write_tiny(struct tiny_node node)
                              .complete = !node.lost};
     node_writer_info(writer, &info, metrics, count);
     node_writer_note(writer, "the same on all nodes");
-    node_writer_name(writer, NODE_FIRST_NAME, &(struct node_name){.name = node.function ?: "f"});
+    node_writer_name(writer, NODE_FIRST_NAME,
+                     &(struct node_name){.name = node.function ?: "f", .file = node.file});
     node_writer_task(writer, 0,
                      &(struct node_task){
                          .rank = node.rank, .ended = !node.lost, .wait_status = node.wait_status});
@@ -277,11 +288,6 @@ static void write_tiny(struct tiny_node node)
     node_writer_timeline(writer, 0, &(struct point){40960, 2}, 1);
     assert_true(node_writer_seal(writer, NULL));
     node_writer_free(writer);
-}
-
-static const char *manifest_field(const struct database *db, const char *field)
-{
-    return json_string_value(json_object_get(db->manifest, field));
 }
 
 static void metrics_come_in_the_order_asked_for(void **state)
@@ -302,7 +308,7 @@ static void metrics_come_in_the_order_asked_for(void **state)
     }
 }
 
-static void names_are_mended_and_idle_contexts_dropped(void **state)
+static void invalid_utf8_is_replaced_and_idle_contexts_dropped(void **state)
 {
     (void)state;
     write_tiny((struct tiny_node){"a", .function = "caf\xe9"});
@@ -326,7 +332,7 @@ static void nodes_share_one_clock(void **state)
     assert_int_equal(((struct point *)points.data)->time, 40960 + 500);
 }
 
-static void the_manifest_tells_the_ending(void **state)
+static void manifest_describes_the_ending(void **state)
 {
     (void)state;
     write_tiny((struct tiny_node){"a", .rank = 0, .wait_status = 3 << 8});
@@ -335,8 +341,8 @@ static void the_manifest_tells_the_ending(void **state)
     assert_true(g_file_set_contents("run/nodes/d.phpc", "", 0, NULL));
     g_autoptr(Database) db = reduced("run");
     assert_false(database_is_complete(db));
-    assert_string_equal(manifest_field(db, "missing_ranks"), "2,4-5");
-    assert_string_equal(manifest_field(db, "ending"),
+    assert_string_equal(database_manifest_text(db, "missing_ranks"), "2,4-5");
+    assert_string_equal(database_manifest_text(db, "ending"),
                         "Rank 0 exited with status 3. Rank 1 was killed by signal 9 (Killed). "
                         "The run was killed or lost on c: what came after the last checkpoint "
                         "there, at 2.5 s, is missing. Ranks 2,4-5 left no measurements.");
@@ -344,14 +350,111 @@ static void the_manifest_tells_the_ending(void **state)
                         "the same on all nodes\na node is left out: nodes/d.phpc is empty\n");
 }
 
-static void a_sum_beyond_64_bits_is_refused(void **state)
+static void a_sum_beyond_64_bits_is_scaled(void **state)
 {
     (void)state;
-    write_tiny((struct tiny_node){"a", .amount = UINT64_C(1) << 63});
-    write_tiny((struct tiny_node){"b", .rank = 1, .amount = UINT64_C(1) << 63});
+    struct invented_run run = {
+        .nodes = 7, .ranks = 2, .threads = 2, .contexts = 600, .samples = 200, .metrics = 2};
+    assert_true(generate(&run, "run", NULL));
+    g_autoptr(Database) before = reduced("run");
+    const char *name = before->metrics[0].metric.name;
+    const uint64_t large = UINT64_C(9000000000000000499);
+    for (uint32_t i = 0; i < 3; i++)
+        write_tiny((struct tiny_node){(const char *[]){"a", "n3x", "z"}[i], .rank = 100 + i,
+                                      .metrics = {name}, .amount = large + i});
+    check_any_threads_and_workers();
+
+    g_autoptr(Database) db = reduced("run");
+    assert_string_equal(db->metrics[0].metric.name, name);
+    assert_true(db->metrics[0].metric.scale == 1000);
+    const uint64_t *totals = database_stream_totals(db, 0);
+    assert_int_equal(totals[before->stream_count], large / 1000);
+    assert_int_equal(totals[before->stream_count + 1], large / 1000 + 1);
+    for (uint32_t s = 0; s < before->stream_count; s++)
+        assert_true(fabs(1000.0 * totals[s] - database_stream_totals(before, 0)[s]) <=
+                    500.0 * run.samples);
+    check_metric(db, 0, 1);
+
+    /* The other metric stays exact. */
+    assert_true(db->metrics[1].metric.scale == 0);
+    assert_int_equal(database_inclusive(db, 1, NULL)[ROOT_CONTEXT],
+                     database_inclusive(before, 1, NULL)[ROOT_CONTEXT]);
+    check_metric(db, 1, 1);
+}
+
+static void a_scale_beyond_its_limit_is_refused(void **state)
+{
+    (void)state;
+    write_tiny((struct tiny_node){"a", .amount = UINT64_C(1) << 63, .scale = 1e99});
+    write_tiny((struct tiny_node){"b", .rank = 1, .amount = UINT64_C(1) << 63, .scale = 1e99});
     struct error error = {0};
     assert_null(reduce_alone("run", &error));
-    assert_contains(error.message, "does not fit in 64 bits");
+    assert_contains(error.message, "CPUTIME over all threads is too large");
+}
+
+static void sparse_metrics_match_the_streams(void **state)
+{
+    (void)state;
+    struct invented_run run = {.nodes = 4,
+                               .ranks = 2,
+                               .threads = 2,
+                               .contexts = 5000,
+                               .samples = 400,
+                               .metrics = 1,
+                               .counted = 3};
+    assert_true(generate(&run, "run", NULL));
+    check_any_threads_and_workers();
+    g_autoptr(Database) db = reduced("run");
+    uint32_t sparse_count = 0;
+    for (uint32_t m = 0; m < db->metric_count; m++) {
+        const uint64_t *inclusive = database_inclusive(db, m, NULL);
+        uint32_t used = 0;
+        for (uint32_t c = 0; c < db->context_count; c++)
+            used += inclusive[c] != 0;
+        sparse_count += used && sums_are_sparse(used, db->context_count);
+        check_metric(db, m, 1);
+    }
+    assert_in_range(sparse_count, 1, db->metric_count - 1);
+}
+
+static void named_frames_are_code_with_sources(void **state)
+{
+    (void)state;
+    assert_true(g_file_set_contents("script.py", "pass\n", -1, NULL));
+    g_autofree char *file = g_canonicalize_filename("script.py", NULL);
+    write_tiny((struct tiny_node){"a", "<module>", .file = file});
+    write_tiny((struct tiny_node){"b", "<lambda>", .rank = 1});
+    g_autoptr(Database) db = reduced("run");
+    assert_int_equal(db->context_count, 4);
+    assert_int_equal(db->scopes[db->scope_of[1]].scope.flags, SCOPE_FLAG_MAIN_THREAD);
+    assert_int_equal(db->scopes[db->scope_of[2]].scope.flags, 0);
+    assert_int_equal(db->scopes[db->scope_of[3]].scope.flags, 0);
+    g_autoptr(GBytes) text = database_source(db, db->scopes[db->scope_of[2]].file, NULL);
+    assert_non_null(text);
+    assert_memory_equal(g_bytes_get_data(text, NULL), "pass\n", 5);
+}
+
+static void imported_frames_get_flags_and_no_sources(void **state)
+{
+    (void)state;
+    assert_true(g_file_set_contents("script.py", "pass\n", -1, NULL));
+    g_autofree char *file = g_canonicalize_filename("script.py", NULL);
+    write_tiny((struct tiny_node){"a", "<module>", file, .launcher = IMPORT_LAUNCHER});
+    write_tiny((struct tiny_node){"b", "<no activity>", NULL, IMPORT_LAUNCHER, .rank = 1});
+    write_tiny((struct tiny_node){"c", "libx.so+0x1a80", NULL, IMPORT_LAUNCHER, .rank = 2});
+    write_tiny((struct tiny_node){"d", "<omp work>", NULL, IMPORT_LAUNCHER, .rank = 3});
+    check_any_threads_and_workers();
+    g_autoptr(Database) db = reduced("run");
+    const uint32_t flags[] = {0,
+                              SCOPE_FLAG_MAIN_THREAD,
+                              0,
+                              SCOPE_FLAG_PSEUDO,
+                              SCOPE_FLAG_STRIPPED,
+                              SCOPE_FLAG_PSEUDO | SCOPE_FLAG_OMP_STATE};
+    assert_int_equal(db->context_count, G_N_ELEMENTS(flags));
+    for (uint32_t c = 0; c < G_N_ELEMENTS(flags); c++)
+        assert_int_equal(db->scopes[db->scope_of[c]].scope.flags, flags[c]);
+    assert_false(database_has_source(db, db->scopes[db->scope_of[2]].file));
 }
 
 static void a_changed_node_file_is_not_misread(void **state)
@@ -373,10 +476,14 @@ int main(void)
         SCRATCH_TEST(only_heavy_contexts_get_a_row_of_ranks),
         SCRATCH_TEST(any_threads_and_workers_give_the_same_bytes),
         SCRATCH_TEST(metrics_come_in_the_order_asked_for),
-        SCRATCH_TEST(names_are_mended_and_idle_contexts_dropped),
+        SCRATCH_TEST(invalid_utf8_is_replaced_and_idle_contexts_dropped),
         SCRATCH_TEST(nodes_share_one_clock),
-        SCRATCH_TEST(the_manifest_tells_the_ending),
-        SCRATCH_TEST(a_sum_beyond_64_bits_is_refused),
+        SCRATCH_TEST(manifest_describes_the_ending),
+        SCRATCH_TEST(a_sum_beyond_64_bits_is_scaled),
+        SCRATCH_TEST(a_scale_beyond_its_limit_is_refused),
+        SCRATCH_TEST(sparse_metrics_match_the_streams),
+        SCRATCH_TEST(named_frames_are_code_with_sources),
+        SCRATCH_TEST(imported_frames_get_flags_and_no_sources),
         SCRATCH_TEST(a_changed_node_file_is_not_misread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
