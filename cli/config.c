@@ -60,13 +60,13 @@ static void write_template(FILE *stream, bool for_site)
     fputs("# Settings of profile-hpc, each at its default. To change one, remove its '#'.\n",
           stream);
     for (const struct setting *setting = setting_table; setting->name; setting++) {
-        if (setting->reach == REACH_ONE_RUN || (setting->reach == REACH_SITE && !for_site))
+        if (setting->scope == SETTING_ONE_RUN || (setting->scope == SETTING_SITE_ONLY && !for_site))
             continue;
         fprintf(stream, "\n# %s.\n# Takes %s%s.%s\n#%s =%s%s\n", setting->help,
                 setting->operand ? setting->operand : "yes|no",
                 setting->type == SETTING_LIST ? ", several with commas" : "",
-                setting->reach == REACH_SITE ? " Only the site can set it." : "", setting->name,
-                *setting->initial ? " " : "", setting->initial);
+                setting->scope == SETTING_SITE_ONLY ? " Only the site can set it." : "",
+                setting->name, *setting->initial ? " " : "", setting->initial);
     }
 }
 

@@ -2,7 +2,7 @@
 
 enum { MESSAGES = 100, WRITES = 50, BLOCKS = 10 };
 
-uint32_t list_counted_metrics(struct metric *metrics)
+uint32_t generator_counted_metrics(struct metric *metrics)
 {
     uint32_t count = 0;
     for (enum adapter_id adapter = 0; adapter < ADAPTER_COUNT; adapter++)
@@ -43,9 +43,9 @@ static void add_values(GArray *values, GHashTable *positions, uint32_t first_met
         g_array_index(values, struct value, end - count + i).amount += amounts[i];
 }
 
-void put_counters(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
-                  uint32_t rank, const struct invented_calls *calls, uint32_t first_metric,
-                  GArray *values)
+void generator_put_counters(struct node_writer *writer, const struct invented_run *run,
+                            uint32_t stream, uint32_t rank, const struct invented_calls *calls,
+                            uint32_t first_metric, GArray *values)
 {
     g_autoptr(GArray) counters = g_array_new(false, false, sizeof(struct node_counter));
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -75,8 +75,9 @@ void put_counters(struct node_writer *writer, const struct invented_run *run, ui
     node_writer_counters(writer, stream, (struct node_counter *)counters->data, counters->len);
 }
 
-void put_messages(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
-                  uint32_t rank, const struct invented_calls *calls, uint64_t interval)
+void generator_put_messages(struct node_writer *writer, const struct invented_run *run,
+                            uint32_t stream, uint32_t rank, const struct invented_calls *calls,
+                            uint64_t interval)
 {
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct mpi_event));
     uint32_t ranks = rank_count(run);

@@ -10,15 +10,16 @@ struct invented_calls {
 };
 
 /* Returns how many it put there. */
-uint32_t list_counted_metrics(struct metric *metrics);
+uint32_t generator_counted_metrics(struct metric *metrics);
 
 /* These take run->counted of the calls. */
 
 /* Also appends the counters' sums to `values`, as the metrics from `first_metric` on. */
-void put_counters(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
-                  uint32_t rank, const struct invented_calls *calls, uint32_t first_metric,
-                  GArray *values);
+void generator_put_counters(struct node_writer *writer, const struct invented_run *run,
+                            uint32_t stream, uint32_t rank, const struct invented_calls *calls,
+                            uint32_t first_metric, GArray *values);
 
 /* One exchange for each sample, with each peer in turn. */
-void put_messages(struct node_writer *writer, const struct invented_run *run, uint32_t stream,
-                  uint32_t rank, const struct invented_calls *calls, uint64_t interval);
+void generator_put_messages(struct node_writer *writer, const struct invented_run *run,
+                            uint32_t stream, uint32_t rank, const struct invented_calls *calls,
+                            uint64_t interval);

@@ -77,7 +77,7 @@ static enum activity activity_at(uint32_t rank, uint32_t thread, uint32_t sample
 static uint32_t add_libc_call(struct node *node, uint32_t rank, uint32_t function)
 {
     struct node_context call = {pick_leaf(node, MAIN_COMPUTES, rank), MODULE_LIBC,
-                                address_of(function, 0)};
+                                program_address_of(function, 0)};
     return g_array_append_val(node->contexts, call)->len - 1;
 }
 
@@ -92,9 +92,9 @@ static void put_calls(struct node *node, uint32_t stream, uint32_t rank, GArray 
         calls[i].write = add_libc_call(node, rank, WRITE);
         calls[i].malloc = add_libc_call(node, rank, MALLOC);
     }
-    put_counters(node->writer, run, stream, rank, calls, node->metric_count, values);
+    generator_put_counters(node->writer, run, stream, rank, calls, node->metric_count, values);
     if (run->trace)
-        put_messages(node->writer, run, stream, rank, calls, INTERVAL);
+        generator_put_messages(node->writer, run, stream, rank, calls, INTERVAL);
 }
 
 static void put_values(struct node *node, uint32_t stream, const struct point *points,
@@ -191,7 +191,7 @@ static void put_node(struct node *node, const char *name)
                              .complete = true};
     struct metric all[MAX_METRICS];
     memcpy(all, metrics, sizeof metrics);
-    uint32_t counted = run->counted ? list_counted_metrics(all + node->metric_count) : 0;
+    uint32_t counted = run->counted ? generator_counted_metrics(all + node->metric_count) : 0;
     node_writer_info(node->writer, &info, all, node->metric_count + counted);
     for (uint32_t module = MODULE_APP; module < MODULE_END; module++)
         node_writer_module(node->writer, module, &program_modules[module]);

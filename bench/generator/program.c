@@ -52,7 +52,7 @@ static const char *const library_functions[MODULE_END][8] = {
     [MODULE_LIBC] = {"__libc_start_main", "start_thread", "memcpy", "write", "malloc"},
 };
 
-uint64_t address_of(uint32_t function, uint32_t line)
+uint64_t program_address_of(uint32_t function, uint32_t line)
 {
     return (uint64_t)(function + 1) * FUNCTION_BYTES + (uint64_t)line * LINE_BYTES;
 }
@@ -86,9 +86,10 @@ static void add_leaf(struct program *program, enum activity activity, uint32_t p
 static void add_wait(struct inventor *inventor, uint32_t caller)
 {
     struct program *program = inventor->program;
-    caller = add_frame(program, caller, MODULE_MPI, address_of(below(inventor, MPI_CALLS), 0));
-    caller = add_frame(program, caller, MODULE_MPI, address_of(MPI_WAIT, 0));
-    add_leaf(program, MAIN_WAITS, caller, MODULE_MPI, address_of(MPI_PROGRESS, 0));
+    caller =
+        add_frame(program, caller, MODULE_MPI, program_address_of(below(inventor, MPI_CALLS), 0));
+    caller = add_frame(program, caller, MODULE_MPI, program_address_of(MPI_WAIT, 0));
+    add_leaf(program, MAIN_WAITS, caller, MODULE_MPI, program_address_of(MPI_PROGRESS, 0));
 }
 
 /* How many of the calls that are left go to one callee. */
@@ -108,21 +109,22 @@ static void add_calls(struct inventor *inventor, enum activity activity, uint32_
     struct program *program = inventor->program;
     for (unsigned i = 0; i < LEAVES_PER_CALL; i++) {
         uint32_t line = i % 2 ? INLINED_LINE + below(inventor, 2) : 1 + below(inventor, LINES - 2);
-        add_leaf(program, activity, caller, MODULE_APP, address_of(function, line) + 4ULL * i);
+        add_leaf(program, activity, caller, MODULE_APP,
+                 program_address_of(function, line) + 4ULL * i);
     }
     uint32_t library = below(inventor, 16);
     bool waits = activity == MAIN_COMPUTES && (library == 0 || depth == 0);
     if (waits || library < 3) {
-        uint32_t site = add_frame(program, caller, MODULE_APP, address_of(function, 11));
+        uint32_t site = add_frame(program, caller, MODULE_APP, program_address_of(function, 11));
         if (waits)
             add_wait(inventor, site);
         else
             add_leaf(program, activity, site, library == 1 ? MODULE_BLAS : MODULE_LIBC,
-                     address_of(library == 1 ? below(inventor, 3) : MEMCPY, 0));
+                     program_address_of(library == 1 ? below(inventor, 3) : MEMCPY, 0));
     }
     for (uint32_t left = calls - 1, share; left; left -= share) {
         share = next_share(inventor, left, depth);
-        uint64_t address = address_of(function, call_lines[below(inventor, 4)]);
+        uint64_t address = program_address_of(function, call_lines[below(inventor, 4)]);
         add_calls(inventor, activity, add_frame(program, caller, MODULE_APP, address),
                   1 + below(inventor, inventor->is_deep ? 2 : program->function_count - 1), share,
                   depth + 1);
@@ -144,10 +146,10 @@ void program_invent(struct program *program, uint32_t context_count, const char 
                                 .is_deep = g_strcmp0(shape, "deep") == 0,
                                 .is_wide = g_strcmp0(shape, "wide") == 0};
     uint32_t caller = add_frame(program, ROOT_CONTEXT, NAMED_MODULE, FRAME_MAIN_THREAD);
-    caller = add_frame(program, caller, MODULE_LIBC, address_of(START_MAIN, 0));
+    caller = add_frame(program, caller, MODULE_LIBC, program_address_of(START_MAIN, 0));
     add_calls(&inventor, MAIN_COMPUTES, caller, 0, calls / 4, 0);
     uint32_t worker = add_frame(program, ROOT_CONTEXT, NAMED_MODULE, FRAME_THREAD);
-    worker = add_frame(program, worker, MODULE_LIBC, address_of(START_THREAD, 0));
+    worker = add_frame(program, worker, MODULE_LIBC, program_address_of(START_THREAD, 0));
     add_calls(&inventor, WORKER_COMPUTES, worker, 1, calls - calls / 4, 0);
 }
 
@@ -189,7 +191,7 @@ static void describe_function(struct structure *structure, uint32_t function)
                           .name = structure_intern(structure, name),
                           .file = structure_intern(structure, path),
                           .line = 1 + function % FILE_FUNCTIONS * (LINES + 2),
-                          .address = address_of(function, 0)};
+                          .address = program_address_of(function, 0)};
     uint32_t around = structure_add_scope(structure, NO_SCOPE, scope);
     for (uint32_t line = 0; line < LINES; line++) {
         struct scope inner = {
@@ -197,7 +199,7 @@ static void describe_function(struct structure *structure, uint32_t function)
         if (line == OUTER_LOOP || line == INNER_LOOP) {
             struct scope loop = inner;
             loop.kind = SCOPE_LOOP;
-            loop.address = address_of(function, line);
+            loop.address = program_address_of(function, line);
             loop.loop = (struct loop_facts){24, function % 3 * 128, 12, function % 2, 4, 1, 64, 16};
             around = structure_add_scope(structure, around, loop);
         }
@@ -209,7 +211,7 @@ static void describe_function(struct structure *structure, uint32_t function)
             inner = (struct scope){.kind = SCOPE_LINE, .file = inlined.file, .line = 14};
             innermost = structure_add_scope(structure, innermost, inner);
         }
-        structure_add_span(structure, address_of(function, line), LINE_BYTES, innermost);
+        structure_add_span(structure, program_address_of(function, line), LINE_BYTES, innermost);
         if (line == INNER_END || line == OUTER_END)
             around = structure_parent(structure, around);
     }
@@ -229,7 +231,7 @@ static bool save_structures(const struct program *program, const char *directory
         for (uint32_t f = 0; library_functions[module][f]; f++) {
             struct scope scope = {.kind = SCOPE_FUNCTION,
                                   .name = library_functions[module][f],
-                                  .address = address_of(f, 0)};
+                                  .address = program_address_of(f, 0)};
             structure_add_span(structure, scope.address, FUNCTION_BYTES,
                                structure_add_scope(structure, NO_SCOPE, scope));
         }

@@ -11,7 +11,7 @@ enum { MODULE_APP = 1, MODULE_MPI, MODULE_BLAS, MODULE_LIBC, MODULE_END };
 extern const struct node_module program_modules[MODULE_END];
 
 enum { START_MAIN, START_THREAD, MEMCPY, WRITE, MALLOC }; /* the functions of MODULE_LIBC */
-uint64_t address_of(uint32_t function, uint32_t line);
+uint64_t program_address_of(uint32_t function, uint32_t line);
 
 /* What a thread can be doing. */
 enum activity { MAIN_COMPUTES, MAIN_WAITS, WORKER_COMPUTES, ACTIVITY_COUNT };

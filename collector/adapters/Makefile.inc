@@ -1,5 +1,5 @@
 collector_adapters_sources = collector/adapters/api.c collector/adapters/api.h \
-	collector/adapters/builtin.h
+	collector/adapters/builtin.h collector/adapters/device_queue.c
 
 # For an adapter that keeps a hash map under a lock.
 locked_map_sources = collector/base/hash_map.c collector/base/libc_bind.c collector/base/lock.c

@@ -1,7 +1,6 @@
 #include "collector/adapters/api.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "collector/base/hash_map.h"
 #include "collector/base/pages.h"
@@ -18,8 +17,9 @@
 
 /* What one thread needs for counting. A later thread reuses it, along with the struct thread. */
 struct call_state {
-    const struct arena_stream *keeper; /* the stream that the counters in the map belong to */
-    volatile sig_atomic_t is_in_use;   /* a signal handler's calls then go uncounted */
+    const struct arena_stream
+        *counter_stream;             /* the stream that the counters in the map belong to */
+    volatile sig_atomic_t is_in_use; /* a signal handler's calls then go uncounted */
     struct quick_clock clock;
     struct hash_map counters;
     struct callpath_cache paths;
@@ -29,18 +29,18 @@ struct call_state {
 __attribute__((noinline)) static struct call_state *prepare_state(struct thread *thread)
 {
     struct stream *stream = &thread->stream;
-    struct arena_stream *keeper = short_threads_counter_stream(thread);
-    if (stream->counter_keeper &&
-        (stream->counter_keeper == keeper || stream->call_state->is_in_use))
+    struct arena_stream *counter_stream = short_threads_counter_stream(thread);
+    if (stream->counter_stream &&
+        (stream->counter_stream == counter_stream || stream->call_state->is_in_use))
         return stream->call_state;
     int saved_errno = errno;
     signal_mask mask = signals_mask(SIG_BLOCK, ALL_SIGNALS);
     struct call_state *state =
         stream->call_state ?: (stream->call_state = profile_hpc_pages_map(sizeof *state));
     if (state) {
-        if (state->keeper != keeper)
+        if (state->counter_stream != counter_stream)
             hash_map_clear(&state->counters);
-        state->keeper = stream->counter_keeper = keeper;
+        state->counter_stream = stream->counter_stream = counter_stream;
         state->is_in_use = false;
         callpath_cache_forget(&state->paths);
     }
@@ -49,19 +49,13 @@ __attribute__((noinline)) static struct call_state *prepare_state(struct thread 
     return state;
 }
 
-/* False too in the child of a fork that the collector did not see. */
-static inline bool is_measured(void)
-{
-    return process.is_sampled && *process.is_original;
-}
-
 static inline struct call_state *state_take(struct thread *thread)
 {
-    if (!thread || !is_measured() || fork_state.depth)
+    if (!thread || !process_is_measured() || fork_state.depth)
         return NULL;
     const struct stream *stream = &thread->stream;
     struct call_state *state =
-        stream->counter_keeper == stream->record ? stream->call_state : prepare_state(thread);
+        stream->counter_stream == stream->record ? stream->call_state : prepare_state(thread);
     if (!state || state->is_in_use)
         return NULL;
     state->is_in_use = true;
@@ -73,22 +67,6 @@ static inline void state_release(struct call_state *state)
 {
     atomic_signal_fence(memory_order_seq_cst);
     state->is_in_use = false;
-}
-
-/* `counters` is the map of those that `stream` has so far. */
-static inline struct arena_counter *find_counter(struct hash_map *counters, struct stream *stream,
-                                                 enum counter_kind kind, uint32_t context,
-                                                 uint32_t key)
-{
-    uint64_t identity = ((uint64_t)kind << ARENA_CONTEXT_BITS | context) << 32 | key;
-    struct hash_map_entry *entry =
-        hash_map_find(counters, identity) ?: hash_map_add(counters, identity);
-    if (entry && !entry->value[0].pointer) {
-        int saved_errno = errno;
-        entry->value[0].pointer = stream_add_counter(stream, kind, context, key);
-        errno = saved_errno;
-    }
-    return entry ? entry->value[0].pointer : NULL;
 }
 
 struct arena_counter *profile_hpc_counter_of_call(const struct call_site *site,
@@ -103,7 +81,8 @@ struct arena_counter *profile_hpc_counter_of_call(const struct call_site *site,
     if (recording_is_on(has_window ? quick_clock_read(&state->clock) : 0)) {
         struct callpath_step *end = callpath_cache_find(&state->paths, thread, site);
         if (end->context && (!end->counter || end->key != key || end->counter->kind != kind)) {
-            end->counter = find_counter(&state->counters, &thread->stream, kind, end->context, key);
+            end->counter =
+                stream_find_counter(&state->counters, &thread->stream, kind, end->context, key);
             end->key = key;
         }
         counter = end->counter;
@@ -124,7 +103,7 @@ struct arena_counter *profile_hpc_counter(enum counter_kind kind, uint32_t conte
     if (!state)
         return NULL;
     struct arena_counter *counter =
-        find_counter(&state->counters, &current_thread->stream, kind, context, key);
+        stream_find_counter(&state->counters, &current_thread->stream, kind, context, key);
     state_release(state);
     return counter;
 }
@@ -197,81 +176,16 @@ uint64_t profile_hpc_named_frame(const char *name, const char *file, uint32_t li
 uint32_t profile_hpc_context_add(uint32_t parent, uint64_t frame)
 {
     int saved_errno = errno;
-    uint32_t context = parent && is_measured() ? cct_add(parent, frame) : 0;
+    uint32_t context = parent && process_is_measured() ? cct_add(parent, frame) : 0;
     errno = saved_errno;
     return context ?: parent;
 }
 
-static bool is_traced(const struct timed_record *record)
-{
-    return process.plan.trace && record->context;
-}
-
-static void add_timed(struct stream *stream, const struct timed_record *record)
-{
-    int saved_errno = errno;
-    stream_add_timed(stream, record);
-    errno = saved_errno;
-}
-
 void profile_hpc_timed_record(const struct timed_record *record)
 {
-    struct call_state *state = is_traced(record) ? state_take(current_thread) : NULL;
+    struct call_state *state = process.plan.trace ? state_take(current_thread) : NULL;
     if (state) {
-        add_timed(&current_thread->stream, record);
+        stream_add_timed(&current_thread->stream, record);
         state_release(state);
     }
-}
-
-struct device_queue {
-    pid_t pid; /* of the process that opened it */
-    struct stream stream;
-    struct hash_map counters;
-};
-
-struct device_queue *profile_hpc_queue_open(const char *name)
-{
-    static _Atomic uint32_t queue_count;
-    struct device_queue *queue = is_measured() ? profile_hpc_pages_map(sizeof *queue) : NULL;
-    if (!queue)
-        return NULL;
-    int saved_errno = errno;
-    arena_offset offset;
-    struct arena_stream *record = stream_allocate(sizeof *record, &offset);
-    if (record) {
-        record->process = process.offset;
-        record->kind = STREAM_GPU;
-        record->number = queue_count++;
-        record->start = arena_now(&process.arena);
-        memcpy(record->name, name, strnlen(name, sizeof record->name));
-        arena_publish(&process.arena, &process.arena.header->streams, offset);
-        queue->pid = process.pid;
-        queue->stream.record = queue->stream.counter_keeper = record;
-    } else {
-        profile_hpc_pages_unmap(queue, sizeof *queue);
-    }
-    errno = saved_errno;
-    return record ? queue : NULL;
-}
-
-static bool queue_is_ours(const struct device_queue *queue)
-{
-    return queue && is_measured() && queue->pid == process.pid;
-}
-
-void profile_hpc_queue_count(struct device_queue *queue, uint32_t context, uint32_t metric,
-                             uint64_t amount)
-{
-    struct arena_counter *counter =
-        queue_is_ours(queue) && context && metric
-            ? find_counter(&queue->counters, &queue->stream, COUNTER_METRIC, context, metric)
-            : NULL;
-    if (counter)
-        counter_add(&counter->amounts[0], amount);
-}
-
-void profile_hpc_queue_timed_record(struct device_queue *queue, const struct timed_record *record)
-{
-    if (queue_is_ours(queue) && is_traced(record))
-        add_timed(&queue->stream, record);
 }

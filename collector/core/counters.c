@@ -22,7 +22,7 @@ static bool take_counters(struct stream *stream)
 static struct arena_counter *find_counter(const struct stream *stream, enum counter_kind kind,
                                           uint32_t context, uint32_t key)
 {
-    struct arena_walk walk = arena_walk(&stream->counter_keeper->counters);
+    struct arena_walk walk = arena_walk(&stream->counter_stream->counters);
     for (struct arena_counter *counter;
          (counter = arena_next(&process.arena, &walk, sizeof *counter));)
         if (counter->kind == kind && counter->context == context && counter->key == key)
@@ -46,7 +46,7 @@ struct arena_counter *stream_add_counter(struct stream *stream, enum counter_kin
         stream->spare_counters--;
         stream->counter_count++;
         *counter = (struct arena_counter){.kind = kind, .context = context, .key = key};
-        arena_publish(&process.arena, &stream->counter_keeper->counters, offset);
+        arena_publish(&process.arena, &stream->counter_stream->counters, offset);
     }
     return counter;
 }
@@ -93,8 +93,10 @@ void stream_add_event(struct stream *stream, const struct mpi_event *event)
 
 void stream_add_timed(struct stream *stream, const struct timed_record *record)
 {
-    if (!stream->is_pooled &&
+    int saved_errno = errno;
+    if (record->context && !stream->is_pooled &&
         !ring_add(&stream->timed, &stream->record->timed, record, TIMED_WORDS))
         process_note("some timed records are not in the trace, because they came faster than they "
                      "could be written out; the counts are not affected");
+    errno = saved_errno;
 }

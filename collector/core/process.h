@@ -31,6 +31,12 @@ extern __thread struct fork_state {
     bool is_guarded, was_blocked;
 } fork_state;
 
+/* Whether it is sampled, and not the child of a fork that we did not see. Makes no system call. */
+static inline bool process_is_measured(void)
+{
+    return process.is_sampled && *process.is_original;
+}
+
 /* False in the child of vfork or of a bare clone, which only borrows its parent's state. */
 bool process_is_ours(void);
 

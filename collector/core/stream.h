@@ -17,7 +17,7 @@ struct stream {
     uint64_t earlier_user_time, earlier_system_time;
 
     struct call_state *call_state;       /* see collector/adapters/api.c */
-    struct arena_stream *counter_keeper; /* `record`, or that of the short threads */
+    struct arena_stream *counter_stream; /* `record`, or that of the short threads */
     arena_offset spare_counter;
     uint32_t spare_counters, counter_count;
     struct record_ring {

@@ -14,7 +14,7 @@ enum { MAX_SHORT_STREAMS = 1000 };
 static struct lock short_lock;
 static struct stream short_threads;
 static uint32_t short_streams; /* of short threads that were not folded, since they had counts */
-static struct arena_stream *_Atomic short_counter_keeper;
+static struct arena_stream *_Atomic short_counter_stream;
 
 static bool is_short(const struct thread *thread)
 {
@@ -24,7 +24,7 @@ static bool is_short(const struct thread *thread)
 
 struct arena_stream *short_threads_counter_stream(const struct thread *thread)
 {
-    struct arena_stream *shared = short_counter_keeper;
+    struct arena_stream *shared = short_counter_stream;
     return shared && is_short(thread) ? shared : thread->stream.record;
 }
 
@@ -39,7 +39,7 @@ static void count_short_stream(const struct thread *thread)
             short_threads.record->kind = STREAM_SHORT_THREADS;
             short_threads.record->number = 0;
         }
-        short_counter_keeper = short_threads.record;
+        short_counter_stream = short_threads.record;
     }
     lock_release(&short_lock);
 }
@@ -84,6 +84,6 @@ void short_threads_reset(void)
 {
     short_lock = (struct lock){0};
     short_threads = (struct stream){0};
-    short_counter_keeper = NULL;
+    short_counter_stream = NULL;
     short_streams = 0;
 }

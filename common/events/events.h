@@ -13,7 +13,7 @@ enum { MAX_EVENTS = 8, EVENT_NAME_SIZE = 128, DEFAULT_RATE = 300, HIGHEST_RATE =
 
 enum event_kind { SOURCE_CPU_CLOCK, SOURCE_WALL_CLOCK, SOURCE_PERF, SOURCE_PAPI };
 
-/* Holds no pointers, since it lies in the arena too. */
+/* Holds no pointers, since it is copied into the arena. */
 struct event {
     char name[EVENT_NAME_SIZE];
     char asked_for[EVENT_NAME_SIZE];
@@ -73,10 +73,10 @@ static inline uint32_t events_timeline(const struct event *events, size_t count)
 bool event_probe(struct event *event, struct error *error);
 
 /* Asks this node about each event. One that does not work is replaced by its stand-in or removed,
- * and `tell` gets a sentence about it. At least one event is left. Returns how many. */
-size_t events_resolve(struct event *events, size_t count, void (*tell)(const char *, void *),
-                      void *tell_data);
+ * and `report` gets a sentence about it. At least one event is left. Returns how many. */
+size_t events_resolve(struct event *events, size_t count, void (*report)(const char *, void *),
+                      void *report_data);
 
 /* Whether these events' signals could cut a blocking call short, so that the program needs
- * the library that shields such calls. */
+ * EINTR_GUARD_LIBRARY. */
 bool events_need_eintr_guard(const struct event *events, size_t count);

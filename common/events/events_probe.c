@@ -31,10 +31,10 @@ static bool explain_refusal(const struct event *event, struct error *error)
     case ENOENT:
     case ENODEV:
     case EOPNOTSUPP: {
-        int counter = event->perf_type == PERF_TYPE_SOFTWARE ? -1 : perf_event_open_for(&cycles, 0);
-        if (counter < 0)
+        int fd = event->perf_type == PERF_TYPE_SOFTWARE ? -1 : perf_event_open_for(&cycles, 0);
+        if (fd < 0)
             return error_set(error, ENOTSUP, "this machine has no hardware counters");
-        close(counter);
+        close(fd);
         return error_set(error, ENOTSUP, "this processor does not count it");
     }
     default:
@@ -43,12 +43,12 @@ static bool explain_refusal(const struct event *event, struct error *error)
 }
 
 /* A counter that the site's monitor has pinned opens well, but never runs. */
-static bool counter_runs(int counter)
+static bool counter_runs(int fd)
 {
-    ioctl(counter, PERF_EVENT_IOC_ENABLE, 0);
+    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     uint64_t deadline = clock_read(CLOCK_THREAD_CPUTIME_ID) + 4 * kernel_tick();
     struct perf_reading reading;
-    while (read(counter, &reading, sizeof reading) == sizeof reading)
+    while (read(fd, &reading, sizeof reading) == sizeof reading)
         if (reading.time_running || clock_read(CLOCK_THREAD_CPUTIME_ID) > deadline)
             return reading.time_running;
     return false;
@@ -56,11 +56,11 @@ static bool counter_runs(int counter)
 
 static bool probe_counter(const struct event *event, struct error *error)
 {
-    int counter = perf_event_open_for(event, 0);
-    if (counter < 0)
+    int fd = perf_event_open_for(event, 0);
+    if (fd < 0)
         return explain_refusal(event, error);
-    bool runs = counter_runs(counter);
-    close(counter);
+    bool runs = counter_runs(fd);
+    close(fd);
     return runs || error_set(error, EBUSY, "another program holds the counters");
 }
 
@@ -142,31 +142,31 @@ static bool has_cpu_time(const struct event *events, size_t count)
     return false;
 }
 
-size_t events_resolve(struct event *events, size_t count, void (*tell)(const char *, void *),
-                      void *tell_data)
+size_t events_resolve(struct event *events, size_t count, void (*report)(const char *, void *),
+                      void *report_data)
 {
     struct error cause, sentence;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct event event = events[i];
         if (!event_probe(&event, &cause)) {
-            bool is_last_hope = i + 1 == count && kept == 0;
-            bool replace = cpu_time_stands_in_for(&event) || is_last_hope;
+            bool is_last_event = i + 1 == count && kept == 0;
+            bool replace = cpu_time_stands_in_for(&event) || is_last_event;
             error_set(&sentence, cause.code, "cannot count %s: %s; %s", event.name, cause.message,
                       replace ? "sampling CPUTIME instead" : "it is missing from this profile");
-            tell(sentence.message, tell_data);
+            report(sentence.message, report_data);
             if (!replace || has_cpu_time(events, kept))
                 continue;
             event = cpu_time_instead_of(&event);
         } else if (event.source == SOURCE_CPU_CLOCK && has_cpu_time(events, kept)) {
             continue;
         }
-        struct event pacer = cpu_clock_auxiliary(&event);
-        if (cpu_clock_needs_auxiliary(&event) && !probe_counter(&pacer, &cause)) {
+        struct event auxiliary = cpu_clock_auxiliary(&event);
+        if (cpu_clock_needs_auxiliary(&event) && !probe_counter(&auxiliary, &cause)) {
             error_set(&sentence, EINVAL,
                       "CPUTIME is sampled at most %" PRIu64 " times a second, because %s",
                       SECOND / kernel_tick(), cause.message);
-            tell(sentence.message, tell_data);
+            report(sentence.message, report_data);
         }
         events[kept++] = event;
     }

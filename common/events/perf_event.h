@@ -51,7 +51,7 @@ static inline uint64_t kernel_tick(void)
 }
 
 /* CPU-time timers fire on the kernel's tick, which makes them nearly free, but limits their rate.
- * Where the ticks are too few, this perf event paces the samples. */
+ * Where the ticks are too few, this auxiliary perf clock triggers the samples. */
 static inline struct event cpu_clock_auxiliary(const struct event *event)
 {
     return (struct event){.source = SOURCE_PERF,

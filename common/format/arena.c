@@ -15,13 +15,13 @@
 #include "common/util/clock.h"
 
 enum {
-    SMALLEST_PAGE = 4096,
+    MIN_PAGE_SIZE = 4096,
     WINDOW_BITS_MASK = 63,
     ALIGNMENT = 8,
     ROOM_FOR_NOTES = 4096,
 };
 
-static const uint64_t LARGEST_ARENA = 1ULL << 32;
+static const uint64_t MAX_ARENA_SIZE = 1ULL << 32;
 
 /* A collector from another release must not take this layout for its own. */
 static const uint64_t MAGIC =
@@ -59,10 +59,10 @@ static inline char *window_reach(struct arena_window *window, uint64_t size)
     return size <= 1ULL << bits ? mapping - bits : window_grow(window, mapping, size);
 }
 
-static bool window_map(struct arena_window *window, int file, uint64_t offset, uint64_t limit)
+static bool window_map(struct arena_window *window, int fd, uint64_t offset, uint64_t limit)
 {
     size_t size = 1ULL << ARENA_FIRST_WINDOW_BITS;
-    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
     if (start == MAP_FAILED)
         return false;
     madvise(start, size, MADV_DONTDUMP);
@@ -85,12 +85,12 @@ static bool region_back(struct arena_region *region, struct arena_window *window
     char *start = window_reach(window, size);
     if (!start)
         return false;
-    uint64_t backed = region->backed & -(uint64_t)SMALLEST_PAGE;
-    for (; backed < size; backed += SMALLEST_PAGE) {
+    uint64_t backed = region->backed & -(uint64_t)MIN_PAGE_SIZE;
+    for (; backed < size; backed += MIN_PAGE_SIZE) {
         if (!back_page(start + backed))
             return false;
         uint64_t expected = backed;
-        atomic_compare_exchange_strong(&region->backed, &expected, backed + SMALLEST_PAGE);
+        atomic_compare_exchange_strong(&region->backed, &expected, backed + MIN_PAGE_SIZE);
     }
     return true;
 }
@@ -108,17 +108,17 @@ static uint64_t region_take(struct arena_region *region, struct arena_window *wi
     return used;
 }
 
-static bool arena_map(struct arena *arena, int file, uint64_t size)
+static bool arena_map(struct arena *arena, int fd, uint64_t size)
 {
     uint64_t page = getpagesize();
     uint64_t half = size / 2 / page * page;
     uint64_t largest_tree = sizeof(struct arena_context) << ARENA_CONTEXT_BITS;
-    if (half < sizeof(struct arena_header) + ROOM_FOR_NOTES || size > LARGEST_ARENA) {
+    if (half < sizeof(struct arena_header) + ROOM_FOR_NOTES || size > MAX_ARENA_SIZE) {
         errno = EFBIG;
         return false;
     }
-    if (!window_map(&arena->heap, file, 0, half) ||
-        !window_map(&arena->tree, file, half, MIN(half, largest_tree)))
+    if (!window_map(&arena->heap, fd, 0, half) ||
+        !window_map(&arena->tree, fd, half, MIN(half, largest_tree)))
         return false;
     arena->header = (struct arena_header *)window_reach(&arena->heap, 0);
     return true;
@@ -131,12 +131,12 @@ static uint64_t own_pid_namespace(void)
     return status.st_ino;
 }
 
-bool arena_create(struct arena *arena, int file, uint64_t size, const struct arena_plan *plan)
+bool arena_create(struct arena *arena, int fd, uint64_t size, const struct arena_plan *plan)
 {
     struct rlimit file_size;
     getrlimit(RLIMIT_FSIZE, &file_size);
-    size = MIN(MIN(size, LARGEST_ARENA), file_size.rlim_cur);
-    if (ftruncate(file, (off_t)size) != 0 || !arena_map(arena, file, size))
+    size = MIN(MIN(size, MAX_ARENA_SIZE), file_size.rlim_cur);
+    if (ftruncate(fd, (off_t)size) != 0 || !arena_map(arena, fd, size))
         return false;
 
     struct arena_header header = {
@@ -157,15 +157,15 @@ bool arena_create(struct arena *arena, int file, uint64_t size, const struct are
     return true;
 }
 
-bool arena_open(struct arena *arena, int file)
+bool arena_open(struct arena *arena, int fd)
 {
     uint64_t magic = 0;
-    off_t size = lseek(file, 0, SEEK_END);
-    if (pread(file, &magic, sizeof magic, 0) != sizeof magic || magic != MAGIC) {
+    off_t size = lseek(fd, 0, SEEK_END);
+    if (pread(fd, &magic, sizeof magic, 0) != sizeof magic || magic != MAGIC) {
         errno = EPROTO;
         return false;
     }
-    return arena_map(arena, file, size);
+    return arena_map(arena, fd, size);
 }
 
 uint64_t arena_now(const struct arena *arena)
@@ -301,18 +301,18 @@ struct arena_walk arena_walk(const struct arena_list *list)
     return (struct arena_walk){.next = first, .length = list->last_id};
 }
 
-/* The landmark moves on after 1, 2, 4... steps, so a circle is left within three steps for each
- * record. */
+/* Brent's algorithm: cycle_mark moves on after 1, 2, 4... steps, so a cycle is left within three
+ * steps for each record. */
 void *arena_next(struct arena *arena, struct arena_walk *walk, size_t size)
 {
-    bool is_over = walk->steps == walk->length || walk->next == walk->landmark;
+    bool is_over = walk->steps == walk->length || walk->next == walk->cycle_mark;
     struct arena_link *link = is_over ? NULL : arena_at(arena, walk->next, size);
     if (link) {
         walk->current = walk->next;
         walk->next = link->next;
         walk->steps++;
         if (powerof2(walk->steps))
-            walk->landmark = walk->current;
+            walk->cycle_mark = walk->current;
     }
     return link;
 }

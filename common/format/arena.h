@@ -1,10 +1,10 @@
 /* The arena: the one node-local file in which all processes of a run on one node keep their
  * measurements, and from which the writer copies them.
  *
- * It is whole at every instant. A record is filled in before the one atomic store that links it,
- * nothing is ever freed or moved, and there are no locks, so any process may die anywhere. Records
- * refer to each other by offset; 0 is none. The program can scribble on it, so a reader checks
- * every offset (arena_at does) and bounds every walk.
+ * It is consistent at every instant. A record is filled in before the one atomic store that links
+ * it, nothing is ever freed or moved, and there are no locks, so any process may die anywhere.
+ * Records refer to each other by offset; 0 is none. A stray pointer in the program can overwrite
+ * it, so a reader checks every offset (arena_at does) and bounds every walk.
  *
  * The file is sparse. Its first half is a heap of records and its second half the call tree. Every
  * function here but arena_create and arena_open is safe in a signal handler. */
@@ -25,7 +25,7 @@
 #define EINTR_GUARD_LIBRARY "libprofile-hpc-shield.so"
 
 typedef uint32_t arena_offset;
-typedef uint8_t arena_flag; /* unlike a bool, it may hold whatever is scribbled on it */
+typedef uint8_t arena_flag; /* a bool with a corrupt value would be undefined behaviour */
 
 /* All times are nanoseconds since the arena's origin, by arena_now. */
 
@@ -74,7 +74,7 @@ struct arena_header {
 /* A string that is stored once. */
 struct arena_name {
     struct arena_link link;
-    _Atomic uint64_t uses;    /* as the path of a program that was started */
+    _Atomic uint64_t uses;    /* how many processes have run the program with this path */
     struct arena_list frames; /* a pool of the struct arena_named_frame that have this name */
     char text[];
 };
@@ -126,11 +126,10 @@ struct arena_process {
     struct arena_link link;
     arena_offset task;
     int32_t pid, parent_pid;
-    /* Its ids mean the same to the writer, as in a container they may not. */
+    /* Whether it is in the writer's pid namespace, which in a container it may not be. */
     arena_flag has_outer_pid;
-    arena_offset program; /* a string: the executable's path */
-    _Atomic arena_offset
-        successor; /* a string, while and after it calls exec: what it turns into */
+    arena_offset program;           /* a string: the executable's path */
+    _Atomic arena_offset successor; /* a string: the program that it is calling exec for */
     _Atomic arena_flag has_successor_started; /* the collector got into that program */
     /* A pooled record describes the latest process that has it, but for `start` and the peaks. */
     arena_flag is_pooled;
@@ -140,13 +139,14 @@ struct arena_process {
     _Atomic uint64_t end;                            /* 0 while it runs, and if it was killed */
     uint64_t user_time_at_exec, system_time_at_exec; /* the successor's thread clocks start here */
     _Atomic uint64_t peak_memory;                    /* resident bytes */
-    _Atomic uint64_t heap_peak; /* the most that its counted blocks have held */
+    _Atomic uint64_t heap_peak; /* the most bytes that its counted heap blocks held at once */
 };
 
-/* How long a thread was ready to run, but had no core. The writer finds that out. */
+/* How long a thread was ready to run, but had no core. The writer polls /proc for it. */
 struct arena_queue {
     uint64_t time;
-    uint64_t reading, changes; /* the kernel's last count; the stream's when that stood still */
+    uint64_t reading; /* the last run-queue wait that was read from schedstat */
+    uint64_t changes; /* the stream's `changes` when that reading last failed to advance */
 };
 
 struct arena_stream {
@@ -156,7 +156,7 @@ struct arena_stream {
     uint32_t number; /* in its process, in order of creation; the first thread is 0 */
     _Atomic uint32_t thread_count;
     int32_t thread_id;
-    _Atomic uint32_t taken_at; /* in a pool: 1 more than its process's `claims`, while in use */
+    _Atomic uint32_t taken_at; /* a pooled stream is in use if this is its process's `claims` + 1 */
     char name[16];             /* perhaps without a NUL */
     uint64_t start;
     _Atomic uint64_t end; /* 0 while it runs, and if it ended with its process */
@@ -174,7 +174,7 @@ struct arena_stream {
     _Atomic arena_offset timeline; /* struct arena_points, thinned; kept with `trace` too */
     _Atomic arena_offset trace;    /* struct arena_points, a ring; only with `trace` */
 
-    /* These do not count as changes. */
+    /* Updates of these do not raise `changes`. */
     struct arena_queue queue;
     struct arena_list counters;
     _Atomic arena_offset events; /* a ring like the trace's, of the words of struct mpi_event */
@@ -207,7 +207,7 @@ struct arena_values {
     } slots[];
 };
 
-/* A thinned time line holds `written` points. It is compacted in place, so a reader drops each
+/* A thinned timeline holds `written` points. It is compacted in place, so a reader drops each
  * point that is not later than the one before.
  *
  * A ring holds points `drained` to `written`, each at its number modulo `capacity`, and only the
@@ -282,9 +282,9 @@ struct arena {
 };
 
 /* Makes an empty, open file an arena of at most `size` bytes (64 KiB to 4 GiB), and maps it. */
-bool arena_create(struct arena *arena, int file, uint64_t size, const struct arena_plan *plan);
-/* Both return false with errno set. The caller closes the file. */
-bool arena_open(struct arena *arena, int file);
+bool arena_create(struct arena *arena, int fd, uint64_t size, const struct arena_plan *plan);
+/* Both return false with errno set. The caller closes `fd`. */
+bool arena_open(struct arena *arena, int fd);
 
 uint64_t arena_now(const struct arena *arena);
 /* Whether the caller numbers processes as the arena's creator does. */
@@ -320,7 +320,7 @@ void arena_publish(struct arena *arena, struct arena_list *list, arena_offset re
  *   for (struct arena_walk walk = arena_walk(list); (record = arena_next(arena, &walk, size));) */
 struct arena_walk {
     arena_offset current, next;
-    arena_offset landmark; /* a record that was passed, to know a circle by */
+    arena_offset cycle_mark; /* an earlier record; meeting it again means a cycle */
     uint32_t steps, length;
 };
 struct arena_walk arena_walk(const struct arena_list *list);
@@ -334,7 +334,7 @@ arena_offset arena_pool_next(struct arena *arena, struct arena_walk *walk);
 /* Lists the sentence unless it is there already. Room is kept for notes in a full arena. */
 void arena_note(struct arena *arena, const char *text);
 
-/* A time or an amount; or 0, and a note, if it is so large that only a scribble explains it. One
+/* Returns the time or amount; or 0, with a note, if only corruption explains its size. One
  * such number would overflow the sums of the whole run. */
 uint64_t arena_plausible(struct arena *arena, uint64_t number);
 

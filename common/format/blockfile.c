@@ -9,7 +9,7 @@
 #include "common/format/layout.h"
 #include "common/util/error.h"
 
-enum { SMALLEST_BLOCK = 11 };
+enum { MIN_BLOCK_SIZE = 11 };
 
 /* A type or kind as text for a message. */
 struct letters {
@@ -50,7 +50,7 @@ static bool check_header(struct cursor *cursor, uint32_t kind, const char *name,
 static bool parse_index(struct block_file *file, struct cursor index, struct cursor body)
 {
     size_t body_size = cursor_left(&body), unclaimed = body_size;
-    size_t count = cursor_below(&index, body_size / SMALLEST_BLOCK + 1);
+    size_t count = cursor_below(&index, body_size / MIN_BLOCK_SIZE + 1);
     struct cursor types = cursor_record(&index), keys = cursor_record(&index);
     struct cursor offsets = cursor_record(&index), sizes = cursor_record(&index);
     file->blocks = malloc((count + 1) * sizeof *file->blocks);
@@ -191,7 +191,7 @@ uint64_t block_file_room(const struct block_file *file, uint32_t type)
     const struct block *blocks = block_file_all(file, type, &count);
     uint64_t stored = 0;
     for (size_t i = 0; i < count; i++)
-        stored += blocks[i].encoded_size - MIN(blocks[i].encoded_size, SMALLEST_BLOCK);
+        stored += blocks[i].encoded_size - MIN(blocks[i].encoded_size, MIN_BLOCK_SIZE);
     return stored * BLOCK_MAX_RATIO;
 }
 

@@ -65,8 +65,8 @@ const struct block *block_file_all(const struct block_file *file, uint32_t type,
 const struct block *block_file_find(const struct block_file *file, uint32_t type, uint64_t key,
                                     size_t *count);
 
-/* The most that the payloads of one type can hold together: a bound on a count that the file
- * claims, before anything is allocated for it. */
+/* An upper bound on the bytes in all payloads of one type. Check a count that the file claims
+ * against it, before allocating for that count. */
 uint64_t block_file_room(const struct block_file *file, uint32_t type);
 
 /* Checks and decompresses a block, replacing what `payload` held. */

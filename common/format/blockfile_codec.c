@@ -10,9 +10,9 @@
 
 enum {
     CHECKSUM_SIZE = 4,
-    LARGEST_BLOCK_HEADER = CHECKSUM_SIZE + 4 + 3 * 10,
+    MAX_BLOCK_HEADER = CHECKSUM_SIZE + 4 + 3 * 10,
     COMPRESSION_LEVEL = 3,
-    SMALLEST_COMPRESSED = 64,
+    MIN_COMPRESSED_SIZE = 64,
     SKIPPABLE_HEADER_SIZE = 8,
     SPARE_COUNT = 64,
 };
@@ -41,10 +41,10 @@ static uint32_t checksum(const uint8_t *block, size_t size)
 /* Keeps a block within BLOCK_MAX_RATIO by adding a frame that zstd skips. */
 static void pad(struct buffer *stored, size_t payload_size)
 {
-    size_t least = payload_size / BLOCK_MAX_RATIO + 1;
-    if (stored->size >= least)
+    size_t minimum = payload_size / BLOCK_MAX_RATIO + 1;
+    if (stored->size >= minimum)
         return;
-    size_t padding = least - stored->size;
+    size_t padding = minimum - stored->size;
     buffer_put_fixed(stored, ZSTD_MAGIC_SKIPPABLE_START, 4);
     buffer_put_fixed(stored, padding, 4);
     memset(stored->data + stored->size, 0, padding);
@@ -54,7 +54,7 @@ static void pad(struct buffer *stored, size_t payload_size)
 /* False where the data are better stored as they are. */
 static bool compress(struct buffer *stored, const void *data, size_t size)
 {
-    if (size < SMALLEST_COMPRESSED || !buffer_reserve(stored, ZSTD_compressBound(size)))
+    if (size < MIN_COMPRESSED_SIZE || !buffer_reserve(stored, ZSTD_compressBound(size)))
         return false;
     struct spare *spare = own_spare();
     ZSTD_CCtx *context = atomic_exchange(&spare->compressor, NULL) ?: ZSTD_createCCtx();
@@ -76,7 +76,7 @@ void block_encode(struct buffer *out, uint32_t type, uint64_t key, const void *d
     out->failed |= size > BLOCK_MAX_SIZE;
     bool compressed = !out->failed && compress(&stored, data, size);
     size_t stored_size = compressed ? stored.size : size;
-    if (!buffer_reserve(out, LARGEST_BLOCK_HEADER + stored_size))
+    if (!buffer_reserve(out, MAX_BLOCK_HEADER + stored_size))
         return;
 
     size_t start = out->size;
@@ -90,15 +90,15 @@ void block_encode(struct buffer *out, uint32_t type, uint64_t key, const void *d
     memcpy(out->data + start, &sum, sizeof sum);
 }
 
-struct frame {
+struct block_frame {
     uint32_t type;
     uint64_t key, size;
     struct cursor stored;
 };
 
-static struct frame take_frame(struct cursor *cursor)
+static struct block_frame take_frame(struct cursor *cursor)
 {
-    struct frame frame;
+    struct block_frame frame;
     cursor_take(cursor, CHECKSUM_SIZE);
     frame.type = cursor_fixed(cursor, 4);
     frame.key = cursor_varint(cursor);
@@ -110,7 +110,7 @@ static struct frame take_frame(struct cursor *cursor)
 bool block_take(struct cursor *cursor, struct block *block)
 {
     const uint8_t *start = cursor->at;
-    struct frame frame = take_frame(cursor);
+    struct block_frame frame = take_frame(cursor);
     *block = (struct block){frame.type, frame.key, start, cursor->at - start};
     return !cursor->failed;
 }
@@ -143,7 +143,7 @@ const char *block_decode(const struct block *block, struct buffer *payload)
     if (!block_is_intact(block))
         return "fails its checksum";
     struct cursor cursor = cursor_over(block->encoded, block->encoded_size);
-    struct frame frame = take_frame(&cursor);
+    struct block_frame frame = take_frame(&cursor);
     if (cursor.failed || frame.type != block->type || frame.key != block->key)
         return "is not the one that the index names";
     size_t stored_size = cursor_left(&frame.stored);

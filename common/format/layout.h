@@ -13,6 +13,6 @@ enum { FORMAT_VERSION = 1 };
 #define RESULT_STRUCTURE "structure.phpc"
 #define RESULT_DATABASE "database.phpc"
 #define RESULT_SOURCES "sources.phpc"
-#define RESULT_MANIFEST "manifest.json" /* written after the database, and so vouches for it */
+#define RESULT_MANIFEST "manifest.json" /* written last: the database is then complete */
 #define RESULT_SUMMARY "summary.txt"
 #define RESULT_PAGE "index.html"

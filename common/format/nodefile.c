@@ -72,7 +72,7 @@ bool node_file_values(const struct node_file *file, uint32_t stream, struct buff
     if (!decode_blocks(file, blocks, count, values_decode, out, error))
         return false;
     if (count > 1)
-        values_settle(out);
+        values_sort_unique(out);
     if (record->pending.amount)
         add_value(out, record->pending);
     return check_memory(file, out, error);
@@ -151,7 +151,7 @@ bool node_file_counters(const struct node_file *file, uint32_t stream, struct bu
 bool node_file_events(const struct node_file *file, uint32_t stream, struct time_window window,
                       struct buffer *out, struct error *error)
 {
-    const struct timed_blocks events = {NODE_EVENTS, events_decode, events_start,
+    const struct timed_blocks events = {NODE_EVENTS, mpi_events_decode, mpi_events_start,
                                         sizeof(struct mpi_event)};
     return decode_window(file, stream, events, window, out, error);
 }

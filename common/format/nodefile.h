@@ -15,7 +15,7 @@ enum {
     NODE_MAX_METRICS = 1 << 12,
     NODE_MAX_CONTEXTS = 1 << 28,
     NODE_MAX_UNUSED_IDS = 1 << 16, /* of modules, and of names */
-    NODE_SHORT_TRACE = 2048,       /* points; it serves as the thinned time line too */
+    NODE_SHORT_TRACE = 2048,       /* points; it serves as the thinned timeline too */
     NODE_FIRST_NAME = FIRST_INTERNED_FRAME,
 };
 
@@ -90,7 +90,7 @@ struct node_stream {
     struct value pending; /* see arena_pending_time; node_file_values includes it */
 };
 
-/* Everything but the contexts, the values and the time lines. */
+/* Everything but the contexts, the values and the timelines. */
 struct node_tables {
     struct node_info info;
     struct metric *metrics;
@@ -124,7 +124,7 @@ bool node_file_contexts(const struct node_file *file, struct buffer *out, struct
 /* struct value, by metric and then context, without repeats. */
 bool node_file_values(const struct node_file *file, uint32_t stream, struct buffer *out,
                       struct error *error);
-/* struct point, by time: the thinned time line. */
+/* struct point, by time: the thinned timeline. */
 bool node_file_timeline(const struct node_file *file, uint32_t stream, struct buffer *out,
                         struct error *error);
 /* struct node_counter, whose names lie in `text`. */
@@ -133,7 +133,7 @@ bool node_file_counters(const struct node_file *file, uint32_t stream, struct bu
 
 /* These may leave out what has no bearing on the window, and then are as quick as it is short. */
 
-/* struct point, by time: the trace if there is one, else the thinned time line. */
+/* struct point, by time: the trace if there is one, else the thinned timeline. */
 bool node_file_trace(const struct node_file *file, uint32_t stream, struct time_window window,
                      struct buffer *out, struct error *error);
 /* struct mpi_event, by time. */

@@ -105,7 +105,7 @@ void values_sort_by_context(struct buffer *values)
     sort_values(values, 32);
 }
 
-void values_settle(struct buffer *values)
+void values_sort_unique(struct buffer *values)
 {
     values_sort(values);
     struct value *all = (struct value *)values->data;

@@ -37,7 +37,7 @@ bool counters_decode(struct cursor payload, const struct node_tables *tables, st
 
 enum { KINDS, TIMES, AMOUNTS, SUBJECTS, TAGS, SEQUENCES, COMMUNICATORS, COLUMN_COUNT };
 
-void events_encode(struct buffer *out, const struct mpi_event *events, size_t count)
+void mpi_events_encode(struct buffer *out, const struct mpi_event *events, size_t count)
 {
     struct buffer columns[COLUMN_COUNT] = {0};
     uint64_t time = 0;
@@ -61,7 +61,7 @@ void events_encode(struct buffer *out, const struct mpi_event *events, size_t co
     }
 }
 
-bool events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out)
+bool mpi_events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out)
 {
     struct cursor columns[COLUMN_COUNT];
     for (int i = 0; i < COLUMN_COUNT; i++)
@@ -92,7 +92,7 @@ bool events_decode(struct cursor payload, const struct node_tables *tables, stru
     return !payload.failed;
 }
 
-uint64_t events_start(struct cursor payload)
+uint64_t mpi_events_start(struct cursor payload)
 {
     struct cursor kinds = cursor_record(&payload), times = cursor_record(&payload);
     for (uint64_t time = 0; cursor_left(&kinds);) {

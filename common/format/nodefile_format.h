@@ -56,8 +56,8 @@ void contexts_encode(struct buffer *out, uint32_t first, const struct node_conte
 bool contexts_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
 
 /* Sorts an array of struct value by metric and context, and keeps the last of each. */
-void values_settle(struct buffer *values);
-/* They must be settled. */
+void values_sort_unique(struct buffer *values);
+/* They must have been through values_sort_unique. */
 void values_encode(struct buffer *out, const struct value *values, size_t count);
 bool values_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
 
@@ -70,10 +70,10 @@ void counters_encode(struct buffer *out, const struct node_counter *counters, si
 /* The names point into the payload. */
 bool counters_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
 
-void events_encode(struct buffer *out, const struct mpi_event *events, size_t count);
-bool events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
+void mpi_events_encode(struct buffer *out, const struct mpi_event *events, size_t count);
+bool mpi_events_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);
 /* The time of the first call; UINT64_MAX if there is none. */
-uint64_t events_start(struct cursor payload);
+uint64_t mpi_events_start(struct cursor payload);
 
 void timed_encode(struct buffer *out, const struct timed_record *records, size_t count);
 bool timed_decode(struct cursor payload, const struct node_tables *tables, struct buffer *out);

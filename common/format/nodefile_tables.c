@@ -6,44 +6,45 @@
 
 #include "common/util/error.h"
 
-/* Streams may be older than some metrics, and so not have a byte for each of their counts. */
+/* Bounds the memory for the streams' numbers of samples. It is above 1 because a stream's record
+ * has no numbers for the metrics that were added after it was written. */
 enum { MAX_COUNTS_PER_BYTE = 16 };
-enum { SMALLEST_CONTEXT = 3 }; /* bytes */
+enum { MIN_CONTEXT_SIZE = 3 }; /* bytes */
 
-struct row {
+struct table_row {
     uint32_t id;
     struct cursor record;
 };
 
 /* The latest record of each id, in order of id. */
-struct rows {
-    struct row *at;
+struct table_rows {
+    struct table_row *at;
     size_t count;
 };
 
 static int compare_ids(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
+    const struct table_row *a = left, *b = right;
     return (a->id > b->id) - (a->id < b->id);
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
+    const struct table_row *a = left, *b = right;
     return compare_ids(a, b) ?: (a->record.at > b->record.at) - (a->record.at < b->record.at);
 }
 
-static bool split_rows(struct cursor records, struct rows *rows)
+static bool split_rows(struct cursor records, struct table_rows *rows)
 {
     struct buffer list = {0};
     bool in_order = true;
-    for (struct row row = {0}; cursor_left(&records);) {
+    for (struct table_row row = {0}; cursor_left(&records);) {
         uint32_t id = cursor_below(&records, UINT32_MAX);
         in_order &= id >= row.id;
-        row = (struct row){id, cursor_record(&records)};
+        row = (struct table_row){id, cursor_record(&records)};
         buffer_put(&list, &row, sizeof row);
     }
-    rows->at = (struct row *)list.data;
+    rows->at = (struct table_row *)list.data;
     size_t count = list.size / sizeof *rows->at;
     if (records.failed || list.failed || count >= UINT32_MAX)
         return false;
@@ -56,10 +57,10 @@ static bool split_rows(struct cursor records, struct rows *rows)
 }
 
 /* Reads an id, and returns the index of its row. */
-static uint32_t take_reference(struct cursor *record, const struct rows *rows)
+static uint32_t take_reference(struct cursor *record, const struct table_rows *rows)
 {
-    struct row wanted = {.id = cursor_below(record, UINT32_MAX)};
-    const struct row *found =
+    struct table_row wanted = {.id = cursor_below(record, UINT32_MAX)};
+    const struct table_row *found =
         rows->count ? bsearch(&wanted, rows->at, rows->count, sizeof wanted, compare_ids) : NULL;
     if (!found)
         cursor_fail(record);
@@ -67,10 +68,10 @@ static uint32_t take_reference(struct cursor *record, const struct rows *rows)
 }
 
 /* The length of an array that is indexed by id, or 0 if too much of it would be unused. */
-static uint32_t id_range(const struct rows *rows, uint32_t least)
+static uint32_t id_range(const struct table_rows *rows, uint32_t minimum)
 {
     uint32_t range = rows->count ? rows->at[rows->count - 1].id + 1 : 0;
-    return range - rows->count <= NODE_MAX_UNUSED_IDS ? MAX(range, least) : 0;
+    return range - rows->count <= NODE_MAX_UNUSED_IDS ? MAX(range, minimum) : 0;
 }
 
 static void take_span(struct cursor *record, uint64_t *start, uint64_t *end, uint64_t outer_end)
@@ -82,10 +83,10 @@ static void take_span(struct cursor *record, uint64_t *start, uint64_t *end, uin
 
 /* Each parser fills one table, given the rows of all. */
 
-static bool parse_modules(struct node_file *file, const struct rows *all)
+static bool parse_modules(struct node_file *file, const struct table_rows *all)
 {
     struct node_tables *tables = &file->tables;
-    const struct rows *rows = &all[TABLE_MODULES];
+    const struct table_rows *rows = &all[TABLE_MODULES];
     tables->module_count = id_range(rows, NAMED_MODULE + 1);
     tables->modules = calloc(tables->module_count + 1, sizeof *tables->modules);
     if (!tables->module_count || !tables->modules)
@@ -93,7 +94,7 @@ static bool parse_modules(struct node_file *file, const struct rows *all)
     for (uint32_t id = 0; id < tables->module_count; id++)
         tables->modules[id] = (struct node_module){"", ""};
     for (size_t i = 0; i < rows->count; i++) {
-        struct row *row = &rows->at[i];
+        struct table_row *row = &rows->at[i];
         if (row->id == NAMED_MODULE)
             return false;
         tables->modules[row->id].path = cursor_string(&row->record);
@@ -102,10 +103,10 @@ static bool parse_modules(struct node_file *file, const struct rows *all)
     return true;
 }
 
-static bool parse_names(struct node_file *file, const struct rows *all)
+static bool parse_names(struct node_file *file, const struct table_rows *all)
 {
     struct node_tables *tables = &file->tables;
-    const struct rows *rows = &all[TABLE_NAMES];
+    const struct table_rows *rows = &all[TABLE_NAMES];
     tables->name_count = id_range(rows, NAMED_FRAME_END);
     tables->names = calloc(tables->name_count + 1, sizeof *tables->names);
     if (!tables->name_count || !tables->names)
@@ -113,7 +114,7 @@ static bool parse_names(struct node_file *file, const struct rows *all)
     for (uint32_t id = 0; id < tables->name_count; id++)
         tables->names[id] = (struct node_name){.name = "", .file = "", .kind = SCOPE_FUNCTION};
     for (size_t i = 0; i < rows->count; i++) {
-        struct row *row = &rows->at[i];
+        struct table_row *row = &rows->at[i];
         struct node_name *name = &tables->names[row->id];
         name->name = cursor_string(&row->record);
         name->file = cursor_string(&row->record);
@@ -126,7 +127,7 @@ static bool parse_names(struct node_file *file, const struct rows *all)
     return true;
 }
 
-static bool parse_tasks(struct node_file *file, const struct rows *all)
+static bool parse_tasks(struct node_file *file, const struct table_rows *all)
 {
     struct node_tables *tables = &file->tables;
     tables->task_count = all[TABLE_TASKS].count;
@@ -144,7 +145,7 @@ static bool parse_tasks(struct node_file *file, const struct rows *all)
     return tables->tasks;
 }
 
-static bool parse_processes(struct node_file *file, const struct rows *all)
+static bool parse_processes(struct node_file *file, const struct table_rows *all)
 {
     struct node_tables *tables = &file->tables;
     tables->process_count = all[TABLE_PROCESSES].count;
@@ -186,7 +187,7 @@ static void parse_stream(struct node_stream *stream, struct cursor *record, uint
     stream->queued_time = cursor_left(record) ? cursor_varint(record) : 0;
 }
 
-static bool parse_streams(struct node_file *file, const struct rows *all)
+static bool parse_streams(struct node_file *file, const struct table_rows *all)
 {
     struct node_tables *tables = &file->tables;
     tables->stream_count = all[TABLE_STREAMS].count;
@@ -198,7 +199,7 @@ static bool parse_streams(struct node_file *file, const struct rows *all)
     if (!tables->streams || !file->samples)
         return false;
     for (size_t i = 0; i < tables->stream_count; i++) {
-        struct row *row = &all[TABLE_STREAMS].at[i];
+        struct table_row *row = &all[TABLE_STREAMS].at[i];
         struct node_stream *stream = &tables->streams[i];
         stream->id = row->id;
         stream->process = take_reference(&row->record, &all[TABLE_PROCESSES]);
@@ -207,7 +208,7 @@ static bool parse_streams(struct node_file *file, const struct rows *all)
     return true;
 }
 
-static bool parse_notes(struct node_file *file, const struct rows *all)
+static bool parse_notes(struct node_file *file, const struct table_rows *all)
 {
     struct node_tables *tables = &file->tables;
     tables->note_count = all[TABLE_NOTES].count;
@@ -217,10 +218,10 @@ static bool parse_notes(struct node_file *file, const struct rows *all)
     return tables->notes;
 }
 
-static bool read_table(struct node_file *file, enum node_table table, struct rows *all,
+static bool read_table(struct node_file *file, enum node_table table, struct table_rows *all,
                        struct error *error)
 {
-    static bool (*const parsers[TABLE_COUNT])(struct node_file *, const struct rows *) = {
+    static bool (*const parsers[TABLE_COUNT])(struct node_file *, const struct table_rows *) = {
         [TABLE_MODULES] = parse_modules, [TABLE_NAMES] = parse_names,
         [TABLE_TASKS] = parse_tasks,     [TABLE_PROCESSES] = parse_processes,
         [TABLE_STREAMS] = parse_streams, [TABLE_NOTES] = parse_notes,
@@ -285,7 +286,7 @@ static bool parse_info(struct node_file *file)
         valid = parse_metric(cursor_record(&payload), &tables->metrics[i]);
     if (valid)
         metrics_derive_flags(tables->metrics, tables->metric_count, sizeof *tables->metrics);
-    uint64_t room = block_file_room(&file->blocks, NODE_CONTEXTS) / SMALLEST_CONTEXT;
+    uint64_t room = block_file_room(&file->blocks, NODE_CONTEXTS) / MIN_CONTEXT_SIZE;
     tables->context_count = cursor_below(&payload, MIN(room, NODE_MAX_CONTEXTS) + 1);
     return valid && tables->context_count;
 }
@@ -307,7 +308,7 @@ struct node_file *node_file_open(const void *data, size_t size, const char *name
         error_set_errno(error, "cannot read %s", name);
         return NULL;
     }
-    struct rows rows[TABLE_COUNT] = {0};
+    struct table_rows rows[TABLE_COUNT] = {0};
     bool valid = block_file_open(&file->blocks, data, size, NODE_FILE_KIND, name, error) &&
                  read_info(file, error);
     for (enum node_table table = 0; valid && table < TABLE_COUNT; table++)

@@ -16,7 +16,7 @@ enum {
     ITEMS_PER_BLOCK = 1 << 16,
     /* A chunk of trace of this many bytes gains nothing from being joined to others. */
     LARGE_CHUNK = 1 << 14,
-    /* Streams with higher ids get a time line even where it repeats their trace. */
+    /* Streams with higher ids get a timeline even where it repeats their trace. */
     COUNTED_STREAMS = 1 << 20,
 };
 
@@ -28,7 +28,7 @@ struct node_writer {
     struct buffer info; /* the payload, but for the count of contexts */
     struct buffer tables[TABLE_COUNT];
     struct buffer record, payload, values; /* scratch */
-    /* A uint16_t for each stream id: the points in its trace, while that is its time line too. */
+    /* A uint16_t for each stream id: the points in its trace, while that is its timeline too. */
     struct buffer trace_lengths;
     uint32_t metric_count, context_count, note_count;
 };
@@ -204,13 +204,13 @@ void node_writer_values(struct node_writer *writer, uint32_t stream, const struc
     struct buffer *sorted = &writer->values;
     sorted->size = 0;
     buffer_put(sorted, values, count * sizeof *values);
-    values_settle(sorted);
+    values_sort_unique(sorted);
     values_encode(&writer->payload, (struct value *)sorted->data, sorted->size / sizeof *values);
     writer->payload.failed |= sorted->failed;
     block_writer_put(writer->blocks, NODE_VALUES, stream, &writer->payload);
 }
 
-/* Adds to the length of a stream's trace, and returns it. UNCOUNTED is for good. */
+/* Adds to the length of a stream's trace, and returns it. Once UNCOUNTED, it stays so. */
 static size_t lengthen_trace(struct node_writer *writer, uint32_t stream, size_t added)
 {
     struct buffer *lengths = &writer->trace_lengths;
@@ -256,7 +256,7 @@ void node_writer_events(struct node_writer *writer, uint32_t stream, const struc
                         size_t count)
 {
     for (size_t done = 0; done < count; done += ITEMS_PER_BLOCK) {
-        events_encode(&writer->payload, events + done, MIN(count - done, ITEMS_PER_BLOCK));
+        mpi_events_encode(&writer->payload, events + done, MIN(count - done, ITEMS_PER_BLOCK));
         block_writer_put(writer->blocks, NODE_EVENTS, stream, &writer->payload);
     }
 }
@@ -313,12 +313,12 @@ static bool carry_chunks(struct node_writer *writer, const struct block_file *ol
 
 bool node_writer_carry_trace(struct node_writer *writer, struct error *error)
 {
-    int file = open(writer->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
+    int fd = open(writer->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
         return errno == ENOENT || error_set_errno(error, "cannot read %s", writer->path);
-    struct mapping *mapping = mapping_open(file, writer->path, MAPPING_LOG);
+    struct mapping *mapping = mapping_open(fd, writer->path, MAPPING_LOG);
     bool carried = mapping || error_set_errno(error, "cannot read %s", writer->path);
-    close(file);
+    close(fd);
     if (!carried)
         return false;
 

@@ -62,7 +62,7 @@ void node_writer_values(struct node_writer *writer, uint32_t stream, const struc
 /* Adds to the stream's trace. */
 void node_writer_trace(struct node_writer *writer, uint32_t stream, const struct point *points,
                        size_t count);
-/* Replaces the stream's thinned time line. Put it after the trace: it costs nothing while that
+/* Replaces the stream's thinned timeline. Put it after the trace: it costs nothing while that
  * is short enough to stand in for it. */
 void node_writer_timeline(struct node_writer *writer, uint32_t stream, const struct point *points,
                           size_t count);

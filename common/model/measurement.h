@@ -1,4 +1,4 @@
-/* The words that the arena, the node file and the database share. */
+/* The types that the arena, the node file and the database share. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 /* The event, and so the metric, that a roofline's counts can be estimated from. */
 #define INSTRUCTIONS_NAME "INSTRUCTIONS"
 
-/* A context is a node of a call tree. In a time line the root means "not running". */
+/* A context is a node of a call tree. In a timeline the root means "not running". */
 enum { ROOT_CONTEXT = 0 };
 
 /* A frame is a module and an address in it, as its ELF file counts addresses. A caller's address is
@@ -27,7 +27,7 @@ enum named_frame {
     FRAME_UNKNOWN_CODE,    /* generated code, or an address in no module */
     FRAME_LOADING,         /* from exec until the collector starts */
     FRAME_OMP_BARRIER,     /* waiting for the rest of an OpenMP team */
-    FRAME_OMP_IDLE,        /* an OpenMP worker, waiting for the code that it stands under to end */
+    FRAME_OMP_IDLE,        /* an OpenMP worker, idle while the code of its parent context runs */
     NAMED_FRAME_END,
     FIRST_INTERNED_FRAME = 32, /* from here on, the names come from an adapter or an import */
 };
@@ -92,7 +92,7 @@ static inline double metric_step(const struct metric *metric)
     return (metric->scale > 0 ? metric->scale : 1) * (metric->unit == UNIT_NANOSECONDS ? 1e-9 : 1);
 }
 
-/* A stream is whatever has values and a time line of its own. */
+/* A stream is whatever has values and a timeline of its own. */
 enum stream_kind {
     STREAM_THREAD,
     STREAM_SHORT_THREADS, /* all threads of a process that ended before their first sample */

@@ -24,7 +24,7 @@ static bool fail_unknown(const char *word, struct error *error)
     for (const struct event_name *event = event_names; event->name; event++)
         nearest_word_offer(&nearest, event->name);
     for (const struct setting *setting = setting_table; setting->name; setting++)
-        if (setting->reach != REACH_SITE)
+        if (setting->scope != SETTING_SITE_ONLY)
             nearest_word_offer(&nearest, setting->name);
     if (strchr(word, ' '))
         return error_set(error, EINVAL, "unknown event or setting '%s'; commas go between them",
@@ -90,8 +90,8 @@ static const struct setting *flag_named(const char *text)
     char name[EVENT_NAME_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "@"), text);
     const struct setting *setting = setting_find(name);
-    return setting && setting->type == SETTING_FLAG && setting->reach != REACH_SITE ? setting
-                                                                                    : NULL;
+    return setting && setting->type == SETTING_FLAG && setting->scope != SETTING_SITE_ONLY ? setting
+                                                                                           : NULL;
 }
 
 /* FLAG@VALUE sets the setting FLAG-sample too. NULL if there is none. */
@@ -124,10 +124,10 @@ static bool take_flags(struct settings *settings, unsigned line, struct error *e
 bool settings_assign(struct settings *settings, const struct setting *setting, const char *value,
                      unsigned line, struct error *error)
 {
-    if (setting->reach == REACH_SITE && settings->layer >= LAYER_USER)
+    if (setting->scope == SETTING_SITE_ONLY && settings->layer >= LAYER_USER)
         return error_set(error, EACCES, "only the site's configuration file can set %s",
                          setting->name);
-    if (setting->reach == REACH_ONE_RUN && settings->layer != LAYER_COMMAND)
+    if (setting->scope == SETTING_ONE_RUN && settings->layer != LAYER_COMMAND)
         return error_set(error, EINVAL, "%s is for one run, and cannot stand in a file",
                          setting->name);
 

@@ -81,8 +81,8 @@ bool settings_set(struct settings *settings, const char *name, const char *value
  * be read. It names the events and all that the user set. To be freed; NULL without memory. */
 char *settings_to_spec(const struct settings *settings);
 
-/* NULL if `program` is to be profiled, and else the reason: a sentence, or "" for `off`, which
- * needs no word. With a NULL `program`, asks about the whole step. */
+/* NULL if `program` is to be profiled, and else the reason: a sentence, or "" for `off`, for which
+ * nothing is printed. With a NULL `program`, asks about the whole step. */
 const char *settings_exemption(const struct settings *settings, const char *program);
 
 /* Says which lines of the files were passed over for a variable that is not set, unless something

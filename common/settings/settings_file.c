@@ -18,7 +18,7 @@
 #define NO_BREAK_SPACE "\xc2\xa0" /* comes with lines that are pasted from a web page */
 #define BLANKS " \t\f\v"
 
-enum { LARGEST_FILE = 64 * 1024 };
+enum { MAX_FILE_SIZE = 64 * 1024 };
 
 bool settings_file_path(enum setting_layer layer, char path[PATH_MAX])
 {
@@ -118,7 +118,8 @@ static bool expand_variables(const char *text, char *expanded, size_t size)
     return true;
 }
 
-/* It is no mistake yet: a variable such as SLURM_TMPDIR is set on the nodes, not at submission. */
+/* An unset variable is not an error: one such as SLURM_TMPDIR is set on the nodes, not at
+ * submission. */
 static void note_unset(struct settings *settings, const struct setting *setting,
                        const char *variable, unsigned line)
 {
@@ -201,23 +202,24 @@ static bool apply_text(struct settings *settings, char *text, const char *path, 
 
 bool settings_read_file(struct settings *settings, struct error *error)
 {
-    char path[PATH_MAX], text[LARGEST_FILE + 1];
+    char path[PATH_MAX], text[MAX_FILE_SIZE + 1];
     if (!settings_file_path(settings->layer, path))
         return true;
 
-    /* A home that cannot be entered holds no file. The site's limits must not lapse so easily. */
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0 && (errno == ENOENT || (settings->layer == LAYER_USER && access(path, F_OK) != 0)))
+    /* A user's file in a directory that cannot be entered counts as absent. A site's file does not,
+     * since its limits would then be ignored. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 && (errno == ENOENT || (settings->layer == LAYER_USER && access(path, F_OK) != 0)))
         return true;
-    ssize_t size = file < 0 ? -1 : read(file, text, sizeof text);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text);
     if (size < 0)
         error_set_errno(error, "cannot read %s", path);
-    if (file >= 0)
-        close(file);
+    if (fd >= 0)
+        close(fd);
     if (size < 0)
         return false;
-    if (size > LARGEST_FILE)
-        return error_set(error, EFBIG, "%s is larger than %d KiB", path, LARGEST_FILE / 1024);
+    if (size > MAX_FILE_SIZE)
+        return error_set(error, EFBIG, "%s is larger than %d KiB", path, MAX_FILE_SIZE / 1024);
     if (memchr(text, 0, size))
         return error_set(error, EBADMSG, "%s is not plain text; save it as UTF-8", path);
     text[size] = 0;

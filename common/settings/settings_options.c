@@ -60,7 +60,7 @@ void settings_print_help(FILE *stream)
 {
     fputs("Options:\n", stream);
     for (const struct setting *setting = setting_table; setting->name; setting++) {
-        if (setting->reach == REACH_SITE)
+        if (setting->scope == SETTING_SITE_ONLY)
             continue;
         print_option(stream, setting->letter, setting->name, setting->operand, setting->help);
         bool worth_saying = *setting->initial && strcmp(setting->initial, "no") != 0;

@@ -17,10 +17,10 @@ enum setting_type {
     SETTING_LIST,
 };
 
-enum setting_reach {
-    REACH_ANYWHERE,
-    REACH_ONE_RUN, /* means nothing as a default, so not in a configuration file */
-    REACH_SITE,    /* only in the site's file */
+enum setting_scope {
+    SETTING_ANYWHERE,
+    SETTING_ONE_RUN,   /* means nothing as a default, so not in a configuration file */
+    SETTING_SITE_ONLY, /* only in the site's file */
 };
 
 /* Ends with a NULL name. */
@@ -29,7 +29,7 @@ extern const struct setting {
     const char *alias; /* or NULL */
     char letter;       /* the short option, or 0 */
     enum setting_type type;
-    enum setting_reach reach;
+    enum setting_scope scope;
     size_t offset;       /* in struct settings */
     const char *operand; /* as help shows it; NULL for a flag */
     const char *initial;

@@ -19,7 +19,7 @@ struct unit {
 
 static const struct quantity {
     const char *wanted;
-    uint64_t least, most;
+    uint64_t minimum, maximum;
     uint64_t bare_factor; /* of a number without a unit */
     struct unit units[7];
 } quantities[] = {
@@ -84,7 +84,7 @@ static bool parse_quantity(const struct quantity *quantity, const char *text, ui
         return false;
     uint64_t factor = unit_factor(quantity, unit + strspn(unit, " \t"));
     number *= factor;
-    if (!factor || !(number >= quantity->least && number <= quantity->most))
+    if (!factor || !(number >= quantity->minimum && number <= quantity->maximum))
         return false;
     *result = (uint64_t)(number + 0.5L);
     return true;
@@ -154,7 +154,7 @@ static bool parse_text(const struct setting *setting, const char *value, char *t
     return store_text(setting, *value ? value : setting->initial, text, error);
 }
 
-/* No event's name holds a comma or a blank, so these part them however the list arrives. */
+/* No event's name holds a comma or a blank, so either separates two events. */
 static bool parse_event_list(const char *value, char *list, struct error *error)
 {
     char event[SETTING_TEXT_SIZE + 1];

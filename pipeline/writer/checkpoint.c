@@ -33,7 +33,7 @@ struct checkpoints {
     struct buffer drained;     /* struct drained_ring, until the commit */
     struct buffer scratch;
     uint64_t now;
-    bool is_script; /* whose plumbing is left out */
+    bool is_script; /* a batch script, whose shell utilities are left out */
 };
 
 static uint64_t version_of(const struct versions *versions, uint32_t id)
@@ -42,16 +42,16 @@ static uint64_t version_of(const struct versions *versions, uint32_t id)
     return id < numbers->size / sizeof(uint64_t) ? ((uint64_t *)numbers->data)[id] : 0;
 }
 
-/* Whether the record is to be put. */
+/* Whether the record is new or `state` has changed, so that it is to be put. */
 static bool version_update(const struct checkpoints *log, struct versions *versions, uint32_t id,
                            uint64_t state)
 {
     struct buffer *numbers = &versions->numbers;
     uint64_t version = state << 1 | 1;
     /* More records than fit in the heap would be damage. */
-    uint64_t most =
+    uint64_t max_id =
         MIN(log->arena->header->heap.used, log->arena->heap.limit) / sizeof(struct arena_link);
-    if (!id || id > most || version_of(versions, id) == version)
+    if (!id || id > max_id || version_of(versions, id) == version)
         return false;
     while (numbers->size <= id * sizeof version && !numbers->failed)
         buffer_put_fixed(numbers, 0, sizeof version);
@@ -312,7 +312,7 @@ static void drain(struct checkpoints *log, arena_offset offset, uint32_t id, rin
         struct arena_points *ring = points_at(log->arena, offset, &capacity);
         if (!ring)
             return;
-        /* In this order, since a ring that has a successor has stopped growing. */
+        /* `next` is read before `written`: once a ring has a successor, `written` is final. */
         offset = ring->next;
         uint64_t first = ring->drained, waiting = ring->written - first;
         size_t count = put(log, id, ring, capacity, first, waiting);
@@ -336,20 +336,20 @@ static void put_timeline(struct checkpoints *log, const struct arena_stream *str
                          uint64_t changes)
 {
     uint32_t capacity;
-    const struct arena_points *line = points_at(log->arena, stream->timeline, &capacity);
-    if (!line || !version_update(log, &log->timelines, id, changes))
+    const struct arena_points *timeline = points_at(log->arena, stream->timeline, &capacity);
+    if (!timeline || !version_update(log, &log->timelines, id, changes))
         return;
-    uint64_t written = line->written;
-    size_t count = read_points(log, line, capacity, 0, written);
+    uint64_t written = timeline->written;
+    size_t count = read_points(log, timeline, capacity, 0, written);
     if (count)
         node_writer_timeline(log->writer, id, (struct point *)log->scratch.data, count);
     if (count < written)
         version_update(log, &log->timelines, id, ~changes);
 }
 
-/* The end of the stream, or of what it is part of, or else the present. */
-static uint64_t horizon(struct checkpoints *log, const struct arena_stream *stream,
-                        const struct arena_process *process)
+/* The end of the stream, else of its process, else of its task, else the present. */
+static uint64_t effective_end(struct checkpoints *log, const struct arena_stream *stream,
+                              const struct arena_process *process)
 {
     const struct arena_task *task = arena_at(log->arena, process->task, sizeof *task);
     uint64_t ends[] = {stream->end, process->end, task ? task->end : 0};
@@ -384,7 +384,8 @@ static bool put_stream(struct checkpoints *log, const struct arena_stream *strea
         return false;
     for (size_t i = 0; i < MAX_EVENTS; i++)
         samples[i] = stream->samples[i];
-    struct value pending = arena_pending_time(log->arena, stream, horizon(log, stream, process));
+    struct value pending =
+        arena_pending_time(log->arena, stream, effective_end(log, stream, process));
     if (has_context(log, pending.context) && pending.metric < log->plan.event_count &&
         arena_plausible(log->arena, pending.amount))
         record.pending = pending;

@@ -14,7 +14,7 @@ struct checkpoints *checkpoints_create(const char *path, struct arena *arena, bo
 void checkpoints_free(struct checkpoints *checkpoints);
 
 enum checkpoint_kind {
-    CHECKPOINT_TRACE, /* leaves out the thinned time lines, which are always written whole */
+    CHECKPOINT_TRACE, /* leaves out the thinned timelines, which are always written whole */
     CHECKPOINT_FULL,
     CHECKPOINT_LAST, /* seals the file */
 };
@@ -26,5 +26,5 @@ bool checkpoints_write(struct checkpoints *checkpoints, enum checkpoint_kind kin
 
 uint64_t checkpoints_size(const struct checkpoints *checkpoints);
 
-/* The time of the latest sample on any time line. */
+/* The time of the latest sample on any timeline. */
 uint64_t checkpoints_last_sample(struct arena *arena);

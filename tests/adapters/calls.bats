@@ -94,7 +94,7 @@ assert_messages_traced() {
     assert_messages_traced
 }
 
-@test "so are MPICH's" {
+@test "MPICH's calls, bytes, sizes and peers are exact" {
     require mpicc.mpich
     CC=mpicc.mpich compile adapters/messages.c -w -o messages
     launch mpich 3 --trace ./messages all

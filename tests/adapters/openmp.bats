@@ -28,7 +28,7 @@ setup() {
     done
 }
 
-@test "nested regions and tasks stay beneath their opener" {
+@test "nested regions and tasks stay beneath the call that opened them" {
     for runtime in gnu llvm; do
         profile "$PROGRAMS/$runtime" nested
         assert_near "$(amount_under 'main thread;main;.*nested;.*opens_a_region;.*;work')" 0.3 20

@@ -44,15 +44,15 @@ static void events_come_back_or_are_refused(void **state)
                                        {150, 0, EVENT_RECEIVE, 0, 0, INT32_MAX, 0}};
     AUTO_BUFFER payload = {0};
     AUTO_BUFFER read = {0};
-    events_encode(&payload, events, G_N_ELEMENTS(events));
-    assert_true(events_decode(cursor_over(payload.data, payload.size), &tables, &read));
+    mpi_events_encode(&payload, events, G_N_ELEMENTS(events));
+    assert_true(mpi_events_decode(cursor_over(payload.data, payload.size), &tables, &read));
     assert_int_equal(read.size, sizeof events);
     assert_memory_equal(read.data, events, sizeof events);
 
     const struct node_tables fewer = {.context_count = 9};
-    assert_false(events_decode(cursor_over(payload.data, payload.size), &fewer, &read));
+    assert_false(mpi_events_decode(cursor_over(payload.data, payload.size), &fewer, &read));
     for (size_t size = 0; size < payload.size; size++)
-        assert_false(events_decode(cursor_over(payload.data, size), &tables, &read));
+        assert_false(mpi_events_decode(cursor_over(payload.data, size), &tables, &read));
 }
 
 static void counters_come_back_or_are_refused(void **state)

@@ -323,6 +323,67 @@ static void a_scale_beyond_the_limits_is_refused(void **state)
     }
 }
 
+static void flags_are_stored_or_else_follow_from_the_names(void **state)
+{
+    (void)state;
+    const struct {
+        struct metric written[3];
+        uint32_t read[3];
+    } cases[] = {
+        {{{.name = "REALTIME"}, {.name = "A", .flags = METRIC_TIMELINE}, {.name = "LEAKED"}},
+         {0, METRIC_TIMELINE, 0}},
+        {{{.name = "CYCLES"}, {.name = "REALTIME"}, {.name = "CPUTIME"}},
+         {0, METRIC_WALL_CLOCK | METRIC_TIMELINE, METRIC_CPU_CLOCK}},
+        {{{.name = "CYCLES"}, {.name = "CPUTIME"}, {.name = "MPI-TIME"}},
+         {0, METRIC_CPU_CLOCK | METRIC_TIMELINE, METRIC_COUNTED}},
+        {{{.name = "CYCLES"}, {.name = "BRANCHES"}, {.name = "LEAKED"}},
+         {METRIC_TIMELINE, 0, METRIC_COUNTED | METRIC_LEADING | METRIC_GAUGE}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct node_writer *writer = node_writer_create("n1.phpc", &error);
+        node_writer_info(writer, &(struct node_info){0}, cases[i].written, 3);
+        assert_true(node_writer_seal(writer, &error));
+        node_writer_free(writer);
+        g_autoptr(GBytes) bytes = scratch_read("n1.phpc");
+        struct node_file *file = open_bytes(bytes);
+        for (int m = 0; m < 3; m++)
+            assert_int_equal(node_file_tables(file)->metrics[m].flags, cases[i].read[m]);
+        node_file_close(file);
+    }
+}
+
+static void timed_records_are_carried_over_once_and_found_by_window(void **state)
+{
+    (void)state;
+    const struct timed_record late = {500, 10, 2, TIMED_COPY, ROOT_CONTEXT, {UINT64_MAX}},
+                              early = {100, 10, 1, TIMED_KERNEL, ROOT_CONTEXT, {0}},
+                              whole = {0, 1000, 0, 99, ROOT_CONTEXT, {1, 2, 3, 4}};
+    /* The second writer takes over from one that died before it had drained `early`. */
+    const struct timed_record batches[2][2] = {{late, early}, {early, whole}};
+    for (int i = 0; i < 2; i++) {
+        struct node_writer *writer = node_writer_create("n1.phpc", &error);
+        assert_true(node_writer_carry_trace(writer, &error));
+        node_writer_info(writer, &(struct node_info){0}, metrics, 1);
+        node_writer_task(writer, 1, &(struct node_task){0});
+        node_writer_process(writer, 1, &(struct node_process){.task = 1});
+        node_writer_stream(writer, &(struct node_stream){.id = 1, .process = 1});
+        node_writer_timed(writer, 1, batches[i], 2);
+        assert_true(node_writer_commit(writer, &error));
+        node_writer_free(writer);
+    }
+    g_autoptr(GBytes) bytes = scratch_read("n1.phpc");
+    struct node_file *file = open_bytes(bytes);
+    AUTO_BUFFER read = {0};
+    const struct timed_record all[] = {whole, early, late}, in_window[] = {whole, late};
+    assert_true(node_file_timed(file, 0, ALL_TIME, &read, &error));
+    assert_int_equal(read.size, sizeof all);
+    assert_memory_equal(read.data, all, sizeof all);
+    assert_true(node_file_timed(file, 0, (struct time_window){505, 600}, &read, &error));
+    assert_int_equal(read.size, sizeof in_window);
+    assert_memory_equal(read.data, in_window, sizeof in_window);
+    node_file_close(file);
+}
+
 static void a_node_holds_many_streams(void **state)
 {
     (void)state;
@@ -355,6 +416,8 @@ int main(void)
         SCRATCH_TEST(a_cut_log_gives_its_last_whole_checkpoint),
         SCRATCH_TEST(what_a_later_release_adds_is_skipped),
         SCRATCH_TEST(a_scale_beyond_the_limits_is_refused),
+        SCRATCH_TEST(flags_are_stored_or_else_follow_from_the_names),
+        SCRATCH_TEST(timed_records_are_carried_over_once_and_found_by_window),
         SCRATCH_TEST(a_node_holds_many_streams),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

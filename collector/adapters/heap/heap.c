@@ -12,9 +12,9 @@
 
 enum { SHARD_BITS = 6, MARK_BITS = 16 };
 
-struct block {
+struct heap_block {
     struct arena_counter *counter;
-    uint64_t bytes, count; /* that it stands for */
+    uint64_t bytes, count; /* multiplied by its weight, if it was sampled */
 };
 
 /* The kernel clears this in a child of fork, whose blocks are its parent's to account for, and
@@ -22,7 +22,7 @@ struct block {
 static struct heap {
     struct shard {
         _Alignas(64) struct lock lock;
-        struct hash_map blocks; /* struct block, by address */
+        struct hash_map blocks; /* struct heap_block, by address */
     } shards[1 << SHARD_BITS];
     /* With sampling: how many blocks have each hash, so that most of `free` needs no lock. */
     _Atomic uint32_t marks[1 << MARK_BITS];
@@ -61,7 +61,7 @@ static inline void note_peak(struct arena_counter *counter)
     atomic_store_explicit(&amounts[HEAP_PEAK_SEEN], peak, memory_order_release);
 }
 
-static void count_allocated(struct block block)
+static void count_allocated(struct heap_block block)
 {
     note_peak(block.counter);
     counter_add(&block.counter->amounts[HEAP_BLOCKS], block.count);
@@ -72,7 +72,7 @@ static void count_allocated(struct block block)
         continue;
 }
 
-static void count_freed(struct block block)
+static void count_freed(struct heap_block block)
 {
     note_peak(block.counter);
     block.counter->amounts[HEAP_FREED_BLOCKS] += block.count;
@@ -80,14 +80,14 @@ static void count_freed(struct block block)
     heap->held -= block.bytes;
 }
 
-/* Returns the block that was thought to be there, and so was freed behind our back. */
-static struct block put_block(void *address, struct block block)
+/* Returns the block that was thought to be there, which was freed without passing our wrappers. */
+static struct heap_block put_block(void *address, struct heap_block block)
 {
     struct shard *shard = shard_of(address);
     is_inside = true;
     lock_take(&shard->lock);
     struct hash_map_entry *entry = hash_map_add(&shard->blocks, (uint64_t)address);
-    struct block *place = entry ? (struct block *)entry->value : &block, before = *place;
+    struct heap_block *place = entry ? (struct heap_block *)entry->value : &block, before = *place;
     *place = block;
     lock_release(&shard->lock);
     is_inside = false;
@@ -97,9 +97,9 @@ static struct block put_block(void *address, struct block block)
 }
 
 /* Comes before the real call, after which another thread may get the address. */
-static struct block take_block(void *address)
+static struct heap_block take_block(void *address)
 {
-    struct block block = {0};
+    struct heap_block block = {0};
     if (!heap || !address || is_inside || (sampling_size && !heap->marks[mark_of(address)]))
         return block;
     struct shard *shard = shard_of(address);
@@ -107,7 +107,7 @@ static struct block take_block(void *address)
     lock_take(&shard->lock);
     struct hash_map_entry *entry = hash_map_find(&shard->blocks, (uint64_t)address);
     if (entry) {
-        block = *(struct block *)entry->value;
+        block = *(struct heap_block *)entry->value;
         hash_map_remove(&shard->blocks, entry);
     }
     lock_release(&shard->lock);
@@ -117,8 +117,8 @@ static struct block take_block(void *address)
     return block;
 }
 
-/* Of the blocks that fit n times into the sampling size, one in n is drawn and counts n times. */
-static inline uint64_t draw(size_t size)
+/* Of the blocks that fit n times into the sampling size, one in n gets the weight n, the rest 0. */
+static inline uint64_t sample_weight(size_t size)
 {
     if (size >= sampling_size)
         return 1;
@@ -130,12 +130,12 @@ static inline uint64_t draw(size_t size)
 
 static inline void *allocated(void *address, size_t size, struct call_site site)
 {
-    struct block block = {.count = heap && address && !is_inside ? draw(size) : 0};
+    struct heap_block block = {.count = heap && address && !is_inside ? sample_weight(size) : 0};
     block.counter = block.count ? profile_hpc_counter_of_call(&site, COUNTER_HEAP, 0) : NULL;
     if (block.counter) {
         int saved_errno = errno;
         block.bytes = block.count * size;
-        struct block lost = put_block(address, block);
+        struct heap_block lost = put_block(address, block);
         errno = saved_errno;
         count_allocated(block);
         if (lost.counter)
@@ -187,7 +187,7 @@ EARLY_WRAPPER(TAIL_CALLS void *, realloc, (void *old, size_t size))
         return NULL;
     if (!heap)
         return REAL(realloc)(old, size);
-    struct block block = take_block(old);
+    struct heap_block block = take_block(old);
     void *address = REAL(realloc)(old, size);
     if (block.counter && !address && size) {
         put_block(old, block);
@@ -203,7 +203,7 @@ EARLY_WRAPPER(void, free, (void *address))
     if (!address || !has_allocator())
         return;
     int saved_errno = errno;
-    struct block block = take_block(address);
+    struct heap_block block = take_block(address);
     if (block.counter)
         count_freed(block);
     errno = saved_errno;

@@ -14,7 +14,7 @@ typedef struct _IO_FILE FILE;
 extern FILE *stdin, *stdout;
 int dirfd(void *directory);
 
-/* The C library's own functions, for the call paths: the next in line may be the shield's. */
+/* The C library's own functions, for the call paths: REAL may be the EINTR guard's wrapper. */
 enum { MAX_WRAPPERS = 160 };
 static const void *callees[MAX_WRAPPERS];
 #define CALLEE(name) (callees[&wrapped_##name - wrapped_begin] ?: (const void *)REAL(name))
@@ -35,9 +35,9 @@ struct io_call {
     uint64_t start;
 };
 
-static inline struct io_call begin(struct call_site site, int descriptor)
+static inline struct io_call begin(struct call_site site, int fd)
 {
-    uint32_t key = file_key(descriptor);
+    uint32_t key = io_file_key(fd);
     struct io_call call = {.counter =
                                key ? profile_hpc_counter_of_call(&site, COUNTER_IO, key) : NULL};
     if (call.counter)
@@ -59,8 +59,8 @@ static inline void end(struct io_call call, enum direction direction, long bytes
     }
 }
 
-/* Tells how much the call handed to the kernel. */
-static inline void count_passed_on(struct io_call call, long bytes)
+/* `bytes` is how much the call handed to the kernel. */
+static inline void count_tiny_write(struct io_call call, long bytes)
 {
     if (call.counter && bytes > 0 && bytes < TINY_WRITE) {
         counter_add(&call.counter->amounts[IO_TINY_WRITES], 1);
@@ -75,29 +75,29 @@ static inline long pending(struct io_call call, const FILE *stream)
 }
 
 /* Negative for a stream in memory. fileno would change errno. */
-static inline int behind(const void *stream)
+static inline int fd_of_stream(const void *stream)
 {
     return stream ? ((const FILE *)stream)->_fileno : -1;
 }
-#define STREAM(argument) behind((const void *)(argument))
+#define STREAM(argument) fd_of_stream((const void *)(argument))
 
 /* The arguments are a to f, and `bytes` may use the result. A write's stream is NULL if it has
  * none. */
-#define WRAP_ON(name, descriptor, stream, direction, bytes)                                        \
+#define WRAP_ON(name, fd, stream, direction, bytes)                                                \
     WRAPPER(long, name, ANY_PARAMETERS)                                                            \
     {                                                                                              \
-        struct io_call call = begin(THIS_CALL(CALLEE(name)), (int)(descriptor));                   \
+        struct io_call call = begin(THIS_CALL(CALLEE(name)), (int)(fd));                           \
         long waiting = pending(call, (const FILE *)(stream));                                      \
         long result = CALL_WITH_ANY(REAL(name)), moved = call.counter ? (long)(bytes) : 0;         \
         end(call, direction, moved);                                                               \
         if ((direction) != READING && !pending(call, (const FILE *)(stream)))                      \
-            count_passed_on(call, waiting + moved);                                                \
+            count_tiny_write(call, waiting + moved);                                               \
         return result;                                                                             \
     }
-#define WRAP(name, descriptor, direction, bytes) WRAP_ON(name, descriptor, NULL, direction, bytes)
+#define WRAP(name, fd, direction, bytes) WRAP_ON(name, fd, NULL, direction, bytes)
 #define READS(name) WRAP(name, a, READING, result)
 #define WRITES(name) WRAP(name, a, WRITING, result)
-#define ACTS_ON(name, descriptor) WRAP(name, descriptor, NEITHER, 0)
+#define ACTS_ON(name, fd) WRAP(name, fd, NEITHER, 0)
 #define GETS(name, stream, bytes) WRAP(name, STREAM(stream), READING, bytes)
 #define PUTS(name, stream, bytes) WRAP_ON(name, STREAM(stream), stream, WRITING, bytes)
 #define FLUSHES(name) WRAP_ON(name, STREAM(a), a, NEITHER, 0)
@@ -139,13 +139,13 @@ FLUSHES(fflush) FLUSHES(fflush_unlocked) FLUSHES(fseek) FLUSHES(fseeko) FLUSHES(
 COPIES(sendfile, b, a) COPIES(sendfile64, b, a) COPIES(copy_file_range, a, c)
 
 /* A failed open has no file, and is not counted. */
-#define OPENS(name, descriptor)                                                                    \
+#define OPENS(name, fd)                                                                    \
     WRAPPER(long, name, ANY_PARAMETERS)                                                            \
     {                                                                                              \
         uint64_t start = adapter_process() ? profile_hpc_now() : 0;                            \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
-        files_forget(descriptor, descriptor);                                                      \
-        end((struct io_call){begin(THIS_CALL(CALLEE(name)), descriptor).counter, start}, NEITHER,    \
+        io_files_forget(fd, fd);                                                      \
+        end((struct io_call){begin(THIS_CALL(CALLEE(name)), fd).counter, start}, NEITHER,    \
             0);                                                                                    \
         return result;                                                                             \
     }
@@ -153,10 +153,10 @@ COPIES(sendfile, b, a) COPIES(sendfile64, b, a) COPIES(copy_file_range, a, c)
 #define CLOSES(name, which)                                                                        \
     WRAPPER(long, name, ANY_PARAMETERS)                                                            \
     {                                                                                              \
-        int descriptor = which;                                                                    \
-        struct io_call call = begin(THIS_CALL(CALLEE(name)), descriptor);                          \
+        int fd = which;                                                                    \
+        struct io_call call = begin(THIS_CALL(CALLEE(name)), fd);                          \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
-        files_forget(descriptor, descriptor);                                                      \
+        io_files_forget(fd, fd);                                                      \
         end(call, NEITHER, 0);                                                                     \
         return result;                                                                             \
     }
@@ -166,7 +166,7 @@ COPIES(sendfile, b, a) COPIES(sendfile64, b, a) COPIES(copy_file_range, a, c)
     {                                                                                              \
         unsigned from = first, to = last;                                                          \
         long result = CALL_WITH_ANY(REAL(name));                                                   \
-        files_forget(from, to);                                                                    \
+        io_files_forget(from, to);                                                                    \
         return result;                                                                             \
     }
 
@@ -180,30 +180,30 @@ CLOSES(close, (int)a) CLOSES(fclose, STREAM(a)) CLOSES(pclose, STREAM(a))
 REPLACES(dup2, b, b) REPLACES(dup3, b, b) REPLACES(close_range, a, b) REPLACES(closefrom, a, -1)
 REPLACES(closedir, a ? dirfd((void *)a) : -1, from)
 
-/* Formatted I/O. A function with a list of arguments is counted as itself, and done by its twin. */
+/* Formatted I/O. A variadic function is counted as itself, but calls its va_list version. */
 #define UNPACK(...) __VA_ARGS__
-#define FORMATS(name, twin, parameters, arguments, stream, direction)                              \
-    WRAPPER(int, twin, (UNPACK parameters, va_list list))                                          \
+#define FORMATS(name, va_function, parameters, arguments, stream, direction)                              \
+    WRAPPER(int, va_function, (UNPACK parameters, va_list list))                                          \
     {                                                                                              \
-        FORMAT_BODY(twin, twin, arguments, stream, direction)                                      \
+        FORMAT_BODY(va_function, va_function, arguments, stream, direction)                                      \
         return result;                                                                             \
     }                                                                                              \
     WRAPPER(int, name, (UNPACK parameters, ...))                                                   \
     {                                                                                              \
         va_list list;                                                                              \
         va_start(list, format);                                                                    \
-        FORMAT_BODY(name, twin, arguments, stream, direction)                                      \
+        FORMAT_BODY(name, va_function, arguments, stream, direction)                                      \
         va_end(list);                                                                              \
         return result;                                                                             \
     }
-#define FORMAT_BODY(name, twin, arguments, stream, direction)                                      \
-    struct io_call call = begin(THIS_CALL(CALLEE(name)), behind(stream));                          \
+#define FORMAT_BODY(name, va_function, arguments, stream, direction)                                      \
+    struct io_call call = begin(THIS_CALL(CALLEE(name)), fd_of_stream(stream));                          \
     long waiting = pending(call, stream);                                                          \
     struct window before = window_of(stream);                                                      \
-    int result = REAL(twin)(UNPACK arguments, list);                                               \
+    int result = REAL(va_function)(UNPACK arguments, list);                                               \
     end(call, direction, (direction) == READING ? consumed(before, window_of(stream)) : result);   \
     if ((direction) == WRITING && !pending(call, stream))                                          \
-        count_passed_on(call, waiting + result);
+        count_tiny_write(call, waiting + result);
 
 /* scanf does not say how much it read, but the stream's buffer does. */
 struct window {
@@ -222,8 +222,8 @@ static inline long consumed(struct window before, struct window after)
     return (before.end - before.next) + (after.next - after.start);
 }
 
-#define PRINTS(name, twin, parameters, arguments, stream)                                          \
-    FORMATS(name, twin, parameters, arguments, stream, WRITING)
+#define PRINTS(name, va_function, parameters, arguments, stream)                                          \
+    FORMATS(name, va_function, parameters, arguments, stream, WRITING)
 #define SCANS(prefix)                                                                              \
     FORMATS(prefix##scanf, prefix##vscanf, (const char *format), (format), stdin, READING)         \
     FORMATS(prefix##fscanf, prefix##vfscanf, (FILE * stream, const char *format),                  \

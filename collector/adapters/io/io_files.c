@@ -12,10 +12,10 @@
 #include "collector/base/libc.h"
 
 /* The names bound the counters, so that memory does not grow with the files of a long run. */
-enum { MAX_DESCRIPTORS = 1 << 16, MAX_NAMES = 4096, NAME_SLOTS = 2 * MAX_NAMES };
+enum { MAX_FDS = 1 << 16, MAX_NAMES = 4096, NAME_SLOTS = 2 * MAX_NAMES };
 enum { NOT_LOOKED_UP = 0, NOT_COUNTED = 1 };
 
-static _Atomic uint32_t keys[MAX_DESCRIPTORS];
+static _Atomic uint32_t keys[MAX_FDS];
 
 /* A name's slot has the hash of its text, and then its key. */
 static struct name_slot {
@@ -68,13 +68,13 @@ static const char *shown_name(char *target)
     return *target == '/' ? target : starts_with(target, "pipe:") ? "<pipe>" : NULL;
 }
 
-__attribute__((noinline)) static uint32_t look_up(unsigned descriptor)
+__attribute__((noinline)) static uint32_t look_up(unsigned fd)
 {
     char link[40] = "/proc/thread-self/fd/", digits[12], *first = digits + sizeof digits;
     *--first = 0;
     do
-        *--first = (char)('0' + descriptor % 10);
-    while (descriptor /= 10);
+        *--first = (char)('0' + fd % 10);
+    while (fd /= 10);
     strcat(link, first);
     /* A longer path is cut short, since this may be a small stack. */
     char target[1024];
@@ -86,28 +86,28 @@ __attribute__((noinline)) static uint32_t look_up(unsigned descriptor)
     return name ? key_of_name(name) : NOT_COUNTED;
 }
 
-uint32_t file_key(int descriptor)
+uint32_t io_file_key(int fd)
 {
-    const struct process *process = descriptor < 0 ? NULL : adapter_process();
+    const struct process *process = fd < 0 ? NULL : adapter_process();
     if (!process)
         return 0;
-    bool is_kept = descriptor < MAX_DESCRIPTORS;
-    uint32_t key = is_kept ? keys[descriptor] : NOT_LOOKED_UP;
+    bool is_kept = fd < MAX_FDS;
+    uint32_t key = is_kept ? keys[fd] : NOT_LOOKED_UP;
     if (key == NOT_LOOKED_UP) {
         int saved_errno = errno;
         /* The child of vfork has its parent's memory and descriptors of its own. */
         if (syscall(SYS_getpid) == process->pid)
-            key = look_up(descriptor);
+            key = look_up(fd);
         if (is_kept)
-            keys[descriptor] = key;
+            keys[fd] = key;
         errno = saved_errno;
     }
     return key == NOT_COUNTED ? 0 : key;
 }
 
-void files_forget(unsigned first, unsigned last)
+void io_files_forget(unsigned first, unsigned last)
 {
-    for (unsigned at = first; at <= MIN(last, MAX_DESCRIPTORS - 1); at++)
+    for (unsigned at = first; at <= MIN(last, MAX_FDS - 1); at++)
         if (keys[at])
             keys[at] = NOT_LOOKED_UP;
 }

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-/* 0 for what is not counted: sockets, and what only signals events. Keeps errno. */
-uint32_t file_key(int descriptor);
+/* 0 for what is not counted: sockets, eventfd, epoll and the like. Keeps errno. */
+uint32_t io_file_key(int fd);
 
-/* Tells that these descriptors have been closed, or now stand for something else. */
-void files_forget(unsigned first, unsigned last);
+/* To be called when these descriptors have been closed or replaced. */
+void io_files_forget(unsigned first, unsigned last);

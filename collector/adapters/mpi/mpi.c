@@ -2,8 +2,8 @@
  * Fortran bindings call once they have converted their arguments. */
 #include "collector/adapters/mpi/mpi_call.h"
 
-/* The stack pointer of the call that the thread is in, beneath which MPI only calls itself. Unlike
- * a flag, it does not stay in force for good when an error handler leaves by an exception. */
+/* The stack pointer of the thread's outermost MPI call. A call from deeper in the stack is MPI's
+ * own, and is not counted. A flag would stay set if an error handler left by an exception. */
 static __thread const void *outermost_sp;
 PAD_THREAD_LOCAL_STORAGE(sizeof outermost_sp);
 
@@ -44,7 +44,7 @@ bool mpi_forward(struct mpi_call *call)
     return succeeded;
 }
 
-bool mpi_forward_at_once(struct mpi_call *call)
+bool mpi_forward_send(struct mpi_call *call)
 {
     call->start = profile_hpc_now();
     bool succeeded = call_real(call);
@@ -55,7 +55,7 @@ bool mpi_forward_at_once(struct mpi_call *call)
     return succeeded;
 }
 
-void count_sent(const struct mpi_call *call, uint64_t bytes)
+void mpi_count_sent(const struct mpi_call *call, uint64_t bytes)
 {
     counter_add(&call->counter->amounts[MPI_SENT], bytes);
     struct arena_counter *size = profile_hpc_counter(COUNTER_SIZE, call->counter->context,
@@ -66,12 +66,12 @@ void count_sent(const struct mpi_call *call, uint64_t bytes)
     }
 }
 
-static void passes(struct mpi_call *call)
+static void mpi_on_plain(struct mpi_call *call)
 {
     mpi_forward(call);
 }
 
-static void starts(struct mpi_call *call)
+static void mpi_on_init(struct mpi_call *call)
 {
     call->start = adapter_start() ? profile_hpc_now() : 0;
     if (call_real(call) && !mpi.is_known)
@@ -84,19 +84,19 @@ static void starts(struct mpi_call *call)
     }
 }
 
-static int intercept(struct mpi_call *call, mpi_shape *shape, struct wrapped *wrapped)
+static int intercept(struct mpi_call *call, mpi_handler *handler, struct wrapped *wrapped)
 {
     if (!wrapped->function)
         wrapped->function = mpi_find(wrapped->name, call->site.return_address);
     call->site.callee = wrapped->function;
     if (!call->site.callee)
         return -1;
-    if (call->site.caller_sp < outermost_sp || !(mpi.is_known || shape == starts)) {
+    if (call->site.caller_sp < outermost_sp || !(mpi.is_known || handler == mpi_on_init)) {
         call_real(call);
         return call->result;
     }
     outermost_sp = call->site.caller_sp;
-    shape(call);
+    handler(call);
     outermost_sp = NULL;
     return call->result;
 }
@@ -114,10 +114,10 @@ static int intercept(struct mpi_call *call, mpi_shape *shape, struct wrapped *wr
 #define LIST_11(type) LIST_10(type), type a11
 #define LIST_12(type) LIST_11(type), type a12
 #define LIST_13(type) LIST_12(type), type a13
-#define LIST_0 LIST_1 /* which reads a register in vain */
+#define LIST_0 LIST_1 /* reads an unused register, harmlessly */
 
 /* The members are set one by one: clearing the unused arguments would take longer than the rest. */
-#define DEFINE(symbol, count, shape)                                                               \
+#define DEFINE(symbol, count, handler)                                                             \
     EXPORTED int symbol(LIST_##count(long));                                                       \
     int symbol(LIST_##count(long))                                                                 \
     {                                                                                              \
@@ -128,9 +128,10 @@ static int intercept(struct mpi_call *call, mpi_shape *shape, struct wrapped *wr
         call.site = THIS_CALL(NULL);                                                               \
         call.argument_count = count;                                                               \
         call.counter = NULL;                                                                       \
-        return intercept(&call, shape, &wrapped);                                                  \
+        return intercept(&call, handler, &wrapped);                                                \
     }
-#define CALL(name, count, shape) DEFINE(MPI_##name, count, shape) DEFINE(PMPI_##name, count, shape)
+#define CALL(name, count, handler)                                                                 \
+    DEFINE(MPI_##name, count, handler) DEFINE(PMPI_##name, count, handler)
 #include "collector/adapters/mpi/mpi_calls.h"
 
 /* Levels above 1 ask a profiler to flush, or mean what it likes. Returns the function to call. */

@@ -15,13 +15,13 @@ struct mpi_call {
 /* Makes the real call, and counts it and its time. Returns whether it succeeded. */
 bool mpi_forward(struct mpi_call *call);
 /* The same for a send, which another rank may be waiting for: the counting comes afterwards. */
-bool mpi_forward_at_once(struct mpi_call *call);
+bool mpi_forward_send(struct mpi_call *call);
 
 /* Counts what a counted call has sent, as one message. */
-void count_sent(const struct mpi_call *call, uint64_t bytes);
+void mpi_count_sent(const struct mpi_call *call, uint64_t bytes);
 
 /* Another thread may complete the receive. */
-static inline void count_received(struct arena_counter *counter, uint64_t bytes)
+static inline void mpi_count_received(struct arena_counter *counter, uint64_t bytes)
 {
     if (mpi.is_threaded)
         counter->amounts[MPI_RECEIVED] += bytes;
@@ -30,24 +30,27 @@ static inline void count_received(struct arena_counter *counter, uint64_t bytes)
 }
 
 enum { OUTSIDE_WORLD = -2, NO_COMMUNICATOR = (1 << COMMUNICATOR_BITS) - 1 };
-int world_rank(long argument, int rank);
+int mpi_world_rank(long argument, int rank);
 /* The same on all its members. Without a trace it is always the world's. */
-uint32_t communicator_id(long argument);
+uint32_t mpi_communicator_id(long argument);
 
-/* Each of these forwards calls with one kind of arguments, and counts what they transfer. */
-typedef void mpi_shape(struct mpi_call *call);
+/* A handler forwards a call and counts what it transfers. It is named after one MPI function, and
+ * serves all whose arguments have the same layout. */
+typedef void mpi_handler(struct mpi_call *call);
 
 /* mpi_messages.c */
-mpi_shape sends, receives, posts_receive, exchanges, exchanges_in_place, prepares_send,
-    prepares_receive, starts_one, starts_all, frees_request, matches, may_match, receives_match,
-    posts_match, waits, waits_for_any, waits_for_all, completes_some, tests, tests_any, tests_all;
+mpi_handler mpi_on_send, mpi_on_recv, mpi_on_irecv, mpi_on_sendrecv, mpi_on_sendrecv_replace,
+    mpi_on_send_init, mpi_on_recv_init, mpi_on_start, mpi_on_startall, mpi_on_request_free,
+    mpi_on_mprobe, mpi_on_improbe, mpi_on_mrecv, mpi_on_imrecv, mpi_on_wait, mpi_on_waitany,
+    mpi_on_waitall, mpi_on_waitsome, mpi_on_test, mpi_on_testany, mpi_on_testall;
 
 /* mpi_communicators.c */
-mpi_shape makes_communicator, begins_duplicate, frees_communicator;
+mpi_handler mpi_on_comm_create, mpi_on_comm_idup, mpi_on_comm_free;
 
 /* mpi_collectives.c */
-mpi_shape synchronises, broadcasts, reduces, reduces_for_all, reduces_and_scatters,
-    reduces_to_blocks, gathers, gathers_v, scatters, scatters_v, gathers_for_all, gathers_for_all_v,
-    transposes, transposes_v, transposes_w, gathers_nearby, gathers_nearby_v, transposes_nearby,
-    transposes_nearby_v, transposes_nearby_w, puts_remotely, gets_remotely, fetches_and_accumulates,
-    fetches_one, swaps_one;
+mpi_handler mpi_on_barrier, mpi_on_bcast, mpi_on_reduce, mpi_on_allreduce, mpi_on_reduce_scatter,
+    mpi_on_reduce_scatter_block, mpi_on_gather, mpi_on_gatherv, mpi_on_scatter, mpi_on_scatterv,
+    mpi_on_allgather, mpi_on_allgatherv, mpi_on_alltoall, mpi_on_alltoallv, mpi_on_alltoallw,
+    mpi_on_neighbor_allgather, mpi_on_neighbor_allgatherv, mpi_on_neighbor_alltoall,
+    mpi_on_neighbor_alltoallv, mpi_on_neighbor_alltoallw, mpi_on_put, mpi_on_get,
+    mpi_on_get_accumulate, mpi_on_fetch_and_op, mpi_on_compare_and_swap;

@@ -62,12 +62,12 @@ static bool is_in_place(long buffer)
 
 static uint64_t block(long count, long datatype)
 {
-    return bytes_of((int)count, datatype);
+    return mpi_bytes_of((int)count, datatype);
 }
 
 static uint64_t block_at(long counts, int index, long datatype)
 {
-    return bytes_of(((const int *)counts)[index], datatype);
+    return mpi_bytes_of(((const int *)counts)[index], datatype);
 }
 
 static uint64_t blocks(long counts, int length, long datatype)
@@ -75,7 +75,7 @@ static uint64_t blocks(long counts, int length, long datatype)
     int64_t count = 0;
     for (int i = 0; i < length; i++)
         count += ((const int *)counts)[i];
-    return bytes_of(count, datatype);
+    return mpi_bytes_of(count, datatype);
 }
 
 static uint64_t typed_blocks(long counts, int length, long datatypes)
@@ -90,29 +90,29 @@ struct transfer {
     uint64_t sent, received;
 };
 
-/* Defines a shape by a function from the arguments, `a`, to a transfer. A collective also names
+/* Defines a handler by a function from the arguments, `a`, to a transfer. A collective also names
  * the places of its communicator and its root among them. */
 enum { NONE = -1 };
-#define TRANSFERS(shape) COLLECTIVE(shape, NONE, NONE)
-#define COLLECTIVE(shape, communicator, root)                                                      \
-    static struct transfer shape##_transfer(const long *a);                                        \
-    void shape(struct mpi_call *call)                                                              \
+#define TRANSFERS(handler) COLLECTIVE(handler, NONE, NONE)
+#define COLLECTIVE(handler, communicator, root)                                                    \
+    static struct transfer handler##_transfer(const long *a);                                      \
+    void handler(struct mpi_call *call)                                                            \
     {                                                                                              \
         if (mpi_forward(call) && call->counter)                                                    \
-            count_transfer(call, shape##_transfer(call->argument), communicator, root);            \
+            count_transfer(call, handler##_transfer(call->argument), communicator, root);          \
     }                                                                                              \
-    static struct transfer shape##_transfer(const long *a)
+    static struct transfer handler##_transfer(const long *a)
 
 static void count_transfer(const struct mpi_call *call, struct transfer transfer, int communicator,
                            int root)
 {
     if (transfer.sent)
-        count_sent(call, transfer.sent);
-    count_received(call->counter, transfer.received);
+        mpi_count_sent(call, transfer.sent);
+    mpi_count_received(call->counter, transfer.received);
     if (!mpi.is_traced || communicator == NONE)
         return;
     struct mpi_event event = {call->start, transfer.sent, EVENT_GIVE,
-                              communicator_id(call->argument[communicator]),
+                              mpi_communicator_id(call->argument[communicator]),
                               .subject = root == NONE ? NO_ROOT : call->argument[root]};
     profile_hpc_mpi_event(&event);
     event.kind = EVENT_TAKE;
@@ -126,14 +126,14 @@ static struct transfer both_ways(uint64_t bytes)
     return (struct transfer){bytes, bytes};
 }
 
-COLLECTIVE(synchronises, 0, NONE)
+COLLECTIVE(mpi_on_barrier, 0, NONE)
 {
     (void)a;
     return both_ways(0);
 }
 
 /* buffer, count, datatype, root, communicator */
-COLLECTIVE(broadcasts, 4, 3)
+COLLECTIVE(mpi_on_bcast, 4, 3)
 {
     if (is_root(party_of(a[4]), a[3]))
         return (struct transfer){.sent = block(a[1], a[2])};
@@ -141,31 +141,31 @@ COLLECTIVE(broadcasts, 4, 3)
 }
 
 /* from, to, count, datatype, operation, root, communicator */
-COLLECTIVE(reduces, 6, 5)
+COLLECTIVE(mpi_on_reduce, 6, 5)
 {
     return (struct transfer){is_member(a[5]) ? block(a[2], a[3]) : 0,
                              is_root(party_of(a[6]), a[5]) ? block(a[2], a[3]) : 0};
 }
 
-COLLECTIVE(reduces_for_all, 5, NONE)
+COLLECTIVE(mpi_on_allreduce, 5, NONE)
 {
     return both_ways(block(a[2], a[3]));
 }
 
 /* from, to, counts, datatype, operation, communicator */
-COLLECTIVE(reduces_and_scatters, 5, NONE)
+COLLECTIVE(mpi_on_reduce_scatter, 5, NONE)
 {
     struct party party = party_of(a[5]);
     return (struct transfer){blocks(a[2], party.size, a[3]), block_at(a[2], party.rank, a[3])};
 }
 
-COLLECTIVE(reduces_to_blocks, 5, NONE)
+COLLECTIVE(mpi_on_reduce_scatter_block, 5, NONE)
 {
     return (struct transfer){party_of(a[5]).size * block(a[2], a[3]), block(a[2], a[3])};
 }
 
 /* from, count, datatype, to, count, datatype, root, communicator */
-COLLECTIVE(gathers, 7, 6)
+COLLECTIVE(mpi_on_gather, 7, 6)
 {
     struct party party = party_of(a[7]);
     uint64_t each = is_root(party, a[6]) ? block(a[4], a[5]) : 0;
@@ -175,7 +175,7 @@ COLLECTIVE(gathers, 7, 6)
                              party.sources * each};
 }
 
-COLLECTIVE(scatters, 7, 6)
+COLLECTIVE(mpi_on_scatter, 7, 6)
 {
     struct party party = party_of(a[7]);
     uint64_t each = is_root(party, a[6]) ? block(a[1], a[2]) : 0;
@@ -185,7 +185,7 @@ COLLECTIVE(scatters, 7, 6)
 }
 
 /* from, count, datatype, to, counts, places, datatype, root, communicator */
-COLLECTIVE(gathers_v, 8, 7)
+COLLECTIVE(mpi_on_gatherv, 8, 7)
 {
     struct party party = party_of(a[8]);
     return (struct transfer){!is_member(a[7])    ? 0
@@ -195,7 +195,7 @@ COLLECTIVE(gathers_v, 8, 7)
 }
 
 /* from, counts, places, datatype, to, count, datatype, root, communicator */
-COLLECTIVE(scatters_v, 8, 7)
+COLLECTIVE(mpi_on_scatterv, 8, 7)
 {
     struct party party = party_of(a[8]);
     return (struct transfer){is_root(party, a[7]) ? blocks(a[1], party.targets, a[3]) : 0,
@@ -236,16 +236,16 @@ static struct transfer all_to_all_v(const long *a, struct party party,
 }
 
 // clang-format off
-COLLECTIVE(gathers_for_all, 6, NONE) { return all_gather(a, party_of(a[6])); }
-COLLECTIVE(gathers_for_all_v, 7, NONE) { return all_gather_v(a, party_of(a[7])); }
-COLLECTIVE(transposes, 6, NONE) { return all_to_all(a, party_of(a[6])); }
-COLLECTIVE(transposes_v, 8, NONE) { return all_to_all_v(a, party_of(a[8]), blocks); }
-COLLECTIVE(transposes_w, 8, NONE) { return all_to_all_v(a, party_of(a[8]), typed_blocks); }
-TRANSFERS(gathers_nearby) { return all_gather(a, neighbours_of(a[6])); }
-TRANSFERS(gathers_nearby_v) { return all_gather_v(a, neighbours_of(a[7])); }
-TRANSFERS(transposes_nearby) { return all_to_all(a, neighbours_of(a[6])); }
-TRANSFERS(transposes_nearby_v) { return all_to_all_v(a, neighbours_of(a[8]), blocks); }
-TRANSFERS(transposes_nearby_w) { return all_to_all_v(a, neighbours_of(a[8]), typed_blocks); }
+COLLECTIVE(mpi_on_allgather, 6, NONE) { return all_gather(a, party_of(a[6])); }
+COLLECTIVE(mpi_on_allgatherv, 7, NONE) { return all_gather_v(a, party_of(a[7])); }
+COLLECTIVE(mpi_on_alltoall, 6, NONE) { return all_to_all(a, party_of(a[6])); }
+COLLECTIVE(mpi_on_alltoallv, 8, NONE) { return all_to_all_v(a, party_of(a[8]), blocks); }
+COLLECTIVE(mpi_on_alltoallw, 8, NONE) { return all_to_all_v(a, party_of(a[8]), typed_blocks); }
+TRANSFERS(mpi_on_neighbor_allgather) { return all_gather(a, neighbours_of(a[6])); }
+TRANSFERS(mpi_on_neighbor_allgatherv) { return all_gather_v(a, neighbours_of(a[7])); }
+TRANSFERS(mpi_on_neighbor_alltoall) { return all_to_all(a, neighbours_of(a[6])); }
+TRANSFERS(mpi_on_neighbor_alltoallv) { return all_to_all_v(a, neighbours_of(a[8]), blocks); }
+TRANSFERS(mpi_on_neighbor_alltoallw) { return all_to_all_v(a, neighbours_of(a[8]), typed_blocks); }
 // clang-format on
 
 static struct transfer with_target(long rank, uint64_t sent, uint64_t received)
@@ -254,31 +254,31 @@ static struct transfer with_target(long rank, uint64_t sent, uint64_t received)
 }
 
 /* buffer, count, datatype, rank, ... */
-TRANSFERS(puts_remotely)
+TRANSFERS(mpi_on_put)
 {
     return with_target(a[3], block(a[1], a[2]), 0);
 }
 
-TRANSFERS(gets_remotely)
+TRANSFERS(mpi_on_get)
 {
     return with_target(a[3], 0, block(a[1], a[2]));
 }
 
 /* from, count, datatype, to, count, datatype, rank, place, count, datatype, operation, ... */
-TRANSFERS(fetches_and_accumulates)
+TRANSFERS(mpi_on_get_accumulate)
 {
     return with_target(a[6], handle_of(a[10]) == mpi.abi.no_op ? 0 : block(a[1], a[2]),
                        block(a[4], a[5]));
 }
 
 /* from, to, datatype, rank, place, operation, window */
-TRANSFERS(fetches_one)
+TRANSFERS(mpi_on_fetch_and_op)
 {
     return with_target(a[3], block(handle_of(a[5]) != mpi.abi.no_op, a[2]), block(1, a[2]));
 }
 
 /* from, compared, to, datatype, rank, place, window */
-TRANSFERS(swaps_one)
+TRANSFERS(mpi_on_compare_and_swap)
 {
     return with_target(a[4], block(2, a[3]), block(1, a[3]));
 }

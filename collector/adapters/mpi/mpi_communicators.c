@@ -1,4 +1,4 @@
-/* What communicators and their ranks are to the whole job. Nothing here communicates. */
+/* Ids for communicators, and their ranks in MPI_COMM_WORLD. Nothing here communicates. */
 #include <stdlib.h>
 
 #include "collector/adapters/mpi/mpi_call.h"
@@ -9,12 +9,12 @@ struct translation {
     int rank, world_rank;
 };
 
-struct lock maps_lock;
+struct lock mpi_maps_lock;
 static struct hash_map translations; /* by a hash of the communicator and the rank */
 static struct hash_map ids;          /* by communicator */
 static struct hash_map instances;    /* how many have been made, by the hash of their members */
 
-int world_rank(long argument, int rank)
+int mpi_world_rank(long argument, int rank)
 {
     handle communicator = handle_of(argument);
     if (communicator == mpi.abi.world)
@@ -22,17 +22,17 @@ int world_rank(long argument, int rank)
     uint64_t key = communicator + ((uint64_t)rank << 40);
     struct translation known;
     if (!FETCH(translations, key, known, KEEP) || known.communicator != communicator) {
-        handle group = peers_of(communicator);
-        int in_world = world_rank_in(group, rank);
+        handle group = mpi_peer_group(communicator);
+        int in_world = mpi_group_world_rank(group, rank);
         known = (struct translation){communicator, rank, in_world < 0 ? OUTSIDE_WORLD : in_world};
-        group_free(group);
+        mpi_group_free(group);
         STORE(translations, key, known);
     }
     return known.world_rank;
 }
 
 /* The next communicator may get the same handle. */
-void frees_communicator(struct mpi_call *call)
+void mpi_on_comm_free(struct mpi_call *call)
 {
     take_lock();
     hash_map_clear(&translations);
@@ -54,9 +54,9 @@ static uint64_t hash_of_members(handle communicator)
         return 0;
     for (int i = 0; i < size; i++)
         ranks[i] = i;
-    handle group = peers_of(communicator);
+    handle group = mpi_peer_group(communicator);
     mpi.Group_translate_ranks(group, size, ranks, mpi.world_group, ranks + size);
-    group_free(group);
+    mpi_group_free(group);
     uint64_t hash = size;
     for (int i = 0; i < size; i++)
         hash = (hash ^ hash >> 32 ^ ranks[size + i]) * 0x9e3779b97f4a7c15 + 1;
@@ -64,7 +64,8 @@ static uint64_t hash_of_members(handle communicator)
     return hash;
 }
 
-/* All members arrive at one id, since they make communicators of the same members in one order. */
+/* All members compute the same id, since they create communicators with those members in the same
+ * order. */
 static uint32_t identify(handle communicator, handle same_members, bool is_new)
 {
     uint64_t members = hash_of_members(same_members), instance = 0;
@@ -85,7 +86,7 @@ static uint32_t identify(handle communicator, handle same_members, bool is_new)
     return id;
 }
 
-uint32_t communicator_id(long argument)
+uint32_t mpi_communicator_id(long argument)
 {
     handle communicator = handle_of(argument);
     uint32_t id = WORLD_COMMUNICATOR;
@@ -95,7 +96,7 @@ uint32_t communicator_id(long argument)
 }
 
 /* The new communicator is the last argument. */
-void makes_communicator(struct mpi_call *call)
+void mpi_on_comm_create(struct mpi_call *call)
 {
     if (!mpi_forward(call) || !mpi.is_traced)
         return;
@@ -105,7 +106,7 @@ void makes_communicator(struct mpi_call *call)
 }
 
 /* The copy must not be used before its request completes. */
-void begins_duplicate(struct mpi_call *call)
+void mpi_on_comm_idup(struct mpi_call *call)
 {
     if (mpi_forward(call) && mpi.is_traced)
         identify(handle_at(call->argument[1], 0), handle_of(call->argument[0]), true);

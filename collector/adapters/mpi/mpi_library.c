@@ -46,7 +46,7 @@ static Dl_info library_at(const void *address)
 }
 
 /* Python and other hosts load MPI where only the module that needs it can see it. */
-static void *find_beside(const char *name, const void *code)
+static void *find_in_library_of(const char *name, const void *code)
 {
     void *module = dlopen(library_at(code).dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     void *found = module ? dlsym(module, name) : NULL;
@@ -57,9 +57,9 @@ static void *find_beside(const char *name, const void *code)
 void *mpi_find(const char *name, const void *caller)
 {
     static const void *_Atomic found_before;
-    void *found = dlsym(RTLD_NEXT, name) ?: find_beside(name, caller);
+    void *found = dlsym(RTLD_NEXT, name) ?: find_in_library_of(name, caller);
     /* After a tail call, the caller is not the module that needs MPI. */
-    found = found ?: find_beside(name, found_before);
+    found = found ?: find_in_library_of(name, found_before);
     if (found)
         found_before = found;
     return found;
@@ -77,7 +77,7 @@ static bool is_of_family(const void *init, const struct abi *abi)
 /* The executable may hold the copy of the variable that everyone uses. */
 static handle variable(const char *name, const void *init)
 {
-    return (handle)(dlsym(RTLD_DEFAULT, name) ?: find_beside(name, init));
+    return (handle)(dlsym(RTLD_DEFAULT, name) ?: find_in_library_of(name, init));
 }
 
 /* The two families fix where the hidden fields of a status lie, but not what they mean. */
@@ -106,7 +106,7 @@ static bool choose_abi(const void *init)
         return false;
     }
     bool has_all = true;
-#define FIND(name) has_all &= (mpi.name = find_beside("PMPI_" #name, init)) != NULL;
+#define FIND(name) has_all &= (mpi.name = find_in_library_of("PMPI_" #name, init)) != NULL;
     MPI_QUERIES(FIND)
     return has_all && has_expected_status();
 }
@@ -134,7 +134,7 @@ void mpi_recognise(const void *caller)
     mpi.is_known = true;
 }
 
-uint64_t bytes_of(int64_t count, long datatype)
+uint64_t mpi_bytes_of(int64_t count, long datatype)
 {
     int64_t size = 0;
     if (count > 0)
@@ -142,7 +142,7 @@ uint64_t bytes_of(int64_t count, long datatype)
     return size > 0 ? count * size : 0;
 }
 
-handle peers_of(handle communicator)
+handle mpi_peer_group(handle communicator)
 {
     int is_inter = 0;
     handle group = 0;
@@ -151,12 +151,12 @@ handle peers_of(handle communicator)
     return group;
 }
 
-void group_free(handle group)
+void mpi_group_free(handle group)
 {
     mpi.Group_free((long)&group);
 }
 
-int world_rank_in(handle group, int rank)
+int mpi_group_world_rank(handle group, int rank)
 {
     int in_world = -1;
     mpi.Group_translate_ranks(group, 1, &rank, mpi.world_group, &in_world);

@@ -12,9 +12,9 @@
 /* A communicator, datatype, request and so on: a pointer in Open MPI, an int in MPICH. */
 typedef uint64_t handle;
 
-enum { LARGEST_STATUS = 24 };
+enum { MAX_STATUS_SIZE = 24 };
 struct status {
-    _Alignas(8) char bytes[LARGEST_STATUS];
+    _Alignas(8) char bytes[MAX_STATUS_SIZE];
 };
 
 struct abi {
@@ -47,7 +47,7 @@ extern struct mpi {
 /* The function that the code at `caller` would have reached without us. NULL if there is none. */
 void *mpi_find(const char *name, const void *caller);
 
-/* After MPI_Init has succeeded. Says so if the library is left alone. */
+/* After MPI_Init has succeeded. Leaves a note if the library is of no known family. */
 void mpi_recognise(const void *caller);
 
 static inline handle handle_of(long argument)
@@ -77,10 +77,10 @@ static inline struct arrival arrival_in(const void *status)
 }
 
 /* The datatype may be anything if the count is 0. */
-uint64_t bytes_of(int64_t count, long datatype);
+uint64_t mpi_bytes_of(int64_t count, long datatype);
 
-/* The group whose ranks a call on the communicator names, to be freed with group_free. */
-handle peers_of(handle communicator);
-void group_free(handle group);
+/* The group whose ranks a call on the communicator names, to be freed with mpi_group_free. */
+handle mpi_peer_group(handle communicator);
+void mpi_group_free(handle group);
 /* Negative for a process outside MPI_COMM_WORLD. */
-int world_rank_in(handle group, int rank);
+int mpi_group_world_rank(handle group, int rank);

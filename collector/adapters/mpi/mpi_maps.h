@@ -1,22 +1,22 @@
 /* Maps of small structures, under one lock if the program's threads share MPI. */
 #pragma once
 
-#include "collector/base/hash_map.h"
 #include "collector/adapters/mpi/mpi_library.h"
+#include "collector/base/hash_map.h"
 #include "collector/base/lock.h"
 
-extern struct lock maps_lock;
+extern struct lock mpi_maps_lock;
 
 static inline void take_lock(void)
 {
     if (mpi.is_threaded)
-        lock_take(&maps_lock);
+        lock_take(&mpi_maps_lock);
 }
 
 static inline void release_lock(void)
 {
     if (mpi.is_threaded)
-        lock_release(&maps_lock);
+        lock_release(&mpi_maps_lock);
 }
 
 static inline void store(struct hash_map *map, uint64_t key, const void *value, size_t size)
@@ -29,7 +29,8 @@ static inline void store(struct hash_map *map, uint64_t key, const void *value, 
 }
 
 enum fetching { KEEP, REMOVE };
-static inline bool fetch(struct hash_map *map, uint64_t key, void *value, size_t size, enum fetching how)
+static inline bool fetch(struct hash_map *map, uint64_t key, void *value, size_t size,
+                         enum fetching how)
 {
     take_lock();
     struct hash_map_entry *entry = hash_map_find(map, key);

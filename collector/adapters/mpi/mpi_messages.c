@@ -24,14 +24,13 @@ struct send {
     uint32_t communicator;
 };
 
-enum { FEW_REQUESTS = 32 }; /* as many as there is room for on the stack */
+enum { MAX_STACK_REQUESTS = 32 }; /* as many as there is room for on the stack */
 
 static struct hash_map posted;            /* struct receive, by request */
 static struct hash_map prepared_receives; /* struct receive, by persistent request */
 static struct hash_map prepared_sends;    /* struct send, likewise */
 static struct hash_map matched;           /* struct sender, by message */
-static struct hash_map
-    sequences; /* a count of messages, by direction, communicator, rank and tag */
+static struct hash_map sequences; /* messages so far, by direction, communicator, rank, tag */
 
 _Static_assert(sizeof(struct receive) <= sizeof((struct hash_map_entry){0}.value),
                "must fit in a map");
@@ -60,7 +59,7 @@ static void count_send(const struct mpi_call *call, struct send send)
         trace_message(call, EVENT_SEND, send);
     if (!call->counter)
         return;
-    count_sent(call, send.bytes);
+    mpi_count_sent(call, send.bytes);
     struct arena_counter *peer =
         send.rank < 0 ? NULL : profile_hpc_counter(COUNTER_PEER, ROOT_CONTEXT, send.rank);
     if (peer) {
@@ -74,8 +73,8 @@ static inline bool describe_send(const long *a, long communicator, struct send *
 {
     if ((int)a[3] < 0)
         return false;
-    *send = (struct send){bytes_of((int)a[1], a[2]), world_rank(communicator, (int)a[3]), (int)a[4],
-                          communicator_id(communicator)};
+    *send = (struct send){mpi_bytes_of((int)a[1], a[2]), mpi_world_rank(communicator, (int)a[3]),
+                          (int)a[4], mpi_communicator_id(communicator)};
     return true;
 }
 
@@ -85,20 +84,20 @@ static inline struct sender sender_of(long communicator, long rank)
     if (!mpi.is_traced || handle_of(communicator) == mpi.abi.world ||
         (int)rank == mpi.abi.no_process)
         return sender;
-    sender.communicator = communicator_id(communicator);
+    sender.communicator = mpi_communicator_id(communicator);
     /* The communicator may be freed before the message arrives. */
     sender.owns_group = (int)rank < 0;
     if (sender.owns_group)
-        sender.group = peers_of(handle_of(communicator));
+        sender.group = mpi_peer_group(handle_of(communicator));
     else
-        sender.rank = world_rank(communicator, (int)rank);
+        sender.rank = mpi_world_rank(communicator, (int)rank);
     return sender;
 }
 
 static void sender_clear(const struct sender *sender)
 {
     if (sender->owns_group)
-        group_free(sender->group);
+        mpi_group_free(sender->group);
 }
 
 static inline void count_arrival(const struct mpi_call *call, const struct receive *receive,
@@ -108,9 +107,9 @@ static inline void count_arrival(const struct mpi_call *call, const struct recei
     if (arrival.source < 0)
         return;
     if (receive->counter)
-        count_received(receive->counter, arrival.bytes);
+        mpi_count_received(receive->counter, arrival.bytes);
     if (mpi.is_traced) {
-        int rank = sender->group                  ? world_rank_in(sender->group, arrival.source)
+        int rank = sender->group ? mpi_group_world_rank(sender->group, arrival.source)
                    : sender->rank == AS_IN_STATUS ? arrival.source
                                                   : sender->rank;
         trace_message(call, EVENT_RECEIVE,
@@ -119,17 +118,17 @@ static inline void count_arrival(const struct mpi_call *call, const struct recei
 }
 
 /* Puts `own` in the place of MPI_STATUS_IGNORE. */
-static const void *insist_on_status(long *argument, void *own)
+static const void *require_status(long *argument, void *own)
 {
     if (*argument == mpi.abi.status_ignore)
         *argument = (long)own;
     return (const void *)*argument;
 }
 
-void sends(struct mpi_call *call)
+void mpi_on_send(struct mpi_call *call)
 {
     struct send send;
-    if (mpi_forward_at_once(call) && describe_send(call->argument, call->argument[5], &send))
+    if (mpi_forward_send(call) && describe_send(call->argument, call->argument[5], &send))
         count_send(call, send);
 }
 
@@ -137,7 +136,7 @@ void sends(struct mpi_call *call)
 static void receive_now(struct mpi_call *call, int status_argument, bool also_sends)
 {
     struct status own;
-    const void *status = insist_on_status(&call->argument[status_argument], &own);
+    const void *status = require_status(&call->argument[status_argument], &own);
     if (!mpi_forward(call))
         return;
     long communicator = call->argument[status_argument - 1];
@@ -151,17 +150,17 @@ static void receive_now(struct mpi_call *call, int status_argument, bool also_se
                       arrival);
 }
 
-void receives(struct mpi_call *call)
+void mpi_on_recv(struct mpi_call *call)
 {
     receive_now(call, 6, false);
 }
 
-void exchanges(struct mpi_call *call)
+void mpi_on_sendrecv(struct mpi_call *call)
 {
     receive_now(call, 11, true);
 }
 
-void exchanges_in_place(struct mpi_call *call)
+void mpi_on_sendrecv_replace(struct mpi_call *call)
 {
     receive_now(call, 8, true);
 }
@@ -176,17 +175,17 @@ static void remember_receive(struct mpi_call *call, struct hash_map *map)
     STORE(*map, handle_at(a[6], 0), receive);
 }
 
-void posts_receive(struct mpi_call *call)
+void mpi_on_irecv(struct mpi_call *call)
 {
     remember_receive(call, &posted);
 }
 
-void prepares_receive(struct mpi_call *call)
+void mpi_on_recv_init(struct mpi_call *call)
 {
     remember_receive(call, &prepared_receives);
 }
 
-void prepares_send(struct mpi_call *call)
+void mpi_on_send_init(struct mpi_call *call)
 {
     struct send send;
     if (mpi_forward(call) && describe_send(call->argument, call->argument[5], &send))
@@ -211,29 +210,29 @@ static void count_start(const struct mpi_call *call, handle before, handle reque
 /* Open MPI gives a send another handle if the data of its last start is still on its way. */
 static void start_requests(struct mpi_call *call, int count, long requests)
 {
-    handle few[FEW_REQUESTS];
-    handle *before = count > FEW_REQUESTS ? malloc(count * sizeof *before) : few;
+    handle on_stack[MAX_STACK_REQUESTS];
+    handle *before = count > MAX_STACK_REQUESTS ? malloc(count * sizeof *before) : on_stack;
     count = before && requests ? count : 0;
     for (int i = 0; i < count; i++)
         before[i] = handle_at(requests, i);
     bool succeeded = mpi_forward(call);
     for (int i = 0; succeeded && i < count; i++)
         count_start(call, before[i], handle_at(requests, i));
-    if (before != few)
+    if (before != on_stack)
         free(before);
 }
 
-void starts_one(struct mpi_call *call)
+void mpi_on_start(struct mpi_call *call)
 {
     start_requests(call, 1, call->argument[0]);
 }
 
-void starts_all(struct mpi_call *call)
+void mpi_on_startall(struct mpi_call *call)
 {
     start_requests(call, (int)call->argument[0], call->argument[1]);
 }
 
-void frees_request(struct mpi_call *call)
+void mpi_on_request_free(struct mpi_call *call)
 {
     handle request = call->argument[0] ? handle_at(call->argument[0], 0) : 0;
     struct send send;
@@ -251,19 +250,19 @@ static void match(struct mpi_call *call, bool has_flag)
 {
     struct status own;
     long *a = call->argument;
-    const void *status = insist_on_status(&a[4 + has_flag], &own);
+    const void *status = require_status(&a[4 + has_flag], &own);
     if (!mpi_forward(call) || !mpi.is_traced || (has_flag && !*(const int *)a[3]))
         return;
     struct sender sender = sender_of(a[2], arrival_in(status).source);
     STORE(matched, handle_at(a[3 + has_flag], 0), sender);
 }
 
-void matches(struct mpi_call *call)
+void mpi_on_mprobe(struct mpi_call *call)
 {
     match(call, false);
 }
 
-void may_match(struct mpi_call *call)
+void mpi_on_improbe(struct mpi_call *call)
 {
     match(call, true);
 }
@@ -279,16 +278,16 @@ static bool forward_matched(struct mpi_call *call, struct receive *receive)
     return succeeded;
 }
 
-void receives_match(struct mpi_call *call)
+void mpi_on_mrecv(struct mpi_call *call)
 {
     struct status own;
-    const void *status = insist_on_status(&call->argument[4], &own);
+    const void *status = require_status(&call->argument[4], &own);
     struct receive receive;
     if (forward_matched(call, &receive))
         count_arrival(call, &receive, arrival_in(status));
 }
 
-void posts_match(struct mpi_call *call)
+void mpi_on_imrecv(struct mpi_call *call)
 {
     struct receive receive;
     if (forward_matched(call, &receive))
@@ -309,7 +308,8 @@ struct awaited {
     struct receive receive;
 };
 
-static void settle(const struct mpi_call *call, struct awaited *awaited, const void *status)
+static void complete_receive(const struct mpi_call *call, struct awaited *awaited,
+                             const void *status)
 {
     if (mpi.is_threaded ? !awaited->is_taken
                         : !FETCH(posted, awaited->request, awaited->receive, REMOVE))
@@ -329,7 +329,7 @@ static void complete_with(struct mpi_call *call, const struct completion *c,
         awaited[i].is_taken =
             mpi.is_threaded && FETCH(posted, awaited[i].request, awaited[i].receive, REMOVE);
     }
-    const char *statuses = insist_on_status(c->statuses, own_statuses);
+    const char *statuses = require_status(c->statuses, own_statuses);
     bool succeeded = mpi_forward(call);
     int done = !succeeded || (c->flag && !*(const int *)c->flag) ? 0
                : c->done_count                                   ? *(const int *)c->done_count
@@ -338,11 +338,11 @@ static void complete_with(struct mpi_call *call, const struct completion *c,
     for (int i = 0; i < done; i++) {
         int index = c->indexes ? ((const int *)c->indexes)[i] : i;
         if (index >= 0)
-            settle(call, &awaited[index], statuses + i * mpi.abi.status_size);
+            complete_receive(call, &awaited[index], statuses + i * mpi.abi.status_size);
     }
     for (int i = 0; i < count && (!succeeded || mpi.is_threaded); i++) {
         if (!succeeded && handle_at(c->requests, i) != awaited[i].request)
-            settle(call, &awaited[i], NULL);
+            complete_receive(call, &awaited[i], NULL);
         if (awaited[i].is_taken)
             STORE(posted, awaited[i].request, awaited[i].receive);
     }
@@ -351,30 +351,31 @@ static void complete_with(struct mpi_call *call, const struct completion *c,
 static void complete(struct mpi_call *call, const struct completion *c)
 {
     int count = posted.count && c->requests ? (int)c->count : 0;
-    struct awaited few[FEW_REQUESTS];
-    struct status few_statuses[FEW_REQUESTS];
-    struct awaited *many =
-        count > FEW_REQUESTS ? malloc(count * (sizeof *few + sizeof *few_statuses)) : NULL;
-    if (many) {
-        complete_with(call, c, many, (struct status *)(many + count));
-        free(many);
-    } else if (count > 0 && count <= FEW_REQUESTS) {
-        complete_with(call, c, few, few_statuses);
+    struct awaited on_stack[MAX_STACK_REQUESTS];
+    struct status stack_statuses[MAX_STACK_REQUESTS];
+    struct awaited *on_heap = count > MAX_STACK_REQUESTS
+                                  ? malloc(count * (sizeof *on_stack + sizeof *stack_statuses))
+                                  : NULL;
+    if (on_heap) {
+        complete_with(call, c, on_heap, (struct status *)(on_heap + count));
+        free(on_heap);
+    } else if (count > 0 && count <= MAX_STACK_REQUESTS) {
+        complete_with(call, c, on_stack, stack_statuses);
     } else {
         mpi_forward(call);
     }
 }
 
-#define COMPLETES(shape, ...)                                                                      \
-    void shape(struct mpi_call *call)                                                              \
+#define COMPLETES(handler, ...)                                                                    \
+    void handler(struct mpi_call *call)                                                            \
     {                                                                                              \
         long *a = call->argument;                                                                  \
         complete(call, &(struct completion){__VA_ARGS__});                                         \
     }
-COMPLETES(waits, 1, a[0], .statuses = &a[1])
-COMPLETES(tests, 1, a[0], .flag = a[1], .statuses = &a[2])
-COMPLETES(waits_for_all, a[0], a[1], .statuses = &a[2])
-COMPLETES(tests_all, a[0], a[1], .flag = a[2], .statuses = &a[3])
-COMPLETES(waits_for_any, a[0], a[1], .indexes = a[2], .statuses = &a[3])
-COMPLETES(tests_any, a[0], a[1], .indexes = a[2], .flag = a[3], .statuses = &a[4])
-COMPLETES(completes_some, a[0], a[1], .done_count = a[2], .indexes = a[3], .statuses = &a[4])
+COMPLETES(mpi_on_wait, 1, a[0], .statuses = &a[1])
+COMPLETES(mpi_on_test, 1, a[0], .flag = a[1], .statuses = &a[2])
+COMPLETES(mpi_on_waitall, a[0], a[1], .statuses = &a[2])
+COMPLETES(mpi_on_testall, a[0], a[1], .flag = a[2], .statuses = &a[3])
+COMPLETES(mpi_on_waitany, a[0], a[1], .indexes = a[2], .statuses = &a[3])
+COMPLETES(mpi_on_testany, a[0], a[1], .indexes = a[2], .flag = a[3], .statuses = &a[4])
+COMPLETES(mpi_on_waitsome, a[0], a[1], .done_count = a[2], .indexes = a[3], .statuses = &a[4])

@@ -9,7 +9,7 @@
 #include "collector/sampling/path_hook.h"
 #include "collector/sampling/thread.h"
 
-enum { FEW_ARGUMENTS = 16 };
+enum { MAX_DIRECT_ARGUMENTS = 16 };
 
 /* What the team gets in place of the program's own function and data. */
 struct work {
@@ -129,7 +129,7 @@ static void run_llvm_body(const int *thread_id, const int *bound_id, const struc
     struct openmp_team after = enter_body(work, __builtin_dwarf_cfa());
     const long *all = work->arguments;
     void *exit_frame;
-    if (work->argument_count <= FEW_ARGUMENTS)
+    if (work->argument_count <= MAX_DIRECT_ARGUMENTS)
         work->body((long)thread_id, bound_id, EIGHT(all), EIGHT(all + 8));
     else
         as_any_function(invoke_body)((long)work->body, *thread_id, *bound_id, work->argument_count,
@@ -139,7 +139,7 @@ static void run_llvm_body(const int *thread_id, const int *bound_id, const struc
 
 static void wrapper___kmpc_fork_call(long location, int count, void *body, ...)
 {
-    long arguments[count + FEW_ARGUMENTS];
+    long arguments[count + MAX_DIRECT_ARGUMENTS];
     va_list list;
     va_start(list, body);
     for (int i = 0; i < count; i++)
