@@ -27,7 +27,7 @@ static bool print_diff(char *const paths[SIDES], const struct wishes *wishes, st
     g_autoptr(Database) after = before ? command_open_result(paths[AFTER], error) : NULL;
     if (!after)
         return false;
-    /* Finishing the second result starts over after a change, which the first may have had too. */
+    /* Finishing the second result forgets earlier changes, which may have spoiled the first. */
     if (mapping_begin() != changes)
         return error_set(error, ESTALE,
                          "a file was changed or cut short while it was read; try again");

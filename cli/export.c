@@ -40,7 +40,7 @@ static int export(int argc, char **argv)
         {"ranks", 0, 0, G_OPTION_ARG_STRING, &ranks, "Only these ranks, such as 0-3,8", "LIST"},
         {"threads", 0, 0, G_OPTION_ARG_STRING, &threads, "Only these threads of each", "LIST"},
         {"thinned", 0, 0, G_OPTION_ARG_NONE, &thinned,
-         "Write the thinned time lines of a traced run, which are smaller", NULL},
+         "Write the thinned timelines of a traced run, which are smaller", NULL},
         {"no-sources", 0, 0, G_OPTION_ARG_NONE, &no_sources, "Leave out source files", NULL},
         JOBS_OPTION,
         {0},

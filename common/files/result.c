@@ -178,8 +178,9 @@ static char *find_top_folder(const struct result *result, struct error *error)
     return g_steal_pointer(&top);
 }
 
-/* Reading these takes a few hundred times their size, so they may not be bombs of their own too. A
- * block file is compressed already. A manifest holds a command line, which may repeat itself. */
+/* Parsing a block file or JSON can take a few hundred times its size in memory, so the archive may
+ * not multiply that again. A block file is compressed already and gets a small allowance; a
+ * manifest gets a larger one, since its command line may compress very well. */
 static bool check_proportion(const struct result *result, struct error *error)
 {
     enum { MAX_RATIO = 16 };

@@ -23,7 +23,8 @@ static size_t field_at(const uint8_t *header, size_t offset)
 }
 
 /* libarchive reads members only in order, and tells only where their data start. From the local
- * header just before that, a member can be read by itself, and its name had in any locale. */
+ * header just before that, a member can be read by itself, and its name can be taken whatever the
+ * locale. */
 static bool locate(struct zip_member *member, const uint8_t *data)
 {
     for (size_t length = LOCAL_SIZE; length <= member->offset; length++) {

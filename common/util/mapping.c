@@ -75,7 +75,7 @@ static void handle_sigbus(int number, siginfo_t *info, void *context)
     bool is_fault = info->si_code > 0;
     if (!is_fault || !replace_lost_page(info->si_addr)) {
         sigaction(number, &previous_action, NULL);
-        if (!is_fault) /* a fault comes again by itself */
+        if (!is_fault) /* after a fault, the instruction runs again and raises it anew */
             raise(number);
     }
     errno = saved_errno;
@@ -227,7 +227,7 @@ static void count_open_changes(void)
     for (struct slot *slot = slots; slot; slot = slot->next)
         if (slot->start && !slot->is_counted && has_changed(slot))
             count_change(slot);
-    /* Mostly the same file has been counted by its name. */
+    /* Usually this change has already been counted under the file's name. */
     if (atomic_exchange(&has_library_faulted, false) && change_count++ == changes_before)
         strcpy(changed_path, "a binary or its debug file");
 }

@@ -1,7 +1,7 @@
 /* Mapped files that others may overwrite, cut short or, on NFS, replace while they are read.
  *
  * Touching a page that is gone does not raise SIGBUS: it reads as zeros. So whoever parses a
- * mapping must stand any bytes at any time, and calls mapping_check before showing or publishing
+ * mapping must tolerate any bytes at any time, and calls mapping_check before showing or publishing
  * what came of it. Needs libc only, and is safe on several threads. */
 #pragma once
 

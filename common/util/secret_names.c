@@ -13,7 +13,7 @@ enum { MAX_ORDINARY_DIGITS = 5, MIN_LONG_SECRET = 12 };
     "apikeys accesskey secretkey privatekey authkey licensekey"
 #define SECRET_WORDS "authorization bearer cookie creds jwt"
 #define AMBIGUOUS_WORDS "key pass pw auth"
-/* Before "key", "token" or an ambiguous word, these settle what is meant. */
+/* Before "key", "token" or an ambiguous word, these decide what is meant. */
 #define SECRET_QUALIFIERS                                                                          \
     "api access secret private auth license licence session encryption signing master bearer "     \
     "refresh client admin db user"

@@ -82,7 +82,7 @@ finish_jobs() {
     assert_finished result
 }
 
-@test "small work stays on the spot" {
+@test "small work is reduced by finish itself" {
     generate result
     before_worker "touch $PWD/started"
     on_cluster salloc -Q -N2 profile-hpc finish --epilog result
@@ -190,7 +190,9 @@ finish_jobs() {
     for _ in interrupted completed; do
         on_cluster scontrol requeue "$job"
         eventually is_pending "$job"
-        # Slurm would otherwise wait for two minutes.
+        # Slurm would otherwise wait for two minutes. But slurmd refuses a launch ("Job credential
+        # revoked") within the same second as the end of the job's previous run.
+        sleep 1
         on_cluster scontrol update job="$job" StartTime=now
         eventually no_jobs_left
         assert_equal "$(on_cluster squeue -h -t all -j "$job" -o %T)" COMPLETED
