@@ -62,8 +62,9 @@ static bool settle(struct wishes *wishes, bool strong, bool weak, struct error *
         return error_set(error, EINVAL, "--factor goes with --weak, and is a number from 1 up");
     wishes->options.scaling = strong ? STRONG_SCALING : weak ? WEAK_SCALING : NO_SCALING;
     query->output_mode = wishes->format == FORMAT_TEXT ? OUTPUT_TERMINAL : OUTPUT_SCRIPT;
-    if (query->threshold < 0)
-        query->threshold = query->output_mode == OUTPUT_TERMINAL && !query->limit ? 1 : 0;
+    if (query->output_mode == OUTPUT_TERMINAL && !query_has(query, "threshold") &&
+        !query_has(query, "limit"))
+        query->threshold = 1;
     return true;
 }
 
@@ -74,7 +75,7 @@ static int diff(int argc, char **argv)
     g_autofree char *format = NULL, *table = NULL, *metric = NULL;
     g_autofree char *depth = NULL, *threshold = NULL, *limit = NULL;
     gboolean strong = false, weak = false;
-    struct wishes wishes = {.query.threshold = -1};
+    struct wishes wishes = {0};
     const GOptionEntry entries[] = {
         {"strong", 0, 0, G_OPTION_ARG_NONE, &strong,
          "Show the scaling loss of AFTER, which ran the same problem on more cores", NULL},

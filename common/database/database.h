@@ -139,6 +139,8 @@ bool database_hold_files(struct database *db, struct error *error);
 /* For each context, the sum over all streams: at the context itself, or in its whole subtree. */
 const uint64_t *database_self(struct database *db, uint32_t metric, struct error *error);
 const uint64_t *database_inclusive(struct database *db, uint32_t metric, struct error *error);
+/* As database_self, into the caller's array. The database keeps no copy. */
+bool database_read_self(struct database *db, uint32_t metric, uint64_t *self, struct error *error);
 
 /* For each stream, its whole amount. */
 const uint64_t *database_stream_totals(const struct database *db, uint32_t metric);

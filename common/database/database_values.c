@@ -43,6 +43,16 @@ static bool read_numbers(struct database *db, enum database_block type, uint64_t
     return database_check(db, &in, "amounts", error);
 }
 
+bool database_read_self(struct database *db, uint32_t metric, uint64_t *self, struct error *error)
+{
+    LOCK_FOR_SCOPE(db);
+    for (uint32_t first = 0; first < db->context_count; first += DB_CHUNK)
+        if (!read_numbers(db, DB_SELF, chunk_key(metric, first / DB_CHUNK), self + first,
+                          MIN(DB_CHUNK, db->context_count - first), error))
+            return false;
+    return true;
+}
+
 const uint64_t *database_self(struct database *db, uint32_t metric, struct error *error)
 {
     LOCK_FOR_SCOPE(db);
@@ -50,10 +60,8 @@ const uint64_t *database_self(struct database *db, uint32_t metric, struct error
     if (state->self)
         return state->self;
     g_autofree uint64_t *self = g_new(uint64_t, db->context_count);
-    for (uint32_t first = 0; first < db->context_count; first += DB_CHUNK)
-        if (!read_numbers(db, DB_SELF, chunk_key(metric, first / DB_CHUNK), self + first,
-                          MIN(DB_CHUNK, db->context_count - first), error))
-            return NULL;
+    if (!database_read_self(db, metric, self, error))
+        return NULL;
     return state->self = take_ownership(db, g_steal_pointer(&self));
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/containers/intern.h"
 #include "exchange/common/walk.h"
-#include "view/query/metric_values.h"
+#include "view/query/metric_reader.h"
 
 struct stacks stacks_new(const struct database *db)
 {

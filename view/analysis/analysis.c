@@ -134,7 +134,7 @@ static struct metric_values *summary_values(struct analysis *analysis, uint32_t 
             self[db->parent[context]] += self[context];
             self[context] = 0;
         }
-    return metric_values_from_self(profile, metric, g_steal_pointer(&self));
+    return metric_values_from_self(profile, metric, self);
 }
 
 static void divide_time(struct analysis *analysis, uint64_t measured_total)
@@ -146,8 +146,8 @@ static void divide_time(struct analysis *analysis, uint64_t measured_total)
     analysis->seconds_per_sample = (double)measured_total * analysis->seconds_per_count /
                                    (double)MAX(db->metrics[time->metric].samples, 1);
     uint64_t sums[ACTIVITY_COUNT] = {0};
-    for (uint32_t context = 0; context < db->context_count; context++)
-        sums[profile->activity[context]] += time->self[context];
+    for (uint32_t i = 0; i < time->contexts.count; i++)
+        sums[profile->activity[time->contexts.keys[i]]] += time->self[i];
     for (int i = 0; i < ACTIVITY_COUNT; i++)
         analysis->sampled[i] = (double)sums[i] * analysis->seconds_per_count;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "view/query/calls.h"
-#include "view/query/columns.h"
+#include "view/query/scope_names.h"
 #include "view/render/number_format.h"
 
 enum { NOTABLE_PERCENT = 5 };
@@ -12,13 +12,16 @@ static struct metric_values *with_library_calls(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->request->profile;
     const struct database *db = profile->db;
-    uint64_t *self = g_new0(uint64_t, db->context_count);
-    for (uint32_t context = db->context_count; --context;) {
-        uint64_t amount = self[context] + analysis->first->self[context];
-        self[context] = 0;
-        self[in_library(profile, context) ? db->parent[context] : context] += amount;
-    }
-    return metric_values_from_self(profile, analysis->first->metric, self);
+    const struct metric_values *first = analysis->first;
+    g_autofree uint64_t *self = g_new0(uint64_t, db->context_count);
+    for (uint32_t i = 0; i < first->contexts.count; i++)
+        self[first->contexts.keys[i]] = first->self[i];
+    for (uint32_t context = db->context_count; --context;)
+        if (self[context] && in_library(profile, context)) {
+            self[db->parent[context]] += self[context];
+            self[context] = 0;
+        }
+    return metric_values_from_self(profile, first->metric, self);
 }
 
 void analysis_find_hot_spot(struct analysis *analysis)
@@ -29,7 +32,7 @@ void analysis_find_hot_spot(struct analysis *analysis)
     struct hot_spot function = {0}, loop = {0};
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
         const struct scope *at = &db->scopes[scope].scope;
-        uint64_t amount = values->of_scope[scope].exclusive;
+        uint64_t amount = metric_values_of_scope(values, scope).exclusive;
         bool is_function = at->kind == SCOPE_FUNCTION || at->kind == SCOPE_INLINE;
         struct hot_spot *best = is_function ? &function : &loop;
         if (amount > best->amount && (is_function || (at->kind == SCOPE_LOOP && at->line)) &&
@@ -38,8 +41,7 @@ void analysis_find_hot_spot(struct analysis *analysis)
     }
     analysis->hot = loop.amount > function.amount / 2 ? loop : function;
     if (analysis->hot.amount)
-        analysis->hot.context =
-            metric_values_heaviest_context(profile, values, analysis->hot.scope);
+        analysis->hot.context = metric_values_heaviest_context(values, analysis->hot.scope);
 }
 
 /* An imported result has neither clocks nor a count of its samples. */

@@ -183,7 +183,7 @@ static void warn_of_unnamed_code(struct table *table, const struct analysis *ana
     uint64_t all = 0, computing = 0;
     uint32_t most = 0;
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
-        uint64_t amount = values->of_scope[scope].exclusive;
+        uint64_t amount = metric_values_of_scope(values, scope).exclusive;
         if (!amount || !is_frame(db->scopes[scope].scope.kind) ||
             scope_activity(analysis->request->profile, scope) != ACTIVITY_COMPUTATION)
             continue;

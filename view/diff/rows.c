@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "view/diff/comparison.h"
-#include "view/query/columns.h"
+#include "view/query/row_filter.h"
+#include "view/query/scope_names.h"
 
 /* For each place. */
 struct diff_sums {
@@ -47,13 +48,14 @@ static int heavier_first(const void *left, const void *right, void *data)
                ?: (a > b) - (a < b);
 }
 
-/* Links the places that are shown. Returns how many are left out. */
-static size_t select_rows(const struct diff_writer *writer, struct diff_sums *sums)
+/* Links the nodes that are shown through first_child and next_sibling. */
+static void select_rows(const struct diff_writer *writer, struct diff_sums *sums,
+                        struct row_filter *filter)
 {
     const struct comparison *comparison = writer->comparison;
     const struct query *query = &writer->query;
     g_autoptr(GArray) selected = g_array_new(false, false, sizeof(uint32_t));
-    size_t count = 0;
+
     for (uint32_t node = 1; node < comparison->nodes->len; node++) {
         struct diff_sums *own = &sums[node],
                          *parent = &sums[diff_node_at(comparison, node)->parent];
@@ -61,21 +63,23 @@ static size_t select_rows(const struct diff_writer *writer, struct diff_sums *su
         if (own->inclusive.of[BEFORE] + own->inclusive.of[AFTER] == 0 ||
             (query->depth >= 1 && own->depth > query->depth))
             continue;
-        count++;
+
         parent->left_out++;
-        if (own->weight >= query->threshold / 100 * comparison->whole)
+        if (row_filter_is_large(filter, own->weight, comparison->whole))
             g_array_append_val(selected, node);
+        else
+            filter->left_out++;
     }
     g_array_sort_with_data(selected, heavier_first, sums);
-    guint shown = query->limit >= 1 ? (guint)MIN(query->limit, selected->len) : selected->len;
-    for (guint i = shown; i--;) {
+    for (guint i = 0; i < selected->len; i++)
+        row_filter_accept(filter, true);
+    for (size_t i = filter->accepted; i--;) {
         uint32_t node = g_array_index(selected, uint32_t, i);
         struct diff_sums *parent = &sums[diff_node_at(comparison, node)->parent];
         sums[node].next_sibling = parent->first_child;
         parent->first_child = node;
         parent->left_out--;
     }
-    return count - shown;
 }
 
 static void add_columns(const struct diff_writer *writer, struct table *table)
@@ -125,7 +129,9 @@ uint32_t diff_add_rows(const struct diff_writer *writer)
     g_autofree struct diff_sums *sums = sum_up(writer->comparison);
     struct table *table = answer_table(writer->answer, "rows", "By call path", TABLE_ROWS);
     add_columns(writer, table);
-    note_left_out(&writer->requests[AFTER], table, select_rows(writer, sums));
+    struct row_filter filter = row_filter_new(&writer->query);
+    select_rows(writer, sums, &filter);
+    row_filter_add_note(&filter, &writer->requests[AFTER], table);
     for (uint32_t node = sums[0].first_child; node;) {
         add_row(writer, table, sums, node);
         uint32_t next = sums[node].first_child;

@@ -3,7 +3,8 @@
 
 #include "common/containers/intern.h"
 #include "view/diff/comparison.h"
-#include "view/query/columns.h"
+#include "view/query/row_filter.h"
+#include "view/query/scope_names.h"
 #include "view/render/number_format.h"
 
 enum { MAX_FINDINGS = 3, MAX_DISPLAYED_FUNCTIONS = 12 };
@@ -155,12 +156,13 @@ static void add_functions(const struct diff_writer *writer, const GArray *functi
     diff_change_columns(writer, table);
     TABLE_COLUMNS(table, COLUMN("caller", "Called from", CELL_TEXT),
                   INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
-    double limit = query->limit >= 1 ? query->limit : INFINITY;
+    struct row_filter filter = row_filter_new(query);
     if (query->output_mode != OUTPUT_SCRIPT)
-        limit = MIN(limit, MAX_DISPLAYED_FUNCTIONS);
-    for (guint i = 0; i < functions->len && i + 1 <= limit; i++) {
+        filter.limit = MIN(filter.limit, MAX_DISPLAYED_FUNCTIONS);
+    for (guint i = 0; i < functions->len; i++) {
         const struct diff_function *function = &g_array_index(functions, struct diff_function, i);
-        if (fabs(function->change) < query->threshold / 100 * writer->comparison->whole)
+        if (!row_filter_accept(&filter, row_filter_is_large(&filter, fabs(function->change),
+                                                            writer->comparison->whole)))
             break;
         scope_columns_add_cells(table, request_at(writer, function->node),
                                 diff_node_scope(writer->comparison, function->node));

@@ -1,11 +1,9 @@
 #include "view/page/embed.h"
 
-#include <omp.h>
 #include <string.h>
 
 #include "view/page/page.h"
 #include "view/query/clocks.h"
-#include "view/query/columns.h"
 #include "view/query/query.h"
 
 enum {
@@ -139,12 +137,12 @@ static bool add_extreme_ranks(const struct embed_plan *plan, GArray *selections,
                               struct error *error)
 {
     struct database *db = plan->profile->db;
-    g_autoptr(MetricValues) values =
-        metric_values_get(plan->profile, 0, &(struct selection){0}, error);
+    g_autoptr(MetricValues) values = metric_read(plan->profile, 0, &(struct selection){0}, error);
     uint32_t hottest = ROOT_CONTEXT;
     for (uint32_t at = 0; values && at < db->context_count; at++)
         if (plan->profile->activity[at] == ACTIVITY_COMPUTATION &&
-            values->of_context[at].exclusive > values->of_context[hottest].exclusive)
+            metric_values_of_context(values, at).exclusive >
+                metric_values_of_context(values, hottest).exclusive)
             hottest = at;
     struct spread spread;
     if (!values || !database_spread(db, 0, OVER_RANKS, hottest, &spread, error))
@@ -202,14 +200,13 @@ static int heavier_file_first(const void *a, const void *b, void *weights)
 static bool plan_sources(struct embed_plan *plan, struct error *error)
 {
     struct database *db = plan->profile->db;
-    g_autoptr(MetricValues) values =
-        metric_values_get(plan->profile, 0, &(struct selection){0}, error);
+    g_autoptr(MetricValues) values = metric_read(plan->profile, 0, &(struct selection){0}, error);
     if (!values)
         return false;
     g_autofree uint64_t *weights = g_new0(uint64_t, db->file_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
         weights[db->scopes[scope].file] =
-            MAX(weights[db->scopes[scope].file], values->of_scope[scope].inclusive);
+            MAX(weights[db->scopes[scope].file], metric_values_of_scope(values, scope).inclusive);
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t file = 1; file < db->file_count; file++)
         if (database_has_source(db, file))
@@ -251,22 +248,12 @@ static char *element_for(struct profile *profile, const struct query *query, str
     return g_string_free(element, FALSE);
 }
 
-/* An answer about some ranks has its own amounts of every metric, so with hundreds of metrics few
- * are made at once. */
-static int answers_at_once(const struct database *db)
-{
-    enum { MAX_FURTHER_CELLS = 1 << 26 };
-    size_t further = db->metric_count - MIN(db->metric_count, HELD_METRICS);
-    return (int)CLAMP(MAX_FURTHER_CELLS / (further * db->context_count + 1), 1,
-                      (size_t)omp_get_max_threads());
-}
-
 static bool answer_all(GString *page, const struct embed_plan *plan, struct error *error)
 {
     guint count = plan->queries->len;
     g_autofree char **elements = g_new0(char *, count);
     guint first_failed = count;
-#pragma omp parallel for schedule(dynamic) num_threads(answers_at_once(plan->profile->db))
+#pragma omp parallel for schedule(dynamic)
     for (guint i = 0; i < count; i++) {
         struct error failed;
         elements[i] =

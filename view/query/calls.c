@@ -1,6 +1,6 @@
 #include "view/query/calls.h"
 
-#include "view/query/columns.h"
+#include "view/query/scope_names.h"
 
 static const char *call_name(const struct view_request *request, uint32_t context)
 {
@@ -19,7 +19,7 @@ static uint64_t amount_within(const struct profile *profile, const struct metric
     uint64_t amount = 0;
     for (uint32_t context = call; context < db->subtree_end[call];)
         if (profile->activity[context] == profile->activity[call])
-            amount += values->self[context++];
+            amount += metric_values_self(values, context++);
         else
             context = db->subtree_end[context];
     return amount;
@@ -53,7 +53,8 @@ GArray *sampled_calls(const struct view_request *request, const struct metric_va
     g_autoptr(GHashTable) found = g_hash_table_new_full(site_hash, same_site, g_free, NULL);
     for (uint32_t call = 1; call < db->context_count; call++) {
         if (profile->activity[call] != activity ||
-            profile->activity[db->parent[call]] == activity || !values->of_context[call].inclusive)
+            profile->activity[db->parent[call]] == activity ||
+            !metric_values_of_context(values, call).inclusive)
             continue;
         struct sampled_call key = {.call = call_name(request, call),
                                    .scope = by_site ? db->scope_of[db->parent[call]] : 0};

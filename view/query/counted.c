@@ -7,8 +7,8 @@
 #include "common/database/database_calls.h"
 #include "common/util/error.h"
 #include "view/query/calls.h"
-#include "view/query/columns.h"
 #include "view/query/depth.h"
+#include "view/query/scope_names.h"
 
 int counted_metric(const struct database *db, enum adapter_id adapter, int amount)
 {
@@ -116,26 +116,6 @@ const char *counted_mpi_call(const struct view_request *request, uint32_t contex
     return name_of(request, database_called_function(request->db, context));
 }
 
-/* Points `selves` at each amount's array, which `owned` holds if the database does not. */
-static bool read_counts(const struct view_request *request, enum adapter_id adapter,
-                        const uint64_t **selves, GPtrArray *owned, struct error *error)
-{
-    struct database *db = request->db;
-    bool is_part = !selection_has_all_streams(&request->query.selection);
-    g_ptr_array_set_size(owned, (int)db->metric_count);
-    for (int i = 0; i < COUNTER_AMOUNTS; i++) {
-        int metric = counted_metric(db, adapter, i);
-        if (metric >= 0 && is_part)
-            selves[i] = owned->pdata[metric] = g_new0(uint64_t, db->context_count);
-        else if (metric >= 0 && !(selves[i] = database_self(db, metric, error)))
-            return false;
-    }
-    if (!is_part)
-        return true;
-    g_autoptr(GArray) streams = selection_streams(db, &request->query.selection, error);
-    return streams && add_streams(db, streams, (uint64_t **)owned->pdata, error);
-}
-
 /* `index` leads from a key to its call's position, plus one. */
 static void add_call(GArray *calls, GHashTable *index, char *key, const struct counted_call *call)
 {
@@ -150,9 +130,18 @@ static void add_call(GArray *calls, GHashTable *index, char *key, const struct c
 GArray *counted_calls(const struct view_request *request, enum adapter_id adapter,
                       struct error *error)
 {
-    const uint64_t *selves[COUNTER_AMOUNTS] = {0};
-    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
-    if (!read_counts(request, adapter, selves, owned, error))
+    uint32_t metrics[COUNTER_AMOUNTS], metric_count = 0;
+    int amount_of[COUNTER_AMOUNTS];
+    for (int amount = 0; amount < COUNTER_AMOUNTS; amount++) {
+        int metric = counted_metric(request->db, adapter, amount);
+        if (metric >= 0) {
+            amount_of[metric_count] = amount;
+            metrics[metric_count++] = metric;
+        }
+    }
+    g_autoptr(GPtrArray) values =
+        metric_read_each(request->profile, metrics, metric_count, &request->query.selection, error);
+    if (!values)
         return NULL;
 
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct counted_call));
@@ -160,11 +149,15 @@ GArray *counted_calls(const struct view_request *request, enum adapter_id adapte
     g_autofree uint32_t *to_site = g_new0(uint32_t, request->db->context_count);
     g_autofree uint32_t *to_callee = g_new0(uint32_t, request->db->context_count);
     struct caller_search search = {request, adapter, to_site, to_callee, ROOT_CONTEXT};
-    for (uint32_t context = 1; context < request->db->context_count; context++) {
-        uint64_t amounts[COUNTER_AMOUNTS], any = 0;
-        for (int i = 0; i < COUNTER_AMOUNTS; i++)
-            any |= amounts[i] = selves[i] ? selves[i][context] : 0;
-        if (!any)
+    uint32_t next[COUNTER_AMOUNTS] = {0}; /* the position in each metric's values */
+    for (uint32_t context = 0; context < request->db->context_count; context++) {
+        uint64_t amounts[COUNTER_AMOUNTS] = {0}, any = 0;
+        for (uint32_t i = 0; i < metric_count; i++) {
+            const struct metric_values *own = values->pdata[i];
+            if (next[i] < own->contexts.count && own->contexts.keys[next[i]] == context)
+                any |= amounts[amount_of[i]] = own->self[next[i]++];
+        }
+        if (!any || context == ROOT_CONTEXT)
             continue;
         struct counted_call call = call_at(&search, context);
         counted_add(call.amounts, amounts);

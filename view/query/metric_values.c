@@ -1,253 +1,230 @@
 #include "view/query/metric_values.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-enum { KEPT_AMOUNTS = 12 };
-
-static void sum_contexts(const struct profile *profile, struct metric_values *amounts)
+/* `contexts` names the context of each value; if it is NULL, that is the value's position. */
+static struct metric_values *without_zeros(const struct profile *profile, uint32_t metric,
+                                           const uint32_t *contexts, const uint64_t *self,
+                                           uint32_t count)
 {
-    const struct database *db = profile->db;
-    struct cost *costs = amounts->of_context = g_new0(struct cost, db->context_count);
-    g_autofree uint64_t *loop_body = g_new0(uint64_t, db->context_count);
-    for (uint32_t context = db->context_count; context--;) {
-        uint64_t self = amounts->self[context];
-        struct cost *cost = &costs[context];
-        cost->inclusive += self;
-        if (!cost->inclusive)
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        kept += self[i] != 0;
+    struct metric_values *values = g_new(struct metric_values, 1);
+    *values = (struct metric_values){
+        .profile = profile, .metric = metric, .self = g_new(uint64_t, kept), .references = 1};
+    uint32_t *keys = g_new(uint32_t, kept);
+    for (uint32_t i = 0, next = 0; next < kept; i++) {
+        if (!self[i])
             continue;
-        uint64_t in_frame = cost->exclusive + self, in_loop = loop_body[context] + self;
+        keys[next] = contexts ? contexts[i] : i;
+        values->self[next++] = self[i];
+        values->total += self[i];
+    }
+    values->contexts = sparse_index_new(keys, kept, profile->db->context_count);
+    return values;
+}
+
+struct metric_values *metric_values_from_self(const struct profile *profile, uint32_t metric,
+                                              const uint64_t *self)
+{
+    return without_zeros(profile, metric, NULL, self, profile->db->context_count);
+}
+
+struct metric_values *metric_values_from_part(const struct metric_values *whole,
+                                              const uint64_t *self)
+{
+    return without_zeros(whole->profile, whole->metric, whole->contexts.keys, self,
+                         whole->contexts.count);
+}
+
+static void sparse_costs_free(struct sparse_costs *costs)
+{
+    sparse_index_clear(&costs->index);
+    g_free(costs->costs);
+    g_free(costs);
+}
+
+struct metric_values *metric_values_ref(struct metric_values *values)
+{
+    g_atomic_int_inc(&values->references);
+    return values;
+}
+
+void metric_values_unref(struct metric_values *values)
+{
+    if (!g_atomic_int_dec_and_test(&values->references))
+        return;
+    g_clear_pointer(&values->by_context, sparse_costs_free);
+    g_clear_pointer(&values->by_scope, sparse_costs_free);
+    sparse_index_clear(&values->contexts);
+    g_free(values->self);
+    g_free(values);
+}
+
+/* The contexts that have a value in their subtree, in preorder. */
+static struct sparse_index contexts_with_ancestors(const struct metric_values *values)
+{
+    const struct database *db = values->profile->db;
+    g_autofree uint64_t *bits = g_new0(uint64_t, db->context_count / 64 + 1);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < values->contexts.count; i++)
+        for (uint32_t at = values->contexts.keys[i]; !(bits[at / 64] >> at % 64 & 1);
+             at = at == ROOT_CONTEXT ? at : db->parent[at], count++)
+            bits[at / 64] |= UINT64_C(1) << at % 64;
+    uint32_t *keys = g_new(uint32_t, count);
+    for (uint32_t word = 0, next = 0; next < count; word++)
+        for (uint64_t rest = bits[word]; rest; rest &= rest - 1)
+            keys[next++] = 64 * word + __builtin_ctzll(rest);
+    return sparse_index_new(keys, count, db->context_count);
+}
+
+/* Goes backwards through the preorder, so that a context is complete before it is added to its
+ * parent. Until then, its `exclusive` holds the cost of the lines and loops beneath it. */
+static struct sparse_costs *sum_contexts(const struct metric_values *values)
+{
+    const struct profile *profile = values->profile;
+    const struct database *db = profile->db;
+    struct sparse_costs *sums = g_new(struct sparse_costs, 1);
+    sums->index = contexts_with_ancestors(values);
+    struct cost *costs = sums->costs = g_new0(struct cost, sums->index.count);
+    g_autofree uint64_t *loop_body = g_new0(uint64_t, sums->index.count);
+    for (uint32_t i = sums->index.count, left = values->contexts.count; i--;) {
+        uint32_t context = sums->index.keys[i];
+        bool has_value = left && values->contexts.keys[left - 1] == context;
+        uint64_t self = has_value ? values->self[--left] : 0;
+        uint64_t in_frame = costs[i].exclusive + self, in_loop = loop_body[i] + self;
         enum scope_kind kind = profile->traits[db->scope_of[context]].kind;
-        cost->exclusive = kind == SCOPE_LOOP ? in_loop : kind == SCOPE_LINE ? self : in_frame;
+        costs[i].inclusive += self;
+        costs[i].exclusive = kind == SCOPE_LOOP ? in_loop : kind == SCOPE_LINE ? self : in_frame;
         if (context == ROOT_CONTEXT)
             break;
-        uint32_t parent = db->parent[context];
-        costs[parent].inclusive += cost->inclusive;
+        uint32_t parent = sums->index.keys[i - 1] == db->parent[context]
+                              ? i - 1
+                              : sparse_index_find(&sums->index, db->parent[context]);
+        costs[parent].inclusive += costs[i].inclusive;
         if (!is_frame(kind))
             costs[parent].exclusive += in_frame;
         if (kind == SCOPE_LINE || kind == SCOPE_INLINE)
             loop_body[parent] += in_loop;
     }
-    amounts->total = costs[ROOT_CONTEXT].inclusive;
+    return sums;
 }
 
-static void sum_scopes(const struct profile *profile, struct metric_values *amounts)
+static const struct sparse_costs *context_costs(const struct metric_values *values)
 {
-    const struct database *db = profile->db;
-    g_autofree struct cost_sum *sums = g_new0(struct cost_sum, db->scope_count);
-    for (uint32_t context = 0; context < db->context_count; context++)
-        if (amounts->of_context[context].inclusive)
-            cost_sum_add(&sums[db->scope_of[context]], db, amounts, context);
-    amounts->of_scope = g_new(struct cost, db->scope_count);
-    for (uint32_t scope = 0; scope < db->scope_count; scope++)
-        amounts->of_scope[scope] = sums[scope].cost;
+    struct sparse_costs **costs = (struct sparse_costs **)&values->by_context;
+    if (g_once_init_enter(costs))
+        g_once_init_leave(costs, sum_contexts(values));
+    return *costs;
 }
 
-struct metric_values *amounts_new(const struct profile *profile, uint32_t metric,
-                                  const uint64_t *self)
-{
-    struct metric_values *amounts = g_new(struct metric_values, 1);
-    *amounts = (struct metric_values){.metric = metric, .self = self, .references = 1};
-    sum_contexts(profile, amounts);
-    sum_scopes(profile, amounts);
-    return amounts;
-}
-
-struct metric_values *metric_values_from_self(const struct profile *profile, uint32_t metric,
-                                              uint64_t *self)
-{
-    struct metric_values *amounts = amounts_new(profile, metric, self);
-    amounts->own_self = self;
-    return amounts;
-}
-
-void metric_values_unref(struct metric_values *amounts)
-{
-    if (!g_atomic_int_dec_and_test(&amounts->references))
-        return;
-    g_free(amounts->key);
-    g_free(amounts->own_self);
-    g_free(amounts->of_context);
-    g_free(amounts->of_scope);
-    g_free(amounts);
-}
-
-struct stream_totals stream_totals_of(const struct database *db, uint32_t metric)
-{
-    return (struct stream_totals){database_stream_totals(db, metric),
-                                  database_stream_mpi(db, metric, IN_MPI_COMMUNICATION),
-                                  database_stream_mpi(db, metric, IN_MPI_SETUP)};
-}
-
-static bool add_values(const struct stream_visit *visit, void *data, struct error *error)
-{
-    uint64_t *const *selves = data;
-    if (!node_reader_values(visit->reader, visit->stream, visit->scratch, error))
-        return false;
-    const struct value *values = (const struct value *)visit->scratch->data;
-    for (size_t i = 0; i < visit->scratch->size / sizeof *values; i++)
-        if (selves[values[i].metric])
-            __atomic_fetch_add(&selves[values[i].metric][values[i].context], values[i].amount,
-                               __ATOMIC_RELAXED);
-    return true;
-}
-
-bool add_streams(struct database *db, const GArray *streams, uint64_t *const *selves,
-                 struct error *error)
-{
-    return database_visit_streams(db, streams, add_values, (void *)selves, error);
-}
-
-uint64_t *metric_values_sum_streams(struct database *db, uint32_t metric, const GArray *streams,
-                                    struct error *error)
-{
-    g_autofree uint64_t **selves = g_new0(uint64_t *, db->metric_count);
-    g_autofree uint64_t *self = selves[metric] = g_new0(uint64_t, db->context_count);
-    return add_streams(db, streams, selves, error) ? g_steal_pointer(&self) : NULL;
-}
-
-struct interval_sums {
-    const struct database *db;
-    struct time_window window;
-    uint64_t *self;
+/* The cost of a set of contexts, which must be added in preorder. */
+struct cost_sum {
+    struct cost cost;
+    uint32_t covered_until; /* the contexts before this are already in cost.inclusive */
 };
 
-static bool add_interval(const struct stream_visit *visit, void *data, struct error *error)
+static void cost_sum_add(struct cost_sum *sum, const struct database *db, uint32_t context,
+                         struct cost cost)
 {
-    const struct interval_sums *interval = data;
-    node_reader_narrow(visit->reader, interval->window);
-    if (!node_reader_points(visit->reader, visit->stream, true, visit->scratch, error))
-        return false;
-    const struct point *points = (const struct point *)visit->scratch->data;
-    uint64_t start = MAX(interval->window.from, interval->db->streams[visit->stream].start);
-    for (size_t i = 0; i < visit->scratch->size / sizeof *points; i++) {
-        uint64_t end = MIN(points[i].time, interval->window.to);
-        if (end > start && points[i].context != ROOT_CONTEXT)
-            __atomic_fetch_add(&interval->self[points[i].context], end - start, __ATOMIC_RELAXED);
-        start = MAX(start, end);
+    sum->cost.exclusive += cost.exclusive;
+    if (context < sum->covered_until)
+        return;
+    sum->cost.inclusive += cost.inclusive;
+    sum->covered_until = db->subtree_end[context];
+}
+
+static struct sparse_costs *sum_scopes(const struct metric_values *values)
+{
+    const struct database *db = values->profile->db;
+    const struct sparse_costs *contexts = context_costs(values);
+    g_autofree struct cost_sum *all = g_new0(struct cost_sum, db->scope_count);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < contexts->index.count; i++) {
+        uint32_t context = contexts->index.keys[i];
+        struct cost_sum *sum = &all[db->scope_of[context]];
+        count += !sum->covered_until;
+        cost_sum_add(sum, db, context, contexts->costs[i]);
     }
-    return true;
+    struct sparse_costs *sums = g_new(struct sparse_costs, 1);
+    sums->costs = g_new(struct cost, count);
+    uint32_t *keys = g_new(uint32_t, count);
+    for (uint32_t scope = 0, next = 0; next < count; scope++)
+        if (all[scope].covered_until) {
+            keys[next] = scope;
+            sums->costs[next++] = all[scope].cost;
+        }
+    sums->index = sparse_index_new(keys, count, db->scope_count);
+    return sums;
 }
 
-/* Adds a part of the run to the arrays in `selves`, as add_streams does. */
-static bool add_part(struct database *db, const struct selection *selection,
-                     uint64_t *const *selves, struct error *error)
+static struct cost cost_at(const struct sparse_costs *costs, uint32_t key)
 {
-    g_autoptr(GArray) streams = selection_streams(db, selection, error);
-    if (!streams || !selection->to)
-        return streams && add_streams(db, streams, selves, error);
-    for (uint32_t metric = 0; metric < db->metric_count; metric++) {
-        struct interval_sums interval = {db, selection_window(db, selection), selves[metric]};
-        if (interval.self && !database_visit_streams(db, streams, add_interval, &interval, error))
-            return false;
+    uint32_t position = sparse_index_find(&costs->index, key);
+    return position == SPARSE_ABSENT ? (struct cost){0} : costs->costs[position];
+}
+
+uint64_t metric_values_self(const struct metric_values *values, uint32_t context)
+{
+    uint32_t position = sparse_index_find(&values->contexts, context);
+    return position == SPARSE_ABSENT ? 0 : values->self[position];
+}
+
+struct cost metric_values_of_context(const struct metric_values *values, uint32_t context)
+{
+    return cost_at(context_costs(values), context);
+}
+
+struct cost metric_values_of_scope(const struct metric_values *values, uint32_t scope)
+{
+    struct sparse_costs **costs = (struct sparse_costs **)&values->by_scope;
+    if (g_once_init_enter(costs))
+        g_once_init_leave(costs, sum_scopes(values));
+    return cost_at(*costs, scope);
+}
+
+static int compare_contexts(const void *a, const void *b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* Goes through the set, or through the metric's contexts if those are far fewer. */
+struct cost metric_values_of_set(const struct metric_values *values, const uint32_t *contexts,
+                                 size_t count, size_t stride)
+{
+    enum { SEARCH_STEPS = 16 };
+    const struct database *db = values->profile->db;
+    const struct sparse_costs *costs = context_costs(values);
+    struct cost_sum sum = {0};
+    if (costs->index.count < count / SEARCH_STEPS) {
+        for (uint32_t i = 0; i < costs->index.count; i++)
+            if (bsearch(&costs->index.keys[i], contexts, count, stride, compare_contexts))
+                cost_sum_add(&sum, db, costs->index.keys[i], costs->costs[i]);
+        return sum.cost;
     }
-    return true;
-}
-
-static char *key_of(uint32_t metric, const struct selection *selection)
-{
-    return g_strdup_printf("%u/%s/%s/%a/%a", metric, selection->ranks ?: "*",
-                           selection->threads ?: "*", selection->from, selection->to);
-}
-
-static struct metric_values *recall(struct profile *profile, const char *key)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profile->lock);
-    for (GList *link = profile->recent_amounts.head; link; link = link->next) {
-        struct metric_values *amounts = link->data;
-        if (strcmp(amounts->key, key) != 0)
-            continue;
-        g_queue_unlink(&profile->recent_amounts, link);
-        g_queue_push_head_link(&profile->recent_amounts, link);
-        g_atomic_int_inc(&amounts->references);
-        return amounts;
-    }
-    return NULL;
-}
-
-static void remember(struct profile *profile, struct metric_values *amounts)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profile->lock);
-    g_atomic_int_inc(&amounts->references);
-    g_queue_push_head(&profile->recent_amounts, amounts);
-    if (profile->recent_amounts.length > MIN(KEPT_AMOUNTS, 3 * profile->db->metric_count))
-        metric_values_unref(g_queue_pop_tail(&profile->recent_amounts));
-}
-
-/* Takes `part`, which is NULL for the whole run. */
-static struct metric_values *sum_up(struct profile *profile, uint32_t metric,
-                                    const struct selection *selection, uint64_t *part,
-                                    struct error *error)
-{
-    const uint64_t *self = part ?: database_self(profile->db, metric, error);
-    if (!self)
-        return NULL;
-    struct metric_values *amounts = amounts_new(profile, metric, self);
-    amounts->own_self = part;
-    amounts->key = key_of(metric, selection);
-    remember(profile, amounts);
-    return amounts;
-}
-
-static void release_any(void *amounts)
-{
-    if (amounts)
-        metric_values_unref(amounts);
-}
-
-GPtrArray *metric_values_get_each(struct profile *profile, const uint32_t *metrics, size_t count,
-                                  const struct selection *selection, struct error *error)
-{
-    struct database *db = profile->db;
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(release_any);
-    g_autofree uint64_t **parts = g_new0(uint64_t *, db->metric_count);
-    bool needs_files = false;
     for (size_t i = 0; i < count; i++) {
-        g_autofree char *key = key_of(metrics[i], selection);
-        g_ptr_array_add(all, recall(profile, key));
-        if (!all->pdata[i] && !selection_is_everything(selection)) {
-            parts[metrics[i]] = g_new0(uint64_t, db->context_count);
-            needs_files = true;
+        uint32_t context = contexts[i * (stride / sizeof *contexts)];
+        struct cost cost = cost_at(costs, context);
+        if (cost.inclusive)
+            cost_sum_add(&sum, db, context, cost);
+    }
+    return sum.cost;
+}
+
+uint32_t metric_values_heaviest_context(const struct metric_values *values, uint32_t scope)
+{
+    const struct grouping instances = values->profile->instances;
+    uint32_t heaviest = ROOT_CONTEXT;
+    uint64_t max = 0;
+    for (const uint32_t *at = group_begin(instances, scope); at < group_end(instances, scope);
+         at++) {
+        uint64_t exclusive = metric_values_of_context(values, *at).exclusive;
+        if (!heaviest || exclusive > max) {
+            heaviest = *at;
+            max = exclusive;
         }
     }
-    bool ok = !needs_files || add_part(db, selection, parts, error);
-    for (size_t i = 0; i < count; i++) {
-        if (!ok)
-            g_free(parts[metrics[i]]);
-        else if (!all->pdata[i])
-            ok = (all->pdata[i] =
-                      sum_up(profile, metrics[i], selection, parts[metrics[i]], error)) != NULL;
-    }
-    return ok ? g_steal_pointer(&all) : NULL;
-}
-
-GPtrArray *amounts_get_unsummed(struct profile *profile, const uint32_t *metrics, size_t count,
-                                const struct selection *selection, struct error *error)
-{
-    struct database *db = profile->db;
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(release_any);
-    g_autofree uint64_t **parts = g_new0(uint64_t *, db->metric_count);
-    bool is_part = !selection_is_everything(selection);
-    for (size_t i = 0; i < count; i++) {
-        struct metric_values *amounts = g_new(struct metric_values, 1);
-        uint64_t *part = parts[metrics[i]] = is_part ? g_new0(uint64_t, db->context_count) : NULL;
-        *amounts = (struct metric_values){.metric = metrics[i], .own_self = part, .references = 1};
-        g_ptr_array_add(all, amounts);
-        if (!(amounts->self = part ?: database_self(db, metrics[i], error)))
-            return NULL;
-    }
-    if (count && is_part && !add_part(db, selection, parts, error))
-        return NULL;
-    for (size_t i = 0; i < count; i++) {
-        struct metric_values *amounts = all->pdata[i];
-        for (uint32_t context = 0; context < db->context_count; context++)
-            amounts->total += amounts->self[context];
-    }
-    return g_steal_pointer(&all);
-}
-
-struct metric_values *metric_values_get(struct profile *profile, uint32_t metric,
-                                        const struct selection *selection, struct error *error)
-{
-    g_autoptr(GPtrArray) one = metric_values_get_each(profile, &metric, 1, selection, error);
-    return one ? g_steal_pointer(&one->pdata[0]) : NULL;
+    return heaviest;
 }

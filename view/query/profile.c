@@ -22,6 +22,7 @@ struct profile *profile_new(struct database *db)
     struct profile *profile = g_new0(struct profile, 1);
     profile->db = db;
     g_mutex_init(&profile->lock);
+    profile->whole_run = g_new0(struct metric_values *, db->metric_count);
     profile->instances = group_by(db->scope_of, db->context_count, db->scope_count);
     g_autofree uint32_t *file_of = g_new(uint32_t, db->scope_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
@@ -38,10 +39,20 @@ struct profile *profile_new(struct database *db)
     return profile;
 }
 
+void cached_selection_free(struct cached_selection *cached)
+{
+    g_ptr_array_unref(cached->values);
+    g_free(cached->key);
+    g_free(cached);
+}
+
 void profile_free(struct profile *profile)
 {
-    while (profile->recent_amounts.length)
-        metric_values_unref(g_queue_pop_head(&profile->recent_amounts));
+    while (profile->recent_selections.length)
+        cached_selection_free(g_queue_pop_head(&profile->recent_selections));
+    for (uint32_t metric = 0; metric < profile->db->metric_count; metric++)
+        g_clear_pointer(&profile->whole_run[metric], metric_values_unref);
+    g_free(profile->whole_run);
     g_mutex_clear(&profile->lock);
     g_free(profile->instances.first);
     g_free(profile->instances.members);
@@ -63,6 +74,14 @@ bool metric_is_primary(const struct database *db, uint32_t metric)
 {
     const struct counted_metric *counted = counted_metric_of(&db->metrics[metric].metric);
     return !counted || counted->flags & METRIC_LEADING;
+}
+
+uint32_t profile_timeline_metric(const struct database *db)
+{
+    for (uint32_t i = 0; i < db->metric_count; i++)
+        if (db->metrics[i].metric.flags & METRIC_TIMELINE)
+            return i;
+    return 0;
 }
 
 enum cell_type metric_type(const struct database *db, uint32_t metric)

@@ -33,9 +33,17 @@ struct profile {
         bool is_system; /* in the C library or the like */
     } * traits;
 
+    /* The cache of metric_reader.c. */
     GMutex lock;
-    GQueue recent_amounts;
+    struct metric_values **whole_run; /* for each metric; NULL until it has been read */
+    GQueue recent_selections;         /* struct cached_selection, the latest first */
 };
+
+struct cached_selection {
+    char *key;
+    GPtrArray *values; /* struct metric_values */
+};
+void cached_selection_free(struct cached_selection *cached);
 
 /* The database must outlive it. */
 struct profile *profile_new(struct database *db);
@@ -102,6 +110,8 @@ static inline double seconds_of(double nanoseconds)
 /* Whether the viewer has columns for it. People would not see the sampled metrics for the many
  * counted ones. */
 bool metric_is_primary(const struct database *db, uint32_t metric);
+/* The metric whose samples make the timeline. */
+uint32_t profile_timeline_metric(const struct database *db);
 enum cell_type metric_type(const struct database *db, uint32_t metric);
 /* An amount as it is shown: in seconds, or as it was counted. */
 double metric_value(const struct database *db, uint32_t metric, double amount);

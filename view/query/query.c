@@ -1,6 +1,5 @@
 #include "view/query/query.h"
 
-#include <float.h>
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
@@ -10,26 +9,28 @@
 
 #define AT(member) offsetof(struct query, member)
 const struct query_parameter query_parameters[] = {
-    {"view", AT(view), 0, "VIEW", NULL},
-    {"metric", AT(metric), 0, "EVENT", "Show this event alone"},
-    {"ranks", AT(selection.ranks), 0, "LIST", "Count only these ranks, such as 0-3,8"},
-    {"threads", AT(selection.threads), 0, "LIST", "Count only these threads; 0 is the main one"},
-    {"from", AT(selection.from), 1e9, "SECONDS", "Count only from this time on the time line"},
-    {"to", AT(selection.to), 1e9, "SECONDS", "Count only up to this time"},
-    {"depth", AT(depth), 1e9, "N", "Show N levels of a tree"},
-    {"threshold", AT(threshold), 100, "PERCENT", "Leave out rows below this; 0.5 for text"},
-    {"limit", AT(limit), 1e9, "N", "Show the N heaviest rows"},
-    {"sort", AT(sort), 0, "inclusive|exclusive", "The cost to order by"},
-    {"search", AT(search), 0, "TEXT", "Show only what has this in its name"},
-    {"under", AT(under), 0, "ID", "Show only what is beneath this row of a tree"},
-    {"file", AT(file), 0, "NAME", "The file that the source view shows"},
-    {"reveal", AT(reveal), 0, NULL, NULL},
-    {"tree", AT(tree), 0, NULL, NULL},
-    {"at", AT(at), 0, NULL, NULL},
-    {"over", AT(over), 0, NULL, NULL},
-    {"width", AT(width), 8192, NULL, NULL},
+    {"view", AT(view), 0, NULL, "VIEW", NULL},
+    {"metric", AT(metric), 0, NULL, "EVENT", "Show this event alone"},
+    {"ranks", AT(selection.ranks), 0, NULL, "LIST", "Count only these ranks, such as 0-3,8"},
+    {"threads", AT(selection.threads), 0, NULL, "LIST",
+     "Count only these threads; 0 is the main one"},
+    {"from", AT(selection.from), 1e9, "s", "SECONDS", "Count only from this time on the timeline"},
+    {"to", AT(selection.to), 1e9, "s", "SECONDS", "Count only up to this time"},
+    {"depth", AT(depth), 1e9, NULL, "N", "Show N levels of a tree"},
+    {"threshold", AT(threshold), 100, "%", "PERCENT", "Leave out rows below this; 0.5 for text"},
+    {"limit", AT(limit), 1e9, NULL, "N", "Show the N heaviest rows"},
+    {"sort", AT(sort), 0, NULL, "inclusive|exclusive", "The cost to order by"},
+    {"search", AT(search), 0, NULL, "TEXT", "Show only what has this in its name"},
+    {"under", AT(under), 0, NULL, "ID", "Show only what is beneath this row of a tree"},
+    {"file", AT(file), 0, NULL, "NAME", "The file that the source view shows"},
+    {"reveal", AT(reveal), 0, NULL, NULL, NULL},
+    {"tree", AT(tree), 0, NULL, NULL, NULL},
+    {"at", AT(at), 0, NULL, NULL, NULL},
+    {"over", AT(over), 0, NULL, NULL, NULL},
+    {"width", AT(width), 8192, NULL, NULL, NULL},
 };
 const size_t query_parameter_count = G_N_ELEMENTS(query_parameters);
+G_STATIC_ASSERT(G_N_ELEMENTS(query_parameters) <= 32); /* the bits of query.given */
 
 int query_choose_word(const char *word, const char *const *choices, const char *what,
                       struct error *error)
@@ -46,27 +47,18 @@ int query_choose_word(const char *word, const char *const *choices, const char *
     return -1;
 }
 
-/* What may follow the number. NULL for a count, which must be whole. */
-static const char *unit_of(const struct query_parameter *parameter)
-{
-    if (parameter->offset == AT(selection.from) || parameter->offset == AT(selection.to))
-        return "s";
-    return parameter->offset == AT(threshold) ? "%" : NULL;
-}
-
 static bool set_number(double *field, const struct query_parameter *parameter, const char *value,
                        struct error *error)
 {
     char *end;
     double number = g_ascii_strtod(value, &end);
-    const char *unit = unit_of(parameter);
+    const char *unit = parameter->unit;
     bool is_well_formed = unit ? !*end || g_str_equal(end, unit) : !*end && number == floor(number);
-    if (end == value || !is_well_formed || !(number >= 0 && number <= parameter->most))
+    if (end == value || !is_well_formed || !(number >= 0 && number <= parameter->max))
         return error_set(error, EINVAL, "%s takes a number from 0 to %.0f%s, not '%s'",
-                         parameter->name, parameter->most,
+                         parameter->name, parameter->max,
                          unit ? "" : " without a fraction or a unit", value);
-    /* A zero that was asked for differs from none at all. */
-    *field = number ? number : DBL_MIN;
+    *field = fabs(number); /* not -0 */
     return true;
 }
 
@@ -77,12 +69,27 @@ bool query_set(struct query *query, const char *name, const char *value, struct 
         void *field = (char *)query + at->offset;
         if (strcmp(at->name, name) != 0)
             continue;
-        if (at->most)
+        query->given |= 1U << (at - query_parameters);
+        if (at->max)
             return set_number(field, at, value, error);
         *(const char **)field = *value ? value : NULL;
         return true;
     }
     return error_set(error, EINVAL, "a query has no parameter '%s'", name);
+}
+
+bool query_has(const struct query *query, const char *name)
+{
+    for (size_t i = 0; i < query_parameter_count; i++)
+        if (strcmp(query_parameters[i].name, name) == 0)
+            return query->given >> i & 1;
+    return false;
+}
+
+int query_sorts_by_inclusive(const struct query *query, struct error *error)
+{
+    static const char *const orders[] = {"exclusive", "inclusive", NULL};
+    return query->sort ? query_choose_word(query->sort, orders, "order", error) : 0;
 }
 
 static const struct view *find_view(const char *name, struct error *error)
@@ -123,19 +130,22 @@ static bool apply_defaults(struct view_request *request, struct error *error)
     enum { VIEWER_ROWS = 1500 };
     const struct database *db = request->db;
     struct query *query = &request->query;
-    request->has_default_threshold = query->output_mode == OUTPUT_TERMINAL && !query->threshold &&
-                                     !query->search && !query->limit;
+    request->has_default_threshold = query->output_mode == OUTPUT_TERMINAL &&
+                                     !query_has(query, "threshold") && !query_has(query, "limit") &&
+                                     !query->search;
     if (request->has_default_threshold)
         query->threshold = 0.5;
     if (query->limit < 1)
         query->limit = query->output_mode == OUTPUT_VIEWER ? VIEWER_ROWS : UINT32_MAX;
 
     struct selection *selection = &query->selection;
-    if (selection->from && !selection->to)
+    if (query_has(query, "from") && !query_has(query, "to"))
         selection->to = seconds_of((double)db->duration);
-    if (selection->to && selection->from >= selection->to)
+    if ((selection->to || query_has(query, "to")) && selection->from >= selection->to)
         return error_set(error, EINVAL, "there is no time from %g s to %g s; the run took %g s",
                          selection->from, selection->to, seconds_of((double)db->duration));
+    if (selection->to && !query->metric)
+        request->metric = profile_timeline_metric(db);
     return true;
 }
 

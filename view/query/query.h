@@ -2,11 +2,11 @@
 #pragma once
 
 #include "common/util/error.h"
-#include "view/query/metric_values.h"
+#include "view/query/metric_reader.h"
 
 enum output_mode { OUTPUT_TERMINAL, OUTPUT_SCRIPT, OUTPUT_VIEWER };
 
-/* Text is NULL, and numbers are 0, where nothing was said. It borrows its text. */
+/* A parameter that was not given is NULL or 0. The query does not own its strings. */
 struct query {
     enum output_mode output_mode;
     const char *view, *metric, *sort, *search;
@@ -17,18 +17,26 @@ struct query {
     const char *over;
     const char *file;
     double width;
+    uint32_t given; /* query_set() sets a bit for each parameter; see query_has() */
 };
 
 extern const struct query_parameter {
     const char *name;
     size_t offset;
-    double most;             /* 0 for text */
+    double max;              /* 0 for text */
+    const char *unit;        /* may follow the number; NULL for a whole number, and for text */
     const char *placeholder; /* NULL in the last ones, which only the viewer has a use for */
     const char *help;
 } query_parameters[];
 extern const size_t query_parameter_count;
 
 bool query_set(struct query *query, const char *name, const char *value, struct error *error);
+
+/* Whether query_set() set this parameter, which tells a 0 that was asked for from a default. */
+bool query_has(const struct query *query, const char *name);
+
+/* 1 if the query sorts by inclusive cost, 0 if by exclusive cost, and -1 after an error. */
+int query_sorts_by_inclusive(const struct query *query, struct error *error);
 
 /* Finds what is wrong with it whatever the result, before that is opened or finished. */
 bool query_check(const struct query *query, struct error *error);

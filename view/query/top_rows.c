@@ -4,6 +4,9 @@
 
 #include "view/query/depth.h"
 
+/* Other rows have a share of the total as their priority. */
+enum { REVEALED_PRIORITY = 3 };
+
 struct top_rows_state {
     struct top_rows *rows;
     const struct database *db;
@@ -56,20 +59,20 @@ static double row_weight(const struct top_rows_state *state, const struct tree_r
     bool by_inclusive = rows->by_inclusive || (rows->kind == TREE_FLAT && row->depth > 1);
     double weight = 0;
     for (guint i = 0; i < (for_viewer ? rows->metrics->values->len : 1); i++) {
-        double inclusive = (double)row->costs[i].inclusive;
-        double amount = by_inclusive ? inclusive : (double)row->costs[i].exclusive;
+        const struct metric_values *values = metric_columns_at(rows->metrics, i);
+        struct cost cost = i ? top_rows_cost(rows, row, values) : row->cost;
+        double inclusive = (double)cost.inclusive;
+        double amount = by_inclusive ? inclusive : (double)cost.exclusive;
         if (for_viewer)
             amount = MAX(amount, inclusive / 8);
-        weight = MAX(
-            weight, amount / share_denominator((double)metric_columns_at(rows->metrics, i)->total));
+        weight = MAX(weight, amount / share_denominator((double)values->total));
     }
     return weight;
 }
 
 static struct tree_row *row_new(struct top_rows *rows, struct tree_row *parent)
 {
-    struct tree_row *row =
-        g_malloc0(sizeof *row + rows->metrics->values->len * sizeof(struct cost));
+    struct tree_row *row = g_new0(struct tree_row, 1);
     row->parent = parent;
     row->depth = parent ? parent->depth + 1 : 0;
     g_ptr_array_add(rows->all_rows, row);
@@ -95,29 +98,35 @@ static bool is_too_expensive(const struct top_rows_state *state, const struct tr
            state->members_seen > 8 * (size_t)state->db->context_count + MEMBER_ALLOWANCE;
 }
 
+static bool has_cost(const struct top_rows *rows, const struct tree_row *row)
+{
+    bool found = row->cost.inclusive > 0;
+    for (guint i = 1; !found && i < rows->metrics->values->len; i++)
+        found = top_rows_cost(rows, row, metric_columns_at(rows->metrics, i)).inclusive > 0;
+    return found;
+}
+
 static void consider_row(struct top_rows_state *state, struct tree_row *row)
 {
-    const struct top_rows *rows = state->rows;
-    bool has_cost = false;
-    for (guint i = 0; i < rows->metrics->values->len; i++) {
-        row->costs[i] = top_rows_cost(rows, row, metric_columns_at(rows->metrics, i));
-        has_cost |= row->costs[i].inclusive > 0;
-    }
-    if (!has_cost)
+    struct top_rows *rows = state->rows;
+    row->cost = top_rows_cost(rows, row, metric_columns_at(rows->metrics, 0));
+    if (!has_cost(rows, row))
         return;
     row->parent->left_out++;
     if (row->depth > rows->levels || !passes_search(state, row) || is_too_expensive(state, row))
         return;
-    state->rows->left_out++;
+
     row->priority = row->weight = row_weight(state, row);
     if (state->matched)
         row->priority = (double)state->matched[row->key] /
                         share_denominator((double)metric_columns_at(rows->metrics, 0)->total);
     if (state->revealed && row->key <= state->revealed &&
         state->revealed < state->db->subtree_end[row->key])
-        row->priority = 3;
-    if (100 * row->priority + 1e-9 >= state->query->threshold)
+        row->priority = REVEALED_PRIORITY;
+    if (row_filter_is_large(&rows->filter, row->priority, 1))
         heap_push(state->heap, row);
+    else
+        rows->filter.left_out++;
 }
 
 struct cost top_rows_cost(const struct top_rows *rows, const struct tree_row *row,
@@ -125,14 +134,13 @@ struct cost top_rows_cost(const struct top_rows *rows, const struct tree_row *ro
 {
     const struct database *db = rows->request->db;
     if (!row->members)
-        return values->of_scope[row->scope];
-    struct cost_sum sum = {0};
-    for (size_t m = 0; m < row->member_count; m++)
-        cost_sum_add(&sum, db, values, row->members[m].counted);
-    bool callees_stand_beside = rows->kind == TREE_TOP_DOWN && kind_at(db, row->key) == SCOPE_LINE;
-    if (callees_stand_beside)
-        sum.cost.inclusive = sum.cost.exclusive;
-    return sum.cost;
+        return metric_values_of_scope(values, row->scope);
+    struct cost cost = metric_values_of_set(values, &row->members->counted, row->member_count,
+                                            sizeof *row->members);
+    /* The top-down tree shows what a line calls beside the line, not beneath it. */
+    if (rows->kind == TREE_TOP_DOWN && kind_at(db, row->key) == SCOPE_LINE)
+        cost.inclusive = cost.exclusive;
+    return cost;
 }
 
 static void set_members(struct top_rows *rows, struct tree_row *row, GArray *members)
@@ -181,14 +189,14 @@ static void search(struct top_rows_state *state)
     const struct database *db = state->db;
     state->scope_matches = g_malloc(db->scope_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
-        state->scope_matches[scope] = scope_matches(db, scope, state->query->search);
+        state->scope_matches[scope] = row_filter_matches_scope(&state->rows->filter, db, scope);
     if (state->rows->kind != TREE_TOP_DOWN)
         return;
     const struct metric_values *values = metric_columns_at(state->rows->metrics, 0);
     uint64_t *matched = state->matched = g_new0(uint64_t, db->context_count);
     for (uint32_t context = db->context_count; --context;) {
         if (state->scope_matches[db->scope_of[context]])
-            matched[context] = values->of_context[context].inclusive;
+            matched[context] = metric_values_of_context(values, context).inclusive;
         if (matched[context])
             matched[db->parent[context]] += matched[context];
     }
@@ -201,7 +209,7 @@ static void accept_row(struct top_rows *rows, struct tree_row *row)
         parent->children = g_ptr_array_new();
     g_ptr_array_add(parent->children, row);
     parent->left_out--;
-    rows->left_out--;
+    rows->filter.accepted++;
 }
 
 /* Outside the top-down tree a row's id is its whole path, and each level of the bottom-up tree may
@@ -223,10 +231,10 @@ static bool check_work_limit(struct top_rows_state *state, const struct tree_row
 static bool select_heaviest(struct top_rows_state *state, struct error *error)
 {
     bool for_viewer = state->query->output_mode == OUTPUT_VIEWER;
-    size_t limit = (size_t)state->query->limit;
-    size_t at_top = for_viewer ? MIN(limit / 2, state->heap->len) : 0;
+    struct row_filter *filter = &state->rows->filter;
+    size_t at_top = for_viewer ? MIN(filter->limit / 2, state->heap->len) : 0;
     g_autoptr(GPtrArray) unopened = g_ptr_array_new();
-    for (size_t count = 1; count <= limit && state->heap->len; count++) {
+    while (row_filter_has_room(filter) && state->heap->len) {
         struct tree_row *row = heap_pop(state->heap);
         if (!check_work_limit(state, row, error))
             return false;
@@ -234,9 +242,10 @@ static bool select_heaviest(struct top_rows_state *state, struct error *error)
         /* Only the viewer needs to know whether a row of the last level has children. */
         if (for_viewer || row->depth < state->rows->levels)
             g_ptr_array_add(unopened, row);
-        while (count >= at_top && unopened->len)
+        while (filter->accepted >= at_top && unopened->len)
             consider_children(state, g_ptr_array_remove_index(unopened, unopened->len - 1));
     }
+    filter->left_out += state->heap->len;
     return true;
 }
 
@@ -252,6 +261,7 @@ bool top_rows_select(struct top_rows *rows, struct error *error)
     const struct query *query = &request->query;
     rows->all_rows = g_ptr_array_new_with_free_func(row_free);
     rows->member_lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    rows->filter = row_filter_new(query);
     rows->top = row_new(rows, NULL);
 
     bool is_top_down = rows->kind == TREE_TOP_DOWN;

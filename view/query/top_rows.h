@@ -3,6 +3,8 @@
 #pragma once
 
 #include "common/util/error.h"
+#include "view/query/metric_columns.h"
+#include "view/query/row_filter.h"
 #include "view/query/tree.h"
 
 struct tree_row {
@@ -13,7 +15,7 @@ struct tree_row {
     const struct tree_member *members;
     size_t member_count;
     double weight, priority;
-    struct cost costs[]; /* for each of the metrics */
+    struct cost cost; /* in the first metric */
 };
 
 struct top_rows {
@@ -24,7 +26,7 @@ struct top_rows {
     uint32_t levels;
 
     struct tree_row *top;               /* stands above the rows of the answer */
-    size_t left_out;                    /* in all, within the levels */
+    struct row_filter filter;           /* counts the rows that were left out within `levels` */
     GPtrArray *all_rows, *member_lists; /* their owners */
 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/util/error.h"
-#include "view/query/columns.h"
+#include "view/query/query.h"
 
 enum tree_kind { TREE_TOP_DOWN, TREE_BOTTOM_UP, TREE_FLAT };
 

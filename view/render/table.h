@@ -75,6 +75,13 @@ void table_columns(struct table *table, const struct column *columns, size_t cou
     ((struct column){name, title, type, whole, false, false})
 #define INTERNAL_COLUMN(name, title, type) ((struct column){name, title, type, 0, true, false})
 #define PATH_COLUMN(name) ((struct column){name, NULL, CELL_TEXT, 0, false, true})
+
+/* A total as the `whole` of a SHARE_COLUMN, which must not be 0 even if nothing was measured. */
+static inline double share_denominator(double total)
+{
+    return total > 0 ? total : 1;
+}
+
 void table_text(struct table *table, const char *text);
 void table_number(struct table *table, double number);
 

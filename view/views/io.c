@@ -1,6 +1,5 @@
 /* I/O by file and by call path. */
-#include "view/query/columns.h"
-#include "view/query/row_filter.h"
+#include "view/query/count_filter.h"
 #include "view/views/registry.h"
 
 bool view_has_io(const struct profile *profile)

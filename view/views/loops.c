@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "view/query/columns.h"
+#include "view/query/metric_columns.h"
+#include "view/query/row_filter.h"
+#include "view/query/scope_names.h"
 #include "view/views/registry.h"
 
 bool view_has_loops(const struct profile *profile)
@@ -41,11 +43,6 @@ static void fact_cells(struct table *table, struct answer *answer, const struct 
         table_number(table, loop->instructions ? (double)facts[i] : NAN);
 }
 
-static struct cost loop_cost(const struct metric_values *values, size_t row, const void *loops)
-{
-    return values->of_scope[((const uint32_t *)loops)[row]];
-}
-
 void loops_add_table(const struct view_request *request, const struct metric_columns *metrics,
                      bool brief, struct table *table)
 {
@@ -55,7 +52,7 @@ void loops_add_table(const struct view_request *request, const struct metric_col
     metric_columns_add(table, request, metrics);
     fact_columns(table, brief);
     TABLE_COLUMNS(table, INTERNAL_COLUMN("context", NULL, CELL_INTEGER));
-    bool by_inclusive = query_sorts_by_inclusive(&request->query, false, NULL) > 0;
+    bool by_inclusive = query_sorts_by_inclusive(&request->query, NULL) > 0;
     g_autoptr(GArray) loops =
         row_filter_scopes(request, values, 1 << SCOPE_LOOP, by_inclusive, brief ? NULL : table);
     for (guint i = 0; i < loops->len; i++) {
@@ -68,21 +65,18 @@ void loops_add_table(const struct view_request *request, const struct metric_col
                           scope_label(request, scope->function));
         metric_columns_add_scope(table, request, metrics, loop);
         fact_cells(table, request->answer, &scope->scope);
-        table_number(table, metric_values_heaviest_context(request->profile, values, loop));
+        table_number(table, metric_values_heaviest_context(values, loop));
     }
-    fill_further_costs(table, request, metrics, loop_cost, loops->data);
 }
 
 bool view_loops(struct view_request *request, struct error *error)
 {
+    /* In the viewer, the columns of counted calls would push the loop's own off the screen. */
+    bool sampled_only = request->query.output_mode == OUTPUT_VIEWER;
     AUTO_METRIC_COLUMNS metrics = {0};
-    if (query_sorts_by_inclusive(&request->query, false, error) < 0 ||
-        !metric_columns_init(&metrics, request, error))
+    if (query_sorts_by_inclusive(&request->query, error) < 0 ||
+        !metric_columns_init(&metrics, request, sampled_only, error))
         return false;
-    /* Counted calls would push the loop's own facts off the screen. */
-    for (guint i = metrics.values->len; --i && request->query.output_mode == OUTPUT_VIEWER;)
-        if (counted_metric_of(&request->db->metrics[metric_columns_at(&metrics, i)->metric].metric))
-            g_ptr_array_remove_index(metrics.values, i);
     struct table *table = answer_table(request->answer, "rows", NULL, TABLE_ROWS);
     loops_add_table(request, &metrics, false, table);
     if (!view_has_loops(request->profile))

@@ -1,6 +1,5 @@
 /* What was allocated, freed and never freed, and who held memory at the peak. */
-#include "view/query/columns.h"
-#include "view/query/row_filter.h"
+#include "view/query/count_filter.h"
 #include "view/views/registry.h"
 
 bool view_has_memory(const struct profile *profile)

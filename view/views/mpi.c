@@ -4,8 +4,8 @@
 
 #include "view/query/calls.h"
 #include "view/query/clocks.h"
-#include "view/query/columns.h"
 #include "view/query/counted.h"
+#include "view/query/row_filter.h"
 #include "view/views/registry.h"
 
 bool view_has_mpi(const struct profile *profile)
@@ -29,20 +29,17 @@ static void add_site(struct table *table, const struct view_request *request,
 static void add_sites(struct table *table, const struct view_request *request,
                       const struct metric_values *values, double scale)
 {
-    const struct query *query = &request->query;
+    struct row_filter filter = row_filter_new(&request->query);
     g_autoptr(GArray) sites = sampled_calls(request, values, ACTIVITY_MPI, true);
-    size_t left_out = 0;
+
     for (guint i = 0; i < sites->len; i++) {
         const struct sampled_call *site = &g_array_index(sites, struct sampled_call, i);
-        if (query->search && !strcasestr(site->call, query->search))
-            continue;
-        if ((double)table_row_count(table) + 1 <= query->limit &&
-            100 * (double)site->amount >= query->threshold * (double)values->total)
+        if (row_filter_matches(&filter, sampled_call_phrase(request, site)) &&
+            row_filter_accept(
+                &filter, row_filter_is_large(&filter, (double)site->amount, (double)values->total)))
             add_site(table, request, site, (double)site->amount * scale);
-        else
-            left_out++;
     }
-    note_left_out(request, table, left_out);
+    row_filter_add_note(&filter, request, table);
     if (!sites->len)
         table->note = "No sample fell inside MPI.";
 }
@@ -53,11 +50,12 @@ bool view_mpi(struct view_request *request, struct error *error)
     const struct selection *selection = &request->query.selection;
     if (counted_has_family(db, ADAPTER_MPI) && !selection->to)
         return view_counted_mpi(request, error);
-    int metric = request->query.metric && metric_type(db, request->metric) == CELL_SECONDS
-                     ? (int)request->metric
-                     : clocks_time_metric(db);
+    int metric =
+        selection->to || (request->query.metric && metric_type(db, request->metric) == CELL_SECONDS)
+            ? (int)request->metric
+            : clocks_time_metric(db);
     g_autoptr(MetricValues) values =
-        metric_values_get(request->profile, MAX(metric, 0), selection, error);
+        metric_read(request->profile, MAX(metric, 0), selection, error);
     const uint64_t *inclusive = values ? database_inclusive(db, values->metric, error) : NULL;
     if (!inclusive)
         return false;
@@ -70,7 +68,7 @@ bool view_mpi(struct view_request *request, struct error *error)
                   SHARE_COLUMN("seconds", "Time", CELL_SECONDS,
                                share_denominator((double)values->total * scale)));
     counted_site_columns(table, false);
-    if (metric < 0 && !selection->to)
+    if (metric < 0)
         table->note = "No event of this run measures time or cycles.";
     else
         add_sites(table, request, values, scale);

@@ -1,6 +1,5 @@
 /* The MPI view of a run that counted its calls. */
-#include "view/query/columns.h"
-#include "view/query/row_filter.h"
+#include "view/query/count_filter.h"
 #include "view/views/registry.h"
 
 static void add_calls_table(const struct view_request *request, const GArray *calls, bool by_site)
@@ -114,7 +113,7 @@ static void sort_and_merge(GArray *flows)
 static struct count_filter flow_filter(const struct view_request *request, struct table *table,
                                        const GArray *flows)
 {
-    struct count_filter filter = {.request = request, .table = table};
+    struct count_filter filter = count_filter_new(request, table);
     for (guint i = 0; i < flows->len; i++) {
         filter.totals[MESSAGE_COUNT] += g_array_index(flows, struct message_flow, i).messages;
         filter.totals[MESSAGE_BYTES] += g_array_index(flows, struct message_flow, i).bytes;

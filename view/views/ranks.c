@@ -4,12 +4,13 @@
 
 #include "common/util/error.h"
 #include "view/query/clocks.h"
-#include "view/query/columns.h"
+#include "view/query/row_filter.h"
 #include "view/views/registry.h"
 
 struct rank_listing {
     const struct view_request *request;
     struct table *table;
+    struct row_filter filter; /* only its limit applies, since the rows are in the order of ranks */
     struct stream_totals amounts;
     bool has_clocks, has_queued_time, has_mpi;
 };
@@ -24,6 +25,7 @@ static GArray *start_listing(struct rank_listing *listing, struct view_request *
     *listing =
         (struct rank_listing){.request = request,
                               .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
+                              .filter = row_filter_new(&request->query),
                               .has_clocks = has_clocks(request->db),
                               .has_queued_time = has_queued_time(request->db),
                               .has_mpi = view_has_mpi(request->profile)};
@@ -61,10 +63,10 @@ static void clock_cells(const struct rank_listing *listing, struct clocks clocks
     table_number(listing->table, listing->has_queued_time ? clocks.queued : NAN);
 }
 
-static void add_notes(const struct rank_listing *listing, size_t left_out)
+static void add_notes(const struct rank_listing *listing)
 {
     const struct view_request *request = listing->request;
-    note_left_out(request, listing->table, left_out);
+    row_filter_add_note(&listing->filter, request, listing->table);
     if (listing->has_queued_time && request->query.output_mode != OUTPUT_SCRIPT)
         table_remark(request->answer, listing->table,
                      "Queued is the part of the time off the CPU that was waiting for a core.");
@@ -116,18 +118,16 @@ bool view_ranks(struct view_request *request, struct error *error)
                   COLUMN("binding", "CPUs", CELL_TEXT), COLUMN("ending", "Ending", CELL_TEXT));
 
     const uint32_t *streams = (uint32_t *)list->data;
-    size_t left_out = 0;
+
     for (guint rank = 0, first = 0, end = 0; rank < db->rank_count; rank++, first = end) {
         while (end < list->len && db->streams[streams[end]].rank == rank)
             end++;
         if (first == end && !selection_has_all_streams(&request->query.selection))
             continue;
-        if ((double)table_row_count(listing.table) + 1 <= request->query.limit)
+        if (row_filter_accept(&listing.filter, true))
             add_rank(&listing, &db->ranks[rank], first < end ? streams + first : NULL, end - first);
-        else
-            left_out++;
     }
-    add_notes(&listing, left_out);
+    add_notes(&listing);
     return true;
 }
 
@@ -144,7 +144,9 @@ bool view_threads(struct view_request *request, struct error *error)
                   COLUMN("program", NULL, CELL_TEXT), COLUMN("pid", "Process", CELL_INTEGER));
     total_column(&listing, list);
     clock_columns(table);
-    for (guint i = 0; i < list->len && i + 1 <= request->query.limit; i++) {
+    for (guint i = 0; i < list->len; i++) {
+        if (!row_filter_accept(&listing.filter, true))
+            continue;
         uint32_t index = g_array_index(list, uint32_t, i);
         const struct db_stream *stream = &db->streams[index];
         struct clocks clocks = {0};
@@ -158,6 +160,6 @@ bool view_threads(struct view_request *request, struct error *error)
                      metric_value(db, request->metric, (double)listing.amounts.total[index]));
         clock_cells(&listing, clocks);
     }
-    add_notes(&listing, list->len - table_row_count(table));
+    add_notes(&listing);
     return true;
 }

@@ -5,7 +5,8 @@
 
 #include "common/format/roofline.h"
 #include "common/util/error.h"
-#include "view/query/columns.h"
+#include "view/query/row_filter.h"
+#include "view/query/scope_names.h"
 #include "view/views/registry.h"
 
 /* The first metric that measures time, or that has this name; -1 if there is none. */
@@ -67,14 +68,14 @@ static void drop_mismatched_functions(const struct database *db, const struct me
     g_autoptr(GArray) timed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t loop = 0; loop < db->scope_count; loop++) {
         const struct scope *scope = &db->scopes[loop].scope;
-        if (scope->kind != SCOPE_LOOP || !time->of_scope[loop].exclusive)
+        if (scope->kind != SCOPE_LOOP || !metric_values_of_scope(time, loop).exclusive)
             continue;
         g_autofree char *key = key_of(db, loop);
         /* A loop that has nothing to count is not listed, even if it was entered. */
         bool is_missing = (scope->loop.flop || scope->loop.loads || scope->loop.stores) &&
                           !g_hash_table_contains(counted, key);
         excess[db->scopes[loop].function] +=
-            (double)time->of_scope[loop].exclusive * (is_missing - tolerated);
+            (double)metric_values_of_scope(time, loop).exclusive * (is_missing - tolerated);
         g_array_append_val(timed, loop);
     }
     for (guint i = 0; i < timed->len; i++) {
@@ -108,7 +109,7 @@ static struct loop_work work_of(const struct profile *profile,
     }
     const struct loop_facts *facts = &scope->scope.loop;
     uint64_t sampled =
-        roofline->instructions ? roofline->instructions->of_scope[loop].exclusive : 0;
+        roofline->instructions ? metric_values_of_scope(roofline->instructions, loop).exclusive : 0;
     if (!sampled || !facts->instructions)
         return (struct loop_work){NAN, NAN, NAN, NAN, NAN, NAN, .source = "unknown"};
     double iterations = round(metric_value(db, roofline->instructions->metric, (double)sampled) /
@@ -191,11 +192,11 @@ static void add_loops(struct view_request *request, const struct roofline_inputs
     g_autoptr(GArray) loops = row_filter_scopes(request, time, 1 << SCOPE_LOOP, false, table);
     for (guint i = 0; i < loops->len; i++) {
         uint32_t loop = g_array_index(loops, uint32_t, i);
-        double seconds =
-            metric_value(request->db, time->metric, (double)time->of_scope[loop].exclusive);
+        double seconds = metric_value(request->db, time->metric,
+                                      (double)metric_values_of_scope(time, loop).exclusive);
         if (seconds == 0)
             break;
-        uint32_t context = metric_values_heaviest_context(request->profile, time, loop);
+        uint32_t context = metric_values_heaviest_context(time, loop);
         struct loop_work work = work_of(request->profile, roofline, loop, context);
         const char *name = answer_format(request->answer, "%s in %s", scope_name(request, loop),
                                          scope_label(request, request->db->scopes[loop].function));
@@ -267,11 +268,10 @@ bool view_roofline(struct view_request *request, struct error *error)
     /* Counts are of the whole run, so times must be too. */
     const struct selection everything = {0};
     g_autoptr(MetricValues) time =
-        file ? metric_values_get(request->profile, metric_of(db, NULL), &everything, error) : NULL;
+        file ? metric_read(request->profile, metric_of(db, NULL), &everything, error) : NULL;
     int sampled = metric_of(db, INSTRUCTIONS_NAME);
     g_autoptr(MetricValues) instructions =
-        time && sampled >= 0 ? metric_values_get(request->profile, sampled, &everything, error)
-                             : NULL;
+        time && sampled >= 0 ? metric_read(request->profile, sampled, &everything, error) : NULL;
     if (!time || (sampled >= 0 && !instructions))
         return false;
 

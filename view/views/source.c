@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/util/error.h"
+#include "view/query/metric_columns.h"
 #include "view/query/tree.h"
 #include "view/views/registry.h"
 
@@ -73,29 +74,13 @@ static const char *take_line(struct answer *answer, struct cursor *text)
     return answer_keep(answer, g_utf8_make_valid(line, (gssize)MIN(length, MAX_LINE_LENGTH)));
 }
 
-/* The contexts of one row. */
-struct line_run {
-    const struct database *db;
-    const struct line_context *first;
-    size_t count;
-};
-
-static struct cost line_cost(const struct metric_values *values, size_t row, const void *runs)
-{
-    const struct line_run *run = (const struct line_run *)runs + row;
-    struct cost_sum sum = {0};
-    for (size_t i = 0; i < run->count; i++)
-        cost_sum_add(&sum, run->db, values, run->first[i].context);
-    return sum.cost;
-}
-
 static void add_lines(struct table *table, const struct view_request *request,
                       const struct metric_columns *metrics, const GArray *contexts,
                       struct cursor text)
 {
     const struct line_context *next = (struct line_context *)contexts->data;
     size_t left = contexts->len;
-    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct line_run));
+
     for (uint32_t line = 1; cursor_left(&text) || left; line++) {
         const char *content = take_line(request->answer, &text);
         if (!content)
@@ -103,19 +88,19 @@ static void add_lines(struct table *table, const struct view_request *request,
         size_t count = 0;
         while (count < left && next[count].line == line)
             count++;
-        struct line_run run = {request->db, next, count};
-        g_array_append_val(runs, run);
+
         table_number(table, line);
         for (guint i = 0; i < metrics->values->len; i++)
             metric_columns_add_cost(table, request, metrics, i,
-                                    line_cost(metric_columns_at(metrics, i), 0, &run));
+                                    metric_values_of_set(metric_columns_at(metrics, i),
+                                                         count ? &next->context : NULL, count,
+                                                         sizeof *next));
         bool for_terminal = request->query.output_mode == OUTPUT_TERMINAL;
         table_text(table, content);
         table_text(table, for_terminal ? content : "");
         next = count ? next + count : next;
         left -= count;
     }
-    fill_further_costs(table, request, metrics, line_cost, runs->data);
 }
 
 bool view_source(struct view_request *request, struct error *error)
@@ -123,7 +108,7 @@ bool view_source(struct view_request *request, struct error *error)
     struct database *db = request->db;
     uint32_t file = find_file(db, request->query.file, error);
     AUTO_METRIC_COLUMNS metrics = {0};
-    if (!file || !metric_columns_init(&metrics, request, error))
+    if (!file || !metric_columns_init(&metrics, request, false, error))
         return false;
     struct error damage = {0};
     g_autoptr(GBytes) text = database_source(db, file, &damage);

@@ -4,7 +4,9 @@
 #include "common/util/error.h"
 #include "view/analysis/findings/findings.h"
 #include "view/analysis/job.h"
-#include "view/query/columns.h"
+#include "view/query/metric_columns.h"
+#include "view/query/row_filter.h"
+#include "view/query/scope_names.h"
 #include "view/render/number_format.h"
 #include "view/views/registry.h"
 
@@ -104,13 +106,13 @@ static void add_functions_table(const struct view_request *request,
     for (guint i = 0; i < scopes->len; i++) {
         uint32_t scope = g_array_index(scopes, uint32_t, i);
         /* Waiting in OpenMP has its findings, which say where. */
-        if (!values->of_scope[scope].exclusive ||
+        if (!metric_values_of_scope(values, scope).exclusive ||
             g_str_has_prefix(request->db->scopes[scope].scope.name, "<omp "))
             continue;
         scope_columns_add_cells(table, request, scope);
         metric_columns_add_scope(table, request, metrics, scope);
         table_text(table, scope_location(request, scope));
-        table_number(table, metric_values_heaviest_context(request->profile, values, scope));
+        table_number(table, metric_values_heaviest_context(values, scope));
     }
     const struct database *db = request->db;
     table->note = answer_format(
@@ -133,7 +135,7 @@ static void add_binaries_table(const struct analysis *analysis)
     g_autofree uint64_t *own = g_new0(uint64_t, db->module_count);
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
         if (is_frame(db->scopes[scope].scope.kind))
-            own[db->scopes[scope].module] += values->of_scope[scope].exclusive;
+            own[db->scopes[scope].module] += metric_values_of_scope(values, scope).exclusive;
     own[0] = 0;
     struct table *table =
         answer_table(analysis->request->answer, "binaries", "Hottest binaries", TABLE_ROWS);

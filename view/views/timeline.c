@@ -1,7 +1,7 @@
 /* The time line at the resolution of a screen: for some threads, the frame at each column's middle,
  * and the tree of those frames. */
 #include "view/query/clocks.h"
-#include "view/query/columns.h"
+#include "view/query/scope_names.h"
 #include "view/render/render.h"
 #include "view/views/arrows.h"
 #include "view/views/registry.h"

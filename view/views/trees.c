@@ -2,6 +2,9 @@
 #include <math.h>
 
 #include "view/query/depth.h"
+#include "view/query/metric_columns.h"
+#include "view/query/row_filter.h"
+#include "view/query/scope_names.h"
 #include "view/query/top_rows.h"
 #include "view/views/registry.h"
 
@@ -10,7 +13,6 @@ struct tree_writer {
     const struct top_rows *rows;
     struct table *table;
     bool has_spread;
-    GPtrArray *written; /* struct tree_row */
 };
 
 static void spread_columns(const struct tree_writer *writer)
@@ -31,9 +33,9 @@ static bool spread_cells(const struct tree_writer *writer, const struct tree_row
 {
     const struct view_request *request = writer->request;
     struct database *db = request->db;
-    const struct metric_values *amounts = metric_columns_at(writer->rows->metrics, 0);
+    const struct metric_values *values = metric_columns_at(writer->rows->metrics, 0);
     bool known = writer->has_spread && db->rank_count &&
-                 row->costs[0].inclusive == amounts->of_context[row->key].inclusive;
+                 row->cost.inclusive == metric_values_of_context(values, row->key).inclusive;
     struct spread spread = {0};
     if (known && !database_spread(db, request->metric, OVER_RANKS, row->key, &spread, error))
         return false;
@@ -41,10 +43,10 @@ static bool spread_cells(const struct tree_writer *writer, const struct tree_row
                  known && db->rank_count > 1 ? (double)spread.maximum / spread.mean : NAN);
     if (request->query.output_mode != OUTPUT_SCRIPT)
         return true;
-    double values[] = {(double)spread.minimum, spread.mean, (double)spread.maximum,
-                       spread.deviation};
-    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
-        table_number(writer->table, known ? metric_value(db, request->metric, values[i]) : NAN);
+    double statistics[] = {(double)spread.minimum, spread.mean, (double)spread.maximum,
+                           spread.deviation};
+    for (size_t i = 0; i < G_N_ELEMENTS(statistics); i++)
+        table_number(writer->table, known ? metric_value(db, request->metric, statistics[i]) : NAN);
     table_number(writer->table, known ? (double)db->ranks[spread.at_minimum].rank : NAN);
     table_number(writer->table, known ? (double)db->ranks[spread.at_maximum].rank : NAN);
     return true;
@@ -116,7 +118,7 @@ static bool add_row(const struct tree_writer *writer, struct pending_row at, str
     const struct top_rows *rows = writer->rows;
     const struct profile *profile = request->profile;
     struct table *table = writer->table;
-    g_ptr_array_add(writer->written, (void *)at.row);
+
     table_text(table, at.id);
     table_number(table, at.row->depth - 1);
     table_number(table, at.row->left_out);
@@ -124,7 +126,9 @@ static bool add_row(const struct tree_writer *writer, struct pending_row at, str
                                         : scope_activity(profile, at.row->scope));
     scope_columns_add_cells(table, request, at.row->scope);
     for (guint i = 0; i < rows->metrics->values->len; i++)
-        metric_columns_add_cost(table, request, rows->metrics, i, at.row->costs[i]);
+        metric_columns_add_cost(table, request, rows->metrics, i,
+                                i ? top_rows_cost(rows, at.row, metric_columns_at(rows->metrics, i))
+                                  : at.row->cost);
     if (rows->kind == TREE_FLAT && request->query.output_mode == OUTPUT_TERMINAL)
         table_text(table, at.row->depth == 1 ? scope_location(request, at.row->scope) : "");
     if (rows->kind != TREE_FLAT)
@@ -161,12 +165,6 @@ static void push_children(const struct tree_writer *writer, GArray *stack,
     }
 }
 
-static struct cost written_cost(const struct metric_values *amounts, size_t row, const void *data)
-{
-    const struct tree_writer *writer = data;
-    return top_rows_cost(writer->rows, writer->written->pdata[row], amounts);
-}
-
 /* With a stack of its own, since a result's depth is not to be trusted. */
 static bool add_rows(const struct tree_writer *writer, struct error *error)
 {
@@ -180,7 +178,7 @@ static bool add_rows(const struct tree_writer *writer, struct error *error)
             return false;
         push_children(writer, stack, next);
     }
-    fill_further_costs(writer->table, writer->request, writer->rows->metrics, written_cost, writer);
+
     return true;
 }
 
@@ -188,9 +186,9 @@ static bool answer_tree(struct view_request *request, enum tree_kind kind, uint3
                         struct error *error)
 {
     const struct query *query = &request->query;
-    int by_inclusive = query_sorts_by_inclusive(query, false, error);
+    int by_inclusive = query_sorts_by_inclusive(query, error);
     AUTO_METRIC_COLUMNS metrics = {0};
-    if (by_inclusive < 0 || !metric_columns_init(&metrics, request, error))
+    if (by_inclusive < 0 || !metric_columns_init(&metrics, request, false, error))
         return false;
     if (query->output_mode == OUTPUT_VIEWER)
         default_levels = UINT32_MAX;
@@ -199,20 +197,16 @@ static bool answer_tree(struct view_request *request, enum tree_kind kind, uint3
                           .kind = kind,
                           .by_inclusive = by_inclusive || kind == TREE_TOP_DOWN,
                           .levels = query->depth >= 1 ? (uint32_t)query->depth : default_levels};
-    if (metrics.further)
-        g_ptr_array_add(metrics.values, further_shares(request, &metrics));
+
     if (!top_rows_select(&rows, error))
         return false;
-    if (metrics.further)
-        g_ptr_array_remove_index(metrics.values, metrics.values->len - 1);
 
-    g_autoptr(GPtrArray) written = g_ptr_array_new();
     struct tree_writer writer = {request, &rows,
                                  answer_table(request->answer, "rows", NULL, TABLE_ROWS),
-                                 selection_is_everything(&query->selection), written};
+                                 selection_is_everything(&query->selection)};
     add_columns(&writer);
     if (query->output_mode != OUTPUT_VIEWER) {
-        note_left_out(request, writer.table, rows.left_out);
+        row_filter_add_note(&rows.filter, request, writer.table);
     } else {
         struct table *top = answer_table(request->answer, "top", NULL, TABLE_RECORD);
         record_number(top, COLUMN("left_out", NULL, CELL_INTEGER), rows.top->left_out);

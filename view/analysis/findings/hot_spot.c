@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "view/analysis/findings/findings.h"
-#include "view/query/columns.h"
 #include "view/render/number_format.h"
 
 /* The scope itself if it is a loop, else the function's loop that has most of its time. */
@@ -14,7 +13,7 @@ static const struct loop_facts *main_loop(const struct analysis *analysis)
         return &db->scopes[hot].scope.loop;
     for (uint32_t scope = 0; scope < db->scope_count; scope++)
         if (db->scopes[scope].function == hot && db->scopes[scope].scope.kind == SCOPE_LOOP &&
-            analysis->first->of_scope[scope].exclusive > analysis->hot.amount / 2)
+            metric_values_of_scope(analysis->first, scope).exclusive > analysis->hot.amount / 2)
             return &db->scopes[scope].scope.loop;
     return NULL;
 }
@@ -54,7 +53,8 @@ bool find_hot_spot(const struct analysis *analysis, struct finding *finding, str
                                   db->metrics[values->metric].metric.name);
     bool says_where = db->scopes[scope].scope.kind == SCOPE_LOOP || scope_is_stripped(db, scope);
     const char *binary = says_where ? "" : basename(db->modules[db->scopes[scope].module].path);
-    bool calls_libraries = analysis->hot.amount > values->of_scope[scope].exclusive * 21 / 20;
+    bool calls_libraries =
+        analysis->hot.amount > metric_values_of_scope(values, scope).exclusive * 21 / 20;
     finding->evidence = answer_format(
         request->answer, "It %s%s%stakes %s over all threads%s.%s", *binary ? "is in " : "", binary,
         *binary ? ", and " : "",

@@ -1,7 +1,7 @@
 /* Some ranks have more to do than the others, who wait for them. */
 #include "view/analysis/findings/findings.h"
 #include "view/query/calls.h"
-#include "view/query/columns.h"
+#include "view/query/scope_names.h"
 #include "view/render/number_format.h"
 
 /* Slow is nearer to the slowest than to the mean. */
@@ -52,7 +52,7 @@ static bool find_cause(const struct analysis *analysis, struct imbalance_cause *
     double least = 0.1 * (balance->max_useful - balance->mean_useful), largest = 0;
     for (uint32_t at = balance->main_thread + 1; at < db->subtree_end[balance->main_thread];) {
         struct spread spread = {0};
-        double sum = (double)analysis->time->of_context[at].inclusive;
+        double sum = (double)metric_values_of_context(analysis->time, at).inclusive;
         if (profile->activity[at] != ACTIVITY_MPI && sum * analysis->seconds_per_count >= least &&
             !database_spread(db, analysis->time->metric, OVER_RANKS, at, &spread, error))
             return false;

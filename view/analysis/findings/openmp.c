@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "view/analysis/findings/findings.h"
-#include "view/query/columns.h"
+#include "view/query/scope_names.h"
 #include "view/render/number_format.h"
 
 struct openmp_wait {

@@ -1,0 +1,23 @@
+#include "view/query/sparse_index.h"
+
+#include <glib.h>
+
+struct sparse_index sparse_index_new(uint32_t *keys, uint32_t count, uint32_t key_limit)
+{
+    unsigned shift = 0;
+    while (key_limit >> shift > MAX(count, 1))
+        shift++;
+    size_t buckets = (size_t)(key_limit >> shift) + 1;
+    uint32_t *start = g_new0(uint32_t, buckets + 1);
+    for (uint32_t i = 0; i < count; i++)
+        start[(keys[i] >> shift) + 1]++;
+    for (size_t bucket = 0; bucket < buckets; bucket++)
+        start[bucket + 1] += start[bucket];
+    return (struct sparse_index){keys, count, start, shift};
+}
+
+void sparse_index_clear(struct sparse_index *index)
+{
+    g_free(index->keys);
+    g_free(index->bucket_start);
+}
