@@ -6,7 +6,9 @@
 #include "common/util/error.h"
 #include "common/util/install.h"
 #include "common/util/message.h"
-#include "view/server/connect.h"
+#include "view/server/browser.h"
+#include "view/server/socket.h"
+#include "view/server/ssh.h"
 
 enum { NO_PORT = -1, MAX_PORT = 65535 };
 

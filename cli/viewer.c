@@ -11,7 +11,10 @@
 #include "common/launch/helper_environment.h"
 #include "common/util/error.h"
 #include "common/util/message.h"
+#include "view/server/browser.h"
 #include "view/server/http.h"
+#include "view/server/socket.h"
+#include "view/server/ssh.h"
 
 static gboolean quit(void *loop)
 {

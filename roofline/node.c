@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/containers/sorted.h"
+#include "common/database/working_threads.h"
 #include "common/files/result.h"
 #include "common/format/nodefile.h"
 #include "common/util/error.h"
@@ -27,17 +28,14 @@ static uint64_t cpu_time(const struct node_stream *stream)
     return stream->user_time + stream->system_time;
 }
 
-/* Leaves out helper threads, which hardly run. The threshold is low, since a worker may have far
- * less time than a main thread that did a long set-up alone. */
 static GPtrArray *working_streams(const struct node_tables *node)
 {
-    enum { MAX_TIME_RATIO = 16 };
     uint64_t most = 0;
     for (uint32_t i = 0; i < node->stream_count; i++)
         most = MAX(most, cpu_time(&node->streams[i]));
     GPtrArray *working = g_ptr_array_new();
     for (uint32_t i = 0; i < node->stream_count; i++)
-        if (cpu_time(&node->streams[i]) > most / MAX_TIME_RATIO)
+        if (thread_competes_for_roofs(cpu_time(&node->streams[i]), most))
             g_ptr_array_add(working, &node->streams[i]);
     return working;
 }

@@ -5,4 +5,5 @@ common_database_libdatabase_a_SOURCES = common/database/activity.c common/databa
 	common/database/database_files.c common/database/database_format.c \
 	common/database/database_format.h common/database/database_private.h \
 	common/database/database_ranks.c common/database/database_values.c \
-	common/database/database_walk.c common/database/database_walk.h
+	common/database/database_walk.c common/database/database_walk.h \
+	common/database/working_threads.c common/database/working_threads.h

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "view/server/http.h"
+#include "view/server/socket.h"
 
 #define CATALOGUE "served"
 static const struct sockaddr_un address = {AF_UNIX, "socket"};

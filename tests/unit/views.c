@@ -5,7 +5,7 @@
 
 #include "bench/generator/generate.h"
 #include "pipeline/finish/finish.h"
-#include "view/query/clocks.h"
+#include "view/analysis/oversubscription.h"
 #include "view/query/query.h"
 #include "view/render/number_format.h"
 #include "view/render/render.h"

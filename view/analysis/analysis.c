@@ -6,12 +6,13 @@
 static void read_clocks(struct analysis *analysis)
 {
     const struct database *db = analysis->request->db;
-    analysis->has_clocks = has_clocks(db);
+    analysis->has_clocks = thread_times_are_known(db);
+    double idle_limit = thread_idle_limit(db);
     for (uint32_t i = 0; analysis->has_clocks && i < db->stream_count; i++) {
         const struct db_stream *stream = &db->streams[i];
         if (stream->number == 0)
             clocks_add(&analysis->main_clocks, stream);
-        if (stream->number == 0 || (threads_in(stream) && !stream_is_idle(db, stream)))
+        if (threads_in(stream) && thread_is_working(stream, idle_limit))
             clocks_add(&analysis->clocks, stream);
     }
     if (analysis_is_often_blocked(analysis))
@@ -76,14 +77,17 @@ static GArray *sample_idle_threads(const struct analysis *analysis,
     GArray *examples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
     uint32_t count = 0;
+    double idle_limit = thread_idle_limit(db);
     for (uint32_t i = 0; i < db->stream_count; i++) {
         /* Without clocks, a thread that never left MPI is taken for one of its helpers. */
-        bool is_idle = analysis->has_clocks ? stream_is_idle(db, &db->streams[i])
-                                            : stream_in_mpi(streams, i) == streams->total[i];
-        if (db->streams[i].is_main_thread || !is_idle || !streams->total[i])
+        const struct db_stream *stream = &db->streams[i];
+        bool is_helper = analysis->has_clocks ? thread_is_idle_helper(stream, idle_limit)
+                                              : !stream->is_main_thread &&
+                                                    stream_in_mpi(streams, i) == streams->total[i];
+        if (!is_helper || !streams->total[i])
             continue;
         count++;
-        void *node = GUINT_TO_POINTER(db->ranks[db->streams[i].rank].node);
+        void *node = GUINT_TO_POINTER(db->ranks[stream->rank].node);
         if (g_hash_table_size(nodes) < MAX_NODES)
             g_hash_table_add(nodes, node);
         if (g_hash_table_contains(nodes, node))
@@ -164,7 +168,7 @@ static void divide_time(struct analysis *analysis, uint64_t measured_total)
 static uint32_t main_thread_context(const struct database *db)
 {
     FOR_EACH_CHILD(entry, db, ROOT_CONTEXT)
-        if (strcmp(scope_at(db, entry)->scope.name, named_frame_name(FRAME_MAIN_THREAD)) == 0)
+        if (scope_at(db, entry)->scope.flags & SCOPE_FLAG_MAIN_THREAD)
             return entry;
     return ROOT_CONTEXT;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/util/error.h"
+#include "view/analysis/oversubscription.h"
 #include "view/query/clocks.h"
 #include "view/query/query.h"
 

@@ -55,7 +55,7 @@ static const char *describe_sampling(const struct view_request *request)
     GString *text = g_string_new(NULL);
     uint32_t events = 0;
     for (uint32_t i = 0; i < db->metric_count; i++)
-        if (!counted_metric_of(&db->metrics[i].metric) && events++ < MAX_EVENTS_NAMED)
+        if (!metric_is_counted(db, i) && events++ < MAX_EVENTS_NAMED)
             describe_event(text, db, i);
     if (events > MAX_EVENTS_NAMED)
         g_string_append_printf(text, "; %u more", events - MAX_EVENTS_NAMED);

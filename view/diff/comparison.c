@@ -43,11 +43,11 @@ static const uint64_t *working_self(struct comparison *comparison, enum side sid
 {
     struct database *db = comparison->profiles[side]->db;
     uint32_t metric = comparison->metrics[side];
-    bool can_tell = has_clocks(db);
+    double idle_limit = thread_idle_limit(db);
     g_autoptr(GArray) working = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < db->stream_count; i++) {
         const struct db_stream *stream = &db->streams[i];
-        bool is_idle = can_tell && stream->number && stream_is_idle(db, stream);
+        bool is_idle = !thread_is_working(stream, idle_limit);
         comparison->threads[side] += !is_idle && stream->kind == STREAM_THREAD;
         if (is_idle && metric_is_wall_clock(db, metric))
             comparison->idle_threads[side]++;

@@ -153,20 +153,16 @@ static bool add_extreme_ranks(const struct embed_plan *plan, GArray *selections,
     return true;
 }
 
-static bool is_working(const struct database *db, const struct db_stream *stream)
-{
-    return stream->number == 0 || !has_clocks(db) || !stream_is_idle(db, stream);
-}
-
 /* Unless its helpers work too, a rank's main thread says no more than the rank. */
 static void add_working_threads(const struct embed_plan *plan, GArray *selections)
 {
     const struct database *db = plan->profile->db;
     uint32_t working = 0;
+    double idle_limit = thread_idle_limit(db);
     for (uint32_t i = 0; i < db->stream_count; i++)
-        working += is_working(db, &db->streams[i]);
+        working += thread_is_working(&db->streams[i], idle_limit);
     for (uint32_t i = 0; i < db->stream_count && working > db->rank_count; i++)
-        if (is_working(db, &db->streams[i]))
+        if (thread_is_working(&db->streams[i], idle_limit))
             add_selection(plan, selections, db->streams[i].rank, &db->streams[i]);
 }
 

@@ -1,7 +1,7 @@
 /* What the threads' own clocks say, which is true whatever was sampled. */
 #pragma once
 
-#include "common/database/database.h"
+#include "common/database/working_threads.h"
 
 /* In seconds. Blocked is the rest of the wall time: asleep, or waiting for a device or a core. */
 struct clocks {
@@ -14,28 +14,12 @@ static inline uint32_t threads_in(const struct db_stream *stream)
     return stream->kind == STREAM_GPU ? 0 : MAX(stream->thread_count, 1);
 }
 
-/* An imported result has none. */
-bool has_clocks(const struct database *db);
 /* Whether the kernel told how long threads waited for a core. */
 bool has_queued_time(const struct database *db);
 void clocks_add(struct clocks *sum, const struct db_stream *stream);
 
-/* Whether it used no more CPU time than being sampled takes. */
-bool stream_is_idle(const struct database *db, const struct db_stream *stream);
-
-/* Working threads that outnumber the cores which their ranks are bound to. */
-struct oversubscription {
-    double seconds; /* of blocked time that it explains, over all nodes */
-    /* Of the cores where it is worst. `rank` is bound to them, and NULL if none are crowded. */
-    const struct db_rank *rank;
-    uint32_t threads, cores;
-    double use; /* the fraction of those cores' time that the threads had */
-};
-struct oversubscription oversubscription_find(const struct database *db);
-
 /* The first metric that measures time or cycles; -1 if none does. */
 int clocks_time_metric(const struct database *db);
-bool metric_is_wall_clock(const struct database *db, uint32_t metric);
 
 /* What one count of the time metric is worth, given its total. Cycles are counted in user mode, so
  * together they are worth the user time. */

@@ -4,7 +4,7 @@ static bool is_shown_by_default(const struct view_request *request, uint32_t met
                                 bool sampled_only)
 {
     if (sampled_only || request->query.output_mode == OUTPUT_TERMINAL)
-        return !counted_metric_of(&request->db->metrics[metric].metric);
+        return !metric_is_counted(request->db, metric);
     return request->query.output_mode == OUTPUT_SCRIPT || metric_is_primary(request->db, metric);
 }
 

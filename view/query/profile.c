@@ -1,7 +1,5 @@
 #include "view/query/profile.h"
 
-#include <string.h>
-
 #include "view/query/metric_values.h"
 
 static struct grouping group_by(const uint32_t *keys, uint32_t count, uint32_t key_count)
@@ -61,19 +59,6 @@ void profile_free(struct profile *profile)
     g_free(profile->activity);
     g_free(profile->traits);
     g_free(profile);
-}
-
-bool scope_is_stripped(const struct database *db, uint32_t scope)
-{
-    const struct db_scope *function = &db->scopes[db->scopes[scope].function];
-    const char *name = function->scope.name, *module = basename(db->modules[function->module].path);
-    return g_str_has_prefix(name, module) && g_str_has_prefix(name + strlen(module), "+0x");
-}
-
-bool metric_is_primary(const struct database *db, uint32_t metric)
-{
-    const struct counted_metric *counted = counted_metric_of(&db->metrics[metric].metric);
-    return !counted || counted->flags & METRIC_LEADING;
 }
 
 uint32_t profile_timeline_metric(const struct database *db)

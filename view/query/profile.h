@@ -100,16 +100,32 @@ static inline bool in_library(const struct profile *profile, uint32_t context)
 }
 
 /* Whether a scope's function is known only by its address, as in a stripped binary. */
-bool scope_is_stripped(const struct database *db, uint32_t scope);
+static inline bool scope_is_stripped(const struct database *db, uint32_t scope)
+{
+    return db->scopes[db->scopes[scope].function].scope.flags & SCOPE_FLAG_STRIPPED;
+}
 
 static inline double seconds_of(double nanoseconds)
 {
     return nanoseconds / 1e9;
 }
 
-/* Whether the viewer has columns for it. People would not see the sampled metrics for the many
- * counted ones. */
-bool metric_is_primary(const struct database *db, uint32_t metric);
+static inline bool metric_is_wall_clock(const struct database *db, uint32_t metric)
+{
+    return db->metrics[metric].metric.flags & METRIC_WALL_CLOCK;
+}
+
+static inline bool metric_is_counted(const struct database *db, uint32_t metric)
+{
+    return db->metrics[metric].metric.flags & METRIC_COUNTED;
+}
+
+/* Whether the viewer has columns for it. Columns for every counted metric would bury the rest. */
+static inline bool metric_is_primary(const struct database *db, uint32_t metric)
+{
+    return !metric_is_counted(db, metric) || db->metrics[metric].metric.flags & METRIC_LEADING;
+}
+
 /* The metric whose samples make the timeline. */
 uint32_t profile_timeline_metric(const struct database *db);
 enum cell_type metric_type(const struct database *db, uint32_t metric);

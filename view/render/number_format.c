@@ -92,6 +92,8 @@ static size_t operator_length(const char *at)
 char *format_short_name(const char *name)
 {
     enum { MAX_PLAIN_LENGTH = 40 };
+    /* A Rust name can begin with its type, as in "<Grid as Clone>::clone", which is worth keeping.
+     */
     if (strnlen(name, MAX_PLAIN_LENGTH + 1) <= MAX_PLAIN_LENGTH || !strpbrk(name, "<(") ||
         *name == '<')
         return NULL;

@@ -9,6 +9,7 @@
 #include "view/page/page.h"
 #include "view/query/query.h"
 #include "view/server/catalogue.h"
+#include "view/server/upload.h"
 
 #if MHD_VERSION >= 0x00097002
 typedef enum MHD_Result mhd_result;

@@ -9,8 +9,8 @@
 #pragma once
 
 #include "common/util/error.h"
-#include "view/server/connect.h"
 #include "view/server/result_cache.h"
+#include "view/server/secret.h"
 
 struct server {
     struct result_cache *cache;

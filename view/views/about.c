@@ -25,7 +25,7 @@ bool view_about(struct view_request *request, struct error *error)
     for (uint32_t i = 0; i < db->metric_count; i++)
         if (metric_is_primary(db, i)) {
             table_text(metrics, db->metrics[i].metric.name);
-            table_number(metrics, counted_metric_of(&db->metrics[i].metric) != NULL);
+            table_number(metrics, metric_is_counted(db, i));
         }
 
     struct table *tabs = answer_table(request->answer, "tabs", NULL, TABLE_DRAWING);

@@ -26,7 +26,7 @@ static GArray *start_listing(struct rank_listing *listing, struct view_request *
         (struct rank_listing){.request = request,
                               .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
                               .filter = row_filter_new(&request->query),
-                              .has_clocks = has_clocks(request->db),
+                              .has_clocks = thread_times_are_known(request->db),
                               .has_queued_time = has_queued_time(request->db),
                               .has_mpi = view_has_mpi(request->profile)};
     listing->amounts = stream_totals_of(request->db, request->metric);

@@ -107,7 +107,7 @@ static void add_functions_table(const struct view_request *request,
         uint32_t scope = g_array_index(scopes, uint32_t, i);
         /* Waiting in OpenMP has its findings, which say where. */
         if (!metric_values_of_scope(values, scope).exclusive ||
-            g_str_has_prefix(request->db->scopes[scope].scope.name, "<omp "))
+            request->db->scopes[scope].scope.flags & SCOPE_FLAG_OMP_STATE)
             continue;
         scope_columns_add_cells(table, request, scope);
         metric_columns_add_scope(table, request, metrics, scope);

@@ -56,25 +56,25 @@ static bool needs_thinning(const struct database *db, const GArray *streams,
            bytes * share * streams->len > (double)MAX_TRACE_BYTES * db->stream_count;
 }
 
-static bool is_worth_a_lane(const struct database *db, const struct db_stream *stream)
+static void drop_idle_threads(const struct database *db, GArray *streams)
 {
-    return stream->kind != STREAM_SHORT_THREADS &&
-           (stream->is_main_thread || !stream_is_idle(db, stream));
+    double idle_limit = thread_idle_limit(db);
+    uint32_t *list = (uint32_t *)streams->data;
+    guint count = 0;
+    for (guint i = 0; i < streams->len; i++) {
+        const struct db_stream *stream = &db->streams[list[i]];
+        if (stream->kind != STREAM_SHORT_THREADS && !thread_is_idle_helper(stream, idle_limit))
+            list[count++] = list[i];
+    }
+    g_array_set_size(streams, count);
 }
 
-static bool is_first_of_rank(const struct database *db, const struct db_stream *stream)
-{
-    (void)db;
-    return stream->number == 0;
-}
-
-static void keep_streams(const struct database *db, GArray *streams,
-                         bool (*wanted)(const struct database *, const struct db_stream *))
+static void keep_first_threads(const struct database *db, GArray *streams)
 {
     uint32_t *list = (uint32_t *)streams->data;
     guint count = 0;
     for (guint i = 0; i < streams->len; i++)
-        if (wanted(db, &db->streams[list[i]]))
+        if (db->streams[list[i]].number == 0)
             list[count++] = list[i];
     g_array_set_size(streams, count);
 }
@@ -86,11 +86,11 @@ static guint choose_lanes(const struct view_request *request, GArray *streams, s
     const struct database *db = request->db;
     const struct selection *selection = &request->query.selection;
     guint room = (guint)MIN(request->query.limit, MIN(MAX_LANES, MAX_CELLS / width));
-    if (!selection->threads && has_clocks(db))
-        keep_streams(db, streams, is_worth_a_lane);
+    if (!selection->threads && thread_times_are_known(db))
+        drop_idle_threads(db, streams);
     guint working = streams->len;
     if (selection_has_all_streams(selection) && working > room && db->rank_count > room / 4)
-        keep_streams(db, streams, is_first_of_rank);
+        keep_first_threads(db, streams);
     uint32_t *list = (uint32_t *)streams->data;
     guint lanes = MIN(streams->len, room);
     for (guint lane = 0; lane < lanes; lane++)

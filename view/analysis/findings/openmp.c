@@ -1,6 +1,4 @@
 /* OpenMP threads that wait. The collector puts their waiting beneath the code that causes it. */
-#include <string.h>
-
 #include "view/analysis/findings/findings.h"
 #include "view/query/scope_names.h"
 #include "view/render/number_format.h"
@@ -17,7 +15,7 @@ static bool is_own_frame(const void *data, uint32_t context)
            profile->activity[context] == ACTIVITY_COMPUTATION;
 }
 
-static bool sum_waiting(const struct analysis *analysis, const char *name,
+static bool sum_waiting(const struct analysis *analysis, enum scope_flag state,
                         struct openmp_wait *waiting, struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
@@ -28,8 +26,7 @@ static bool sum_waiting(const struct analysis *analysis, const char *name,
     g_autofree double *by_function = g_new0(double, db->scope_count);
     g_autofree uint32_t *distances = g_new0(uint32_t, db->context_count);
     for (uint32_t at = 1; inclusive && at < db->context_count; at++) {
-        if (profile->activity[at] != ACTIVITY_OPENMP ||
-            strcmp(scope_at(db, at)->scope.name, name) != 0)
+        if (profile->activity[at] != ACTIVITY_OPENMP || !(scope_at(db, at)->scope.flags & state))
             continue;
         uint32_t frame = database_find_ancestor(db, distances, at, is_own_frame, profile);
         double seconds = (double)inclusive[at] * analysis->seconds_per_count;
@@ -43,12 +40,13 @@ static bool sum_waiting(const struct analysis *analysis, const char *name,
     return inclusive != NULL;
 }
 
-static bool find_waiting(const struct analysis *analysis, const char *name, const char *problem,
-                         const char *doing, struct finding *finding, struct error *error)
+static bool find_waiting(const struct analysis *analysis, enum scope_flag state,
+                         const char *problem, const char *doing, struct finding *finding,
+                         struct error *error)
 {
     const struct view_request *request = analysis->request;
     struct openmp_wait waiting = {0};
-    if (!sum_waiting(analysis, name, &waiting, error))
+    if (!sum_waiting(analysis, state, &waiting, error))
         return false;
     if (!finding_is_significant(analysis, waiting.seconds, analysis->all_seconds))
         return true;
@@ -68,14 +66,15 @@ static bool find_waiting(const struct analysis *analysis, const char *name, cons
 bool find_serial_section(const struct analysis *analysis, struct finding *finding,
                          struct error *error)
 {
-    return find_waiting(analysis, "<omp idle>", "Serial code", "have no work", finding, error);
+    return find_waiting(analysis, SCOPE_FLAG_OMP_IDLE, "Serial code", "have no work", finding,
+                        error);
 }
 
 bool find_unbalanced_region(const struct analysis *analysis, struct finding *finding,
                             struct error *error)
 {
-    return find_waiting(analysis, "<omp barrier>", "Imbalance between threads", "wait at barriers",
-                        finding, error);
+    return find_waiting(analysis, SCOPE_FLAG_OMP_BARRIER, "Imbalance between threads",
+                        "wait at barriers", finding, error);
 }
 
 /* What neither of those explains: the runtime's own work, or waits that were not told apart. */
@@ -83,8 +82,8 @@ bool find_openmp_runtime(const struct analysis *analysis, struct finding *findin
                          struct error *error)
 {
     struct openmp_wait waiting = {0};
-    if (!sum_waiting(analysis, "<omp idle>", &waiting, error) ||
-        !sum_waiting(analysis, "<omp barrier>", &waiting, error))
+    if (!sum_waiting(analysis, SCOPE_FLAG_OMP_IDLE, &waiting, error) ||
+        !sum_waiting(analysis, SCOPE_FLAG_OMP_BARRIER, &waiting, error))
         return false;
     finding_describe_activity(analysis, ACTIVITY_OPENMP,
                               analysis->sampled[ACTIVITY_OPENMP] - waiting.seconds,

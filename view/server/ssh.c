@@ -1,68 +1,16 @@
-#include "view/server/connect.h"
+#include "view/server/ssh.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <gio/gio.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/files/error_glib.h"
-
-void secret_generate(char secret[SECRET_LENGTH + 1])
-{
-    unsigned char bytes[SECRET_LENGTH / 2];
-    if (getentropy(bytes, sizeof bytes) != 0)
-        g_error("the kernel gives no random numbers");
-    for (size_t i = 0; i < sizeof bytes; i++)
-        snprintf(secret + 2 * i, 3, "%02x", bytes[i]);
-}
-
-static int listen_on(const void *address, socklen_t size, const char *name, struct error *error)
-{
-    int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(fd, (const struct sockaddr *)address, size) == 0 && listen(fd, SOMAXCONN) == 0)
-        return fd;
-    error_set_errno(error, "cannot listen on %s", name);
-    if (fd >= 0)
-        close(fd);
-    return -1;
-}
-
-int socket_listen_loopback(int *port, struct error *error)
-{
-    struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    g_autofree char *name = g_strdup_printf("port %d", *port);
-    int fd = listen_on(&address, sizeof address, name, error);
-    if (fd >= 0 && getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0)
-        *port = ntohs(address.sin_port);
-    return fd;
-}
-
-int socket_listen_unix(const char *path, struct error *error)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
-        error_set(error, ENAMETOOLONG, "%s is too long a name for a socket", path);
-        return -1;
-    }
-    mode_t mask = umask(0177);
-    int fd = listen_on(&address, sizeof address, path, error);
-    umask(mask);
-    return fd;
-}
-
-char *socket_random_path(void)
-{
-    char secret[SECRET_LENGTH + 1];
-    secret_generate(secret);
-    return g_strdup_printf("/tmp/profile-hpc-view-%.12s", secret);
-}
+#include "view/server/browser.h"
+#include "view/server/secret.h"
+#include "view/server/socket.h"
 
 /* A compute node is reached by way of the node that submitted the job. */
 char *ssh_tunnel_command(int port, const char *socket_path)
@@ -80,24 +28,6 @@ char *ssh_tunnel_command(int port, const char *socket_path)
     g_autofree char *route =
         on_compute_node ? g_strdup_printf("-J %s %s@%s", entrance, user, host) : g_strdup(entrance);
     return g_strdup_printf("ssh -N -L 127.0.0.1:%d:%s %s", port, socket_path, route);
-}
-
-bool browser_is_available(void)
-{
-    return (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")) && !getenv("SSH_CONNECTION");
-}
-
-void browser_show_address(int port, const char *token, const char *ticket)
-{
-    printf("Open this in a browser; Ctrl-C here ends it:\n  http://127.0.0.1:%d/%s/\n", port,
-           token);
-    fflush(stdout);
-    if (!ticket)
-        return;
-    g_autofree char *address = g_strdup_printf("http://127.0.0.1:%d/%s/", port, ticket);
-    g_spawn_async(NULL, (char *[]){"xdg-open", address, NULL}, NULL,
-                  G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-                  NULL, NULL, NULL, NULL);
 }
 
 bool ssh_is_remote_path(const char *operand)
