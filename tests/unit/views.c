@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "bench/generator/generate.h"
+#include "common/database/working_threads.h"
 #include "pipeline/finish/finish.h"
 #include "view/analysis/oversubscription.h"
 #include "view/query/query.h"
@@ -282,7 +283,7 @@ static void names_are_understood(void **state)
     assert_renamed(mpi_call_name, "ompi_request_default_wait", "");
 }
 
-static void crowded_cores_are_told_from_sleep(void **state)
+static void oversubscribed_cores_are_told_from_sleep(void **state)
 {
     (void)state;
     /* Two ranks of two threads, which live for 10 s. */
@@ -319,6 +320,71 @@ static void crowded_cores_are_told_from_sleep(void **state)
         assert_true(fabs(oversubscription.seconds - cases[i].waited) < 1e-6);
         assert_int_equal(oversubscription.threads, cases[i].threads);
         assert_int_equal(oversubscription.cores, cases[i].cores);
+    }
+}
+
+static void idle_threads_are_told_from_working_ones(void **state)
+{
+    (void)state;
+    /* Each lives for 10 s. Being woken 1,000 times a second may take 6% of that. */
+    const struct {
+        double cpu_seconds;
+        uint32_t number, metric_flags;
+        bool is_main_thread, is_working, is_idle_helper;
+    } cases[] = {
+        {0.05, 1, METRIC_CPU_CLOCK, false, false, true},
+        {0.5, 1, METRIC_CPU_CLOCK, false, true, false},
+        {0.5, 1, METRIC_WALL_CLOCK, false, false, true},
+        {0.05, 0, METRIC_CPU_CLOCK, true, true, false},  /* a program that sleeps */
+        {0.05, 1, METRIC_CPU_CLOCK, true, false, false}, /* the shell that waits for it */
+        {0, 1, METRIC_CPU_CLOCK, false, true, false},    /* an import, without clocks */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct db_metric metric = {.metric = {.frequency = 1000, .flags = cases[i].metric_flags}};
+        struct db_stream stream = {.number = cases[i].number,
+                                   .kind = STREAM_THREAD,
+                                   .is_main_thread = cases[i].is_main_thread,
+                                   .end = 10e9,
+                                   .user_time = (uint64_t)(1e9 * cases[i].cpu_seconds)};
+        double limit = thread_idle_limit(&(struct database){
+            .metrics = &metric, .metric_count = 1, .streams = &stream, .stream_count = 1});
+        assert_int_equal(thread_is_working(&stream, limit), cases[i].is_working);
+        assert_int_equal(thread_is_idle_helper(&stream, limit), cases[i].is_idle_helper);
+    }
+}
+
+static void sparse_values_agree_with_dense_sums(void **state)
+{
+    (void)state;
+    const struct database *db = profile->db;
+    g_autofree uint32_t *odd = g_new(uint32_t, db->context_count / 2);
+    for (uint32_t i = 0; i < db->context_count / 2; i++)
+        odd[i] = 2 * i + 1;
+    /* From a value in every context to none at all. */
+    for (uint32_t step = 1; step < 10 * db->context_count; step *= 7) {
+        g_autofree uint64_t *self = g_new0(uint64_t, db->context_count);
+        g_autofree uint64_t *inclusive = g_new0(uint64_t, db->context_count);
+        uint64_t under_odd = 0;
+        for (uint32_t context = step - 1; context < db->context_count; context += step) {
+            bool is_under_odd = false;
+            inclusive[ROOT_CONTEXT] += self[context] = context + 1;
+            for (uint32_t at = context; at != ROOT_CONTEXT; at = db->parent[at]) {
+                inclusive[at] += self[context];
+                is_under_odd |= at % 2;
+            }
+            under_odd += is_under_odd ? self[context] : 0;
+        }
+        g_autoptr(MetricValues) values = metric_values_from_self(profile, 0, self);
+        assert_int_equal(values->contexts.count, db->context_count / step);
+        assert_null(values->by_context);
+        for (uint32_t context = 0; context < db->context_count; context++) {
+            assert_int_equal(metric_values_self(values, context), self[context]);
+            assert_int_equal(metric_values_of_context(values, context).inclusive,
+                             inclusive[context]);
+        }
+        assert_int_equal(
+            metric_values_of_set(values, odd, db->context_count / 2, sizeof *odd).inclusive,
+            under_odd);
     }
 }
 
@@ -398,7 +464,9 @@ int main(void)
         cmocka_unit_test(any_text_survives_json_and_fits_a_terminal),
         cmocka_unit_test(numbers_are_written_plainly),
         cmocka_unit_test(names_are_understood),
-        cmocka_unit_test(crowded_cores_are_told_from_sleep),
+        cmocka_unit_test(oversubscribed_cores_are_told_from_sleep),
+        cmocka_unit_test(idle_threads_are_told_from_working_ones),
+        cmocka_unit_test(sparse_values_agree_with_dense_sums),
         cmocka_unit_test(a_window_of_a_trace_is_that_part_of_the_whole),
         cmocka_unit_test(paths_are_whole_and_a_long_table_is_drained),
     };

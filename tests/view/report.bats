@@ -250,6 +250,39 @@ start_rival() {
     assert_near "$(ask result '[.rows[] | select(.depth == 0).inclusive] | add' --view top-down --ranks 3 --from 1 --to 2)" 4 1
 }
 
+@test "--search matches the call or its site in the sampled MPI view" {
+    local result=$SOURCE/tests/released/0.2.0.zip expected
+    expected=$(ask "$result" '[.rows[] | select(.function == "exchange_borders")]' --view mpi)
+    assert_equal "$(jq length <<<"$expected")" 2
+    assert_equal "$(ask "$result" .rows --view mpi --search exchange_borders)" "$expected"
+    assert_equal "$(ask "$result" '[.rows[].call] | unique | join(" ")' --view mpi --search allreduce)" MPI_Allreduce
+    assert_equal "$(ask "$result" '.rows | length' --view mpi --search no_such_name)" 0
+}
+
+@test "--from and --to show the event that makes the timeline, wherever it stands among the events" {
+    profile-hpc run -e CPUTIME -e REALTIME -o result -- sleep 1
+    local interval=(--view flat --from 0.1 --to 0.9)
+    assert_near "$(ask result '[.rows[].exclusive] | add' "${interval[@]}" --metric REALTIME)" 0.8 50
+    run -0 profile-hpc report result "${interval[@]}"
+    assert_contains "${lines[0]}" "REALTIME excl."
+    [[ $output != *CPUTIME* ]]
+    for view in flat mpi; do
+        run -1 profile-hpc report result "${interval[@]}" --view "$view" --metric CPUTIME
+        assert_contains "$output" "the timeline holds only the event REALTIME"
+    done
+}
+
+@test "a 0 for --threshold, --from or --to is not taken for the default" {
+    run -0 profile-hpc report "$SOURCE/tests/released/0.2.0.zip" --view top-down
+    assert_contains "$output" "left out"
+    run -0 profile-hpc report "$SOURCE/tests/released/0.2.0.zip" --view top-down --threshold 0
+    [[ $output != *"left out"* ]]
+    run -1 profile-hpc report "$RECURSIVE" --from 0
+    assert_contains "$output" "the summary is of the whole run"
+    run -1 profile-hpc report "$RECURSIVE" --view flat --to 0
+    assert_contains "$output" "there is no time from 0 s to 0 s"
+}
+
 @test "of many small files and pairs of ranks, text still shows the first" {
     generate --nodes 2 --ranks 16 --threads 1 --samples 50 --counted 31 result
     run -0 profile-hpc report result --view io --table files
@@ -263,7 +296,7 @@ start_rival() {
     assert_contains "$(profile-hpc report even --view mpi --table peers)" "246 more rows left out"
 }
 
-@test "the whole of a long trace is drawn from its thinned time line, and a window from all of it" {
+@test "the whole of a long trace is drawn from its thinned timeline, and a window from all of it" {
     generate --nodes 2 --ranks 16 --threads 1 --samples 200000 --counted 1 --trace result
     local look='"\(.window.is_thinned) \(.messages | length > 0) \(.lanes | length)"'
     assert_equal "$(ask result "$look" --view timeline)" "1 false 32"

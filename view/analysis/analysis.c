@@ -45,7 +45,8 @@ struct idle_thread_sums {
     uint32_t count;
 };
 
-/* An OpenMP worker without work is no helper, but the very thing to report. */
+/* Adds an idle thread's values to the sums. An idle OpenMP worker is skipped, so it stays in the
+ * summary: its lack of work is something to report. */
 static bool add_idle_thread(const struct stream_visit *visit, void *data, struct error *error)
 {
     struct idle_thread_sums *sums = data;
@@ -68,7 +69,8 @@ static bool add_idle_thread(const struct stream_visit *visit, void *data, struct
     return true;
 }
 
-/* The idle threads of a few nodes, as uint32_t. Sets `scale` to how many each stands for. */
+/* The idle helper threads of a few nodes, as uint32_t. `scale` is set to the number of idle
+ * helpers in the whole run for each of these. */
 static GArray *sample_idle_threads(const struct analysis *analysis,
                                    const struct stream_totals *streams, double *scale)
 {
@@ -97,7 +99,8 @@ static GArray *sample_idle_threads(const struct analysis *analysis,
     return examples;
 }
 
-/* Helpers sleep in the same few places on every node, so a few nodes tell where. */
+/* Helper threads sleep in the same few places on every node, so a few nodes' files are enough to
+ * estimate what to subtract from `self`. */
 static bool subtract_idle_threads(struct analysis *analysis, uint32_t metric, uint64_t *self,
                                   struct error *error)
 {
@@ -181,8 +184,9 @@ static struct clocks main_clocks_of(const struct database *db, uint32_t rank)
     return clocks;
 }
 
-/* Samples of the CPU miss a rank that sleeps or reads while the others spin in MPI. It was blocked
- * outside MPI for as long as the least blocked rank both ran more and was more in MPI. */
+/* Estimates how long a rank was blocked outside MPI, which CPU samples cannot see. A rank that
+ * sleeps or reads makes the others spin in MPI. So compare it with the least blocked rank: the
+ * stall is at most its extra blocked time, and at most the other rank's extra time in MPI. */
 static double stall_of(const struct analysis *analysis, uint32_t rank, uint32_t least_blocked)
 {
     const double min_seconds = 0.5;
@@ -191,12 +195,12 @@ static double stall_of(const struct analysis *analysis, uint32_t rank, uint32_t 
     if (!analysis->has_clocks || metric_is_wall_clock(db, analysis->time->metric) ||
         analysis->oversubscription.rank || !db->ranks[rank].stream_count)
         return 0;
-    struct clocks own = main_clocks_of(db, rank), least = main_clocks_of(db, least_blocked);
-    double longer = own.blocked - least.blocked;
-    /* Where all lack cores, a rank that waits in MPI yields its own: only sleep tells of a stall.
-     */
-    if (least.queued > 0.1 * least.wall)
-        longer -= own.queued - least.queued;
+    struct clocks own = main_clocks_of(db, rank), min = main_clocks_of(db, least_blocked);
+    double longer = own.blocked - min.blocked;
+    /* If even that rank waits for cores, ranks in MPI yield theirs and so seem blocked. Then
+     * count only sleep as a stall. */
+    if (min.queued > 0.1 * min.wall)
+        longer -= own.queued - min.queued;
     double stall = MIN(longer, balance->in_mpi[least_blocked] - balance->in_mpi[rank]);
     return stall > MAX(min_seconds, 0.1 * balance->run_time) ? stall : 0;
 }

@@ -1,5 +1,5 @@
-/* What the summary, the headline and the findings know of a run. It comes from the database alone,
- * except that idle threads are looked up in a few node files. */
+/* The facts about a run that the summary, its headline and the findings share. They come from
+ * the database, except that idle threads are looked up in a few node files. */
 #pragma once
 
 #include "common/util/error.h"
@@ -13,7 +13,7 @@
 struct balance {
     double *useful, *in_mpi; /* seconds, for each rank; NULL with fewer than two ranks */
     double mean_useful, max_useful, run_time;
-    double slowest_stall; /* how much of the most useful time is time off the CPU */
+    double slowest_stall; /* the part of max_useful that is time off the CPU */
     uint32_t slowest;     /* the index of the rank with the most useful time */
     uint32_t main_thread; /* the context */
 };
@@ -25,23 +25,24 @@ struct analysis {
     struct metric_values *time;  /* the time metric; NULL if there is none */
     double seconds_per_count, seconds_per_sample;
 
-    uint32_t idle_threads; /* those set aside, which happens only under a wall clock */
+    uint32_t idle_threads; /* left out of `first` and `time`; only under a wall clock */
     double idle_seconds;
     bool idle_estimated;
 
     bool has_clocks;
-    struct clocks clocks;      /* of all threads that were not idle */
+    struct clocks clocks;      /* of all working threads */
     struct clocks main_clocks; /* of each rank's thread 0 */
     struct oversubscription oversubscription;
 
-    /* These seconds divide the time of those threads. */
+    /* The working threads' time in seconds. all_seconds is the sum of the others. */
     double sampled[ACTIVITY_COUNT];
     double unsampled_cpu, unsampled_blocked, all_seconds;
 
     struct balance balance;
 
-    /* What best says where the first metric is: the hottest function, or a loop that is most of it,
-     * with what they compute in system libraries. MPI and OpenMP do not count. */
+    /* The hot spot of the first metric: the hottest function, or the hottest loop if that has
+     * over half as much. Both include what they compute in system libraries. MPI and OpenMP do not
+     * count. */
     struct hot_spot {
         uint32_t scope, context;
         uint64_t amount; /* 0 if there is none */
@@ -59,13 +60,13 @@ void analysis_find_hot_spot(struct analysis *analysis);
 /* Whether there are too few samples to call anything hot. */
 bool analysis_has_few_samples(const struct analysis *analysis);
 
-/* Whether the main threads are off the CPU for long enough to tell of it. */
+/* Whether the main threads are off the CPU for long enough to report it. */
 bool analysis_is_often_blocked(const struct analysis *analysis);
 
-/* Whether they are, and mostly because the run has more working threads than cores. */
+/* Whether they are often blocked, mostly because there are more working threads than cores. */
 bool analysis_is_oversubscribed(const struct analysis *analysis);
 
-/* Whether they are, and the kernel says that they mostly waited for a core. */
+/* Whether they are often blocked, and the kernel says that they mostly waited for a core. */
 bool analysis_is_often_queued(const struct analysis *analysis);
 
 /* "4 working threads share 2 cores" */

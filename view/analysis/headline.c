@@ -89,7 +89,7 @@ static void add_waits(const struct analysis *analysis, GPtrArray *clauses)
                         g_strdup_printf("%.0f%% waiting in OpenMP", 100 * in_openmp / all));
 }
 
-/* Beside a wait, code that takes little would only distract. */
+/* If the headline already names a wait, a small hot spot would only distract. */
 static void put_hot_spot_first(const struct analysis *analysis, GPtrArray *clauses)
 {
     const struct view_request *request = analysis->request;

@@ -181,7 +181,7 @@ static void warn_of_unnamed_code(struct table *table, const struct analysis *ana
     const struct metric_values *values = analysis->first;
     g_autofree uint64_t *unnamed = g_new0(uint64_t, db->module_count);
     uint64_t all = 0, computing = 0;
-    uint32_t most = 0;
+    uint32_t max = 0;
     for (uint32_t scope = 0; scope < db->scope_count; scope++) {
         uint64_t amount = metric_values_of_scope(values, scope).exclusive;
         if (!amount || !is_frame(db->scopes[scope].scope.kind) ||
@@ -193,7 +193,7 @@ static void warn_of_unnamed_code(struct table *table, const struct analysis *ana
         uint32_t module = db->scopes[scope].module;
         all += amount;
         unnamed[module] += amount;
-        most = unnamed[module] > unnamed[most] ? module : most;
+        max = unnamed[module] > unnamed[max] ? module : max;
     }
     if (all > computing / 4 && !analysis_has_few_samples(analysis))
         table_text(table,
@@ -202,7 +202,7 @@ static void warn_of_unnamed_code(struct table *table, const struct analysis *ana
                                  "above all in %s, which is stripped. An unstripped build or its "
                                  "debug symbols would name them.",
                                  100 * (double)all / (double)computing,
-                                 basename(db->modules[most].path)));
+                                 basename(db->modules[max].path)));
 }
 
 void job_add_warnings_table(const struct analysis *analysis)

@@ -1,4 +1,4 @@
-/* The summary's account of the job and of its measurement. */
+/* The summary's tables about the job and how it was measured. */
 #pragma once
 
 #include "view/analysis/analysis.h"

@@ -37,7 +37,8 @@ static bool choose_metrics(struct comparison *comparison, const char *name, stru
                      path_of(comparison->profiles[AFTER]));
 }
 
-/* Under a wall clock, the helper threads that sleep in every rank would pass for lost scaling. */
+/* The metric's values without idle threads. Under a wall clock, the helper threads that sleep in
+ * every rank would look like lost scaling. `*owned` is set if the caller must free them. */
 static const uint64_t *working_self(struct comparison *comparison, enum side side, uint64_t **owned,
                                     struct error *error)
 {

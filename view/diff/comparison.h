@@ -1,4 +1,4 @@
-/* What the parts of a comparison share. */
+/* The state that the files of this folder share. */
 #pragma once
 
 #include "view/diff/diff.h"
@@ -11,14 +11,14 @@ struct comparison {
     GArray *nodes; /* struct diff_node */
 
     uint32_t threads[SIDES], idle_threads[SIDES];
-    double step[SIDES];   /* what one count is worth */
-    double sample[SIDES]; /* and one sample; 0 if that is not known */
+    double step[SIDES];   /* one count, in the metric's unit */
+    double sample[SIDES]; /* one sample, in that unit; 0 if unknown */
     double total[SIDES];
-    double growth; /* what the earlier run's cost is expected to be multiplied by */
+    double growth; /* the expected ratio of the later run's cost to the earlier's */
     double whole;  /* the total that changes are shares of */
 };
 
-/* Of each run, in seconds or as counted. */
+/* A cost in each run, in the metric's unit. */
 struct diff_cost {
     double of[SIDES];
 };
@@ -47,7 +47,7 @@ static inline double diff_change(const struct comparison *comparison, struct dif
     return cost.of[AFTER] - cost.of[BEFORE] * comparison->growth;
 }
 
-/* Fills tables. Names come from the run that a place's context is in. */
+/* Fills the tables. A node's names come from the run that has its `context`. */
 struct diff_writer {
     const struct comparison *comparison;
     struct view_request requests[SIDES];
@@ -63,7 +63,7 @@ void diff_change_columns(const struct diff_writer *writer, struct table *table);
 void diff_change_cells(const struct diff_writer *writer, struct table *table,
                        struct diff_cost cost);
 
-/* summary.c: all tables but the last. */
+/* summary.c: the tables job, runs, findings and functions. */
 void diff_add_summary(const struct diff_writer *writer);
 /* rows.c: the tree. Returns how many rows at its top were left out. */
 uint32_t diff_add_rows(const struct diff_writer *writer);

@@ -24,8 +24,8 @@ void comparison_free(struct comparison *comparison);
 typedef struct comparison Comparison;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
-/* The tables job, runs, findings, functions and rows. Of the query, only the audience, depth,
- * threshold and limit count. */
+/* The tables job, runs, findings, functions and rows. Of the query, only the output mode, depth,
+ * threshold and limit are used. */
 struct answer *comparison_answer(const struct comparison *comparison, const struct query *query);
 
 /* The viewer, with those tables inside. */

@@ -10,7 +10,7 @@ enum { NO_IDENTITY = 0, ON_BOTH_SIDES = 1 << BEFORE | 1 << AFTER };
 struct merge_identities {
     struct intern_table table;
     GStringChunk *names; /* equal names have one address in it */
-    GByteArray *sides;   /* for each subject, a bit for each side that has it */
+    GByteArray *sides;   /* for each identity, a bit for each run that has it */
 };
 
 /* For each module, whether the other run had the very same binary. */
@@ -44,7 +44,8 @@ static struct intern_triple identity_key(struct merge_identities *identities,
                      : (struct intern_triple){OF_NOTHING, 0, 0};
 }
 
-/* For each scope. */
+/* Returns each scope's identity: a number that is the same for the matching scope of the other
+ * run. */
 static uint32_t *find_identities(struct merge_identities *identities, const struct database *db,
                                  enum side side, const bool *unchanged)
 {
@@ -61,7 +62,8 @@ static uint32_t *find_identities(struct merge_identities *identities, const stru
     return identity_of;
 }
 
-/* A loop that only one build has may merely have moved, and would split all that it calls. */
+/* A loop that only one build has may just have moved by some lines. Keeping it would put all
+ * that it calls on different paths in the two runs. */
 static void drop_moved_loops(const struct merge_identities *identities, const struct database *db,
                              const bool *unchanged, uint32_t *identity_of)
 {

@@ -10,17 +10,17 @@
 
 enum side { BEFORE, AFTER, SIDES };
 
-/* Place 0 is the root, and a parent comes before its children. */
+/* Node 0 is the root, and a parent comes before its children. */
 struct diff_node {
     uint32_t parent;
     uint32_t frame;    /* itself, or the function around a loop */
-    uint32_t identity; /* the same for all places of one function or loop */
-    enum side side;    /* one of its contexts, of the later run if that has it */
+    uint32_t identity; /* the same for all nodes of one function or loop */
+    enum side side;    /* the run that has `context`: the later one, if the node is in both */
     uint32_t context;
     uint64_t own[SIDES];
 };
 
-/* struct diff_node. `self` has an amount for each context. */
+/* Returns an array of struct diff_node. `self` has a value for each context. */
 GArray *merge_trees(struct profile *const profiles[SIDES], const uint64_t *const self[SIDES]);
 
 /* Whether a context runs code that is not the program's own. */

@@ -1,4 +1,5 @@
-/* A comparison as a page: the viewer's summary and top-down tree, answered with changes. */
+/* A comparison as a page: the viewer's summary and top-down tree, with changes in place of
+ * costs. */
 #include "view/page/page.h"
 
 #include "view/diff/comparison.h"

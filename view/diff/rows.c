@@ -6,7 +6,7 @@
 #include "view/query/row_filter.h"
 #include "view/query/scope_names.h"
 
-/* For each place. */
+/* For each node. */
 struct diff_sums {
     struct diff_cost inclusive;
     struct diff_cost exclusive; /* of a function with its loops, or of a loop's own body */
@@ -39,7 +39,7 @@ static struct diff_sums *sum_up(const struct comparison *comparison)
     return sums;
 }
 
-/* Of equals the parent comes first, so any number of the heaviest make a tree. */
+/* Among equal weights a parent sorts first, so every prefix of the order is a connected tree. */
 static int heavier_first(const void *left, const void *right, void *data)
 {
     const struct diff_sums *sums = data;

@@ -8,7 +8,7 @@
 #include "view/render/number_format.h"
 
 enum { MAX_FINDINGS = 3, MAX_DISPLAYED_FUNCTIONS = 12 };
-/* A finding is at least this share of the whole, and so many times the error of sampling. */
+/* A finding needs this share of the whole, and this many standard deviations of the sampling. */
 #define MIN_SHARE 0.02
 #define MIN_DEVIATIONS 3
 
@@ -20,7 +20,7 @@ struct diff_function {
     double change;
 };
 
-/* For each place, the nearest one on the way to the top that is the program's own; else 0. */
+/* For each node, itself or its nearest ancestor that is the program's own code; else 0. */
 static uint32_t *find_own_nodes(const struct comparison *comparison)
 {
     uint32_t *own = g_new0(uint32_t, comparison->nodes->len);
@@ -88,7 +88,7 @@ static const char *metric_name(const struct diff_writer *writer)
     return writer->requests[AFTER].db->metrics[writer->requests[AFTER].metric].metric.name;
 }
 
-/* The number of samples in a place varies from run to run by about its square root. */
+/* The number of samples in a function varies from run to run by about its square root. */
 static bool is_significant(const struct comparison *comparison, struct diff_cost cost)
 {
     double growth = comparison->growth, change = diff_change(comparison, cost);

@@ -9,7 +9,7 @@
 enum {
     MAX_PAGE_BYTES = 19 * 1000 * 1000,
     TREE_ROWS = 4000,
-    SELECTION_ROWS = 2400, /* of one view, over all selections */
+    SELECTION_ROWS = 2400, /* for one view, shared among all selections */
     LANES = 256,
     TIMELINE_CELLS = 1 << 18,
     SPREAD_VALUES = 50 * 1000, /* unless too few rows would fit */
@@ -19,14 +19,14 @@ enum {
     SPREAD_METRICS = 6,
     MAX_EMBEDDED_RANKS = 16,
     MAX_EMBEDDED_THREADS = 32,
-    MAX_READ_THREADS = 4096, /* with more, nothing is asked that needs every node's file */
+    MAX_READ_THREADS = 4096, /* with more, no query is made that reads every node's file */
     MAX_SOURCE_FILES = 500,
 };
 
 struct embed_plan {
     struct profile *profile;
     GArray *queries;
-    struct answer *text; /* owns what the queries borrow */
+    struct answer *text; /* owns the queries' strings */
 };
 
 static void plan_query(struct embed_plan *plan, struct query query)
@@ -53,7 +53,7 @@ static void plan_tabs(struct embed_plan *plan, struct selection selection, size_
     }
 }
 
-/* The heaviest rows of a tree as an answer's table, which `answer` then owns. */
+/* Returns a table of a tree's heaviest rows. It belongs to `*answer`, which the caller frees. */
 static const struct table *heaviest_rows(const struct embed_plan *plan, const char *tree,
                                          uint32_t metric, size_t count, struct answer **answer,
                                          struct error *error)
@@ -153,7 +153,8 @@ static bool add_extreme_ranks(const struct embed_plan *plan, GArray *selections,
     return true;
 }
 
-/* Unless its helpers work too, a rank's main thread says no more than the rank. */
+/* Adds a selection for each working thread, unless each rank has just one: the rank's own
+ * selection then shows the same. */
 static void add_working_threads(const struct embed_plan *plan, GArray *selections)
 {
     const struct database *db = plan->profile->db;

@@ -4,5 +4,5 @@
 #include "common/util/error.h"
 #include "view/query/profile.h"
 
-/* Appends them, the most needed first, for as long as the page stays within its size. */
+/* Appends the answers, the most important first, while the page stays within its size limit. */
 bool embed_answers(GString *page, struct profile *profile, bool with_sources, struct error *error);

@@ -4,7 +4,7 @@
 #include "common/database/database.h"
 #include "common/util/error.h"
 
-/* Keeps what the parts below have in common. `db` must outlive it. */
+/* Caches what the functions below have in common. `db` must outlive it. */
 struct snapshot *snapshot_new(struct database *db);
 void snapshot_free(struct snapshot *snapshot);
 typedef struct snapshot Snapshot;

@@ -11,7 +11,8 @@ static const char *call_name(const struct view_request *request, uint32_t contex
     return g_string_chunk_insert_const(request->answer->strings, name ? name : "MPI");
 }
 
-/* The runtime also calls the program, whose time is not the runtime's. */
+/* The cost beneath a call, without that of the program's own code which the runtime calls
+ * back. */
 static uint64_t amount_within(const struct profile *profile, const struct metric_values *values,
                               uint32_t call)
 {

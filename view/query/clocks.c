@@ -15,7 +15,7 @@ void clocks_add(struct clocks *sum, const struct db_stream *stream)
     double user = seconds_of((double)stream->user_time);
     double system = seconds_of((double)stream->system_time);
     double life = seconds_of((double)stream->end - (double)stream->start);
-    /* The span of many short threads is not time that any one of them lived through. */
+    /* Merged short threads have one start and end for all, so their blocked time is unknown. */
     double blocked = stream->kind != STREAM_SHORT_THREADS ? MAX(life - user - system, 0) : 0;
     sum->wall += user + system + blocked;
     sum->user += user;

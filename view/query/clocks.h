@@ -1,4 +1,4 @@
-/* What the threads' own clocks say, which is true whatever was sampled. */
+/* The threads' wall, user and system times, which are known whatever event was sampled. */
 #pragma once
 
 #include "common/database/working_threads.h"
@@ -21,6 +21,6 @@ void clocks_add(struct clocks *sum, const struct db_stream *stream);
 /* The first metric that measures time or cycles; -1 if none does. */
 int clocks_time_metric(const struct database *db);
 
-/* What one count of the time metric is worth, given its total. Cycles are counted in user mode, so
- * together they are worth the user time. */
+/* The seconds that one count of the time metric stands for, given the metric's total. Cycles are
+ * counted in user mode, so their total stands for the user time. */
 double seconds_per_count(const struct database *db, uint32_t metric, uint64_t total);

@@ -70,7 +70,8 @@ static const char *name_of(const struct view_request *request, uint32_t context)
                                                                                  : label);
 }
 
-/* The way from what was counted up to the program's own code. */
+/* Finds the program's own code above a context where something was counted. The arrays are the
+ * caches of climb(). */
 struct caller_search {
     const struct view_request *request;
     enum adapter_id adapter;
@@ -85,7 +86,7 @@ static bool is_site(const void *data, uint32_t context)
            !is_in_library(search->request->profile, search->adapter, context);
 }
 
-/* Whether it is the outermost function beneath the site. */
+/* Whether a context is the outermost function beneath the site. */
 static bool is_callee(const void *data, uint32_t context)
 {
     const struct caller_search *search = data;
@@ -116,7 +117,7 @@ const char *counted_mpi_call(const struct view_request *request, uint32_t contex
     return name_of(request, database_called_function(request->db, context));
 }
 
-/* `index` leads from a key to its call's position, plus one. */
+/* `index` maps a key to its call's position plus one, and takes `key`. */
 static void add_call(GArray *calls, GHashTable *index, char *key, const struct counted_call *call)
 {
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(index, key));

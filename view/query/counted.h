@@ -1,11 +1,11 @@
-/* What was counted, by the place in the program that asked for it. */
+/* The counts of MPI, I/O and the heap, by the place in the program that made the call. */
 #pragma once
 
 #include "common/util/error.h"
 #include "view/query/query.h"
 
 bool counted_has_family(const struct database *db, enum adapter_id adapter);
-/* The index of a family's metric in the database, or -1. */
+/* The index in the database of the metric for one of an adapter's amounts, or -1. */
 int counted_metric(const struct database *db, enum adapter_id adapter, int amount);
 
 /* Fails if the run did not count this, or the query asks for a part of its time. */
@@ -21,17 +21,19 @@ struct counted_call {
     uint64_t amounts[COUNTER_AMOUNTS];
 };
 
-/* struct counted_call, for each call path in the query's ranks and threads. NULL after an error. */
+/* Returns a struct counted_call for each call path in the query's ranks and threads, or NULL
+ * after an error. */
 GArray *counted_calls(const struct view_request *request, enum adapter_id adapter,
                       struct error *error);
 
-/* Joins the calls of one name, from one line or from anywhere. The first keeps its place. */
+/* Merges the calls that have the same name and, with `by_line`, the same call site. The merged
+ * call keeps the position and the context of the first. */
 void counted_merge_calls(const struct database *db, GArray *calls, bool by_line);
 
-/* By one amount, and then another. */
+/* Largest first, by `amount` and then by `next_amount`. */
 void counted_sort_calls(GArray *calls, int amount, int next_amount);
 
-/* The name alone, for the context of a counter of MPI. */
+/* The name of the MPI call that a counter's context is in. */
 const char *counted_mpi_call(const struct view_request *request, uint32_t context);
 
 /* The columns that say where a call was made, and with `with_path` how the program got there. */
@@ -51,12 +53,12 @@ static inline void counted_add(uint64_t *sums, const uint64_t *amounts)
         sums[i] += amounts[i];
 }
 
-/* Gives `take` every counter of the query's ranks and threads, one at a time. For the viewer only a
- * few of many nodes are read, and then `note` is set. */
+/* Calls `take` for every counter of the query's ranks and threads, never on two threads at once.
+ * For the viewer, only the first nodes of a large job are read; `note` is then set to say so. */
 typedef void counter_taker(const struct node_counter *counter, const struct db_stream *stream,
                            void *data);
 bool visit_counters(const struct view_request *request, counter_taker *take, void *data,
                     const char **note, struct error *error);
 
-/* Otherwise what was not freed need not be a leak. */
+/* If a rank did not reach its exit, memory that was never freed need not be a leak. */
 bool counted_all_ranks_exited(const struct database *db);

@@ -1,16 +1,16 @@
-/* The limit on writing out whole call paths, which in a chain grows with the square of its length.
- * Nothing else depends on a tree's depth. */
+/* A limit on writing out whole call paths. For a tree that is one long chain, their total size
+ * grows with the square of its depth. Nothing else limits a tree's depth. */
 #pragma once
 
 #include "common/database/database.h"
 #include "common/util/error.h"
 #include "view/render/table.h"
 
-/* So many frames, in all paths together, are written from any tree. */
+/* This many frames, in all paths together, are written whatever the tree's depth. */
 enum { MAX_UNCHECKED_PATH_FRAMES = 1 << 28 };
 
-/* Refuses more than that from a tree that is deeper than the collector makes them. */
+/* Fails if `frames` is more than that, and the tree is deeper than the collector makes them. */
 bool depth_check_paths(const struct database *db, uint64_t frames, struct error *error);
 
-/* The frames that the answer's columns of paths come to when they are written. */
+/* The number of frames in the answer's path columns, once they are written out. */
 uint64_t depth_count_path_frames(const struct answer *answer);

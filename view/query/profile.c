@@ -4,7 +4,8 @@
 
 static struct grouping group_by(const uint32_t *keys, uint32_t count, uint32_t key_count)
 {
-    /* Shifted by one while it is filled, so that each start ends up as the next one's. */
+    /* A counting sort. While `members` is filled, first[k + 1] is the next free position for key
+     * k, so it ends up as the start of key k + 1. */
     uint32_t *first = g_new0(uint32_t, (size_t)key_count + 2), *members = g_new(uint32_t, count);
     for (uint32_t i = 0; i < count; i++)
         first[keys[i] + 2]++;

@@ -5,7 +5,7 @@
 #include "common/database/ancestor.h"
 #include "view/render/table.h"
 
-/* Key k has members[first[k]] up to those of k + 1, in order. */
+/* The members of key k are members[first[k]] up to members[first[k + 1]], in ascending order. */
 struct grouping {
     uint32_t *first, *members;
 };
@@ -26,8 +26,8 @@ struct profile {
     struct grouping instances; /* each scope's contexts */
     struct grouping scopes_in_file;
     uint8_t *activity; /* enum activity, for each context */
-    /* For each scope, what a pass over all contexts needs of it. Unlike the scopes, these fit a
-     * cache. */
+    /* For each scope, what a pass over all contexts needs. This array is far smaller than
+     * db->scopes, so it stays in the processor's cache. */
     struct scope_traits {
         uint8_t kind;   /* enum scope_kind */
         bool is_system; /* in the C library or the like */
@@ -82,7 +82,7 @@ static inline uint32_t frame_of(const struct database *db, uint32_t context)
     return database_find_ancestor(db, db->to_frame, context, is_frame_at, db);
 }
 
-/* That of its first context. The scope must have one. */
+/* The activity of the scope's first context. The scope must have one. */
 static inline enum activity scope_activity(const struct profile *profile, uint32_t scope)
 {
     return profile->activity[*group_begin(profile->instances, scope)];
@@ -129,7 +129,7 @@ static inline bool metric_is_primary(const struct database *db, uint32_t metric)
 /* The metric whose samples make the timeline. */
 uint32_t profile_timeline_metric(const struct database *db);
 enum cell_type metric_type(const struct database *db, uint32_t metric);
-/* An amount as it is shown: in seconds, or as it was counted. */
+/* A stored count as it is shown: in seconds, bytes or events. */
 double metric_value(const struct database *db, uint32_t metric, double amount);
 
 /* "" if the manifest has no such text. */

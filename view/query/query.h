@@ -1,4 +1,4 @@
-/* A question to a view. `report`, the server and the snapshot all ask in the same words. */
+/* A query to a view. `report`, the server and the snapshot all use the same parameters. */
 #pragma once
 
 #include "common/util/error.h"
@@ -13,7 +13,7 @@ struct query {
     struct selection selection;
     double depth, threshold, limit;
     const char *under, *reveal; /* rows of a tree, by id */
-    const char *tree, *at;      /* rows whose cost is spread out */
+    const char *tree, *at;      /* the spread view's kind of tree, and its rows' ids */
     const char *over;
     const char *file;
     double width;
@@ -25,7 +25,7 @@ extern const struct query_parameter {
     size_t offset;
     double max;              /* 0 for text */
     const char *unit;        /* may follow the number; NULL for a whole number, and for text */
-    const char *placeholder; /* NULL in the last ones, which only the viewer has a use for */
+    const char *placeholder; /* NULL for the last parameters, which only the viewer uses */
     const char *help;
 } query_parameters[];
 extern const size_t query_parameter_count;
@@ -38,24 +38,25 @@ bool query_has(const struct query *query, const char *name);
 /* 1 if the query sorts by inclusive cost, 0 if by exclusive cost, and -1 after an error. */
 int query_sorts_by_inclusive(const struct query *query, struct error *error);
 
-/* Finds what is wrong with it whatever the result, before that is opened or finished. */
+/* The checks that need no result, so that a mistake is reported before one is opened or
+ * finished. */
 bool query_check(const struct query *query, struct error *error);
 
 /* What a view is given, and the answer that it fills. */
 struct view_request {
     struct profile *profile;
     struct database *db;
-    struct query query; /* with the defaults of its audience */
-    uint32_t metric;    /* the one asked for, else the first */
+    struct query query; /* with the defaults of its output mode */
+    uint32_t metric;    /* the one asked for; else the first, or for an interval the timeline's */
     struct answer *answer;
-    bool has_default_threshold; /* of a terminal, since no rows were asked for */
+    bool has_default_threshold; /* text output, without a threshold, limit or search */
 };
 
 extern const struct view {
     const char *name;
     const char *tab; /* its title in the viewer; NULL if it has no page of its own */
     bool (*answer)(struct view_request *request, struct error *error);
-    const char *help;                               /* NULL if only the viewer has a use for it */
+    const char *help;                               /* NULL if only the viewer uses it */
     bool (*applies)(const struct profile *profile); /* NULL if it always does */
 } view_registry[];
 extern const size_t view_count;
@@ -68,7 +69,8 @@ static inline bool view_has_tab(const struct view *view, const struct profile *p
 struct answer *query_answer(struct profile *profile, const struct query *query,
                             struct error *error);
 
-/* By its name, or by that of the event it stands in for; the first for NULL. -1 after an error. */
+/* Finds a metric by its name, or by that of the event that it replaced. Returns 0 for NULL, and
+ * -1 after an error. */
 int query_find_metric(const struct database *db, const char *name, struct error *error);
 
 /* The index of `word` in a list that ends with NULL; else -1, with the nearest in the error. */

@@ -77,6 +77,7 @@ void scope_columns_add(struct table *table, const char *title)
     TABLE_COLUMNS(table, COLUMN("kind", NULL, CELL_TEXT), COLUMN("name", NULL, CELL_TEXT),
                   COLUMN("function", NULL, CELL_TEXT), COLUMN("file", NULL, CELL_TEXT),
                   COLUMN("line", NULL, CELL_INTEGER), COLUMN("module", NULL, CELL_TEXT),
+                  INTERNAL_COLUMN("is_stripped", NULL, CELL_INTEGER),
                   INTERNAL_COLUMN("label", title, CELL_TEXT));
 }
 
@@ -96,6 +97,7 @@ void scope_columns_add_cells(struct table *table, const struct view_request *req
     table_text(table, at->scope.file);
     table_number(table, at->scope.line ? (double)at->scope.line : NAN);
     table_text(table, request->db->modules[at->module].path);
+    table_number(table, scope_is_stripped(request->db, scope));
     if (output_mode == OUTPUT_TERMINAL && at->scope.kind == SCOPE_INLINE)
         label = answer_format(request->answer, "%s [inlined]", label);
     table_text(table, output_mode == OUTPUT_VIEWER && label == name ? "" : label);

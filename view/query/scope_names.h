@@ -20,7 +20,7 @@ const char *scope_caller_phrase(const struct view_request *request, uint32_t sco
 /* "solve.c:212", or else the binary's name. */
 const char *scope_location(const struct view_request *request, uint32_t scope);
 
-/* The columns kind, name, function, file, line, module and label, and one row's cells in them. */
+/* The columns that name a scope, from "kind" to "label", and one row's cells in them. */
 void scope_columns_add(struct table *table, const char *title);
 void scope_columns_add_cells(struct table *table, const struct view_request *request,
                              uint32_t scope);

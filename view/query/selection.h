@@ -19,13 +19,14 @@ static inline bool selection_is_everything(const struct selection *selection)
     return selection_has_all_streams(selection) && !selection->to;
 }
 
-/* A cast is undefined beyond the type's range, which the numbers of an odd result can reach. */
+/* Converts to an integer. A plain cast is undefined out of range, which a damaged result can
+ * reach. */
 static inline uint64_t saturated(double number)
 {
     return number >= 0x1p64 ? UINT64_MAX : number > 0 ? (uint64_t)number : 0;
 }
 
-/* Its interval, or else the whole run. */
+/* The selection's interval, or else the whole run. */
 static inline struct time_window selection_window(const struct database *db,
                                                   const struct selection *selection)
 {
@@ -36,6 +37,7 @@ static inline struct time_window selection_window(const struct database *db,
 /* How many numbers a list such as "0-3,8" names; 0 if it is no list. */
 uint64_t list_size(const char *list);
 
-/* The indexes of its streams, as uint32_t in order. Fails on a bad list, or if there are none. */
+/* The indexes of the selected streams, as uint32_t in order. Fails on a bad list, or if no
+ * stream is selected. */
 GArray *selection_streams(const struct database *db, const struct selection *selection,
                           struct error *error);

@@ -12,11 +12,11 @@ struct top_rows_state {
     const struct database *db;
     const struct query *query;
     GPtrArray *heap;
-    uint32_t revealed; /* a context whose path is picked first; the root if none */
+    uint32_t revealed; /* the path to this context is selected first; the root if there is none */
     uint8_t *scope_matches;
-    uint64_t *matched; /* for each context of a searched top-down tree, the amount found in it */
+    uint64_t *matched; /* for a search of the top-down tree: the matching cost under each context */
     size_t members_seen;
-    uint64_t id_frames; /* in the ids of the rows picked so far */
+    uint64_t id_frames; /* the frames in the ids of the rows selected so far */
     bool has_checked_depth;
 };
 
@@ -51,7 +51,8 @@ static struct tree_row *heap_pop(GPtrArray *heap)
     return first;
 }
 
-/* The viewer sorts by any column, so there a row weighs the most that it does in any of them. */
+/* A row's share of the first metric. The viewer can sort by any column, so there it is the row's
+ * largest share in any metric, and a large inclusive cost counts too. */
 static double row_weight(const struct top_rows_state *state, const struct tree_row *row)
 {
     const struct top_rows *rows = state->rows;
@@ -88,8 +89,8 @@ static bool passes_search(const struct top_rows_state *state, const struct tree_
     return row->depth > 1 || state->query->under || state->scope_matches[row->scope];
 }
 
-/* Each level of the bottom-up tree can hold every context again, as under a recursion. The viewer
- * has no limit of depth, so there large rows stop once eight levels' worth have been looked at. */
+/* Under a recursion, each level of the bottom-up tree can hold every context again. The viewer
+ * sets no depth limit, so large rows are no longer expanded after eight such levels. */
 static bool is_too_expensive(const struct top_rows_state *state, const struct tree_row *row)
 {
     enum { MAX_CHEAP_MEMBERS = 64, MEMBER_ALLOWANCE = 1 << 16 };
@@ -212,8 +213,8 @@ static void accept_row(struct top_rows *rows, struct tree_row *row)
     rows->filter.accepted++;
 }
 
-/* Outside the top-down tree a row's id is its whole path, and each level of the bottom-up tree may
- * sort every context again. */
+/* Applies the limit of depth.h to the work of selecting. In the bottom-up and flat trees a row's
+ * id is its whole path, and each level of the bottom-up tree may sort every context again. */
 static bool check_work_limit(struct top_rows_state *state, const struct tree_row *row,
                              struct error *error)
 {
@@ -227,7 +228,8 @@ static bool check_work_limit(struct top_rows_state *state, const struct tree_row
     return depth_check_paths(state->db, frames, error);
 }
 
-/* Whoever opens a row in the viewer wants its own children, before the depths of its heaviest. */
+/* For the viewer, up to half of the limit goes to the outermost rows before any is expanded, so
+ * that a user who opens a row sees its own children. */
 static bool select_heaviest(struct top_rows_state *state, struct error *error)
 {
     bool for_viewer = state->query->output_mode == OUTPUT_VIEWER;

@@ -1,5 +1,5 @@
-/* Picks the rows of a tree that an answer has room for, the heaviest first. Only those and their
- * children are ever looked at. */
+/* Selects the heaviest rows of a tree, as many as the row filter accepts. Only those rows and
+ * their children are ever computed. */
 #pragma once
 
 #include "common/util/error.h"
@@ -9,9 +9,9 @@
 
 struct tree_row {
     struct tree_row *parent;
-    GPtrArray *children; /* those picked, heaviest first; NULL if none */
+    GPtrArray *children; /* the selected ones; NULL if there are none */
     uint32_t key, scope, depth;
-    uint32_t left_out; /* children that have a cost and were not picked */
+    uint32_t left_out; /* children that have a cost and were not selected */
     const struct tree_member *members;
     size_t member_count;
     double weight, priority;
@@ -25,12 +25,12 @@ struct top_rows {
     bool by_inclusive;
     uint32_t levels;
 
-    struct tree_row *top;               /* stands above the rows of the answer */
+    struct tree_row *top;               /* the parent of the answer's outermost rows */
     struct row_filter filter;           /* counts the rows that were left out within `levels` */
-    GPtrArray *all_rows, *member_lists; /* their owners */
+    GPtrArray *all_rows, *member_lists; /* these own the memory */
 };
 
-/* Fills in the second half from the first. */
+/* The caller sets the members up to `levels`, and this fills in the rest. */
 bool top_rows_select(struct top_rows *rows, struct error *error);
 /* A row's cost in any metric. */
 struct cost top_rows_cost(const struct top_rows *rows, const struct tree_row *row,

@@ -22,7 +22,8 @@ static void add_member(GArray *members, uint32_t counted, uint32_t at)
     g_array_append_val(members, member);
 }
 
-/* What a line calls stands beside the line, not beneath it, which saves a level at each call. */
+/* The functions that a line calls become the line's siblings, which saves a level at each
+ * call. */
 static void add_callees(GArray *members, const struct database *db, uint32_t context)
 {
     if (kind_at(db, context) == SCOPE_LINE)

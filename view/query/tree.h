@@ -20,8 +20,8 @@ struct tree_member {
 GArray *tree_row_members(const struct profile *profile, enum tree_kind kind, const char *id,
                          struct error *error);
 
-/* The same for many ids, parents first, each at the cost of its own members. `known` comes from
- * tree_cache_new, and keeps what the ids before have found. */
+/* The same for a series of ids, parents first. `known` comes from tree_cache_new() and holds the
+ * children of earlier ids, so each call costs time only for its own row's members. */
 GHashTable *tree_cache_new(void);
 GArray *tree_row_members_cached(const struct profile *profile, enum tree_kind kind, const char *id,
                                 GHashTable *known, struct error *error);
@@ -34,7 +34,7 @@ GArray *tree_scope_members(const struct profile *profile, uint32_t scope);
 GArray *tree_child_members(const struct database *db, enum tree_kind kind,
                            const struct tree_member *members, size_t count);
 
-/* What tells a member's row from its siblings. */
+/* The key that distinguishes a member's row from its siblings. */
 static inline uint32_t tree_key(const struct database *db, enum tree_kind kind,
                                 struct tree_member member)
 {

@@ -96,7 +96,7 @@ static void start_cell(GString *out, const struct data_syntax *syntax, const str
     g_string_append_c(out, ':');
 }
 
-/* Takes back the comma after a list's last item. */
+/* Removes the comma after a list's last item. */
 static void end_list(GString *out, const char *ending)
 {
     if (out->len && out->str[out->len - 1] == ',')
@@ -104,7 +104,8 @@ static void end_list(GString *out, const char *ending)
     g_string_append(out, ending);
 }
 
-/* Whole paths, stored for each row, would be most of a large tree's memory. */
+/* Builds each row's path while it is written. Stored paths would be most of a large tree's
+ * memory. */
 struct row_path {
     GString *text;
     GArray *lengths; /* as size_t: how much of the text belongs to the rows above each depth */

@@ -5,7 +5,7 @@
 
 #include "view/render/table.h"
 
-/* Returned by value, so that it can stand in a call of printf: format_number(...).text. */
+/* Returned by value, so that format_number(...).text can be an argument of printf(). */
 struct short_text {
     char text[48];
 };

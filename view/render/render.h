@@ -8,8 +8,8 @@
 /* Safe for a terminal, and no wider than `width`. */
 void render_text(GString *out, const struct answer *answer, unsigned width);
 
-/* Unless `drain` is NULL, the next two move what has gathered to it as they go, and stop if that
- * fails. The end stays in `out`. */
+/* If `stream` is not NULL, the next two flush `out` to it whenever that has grown large, and
+ * stop if that fails. The last part stays in `out`. */
 
 /* RFC 4180, and safe for a spreadsheet. */
 void render_csv(GString *out, FILE *stream, const struct table *table);

@@ -1,4 +1,4 @@
-/* Every view answers with tables, and the writers in write.h know nothing else. */
+/* Every view answers with tables, and the functions of render.h know nothing else. */
 #pragma once
 
 #include <glib.h>
@@ -6,7 +6,7 @@
 
 enum cell_type {
     CELL_TEXT,
-    CELL_INTEGER, /* a name rather than an amount: a rank, a line */
+    CELL_INTEGER, /* an identifier, not a quantity: a rank, a line */
     CELL_COUNT,
     CELL_SECONDS,
     CELL_BYTES,
@@ -20,7 +20,7 @@ struct column {
     enum cell_type type;
     double whole;  /* if not 0, each value also appears as a share of this */
     bool internal; /* left out of CSV and JSON */
-    bool is_path;  /* a cell is written after those of the rows above it by "depth", with ";" */
+    bool is_path;  /* written as a path: the cells of its ancestors by "depth", joined with ";" */
 };
 
 /* NAN and "" are empty cells. */
@@ -29,8 +29,8 @@ union cell {
     double number;
 };
 
-/* Some columns mean more by their names. "label" is the row's subject, and is indented by "depth".
- * The viewer links a row to the context that "context" names. */
+/* Some column names have a meaning. "label" names the row, and is indented by "depth". The
+ * viewer links a row to the context in its column "context". */
 enum table_style {
     TABLE_ROWS,
     TABLE_RECORD,    /* one row, shown as a list of titles and values */

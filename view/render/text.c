@@ -22,7 +22,7 @@ static unsigned text_width(const char *text)
     return width;
 }
 
-/* The end of the longest beginning that fits. */
+/* The end of the longest prefix that fits in `width`. */
 static const char *fitting_end(const char *text, unsigned width)
 {
     for (; *text && character_width(text) <= width; text = g_utf8_next_char(text))
@@ -51,7 +51,7 @@ static void end_line(GString *out)
     g_string_append_c(out, '\n');
 }
 
-/* Takes the middle out of what is too wide, since both ends of a name tell something. */
+/* Cuts the middle out of text that is too wide, since both ends of a name matter. */
 static void put_fitted(GString *out, const char *text, unsigned width, bool to_the_right)
 {
     unsigned full = text_width(text);
@@ -148,8 +148,8 @@ static unsigned natural_width(const struct table *table, guint index)
     return width ? MAX(width, text_width(column->title)) : 0;
 }
 
-/* Columns are kept from the left for as long as they leave the label its room. Without a label, the
- * first gets what is left. */
+/* Columns are kept from the left while they leave the label its minimum width. The label gets
+ * the remaining width; without a label, the first column does. */
 static struct text_layout lay_out(const struct table *table, unsigned width)
 {
     struct text_layout layout = {.widths = g_new0(unsigned, table->columns->len),

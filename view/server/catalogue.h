@@ -1,4 +1,5 @@
-/* The results beneath a directory, whose path must be free of links. */
+/* A catalogue: the results beneath a directory. The directory's path must have no symbolic
+ * links. */
 #pragma once
 
 #include "common/util/error.h"
@@ -6,7 +7,7 @@
 
 bool catalogue_is_result(const char *path);
 
-/* A table "rows" of them. Links are not followed. */
+/* An answer with a table "rows" that lists the results. Links are not followed. */
 struct answer *catalogue_answer(const char *directory);
 
 /* Whether `path` is a result that lies inside the directory with all its files. */

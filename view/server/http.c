@@ -19,7 +19,7 @@ typedef int mhd_result;
 
 enum { MAX_CONNECTIONS = 64, IDLE_TIMEOUT_SECONDS = 120, MAX_ANSWER_ATTEMPTS = 3 };
 
-/* What follows "/SECRET/" in the path, or NULL. It takes as long wherever they differ. */
+/* What follows "/SECRET/" in the path, or NULL. The comparison takes constant time. */
 static const char *after_secret(const char *path, const char *secret)
 {
     if (strlen(path) < SECRET_LENGTH + 2 || path[0] != '/' || path[SECRET_LENGTH + 1] != '/')
@@ -130,8 +130,8 @@ static struct upload *start_upload(const char *directory, struct MHD_Connection 
     return NULL;
 }
 
-/* A browser does not show a refusal that comes while it is still sending, so the page asks first.
- */
+/* Checks an upload without making it. A browser does not show a refusal that arrives while it is
+ * still sending, so the page asks first. */
 static mhd_result try_upload(const char *directory, struct MHD_Connection *connection)
 {
     const char *size = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "size");
@@ -181,7 +181,8 @@ static mhd_result handle(void *data, struct MHD_Connection *connection, const ch
     if (!name)
         return respond_text(connection, MHD_HTTP_FORBIDDEN,
                             "Open the whole address that `profile-hpc view` printed.\n");
-    /* A connection is kept only if the answer waits for the second call. */
+    /* libmicrohttpd keeps a connection alive only if the response waits for its second call of
+     * this function. */
     if (strcmp(method, "GET") == 0 && !*upload) {
         *upload = &no_upload;
         return MHD_YES;

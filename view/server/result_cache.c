@@ -84,7 +84,7 @@ bool result_ref_check(const struct result_ref *ref, struct error *error)
     return error_set(error, ESTALE, "%s was replaced while it was read; try again", ref->path);
 }
 
-/* Needs the lock. The caller gets the library's reference. */
+/* The caller holds the lock, and gets the cache's reference. */
 static struct result_ref *take_cached(struct result_cache *cache, const char *path)
 {
     for (GList *link = cache->results.head; link; link = link->next) {
@@ -97,7 +97,7 @@ static struct result_ref *take_cached(struct result_cache *cache, const char *pa
     return NULL;
 }
 
-/* Needs the lock. */
+/* The caller holds the lock. */
 static void cache_result(struct result_cache *cache, struct result_ref *ref)
 {
     struct result_ref *replaced = take_cached(cache, ref->path);
@@ -131,7 +131,7 @@ struct result_ref *result_cache_get(struct result_cache *cache, const char *name
         return ref;
     if (cache->is_catalogue && !catalogue_may_serve(cache->path, path, error))
         return NULL;
-    /* This can run a whole reduction, so it goes without the lock. */
+    /* Opening can run a whole reduction, so the lock is not held. */
     struct database *db = cache->open(path, error);
     if (!db) {
         mapping_check(error);

@@ -1,4 +1,5 @@
-/* What a server offers: one result, or those beneath a directory. Safe on several threads. */
+/* The open results of a server, which serves one result or a catalogue. Safe on several
+ * threads. */
 #pragma once
 
 #include "common/util/error.h"
@@ -12,19 +13,20 @@ struct result_cache *result_cache_new(const char *path, result_opener *open, str
 /* The directory, if it is a catalogue; else NULL. */
 const char *result_cache_directory(const struct result_cache *cache);
 
-/* An open result, until it is given back. `name` is its path in the catalogue, and is not looked at
- * otherwise. `afresh` opens a job that was still running again. A result whose files have
- * changed is opened again too. */
+/* A reference to an open result, from result_cache_get(). `name` is its path in the catalogue,
+ * and is ignored without one. A result is opened again if its files have changed, or with
+ * `reopen_unfinished` if its job was still running. */
 struct result_ref {
     struct profile *profile;
     char *path;
     int references;
-    uint64_t version; /* differs when other files have taken its place */
+    uint64_t version; /* changes when the result's files are replaced */
     unsigned changes; /* what mapping_begin returned before it was opened */
 };
 struct result_ref *result_cache_get(struct result_cache *cache, const char *name,
                                     bool reopen_unfinished, struct error *error);
-/* Whether what this thread has read of it since it was borrowed can be trusted. */
+/* Fails if the result's files changed since result_cache_get(), so that what this thread has
+ * read of them cannot be trusted. */
 bool result_ref_check(const struct result_ref *ref, struct error *error);
 void result_ref_release(struct result_ref *ref);
 typedef struct result_ref ResultRef;

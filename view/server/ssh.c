@@ -36,7 +36,7 @@ bool ssh_is_remote_path(const char *operand)
     return host_length && operand[host_length] == ':' && !g_file_test(operand, G_FILE_TEST_EXISTS);
 }
 
-/* A command that ssh runs has had no login, and so on most clusters no modules. */
+/* ssh runs a command without a login shell, so on most clusters it has no modules loaded. */
 static char *remote_command(const char *start, const char *socket_path, const char *path)
 {
     static const char find_it[] = "exec bash -lc 'type profile-hpc >/dev/null 2>&1 || module load "
@@ -66,7 +66,8 @@ static GSubprocess *start_ssh(const char *host, const char *path, const struct s
         g_ptr_array_add(argv, *word);
     for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
         g_ptr_array_add(argv, (char *)rest[i]);
-    /* The server ends with its input, which ends with this process, however that goes. */
+    /* The remote server exits when its standard input closes, which happens however this process
+     * ends. */
     GSubprocess *ssh =
         g_subprocess_newv((const char **)argv->pdata,
                           G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE, &cause);
@@ -75,7 +76,7 @@ static GSubprocess *start_ssh(const char *host, const char *path, const struct s
     return ssh;
 }
 
-/* Login scripts may print before it. */
+/* Skips whatever login scripts print before the greeting. */
 static bool await_greeting(GDataInputStream *lines, char *token, char *ticket)
 {
     G_STATIC_ASSERT(SECRET_LENGTH == 32);

@@ -19,13 +19,16 @@ bool view_about(struct view_request *request, struct error *error)
     record_number(run, COLUMN("threads", NULL, CELL_INTEGER), db->stream_count);
     record_number(run, COLUMN("has_sources", NULL, CELL_INTEGER), has_sources(request->db));
 
+    uint32_t timeline = profile_timeline_metric(db);
     struct table *metrics = answer_table(request->answer, "metrics", NULL, TABLE_DRAWING);
     TABLE_COLUMNS(metrics, COLUMN("name", NULL, CELL_TEXT),
-                  COLUMN("is_counted", NULL, CELL_INTEGER));
+                  COLUMN("is_counted", NULL, CELL_INTEGER),
+                  COLUMN("is_timeline", NULL, CELL_INTEGER));
     for (uint32_t i = 0; i < db->metric_count; i++)
         if (metric_is_primary(db, i)) {
             table_text(metrics, db->metrics[i].metric.name);
             table_number(metrics, metric_is_counted(db, i));
+            table_number(metrics, i == timeline);
         }
 
     struct table *tabs = answer_table(request->answer, "tabs", NULL, TABLE_DRAWING);

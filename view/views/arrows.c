@@ -4,13 +4,13 @@
 #include "common/util/clock.h"
 #include "view/render/number_format.h"
 
-/* A message may be in flight before a window begins. So a lane's last sends before it are taken
- * too, if they are among its last so many events. */
+/* A message may be in flight when a window begins. So a lane's last EARLIER_SENDS sends before
+ * the window are drawn too, if they are among its last EARLIER_EVENTS events. */
 enum { MAX_ARROWS = 2048, EARLIER_SENDS = 4, EARLIER_EVENTS = 4096 };
-enum { WIDENING = 4 }; /* of each further look beyond the window, from a second on */
+enum { WIDENING = 4 }; /* each search beyond the window goes this many times as far */
 
 struct arrow {
-    uint64_t id; /* 0 in an unused place */
+    uint64_t id; /* 0 in an unused slot */
     uint64_t sent, received, bytes;
     uint32_t tag, to_rank, to_lane;
 };
@@ -87,7 +87,8 @@ static bool read_with_earlier_sends(struct mpi_event_list *events, struct time_w
     return false;
 }
 
-/* Of too many, the first in each stretch of time is taken, so a lone message is always seen. */
+/* If a lane has too many sends, the first of each stretch of time is drawn, so that an isolated
+ * message is always seen. */
 bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, struct error *error)
 {
     struct time_window window = arrows->window;
@@ -105,12 +106,12 @@ bool arrows_start(struct arrows *arrows, const struct stream_visit *visit, struc
         const struct mpi_event *send = &events[i];
         if (send->kind != EVENT_SEND)
             continue;
-        double place =
+        double position =
             ((double)send->time - (double)window.from) / (double)(window.to - window.from);
-        size_t at = place < 0       ? room + earlier++ % EARLIER_SENDS
+        size_t at = position < 0    ? room + earlier++ % EARLIER_SENDS
                     : sends <= room ? taken++
-                                    : MIN((size_t)(place * (double)room), room - 1);
-        if (place < 0 || !own[at].id)
+                                    : MIN((size_t)(position * (double)room), room - 1);
+        if (position < 0 || !own[at].id)
             own[at] = (struct arrow){.id = message_id(send, rank_of(arrows, visit)),
                                      .sent = send->time,
                                      .bytes = send->amount,

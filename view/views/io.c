@@ -36,7 +36,7 @@ static void add_table(const struct view_request *request, const GArray *rows, bo
     count_filter_finish(&filter, remark);
 }
 
-/* A file's row is a call by the file's name. */
+/* Sums the counters by file. A row is a struct counted_call that has the file's name. */
 struct io_files {
     struct answer *answer;
     GHashTable *positions; /* by name; plus one */

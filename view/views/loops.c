@@ -59,7 +59,7 @@ void loops_add_table(const struct view_request *request, const struct metric_col
         uint32_t loop = g_array_index(loops, uint32_t, i);
         const struct db_scope *scope = &request->db->scopes[loop];
         scope_columns_add_cells(table, request, loop);
-        /* Out of its tree, a loop needs its function's name. */
+        /* Outside a tree, a loop's label needs its function's name. */
         g_array_index(table->cells, union cell, i * table->columns->len + label).text =
             answer_format(request->answer, "%s in %s", scope_name(request, loop),
                           scope_label(request, scope->function));

@@ -17,7 +17,7 @@ static const struct column amount_columns[] = {
 };
 enum { AMOUNT_COUNT = G_N_ELEMENTS(amount_columns) };
 
-/* With `only`, the rows are those that are large in that one amount. */
+/* If `only` is not negative, the table shows and filters by that one amount. */
 static void add_paths_table(const struct view_request *request, struct table *table,
                             const GArray *calls, int only)
 {

@@ -31,7 +31,8 @@ static void add_calls_table(const struct view_request *request, const GArray *ca
         table->note = "No call of MPI was counted. A statically linked MPI cannot be wrapped.";
 }
 
-/* Of a size class and a call, or of a sender and a receiver. */
+/* The messages of one call and size class, or of one sender (`first`) and receiver
+ * (`second`). */
 struct message_flow {
     uint32_t first, second;
     const char *call;
@@ -79,7 +80,7 @@ static void take_counter(const struct node_counter *counter, const struct db_str
     }
 }
 
-static int by_subject(const void *a, const void *b)
+static int by_key(const void *a, const void *b)
 {
     const struct message_flow *x = a, *y = b;
     if (x->first != y->first)
@@ -93,14 +94,14 @@ static int more_bytes_first(const void *a, const void *b)
     return (x->bytes < y->bytes) - (x->bytes > y->bytes);
 }
 
-/* Sorts them, and joins those of one subject. */
+/* Sorts the flows, and merges those that have the same key. */
 static void sort_and_merge(GArray *flows)
 {
-    g_array_sort(flows, by_subject);
+    g_array_sort(flows, by_key);
     struct message_flow *list = (struct message_flow *)flows->data;
     guint kept = 0;
     for (guint i = 0; i < flows->len; i++) {
-        if (kept && by_subject(&list[kept - 1], &list[i]) == 0) {
+        if (kept && by_key(&list[kept - 1], &list[i]) == 0) {
             list[kept - 1].messages += list[i].messages;
             list[kept - 1].bytes += list[i].bytes;
         } else {
@@ -158,10 +159,10 @@ static void add_sizes_table(const struct view_request *request, GHashTable *by_c
         const struct message_flow *flow = &g_array_index(sizes, struct message_flow, i);
         if (!flow_passes(&filter, flow))
             continue;
-        double least = flow->second ? (double)(UINT64_C(1) << (flow->second - 1)) : 0;
+        double min = flow->second ? (double)(UINT64_C(1) << (flow->second - 1)) : 0;
         table_text(table, flow->call);
-        table_number(table, least);
-        table_number(table, MAX(2 * least, 1));
+        table_number(table, min);
+        table_number(table, MAX(2 * min, 1));
         flow_cells(table, flow);
     }
     count_filter_finish(&filter, remark);

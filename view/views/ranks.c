@@ -72,7 +72,8 @@ static void add_notes(const struct rank_listing *listing)
                      "Queued is the part of the time off the CPU that was waiting for a core.");
 }
 
-/* Wall, blocked and queued time are its first thread's; user and system time are of all. */
+/* A rank's wall, blocked and queued times are its first thread's. Its user and system times are
+ * the sums over its threads. */
 static void add_rank(const struct rank_listing *listing, const struct db_rank *rank,
                      const uint32_t *streams, size_t count)
 {

@@ -1,5 +1,6 @@
-/* The views. A new one is a file in views/, its line here and its row in views.c. Its tables then
- * appear in `report`, and it gets a page in the server and the snapshot if its row names a tab. */
+/* The views. To add one, write its function in this folder, declare it here, and give it a row
+ * in registry.c. Its tables then appear in `report`. If its row names a tab, it also gets a page in
+ * the server and the snapshot. */
 #pragma once
 
 #include "common/util/error.h"

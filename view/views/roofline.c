@@ -58,8 +58,9 @@ static char *key_of(const struct database *db, uint32_t loop)
     return g_strdup_printf("%s 0x%" PRIx64, db->modules[scope->module].id, scope->scope.address);
 }
 
-/* A function may choose among its loops, by the alignment of its data for one. If much of its time
- * is in loops that the counting run never entered, its other loops did that work there. */
+/* A function may have several versions of a loop, and choose one by the alignment of its data,
+ * for example. If much of its time is in loops that the counting run never entered, the two runs
+ * chose differently, and the counts of all its loops are dropped. */
 static void drop_mismatched_functions(const struct database *db, const struct metric_values *time,
                                       GHashTable *counted)
 {
@@ -94,7 +95,7 @@ static struct loop_work work_of(const struct profile *profile,
     const struct db_scope *scope = &db->scopes[loop];
     g_autofree char *key = key_of(db, loop);
     const json_t *counted = g_hash_table_lookup(roofline->counted, key);
-    /* A runtime mostly waits, and waited for another length of time in the counting run. */
+    /* A runtime's loops mostly wait, so their counts from the other run do not apply. */
     if (counted && !activity_is_runtime(profile->activity[context])) {
         double flop = number_in(counted, "flop");
         return (struct loop_work){flop,
@@ -125,7 +126,8 @@ static struct loop_work work_of(const struct profile *profile,
                               "estimate"};
 }
 
-/* A loop known to be of singles is not held by the peak for doubles. */
+/* The scalar roof does not limit a vector loop, nor the double-precision roof one in single
+ * precision. */
 static bool can_limit(const char *roof, const struct loop_work *work)
 {
     if (strcmp(roof, ROOF_SCALAR) == 0)
@@ -133,7 +135,8 @@ static bool can_limit(const char *roof, const struct loop_work *work)
     return strcmp(roof, ROOF_DOUBLE) != 0 || !work->is_single;
 }
 
-/* The bytes that came through a bandwidth's roof, if the caches were simulated; else NAN. */
+/* The bytes that crossed the level of memory of this roof, if the caches were simulated; else
+ * NAN. */
 static double simulated_bytes(const char *roof, const struct loop_work *work)
 {
     if (strcmp(roof, ROOF_FIRST_CACHE) == 0)
@@ -162,13 +165,15 @@ static const json_t *limit_of(const struct roofline_inputs *roofline, const stru
         const json_t *roof = json_array_get(roofline->roofs, i);
         const char *name = text_in(roof, "name");
         double speed_up = speed_up_at(roof, roofline, work, seconds);
-        /* A loop this little above a roof is at it. The bytes from memory are only simulated. */
+        /* A loop slightly above a roof counts as at it. Simulated bytes from memory are less
+         * exact, so they get more tolerance. */
         bool is_simulated_memory = strcmp(name, ROOF_MEMORY) == 0 && !isnan(work->memory_bytes);
-        double least = is_simulated_memory ? 0.5 : 0.9;
-        /* Idle threads may have left it their bandwidth, or their cache: there is no telling. */
-        if (is_simulated_memory && speed_up < least && roofline->threads > 1)
+        double min = is_simulated_memory ? 0.5 : 0.9;
+        /* Far above the memory's roof, the loop may have had idle threads' bandwidth or their
+         * cache, so its limit is unknown. */
+        if (is_simulated_memory && speed_up < min && roofline->threads > 1)
             return NULL;
-        if (speed_up >= least && speed_up < nearest && can_limit(name, work)) {
+        if (speed_up >= min && speed_up < nearest && can_limit(name, work)) {
             nearest = speed_up;
             limit = roof;
         }

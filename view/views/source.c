@@ -6,7 +6,8 @@
 #include "view/query/tree.h"
 #include "view/views/registry.h"
 
-/* By its whole path, else by an ending that only one file has. 0 after an error. */
+/* Finds a file by its whole path, or else by a suffix that only one file has. 0 after an
+ * error. */
 static uint32_t find_file(const struct database *db, const char *name, struct error *error)
 {
     if (!name) {

@@ -1,11 +1,12 @@
-/* The inclusive cost of rows of a tree, on each rank or on each thread. */
+/* The distribution of tree rows' inclusive cost over the ranks or the threads. */
 #include <string.h>
 
 #include "view/query/tree.h"
 #include "view/render/render.h"
 #include "view/views/registry.h"
 
-/* A context counts towards the rows in a chain of links; those of its ancestors follow its own. */
+/* Each context has a linked list of the rows that its values count towards. The list continues
+ * with that of its parent. */
 struct spread_link {
     uint32_t row, next;
 };
@@ -98,12 +99,12 @@ static bool add_stream(const struct stream_visit *visit, void *data, struct erro
         return false;
     const struct value *values = (const struct value *)visit->scratch->data;
     const struct spread_link *links = (struct spread_link *)state->links->data;
-    size_t place = state->over_ranks ? state->db->streams[visit->stream].rank : visit->stream;
+    size_t position = state->over_ranks ? state->db->streams[visit->stream].rank : visit->stream;
     for (size_t i = 0; i < visit->scratch->size / sizeof *values; i++) {
         if (values[i].metric != state->metric)
             continue;
         for (uint32_t at = state->first_link[values[i].context]; at; at = links[at].next)
-            state->amounts[links[at].row * state->width + place] += values[i].amount;
+            state->amounts[links[at].row * state->width + position] += values[i].amount;
     }
     return true;
 }

@@ -105,7 +105,7 @@ static void add_functions_table(const struct view_request *request,
         row_filter_scopes(request, values, 1 << SCOPE_FUNCTION | 1 << SCOPE_INLINE, false, NULL);
     for (guint i = 0; i < scopes->len; i++) {
         uint32_t scope = g_array_index(scopes, uint32_t, i);
-        /* Waiting in OpenMP has its findings, which say where. */
+        /* Waiting in OpenMP is left to the findings, which say where it happens. */
         if (!metric_values_of_scope(values, scope).exclusive ||
             request->db->scopes[scope].scope.flags & SCOPE_FLAG_OMP_STATE)
             continue;
@@ -127,7 +127,7 @@ static void add_functions_table(const struct view_request *request,
     table->note = table_row_count(table) ? table->note : NULL;
 }
 
-/* Even stripped code tells whose it is: the program's, or that of BLAS or FFTW. */
+/* Even stripped code can be attributed to a binary, such as the program, BLAS or FFTW. */
 static void add_binaries_table(const struct analysis *analysis)
 {
     const struct database *db = analysis->request->db;
@@ -144,15 +144,15 @@ static void add_binaries_table(const struct analysis *analysis)
         SHARE_COLUMN("exclusive", "Exclusive", metric_type(db, values->metric),
                      share_denominator(metric_value(db, values->metric, (double)values->total))));
     for (int count = 0; count < HOT_BINARIES; count++) {
-        uint32_t most = 0;
+        uint32_t max = 0;
         for (uint32_t module = 1; module < db->module_count; module++)
-            most = own[module] > own[most] ? module : most;
-        if (own[most] <= values->total / 200)
+            max = own[module] > own[max] ? module : max;
+        if (own[max] <= values->total / 200)
             return;
-        table_text(table, db->modules[most].path);
-        table_text(table, basename(db->modules[most].path));
-        table_number(table, metric_value(db, values->metric, (double)own[most]));
-        own[most] = 0;
+        table_text(table, db->modules[max].path);
+        table_text(table, basename(db->modules[max].path));
+        table_number(table, metric_value(db, values->metric, (double)own[max]));
+        own[max] = 0;
     }
 }
 

@@ -1,4 +1,4 @@
-/* The time line at the resolution of a screen: for some threads, the frame at each column's middle,
+/* The timeline at the resolution of a screen: for some threads, the frame at each column's middle,
  * and the tree of those frames. */
 #include "view/query/clocks.h"
 #include "view/query/scope_names.h"
@@ -43,8 +43,8 @@ static bool draw_lane(const struct stream_visit *visit, void *data, struct error
     return raster->is_thinned || arrows_start(raster->arrows, visit, error);
 }
 
-/* A screen shows few of a long trace's points, but reading them takes reading all. The thinned time
- * line is as fair a choice among them, and has enough for a third of the run. */
+/* A screen shows few of a long trace's points, but all would have to be read. The thinned
+ * timeline is an equally fair sample, and has enough points for a window of a third of the run. */
 static bool needs_thinning(const struct database *db, const GArray *streams,
                            struct time_window window)
 {
@@ -79,8 +79,9 @@ static void keep_first_threads(const struct database *db, GArray *streams)
     g_array_set_size(streams, count);
 }
 
-/* Unless threads were chosen, idle helpers are left out, and of many ranks all threads but the
- * first. Lanes are then taken evenly. Returns how many threads were not idle. */
+/* Unless threads were selected, idle helpers get no lane. With many ranks, only each rank's
+ * first thread does. If there are still too many, lanes are taken at even steps. Returns how many
+ * threads were not idle. */
 static guint choose_lanes(const struct view_request *request, GArray *streams, size_t width)
 {
     const struct database *db = request->db;

@@ -26,8 +26,8 @@ static void spread_columns(const struct tree_writer *writer)
             COLUMN("minimum_rank", NULL, CELL_INTEGER), COLUMN("maximum_rank", NULL, CELL_INTEGER));
 }
 
-/* The database's statistics are of whole contexts over all ranks, so a row that shows less has
- * none. */
+/* The database has statistics only for whole contexts over all ranks. A row that shows less than
+ * that gets empty cells. */
 static bool spread_cells(const struct tree_writer *writer, const struct tree_row *row,
                          struct error *error)
 {
@@ -62,8 +62,8 @@ static uint32_t callee_of(const struct database *db, struct tree_member member)
     return callee;
 }
 
-/* The line where a top-down row was called, or where a bottom-up row makes its call. NULL unless
- * there is plainly just one. */
+/* The line where a top-down row was called, or where a bottom-up row makes its call. NULL if
+ * there are several, or too many members to compare. */
 static const struct scope *call_site(const struct tree_writer *writer, const struct tree_row *row)
 {
     enum { MAX_COMPARED = 32 };
@@ -165,7 +165,7 @@ static void push_children(const struct tree_writer *writer, GArray *stack,
     }
 }
 
-/* With a stack of its own, since a result's depth is not to be trusted. */
+/* Uses an explicit stack, since an imported tree can be too deep for recursion. */
 static bool add_rows(const struct tree_writer *writer, struct error *error)
 {
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct pending_row));

@@ -12,7 +12,7 @@
 const MODE = document.documentElement.dataset.mode;
 const IS_LIVE = MODE !== "snapshot";
 
-/** A snapshot has one answer for all queries that agree in these, with all the rows it can hold. */
+/** A snapshot has one answer for all queries that agree in these. See put_key in page/embed.c. */
 const KEY_PARAMETERS = ["view", "tree", "over", "metric", "file", "ranks", "threads"];
 
 /** Leaves out what is not set. @param {Query} query */
@@ -113,7 +113,7 @@ function notInSnapshot() {
 
 /**
  * Asks one question at a time, so that a held key does not bury the server. Only the latest is
- * answered; the others wait for ever.
+ * answered; the promises of the others never settle.
  */
 function latestOnly() {
     let latest = 0;

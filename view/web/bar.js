@@ -93,6 +93,7 @@ function selectionControls(view) {
         span &&
             button(`${spanWords(span)} ×`, "Show the whole run", () => go({ from: "", to: "" })),
         metrics.length > 1 &&
+            !span &&
             PAGES.get(view) === treePage &&
             menu("Event", metrics, state.metric ?? metrics[0][0], (metric) =>
                 go({ metric, sort: "" }),

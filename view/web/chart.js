@@ -60,8 +60,8 @@ class BarChart {
         return this.tallestIn(clamp(slot, 0, slots - 1), slots);
     }
 
-    /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
-    draw(pen, width, height) {
+    /** @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
+    draw(ctx, width, height) {
         const box = Object.assign(this.box, {
             width: width - this.box.left - 10,
             height: height - 28,
@@ -71,7 +71,7 @@ class BarChart {
         const top = Math.max(...shown.map((index) => this.heightOf(index))) * 1.04 || 1;
         const bottom = box.top + box.height;
         const scale = box.height / top;
-        this.drawAxes(pen, top);
+        this.drawAxes(ctx, top);
 
         const slotWidth = box.width / slots;
         const barWidth = slotWidth > 4 ? Math.min(slotWidth * 0.8, 56) : slotWidth + 0.5;
@@ -80,23 +80,23 @@ class BarChart {
             let y = bottom;
             for (const { color, values } of this.bars.layers) {
                 y -= values[index] * scale;
-                pen.fillStyle = color;
-                pen.fillRect(x, y, barWidth, values[index] * scale);
+                ctx.fillStyle = color;
+                ctx.fillRect(x, y, barWidth, values[index] * scale);
             }
         });
         if (!this.bars.mean) return;
-        pen.strokeStyle = cssValue("--text");
-        pen.setLineDash([4, 4]);
-        pen.moveTo(box.left, bottom - this.bars.mean * scale);
-        pen.lineTo(box.left + box.width, bottom - this.bars.mean * scale);
-        pen.stroke();
+        ctx.strokeStyle = cssValue("--text");
+        ctx.setLineDash([4, 4]);
+        ctx.moveTo(box.left, bottom - this.bars.mean * scale);
+        ctx.lineTo(box.left + box.width, bottom - this.bars.mean * scale);
+        ctx.stroke();
     }
 
-    /** @param {CanvasRenderingContext2D} pen @param {number} top */
-    drawAxes(pen, top) {
+    /** @param {CanvasRenderingContext2D} ctx @param {number} top */
+    drawAxes(ctx, top) {
         const { box, bars } = this;
         const bottom = box.top + box.height;
-        pen.textAlign = "right";
+        ctx.textAlign = "right";
         const unit =
             bars.type === "bytes" ? 1024 ** Math.floor(Math.log2(Math.max(top, 1)) / 10) : 1;
         for (const value of ticks(0, top / unit, box.height / 36).values.map(
@@ -104,17 +104,17 @@ class BarChart {
         )) {
             if (bars.type === "integer" && !Number.isInteger(value)) continue;
             const y = Math.round(bottom - (value / top) * box.height);
-            pen.fillStyle = cssValue("--line");
-            pen.fillRect(box.left, y, box.width, 1);
-            pen.fillStyle = cssValue("--faint");
-            pen.fillText(inWords(value, bars.type), box.left - 6, y);
+            ctx.fillStyle = cssValue("--line");
+            ctx.fillRect(box.left, y, box.width, 1);
+            ctx.fillStyle = cssValue("--faint");
+            ctx.fillText(inWords(value, bars.type), box.left - 6, y);
         }
-        pen.fillText(bars.axis, box.left - 12, bottom + 13);
-        pen.textAlign = "center";
-        const room = pen.measureText(bars.name(this.count - 1)).width + 18;
+        ctx.fillText(bars.axis, box.left - 12, bottom + 13);
+        ctx.textAlign = "center";
+        const room = ctx.measureText(bars.name(this.count - 1)).width + 18;
         for (const index of ticks(0, this.count - 1, Math.min(box.width / room, this.count - 1))
             .values)
-            pen.fillText(
+            ctx.fillText(
                 bars.name(index),
                 box.left + ((index + 0.5) / this.count) * box.width,
                 bottom + 13,

@@ -127,7 +127,7 @@ function showTooltip(event, ...contents) {
 class Drawing {
     /**
      * @param {string} description for those who cannot see it
-     * @param {(pen: CanvasRenderingContext2D, width: number, height: number) => void} draw
+     * @param {(ctx: CanvasRenderingContext2D, width: number, height: number) => void} draw
      */
     constructor(description, draw) {
         this.draw = draw;
@@ -140,15 +140,15 @@ class Drawing {
 
     redraw() {
         const { clientWidth: width, clientHeight: height } = this.element;
-        const pen = this.canvas.getContext("2d");
-        if (!pen || !width || !height) return;
+        const ctx = this.canvas.getContext("2d");
+        if (!ctx || !width || !height) return;
         this.canvas.width = Math.round(width * devicePixelRatio);
         this.canvas.height = Math.round(height * devicePixelRatio);
-        pen.scale(devicePixelRatio, devicePixelRatio);
-        pen.font = `11px ${cssValue("--font")}`;
-        pen.textBaseline = "middle";
-        pen.imageSmoothingEnabled = false;
-        this.draw(pen, width, height);
+        ctx.scale(devicePixelRatio, devicePixelRatio);
+        ctx.font = `11px ${cssValue("--font")}`;
+        ctx.textBaseline = "middle";
+        ctx.imageSmoothingEnabled = false;
+        this.draw(ctx, width, height);
     }
 }
 
@@ -159,15 +159,15 @@ function cssValue(name) {
 
 /**
  * Writes as much of a name as fits; of a qualified one, the end.
- * @param {CanvasRenderingContext2D} pen
+ * @param {CanvasRenderingContext2D} ctx
  * @param {string} name @param {number} x @param {number} y @param {number} room
  */
-function drawName(pen, name, x, y, room) {
+function drawName(ctx, name, x, y, room) {
     if (room < 24) return;
     let text = name.slice(0, 300);
-    while (pen.measureText(text).width > room && /^[^(<]*?::/.test(text))
+    while (ctx.measureText(text).width > room && /^[^(<]*?::/.test(text))
         text = text.slice(text.indexOf("::") + 2);
-    const width = pen.measureText(text).width;
+    const width = ctx.measureText(text).width;
     if (width > room) text = `${text.slice(0, Math.max((text.length * room) / width - 2, 1))}…`;
-    pen.fillText(text, x, y, room);
+    ctx.fillText(text, x, y, room);
 }

@@ -14,7 +14,7 @@ class FlameGraph {
         this.boxes = [];
         /** @type {Row | undefined} */
         this.selected = undefined;
-        this.drawing = new Drawing("Flame graph", (pen, width) => this.draw(pen, width));
+        this.drawing = new Drawing("Flame graph", (ctx, width) => this.draw(ctx, width));
         this.element = el("div", "flame", this.drawing.element);
         const { canvas } = this.drawing;
         canvas.onmousemove = (event) => showTooltip(event, ...this.tell(this.nodeAt(event)));
@@ -73,21 +73,21 @@ class FlameGraph {
         ];
     }
 
-    /** @param {CanvasRenderingContext2D} pen @param {number} fullWidth */
-    draw(pen, fullWidth) {
-        pen.font = `12px ${cssValue("--font")}`;
-        pen.strokeStyle = cssValue("--text");
-        pen.lineWidth = 2;
+    /** @param {CanvasRenderingContext2D} ctx @param {number} fullWidth */
+    draw(ctx, fullWidth) {
+        ctx.font = `12px ${cssValue("--font")}`;
+        ctx.strokeStyle = cssValue("--text");
+        ctx.lineWidth = 2;
         for (const { node, left, width, level } of this.boxes) {
             const [x, y, room] = [left * fullWidth, level * FLAME_ROW, width * fullWidth];
             const isPart = node.kind === "loop" || node.kind === "line";
             const color =
                 isPart && !node.activity ? "#dde9f3" : paleColor(node.name, node.activity);
-            pen.fillStyle = node.matches ? "#f0e442" : color;
-            pen.fillRect(x, y, Math.max(room - 1, 0.5), FLAME_ROW - 1);
-            if (node === this.selected) pen.strokeRect(x + 1, y + 1, room - 3, FLAME_ROW - 3);
-            pen.fillStyle = isPart ? "#44546a" : "#14202e";
-            drawName(pen, labelOf(node), x + 5, y + FLAME_ROW / 2, room - 10);
+            ctx.fillStyle = node.matches ? "#f0e442" : color;
+            ctx.fillRect(x, y, Math.max(room - 1, 0.5), FLAME_ROW - 1);
+            if (node === this.selected) ctx.strokeRect(x + 1, y + 1, room - 3, FLAME_ROW - 3);
+            ctx.fillStyle = isPart ? "#44546a" : "#14202e";
+            drawName(ctx, labelOf(node), x + 5, y + FLAME_ROW / 2, room - 10);
         }
     }
 }

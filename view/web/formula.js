@@ -136,7 +136,7 @@ function withDerived(columns) {
             const formula = new FormulaParser(text, columns).whole();
             all.push({ name, title: name, type: "number", whole: 0, internal: false, formula });
         } catch {
-            // It was written for another table.
+            // The formula was written for another table's columns.
         }
     }
     return all;

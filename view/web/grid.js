@@ -22,7 +22,7 @@ function cellElement(row, column) {
     );
 }
 
-/** Those that people are shown and that some row fills. @param {ShownColumn[]} columns @param {Row[]} rows */
+/** The columns that have a title, and a value in some row. @param {ShownColumn[]} columns @param {Row[]} rows */
 function shownColumns(columns, rows) {
     /** @param {ShownColumn} column */
     const isFilled = (column) =>

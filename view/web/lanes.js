@@ -1,4 +1,4 @@
-// The time line's two drawings: all lanes at one depth, and all depths of one lane.
+// The timeline's two drawings: all lanes at one depth, and all depths of one lane.
 
 const LANE_MARGIN = { left: 84, right: 14, top: 26 };
 
@@ -18,7 +18,7 @@ class Lanes {
     constructor(page) {
         this.page = page;
         this.all = new Drawing("Threads against time", (...area) => this.drawAll(...area));
-        this.one = new Drawing("Call depth against time", (pen) => this.drawOne(pen));
+        this.one = new Drawing("Call depth against time", (ctx) => this.drawOne(ctx));
     }
 
     plotWidth() {
@@ -87,15 +87,15 @@ class Lanes {
         }
     }
 
-    /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
-    drawAll(pen, width, height) {
+    /** @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
+    drawAll(ctx, width, height) {
         const { raster, span, picture, shownFrames, colors } = this.page;
         const { left, top } = LANE_MARGIN;
         const laneHeight = this.laneHeight();
         const [first, end] = [raster.columnAt(span.from), raster.columnAt(span.to)];
-        pen.fillStyle = cssValue("--sunken");
-        pen.fillRect(left, top, this.plotWidth(), height - top - 6);
-        pen.drawImage(
+        ctx.fillStyle = cssValue("--sunken");
+        ctx.fillRect(left, top, this.plotWidth(), height - top - 6);
+        ctx.drawImage(
             picture,
             first,
             0,
@@ -106,77 +106,77 @@ class Lanes {
             this.plotWidth(),
             height - top - 6,
         );
-        this.drawTimeAxis(pen);
+        this.drawTimeAxis(ctx);
 
         const named = Math.ceil(15 / laneHeight);
         raster.lanes.forEach((lane, index) => {
             const y = top + index * laneHeight;
             if (laneHeight >= 7)
-                pen.clearRect(
+                ctx.clearRect(
                     left,
                     Math.round(y),
                     width,
                     raster.lanes[index - 1]?.rank === lane.rank ? 1 : 3,
                 );
-            pen.textAlign = "left";
+            ctx.textAlign = "left";
             if (laneHeight >= 18)
                 this.stretches(index, shownFrames, (frame, x, room) => {
                     if (room < 60) return;
                     const [name, middle] = [labelOf(frame.place), y + laneHeight / 2 + 1];
                     // Short pauses would run through the letters.
-                    pen.fillStyle = colors.of(frame);
-                    pen.fillRect(
+                    ctx.fillStyle = colors.of(frame);
+                    ctx.fillRect(
                         x,
                         middle - 7,
-                        Math.min(pen.measureText(name).width + 8, room),
+                        Math.min(ctx.measureText(name).width + 8, room),
                         14,
                     );
-                    pen.fillStyle = inkOn(colors.of(frame));
-                    drawName(pen, name, x + 4, middle, room - 8);
+                    ctx.fillStyle = inkOn(colors.of(frame));
+                    drawName(ctx, name, x + 4, middle, room - 8);
                 });
-            pen.textAlign = "right";
-            pen.fillStyle = cssValue(index === this.page.lane ? "--accent" : "--faint");
+            ctx.textAlign = "right";
+            ctx.fillStyle = cssValue(index === this.page.lane ? "--accent" : "--faint");
             if (index % named === 0)
-                pen.fillText(laneName(lane), left - 12, y + laneHeight / 2 + 1);
+                ctx.fillText(laneName(lane), left - 12, y + laneHeight / 2 + 1);
         });
-        pen.fillStyle = cssValue("--accent");
-        pen.fillRect(
+        ctx.fillStyle = cssValue("--accent");
+        ctx.fillRect(
             left - 6,
             top + this.page.lane * laneHeight + 2,
             3,
             Math.max(laneHeight - 2, 3),
         );
-        if (this.page.showsMessages) drawMessages(pen, this);
-        this.drawMarks(pen, top, height - 6);
+        if (this.page.showsMessages) drawMessages(ctx, this);
+        this.drawMarks(ctx, top, height - 6);
     }
 
-    /** @param {CanvasRenderingContext2D} pen */
-    drawTimeAxis(pen) {
+    /** @param {CanvasRenderingContext2D} ctx */
+    drawTimeAxis(ctx) {
         const { from, to } = this.page.span;
         const { values, step } = ticks(from, to, this.plotWidth() / 90);
         const places = clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 9);
-        pen.fillStyle = cssValue("--faint");
-        pen.fillText(about.run.threads > about.run.ranks ? "rank.thread" : "rank", 8, 12);
+        ctx.fillStyle = cssValue("--faint");
+        ctx.fillText(about.run.threads > about.run.ranks ? "rank.thread" : "rank", 8, 12);
         for (const time of values) {
-            pen.textAlign = this.xOf(time) < LANE_MARGIN.left + 20 ? "left" : "center";
-            pen.fillText(`${time.toFixed(places)} s`, this.xOf(time), 12);
-            pen.fillRect(Math.round(this.xOf(time)), LANE_MARGIN.top - 5, 1, 5);
+            ctx.textAlign = this.xOf(time) < LANE_MARGIN.left + 20 ? "left" : "center";
+            ctx.fillText(`${time.toFixed(places)} s`, this.xOf(time), 12);
+            ctx.fillRect(Math.round(this.xOf(time)), LANE_MARGIN.top - 5, 1, 5);
         }
     }
 
-    /** The selected interval and the cursor. @param {CanvasRenderingContext2D} pen @param {number} top @param {number} bottom */
-    drawMarks(pen, top, bottom) {
+    /** The selected interval and the cursor. @param {CanvasRenderingContext2D} ctx @param {number} top @param {number} bottom */
+    drawMarks(ctx, top, bottom) {
         const { interval, cursor, span } = this.page;
         /** @param {number} time */
         const x = (time) => this.xOf(clamp(time, span.from, span.to));
         if (interval) {
-            pen.fillStyle = cssValue("--veil");
-            pen.fillRect(x(span.from), top, x(interval.from) - x(span.from), bottom - top);
-            pen.fillRect(x(interval.to), top, x(span.to) - x(interval.to), bottom - top);
+            ctx.fillStyle = cssValue("--veil");
+            ctx.fillRect(x(span.from), top, x(interval.from) - x(span.from), bottom - top);
+            ctx.fillRect(x(interval.to), top, x(span.to) - x(interval.to), bottom - top);
         }
-        pen.fillStyle = cssValue("--text");
+        ctx.fillStyle = cssValue("--text");
         if (span.from <= cursor && cursor <= span.to)
-            pen.fillRect(Math.round(x(cursor)), top, 1.5, bottom - top);
+            ctx.fillRect(Math.round(x(cursor)), top, 1.5, bottom - top);
     }
 
     /**
@@ -205,39 +205,39 @@ class Lanes {
         }
     }
 
-    /** @param {CanvasRenderingContext2D} pen */
-    drawOne(pen) {
+    /** @param {CanvasRenderingContext2D} ctx */
+    drawOne(ctx) {
         const { raster, lane, colors } = this.page;
         const height = this.depthHeight();
         const step = Math.ceil(4 / height);
         this.levels(step, (depth, frameOf) =>
             this.stretches(lane, frameOf, (frame, x, room) => {
                 const [color, y] = [colors.of(frame), depth * height];
-                pen.fillStyle = color;
-                pen.fillRect(
+                ctx.fillStyle = color;
+                ctx.fillRect(
                     x,
                     y,
                     room > 4 ? room - 0.5 : room + 0.3,
                     height > 5 ? height - 1 : height * step,
                 );
                 if (height < 11 || room < 32) return;
-                pen.fillStyle = inkOn(color);
-                drawName(pen, labelOf(frame.place), x + 4, y + height / 2, room - 8);
+                ctx.fillStyle = inkOn(color);
+                drawName(ctx, labelOf(frame.place), x + 4, y + height / 2, room - 8);
             }),
         );
-        pen.fillStyle = cssValue("--faint");
-        pen.textAlign = "right";
+        ctx.fillStyle = cssValue("--faint");
+        ctx.textAlign = "right";
         for (let depth = 0; depth <= raster.deepest; depth += Math.ceil(15 / height))
-            pen.fillText(String(depth), LANE_MARGIN.left - 12, Math.max((depth + 0.5) * height, 6));
-        this.drawMarks(pen, 0, (raster.deepest + 1) * height);
+            ctx.fillText(String(depth), LANE_MARGIN.left - 12, Math.max((depth + 0.5) * height, 6));
+        this.drawMarks(ctx, 0, (raster.deepest + 1) * height);
     }
 }
 
 /**
  * Arrows that would cover each other are drawn once, and many are drawn faintly.
- * @param {CanvasRenderingContext2D} pen @param {Lanes} lanes
+ * @param {CanvasRenderingContext2D} ctx @param {Lanes} lanes
  */
-function drawMessages(pen, lanes) {
+function drawMessages(ctx, lanes) {
     const { raster, span } = lanes.page;
     /** @param {number} lane */
     const yOf = (lane) => LANE_MARGIN.top + (lane + 0.5) * lanes.laneHeight();
@@ -248,23 +248,23 @@ function drawMessages(pen, lanes) {
         if (received >= span.from && sent <= span.to)
             arrows.set(String(ends.map((place) => Math.round(place / 4))), ends);
     }
-    pen.save();
-    pen.beginPath();
-    pen.rect(LANE_MARGIN.left, LANE_MARGIN.top, lanes.plotWidth(), yOf(raster.lanes.length));
-    pen.clip();
-    pen.strokeStyle = pen.fillStyle = cssValue("--text");
-    pen.globalAlpha = clamp(80 / arrows.size, 0.15, 0.9);
+    ctx.save();
+    ctx.beginPath();
+    ctx.rect(LANE_MARGIN.left, LANE_MARGIN.top, lanes.plotWidth(), yOf(raster.lanes.length));
+    ctx.clip();
+    ctx.strokeStyle = ctx.fillStyle = cssValue("--text");
+    ctx.globalAlpha = clamp(80 / arrows.size, 0.15, 0.9);
     for (const [x0, y0, x1, y1] of arrows.values()) {
         const angle = Math.atan2(y1 - y0, x1 - x0);
-        pen.beginPath();
-        pen.moveTo(x0, y0);
-        pen.lineTo(x1, y1);
-        pen.stroke();
-        pen.beginPath();
-        pen.moveTo(x1, y1);
+        ctx.beginPath();
+        ctx.moveTo(x0, y0);
+        ctx.lineTo(x1, y1);
+        ctx.stroke();
+        ctx.beginPath();
+        ctx.moveTo(x1, y1);
         for (const turn of [-0.4, 0.4])
-            pen.lineTo(x1 - 7 * Math.cos(angle + turn), y1 - 7 * Math.sin(angle + turn));
-        pen.fill();
+            ctx.lineTo(x1 - 7 * Math.cos(angle + turn), y1 - 7 * Math.sin(angle + turn));
+        ctx.fill();
     }
-    pen.restore();
+    ctx.restore();
 }

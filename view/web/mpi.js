@@ -5,31 +5,31 @@ function peerMatrix(matrix, { ranks, step }) {
     const count = Math.ceil(ranks / step);
     const most = Math.max(...matrix.rows.map((row) => row.bytes), 1);
     const box = { left: 48, top: 34, cell: 1 };
-    const drawing = new Drawing("Bytes sent from each rank to each other", (pen, width, height) => {
+    const drawing = new Drawing("Bytes sent from each rank to each other", (ctx, width, height) => {
         const side = Math.min(width - box.left, height - box.top) - 4;
         const cell = (box.cell = side / count);
-        pen.fillStyle = cssValue("--sunken");
-        pen.fillRect(box.left, box.top, side, side);
-        pen.fillStyle = activityColor("MPI");
+        ctx.fillStyle = cssValue("--sunken");
+        ctx.fillRect(box.left, box.top, side, side);
+        ctx.fillStyle = activityColor("MPI");
         for (const { from, to, bytes } of matrix.rows) {
             const size = cell > 6 ? cell - 1 : cell;
-            pen.globalAlpha = 0.15 + 0.85 * Math.sqrt(bytes / most);
-            pen.fillRect(box.left + (to / step) * cell, box.top + (from / step) * cell, size, size);
+            ctx.globalAlpha = 0.15 + 0.85 * Math.sqrt(bytes / most);
+            ctx.fillRect(box.left + (to / step) * cell, box.top + (from / step) * cell, size, size);
         }
-        pen.globalAlpha = 1;
-        pen.fillStyle = cssValue("--faint");
-        pen.textAlign = "center";
-        pen.fillText("to rank", box.left + side / 2, 8);
-        pen.save();
-        pen.rotate(-Math.PI / 2);
-        pen.fillText("from rank", -box.top - side / 2, 6);
-        pen.restore();
-        const room = pen.measureText(String(ranks)).width + 12;
+        ctx.globalAlpha = 1;
+        ctx.fillStyle = cssValue("--faint");
+        ctx.textAlign = "center";
+        ctx.fillText("to rank", box.left + side / 2, 8);
+        ctx.save();
+        ctx.rotate(-Math.PI / 2);
+        ctx.fillText("from rank", -box.top - side / 2, 6);
+        ctx.restore();
+        const room = ctx.measureText(String(ranks)).width + 12;
         for (let i = 0; i < count; i += Math.ceil(room / cell)) {
-            pen.textAlign = "center";
-            pen.fillText(String(i * step), box.left + (i + 0.5) * cell, box.top - 8);
-            pen.textAlign = "right";
-            pen.fillText(String(i * step), box.left - 6, box.top + (i + 0.5) * cell);
+            ctx.textAlign = "center";
+            ctx.fillText(String(i * step), box.left + (i + 0.5) * cell, box.top - 8);
+            ctx.textAlign = "right";
+            ctx.fillText(String(i * step), box.left - 6, box.top + (i + 0.5) * cell);
         }
     });
     /** @param {number} first */

@@ -1,4 +1,4 @@
-// An answer of the time line: for each lane and column, the call path there.
+// An answer of the timeline: for each lane and column, the call path there.
 
 /**
  * @typedef {{context: number, activity: number, is_detail: number, place: Row, parent?: Frame, depth: number}} Frame
@@ -120,7 +120,7 @@ function stackOf(innermost) {
     return stack.reverse();
 }
 
-/** No strong colour has two meanings: when they run out, functions get pale ones. */
+/** Each strong colour is used for one function only. When they run out, functions get pale ones. */
 class FunctionColors {
     constructor() {
         /** @type {Map<string, string>} */

@@ -38,8 +38,8 @@ class RooflineChart {
             .sort((a, b) => a.away - b.away)[0]?.loop;
     }
 
-    /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
-    draw(pen, width, height) {
+    /** @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
+    draw(ctx, width, height) {
         const peaks = this.peaks.map((roof) => roof.per_thread);
         const bandwidths = this.bandwidths.map((roof) => roof.per_thread);
         const [top, widest] = [Math.max(...peaks), Math.max(...bandwidths)];
@@ -48,22 +48,22 @@ class RooflineChart {
         const rates = [1, ...peaks, ...this.loops.map((loop) => loop.gflops)];
         const x = logScale(intensities, 56, width - 16);
         const y = logScale(rates, height - 40, 12);
-        drawLogAxes(pen, x, y);
+        drawLogAxes(ctx, x, y);
 
-        pen.save();
-        pen.rect(x.from, y.to, x.to - x.from, y.from - y.to);
-        pen.clip();
+        ctx.save();
+        ctx.rect(x.from, y.to, x.to - x.from, y.from - y.to);
+        ctx.clip();
         for (const roof of this.bandwidths) {
             const rate = roof.per_thread;
             const start = Math.max(x.least, y.least / rate);
-            this.drawRoof(pen, roof, x.at(start), y.at(start * rate), x.at(top / rate), y.at(top));
+            this.drawRoof(ctx, roof, x.at(start), y.at(start * rate), x.at(top / rate), y.at(top));
         }
         for (const roof of this.peaks) {
             const start = Math.max(x.least, roof.per_thread / widest);
             const level = y.at(roof.per_thread);
-            this.drawRoof(pen, roof, x.at(start), level, x.to, level);
+            this.drawRoof(ctx, roof, x.at(start), level, x.to, level);
         }
-        pen.restore();
+        ctx.restore();
 
         const longest = Math.max(...this.loops.map((loop) => loop.seconds));
         this.points = this.loops.map((loop) => ({
@@ -72,75 +72,75 @@ class RooflineChart {
             y: y.at(loop.gflops),
             radius: 3 + 11 * Math.sqrt(loop.seconds / longest),
         }));
-        for (const point of this.points) this.drawPoint(pen, point);
+        for (const point of this.points) this.drawPoint(ctx, point);
         if (this.chosen?.speed_up && this.loops.includes(this.chosen))
-            this.drawHeadroom(pen, this.chosen, x, y);
-        nameLoops(pen, this.points, x.to);
+            this.drawHeadroom(ctx, this.chosen, x, y);
+        nameLoops(ctx, this.points, x.to);
     }
 
     /**
-     * @param {CanvasRenderingContext2D} pen @param {Row} roof
+     * @param {CanvasRenderingContext2D} ctx @param {Row} roof
      * @param {number} x0 @param {number} y0 @param {number} x1 @param {number} y1
      */
-    drawRoof(pen, roof, x0, y0, x1, y1) {
+    drawRoof(ctx, roof, x0, y0, x1, y1) {
         const length = Math.hypot(x1 - x0, y1 - y0);
         const isPeak = roof.unit === "GFLOP/s";
-        pen.save();
-        pen.fillStyle = cssValue(roof.roof === this.chosen?.roof ? "--warm" : "--faint");
-        pen.translate(x0, y0);
-        pen.rotate(Math.atan2(y1 - y0, x1 - x0));
-        pen.fillRect(0, -0.75, length, 1.5);
-        pen.textAlign = isPeak ? "right" : "left";
+        ctx.save();
+        ctx.fillStyle = cssValue(roof.roof === this.chosen?.roof ? "--warm" : "--faint");
+        ctx.translate(x0, y0);
+        ctx.rotate(Math.atan2(y1 - y0, x1 - x0));
+        ctx.fillRect(0, -0.75, length, 1.5);
+        ctx.textAlign = isPeak ? "right" : "left";
         const text = `${roof.roof} ${inWords(roof.per_thread, "number")} ${roof.unit}`;
-        pen.fillText(text, isPeak ? length - 4 : 16, -8);
-        pen.restore();
+        ctx.fillText(text, isPeak ? length - 4 : 16, -8);
+        ctx.restore();
     }
 
     /**
      * Across to the intensity of the bytes that come through the loop's roof, and up to that roof.
-     * @param {CanvasRenderingContext2D} pen @param {Row} loop
+     * @param {CanvasRenderingContext2D} ctx @param {Row} loop
      * @param {ReturnType<typeof logScale>} x @param {ReturnType<typeof logScale>} y
      */
-    drawHeadroom(pen, loop, x, y) {
+    drawHeadroom(ctx, loop, x, y) {
         const reach = loop.gflops * loop.speed_up;
         const roof = this.bandwidths.find(({ roof }) => roof === loop.roof);
         const corner = Math.max(x.from, x.at(roof ? reach / roof.per_thread : loop.intensity));
-        pen.strokeStyle = cssValue("--warm");
-        pen.beginPath();
-        pen.moveTo(x.at(loop.intensity), y.at(loop.gflops));
-        pen.lineTo(corner, y.at(loop.gflops));
-        pen.lineTo(corner, y.at(reach));
-        pen.stroke();
+        ctx.strokeStyle = cssValue("--warm");
+        ctx.beginPath();
+        ctx.moveTo(x.at(loop.intensity), y.at(loop.gflops));
+        ctx.lineTo(corner, y.at(loop.gflops));
+        ctx.lineTo(corner, y.at(reach));
+        ctx.stroke();
     }
 
     /**
      * An estimate is hollow.
-     * @param {CanvasRenderingContext2D} pen
+     * @param {CanvasRenderingContext2D} ctx
      * @param {{loop: Row, x: number, y: number, radius: number}} point
      */
-    drawPoint(pen, { loop, x, y, radius }) {
-        pen.strokeStyle = pen.fillStyle = cssValue(loop === this.chosen ? "--warm" : "--bar");
-        pen.beginPath();
-        pen.arc(x, y, radius, 0, 2 * Math.PI);
-        pen.globalAlpha = loop.counts === "estimate" ? 0.1 : 0.7;
-        pen.fill();
-        pen.globalAlpha = 1;
-        pen.stroke();
+    drawPoint(ctx, { loop, x, y, radius }) {
+        ctx.strokeStyle = ctx.fillStyle = cssValue(loop === this.chosen ? "--warm" : "--bar");
+        ctx.beginPath();
+        ctx.arc(x, y, radius, 0, 2 * Math.PI);
+        ctx.globalAlpha = loop.counts === "estimate" ? 0.1 : 0.7;
+        ctx.fill();
+        ctx.globalAlpha = 1;
+        ctx.stroke();
     }
 }
 
 /**
  * Names the heaviest points, each where it covers no other name or point.
- * @param {CanvasRenderingContext2D} pen @param {RooflineChart["points"]} points @param {number} right
+ * @param {CanvasRenderingContext2D} ctx @param {RooflineChart["points"]} points @param {number} right
  */
-function nameLoops(pen, points, right) {
+function nameLoops(ctx, points, right) {
     const most = 8;
     const taken = points.map(({ x, y, radius }) => ({ from: x - radius, to: x + radius, y }));
-    pen.fillStyle = cssValue("--text");
-    pen.textAlign = "left";
+    ctx.fillStyle = cssValue("--text");
+    ctx.textAlign = "left";
     for (const { loop, x, y, radius } of points.slice(0, most)) {
         const text = loop.line ? `${baseName(loop.file)}:${loop.line}` : loop.function.slice(0, 40);
-        const { width } = pen.measureText(text);
+        const { width } = ctx.measureText(text);
         const from = [x + radius + 4, x - radius - 4 - width].find(
             (start) =>
                 start + width < right &&
@@ -149,7 +149,7 @@ function nameLoops(pen, points, right) {
                 ),
         );
         if (from === undefined) continue;
-        pen.fillText(text, from, y);
+        ctx.fillText(text, from, y);
         taken.push({ from, to: from + width, y });
     }
 }
@@ -167,23 +167,23 @@ function logScale(values, from, to) {
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen
+ * @param {CanvasRenderingContext2D} ctx
  * @param {ReturnType<typeof logScale>} x @param {ReturnType<typeof logScale>} y
  */
-function drawLogAxes(pen, x, y) {
-    pen.fillStyle = cssValue("--line");
-    for (const power of x.powers) pen.fillRect(x.at(power), y.to, 1, y.from - y.to);
-    for (const power of y.powers) pen.fillRect(x.from, y.at(power), x.to - x.from, 1);
-    pen.fillStyle = cssValue("--faint");
-    pen.textAlign = "center";
+function drawLogAxes(ctx, x, y) {
+    ctx.fillStyle = cssValue("--line");
+    for (const power of x.powers) ctx.fillRect(x.at(power), y.to, 1, y.from - y.to);
+    for (const power of y.powers) ctx.fillRect(x.from, y.at(power), x.to - x.from, 1);
+    ctx.fillStyle = cssValue("--faint");
+    ctx.textAlign = "center";
     for (const power of x.powers)
-        pen.fillText(String(+power.toPrecision(1)), x.at(power), y.from + 12);
-    pen.fillText("Flop for each byte", (x.from + x.to) / 2, y.from + 28);
-    pen.textAlign = "right";
+        ctx.fillText(String(+power.toPrecision(1)), x.at(power), y.from + 12);
+    ctx.fillText("Flop for each byte", (x.from + x.to) / 2, y.from + 28);
+    ctx.textAlign = "right";
     for (const power of y.powers)
-        pen.fillText(String(+power.toPrecision(1)), x.from - 6, y.at(power));
-    pen.textAlign = "left";
-    pen.fillText("GFLOP/s of one thread", x.from + 6, y.to + 4);
+        ctx.fillText(String(+power.toPrecision(1)), x.from - 6, y.at(power));
+    ctx.textAlign = "left";
+    ctx.fillText("GFLOP/s of one thread", x.from + 6, y.to + 4);
 }
 
 /** @param {Row} loop */

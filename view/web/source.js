@@ -65,7 +65,7 @@ class SourcePane {
                 el("span", { title: row.module }, baseName(row.module)),
             ),
         );
-        // A library's own source is seldom at hand, and its caller's says more.
+        // A library's source is seldom in the result, so show its caller's.
         const prefersCall =
             row.call_file &&
             (row.activity || !row.file || !canAsk({ view: "source", file: row.file }));

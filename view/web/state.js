@@ -1,4 +1,4 @@
-// The address holds all that says what is shown, so that a view can be bookmarked.
+// All the state of the page is in its URL, so that a view can be bookmarked.
 
 /** @typedef {Record<string, string | undefined>} State */
 

@@ -1,4 +1,4 @@
-// The time line's page. In a snapshot it magnifies one raster; a server draws each window afresh.
+// The timeline's page. In a snapshot it magnifies one raster; a server draws each window afresh.
 
 /** @param {string | undefined} text "FROM,TO" @returns {Span | undefined} */
 function parseSpan(text) {

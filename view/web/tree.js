@@ -5,7 +5,7 @@
  * @typedef {Row & {parent?: TreeNode, children: TreeNode[], child_count: number, open: boolean}} TreeNode
  */
 
-/** On the way to what a search found, only those that lead there. @param {TreeNode} node */
+/** During a search, only the children that lead to a match. @param {TreeNode} node */
 function shownChildren(node) {
     return node.children.filter(
         (child) => !node.leads_to_match || child.matches || child.leads_to_match,

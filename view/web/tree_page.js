@@ -26,6 +26,11 @@ function arranged(columns, chosen) {
     ];
 }
 
+/** The metric of the columns "inclusive" and "exclusive". An interval has only the timeline's. */
+function firstMetric() {
+    return (state.to && about.metrics.find((metric) => metric.is_timeline)) || about.metrics[0];
+}
+
 class TreePage {
     /** @param {Tree} tree */
     constructor(tree) {
@@ -59,7 +64,7 @@ class TreePage {
         this.source = new SourcePane(this.inclusive);
         this.spread = new SpreadPane(
             tree.view,
-            (chosen && state.metric) || about.metrics[0].name,
+            (chosen && state.metric) || firstMetric().name,
             cost.type,
         );
         this.search = searchBox(() => this.searchAgain());
@@ -167,7 +172,7 @@ class TreePage {
         const rows = this.tree.list(this.root, rowOrder(this.columns, this.grid.order));
         const levels = rows.reduce((most, row) => Math.max(most, row.depth - this.root.depth), 1);
         this.indent = Math.min(14, Math.min(260, innerWidth / 5) / levels);
-        // Many columns scroll, and do not squeeze out the deepest names.
+        // With many columns the table scrolls, so that the deepest names keep their room.
         this.grid.element.style.setProperty("--label", `calc(${this.indent * levels}px + 13rem)`);
         this.grid.show(rows);
         if (isFlame) this.flame.show(this.root);
@@ -209,7 +214,7 @@ class TreePage {
         twisty.onclick = (event) => (event.stopPropagation(), this.toggle(row));
         const call = row.call_line && `${baseName(row.call_file)}:${row.call_line}`;
         const home = row.kind === "function" && baseName(row.file || row.module);
-        const where = call || (!row.name.startsWith(`${home}+0x`) && home);
+        const where = call || (!row.is_stripped && home);
         Object.assign(cell, {
             title: row.name,
             ariaLevel: level + 1,

@@ -22,7 +22,7 @@ function duration(seconds) {
     return seconds < 1e4 ? `${threeDigits(seconds)} s` : `${threeDigits(seconds / 3600)} h`;
 }
 
-/** Lets no line end between a number and its unit. @param {string} sentence */
+/** Puts a no-break space between each number and its unit. @param {string} sentence */
 function withUnitsKept(sentence) {
     return sentence.replace(/(\d) (?=[mu]?s\b)/g, "$1\u00a0");
 }
@@ -59,7 +59,7 @@ function labelOf(row) {
     return row.label || row.name || "";
 }
 
-/** A name whose namespaces and arguments step back, and are the first to go. @param {string} name */
+/** A name with dimmed namespaces and arguments, which are cut first. @param {string} name */
 function nameElement(name) {
     const [, ...parts] =
         /^(loop (?:at \S+ )?in )?(?:([^(]*::)?([^(:]+::))?([^(]*)(.*)$/s.exec(name.slice(0, 500)) ??
@@ -68,7 +68,7 @@ function nameElement(name) {
     return el("span", "name", ...parts.map((part, i) => part && el("span", classes[i], part)));
 }
 
-/** A path whose folders step back, and are the first to go. @param {string} path */
+/** A path with dimmed folders, which are cut first. @param {string} path */
 function pathElement(path) {
     const name = path.endsWith("/...") ? path : baseName(path) || path;
     const parts = [
@@ -91,7 +91,7 @@ const ACTIVITIES = [
     { name: "system", color: "#d55e00", pale: ["#f0b48a"] },
 ];
 
-/** For functions on the time line, by activity; the heaviest get the first. */
+/** For functions on the timeline, by activity; the heaviest get the first. */
 const PALETTES = [
     ["#0072b2", "#44aa99", "#332288", "#56b4e9", "#117733", "#aa4499", "#999933", "#882255"],
     ["#e69f00", "#d55e00", "#f0e442", "#a6611a", "#ee8866", "#ddcc77"],

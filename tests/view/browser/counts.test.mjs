@@ -53,7 +53,7 @@ for (const [where, address] of Object.entries(addresses))
             assert.ok(room.length > 5 && Math.min(...room) > 150, `${room}`);
         });
 
-        test("the time line draws the messages", async () => {
+        test("the timeline draws the messages", async () => {
             await open(`${address("messages")}view=timeline`);
             const picture = () =>
                 page

@@ -144,7 +144,7 @@ for (const [where, address] of Object.entries({ snapshot, server: server.address
             await page.getByLabel("How many threads have each cost").waitFor();
         });
 
-        test("the time line has a stack, a depth, and the profile of an interval", async () => {
+        test("the timeline has a stack, a depth, and the profile of an interval", async () => {
             await open(`${address}#view=timeline`);
             await see("#stack li", "main thread");
             await see("#profile li", flat[0].name);

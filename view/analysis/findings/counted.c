@@ -3,7 +3,8 @@
 #include "view/analysis/findings/findings.h"
 #include "view/render/number_format.h"
 
-/* The file to which the thread that makes most of this call's tiny writes makes most of them. */
+/* Finds the thread with most of this call's tiny writes, and returns the file that got most of
+ * them. */
 static const char *file_written(const struct view_request *request, const struct counted_call *call,
                                 struct error *error)
 {
@@ -18,13 +19,13 @@ static const char *file_written(const struct view_request *request, const struct
     AUTO_BUFFER read = {0};
     if (!reader || !node_reader_counters(reader, stream, &read, error))
         return NULL;
-    const struct node_counter *counters = (const struct node_counter *)read.data, *most = NULL;
+    const struct node_counter *counters = (const struct node_counter *)read.data, *max = NULL;
     for (size_t i = 0; i < read.size / sizeof *counters; i++)
         if (counters[i].kind == COUNTER_IO && counters[i].context >= call->context &&
             counters[i].context < db->subtree_end[call->context] &&
-            (!most || counters[i].amounts[IO_TINY_WRITES] > most->amounts[IO_TINY_WRITES]))
-            most = &counters[i];
-    return most ? answer_keep(request->answer, g_utf8_make_valid(most->name, -1)) : "a file";
+            (!max || counters[i].amounts[IO_TINY_WRITES] > max->amounts[IO_TINY_WRITES]))
+            max = &counters[i];
+    return max ? answer_keep(request->answer, g_utf8_make_valid(max->name, -1)) : "a file";
 }
 
 bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, struct error *error)

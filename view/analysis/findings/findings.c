@@ -11,7 +11,7 @@ static const struct finding_kind {
     enum severity severity;
     double min_share; /* a healthy program stays below it */
     bool needs_time;
-    const char *explains; /* the kinds that say the same less exactly, if it is most of them */
+    const char *explains; /* kinds that are dropped if this one has half their share */
 } kinds[] = {
     {"imbalance", find_imbalance, PROBLEM, 0.10, true, ""},
     {"communication", find_communication, PROBLEM, 0.20, true, ""},

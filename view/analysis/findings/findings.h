@@ -1,11 +1,11 @@
-/* What the summary says in plain words. A new finding is a file in findings/, its line here and its
- * row in findings.c. */
+/* The summary's findings, in plain words. To add one, write its function in this folder, declare
+ * it here, and give it a row in findings.c. */
 #pragma once
 
 #include "common/util/error.h"
 #include "view/analysis/analysis.h"
 
-/* Its text belongs to the request's answer. */
+/* The strings belong to the request's answer. */
 struct finding {
     const char *text, *evidence; /* left NULL if there is nothing to say */
     double share;                /* of the run's time that it is about */
@@ -22,9 +22,9 @@ finding_function find_imbalance, find_communication, find_serial_section, find_u
 /* Problems come before notes, and the larger before the smaller. */
 bool findings_add_table(const struct analysis *analysis, struct error *error);
 
-/* Whether so many seconds out of `whole` are more than the sampling could make up by chance. */
+/* Whether `seconds` out of `whole` is more than twice the statistical error of sampling. */
 bool finding_is_significant(const struct analysis *analysis, double seconds, double whole);
 
-/* A finding on so many seconds of an activity, which names its heaviest call site. */
+/* Fills in a finding that `seconds` went into an activity, with its heaviest call site. */
 void finding_describe_activity(const struct analysis *analysis, enum activity activity,
                                double seconds, const char *doing, struct finding *finding);

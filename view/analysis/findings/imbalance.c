@@ -4,7 +4,7 @@
 #include "view/query/scope_names.h"
 #include "view/render/number_format.h"
 
-/* Slow is nearer to the slowest than to the mean. */
+/* A rank is slow if its useful time is nearer to the maximum than to the mean. */
 static bool is_slow(const struct balance *balance, uint32_t rank)
 {
     return balance->useful[rank] > (balance->max_useful + balance->mean_useful) / 2;
@@ -41,22 +41,23 @@ struct imbalance_cause {
     struct spread spread;
 };
 
-/* The deepest place in the program that still has most of the largest excess. Waiting in MPI evens
- * out the callers of both, so the way there cannot be found by following the excess down. */
+/* Finds the context where a slow rank exceeds the mean by most, preferring a deeper one that has
+ * three quarters of that excess. The search cannot just follow the excess down from the root: the
+ * fast ranks' waiting in MPI cancels it in every caller of both the work and the wait. */
 static bool find_cause(const struct analysis *analysis, struct imbalance_cause *cause,
                        struct error *error)
 {
     const struct profile *profile = analysis->request->profile;
     struct database *db = profile->db;
     const struct balance *balance = &analysis->balance;
-    double least = 0.1 * (balance->max_useful - balance->mean_useful), largest = 0;
+    double min = 0.1 * (balance->max_useful - balance->mean_useful), largest = 0;
     for (uint32_t at = balance->main_thread + 1; at < db->subtree_end[balance->main_thread];) {
         struct spread spread = {0};
         double sum = (double)metric_values_of_context(analysis->time, at).inclusive;
-        if (profile->activity[at] != ACTIVITY_MPI && sum * analysis->seconds_per_count >= least &&
+        if (profile->activity[at] != ACTIVITY_MPI && sum * analysis->seconds_per_count >= min &&
             !database_spread(db, analysis->time->metric, OVER_RANKS, at, &spread, error))
             return false;
-        if ((double)spread.maximum * analysis->seconds_per_count < least) {
+        if ((double)spread.maximum * analysis->seconds_per_count < min) {
             at = db->subtree_end[at];
             continue;
         }
@@ -64,7 +65,7 @@ static bool find_cause(const struct analysis *analysis, struct imbalance_cause *
         bool is_inside = cause->context && at < db->subtree_end[cause->context];
         if (kind_at(db, at) != SCOPE_LINE && !in_library(profile, at) &&
             !activity_is_runtime(profile->activity[at]) && is_slow(balance, spread.at_maximum) &&
-            excess >= least && excess > (is_inside ? 0.75 : 1) * largest) {
+            excess >= min && excess > (is_inside ? 0.75 : 1) * largest) {
             *cause = (struct imbalance_cause){at, excess, spread};
             largest = MAX(largest, excess);
         }

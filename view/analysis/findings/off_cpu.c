@@ -51,10 +51,10 @@ static const char *oversubscription_remark(const struct analysis *analysis)
 
 static const struct db_rank *most_queued_rank(const struct database *db)
 {
-    const struct db_stream *most = db->streams;
+    const struct db_stream *max = db->streams;
     for (const struct db_stream *at = db->streams; at < db->streams + db->stream_count; at++)
-        most = at->number == 0 && at->queued_time > most->queued_time ? at : most;
-    return &db->ranks[most->rank];
+        max = at->number == 0 && at->queued_time > max->queued_time ? at : max;
+    return &db->ranks[max->rank];
 }
 
 static void describe_queueing(const struct analysis *analysis, struct finding *finding)

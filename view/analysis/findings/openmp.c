@@ -5,7 +5,7 @@
 
 struct openmp_wait {
     double seconds, at_context;
-    uint32_t context; /* the heaviest context of the function that most of it is beneath */
+    uint32_t context; /* a context of the function that has most of the waiting beneath it */
 };
 
 static bool is_own_frame(const void *data, uint32_t context)
@@ -77,7 +77,8 @@ bool find_unbalanced_region(const struct analysis *analysis, struct finding *fin
                         "wait at barriers", finding, error);
 }
 
-/* What neither of those explains: the runtime's own work, or waits that were not told apart. */
+/* Time in OpenMP that the two findings above do not cover: the runtime's own work, and waits of
+ * an unknown kind. */
 bool find_openmp_runtime(const struct analysis *analysis, struct finding *finding,
                          struct error *error)
 {

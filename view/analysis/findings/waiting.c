@@ -28,7 +28,8 @@ bool find_communication(const struct analysis *analysis, struct finding *finding
     const struct balance *balance = &analysis->balance;
     if (!balance->useful)
         return true;
-    /* On shared cores the run time is that of the rank which got most of them to spin on. */
+    /* On shared cores, the run time is that of the rank that got most CPU time to spin with. So
+     * count no more than the busiest rank really spent in MPI. */
     double lost = MIN(balance->run_time - balance->max_useful, balance->in_mpi[balance->slowest]);
     if (!finding_is_significant(analysis, lost, balance->run_time))
         return true;
