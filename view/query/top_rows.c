@@ -11,7 +11,8 @@ struct top_rows_state {
     struct top_rows *rows;
     const struct database *db;
     const struct query *query;
-    GPtrArray *heap;
+    GPtrArray *heap;          /* the rows that may be selected next */
+    struct row_cost *scratch; /* for the row that is being considered */
     uint32_t revealed; /* the path to this context is selected first; the root if there is none */
     uint8_t *scope_matches;
     uint64_t *matched; /* for a search of the top-down tree: the matching cost under each context */
@@ -59,9 +60,10 @@ static double row_weight(const struct top_rows_state *state, const struct tree_r
     bool for_viewer = state->query->output_mode == OUTPUT_VIEWER;
     bool by_inclusive = rows->by_inclusive || (rows->kind == TREE_FLAT && row->depth > 1);
     double weight = 0;
-    for (guint i = 0; i < (for_viewer ? rows->metrics->values->len : 1); i++) {
-        const struct metric_values *values = metric_columns_at(rows->metrics, i);
-        struct cost cost = i ? top_rows_cost(rows, row, values) : row->cost;
+    for (uint32_t i = 0; i < row->cost_count && (for_viewer || !state->scratch[i].column); i++) {
+        const struct metric_values *values =
+            metric_columns_at(rows->metrics, state->scratch[i].column);
+        struct cost cost = state->scratch[i].cost;
         double inclusive = (double)cost.inclusive;
         double amount = by_inclusive ? inclusive : (double)cost.exclusive;
         if (for_viewer)
@@ -99,19 +101,40 @@ static bool is_too_expensive(const struct top_rows_state *state, const struct tr
            state->members_seen > 8 * (size_t)state->db->context_count + MEMBER_ALLOWANCE;
 }
 
-static bool has_cost(const struct top_rows *rows, const struct tree_row *row)
+static struct cost cost_of_row(const struct top_rows *rows, const struct tree_row *row,
+                               const struct metric_values *values)
 {
-    bool found = row->cost.inclusive > 0;
-    for (guint i = 1; !found && i < rows->metrics->values->len; i++)
-        found = top_rows_cost(rows, row, metric_columns_at(rows->metrics, i)).inclusive > 0;
-    return found;
+    const struct database *db = rows->request->db;
+    if (!row->members)
+        return metric_values_of_scope(values, row->scope);
+    struct cost cost = metric_values_of_set(values, &row->members->counted, row->member_count,
+                                            sizeof *row->members);
+    /* The top-down tree shows what a line calls beside the line, not beneath it. */
+    if (rows->kind == TREE_TOP_DOWN && kind_at(db, row->key) == SCOPE_LINE)
+        cost.inclusive = cost.exclusive;
+    return cost;
+}
+
+/* A row can have a cost only in the metrics where its parent has one. With many sparse metrics,
+ * those are few. The costs are left in state->scratch. */
+static void compute_costs(const struct top_rows_state *state, struct tree_row *row)
+{
+    const struct top_rows *rows = state->rows;
+    bool is_outermost = row->parent == rows->top;
+    uint32_t candidates = is_outermost ? rows->metrics->values->len : row->parent->cost_count;
+    for (uint32_t i = 0; i < candidates; i++) {
+        uint32_t column = is_outermost ? i : row->parent->costs[i].column;
+        struct cost cost = cost_of_row(rows, row, metric_columns_at(rows->metrics, column));
+        if (cost.inclusive)
+            state->scratch[row->cost_count++] = (struct row_cost){column, cost};
+    }
 }
 
 static void consider_row(struct top_rows_state *state, struct tree_row *row)
 {
     struct top_rows *rows = state->rows;
-    row->cost = top_rows_cost(rows, row, metric_columns_at(rows->metrics, 0));
-    if (!has_cost(rows, row))
+    compute_costs(state, row);
+    if (!row->cost_count)
         return;
     row->parent->left_out++;
     if (row->depth > rows->levels || !passes_search(state, row) || is_too_expensive(state, row))
@@ -124,24 +147,13 @@ static void consider_row(struct top_rows_state *state, struct tree_row *row)
     if (state->revealed && row->key <= state->revealed &&
         state->revealed < state->db->subtree_end[row->key])
         row->priority = REVEALED_PRIORITY;
-    if (row_filter_is_large(&rows->filter, row->priority, 1))
-        heap_push(state->heap, row);
-    else
+    if (!row_filter_is_large(&rows->filter, row->priority, 1)) {
         rows->filter.left_out++;
-}
-
-struct cost top_rows_cost(const struct top_rows *rows, const struct tree_row *row,
-                          const struct metric_values *values)
-{
-    const struct database *db = rows->request->db;
-    if (!row->members)
-        return metric_values_of_scope(values, row->scope);
-    struct cost cost = metric_values_of_set(values, &row->members->counted, row->member_count,
-                                            sizeof *row->members);
-    /* The top-down tree shows what a line calls beside the line, not beneath it. */
-    if (rows->kind == TREE_TOP_DOWN && kind_at(db, row->key) == SCOPE_LINE)
-        cost.inclusive = cost.exclusive;
-    return cost;
+        return;
+    }
+    row->costs = g_new(struct row_cost, row->cost_count);
+    memcpy(row->costs, state->scratch, row->cost_count * sizeof *row->costs);
+    heap_push(state->heap, row);
 }
 
 static void set_members(struct top_rows *rows, struct tree_row *row, GArray *members)
@@ -254,6 +266,7 @@ static bool select_heaviest(struct top_rows_state *state, struct error *error)
 static void row_free(void *row)
 {
     g_clear_pointer(&((struct tree_row *)row)->children, g_ptr_array_unref);
+    g_free(((struct tree_row *)row)->costs);
     g_free(row);
 }
 
@@ -273,7 +286,9 @@ bool top_rows_select(struct top_rows *rows, struct error *error)
         return false;
 
     g_autoptr(GPtrArray) heap = g_ptr_array_new();
-    struct top_rows_state state = {.rows = rows, .db = request->db, .query = query, .heap = heap};
+    g_autofree struct row_cost *scratch = g_new(struct row_cost, rows->metrics->values->len);
+    struct top_rows_state state = {
+        .rows = rows, .db = request->db, .query = query, .heap = heap, .scratch = scratch};
     if (is_top_down && query->reveal)
         state.revealed = (uint32_t)g_ascii_strtoull(query->reveal, NULL, 10);
     if (query->search)

@@ -7,6 +7,11 @@
 #include "view/query/row_filter.h"
 #include "view/query/tree.h"
 
+struct row_cost {
+    uint32_t column; /* the metric's index in struct metric_columns */
+    struct cost cost;
+};
+
 struct tree_row {
     struct tree_row *parent;
     GPtrArray *children; /* the selected ones; NULL if there are none */
@@ -15,7 +20,8 @@ struct tree_row {
     const struct tree_member *members;
     size_t member_count;
     double weight, priority;
-    struct cost cost; /* in the first metric */
+    struct row_cost *costs; /* in the metrics where the cost is not 0, in their order */
+    uint32_t cost_count;
 };
 
 struct top_rows {
@@ -32,8 +38,11 @@ struct top_rows {
 
 /* The caller sets the members up to `levels`, and this fills in the rest. */
 bool top_rows_select(struct top_rows *rows, struct error *error);
-/* A row's cost in any metric. */
-struct cost top_rows_cost(const struct top_rows *rows, const struct tree_row *row,
-                          const struct metric_values *values);
+
+static inline struct cost top_rows_first_cost(const struct tree_row *row)
+{
+    return row->cost_count && row->costs[0].column == 0 ? row->costs[0].cost : (struct cost){0};
+}
+
 void top_rows_clear(struct top_rows *rows);
 #define AUTO_TOP_ROWS __attribute__((cleanup(top_rows_clear))) struct top_rows

@@ -34,8 +34,9 @@ static bool spread_cells(const struct tree_writer *writer, const struct tree_row
     const struct view_request *request = writer->request;
     struct database *db = request->db;
     const struct metric_values *values = metric_columns_at(writer->rows->metrics, 0);
-    bool known = writer->has_spread && db->rank_count &&
-                 row->cost.inclusive == metric_values_of_context(values, row->key).inclusive;
+    bool known =
+        writer->has_spread && db->rank_count &&
+        top_rows_first_cost(row).inclusive == metric_values_of_context(values, row->key).inclusive;
     struct spread spread = {0};
     if (known && !database_spread(db, request->metric, OVER_RANKS, row->key, &spread, error))
         return false;
@@ -125,10 +126,11 @@ static bool add_row(const struct tree_writer *writer, struct pending_row at, str
     table_number(table, at.row->members ? profile->activity[at.row->members[0].at]
                                         : scope_activity(profile, at.row->scope));
     scope_columns_add_cells(table, request, at.row->scope);
-    for (guint i = 0; i < rows->metrics->values->len; i++)
+    for (uint32_t i = 0, next = 0; i < rows->metrics->values->len; i++) {
+        bool has_cost = next < at.row->cost_count && at.row->costs[next].column == i;
         metric_columns_add_cost(table, request, rows->metrics, i,
-                                i ? top_rows_cost(rows, at.row, metric_columns_at(rows->metrics, i))
-                                  : at.row->cost);
+                                has_cost ? at.row->costs[next++].cost : (struct cost){0});
+    }
     if (rows->kind == TREE_FLAT && request->query.output_mode == OUTPUT_TERMINAL)
         table_text(table, at.row->depth == 1 ? scope_location(request, at.row->scope) : "");
     if (rows->kind != TREE_FLAT)
