@@ -68,7 +68,7 @@ static const char *describe_sampling(const struct view_request *request)
 static const char *describe_run(const struct view_request *request)
 {
     const struct database *db = request->db;
-    const char *job = profile_manifest_text(db, "job"), *step = profile_manifest_text(db, "step");
+    const char *job = database_manifest_text(db, "job"), *step = database_manifest_text(db, "step");
 
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s and %s on %s", format_count(db->rank_count, "rank").text,
@@ -85,8 +85,8 @@ static const char *describe_run(const struct view_request *request)
 
 static const char *describe_ending(const struct database *db)
 {
-    if (*profile_manifest_text(db, "ending"))
-        return profile_manifest_text(db, "ending");
+    if (*database_manifest_text(db, "ending"))
+        return database_manifest_text(db, "ending");
     for (uint32_t i = 0; i < db->rank_count; i++)
         if (!db->ranks[i].ended || db->ranks[i].wait_status)
             return "";
@@ -135,17 +135,17 @@ void job_add_table(const struct analysis *analysis)
     const struct database *db = request->db;
     const char *line = analysis_headline(analysis);
     const char *title =
-        answer_format(request->answer, "%s: %s", profile_manifest_text(db, "program"), line);
+        answer_format(request->answer, "%s: %s", database_manifest_text(db, "program"), line);
     struct table *table = answer_table(request->answer, "job", title, TABLE_RECORD);
     record_text(table, COLUMN("headline", NULL, CELL_TEXT), line);
     for (size_t i = 0; i < G_N_ELEMENTS(from_manifest); i++)
         record_text(table, COLUMN(from_manifest[i], NULL, CELL_TEXT),
-                    profile_manifest_text(db, from_manifest[i]));
+                    database_manifest_text(db, from_manifest[i]));
     record_text(table, COLUMN("command", "Command", CELL_TEXT),
-                profile_manifest_text(db, "command"));
+                database_manifest_text(db, "command"));
     record_text(table, INTERNAL_COLUMN("run", "Run", CELL_TEXT), describe_run(request));
     record_text(table, COLUMN("start", "Start", CELL_TEXT),
-                db->start_epoch ? profile_manifest_text(db, "start") : "");
+                db->start_epoch ? database_manifest_text(db, "start") : "");
     record_text(table, INTERNAL_COLUMN("ended", "Ending", CELL_TEXT), describe_ending(db));
     record_text(table, INTERNAL_COLUMN("sampling", "Sampled", CELL_TEXT),
                 describe_sampling(request));
@@ -212,7 +212,7 @@ void job_add_warnings_table(const struct analysis *analysis)
     const struct database *db = request->db;
     struct table *table = answer_table(request->answer, "warnings", "Warnings", TABLE_SENTENCES);
     TABLE_COLUMNS(table, COLUMN("text", "Warning", CELL_TEXT));
-    const char *missing = profile_manifest_text(db, "missing_ranks");
+    const char *missing = database_manifest_text(db, "missing_ranks");
     if (*missing)
         table_text(table, answer_format(request->answer,
                                         "Missing ranks: %s. They left no measurements, and no "

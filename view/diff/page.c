@@ -11,7 +11,7 @@ static void add_about(const struct diff_writer *writer)
     const struct view_request *after = &writer->requests[AFTER];
     struct table *run = answer_table(writer->answer, "run", NULL, TABLE_RECORD);
     record_text(run, COLUMN("program", NULL, CELL_TEXT),
-                profile_manifest_text(after->db, "program"));
+                database_manifest_text(after->db, "program"));
     struct table *metrics = answer_table(writer->answer, "metrics", NULL, TABLE_DRAWING);
     record_text(metrics, COLUMN("name", NULL, CELL_TEXT),
                 after->db->metrics[after->metric].metric.name);

@@ -194,7 +194,7 @@ static void add_job(const struct diff_writer *writer)
     const struct comparison *comparison = writer->comparison;
     double change = diff_change(
         comparison, (struct diff_cost){{comparison->total[BEFORE], comparison->total[AFTER]}});
-    const char *program = profile_manifest_text(writer->requests[AFTER].db, "program");
+    const char *program = database_manifest_text(writer->requests[AFTER].db, "program");
     const char *line = headline(writer, change);
     struct table *table =
         answer_table(writer->answer, "job", answer_format(writer->answer, "%s: %s", program, line),
@@ -229,7 +229,7 @@ static void add_runs(const struct diff_writer *writer)
         g_string_append(note, "Threads that only slept are left out. ");
     for (enum side side = BEFORE; side < SIDES; side++) {
         const struct database *db = writer->requests[side].db;
-        const char *ending = profile_manifest_text(db, "ending");
+        const char *ending = database_manifest_text(db, "ending");
         table_text(table, side == BEFORE ? "before" : "after");
         table_number(table, db->rank_count);
         table_number(table, comparison->threads[side]);

@@ -80,9 +80,3 @@ double metric_value(const struct database *db, uint32_t metric, double amount)
 {
     return amount * metric_step(&db->metrics[metric].metric);
 }
-
-const char *profile_manifest_text(const struct database *db, const char *key)
-{
-    const char *text = json_string_value(json_object_get(db->manifest, key));
-    return text ? text : "";
-}

@@ -131,6 +131,3 @@ uint32_t profile_timeline_metric(const struct database *db);
 enum cell_type metric_type(const struct database *db, uint32_t metric);
 /* A stored count as it is shown: in seconds, bytes or events. */
 double metric_value(const struct database *db, uint32_t metric, double amount);
-
-/* "" if the manifest has no such text. */
-const char *profile_manifest_text(const struct database *db, const char *key);

@@ -14,7 +14,7 @@ bool view_about(struct view_request *request, struct error *error)
     (void)error;
     const struct database *db = request->db;
     struct table *run = answer_table(request->answer, "run", NULL, TABLE_RECORD);
-    record_text(run, COLUMN("program", NULL, CELL_TEXT), profile_manifest_text(db, "program"));
+    record_text(run, COLUMN("program", NULL, CELL_TEXT), database_manifest_text(db, "program"));
     record_number(run, COLUMN("ranks", NULL, CELL_INTEGER), db->rank_count);
     record_number(run, COLUMN("threads", NULL, CELL_INTEGER), db->stream_count);
     record_number(run, COLUMN("has_sources", NULL, CELL_INTEGER), has_sources(request->db));
