@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "common/util/rangeset.h"
 #include "view/query/clocks.h"
 #include "view/query/profile.h"
-#include "view/query/selection.h"
 
 static uint64_t cpu_time(const struct db_stream *stream)
 {
@@ -28,7 +28,9 @@ static struct oversubscription oversubscription_among(const struct database *db,
             to = MAX(to, (*at)->end);
         }
     const struct db_rank *rank = &db->ranks[(*first)->rank];
-    double cores = (double)list_size(rank->binding), span = seconds_of((double)to - (double)from);
+    AUTO_RANGESET binding = {0};
+    double cores = rangeset_parse(&binding, rank->binding) ? (double)rangeset_count(&binding) : 0;
+    double span = seconds_of((double)to - (double)from);
     double threads = span > 0 ? MIN(round(clocks.wall / span), streams->len) : 0;
     if (!cores || threads <= cores)
         return (struct oversubscription){0};

@@ -13,12 +13,6 @@ static bool parse_list(struct rangeset *set, const char *list, const char *what,
            error_set(error, EINVAL, "'%s' is no list of %s; write one as 0-3,8", list, what);
 }
 
-uint64_t list_size(const char *list)
-{
-    AUTO_RANGESET set = {0};
-    return parse_list(&set, list, "", NULL) ? rangeset_count(&set) : 0;
-}
-
 GArray *selection_streams(const struct database *db, const struct selection *selection,
                           struct error *error)
 {

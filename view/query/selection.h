@@ -34,9 +34,6 @@ static inline struct time_window selection_window(const struct database *db,
                                 selection->to ? saturated(selection->to * 1e9) : db->duration};
 }
 
-/* How many numbers a list such as "0-3,8" names; 0 if it is no list. */
-uint64_t list_size(const char *list);
-
 /* The indexes of the selected streams, as uint32_t in order. Fails on a bad list, or if no
  * stream is selected. */
 GArray *selection_streams(const struct database *db, const struct selection *selection,
