@@ -24,7 +24,7 @@ struct archive_writer {
     GHashTable *strings;    /* to their references */
     struct otf2_mpi *mpi;
     uint64_t end;
-    char *problem; /* the first that libotf2 told of */
+    char *problem; /* the first error that libotf2 reported */
 };
 
 static OTF2_ErrorCode note_problem(void *state, const char *file, uint64_t line,

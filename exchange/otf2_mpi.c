@@ -19,7 +19,7 @@ struct otf2_mpi {
     GPtrArray *communicators;
     GHashTable *by_id;
     bool is_used;
-    uint64_t given; /* to the collective that has begun */
+    uint64_t given; /* bytes sent in the collective that has begun */
     bool has_begun;
 };
 
@@ -121,7 +121,7 @@ void otf2_mpi_free(struct otf2_mpi *mpi)
     g_free(mpi);
 }
 
-/* -1 for one that does not block, and so has no end within its call. */
+/* -1 for a nonblocking collective, which does not end within its call. */
 static int operation_of(const char *function)
 {
     static const char *const names[] = {[OTF2_COLLECTIVE_OP_BARRIER] = "MPI_Barrier",

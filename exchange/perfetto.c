@@ -62,7 +62,7 @@ static char *begin_track(struct tracer *tracer, uint32_t index)
     return ids;
 }
 
-/* Each end is a slice of no length, and a flow joins the two. */
+/* Each end of a message is a slice of no length, and a flow joins the two. */
 static void put_messages(const struct tracer *tracer, const struct sliced_stream *stream,
                          const char *opening)
 {
@@ -96,8 +96,8 @@ static const struct ending *ending_of(struct tracer *tracer, uint32_t scope)
     return ending;
 }
 
-/* There can be hundreds of millions. Those that begin together share their text up to the duration,
- * and those that also end together share that too. */
+/* There can be hundreds of millions of slices, so formatted text is reused: up to the duration if
+ * slices begin together, and with it if they also end together. */
 static bool put_slices(void *state, const struct sliced_stream *stream, struct error *error)
 {
     struct tracer *tracer = state;

@@ -70,7 +70,7 @@ static uint64_t put_string(struct pprof *profile, const char *text)
     return profile->string_count++;
 }
 
-/* pprof has only whole numbers, so a metric with fractions keeps its own step. */
+/* pprof has only whole numbers, so a metric with a scale names that in its unit. */
 static char *unit_name(const struct metric *metric)
 {
     const char *unit = metric->unit == UNIT_NANOSECONDS ? "nanoseconds"
@@ -109,7 +109,7 @@ static void put_mapping(struct pprof *profile, uint32_t module)
     put_part(&profile->out, PROFILE_MAPPING, &part);
 }
 
-/* pprof takes the first for the program. */
+/* pprof takes the first mapping for the program. */
 static void put_mappings(struct pprof *profile)
 {
     const struct database *db = profile->db;

@@ -9,7 +9,7 @@
 /* The names of the files that workers exchange. */
 #define FRAMES "frames%u" /* by round of pass 1 */
 #define NODES "nodes%u"
-#define SKELETON "outline"
+#define SKELETON "skeleton"
 #define STATISTICS "statistics"
 #define MAPS "maps"
 

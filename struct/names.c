@@ -19,7 +19,7 @@ struct demangling {
 };
 
 /* A short symbol can stand for gigabytes of nested templates. The demangler allocates nothing, so
- * we can jump out of it. */
+ * longjmp can leave it once the name is too long. */
 static void append_piece(const char *piece, size_t size, void *data)
 {
     struct demangling *demangling = data;

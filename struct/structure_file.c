@@ -14,7 +14,7 @@ enum {
     FACT_COUNT = sizeof(struct loop_facts) / sizeof(uint32_t),
 };
 
-/* 0 and the text where it first comes in a block, and afterwards its number, from 1. */
+/* Writes 0 and the text at its first use in a block, and after that only its number, from 1. */
 static void put_text(struct buffer *out, GHashTable *numbers, const char *text)
 {
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, text));

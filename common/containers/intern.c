@@ -15,6 +15,11 @@ void intern_grow(struct intern_table *table, size_t size)
     g_free(table->buckets);
     table->buckets = g_new0(uint32_t, 2 * (size_t)table->capacity);
     table->keys = g_realloc_n(table->keys, table->capacity, size);
-    for (uint32_t number = 0; number < table->count; number++)
-        *intern_bucket(table, (const char *)table->keys + number * size, size) = number + 1;
+    uint32_t mask = 2 * table->capacity - 1;
+    for (uint32_t number = 0; number < table->count; number++) {
+        uint32_t at = intern_hash((const char *)table->keys + number * size, size);
+        while (table->buckets[at & mask])
+            at++;
+        table->buckets[at & mask] = number + 1;
+    }
 }

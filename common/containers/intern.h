@@ -26,19 +26,34 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InternTable, intern_clear)
 /* For intern_add. */
 void intern_grow(struct intern_table *table, size_t size);
 
+static inline uint64_t intern_word(const void *key, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)key + offset, sizeof word);
+    return word;
+}
+
+static inline uint32_t intern_hash(const void *key, size_t size)
+{
+    uint64_t hash = 0;
+    for (size_t offset = 0; offset < size; offset += sizeof hash)
+        hash = hash_combine(hash, intern_word(key, offset));
+    return hash >> 32;
+}
+
 /* The bucket that holds the key, or the empty one where it belongs. */
 static inline uint32_t *intern_bucket(const struct intern_table *table, const void *key,
                                       size_t size)
 {
-    uint64_t hash = 0;
-    for (size_t offset = 0; offset < size; offset += sizeof hash) {
-        uint64_t word;
-        memcpy(&word, (const char *)key + offset, sizeof word);
-        hash = hash_combine(hash, word);
-    }
-    for (uint32_t at = hash_combine(hash, 0) >> 32;; at++) {
+    for (uint32_t at = intern_hash(key, size);; at++) {
         uint32_t *bucket = &table->buckets[at & (2 * table->capacity - 1)];
-        if (!*bucket || memcmp((const char *)table->keys + (*bucket - 1) * size, key, size) == 0)
+        if (!*bucket)
+            return bucket;
+        const char *other = (const char *)table->keys + (*bucket - 1) * size;
+        uint64_t difference = 0;
+        for (size_t offset = 0; offset < size; offset += sizeof difference)
+            difference |= intern_word(other, offset) ^ intern_word(key, offset);
+        if (!difference)
             return bucket;
     }
 }

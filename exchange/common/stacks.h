@@ -44,5 +44,5 @@ bool export_walk_slices(struct database *db, const struct export_options *option
 uint64_t *export_self_values(struct database *db, const struct export_options *options,
                              uint32_t metric, struct error *error);
 
-/* "thread 3", and its own name if that tells more. The caller frees it. */
+/* "thread 3", and its own name if that adds anything. The caller frees it. */
 char *export_stream_title(const struct db_stream *stream);

@@ -24,7 +24,7 @@ static uint32_t batch_size(const struct database *db)
     uint64_t samples = 0;
     for (uint32_t metric = 0; metric < db->metric_count; metric++)
         samples += db->metrics[metric].samples;
-    /* The calls of MPI are no samples, and may be any number. */
+    /* The number of samples does not bound the number of MPI's events. */
     if (db->traced && counted_has_family(db, ADAPTER_MPI))
         return 1;
     /* What was imported has no count of samples, but may have long traces. */

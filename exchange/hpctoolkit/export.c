@@ -69,7 +69,8 @@ bool ht_end_file(struct output *output, struct ht_file_kind kind, struct buffer 
     return output_close(output, error);
 }
 
-/* The file's own path under the folder of sources, where it cannot lead out. */
+/* The file's own path under the folder of sources, changed so that it cannot lead out of that
+ * folder. */
 static char *mirrored_path(const char *file)
 {
     g_autofree char *ascii = ht_ascii(file);

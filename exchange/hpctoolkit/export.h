@@ -29,13 +29,13 @@ static inline uint16_t ht_metric_id(const struct ht_export *export, uint32_t met
     return (statistic * export->db->metric_count + metric) * HT_SCOPE_COUNT + scope;
 }
 
-/* hpctoolkit_metrics.c */
+/* export_metrics.c */
 bool ht_name_metrics(struct ht_export *export, struct error *error);
 void ht_put_metrics(const struct ht_export *export, struct buffer *file);
 bool ht_write_yaml(const struct ht_export *export, struct error *error);
-/* hpctoolkit_meta.c */
+/* export_meta.c */
 bool ht_write_meta(const struct ht_export *export, struct error *error);
-/* hpctoolkit_rows.c: profile.db and trace.db, and through ht_write_columns cct.db. */
+/* export_rows.c: profile.db and trace.db, and through ht_write_columns cct.db. */
 bool ht_write_values(const struct ht_export *export, bool want_trace, struct error *error);
 
 /* Where a profile's values lie in profile.db. */
@@ -43,12 +43,12 @@ struct ht_row {
     uint64_t value_count, values, index_count, index;
 };
 
-/* hpctoolkit_columns.c: reads the rows back from `profiles`, writes cct.db, and appends the
+/* export_columns.c: reads the rows back from `profiles`, writes cct.db, and appends the
  * summary, which is rows[0]. `column_sizes` has the number of values of each context. */
 bool ht_write_columns(const struct ht_export *export, struct output *profiles, struct ht_row *rows,
                       const uint64_t *column_sizes, struct error *error);
 
-/* The rest is in hpctoolkit_write.c, and works on the start of a file in memory. */
+/* The rest is in export.c, and works on the start of a file in memory. */
 
 /* Several readers take only ASCII, so other bytes become %XX. */
 char *ht_ascii(const char *text);

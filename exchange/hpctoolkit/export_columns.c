@@ -1,7 +1,8 @@
 /* cct.db of an exported database, which is profile.db transposed, and the summary over threads.
  *
- * The rows are read back and dealt into a bucket for each range of contexts, and then each bucket
- * is sorted in memory. So time is linear, and all files are read and written in large pieces. */
+ * The rows are read back and distributed into a bucket for each range of contexts, and then each
+ * bucket is sorted in memory. So time is linear, and all files are read and written in large
+ * pieces. */
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -22,7 +23,7 @@ struct column_value {
     double value;
 };
 
-/* What a context's column came to. */
+/* The size of a context's column. */
 struct column_size {
     uint16_t index_count, summary_count;
 };

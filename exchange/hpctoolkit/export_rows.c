@@ -99,7 +99,7 @@ static scope_sums *sum_up(const struct row_writer *rows, const struct stream_dat
     return table;
 }
 
-/* Seconds come out nearer by dividing than through metric_step. */
+/* Dividing by 1e9 rounds less than multiplying by metric_step's 1e-9. */
 static double in_units(const struct metric *metric, uint64_t amount)
 {
     double scaled = (double)amount * (metric->scale > 0 ? metric->scale : 1);
@@ -131,7 +131,7 @@ static void put_row(const struct row_writer *rows, const struct stream_data *str
     buffer_put_record(out, &index);
 }
 
-/* Our points end a span, and their samples begin one. */
+/* A struct point ends a span of time, while a sample of HPCToolkit begins one. */
 static void put_samples(const struct database *db, const struct stream_data *stream,
                         struct buffer *out)
 {
@@ -249,7 +249,8 @@ static void put_traces_head(const struct row_writer *rows, struct buffer *head)
 
 typedef void head_maker(const struct row_writer *rows, struct buffer *head);
 
-/* A head's size is known from the start, but not what it says. */
+/* A header's size is known at the start, but its content only at the end, so room is left for it.
+ */
 static void begin(struct row_writer *rows, struct output *output, struct ht_file_kind kind,
                   head_maker *put_head)
 {

@@ -90,7 +90,7 @@ static bool check_files(const struct importer *importer, struct error *error)
            ht_check(&importer->traces, error);
 }
 
-/* Only a trace tells when a run was. */
+/* Only the traces hold the time of the run. */
 static void find_run_extent(struct importer *importer)
 {
     uint64_t first = UINT64_MAX, last = 0;

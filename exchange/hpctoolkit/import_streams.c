@@ -17,7 +17,7 @@ struct identifiers {
     uint64_t host;
 };
 
-/* The file numbers its kinds of identifier as it likes, and names them. */
+/* The file numbers its kinds of identifier in any order, and names them. */
 static void read_kinds(struct ht_file *meta, uint8_t kinds[256])
 {
     static const char *const names[HT_KIND_COUNT] = {HT_KIND_NAMES};
@@ -155,7 +155,8 @@ uint64_t ht_sample_time(struct ht_file *traces, const struct ht_stream *stream, 
     return ht_number(traces, ht_item(stream->samples, sample), 8);
 }
 
-/* Their samples begin a span, and our points end one. Nothing says how long the last one took. */
+/* A sample of HPCToolkit begins a span of time, while a struct point ends one. Nothing says how
+ * long the last one took. */
 void ht_read_points(struct ht_file *traces, const struct ht_stream *stream,
                     const struct ht_tree *tree, uint64_t origin, struct buffer *out)
 {

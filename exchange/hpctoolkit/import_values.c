@@ -1,6 +1,6 @@
 /* The metrics and values of an HPCToolkit database.
  *
- * Its values at contexts themselves mostly belong to instructions that it leaves out of the tree.
+ * HPCToolkit's exclusive values mostly belong to instructions that it leaves out of the tree.
  * So a context's own amount is found as its inclusive value less those of its children. */
 #include <math.h>
 #include <stdlib.h>
@@ -70,7 +70,7 @@ static int choose_series(struct ht_file *meta, uint64_t metric, uint64_t stride,
 struct context_value {
     uint32_t context;
     uint16_t series;
-    double value, rest; /* the second is less the children's */
+    double value, rest; /* `rest` is `value` less the children's values */
 };
 
 /* A profile's values in the chosen series, by HPCToolkit's contexts. */
@@ -210,7 +210,7 @@ static int compare_cells(const void *left, const void *right)
     return a->series - b->series ?: (a->context > b->context) - (a->context < b->context);
 }
 
-/* Turns to the tree's contexts, drops what is not among them, and sorts. */
+/* Maps HPCToolkit's context ids to the tree's, drops values of unknown contexts, and sorts. */
 static void place_cells(GArray *cells, const struct ht_tree *tree)
 {
     struct context_value *all = (struct context_value *)cells->data;

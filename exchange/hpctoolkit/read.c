@@ -4,7 +4,8 @@
 
 #include "common/util/error.h"
 
-/* Values are read twice. A path is read for each line in its file. */
+/* The allowances are multiples of the file's size, since values are read twice, and a path once for
+ * each line in its file. */
 enum { ARRAY_READS = 4, STRING_READS = 200 };
 
 bool ht_open(struct ht_file *file, const char *directory, struct ht_file_kind kind,

@@ -1,4 +1,5 @@
-/* Shares the work out: a task for each binary, and within it for each compilation unit. */
+/* Divides the analysis into OpenMP tasks: one for each binary, and within it for each compilation
+ * unit. */
 #include "common/containers/sorted.h"
 #include "common/util/error.h"
 #include "struct/analysis/function.h"
@@ -52,7 +53,7 @@ static void analyse_batch(const struct binary_request *request, const struct elf
     dwarf_unit_close(unit);
 }
 
-/* Returns a structure for each batch, in an order that the threads have no part in. */
+/* Returns a structure for each batch, in an order that does not depend on the threads. */
 static GPtrArray *analyse_functions(const struct binary_request *request,
                                     const struct elf_binary *binary, struct debug_info *info)
 {
@@ -93,8 +94,9 @@ static void add_unknown_addresses(const struct binary_request *request,
     }
 }
 
-/* A kept copy lies inside the result, so the directories above it say nothing. One that an earlier
- * release made may be less private than its original. The vDSO has no path, and is no secret. */
+/* Limits a structure's readers to those of the binary. For a copy inside the result, the
+ * permissions of the directories above it do not count. The original's count too, since an earlier
+ * release may have left the copy more open. The vDSO has no path, and anyone may read it. */
 static void limit_readers(const struct binary_request *request, const struct elf_binary *binary,
                           struct readers *readers)
 {
@@ -149,7 +151,7 @@ static void analyse_request(struct binary_request *request)
 void structure_analyse(struct binary_request *requests, size_t count)
 {
     elf_version(EV_CURRENT);
-    /* libdw maps for itself the files that elf_file has open too. */
+    /* libdw has its own mappings of the files that elf_file has open. */
     mapping_cover_libraries(true);
 #pragma omp parallel for schedule(dynamic)
     for (size_t i = 0; i < count; i++)

@@ -60,7 +60,8 @@ static char *name_of_forwarder(const struct elf_binary *binary, const struct cod
 }
 
 /* A symbol has the public name where debug information has the internal one. But only debug
- * information knows a Fortran program's name, and whose an OpenMP region is. */
+ * information knows a Fortran program's name, and which function an OpenMP region was written in.
+ */
 static char *function_name(const struct elf_binary *binary, const struct code_region *function,
                            const struct definition *definition)
 {

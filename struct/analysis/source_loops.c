@@ -11,7 +11,7 @@ struct loop_version {
     uint64_t head_rank;
     const struct loop_version *first_inner, *next;
     uint32_t source_loop;
-    uint32_t first, end; /* its instructions in survey.members */
+    uint32_t first, end; /* its instructions in loop_finder.members */
     struct loop_facts facts;
     bool is_kernel; /* it holds neither calls nor loops */
     bool head_is_in_body;
@@ -108,7 +108,8 @@ static bool holds_most(const struct loop_finder *finder, const struct loop_versi
 }
 
 /* A loop was written in the innermost call that holds its branches, its calls, the loops inside it
- * and most of the rest. Not all: compilers move the odd instruction into a loop from outside. */
+ * and most of the rest. It need not hold all of it, as compilers move some instructions into a loop
+ * from outside. */
 static void find_call(const struct loop_finder *finder, struct loop_version *version)
 {
     const struct origins *origins = finder->origins;
@@ -127,8 +128,8 @@ static void find_call(const struct loop_finder *finder, struct loop_version *ver
         *call = origins_call(origins, *call)->site.call;
 }
 
-/* The head is the topmost line among the branches that control the loop, or failing those among
- * all that it holds. Lines from outside the function's text come last. */
+/* The head is the topmost line among the branches that control the loop, or without such branches
+ * among all that it holds. Lines from outside the function's text come last. */
 static void offer_head(const struct loop_finder *finder, struct loop_version *version,
                        struct source_position place, bool controls)
 {
@@ -149,7 +150,8 @@ static void find_line(const struct loop_finder *finder, struct loop_version *ver
         uint32_t i = finder->members[member];
         offer_head(finder, version, finder->origins->places[i], finder->machine->controls[i]);
     }
-    /* Threading the jumps of one loop can make two, of which the inner has the loop's branch. */
+    /* The compiler's jump threading can make two loops of one, of which the inner has the loop's
+     * branch. */
     for (const struct loop_version *inner = version->first_inner; inner; inner = inner->next)
         offer_head(finder, version, inner->head, false);
 }
@@ -212,7 +214,7 @@ static bool move_head_to_test(const struct loop_finder *finder, struct loop_vers
 
 /* GCC can give a vector loop's branch no line, so that it seems part of the last statement, even
  * of an inlined one. The line table still marks the test, though not in Fortran. There the head is
- * put at the top of the body, unless merge_versions finds a version that knows better. */
+ * put at the top of the body, unless merge_versions finds a version that has the test's line. */
 static void correct_vector_head(const struct loop_finder *finder, struct loop_version *kernel)
 {
     uint32_t top = kernel->head.line;
@@ -340,7 +342,8 @@ static void adopt_peeled_code(const struct loop_finder *finder, struct source_lo
     }
 }
 
-/* These come last, so as to leave out what the kernels have adopted. */
+/* Counts the loops that are not kernels. It runs after adopt_peeled_code, so that it leaves out the
+ * instructions which that gave to a kernel. */
 static void count_other_loops(struct loop_finder *finder, struct source_loops *found)
 {
     for (uint32_t i = 0; i < finder->machine->count; i++) {

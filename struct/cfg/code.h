@@ -9,7 +9,7 @@ struct code_edge {
     uint32_t next_into; /* another edge with the same `to`, or NONE */
 };
 
-/* Where the targets of computed jumps cannot be worked out, they all lead to a made-up
+/* Where the targets of computed jumps cannot be worked out, they all lead to an artificial
  * instruction, the hub, which leads on to all that nothing else reaches. Its index is `count`. */
 struct code {
     const struct elf_binary *binary;

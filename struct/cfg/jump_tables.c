@@ -188,7 +188,8 @@ struct jump_table {
     bool is_connected;
 };
 
-/* Without a range check, a table ends at the next one, or where it stops making sense. */
+/* Without a range check, a table ends at the next one, or at the first entry that is no valid
+ * target. */
 static bool connect_table(struct code *code, const struct jump_table *table, uint64_t next_table)
 {
     const struct operand_value *value = &table->value;
@@ -238,8 +239,9 @@ static void connect_tables(struct code *code, GArray *tables, GArray *unreadable
         if (table->is_connected)
             continue;
         table->is_connected = true;
-        /* An interpreter repeats one jump after each operation. Led through the first, they make
-         * one loop; apart, they would make a loop for each operation, one inside the other. */
+        /* An interpreter repeats one jump after each operation. Connecting all those jumps to the
+         * first makes one loop. With edges of their own they would make a nested loop for each
+         * operation. */
         size_t first = ARRAY_COUNT_BELOW(tables, struct jump_table, table->value.table);
         if (first < i) {
             code_add_edge(code, table->jump, g_array_index(tables, struct jump_table, first).jump);

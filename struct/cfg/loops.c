@@ -76,7 +76,7 @@ static void find_successors(struct graph *graph, const struct code *code)
         add_successor(graph, code_edge(code, e)->from, code_edge(code, e)->to);
 }
 
-/* Weaves `header` into a block's chain of headers, which stays ordered by position on the path. */
+/* Inserts `header` into a block's chain of headers, which stays ordered by position on the path. */
 static void add_header(struct basic_block *blocks, uint32_t block, uint32_t header)
 {
     while (header != NONE && block != header) {

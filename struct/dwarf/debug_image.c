@@ -15,7 +15,7 @@ static const char *const wanted[] = {
 enum { WANTED_COUNT = G_N_ELEMENTS(wanted), NAME_SIZE = 32 };
 enum { ENTRIES, STRINGS, LINES };       /* in `wanted` */
 enum { PLAIN = 0, ZLIB = 1, ZSTD = 2 }; /* as ELF numbers them */
-enum { MAX_INFLATE_RATIO = 1032 };      /* that deflate can reach; a larger claim is damage */
+enum { MAX_INFLATE_RATIO = 1032 };      /* deflate's best; a header that claims more is damaged */
 
 struct packed {
     struct cursor content;

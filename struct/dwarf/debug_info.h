@@ -26,7 +26,7 @@ GPtrArray *debug_info_open_split_files(const struct debug_info *info, Dwarf_Die 
 /* A unit's struct line_range, as line_table.h describes them. */
 GArray *debug_info_lines(struct debug_info *info, Dwarf_Die *unit);
 
-/* A clause for a warning, about the first thing that was found amiss; else NULL. */
+/* A clause for a warning, about the first thing that was found wrong; else NULL. */
 const char *debug_info_problem(const struct debug_info *info);
 void debug_info_set_problem(struct debug_info *info, const char *clause);
 

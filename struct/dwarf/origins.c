@@ -235,7 +235,7 @@ static void find_calls(struct call_finder *finder, Dwarf_Die *parent, uint32_t c
     }
 }
 
-/* Of those on one line, the first in the binary comes last. */
+/* Sorts by line. Of functions on one line, the first in the binary comes last. */
 static GArray *list_hosts(struct dwarf_unit *unit)
 {
     GArray *hosts = ARRAY_OF(struct host);
@@ -249,7 +249,8 @@ static GArray *list_hosts(struct dwarf_unit *unit)
     return hosts;
 }
 
-/* Clang before 17 does not say whose region it is: that of the last function to begin above it. */
+/* Clang before 17 does not say which function an OpenMP region is in. Take the last one that begins
+ * above it in the source. */
 static const char *name_region_by_position(struct dwarf_unit *unit, const struct definition *region)
 {
     if (!unit->hosts)

@@ -8,7 +8,7 @@
 
 #define NONE UINT32_MAX /* in place of any index */
 
-enum { TAIL_CALL_DEPTH = 2 }; /* to which it is asked whether a function returns */
+enum { TAIL_CALL_DEPTH = 2 }; /* tail calls followed to learn whether a function returns */
 
 /* A function, its cold part, a stub that leads into another library, or what lies between. */
 struct code_region {

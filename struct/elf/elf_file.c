@@ -13,7 +13,7 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-/* libelf checks the headers once and then relies on them, and it writes to them. */
+/* libelf gets a private copy of the headers: it checks them only once, and also writes to them. */
 static bool copy_headers(struct elf_file *file)
 {
     if (file->size < sizeof(Elf64_Ehdr))
@@ -53,7 +53,7 @@ struct elf_file *elf_file_open(const char *path, struct error *error)
 {
     g_autoptr(ElfFile) file = g_new0(struct elf_file, 1);
     file->path = g_strdup(path);
-    /* Without O_NONBLOCK, a FIFO in a binary's place would hold us for ever. */
+    /* Without O_NONBLOCK, a FIFO in a binary's place would make open() block for ever. */
     file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return map_file(file, error) ? g_steal_pointer(&file) : NULL;
 }

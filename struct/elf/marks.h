@@ -1,4 +1,5 @@
-/* What a binary's tables say about where its functions begin. regions.c weighs it. */
+/* What a binary's tables say about where its functions begin. regions.c chooses among these marks.
+ */
 #pragma once
 
 #include "struct/elf/binary.h"

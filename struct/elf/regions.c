@@ -4,7 +4,8 @@
 #include "common/containers/sorted.h"
 #include "struct/elf/marks.h"
 
-/* Or one sample in a binary without any tables would have all its code decoded. */
+/* Gaps are cut into pieces of this size. Otherwise one sample in a binary without any tables would
+ * have all its code decoded. */
 enum { MAX_GAP = 1 << 18 };
 
 struct stretch {
@@ -82,7 +83,7 @@ struct cutter {
     GArray *regions;
     GArray *cold_parts;
     uint64_t covered;     /* the end of the last region */
-    enum mark_kind bound; /* what that end rests on */
+    enum mark_kind bound; /* the kind of mark that gave that end */
 };
 
 static void add_region(struct cutter *cutter, struct code_region region)
