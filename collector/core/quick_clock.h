@@ -25,11 +25,11 @@ static inline uint64_t cycle_counter(void)
 void quick_clock_start(void);
 uint64_t quick_clock_set(struct quick_clock *clock);
 
-/* Never goes back. */
+/* Always advances, so that a call lasts at least 1 ns even if the clock is set back during it. */
 static inline uint64_t quick_clock_read(struct quick_clock *clock)
 {
     uint64_t passed = clock->valid_ticks ? cycle_counter() - clock->ticks : 0;
     uint64_t now = passed < clock->valid_ticks ? clock->time + (passed * clock->scale >> 32)
                                                : quick_clock_set(clock);
-    return clock->latest = now > clock->latest ? now : clock->latest;
+    return clock->latest = now > clock->latest ? now : clock->latest + 1;
 }
