@@ -14,7 +14,7 @@ int libc_clone(int (*function)(void *), void *stack, int flags, void *argument,
 
 atomic_uint live_thread_count;
 
-struct call {
+struct private_call {
     void (*function)(void *);
     void *argument;
     bool may_copy_table;
@@ -24,7 +24,7 @@ static int run_privately(void *data)
 {
     /* Older headers lack these. The number is the same on every processor. */
     enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 };
-    const struct call *call = data;
+    const struct private_call *call = data;
     /* Before Linux 5.9, the only way to a table of one's own is to copy all that is in it. */
     if (syscall(CLOSE_RANGE_CALL, 0, ~0U, UNSHARE_FIRST) != 0 && call->may_copy_table)
         syscall(SYS_unshare, CLONE_FILES);
@@ -33,7 +33,7 @@ static int run_privately(void *data)
 }
 
 /* The wait is on a futex, because that of CLONE_VFORK would keep SIGSTOP from stopping us. */
-static void call_in_thread(struct call call)
+static void call_in_thread(struct private_call call)
 {
     _Alignas(64) char stack[5 << 10];
     _Atomic pid_t id = 0;
@@ -50,13 +50,13 @@ static void call_in_thread(struct call call)
 
 void private_fds_call(void (*function)(void *), void *argument)
 {
-    call_in_thread((struct call){function, argument, true});
+    call_in_thread((struct private_call){function, argument, true});
 }
 
 void private_fds_call_if_threaded(void (*function)(void *), void *argument)
 {
     if (live_thread_count > 1)
-        call_in_thread((struct call){function, argument, false});
+        call_in_thread((struct private_call){function, argument, false});
     else
         function(argument);
 }

@@ -74,7 +74,7 @@ static uint32_t context_at(struct thread *thread, struct registers *registers, u
     return context;
 }
 
-struct call {
+struct located_call {
     struct thread *thread;
     const void *callee;
     uint64_t caller_sp;
@@ -84,13 +84,13 @@ struct call {
 
 static void locate_call(void *data)
 {
-    struct call *call = data;
+    struct located_call *call = data;
     call->context = context_at(call->thread, &call->registers, call->caller_sp, call->callee);
 }
 
 uint32_t sample_context_of_call(struct thread *thread, const void *callee, uint64_t caller_sp)
 {
-    struct call call = {.thread = thread, .callee = callee, .caller_sp = caller_sp};
+    struct located_call call = {.thread = thread, .callee = callee, .caller_sp = caller_sp};
     arch_here(call.registers.value);
     sample_call_on_work_stack(thread, locate_call, &call);
     return call.context;

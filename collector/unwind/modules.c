@@ -14,7 +14,7 @@
 enum { FEW_MODULES = 256, MAX_SEGMENTS = 64, PATH_ROOM_PER_MODULE = 128 };
 enum { MAX_MODULES = 8192, MAX_MODULES_UNDER_LIMIT = 1024 };
 
-static struct table {
+static struct module_table {
     struct proc_maps_buffer buffer;
     size_t capacity;
     struct loaded_module *found; /* by the scan that is under way */
