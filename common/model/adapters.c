@@ -47,7 +47,7 @@ static void heap_derive_amounts(uint64_t *amounts, struct counter_owner owner)
 
 const struct adapter adapters[ADAPTER_COUNT] = {ADAPTER_TABLE(ROW, ADAPTER_IGNORE)};
 
-const struct counted_metric *counted_metric_of(const struct metric *metric)
+const struct counted_metric *adapters_find_metric(const struct metric *metric)
 {
     for (const struct adapter *adapter = adapters; adapter < adapters + ADAPTER_COUNT; adapter++)
         for (uint32_t i = 0; i < adapter->metric_count; i++)

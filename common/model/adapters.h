@@ -54,4 +54,4 @@ extern const struct adapter {
 } adapters[ADAPTER_COUNT];
 
 /* The fixed metric of the same name, or NULL. */
-const struct counted_metric *counted_metric_of(const struct metric *metric);
+const struct counted_metric *adapters_find_metric(const struct metric *metric);

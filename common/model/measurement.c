@@ -11,7 +11,7 @@ static bool starts_with(const char *text, const char *prefix)
 
 static uint32_t flags_by_name(const struct metric *metric)
 {
-    const struct counted_metric *counted = counted_metric_of(metric);
+    const struct counted_metric *counted = adapters_find_metric(metric);
     if (counted)
         return METRIC_COUNTED | counted->flags;
     /* An import's names may go on, as in "REALTIME (sec)". */

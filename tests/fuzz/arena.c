@@ -18,6 +18,7 @@
 enum {
     ARENA_SIZE = 1 << 17,
     WINDOW_SIZE = 1 << ARENA_FIRST_WINDOW_BITS,
+    SEED_SIZE = 16000, /* see seed_arena in seeds.bash; it must reach every word */
     STREAMS = 2,
     POINTS = 4,
     LEAF = 3,
@@ -172,6 +173,7 @@ bool fuzz_arena(void)
     const struct region regions[] = {
         {(uint32_t *)arena->header, arena->header->heap.used},
         {(uint32_t *)arena_contexts(arena, &context_count), arena->header->tree.used}};
+    g_assert(regions[0].size + regions[1].size <= SEED_SIZE / 5 * sizeof(uint32_t));
     size_t size = 0;
     g_autofree char *changes = case_read("scribbles", &size);
     follow(arena, regions, cursor_over(changes, size));

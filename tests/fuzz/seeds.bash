@@ -133,7 +133,7 @@ seed_server() {
 
 # Five bytes for each word of the arena that arena.c invents, and some to spare.
 seed_arena() {
-    head -c 14000 /dev/zero | seed_file arena/whole/scribbles
+    head -c 16000 /dev/zero | seed_file arena/whole/scribbles
 }
 
 # seed_launch NAME VARIABLE...
