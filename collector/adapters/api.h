@@ -1,4 +1,4 @@
-/* All that the collector offers to an adapter. docs/adapters.md has a worked example.
+/* All that the collector offers to an adapter. docs/internals.md has a worked example.
  *
  * An adapter is a library that is preloaded into the program after the collector. Usually it wraps
  * some functions (see WRAPPER in wrap.h), and charges amounts to the contexts of their calls. A

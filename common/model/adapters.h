@@ -1,5 +1,5 @@
 /* The table of adapters. An adapter measures one runtime or library from inside the program;
- * docs/adapters.md tells how to add one. */
+ * docs/internals.md tells how to add one. */
 #pragma once
 
 #include "common/model/counts.h"

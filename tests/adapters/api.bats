@@ -92,9 +92,9 @@ assert_records_whole() {
     assert_equal "$(wc -l <records) $(amount result TOY-LAUNCHES toy_launch)" "0 16"
 }
 
-@test "the adapter of docs/adapters.md counts what the page says" {
+@test "the adapter of docs/internals.md counts what the page says" {
     # shellcheck disable=SC2016
-    awk '/^```/ { inside = $0 == "```c" && !seen; seen += inside; next } inside' "$SOURCE/docs/adapters.md" >yield.c
+    awk '/^```/ { inside = $0 == "```c" && !seen; seen += inside; next } inside' "$SOURCE/docs/internals.md" >yield.c
     cc -O2 -g -shared -fPIC -fvisibility=hidden -Wall -Wextra -Werror -D_GNU_SOURCE -I"$SOURCE" \
         -include "$SOURCE/collector/base/portable.h" yield.c "$SOURCE"/collector/interpose/*.c -ldl \
         -Wl,--version-script="$SOURCE/collector/base/versions.map" -o libyield.so
