@@ -1,7 +1,7 @@
 /* Two versions of one program. In the SECOND all code has moved, `smooth` is inlined and takes
  * 0.35 s less, and `pack` takes 0.5 s more where `exchange` calls it, but not where `output` does.
  */
-#include "../view/burn.h"
+#include "burn.h"
 
 #ifdef SECOND
 #line 100

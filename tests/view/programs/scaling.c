@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../view/burn.h"
+#include "burn.h"
 
 APART void set_up(double seconds)
 {
