@@ -107,7 +107,7 @@ struct otf2_mpi *otf2_mpi_new(struct database *db, const GArray *streams, struct
     }
     struct view_request everything = {.db = db, .query.output_mode = OUTPUT_SCRIPT};
     if (mpi->locations->len && db->traced && counted_has_family(db, ADAPTER_MPI) &&
-        !visit_counters(&everything, take_counter, mpi, NULL, error))
+        !counted_visit_counters(&everything, take_counter, mpi, NULL, error))
         return NULL;
     g_ptr_array_foreach(mpi->communicators, number_members, NULL);
     return g_steal_pointer(&mpi);

@@ -104,7 +104,7 @@ static void add_clocks(const struct analysis *analysis, struct table *table)
     record_number(table, COLUMN("system", NULL, CELL_SECONDS), known * clocks->system);
     record_number(table, COLUMN("blocked", NULL, CELL_SECONDS), known * clocks->blocked);
     record_number(table, COLUMN("queued", NULL, CELL_SECONDS),
-                  has_queued_time(db) ? clocks->queued : NAN);
+                  clocks_have_queued_time(db) ? clocks->queued : NAN);
     if (analysis->has_clocks)
         record_text(table, INTERNAL_COLUMN("clocks", "Clocks", CELL_TEXT),
                     answer_format(answer,

@@ -2,7 +2,7 @@
 
 #include "view/query/profile.h"
 
-bool has_queued_time(const struct database *db)
+bool clocks_have_queued_time(const struct database *db)
 {
     for (uint32_t i = 0; i < db->stream_count; i++)
         if (db->streams[i].queued_time)

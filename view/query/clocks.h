@@ -15,7 +15,7 @@ static inline uint32_t threads_in(const struct db_stream *stream)
 }
 
 /* Whether the kernel told how long threads waited for a core. */
-bool has_queued_time(const struct database *db);
+bool clocks_have_queued_time(const struct database *db);
 void clocks_add(struct clocks *sum, const struct db_stream *stream);
 
 /* The first metric that measures time or cycles; -1 if none does. */

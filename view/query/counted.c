@@ -285,8 +285,8 @@ static bool take_counters(const struct stream_visit *visit, void *data, struct e
     return true;
 }
 
-bool visit_counters(const struct view_request *request, counter_taker *take, void *data,
-                    const char **note, struct error *error)
+bool counted_visit_counters(const struct view_request *request, counter_taker *take, void *data,
+                            const char **note, struct error *error)
 {
     enum { VIEWER_NODES = 64 };
     struct database *db = request->db;

@@ -57,8 +57,8 @@ static inline void counted_add(uint64_t *sums, const uint64_t *amounts)
  * For the viewer, only the first nodes of a large job are read; `note` is then set to say so. */
 typedef void counter_taker(const struct node_counter *counter, const struct db_stream *stream,
                            void *data);
-bool visit_counters(const struct view_request *request, counter_taker *take, void *data,
-                    const char **note, struct error *error);
+bool counted_visit_counters(const struct view_request *request, counter_taker *take, void *data,
+                            const char **note, struct error *error);
 
 /* If a rank did not reach its exit, memory that was never freed need not be a leak. */
 bool counted_all_ranks_exited(const struct database *db);

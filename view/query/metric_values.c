@@ -14,11 +14,10 @@ static struct metric_values *without_zeros(const struct profile *profile, uint32
     *values = (struct metric_values){
         .profile = profile, .metric = metric, .self = g_new(uint64_t, kept), .references = 1};
     uint32_t *keys = g_new(uint32_t, kept);
-    for (uint32_t i = 0, next = 0; next < kept; i++) {
-        if (!self[i])
-            continue;
+    /* A zero is written too, and then overwritten. That is quicker than a branch. */
+    for (uint32_t i = 0, next = 0; next < kept; next += self[i++] != 0) {
         keys[next] = contexts ? contexts[i] : i;
-        values->self[next++] = self[i];
+        values->self[next] = self[i];
         values->total += self[i];
     }
     values->contexts = sparse_index_new(keys, kept, profile->db->context_count);
@@ -62,52 +61,65 @@ void metric_values_unref(struct metric_values *values)
     g_free(values);
 }
 
-/* The contexts that have a value in their subtree, in preorder. */
-static struct sparse_index contexts_with_ancestors(const struct metric_values *values)
+/* What a context has received from its children so far. */
+struct partial_cost {
+    uint32_t context;
+    uint64_t inclusive;
+    uint64_t in_frame; /* counts towards the exclusive cost of the frame around it */
+    uint64_t in_loop;  /* counts towards that of the loop around it */
+};
+
+static void reverse(uint32_t *keys, struct cost *costs, uint32_t count)
 {
-    const struct database *db = values->profile->db;
-    g_autofree uint64_t *bits = g_new0(uint64_t, db->context_count / 64 + 1);
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < values->contexts.count; i++)
-        for (uint32_t at = values->contexts.keys[i]; !(bits[at / 64] >> at % 64 & 1);
-             at = at == ROOT_CONTEXT ? at : db->parent[at], count++)
-            bits[at / 64] |= UINT64_C(1) << at % 64;
-    uint32_t *keys = g_new(uint32_t, count);
-    for (uint32_t word = 0, next = 0; next < count; word++)
-        for (uint64_t rest = bits[word]; rest; rest &= rest - 1)
-            keys[next++] = 64 * word + __builtin_ctzll(rest);
-    return sparse_index_new(keys, count, db->context_count);
+    for (uint32_t i = 0; i < count / 2; i++) {
+        uint32_t mirror = count - 1 - i, key = keys[i];
+        struct cost cost = costs[i];
+        keys[i] = keys[mirror];
+        costs[i] = costs[mirror];
+        keys[mirror] = key;
+        costs[mirror] = cost;
+    }
 }
 
-/* Goes backwards through the preorder, so that a context is complete before it is added to its
- * parent. Until then, its `exclusive` holds the cost of the lines and loops beneath it. */
+/* Visits the contexts that have a value, and their ancestors, backwards through the preorder. So a
+ * context is complete before it is added to its parent. The stack holds the parents that wait for
+ * their turn. The arrays have room for the whole tree, but only the part in use is touched. */
 static struct sparse_costs *sum_contexts(const struct metric_values *values)
 {
     const struct profile *profile = values->profile;
     const struct database *db = profile->db;
-    struct sparse_costs *sums = g_new(struct sparse_costs, 1);
-    sums->index = contexts_with_ancestors(values);
-    struct cost *costs = sums->costs = g_new0(struct cost, sums->index.count);
-    g_autofree uint64_t *loop_body = g_new0(uint64_t, sums->index.count);
-    for (uint32_t i = sums->index.count, left = values->contexts.count; i--;) {
-        uint32_t context = sums->index.keys[i];
-        bool has_value = left && values->contexts.keys[left - 1] == context;
+    uint32_t *keys = g_new(uint32_t, db->context_count);
+    struct cost *costs = g_new(struct cost, db->context_count);
+    g_autofree struct partial_cost *stack = g_new(struct partial_cost, db->context_count);
+    uint32_t count = 0, depth = 0;
+    for (uint32_t left = values->contexts.count; left || depth;) {
+        struct partial_cost own = {.context = left ? values->contexts.keys[left - 1] : 0};
+        if (depth && stack[depth - 1].context >= own.context)
+            own = stack[--depth];
+        bool has_value = left && values->contexts.keys[left - 1] == own.context;
         uint64_t self = has_value ? values->self[--left] : 0;
-        uint64_t in_frame = costs[i].exclusive + self, in_loop = loop_body[i] + self;
-        enum scope_kind kind = profile->traits[db->scope_of[context]].kind;
-        costs[i].inclusive += self;
-        costs[i].exclusive = kind == SCOPE_LOOP ? in_loop : kind == SCOPE_LINE ? self : in_frame;
-        if (context == ROOT_CONTEXT)
+        own.inclusive += self;
+        own.in_frame += self;
+        own.in_loop += self;
+        enum scope_kind kind = profile->traits[db->scope_of[own.context]].kind;
+        uint64_t exclusive = kind == SCOPE_LOOP   ? own.in_loop
+                             : kind == SCOPE_LINE ? self
+                                                  : own.in_frame;
+        keys[count] = own.context;
+        costs[count++] = (struct cost){own.inclusive, exclusive};
+        if (own.context == ROOT_CONTEXT)
             break;
-        uint32_t parent = sums->index.keys[i - 1] == db->parent[context]
-                              ? i - 1
-                              : sparse_index_find(&sums->index, db->parent[context]);
-        costs[parent].inclusive += costs[i].inclusive;
-        if (!is_frame(kind))
-            costs[parent].exclusive += in_frame;
-        if (kind == SCOPE_LINE || kind == SCOPE_INLINE)
-            loop_body[parent] += in_loop;
+        if (!depth || stack[depth - 1].context != db->parent[own.context])
+            stack[depth++] = (struct partial_cost){.context = db->parent[own.context]};
+        struct partial_cost *parent = &stack[depth - 1];
+        parent->inclusive += own.inclusive;
+        parent->in_frame += is_frame(kind) ? 0 : own.in_frame;
+        parent->in_loop += kind == SCOPE_LINE || kind == SCOPE_INLINE ? own.in_loop : 0;
     }
+    reverse(keys, costs, count);
+    struct sparse_costs *sums = g_new(struct sparse_costs, 1);
+    sums->index = sparse_index_new(g_renew(uint32_t, keys, count), count, db->context_count);
+    sums->costs = g_renew(struct cost, costs, count);
     return sums;
 }
 

@@ -5,8 +5,9 @@
 
 #define SPARSE_ABSENT UINT32_MAX
 
-/* The keys are divided into about `count` buckets of equal range. A lookup searches one bucket, so
- * it is nearly as quick as in a dense array, and the memory is proportional to `count`. */
+/* The keys are divided into buckets of equal range, a few for each key. A lookup searches one
+ * bucket, so it is nearly as quick as in a dense array, and the memory is proportional to `count`.
+ */
 struct sparse_index {
     uint32_t *keys; /* ascending */
     uint32_t count;
@@ -22,6 +23,8 @@ void sparse_index_clear(struct sparse_index *index);
 static inline uint32_t sparse_index_find(const struct sparse_index *index, uint32_t key)
 {
     const uint32_t *bucket = &index->bucket_start[key >> index->shift];
+    if (index->shift == 0)
+        return bucket[0] < bucket[1] ? bucket[0] : SPARSE_ABSENT;
     for (uint32_t first = bucket[0], end = bucket[1]; first < end;) {
         uint32_t middle = first + (end - first) / 2;
         if (index->keys[middle] == key)

@@ -73,8 +73,9 @@ bool view_io(struct view_request *request, struct error *error)
     g_autoptr(GArray) calls = counted_calls(request, ADAPTER_IO, error);
     const char *note = NULL;
     if (!calls || !counted_check_paths(request, calls, error) ||
-        !visit_counters(request, take_counter,
-                        &(struct io_files){request->answer, positions, files}, &note, error))
+        !counted_visit_counters(request, take_counter,
+                                &(struct io_files){request->answer, positions, files}, &note,
+                                error))
         return false;
     counted_sort_calls(files, IO_TIME, IO_CALLS);
     counted_sort_calls(calls, IO_TIME, IO_CALLS);

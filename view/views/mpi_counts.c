@@ -226,8 +226,8 @@ bool view_counted_mpi(struct view_request *request, struct error *error)
     g_autoptr(GHashTable) sizes = g_hash_table_new_full(flow_hash, same_flow, g_free, NULL);
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(struct message_flow));
     const char *note = NULL;
-    if (!visit_counters(request, take_counter, &(struct message_flows){request, sizes, pairs},
-                        &note, error))
+    if (!counted_visit_counters(request, take_counter,
+                                &(struct message_flows){request, sizes, pairs}, &note, error))
         return false;
     sort_and_merge(pairs);
     g_array_sort(pairs, more_bytes_first);

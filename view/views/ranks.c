@@ -12,7 +12,7 @@ struct rank_listing {
     struct table *table;
     struct row_filter filter; /* only its limit applies, since the rows are in the order of ranks */
     struct stream_totals amounts;
-    bool has_clocks, has_queued_time, has_mpi;
+    bool has_clocks, clocks_have_queued_time, has_mpi;
 };
 
 static GArray *start_listing(struct rank_listing *listing, struct view_request *request,
@@ -27,7 +27,7 @@ static GArray *start_listing(struct rank_listing *listing, struct view_request *
                               .table = answer_table(request->answer, "rows", NULL, TABLE_ROWS),
                               .filter = row_filter_new(&request->query),
                               .has_clocks = thread_times_are_known(request->db),
-                              .has_queued_time = has_queued_time(request->db),
+                              .clocks_have_queued_time = clocks_have_queued_time(request->db),
                               .has_mpi = view_has_mpi(request->profile)};
     listing->amounts = stream_totals_of(request->db, request->metric);
     return selection_streams(request->db, &request->query.selection, error);
@@ -60,14 +60,14 @@ static void clock_cells(const struct rank_listing *listing, struct clocks clocks
     table_number(listing->table, listing->has_clocks ? clocks.user : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.system : NAN);
     table_number(listing->table, listing->has_clocks ? clocks.blocked : NAN);
-    table_number(listing->table, listing->has_queued_time ? clocks.queued : NAN);
+    table_number(listing->table, listing->clocks_have_queued_time ? clocks.queued : NAN);
 }
 
 static void add_notes(const struct rank_listing *listing)
 {
     const struct view_request *request = listing->request;
     row_filter_add_note(&listing->filter, request, listing->table);
-    if (listing->has_queued_time && request->query.output_mode != OUTPUT_SCRIPT)
+    if (listing->clocks_have_queued_time && request->query.output_mode != OUTPUT_SCRIPT)
         table_remark(request->answer, listing->table,
                      "Queued is the part of the time off the CPU that was waiting for a core.");
 }

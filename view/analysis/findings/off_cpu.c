@@ -6,7 +6,7 @@
 static const char *where_blocked(const struct analysis *analysis, struct finding *finding)
 {
     const struct view_request *request = analysis->request;
-    bool knows_queue = has_queued_time(request->db);
+    bool knows_queue = clocks_have_queued_time(request->db);
     if (!analysis->time || !metric_is_wall_clock(request->db, analysis->time->metric))
         return answer_format(
             request->answer,
