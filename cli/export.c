@@ -69,6 +69,8 @@ static int export(int argc, char **argv)
     interrupt_stop();
     if (!written)
         return command_failed(&error);
+    if (!no_sources && database_sources_warning(db))
+        message_print("%s", database_sources_warning(db));
     if (chosen)
         message_print("wrote %s", chosen);
     return EXIT_SUCCESS;

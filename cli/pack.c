@@ -28,6 +28,8 @@ static bool pack_result(const char *directory, bool no_sources, bool binaries, s
                          directory);
     if (binaries && !settings.allow_copies)
         return error_set(error, EACCES, "cannot add binaries: this site forbids copying them");
+    if (!no_sources && database_sources_warning(db))
+        message_print("%s", database_sources_warning(db));
     struct pack_options options = {.sources = settings.copy_sources && !no_sources,
                                    .binaries = settings.cache_binaries || binaries};
     g_autoptr(Snapshot) snapshot = snapshot_new(db);

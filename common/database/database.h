@@ -199,6 +199,8 @@ const struct buffer *node_reader_events(struct node_reader *reader, uint32_t str
 bool node_reader_timed(struct node_reader *reader, uint32_t stream, struct buffer *out,
                        struct error *error);
 
+/* Why the result's file of sources cannot be opened. NULL if it can, or if there is none. */
+const char *database_sources_warning(struct database *db);
 bool database_has_source(struct database *db, uint32_t file);
 /* A source file's text, which the caller frees. NULL without an error if the result has no copy,
  * and with one if the copy or the whole file of sources is damaged. */

@@ -226,6 +226,12 @@ static const struct block *find_source(struct database *db, uint32_t file)
                            NULL);
 }
 
+const char *database_sources_warning(struct database *db)
+{
+    open_sources(db);
+    return db->private->sources_error.code ? db->private->sources_error.message : NULL;
+}
+
 bool database_has_source(struct database *db, uint32_t file)
 {
     return find_source(db, file);
