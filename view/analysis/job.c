@@ -5,6 +5,13 @@
 
 #include "view/render/number_format.h"
 
+/* A period is in the node files' counts, which the database's divisor has not been applied to. */
+static double period_of(const struct database *db, uint32_t metric)
+{
+    const struct db_metric *own = &db->metrics[metric];
+    return metric_value(db, metric, (double)own->metric.period / (double)own->divisor);
+}
+
 static uint64_t sample_count(const struct database *db)
 {
     uint64_t count = 0;
@@ -42,10 +49,8 @@ static void describe_event(GString *text, const struct database *db, uint32_t in
     if (metric->frequency)
         g_string_append_printf(text, " (asked: %u Hz)", metric->frequency);
     else if (metric->period)
-        g_string_append_printf(
-            text, " (asked: every %s)",
-            format_number(metric_value(db, index, (double)metric->period), metric_type(db, index))
-                .text);
+        g_string_append_printf(text, " (asked: every %s)",
+                               format_number(period_of(db, index), metric_type(db, index)).text);
 }
 
 static const char *describe_sampling(const struct view_request *request)
@@ -257,7 +262,7 @@ void job_add_events_table(const struct view_request *request)
         table_number(table, metric_value(db, i, total));
         table_number(table, (double)db->metrics[i].samples);
         table_number(table, metric->frequency ? (double)metric->frequency : NAN);
-        table_number(table, metric->period ? metric_value(db, i, (double)metric->period) : NAN);
+        table_number(table, metric->period ? period_of(db, i) : NAN);
         table_number(table, achieved_rate(db, i));
     }
 }

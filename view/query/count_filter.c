@@ -15,7 +15,7 @@ struct count_filter count_filter_new(const struct view_request *request, struct 
     return filter;
 }
 
-bool count_filter_accept(struct count_filter *filter, const char *name, const uint64_t *amounts)
+bool count_filter_accept(struct count_filter *filter, const char *name, const double *amounts)
 {
     const struct view_request *request = filter->request;
     struct row_filter *rows = &filter->rows;
@@ -27,8 +27,7 @@ bool count_filter_accept(struct count_filter *filter, const char *name, const ui
         rows->threshold = MAX(rows->threshold, 100.0 / VIEWER_ROWS);
     bool is_large = false;
     for (int i = 0; i < COUNTER_AMOUNTS && !is_large; i++)
-        is_large =
-            amounts[i] && row_filter_is_large(rows, (double)amounts[i], (double)filter->totals[i]);
+        is_large = amounts[i] && row_filter_is_large(rows, amounts[i], filter->totals[i]);
     return row_filter_accept(rows, is_large);
 }
 
@@ -42,7 +41,7 @@ struct count_filter count_filter_for_calls(const struct view_request *request, s
 }
 
 bool count_filter_accept_call(struct count_filter *filter, const struct counted_call *call,
-                              const uint64_t *amounts)
+                              const double *amounts)
 {
     const struct view_request *request = filter->request;
     return count_filter_accept(filter, request->query.search ? counted_phrase(request, call) : NULL,

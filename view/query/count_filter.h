@@ -9,7 +9,7 @@ struct count_filter {
     const struct view_request *request;
     struct table *table;
     struct row_filter rows;
-    uint64_t totals[COUNTER_AMOUNTS]; /* of each amount, over all rows */
+    double totals[COUNTER_AMOUNTS]; /* of each amount, over all rows */
 };
 
 /* The caller fills in the totals. */
@@ -19,10 +19,10 @@ struct count_filter count_filter_for_calls(const struct view_request *request, s
                                            const GArray *calls);
 
 /* Whether a row is shown. A NULL name matches any search. */
-bool count_filter_accept(struct count_filter *filter, const char *name, const uint64_t *amounts);
+bool count_filter_accept(struct count_filter *filter, const char *name, const double *amounts);
 /* The same for a row that shows a call site, which the search can match too. */
 bool count_filter_accept_call(struct count_filter *filter, const struct counted_call *call,
-                              const uint64_t *amounts);
+                              const double *amounts);
 
 /* Writes the table's note: `remark`, unless that is NULL, and what was left out. */
 void count_filter_finish(const struct count_filter *filter, const char *remark);

@@ -161,7 +161,9 @@ GArray *counted_calls(const struct view_request *request, enum adapter_id adapte
         if (!any || context == ROOT_CONTEXT)
             continue;
         struct counted_call call = call_at(&search, context);
-        counted_add(call.amounts, amounts);
+        for (uint32_t i = 0; i < metric_count; i++)
+            call.amounts[amount_of[i]] =
+                (double)amounts[amount_of[i]] * (double)request->db->metrics[metrics[i]].divisor;
         add_call(calls, index, g_strdup_printf("%u %s", call.site, call.name), &call);
     }
     return calls;

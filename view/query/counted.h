@@ -18,7 +18,7 @@ struct counted_call {
     uint32_t site;      /* the context that makes the call: a line, or else a loop or function */
     uint32_t context;   /* of the function that it calls */
     bool is_by_runtime; /* MPI, OpenMP or the loader did it for its own needs */
-    uint64_t amounts[COUNTER_AMOUNTS];
+    double amounts[COUNTER_AMOUNTS]; /* sums over many ranks can pass 64 bits */
 };
 
 /* Returns a struct counted_call for each call path in the query's ranks and threads, or NULL
@@ -47,7 +47,7 @@ bool counted_check_paths(const struct view_request *request, const GArray *calls
 /* "malloc from solve at solve.c:88" */
 const char *counted_phrase(const struct view_request *request, const struct counted_call *call);
 
-static inline void counted_add(uint64_t *sums, const uint64_t *amounts)
+static inline void counted_add(double *sums, const double *amounts)
 {
     for (int i = 0; i < COUNTER_AMOUNTS; i++)
         sums[i] += amounts[i];

@@ -18,7 +18,7 @@ static void add_table(const struct view_request *request, const GArray *rows, bo
                   COLUMN("writes", NULL, CELL_COUNT), COLUMN("bytes_read", "Read", CELL_BYTES),
                   COLUMN("bytes_written", "Written", CELL_BYTES),
                   SHARE_COLUMN("seconds", "Time", CELL_SECONDS,
-                               share_denominator(seconds_of((double)filter.totals[IO_TIME]))),
+                               share_denominator(seconds_of(filter.totals[IO_TIME]))),
                   COLUMN("tiny_writes", "Tiny writes", CELL_COUNT));
     if (!by_file)
         counted_site_columns(table, true);
@@ -29,7 +29,7 @@ static void add_table(const struct view_request *request, const GArray *rows, bo
             continue;
         table_text(table, row->name);
         for (int amount = IO_CALLS; amount <= IO_TINY_WRITES; amount++)
-            table_number(table, (double)row->amounts[amount] * (amount == IO_TIME ? 1e-9 : 1));
+            table_number(table, row->amounts[amount] * (amount == IO_TIME ? 1e-9 : 1));
         if (!by_file)
             counted_site_cells(table, request, row, true);
     }
@@ -60,8 +60,9 @@ static void take_counter(const struct node_counter *counter, const struct db_str
         position = g_array_append_val(files->rows, row)->len;
         g_hash_table_insert(files->positions, key, GUINT_TO_POINTER(position));
     }
-    counted_add(g_array_index(files->rows, struct counted_call, position - 1).amounts,
-                counter->amounts);
+    struct counted_call *row = &g_array_index(files->rows, struct counted_call, position - 1);
+    for (int i = 0; i < COUNTER_AMOUNTS; i++)
+        row->amounts[i] += (double)counter->amounts[i];
 }
 
 bool view_io(struct view_request *request, struct error *error)

@@ -25,7 +25,7 @@ static void add_paths_table(const struct view_request *request, struct table *ta
     TABLE_COLUMNS(table, COLUMN("call", "Call", CELL_TEXT));
     for (int amount = 0; amount < AMOUNT_COUNT; amount++) {
         struct column column = amount_columns[amount];
-        column.whole = amount == only ? share_denominator((double)filter.totals[amount]) : 0;
+        column.whole = amount == only ? share_denominator(filter.totals[amount]) : 0;
         /* A terminal would otherwise drop the last columns, and with them the leaks. */
         if (only < 0 && request->query.output_mode == OUTPUT_TERMINAL &&
             (amount == HEAP_BLOCKS || amount == HEAP_FREED || amount == HEAP_AT_PEAK))
@@ -36,7 +36,7 @@ static void add_paths_table(const struct view_request *request, struct table *ta
     counted_site_columns(table, true);
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
-        uint64_t judged[COUNTER_AMOUNTS] = {0};
+        double judged[COUNTER_AMOUNTS] = {0};
         for (int amount = 0; amount < AMOUNT_COUNT; amount++)
             judged[amount] = only < 0 || amount == only ? call->amounts[amount] : 0;
         if ((only >= 0 && !judged[only]) || !count_filter_accept_call(&filter, call, judged))
@@ -44,7 +44,7 @@ static void add_paths_table(const struct view_request *request, struct table *ta
         table_text(table, call->name);
         for (int amount = 0; amount < AMOUNT_COUNT; amount++)
             if (only < 0 || amount == only)
-                table_number(table, (double)call->amounts[amount]);
+                table_number(table, call->amounts[amount]);
         counted_site_cells(table, request, call, true);
     }
     count_filter_finish(&filter, NULL);
@@ -68,7 +68,7 @@ bool view_memory(struct view_request *request, struct error *error)
     struct table *table = answer_table(answer, "totals", "In all", TABLE_RECORD);
     struct count_filter all = count_filter_for_calls(request, table, calls);
     for (int amount = 0; amount < AMOUNT_COUNT; amount++)
-        record_number(table, amount_columns[amount], (double)all.totals[amount]);
+        record_number(table, amount_columns[amount], all.totals[amount]);
     if (!counted_all_ranks_exited(request->db))
         table->note =
             "Not every rank reached its exit, so what is never freed may have been in use.";

@@ -11,7 +11,7 @@ static void add_calls_table(const struct view_request *request, const GArray *ca
                   COLUMN("bytes_sent", "Sent", CELL_BYTES),
                   COLUMN("bytes_received", "Received", CELL_BYTES),
                   SHARE_COLUMN("seconds", "Time", CELL_SECONDS,
-                               share_denominator(seconds_of((double)filter.totals[MPI_TIME]))));
+                               share_denominator(seconds_of(filter.totals[MPI_TIME]))));
     if (by_site)
         counted_site_columns(table, false);
     for (guint i = 0; i < calls->len; i++) {
@@ -21,8 +21,8 @@ static void add_calls_table(const struct view_request *request, const GArray *ca
             continue;
         table_text(table, call->name);
         for (int amount = MPI_CALL_COUNT; amount <= MPI_RECEIVED; amount++)
-            table_number(table, (double)call->amounts[amount]);
-        table_number(table, seconds_of((double)call->amounts[MPI_TIME]));
+            table_number(table, call->amounts[amount]);
+        table_number(table, seconds_of(call->amounts[MPI_TIME]));
         if (by_site)
             counted_site_cells(table, request, call, false);
     }
@@ -116,21 +116,22 @@ static struct count_filter flow_filter(const struct view_request *request, struc
 {
     struct count_filter filter = count_filter_new(request, table);
     for (guint i = 0; i < flows->len; i++) {
-        filter.totals[MESSAGE_COUNT] += g_array_index(flows, struct message_flow, i).messages;
-        filter.totals[MESSAGE_BYTES] += g_array_index(flows, struct message_flow, i).bytes;
+        filter.totals[MESSAGE_COUNT] +=
+            (double)g_array_index(flows, struct message_flow, i).messages;
+        filter.totals[MESSAGE_BYTES] += (double)g_array_index(flows, struct message_flow, i).bytes;
     }
     TABLE_COLUMNS(table,
                   SHARE_COLUMN("messages", "Messages", CELL_COUNT,
-                               share_denominator((double)filter.totals[MESSAGE_COUNT])),
+                               share_denominator(filter.totals[MESSAGE_COUNT])),
                   SHARE_COLUMN("bytes", "Bytes", CELL_BYTES,
-                               share_denominator((double)filter.totals[MESSAGE_BYTES])));
+                               share_denominator(filter.totals[MESSAGE_BYTES])));
     return filter;
 }
 
 static bool flow_passes(struct count_filter *filter, const struct message_flow *flow)
 {
-    return count_filter_accept(filter, flow->call,
-                               (uint64_t[COUNTER_AMOUNTS]){flow->messages, flow->bytes});
+    return count_filter_accept(
+        filter, flow->call, (double[COUNTER_AMOUNTS]){(double)flow->messages, (double)flow->bytes});
 }
 
 static void flow_cells(struct table *table, const struct message_flow *flow)

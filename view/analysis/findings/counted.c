@@ -39,7 +39,7 @@ bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, 
         return false;
     counted_sort_calls(calls, IO_TIME, IO_CALLS);
     const struct counted_call *worst = NULL;
-    uint64_t sums[COUNTER_AMOUNTS] = {0};
+    double sums[COUNTER_AMOUNTS] = {0};
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
         if (call->amounts[IO_TINY_WRITES] > call->amounts[IO_CALLS] / 4) {
@@ -52,13 +52,13 @@ bool find_tiny_writes(const struct analysis *analysis, struct finding *finding, 
     const char *file = file_written(request, worst, error);
     if (!file)
         return false;
-    double seconds = seconds_of((double)sums[IO_TIME]);
+    double seconds = seconds_of(sums[IO_TIME]);
     finding->share = MIN(seconds / analysis->clocks.wall, 1);
     finding->context = worst->context;
     finding->text = answer_format(
         request->answer, "Tiny writes take %.0f%% of the time: %s of %s on average.",
-        100 * finding->share, format_count(sums[IO_TINY_WRITES], "write").text,
-        format_number((double)sums[IO_TINY_BYTES] / (double)sums[IO_TINY_WRITES], CELL_BYTES).text);
+        100 * finding->share, format_count(saturated(sums[IO_TINY_WRITES]), "write").text,
+        format_number(sums[IO_TINY_BYTES] / sums[IO_TINY_WRITES], CELL_BYTES).text);
     finding->evidence = answer_format(
         request->answer,
         "They take %s. The largest part is in %s, to %s. Gather them in a buffer, "
@@ -80,7 +80,7 @@ static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
         return false;
     counted_sort_calls(calls, HEAP_LEAKED, HEAP_LEAKED_BLOCKS);
     const struct counted_call *worst = NULL;
-    uint64_t sums[COUNTER_AMOUNTS] = {0}, peak = 0;
+    double sums[COUNTER_AMOUNTS] = {0}, peak = 0;
     for (guint i = 0; i < calls->len; i++) {
         const struct counted_call *call = &g_array_index(calls, struct counted_call, i);
         peak += call->amounts[HEAP_AT_PEAK];
@@ -92,17 +92,17 @@ static bool find_never_freed(const struct analysis *analysis, bool is_repeated,
     }
     if (!worst || worst->amounts[HEAP_LEAKED] < MIN_BYTES)
         return true;
-    finding->share = (double)sums[HEAP_LEAKED] / (double)MAX(peak, sums[HEAP_LEAKED]);
+    finding->share = sums[HEAP_LEAKED] / MAX(peak, sums[HEAP_LEAKED]);
     finding->context = worst->context;
     finding->text = answer_format(
         request->answer, "%s%s in %s, allocated by %s, %s never freed.",
         is_repeated ? "Memory leaks: " : "",
-        format_number((double)worst->amounts[HEAP_LEAKED], CELL_BYTES).text,
-        format_count(worst->amounts[HEAP_LEAKED_BLOCKS], "block").text,
+        format_number(worst->amounts[HEAP_LEAKED], CELL_BYTES).text,
+        format_count(saturated(worst->amounts[HEAP_LEAKED_BLOCKS]), "block").text,
         counted_phrase(request, worst), worst->amounts[HEAP_LEAKED_BLOCKS] == 1 ? "is" : "are");
     finding->evidence = answer_format(
         request->answer, "All such calls leave %s, which is %.0f%% of the heap at its peak.%s",
-        format_number((double)sums[HEAP_LEAKED], CELL_BYTES).text, 100 * finding->share,
+        format_number(sums[HEAP_LEAKED], CELL_BYTES).text, 100 * finding->share,
         is_repeated ? "" : " They are not repeated, so this does not grow with the run.");
     return true;
 }
