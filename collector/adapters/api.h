@@ -10,7 +10,8 @@
  * adapter_process has returned a process. The functions whose names start with adapter_ are always
  * safe.
  *
- * Everything keeps errno, and all but adapter_start may be called from a signal handler. */
+ * Everything keeps errno, and all but the adapter_start functions may be called from a signal
+ * handler. */
 #pragma once
 
 #include "collector/base/linkage.h"
@@ -43,6 +44,14 @@ static inline const struct process *adapter_start(void)
     return adapter_process();
 }
 
+/* For the constructor of an adapter that has WRAPPERs. Lets dlsym find them, and prepares CALLEE.
+ */
+static inline void adapter_start_wrappers(void)
+{
+    wrapped_publish_all();
+    wrapped_find_in_libc();
+}
+
 /* A sentence for the user, such as why something could not be measured. Repeats are dropped. */
 ADAPTER_API void profile_hpc_note(const char *text);
 /* Stops or resumes both counting and sampling. */
@@ -54,7 +63,8 @@ ADAPTER_API uint64_t profile_hpc_now(void);
 
 /* Adds a metric to the result, and returns the number by which to charge it, which holds in a child
  * of fork too. The same name is the same metric in every process. It is cut to 63 bytes. `flags`
- * may have METRIC_LEADING, METRIC_DEVICE and METRIC_GAUGE. A node has room for 128. */
+ * may have METRIC_LEADING, METRIC_DEVICE and METRIC_GAUGE. Amounts are whole
+ * numbers of the unit: UNIT_EVENTS, UNIT_BYTES or UNIT_NANOSECONDS. A node has room for 128. */
 ADAPTER_API uint32_t profile_hpc_metric_register(const char *name, enum metric_unit unit,
                                                  uint32_t flags);
 
@@ -62,6 +72,9 @@ ADAPTER_API uint32_t profile_hpc_metric_register(const char *name, enum metric_u
  * `callee` is the address of the function that is shown as the path's innermost frame. */
 #define THIS_CALL(callee)                                                                          \
     ((struct call_site){callee, __builtin_return_address(0), __builtin_dwarf_cfa()})
+/* The `callee` for a wrapper of the C library. REAL will not do, since that may be the EINTR
+ * guard's wrapper, and our own frames are left out of paths. */
+#define CALLEE(name) (wrapped_##name.in_libc ?: (const void *)REAL(name))
 
 /* The calling thread's counter for a call. NULL while measuring is paused, in a thread that is not
  * measured, and if there is no room. A registered metric has the kind COUNTER_METRIC, its number as

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/util/hash.h"
+
 struct hash_map_entry {
     uint64_t key; /* never 0 */
     union {
@@ -19,8 +21,8 @@ struct hash_map {
 
 static inline uint64_t hash_map_hash(uint64_t key)
 {
-    key *= 0x9e3779b97f4a7c15;
-    return (key ^ key >> 32) * 0x9e3779b97f4a7c15 >> 32;
+    key *= HASH_MULTIPLIER;
+    return (key ^ key >> 32) * HASH_MULTIPLIER >> 32;
 }
 
 /* An entry may move with the next change to its map. */

@@ -5,7 +5,14 @@
 
 enum { MAX_PATH_DEPTH = 1000 };
 
-enum path_end { PATH_WHOLE, PATH_SPLICED, PATH_PARTIAL, PATH_TOO_DEEP, PATH_BUSY };
+/* Why the walk of a stack stopped. */
+enum path_end {
+    PATH_WHOLE,    /* it reached the start of the thread */
+    PATH_SPLICED,  /* it reached the frame from which a path hook supplies the rest */
+    PATH_PARTIAL,  /* a caller could not be found */
+    PATH_TOO_DEEP, /* it had MAX_PATH_DEPTH frames */
+    PATH_BUSY,     /* a rule could not be derived just then (RULE_BUSY) */
+};
 
 struct call_path {
     enum path_end end;

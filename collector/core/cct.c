@@ -2,6 +2,7 @@
 
 #include "collector/core/call_path.h"
 #include "collector/core/process.h"
+#include "common/util/hash.h"
 
 /* A context's children form a binary tree that branches on the bits of their frames' hashes. It
  * stays balanced by itself, and grows by one compare-and-swap on a link that was empty. */
@@ -13,7 +14,7 @@ uint32_t cct_add(uint32_t parent, uint64_t frame)
     if (parent >= count)
         return ROOT_CONTEXT;
     _Atomic uint32_t *link = &contexts[parent].child;
-    uint64_t hash = frame * 0x9e3779b97f4a7c15;
+    uint64_t hash = frame * HASH_MULTIPLIER;
     for (int bit = 63; bit >= 0; bit--) {
         uint32_t next = atomic_load_explicit(link, memory_order_acquire);
         if (!next && !added) {

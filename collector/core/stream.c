@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "collector/core/process.h"
+#include "common/util/hash.h"
 
 enum { FIRST_CAPACITY = 4 };
 
@@ -38,7 +39,8 @@ static struct arena_stream *add_record(enum stream_kind kind, uint32_t number, u
     return record;
 }
 
-/* A stream that an earlier process did not give back, because it was killed, is free too. */
+/* `claims` grows each time that a process takes this pooled process record, and a stream in use has
+ * the current number in `taken_at`. So one that a killed process did not give back is free too. */
 static struct arena_stream *claim_pooled(uint64_t start)
 {
     struct arena *arena = &process.arena;
@@ -121,7 +123,7 @@ void stream_give_up(struct stream *stream)
 static struct arena_value *find_slot(struct arena_values *values, uint32_t capacity,
                                      uint32_t context, uint32_t metric)
 {
-    uint32_t hash = (((uint64_t)metric << 32 | context) * 0x9e3779b97f4a7c15) >> 32;
+    uint32_t hash = (((uint64_t)metric << 32 | context) * HASH_MULTIPLIER) >> 32;
     for (uint32_t probe = 0; probe < capacity; probe++) {
         struct arena_value *slot = &values->slots[(hash + probe) & (capacity - 1)];
         uint32_t held = atomic_load_explicit(&slot->context, memory_order_relaxed);

@@ -84,6 +84,16 @@ void wrapped_find_all(void)
     errno = saved_errno;
 }
 
+void wrapped_find_in_libc(void)
+{
+    int saved_errno = errno;
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    for (struct wrapped *wrapped = wrapped_begin; libc && wrapped < wrapped_end; wrapped++)
+        wrapped->in_libc = dlsym(libc, wrapped->name);
+    dlerror();
+    errno = saved_errno;
+}
+
 /* `next` is what a lookup without a version finds after this library. `object` is that of the last
  * such answer, which is usually the next one's too. */
 static bool can_be_shown(const struct wrapped *wrapped, void *next, struct dynamic_object *object)

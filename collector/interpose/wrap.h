@@ -24,6 +24,7 @@
 #define REAL(name) real_##name
 
 #define wrapped_find_all() ((void)0)
+#define wrapped_find_in_libc() ((void)0)
 #define wrapped_publish_all() ((void)0)
 
 #else
@@ -34,6 +35,7 @@ struct wrapped {
     const char *name, *version;
     void *function; /* the one that it wraps, once that has been found */
     void *wrapper;
+    const void *in_libc; /* see wrapped_find_in_libc */
     bool is_early;
 };
 
@@ -46,7 +48,7 @@ extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
 #define WRAPPER_MARKED(marker, result, name, parameters)                                           \
     __attribute__((used)) static result wrapper_##name parameters;                                 \
     __attribute__((section("wrapped"), used, aligned(8))) static struct wrapped wrapped_##name = { \
-        #name, FIRST_VERSION(name), NULL, (void *)wrapper_##name, sizeof marker > 2};              \
+        #name, FIRST_VERSION(name), NULL, (void *)wrapper_##name, NULL, sizeof marker > 2};        \
     __asm__(EXPORT_VERSIONS(name, marker, FIRST_VERSION(name))                                     \
                 EXPORT_VERSIONS(name, "@", LATER_VERSIONS(name)));                                 \
     static result wrapper_##name parameters
@@ -69,6 +71,8 @@ extern HIDDEN struct wrapped wrapped_end[] __asm__("__stop_wrapped");
 void *wrapped_find(struct wrapped *wrapped);
 /* Looks the wrapped functions up, since dlsym is not safe in every place where they are called. */
 void wrapped_find_all(void);
+/* Looks up the C library's own function of each name. REAL may be another library's wrapper. */
+void wrapped_find_in_libc(void);
 /* For a constructor. Hides each wrapper whose name the program uses for something else, and shows
  * the others. */
 void wrapped_publish_all(void);

@@ -9,6 +9,7 @@
 #include "collector/core/process.h"
 #include "collector/sampling/perf_ring.h"
 #include "collector/sampling/source_state.h"
+#include "common/util/hash.h"
 
 static void start_timer(struct event_source *source, int number, clockid_t clock, uint64_t first,
                         uint64_t period)
@@ -31,7 +32,7 @@ static void start_timer(struct event_source *source, int number, clockid_t clock
 /* Threads that start together must not all be sampled at the same point of their lives. */
 static uint64_t random_phase(uint64_t period)
 {
-    return 1 + (clock_read(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15 >> 16) % period;
+    return 1 + (clock_read(CLOCK_MONOTONIC) * HASH_MULTIPLIER >> 16) % period;
 }
 
 void event_source_start(struct event_source *source, int number)
@@ -148,6 +149,7 @@ static struct sample_weight weigh_cpu_time(struct event_source *source, bool tim
         /* The auxiliary clock counts only user time, so the ticks supply the system time. */
         uint64_t user = source->ring ? clock_read(cpu_clock_of(0, TICKS_USER)) : source->user_ticks;
         uint64_t ticks = all - source->all_ticks, covered = user - source->user_ticks;
+        /* A kernel without the tick clocks reads 0. The exact clock alone then sets the amount. */
         estimate += all ? ticks - MIN(covered, ticks) : UINT64_MAX / 2;
         source->all_ticks = all;
         source->user_ticks = user;
@@ -195,6 +197,7 @@ static struct sample_weight weigh(struct event_source *source, bool timer_fired,
 struct sample_weight event_source_weigh(struct event_source *source, bool timer_fired, uint64_t now)
 {
     struct sample_weight weight = weigh(source, timer_fired, now);
+    /* Opening the event again renews the number of signals that the kernel may send for it. */
     if (source->ring && !source->samples_until_renewal) {
         perf_ring_stop(source);
         perf_ring_start(source);

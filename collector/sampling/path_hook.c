@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "collector/sampling/thread.h"
+#include "common/util/hash.h"
 
 enum { MAX_HOOKS = 8, STATE_ALIGNMENT = 64 };
 
@@ -48,7 +49,7 @@ uint64_t path_hooks_key(const struct thread *thread)
     uint64_t key = 0;
     for (unsigned i = 0; i < hook_count; i++)
         if (thread->active_hooks >> i & 1 && hooks[i]->key)
-            key = key * 0x9e3779b97f4a7c15 + hooks[i]->key(thread);
+            key = key * HASH_MULTIPLIER + hooks[i]->key(thread);
     return key;
 }
 

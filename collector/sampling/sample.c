@@ -107,6 +107,7 @@ struct sample {
 static uint32_t locate(struct sample *sample)
 {
     struct thread *thread = sample->thread;
+    /* A signal that a guarded call held back belongs to that call, not to where it arrives. */
     if (thread->is_ending_wait && thread->stream.record->blocked_context)
         return thread->stream.record->blocked_context;
     struct registers registers;
@@ -181,6 +182,7 @@ static void take(void *data)
     struct thread *thread = sample->thread;
     int saved_errno = errno;
     sample->now = arena_now(&process.arena);
+    /* blocked_context tells the writer where a waiting thread is. This one is running again. */
     if (!thread->is_ending_wait && thread->stream.record->blocked_context)
         thread->stream.record->blocked_context = ROOT_CONTEXT;
     if (sample->now >= thread->ignore_until) {
@@ -192,11 +194,14 @@ static void take(void *data)
             if (thread->stream.is_pooled)
                 thread_consider_leaving_pool(thread, sample->now);
         }
+        /* After a slow sample, such as of a deep stack, leave the program as long to run. */
         uint64_t end = arena_now(&process.arena), spent = end - sample->now;
         if (spent > SECOND / HIGHEST_RATE / 2)
             thread->ignore_until = end + MIN(spent, 2 * MILLISECOND);
     }
     signal_stack_recover(&thread->signal_stack, sample->interrupted);
+    /* The signal may have cut a system call short. That call is then made again with the signal
+     * held back, and the thread waits at this sample's context. */
     if (process.needs_eintr_guard && !thread->is_ending_wait) {
         if (!thread->has_waited)
             thread->has_waited = true;

@@ -8,9 +8,10 @@
 #include "collector/restart/restart.h"
 #include "collector/sampling/sample.h"
 
+/* What glibc had installed for its two signals, CANCEL_SIGNAL and SAMPLING_SIGNAL. */
 static handler_function *_Atomic glibc_handlers[2];
 
-/* Returns whether the signal was glibc's own. */
+/* Returns whether the signal was glibc's own. glibc sends both by tgkill, and we never do. */
 static bool pass_to_glibc(int number, siginfo_t *information, void *context)
 {
     handler_function *handler = glibc_handlers[number - CANCEL_SIGNAL];

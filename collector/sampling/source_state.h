@@ -18,6 +18,8 @@ struct event_source {
 
     struct perf_event_mmap_page *ring;
     struct perf_reading reading;
-    uint64_t burst_start, burst_length;
-    uint64_t samples_until_renewal; /* see signal_allowance */
+    uint64_t burst_start, burst_length; /* the samples over which the rate is being measured */
+    /* The kernel stops the event after a number of signals (signal_allowance in perf_ring.c).
+     * When this reaches 0, the event is opened again with a new allowance. */
+    uint64_t samples_until_renewal;
 };

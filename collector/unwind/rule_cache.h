@@ -6,6 +6,7 @@
 #include "collector/base/arch.h"
 #include "collector/base/lock.h"
 #include "collector/base/safe_read.h"
+#include "common/util/hash.h"
 
 /* register + offset; or, with `load`, the word at that address plus `addend`. */
 struct register_rule {
@@ -52,7 +53,7 @@ extern _Atomic uint64_t rule_generation;
 
 static inline uint16_t *rule_places(uint64_t address)
 {
-    return rule_cache->places[address * 0x9e3779b97f4a7c15 >> (64 - RULE_SET_BITS)];
+    return rule_cache->places[address * HASH_MULTIPLIER >> (64 - RULE_SET_BITS)];
 }
 
 static inline bool rule_read(unsigned place, uint64_t address, struct unwind_rule *rule)

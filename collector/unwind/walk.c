@@ -12,6 +12,8 @@
 #include "collector/unwind/rule_cache.h"
 #include "common/format/arena.h"
 
+enum { KEPT_FRAME_POINTER = 0 }; /* its place in KEPT_REGISTERS */
+
 struct walk {
     struct thread_stack *stack;
     struct call_path *path;
@@ -112,7 +114,7 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
                                                                               : PATH_PARTIAL;
 
         __builtin_prefetch((const char *)sp + 512);
-        walk->used_frame_pointer |= rule.sp.base == KEPT_REGISTERS[0];
+        walk->used_frame_pointer |= rule.sp.base == KEPT_REGISTERS[KEPT_FRAME_POINTER];
         if (!follow(&walk->memory, registers, rule.sp, &caller_sp))
             return PATH_PARTIAL;
         if (caller_sp == walk->stack->splice_sp && caller_sp)
@@ -130,8 +132,10 @@ static enum path_end follow_rules(struct walk *walk, struct position *position)
         pc = arch_strip_signature(pc) & ARENA_ADDRESS_MASK;
         if (position->is_exact || pc != registers[REGISTER_PC])
             rule_find_next(&walk->memory, pc - 1, &rule);
+        /* Some start-up code has no rule, and ends the chain with a return address of 0. */
+        enum { NEAR_BASE = 512 };
         if (rule.kind == RULE_NOT_CODE)
-            return !pc && walk->stack->base - sp < PROBE_STEP / 8 ? PATH_WHOLE : PATH_PARTIAL;
+            return !pc && walk->stack->base - sp < NEAR_BASE ? PATH_WHOLE : PATH_PARTIAL;
         registers[REGISTER_PC] = pc;
         registers[REGISTER_SP] = caller_sp;
         for (int i = 0; i < KEPT_REGISTER_COUNT; i++)
@@ -146,12 +150,12 @@ static enum path_end try_guess(struct walk *walk, const struct registers *from, 
 {
     enum { SAVED_WORDS = 8 };
     unsigned depth = walk->path->depth;
-    uint64_t frame_pointer = from->value[KEPT_REGISTERS[0]];
+    uint64_t frame_pointer = from->value[KEPT_REGISTERS[KEPT_FRAME_POINTER]];
     for (int word = 2; word < 2 + SAVED_WORDS; word++) {
         struct registers registers = *from;
         registers.value[REGISTER_PC] = guess.pc;
         registers.value[REGISTER_SP] = guess.sp;
-        registers.value[KEPT_REGISTERS[0]] = frame_pointer;
+        registers.value[KEPT_REGISTERS[KEPT_FRAME_POINTER]] = frame_pointer;
         walk->used_frame_pointer = false;
         enum path_end end = follow_rules(walk, &(struct position){.registers = &registers});
         if (end != PATH_PARTIAL)

@@ -1,4 +1,4 @@
-/* A session's control block, and every change of its state. docs/supervisor.md has the diagram.
+/* A session's control block, and every change of its state. docs/internals.md has the diagram.
  *
  * The block is shared memory of the node's supervisors and its writer. Anyone may read it, but the
  * fields from `state` on are changed only by the functions below. These take no locks and do no

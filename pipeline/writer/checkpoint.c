@@ -1,5 +1,6 @@
-/* The arena changes while it is read, and may be damaged. One rule covers both: records are put
- * from the top down, and one that refers to anything not in the file is left for a later time. */
+/* The arena changes while it is read, and may be damaged. One rule covers both: a record is written
+ * only after all that it refers to, such as a stream after its process. One that refers to anything
+ * not yet in the file is left for the next checkpoint. */
 #include "pipeline/writer/checkpoint.h"
 
 #include <stdio.h>
@@ -42,12 +43,18 @@ static uint64_t version_of(const struct versions *versions, uint32_t id)
     return id < numbers->size / sizeof(uint64_t) ? ((uint64_t *)numbers->data)[id] : 0;
 }
 
+/* Never 0, which stands for a record that has not been written. */
+static uint64_t version_for(uint64_t state)
+{
+    return state << 1 | 1;
+}
+
 /* Whether the record is new or `state` has changed, so that it is to be put. */
 static bool version_update(const struct checkpoints *log, struct versions *versions, uint32_t id,
                            uint64_t state)
 {
     struct buffer *numbers = &versions->numbers;
-    uint64_t version = state << 1 | 1;
+    uint64_t version = version_for(state);
     /* More records than fit in the heap would be damage. */
     uint64_t max_id =
         MIN(log->arena->header->heap.used, log->arena->heap.limit) / sizeof(struct arena_link);
@@ -405,7 +412,7 @@ static void put_streams(struct checkpoints *log, enum checkpoint_kind kind)
         uint64_t changes = stream->changes;
         if (!put_stream(log, stream, id, changes))
             continue;
-        if (version_of(&log->values, id) != (changes << 1 | 1))
+        if (version_of(&log->values, id) != version_for(changes))
             version_update(log, &log->values, id, put_values(log, stream, id) ? changes : ~changes);
         drain(log, stream->trace, id, put_trace);
         drain(log, stream->events, id, put_events);

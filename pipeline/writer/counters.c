@@ -6,6 +6,8 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "common/util/hash.h"
+
 static void add_counted(struct metric_table *table, struct counted_metric metric)
 {
     table->metrics[table->count++] = (struct metric){.name = metric.name,
@@ -124,7 +126,7 @@ uint64_t counters_read(struct arena *arena, const struct arena_stream *stream,
             counter.context >= has_context->size || !has_context->data[counter.context])
             continue;
         for (int i = 0; i < COUNTER_AMOUNTS; i++)
-            state = (state + counter.amounts[i] + 1) * 0x9e3779b97f4a7c15;
+            state = (state + counter.amounts[i] + 1) * HASH_MULTIPLIER;
         buffer_put(out, &counter, sizeof counter);
     }
     return state;

@@ -10,7 +10,7 @@
 #define AT(member) offsetof(struct query, member)
 const struct query_parameter query_parameters[] = {
     {"view", AT(view), 0, NULL, "VIEW", NULL},
-    {"metric", AT(metric), 0, NULL, "EVENT", "Show this event alone"},
+    {"metric", AT(metric), 0, NULL, "METRIC", "Show this metric alone, such as CPUTIME"},
     {"ranks", AT(selection.ranks), 0, NULL, "LIST", "Count only these ranks, such as 0-3,8"},
     {"threads", AT(selection.threads), 0, NULL, "LIST",
      "Count only these threads; 0 is the main one"},
@@ -118,11 +118,12 @@ int query_find_metric(const struct database *db, const char *name, struct error 
     g_autofree const char **names = g_new0(const char *, db->metric_count + 1);
     for (uint32_t i = 0; i < db->metric_count; i++)
         names[i] = db->metrics[i].metric.name;
-    int found = query_choose_word(name, names, "event in this result called", NULL);
+    int found = query_choose_word(name, names, "metric in this result called", NULL);
     for (uint32_t i = 0; found < 0 && i < db->metric_count; i++)
         if (text_same_word(name, db->metrics[i].metric.asked_for))
             found = (int)i;
-    return found < 0 ? query_choose_word(name, names, "event in this result called", error) : found;
+    return found < 0 ? query_choose_word(name, names, "metric in this result called", error)
+                     : found;
 }
 
 static bool apply_defaults(struct view_request *request, struct error *error)

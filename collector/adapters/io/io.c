@@ -1,7 +1,5 @@
 /* The wrappers of POSIX I/O and of stdio. The C library does not call itself through them, so
  * nothing is counted twice. No header may declare these functions here. */
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -14,18 +12,9 @@ typedef struct _IO_FILE FILE;
 extern FILE *stdin, *stdout;
 int dirfd(void *directory);
 
-/* The C library's own functions, for the call paths: REAL may be the EINTR guard's wrapper. */
-enum { MAX_WRAPPERS = 160 };
-static const void *callees[MAX_WRAPPERS];
-#define CALLEE(name) (callees[&wrapped_##name - wrapped_begin] ?: (const void *)REAL(name))
-
 __attribute__((constructor)) static void find_wrapped_functions(void)
 {
-    wrapped_publish_all();
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    for (int i = 0; libc && i < wrapped_end - wrapped_begin && i < MAX_WRAPPERS; i++)
-        callees[i] = dlsym(libc, wrapped_begin[i].name);
-    dlerror();
+    adapter_start_wrappers();
 }
 
 enum direction { NEITHER, READING, WRITING };

@@ -3,6 +3,7 @@
 
 #include "collector/adapters/mpi/mpi_call.h"
 #include "collector/adapters/mpi/mpi_maps.h"
+#include "common/util/hash.h"
 
 struct translation {
     handle communicator;
@@ -59,7 +60,7 @@ static uint64_t hash_of_members(handle communicator)
     mpi_group_free(group);
     uint64_t hash = size;
     for (int i = 0; i < size; i++)
-        hash = (hash ^ hash >> 32 ^ ranks[size + i]) * 0x9e3779b97f4a7c15 + 1;
+        hash = (hash ^ hash >> 32 ^ ranks[size + i]) * HASH_MULTIPLIER + 1;
     free(ranks);
     return hash;
 }

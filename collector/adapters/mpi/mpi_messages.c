@@ -4,6 +4,7 @@
 
 #include "collector/adapters/mpi/mpi_call.h"
 #include "collector/adapters/mpi/mpi_maps.h"
+#include "common/util/hash.h"
 
 /* Where a receive's message will come from. Only a trace needs it. */
 struct sender {
@@ -44,7 +45,7 @@ static void trace_message(const struct mpi_call *call, enum mpi_event_kind kind,
     uint64_t key = (uint64_t)kind << 62 | (uint64_t)message.rank << 31 | message.tag;
     take_lock();
     struct hash_map_entry *entry =
-        hash_map_add(&sequences, key ^ message.communicator * 0x9e3779b97f4a7c15);
+        hash_map_add(&sequences, key ^ message.communicator * HASH_MULTIPLIER);
     uint32_t sequence = entry ? entry->value[0].number++ : 0;
     release_lock();
     if (entry && call->counter)
