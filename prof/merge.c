@@ -453,7 +453,8 @@ void merge_sort_metrics(struct merged_cct *merged, const char *spec)
     for (char **word = words; *word; word++)
         for (uint32_t m = placed; m < merged->metrics->len; m++) {
             struct merged_metric metric = metrics[m];
-            if (!text_same_word(*word, metric.metric.asked_for))
+            if (metric.metric.flags & METRIC_COUNTED ||
+                !text_same_word(*word, metric.metric.asked_for))
                 continue;
             memmove(metrics + placed + 1, metrics + placed, (m - placed) * sizeof *metrics);
             metrics[placed++] = metric;

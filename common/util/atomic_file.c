@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -31,10 +32,20 @@ static int folder_length(const char *path)
     return (int)(basename(path) - path);
 }
 
+static _Thread_local time_t stale_before;
+
+static int stop_if_recent(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)path, (void)place;
+    return kind != FTW_NS && status->st_mtime >= stale_before;
+}
+
+/* A directory's own time does not change while a file in it grows, so all that it holds counts. */
 static bool is_older(const char *path, unsigned age)
 {
-    struct stat status;
-    return lstat(path, &status) == 0 && (!age || status.st_mtime < time(NULL) - age);
+    enum { MAX_OPEN_DIRECTORIES = 16 };
+    stale_before = time(NULL) - age;
+    return !age || nftw(path, stop_if_recent, MAX_OPEN_DIRECTORIES, FTW_PHYS) == 0;
 }
 
 /* The digits keep writers on different nodes apart. Those that exclude each other all use zeros. */
@@ -59,7 +70,7 @@ static bool create_temporary(struct atomic_file *file, const char *name,
     if (mkdir(name, readers->is_limited && !readers->count ? S_IRWXU : ACCESSPERMS) != 0)
         return false;
     readers_restrict_tree(readers, name);
-    return true;
+    return (file->directory = opendir(name));
 }
 
 bool atomic_file_create(struct atomic_file *file, const char *path, unsigned flags,
@@ -109,8 +120,21 @@ static bool sync_and_close(struct atomic_file *file, struct error *error)
     return ok;
 }
 
+/* A writer that was stopped for long may have lost its directory to a sweep, and then have made it
+ * again as the parent of a later file. */
+static bool has_own_directory(const struct atomic_file *file)
+{
+    struct stat own, named;
+    if (fstat(dirfd(file->directory), &own) != 0 || lstat(file->temporary, &named) != 0)
+        return false;
+    errno = ENOENT;
+    return own.st_ino == named.st_ino;
+}
+
 static bool give_final_name(const struct atomic_file *file)
 {
+    if (file->directory && !has_own_directory(file))
+        return false;
     if (!(file->flags & ATOMIC_FILE_NO_REPLACE))
         return rename(file->temporary, file->path) == 0;
     /* NFS has no RENAME_NOREPLACE. */
@@ -136,6 +160,8 @@ void atomic_file_clear(struct atomic_file *file)
 {
     if (file->path)
         system_close(&file->fd);
+    if (file->directory)
+        closedir(file->directory);
     if (file->temporary) {
         system_remove_tree(file->temporary);
         pthread_mutex_lock(&lock);

@@ -9,6 +9,7 @@
  * another, or is ATOMIC_FILE_DURABLE. Any other can be made again. */
 #pragma once
 
+#include <dirent.h>
 #include <stddef.h>
 
 #include "common/util/error.h"
@@ -31,6 +32,7 @@ struct atomic_file {
     char *path;
     char *temporary; /* NULL once it is published */
     int fd;          /* for reading and writing; -1 for a directory, and once it is closed */
+    DIR *directory;  /* held open, so that no other directory can get its inode number */
     unsigned flags;
     struct atomic_file *next;
 };

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/param.h>
 
 #include "common/util/hash.h"
+#include "common/util/text.h"
 
 static void add_counted(struct metric_table *table, struct counted_metric metric)
 {
@@ -47,7 +47,7 @@ static uint32_t find_or_add(struct metric_table *table, const struct arena_metri
     char name[METRIC_NAME_SIZE];
     snprintf(name, sizeof name, "%s", shared_name);
     for (uint32_t i = 0; i < table->count; i++)
-        if (strcasecmp(table->metrics[i].name, name) == 0)
+        if (text_same_word(table->metrics[i].name, name))
             return i >= table->first_registered ? i : NO_METRIC;
     uint32_t registered = table->count - table->first_registered;
     if (registered == MAX_REGISTERED_METRICS)

@@ -50,13 +50,20 @@ require_build() {
 
 @test "registered metrics follow the sampled ones, and one whose name is taken is left out" {
     assert_equal "$(jq -r '[.events[] | "\(.name) \(.unit)"] | join(",")' "$TOY/manifest.json")" \
-        "CPUTIME nanoseconds,TOY-LAUNCHES events,TOY-HELD bytes,TOY-KERNEL nanoseconds"
+        "CPUTIME nanoseconds,TOY-LAUNCHES events,TOY-HELD bytes,TRACE events,TOY-KERNEL nanoseconds"
     assert_contains "$(profile-hpc report "$TOY" 2>&1)" "an adapter's metric was left out"
 }
 
 @test "a device's queue is a stream with values of its own, beneath the launches" {
     assert_near "$(amount "$TOY" TOY-KERNEL ';odd;.*toy_launch;axpy')" "$((ROUNDS * 1500))e-9" 0.01
     assert_near "$(amount "$TOY" TOY-KERNEL 'toy_launch')" "$((3 * ROUNDS * 1500))e-9" 0.01
+}
+
+@test "a device's time is not taken for that of the threads" {
+    assert_equal "$(ask "$TOY" '[.rows[] | select(.name == "toy queue") | .blocked]' --view threads | xargs)" "[ null ]"
+    divisions() { profile-hpc report "$TOY" "$@" | sed -n "/time divides/,/^$/p"; }
+    assert_contains "$(divisions)" computation
+    assert_equal "$(divisions --metric TOY-KERNEL)" "$(divisions)"
 }
 
 # Each kernel has the id of one launch, and they come in threes that overlap, 7 ns apart.

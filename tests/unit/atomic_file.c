@@ -112,6 +112,26 @@ static void sweeping_takes_stale_temporaries_of_any_release(void **state)
     assert_true(atomic_file_publish(&live, NULL));
 }
 
+static void a_directory_is_stale_only_if_all_in_it_is(void **state)
+{
+    (void)state;
+    AUTO_ATOMIC_FILE folder = {0};
+    assert_true(atomic_file_create(&folder, "d", ATOMIC_FILE_DIRECTORY, &EVERYONE, NULL));
+    g_autofree char *inner = g_strconcat(folder.temporary, "/growing", NULL);
+    assert_true(g_file_set_contents(inner, "", 0, NULL));
+    make_old(folder.temporary);
+    atomic_file_sweep("d", ATOMIC_FILE_STALE_AGE);
+    assert_int_equal(access(inner, F_OK), 0);
+    make_old(inner);
+    atomic_file_sweep("d", ATOMIC_FILE_STALE_AGE);
+    assert_int_equal(count_entries(), 0);
+
+    /* Its writer wakes up and goes on, but must not publish what is left. */
+    assert_true(atomic_file_make_parents(inner, NULL));
+    assert_false(atomic_file_publish(&folder, NULL));
+    assert_int_not_equal(access("d", F_OK), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +139,7 @@ int main(void)
         SCRATCH_TEST(one_writer_excludes_others_until_it_stalls),
         SCRATCH_TEST(abandoning_removes_files_and_directories),
         SCRATCH_TEST(sweeping_takes_stale_temporaries_of_any_release),
+        SCRATCH_TEST(a_directory_is_stale_only_if_all_in_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

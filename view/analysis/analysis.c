@@ -257,8 +257,9 @@ bool analysis_init(struct analysis *analysis, const struct view_request *request
     if (!analysis->first)
         return false;
     analysis_find_hot_spot(analysis);
-    int metric = metric_type(db, request->metric) == CELL_SECONDS ? (int)request->metric
-                                                                  : clocks_time_metric(db);
+    bool is_threads_time = metric_type(db, request->metric) == CELL_SECONDS &&
+                           !(db->metrics[request->metric].metric.flags & METRIC_DEVICE);
+    int metric = is_threads_time ? (int)request->metric : clocks_time_metric(db);
     if (metric < 0)
         return true;
     analysis->time = (uint32_t)metric == request->metric ? analysis->first

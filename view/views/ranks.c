@@ -152,6 +152,9 @@ bool view_threads(struct view_request *request, struct error *error)
         const struct db_stream *stream = &db->streams[index];
         struct clocks clocks = {0};
         clocks_add(&clocks, stream);
+        /* A device's queue is neither on a CPU nor off one. */
+        if (stream->kind == STREAM_GPU)
+            clocks.user = clocks.system = clocks.blocked = clocks.queued = NAN;
         table_number(table, db->ranks[stream->rank].rank);
         table_number(table, stream->number);
         table_text(table, stream->name);

@@ -26,7 +26,7 @@ class FlameGraph {
 
     /** @param {TreeNode} root */
     show(root) {
-        const MOST_LEVELS = 400;
+        const MAX_LEVELS = 400;
         const { name } = this.cost;
         const roots = root.parent ? [root] : shownChildren(root);
         const total = roots.reduce((sum, node) => sum + node[name], 0);
@@ -38,7 +38,7 @@ class FlameGraph {
                 const width = node[name] / total;
                 if (!(width > 0.0004)) break;
                 this.boxes.push({ node, left, width, level: group.level });
-                if (group.level < MOST_LEVELS)
+                if (group.level < MAX_LEVELS)
                     pending.push({ nodes: shownChildren(node), left, level: group.level + 1 });
                 left += width;
             }

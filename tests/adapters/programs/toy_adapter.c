@@ -37,6 +37,9 @@ __attribute__((constructor)) static void start(void)
     launches = profile_hpc_metric_register("TOY-LAUNCHES", UNIT_EVENTS, METRIC_LEADING);
     bytes_held = profile_hpc_metric_register("TOY-HELD", UNIT_BYTES, METRIC_GAUGE);
     profile_hpc_metric_register("cputime", UNIT_EVENTS, 0);
+    /* Another spelling is the same metric, and a word of the SPEC gives no place in the order. */
+    profile_hpc_metric_register("toy_held", UNIT_BYTES, METRIC_GAUGE);
+    profile_hpc_metric_register("TRACE", UNIT_EVENTS, 0);
 }
 
 #define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
