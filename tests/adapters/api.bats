@@ -4,11 +4,16 @@ load ../helpers
 
 ROUNDS=1000
 
+# As the product's own are built: with the machine's glibc, and for any other.
+compile_adapter() {
+    cc -O2 -g -shared -fPIC -fvisibility=hidden -Wall -Wextra -Werror -D_GNU_SOURCE -I"$SOURCE" \
+        -include "$SOURCE/collector/base/portable.h" "$@" -ldl
+}
+
 setup_file() {
     compile adapters/toy_runtime.c -shared -fPIC -o "$PROGRAMS/libtoy.so"
     compile adapters/toy_program.c -L"$PROGRAMS" -ltoy -Wl,-rpath,"$PROGRAMS"
-    compile adapters/toy_adapter.c -shared -fPIC -fvisibility=hidden -D_GNU_SOURCE -I"$SOURCE" -ldl \
-        -o "$PROGRAMS/libtoy-adapter.so"
+    compile_adapter "$SOURCE/tests/adapters/programs/toy_adapter.c" -o "$PROGRAMS/libtoy-adapter.so"
     export TOY=$BATS_FILE_TMPDIR/result
     profile_toy -o "$TOY" --trace "$PROGRAMS/toy_program" $ROUNDS >"$TOY.seconds"
 }
@@ -102,8 +107,7 @@ assert_records_whole() {
 @test "the adapter of docs/internals.md counts what the page says" {
     # shellcheck disable=SC2016
     awk '/^```/ { inside = $0 == "```c" && !seen; seen += inside; next } inside' "$SOURCE/docs/internals.md" >yield.c
-    cc -O2 -g -shared -fPIC -fvisibility=hidden -Wall -Wextra -Werror -D_GNU_SOURCE -I"$SOURCE" \
-        -include "$SOURCE/collector/base/portable.h" yield.c "$SOURCE"/collector/interpose/*.c -ldl \
+    compile_adapter yield.c "$SOURCE"/collector/interpose/*.c \
         -Wl,--version-script="$SOURCE/collector/base/versions.map" -o libyield.so
     compile adapters/yields.c
     LD_PRELOAD=$PWD/libyield.so profile-hpc run -o result "$PROGRAMS/yields"

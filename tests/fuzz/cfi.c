@@ -27,7 +27,8 @@ bool fuzz_cfi(void)
     g_autofree char *content = case_read("frames", &size);
     memcpy(memset(frames, 0, ROOM), content, MIN(size, ROOM));
     uint64_t header = (uintptr_t)frames;
-    struct loaded_module module = {.start = header - CODE_SIZE, .end = header, .unwind_header = header};
+    struct loaded_module module = {
+        .start = header - CODE_SIZE, .end = header, .unwind_header = header};
     for (uint64_t address = module.start; address < module.end; address += CODE_STEP) {
         struct unwind_rule rule = {0};
         cfi_derive(&(struct safe_reader){0}, &module, address, &rule);

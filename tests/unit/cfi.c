@@ -42,8 +42,11 @@ static uint64_t register_value(int position, uint64_t pc)
 
 static uint64_t apply_recipe(struct register_rule register_rule, uint64_t caller_sp, uint64_t pc)
 {
-    uint64_t base = register_rule.base == REGISTER_CALLER_SP ? caller_sp : register_value(register_rule.base, pc);
-    return register_rule.load ? word_at(base + register_rule.offset) + register_rule.addend : base + register_rule.offset;
+    uint64_t base = register_rule.base == REGISTER_CALLER_SP
+                        ? caller_sp
+                        : register_value(register_rule.base, pc);
+    return register_rule.load ? word_at(base + register_rule.offset) + register_rule.addend
+                              : base + register_rule.offset;
 }
 
 /* libdw gives every rule as an expression. Returns false if it has an operation that is not known
@@ -145,7 +148,8 @@ static bool compare_at(const struct loaded_module *library, Dwarf_CFI *reference
 }
 
 /* Returns at how many addresses there was a rule to compare. */
-static size_t compare_range(const struct loaded_module *library, uint64_t start, uint64_t end, size_t step)
+static size_t compare_range(const struct loaded_module *library, uint64_t start, uint64_t end,
+                            size_t step)
 {
     int fd = open(library->path, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
@@ -165,7 +169,7 @@ static int add_library(struct dl_phdr_info *info, size_t size, void *libraries)
 {
     (void)size;
     struct loaded_module library = {.path = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe",
-                             .bias = info->dlpi_addr};
+                                    .bias = info->dlpi_addr};
     for (const Elf64_Phdr *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
         if (at->p_type == PT_GNU_EH_FRAME)
             library.unwind_header = library.bias + at->p_vaddr;
@@ -206,7 +210,8 @@ static void rare_instructions_give_the_rules_that_libdw_gives(void **state)
     (void)state;
     g_autoptr(GArray) libraries = list_libraries();
     uint64_t start = (uintptr_t)rare_instructions, end = (uintptr_t)rare_instructions_end;
-    assert_int_equal(compare_range((struct loaded_module *)libraries->data, start, end, 1), end - start);
+    assert_int_equal(compare_range((struct loaded_module *)libraries->data, start, end, 1),
+                     end - start);
 }
 
 static struct cfi_value evaluate(const uint8_t *code, size_t size)

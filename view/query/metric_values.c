@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Scopes are visited in no order, so the loops below fetch them this many contexts ahead. */
+enum { PREFETCH_DISTANCE = 16 };
+
 /* `contexts` names the context of each value; if it is NULL, that is the value's position. */
 static struct metric_values *without_zeros(const struct profile *profile, uint32_t metric,
                                            const uint32_t *contexts, const uint64_t *self,
@@ -98,6 +101,8 @@ static struct sparse_costs *sum_contexts(const struct metric_values *values)
             own = stack[--depth];
         bool has_value = left && values->contexts.keys[left - 1] == own.context;
         uint64_t self = has_value ? values->self[--left] : 0;
+        if (own.context >= PREFETCH_DISTANCE)
+            __builtin_prefetch(&profile->traits[db->scope_of[own.context - PREFETCH_DISTANCE]]);
         own.inclusive += self;
         own.in_frame += self;
         own.in_loop += self;
@@ -155,6 +160,8 @@ static struct sparse_costs *sum_scopes(const struct metric_values *values)
     uint32_t count = 0;
     for (uint32_t i = 0; i < contexts->index.count; i++) {
         uint32_t context = contexts->index.keys[i];
+        if (i + PREFETCH_DISTANCE < contexts->index.count)
+            __builtin_prefetch(&all[db->scope_of[contexts->index.keys[i + PREFETCH_DISTANCE]]], 1);
         struct cost_sum *sum = &all[db->scope_of[context]];
         count += !sum->covered_until;
         cost_sum_add(sum, db, context, contexts->costs[i]);

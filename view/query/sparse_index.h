@@ -5,12 +5,19 @@
 
 #define SPARSE_ABSENT UINT32_MAX
 
-/* The keys are divided into buckets of equal range, a few for each key. A lookup searches one
- * bucket, so it is nearly as quick as in a dense array, and the memory is proportional to `count`.
- */
+/* 32 consecutive keys. */
+struct sparse_word {
+    uint32_t present; /* a bit for each */
+    uint32_t start;   /* the position of the first one that is present */
+};
+
+/* Either `words` or `bucket_start` is set, whichever keeps the memory proportional to `count`.
+ * Words serve many keys, and are small enough to stay in the cache. Few keys are divided into
+ * buckets of equal range, and a lookup searches one bucket. */
 struct sparse_index {
     uint32_t *keys; /* ascending */
     uint32_t count;
+    struct sparse_word *words;
     uint32_t *bucket_start; /* the position of the first key with this value of key >> shift */
     unsigned shift;
 };
@@ -22,9 +29,13 @@ void sparse_index_clear(struct sparse_index *index);
 /* The key's position, or SPARSE_ABSENT. The key must be below `key_limit`. */
 static inline uint32_t sparse_index_find(const struct sparse_index *index, uint32_t key)
 {
+    if (index->words) {
+        struct sparse_word word = index->words[key / 32];
+        uint32_t bit = UINT32_C(1) << key % 32;
+        return word.present & bit ? word.start + __builtin_popcount(word.present & (bit - 1))
+                                  : SPARSE_ABSENT;
+    }
     const uint32_t *bucket = &index->bucket_start[key >> index->shift];
-    if (index->shift == 0)
-        return bucket[0] < bucket[1] ? bucket[0] : SPARSE_ABSENT;
     for (uint32_t first = bucket[0], end = bucket[1]; first < end;) {
         uint32_t middle = first + (end - first) / 2;
         if (index->keys[middle] == key)
