@@ -2,6 +2,7 @@
 #include "common/database/database_private.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/format/layout.h"
 #include "common/format/nodefile.h"
@@ -9,9 +10,18 @@
 
 enum { MIN_CONTEXT_SIZE = 2, MIN_SCOPE_SIZE = 8, MIN_NODE_SIZE = 20 }; /* bytes */
 
+/* A large array is filled at once, and its page faults would be a third of the time to open. */
+static void prefer_huge_pages(char *memory, size_t size)
+{
+    const size_t huge_page = 2 << 20, before = -(uintptr_t)memory % huge_page;
+    if (size >= before + huge_page)
+        madvise(memory + before, (size - before) / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
 void *database_allocate(struct database *db, size_t count, size_t size)
 {
     void *memory = g_malloc0_n(MAX(count, 1), size);
+    prefer_huge_pages(memory, count * size);
     g_ptr_array_add(db->private->owned, memory);
     return memory;
 }
@@ -214,11 +224,15 @@ static void read_contexts(struct database *db, struct cursor *in, uint32_t first
         db->parent[c] = parent;
         db->subtree_end[c] = db->context_count;
     }
-    for (uint32_t c = MAX(first, 1); c < end; c++) {
-        db->scope_of[c] = db->scope_of[c - 1] + cursor_change(in);
-        if (db->scope_of[c] == 0 || db->scope_of[c] >= db->scope_count)
-            cursor_fail(in);
+    /* Copies can stay in registers, which the compiler dare not assume of `in` and `db`. */
+    struct cursor scopes = *in;
+    uint32_t *scope_of = db->scope_of, scope_count = db->scope_count;
+    for (uint32_t c = MAX(first, 1), scope = scope_of[c - 1]; c < end; c++) {
+        scope_of[c] = scope += cursor_change(&scopes);
+        if (scope == 0 || scope >= scope_count)
+            cursor_fail(&scopes);
     }
+    *in = scopes;
 }
 
 static bool read_tree(struct database *db, struct error *error)

@@ -40,6 +40,16 @@ struct metric_values *metric_values_from_part(const struct metric_values *whole,
                          whole->contexts.count);
 }
 
+/* Takes the arrays, and frees what they have beyond `count`. */
+static struct sparse_costs *sparse_costs_new(uint32_t *keys, struct cost *costs, uint32_t count,
+                                             uint32_t key_limit)
+{
+    struct sparse_costs *sums = g_new(struct sparse_costs, 1);
+    sums->index = sparse_index_new(g_renew(uint32_t, keys, count), count, key_limit);
+    sums->costs = g_renew(struct cost, costs, count);
+    return sums;
+}
+
 static void sparse_costs_free(struct sparse_costs *costs)
 {
     sparse_index_clear(&costs->index);
@@ -122,10 +132,7 @@ static struct sparse_costs *sum_contexts(const struct metric_values *values)
         parent->in_loop += kind == SCOPE_LINE || kind == SCOPE_INLINE ? own.in_loop : 0;
     }
     reverse(keys, costs, count);
-    struct sparse_costs *sums = g_new(struct sparse_costs, 1);
-    sums->index = sparse_index_new(g_renew(uint32_t, keys, count), count, db->context_count);
-    sums->costs = g_renew(struct cost, costs, count);
-    return sums;
+    return sparse_costs_new(keys, costs, count, db->context_count);
 }
 
 static const struct sparse_costs *context_costs(const struct metric_values *values)
@@ -157,25 +164,22 @@ static struct sparse_costs *sum_scopes(const struct metric_values *values)
     const struct database *db = values->profile->db;
     const struct sparse_costs *contexts = context_costs(values);
     g_autofree struct cost_sum *all = g_new0(struct cost_sum, db->scope_count);
-    uint32_t count = 0;
+    const uint32_t *context = contexts->index.keys;
     for (uint32_t i = 0; i < contexts->index.count; i++) {
-        uint32_t context = contexts->index.keys[i];
         if (i + PREFETCH_DISTANCE < contexts->index.count)
-            __builtin_prefetch(&all[db->scope_of[contexts->index.keys[i + PREFETCH_DISTANCE]]], 1);
-        struct cost_sum *sum = &all[db->scope_of[context]];
-        count += !sum->covered_until;
-        cost_sum_add(sum, db, context, contexts->costs[i]);
+            __builtin_prefetch(&all[db->scope_of[context[i + PREFETCH_DISTANCE]]], 1);
+        cost_sum_add(&all[db->scope_of[context[i]]], db, context[i], contexts->costs[i]);
     }
-    struct sparse_costs *sums = g_new(struct sparse_costs, 1);
-    sums->costs = g_new(struct cost, count);
-    uint32_t *keys = g_new(uint32_t, count);
-    for (uint32_t scope = 0, next = 0; next < count; scope++)
-        if (all[scope].covered_until) {
-            keys[next] = scope;
-            sums->costs[next++] = all[scope].cost;
-        }
-    sums->index = sparse_index_new(keys, count, db->scope_count);
-    return sums;
+    /* One more than needed, since a scope without a cost is written too, and then overwritten. */
+    size_t room = MIN(db->scope_count, contexts->index.count) + 1;
+    struct cost *costs = g_new(struct cost, room);
+    uint32_t *keys = g_new(uint32_t, room), count = 0;
+    for (uint32_t scope = 0; scope < db->scope_count; scope++) {
+        keys[count] = scope;
+        costs[count] = all[scope].cost;
+        count += all[scope].covered_until != 0;
+    }
+    return sparse_costs_new(keys, costs, count, db->scope_count);
 }
 
 static struct cost cost_at(const struct sparse_costs *costs, uint32_t key)
