@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "collector/base/pages.h"
 #include "collector/base/proc_maps.h"

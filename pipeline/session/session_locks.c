@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sys/file.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/util/clock.h"
 #include "common/util/system.h"
