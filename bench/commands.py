@@ -10,7 +10,7 @@ BUILD and WORK are as for finish.py, whose inputs this shares. The parts are:
 """
 import sys
 
-from finish import HAVE_PEER, measure_many_threads, run, unfinish
+from finish import HAVE_PEER, cluster, measure_many_threads, run, unfinish
 from measure import REPEATS, cost, megabytes, shell
 
 SIZES = {
@@ -48,8 +48,10 @@ def sizes() -> None:
 
 
 def alone() -> None:
-    for command in "--help", "events", "config", "doctor || true":
-        print(f"{command.split()[0]:10} {cost(f'profile-hpc {command}')}")
+    # Without a cluster, doctor would only time its wait for srun.
+    with cluster(1):
+        for command in "--help", "events", "config", "doctor || true":
+            print(f"{command.split()[0]:10} {cost(f'profile-hpc {command}')}")
 
 
 def beside_peer() -> None:

@@ -1,12 +1,9 @@
 # Each is a cmocka program.
-TESTS = tests/unit/arena tests/unit/blockfile tests/unit/cfi tests/unit/counts tests/unit/cpus \
-	tests/unit/depth tests/unit/error tests/unit/mapping tests/unit/nodefile tests/unit/readers \
-	tests/unit/reduce tests/unit/result tests/unit/secrets tests/unit/settings tests/unit/struct \
-	tests/unit/views
-TESTS += tests/unit/session
-TESTS += tests/unit/rangeset
-TESTS += tests/unit/helper_environment
-TESTS += tests/unit/atomic_file
+TESTS = tests/unit/arena tests/unit/atomic_file tests/unit/blockfile tests/unit/cfi \
+	tests/unit/counts tests/unit/cpus tests/unit/depth tests/unit/error \
+	tests/unit/helper_environment tests/unit/mapping tests/unit/nodefile tests/unit/rangeset \
+	tests/unit/readers tests/unit/reduce tests/unit/result tests/unit/secrets tests/unit/session \
+	tests/unit/settings tests/unit/sparse_index tests/unit/struct tests/unit/views
 check_PROGRAMS += $(TESTS)
 LDADD = bench/generator/libgenerator.a $(tools_libraries) -lcmocka
 EXTRA_DIST += tests/unit/chain.h tests/unit/scratch.h
