@@ -70,7 +70,7 @@ void event_source_stop(struct event_source *source)
 static void keep_to_highest_rate(struct event_source *source)
 {
     enum { BURST = 1024 };
-    if (source->event->frequency || source->event->perf_type == PERF_TYPE_SOFTWARE ||
+    if (source->event->perf_type == PERF_TYPE_SOFTWARE ||
         (++source->burst_length < BURST && source->samples_until_renewal))
         return;
     uint64_t rate =
@@ -82,6 +82,23 @@ static void keep_to_highest_rate(struct event_source *source)
     }
     source->burst_start = source->reading.time_enabled;
     source->burst_length = 0;
+}
+
+/* The kernel finds the period for a frequency by trial, and starts from 1 each time that the event
+ * is opened. If that search uses up the allowance of signals, it would start again for ever. From
+ * then on we set the period ourselves, by the count since the event was last opened. */
+static void keep_to_frequency(struct event_source *source, uint64_t samples)
+{
+    enum { TOLERATED_EXCESS = 4 };
+    source->burst_length += samples;
+    if (source->samples_until_renewal)
+        return;
+    uint64_t interval = SECOND / source->event->frequency;
+    const struct perf_reading *reading = &source->reading;
+    if (source->period ||
+        source->burst_length > TOLERATED_EXCESS * (reading->time_enabled / interval))
+        source->period =
+            1 + (unsigned __int128)reading->count * interval / (reading->time_running + 1);
 }
 
 static struct sample_weight weigh_counter(struct event_source *source)
@@ -96,7 +113,10 @@ static struct sample_weight weigh_counter(struct event_source *source)
     uint64_t counted_time = after->time_running - before.time_running;
     if (counted_time && counted_time < weight.running_time)
         weight.amount = (unsigned __int128)weight.amount * weight.running_time / counted_time;
-    keep_to_highest_rate(source);
+    if (source->event->frequency)
+        keep_to_frequency(source, samples);
+    else
+        keep_to_highest_rate(source);
     return weight;
 }
 

@@ -73,6 +73,8 @@ void perf_ring_start(struct event_source *source)
         return;
     struct event event = is_aux_clock ? cpu_clock_auxiliary(source->event) : *source->event;
     event.period = source->period;
+    if (event.period)
+        event.frequency = 0;
     struct open_request request = {source, &event, (pid_t)syscall(SYS_gettid), 0};
     /* An event that the user asked for is opened too often for a private table of descriptors,
      * and gets one only if the program's table is full. */

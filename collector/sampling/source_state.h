@@ -7,7 +7,7 @@ struct event_source {
     const struct event *event;
     bool has_timer;
     int timer;
-    uint64_t period;  /* in the event's unit; 0 for a perf event with a frequency */
+    uint64_t period;  /* in the event's unit; 0 while the kernel sets it for a frequency */
     uint64_t charged; /* how far its clock has been accounted for */
 
     /* The thread's time as the kernel's ticks have seen it. */

@@ -89,6 +89,9 @@ END
 @test "CYCLES@f100 and PAPI_TOT_CYC sample on real counter overflow" {
     in_guest arm64 <<'END'
 measure cycles -e CYCLES@f100 $PROGRAMS/amounts three_to_one
+# With few signals allowed, the event is opened again before the kernel has found its period.
+ulimit -i 100
+measure reopened -e CYCLES@f100 $PROGRAMS/amounts three_to_one
 END
     # Debian's PAPI does not know the A72.
     QEMU_OPTIONS='-cpu cortex-a57' in_guest arm64 <<'END'
@@ -99,8 +102,10 @@ END
         assert_equal "$(query summary '.events[0].name')" "${result#*:}"
         assert_near "$(amount_under three_parts)" "$((3 * $(amount_under one_part)))" 20
     done
-    use cycles
-    assert_near "$(query summary '.events[0].achieved_rate')" 100 30
+    for result in cycles reopened; do
+        use $result
+        assert_near "$(query summary '.events[0].achieved_rate')" 100 30
+    done
 }
 
 @test "INSTRUCTIONS gives the true count" {

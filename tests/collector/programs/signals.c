@@ -290,6 +290,9 @@ CASE(execs_from_a_small_signal_stack)
     pid_t child = fork();
     if (child == 0) {
         size_t size = (getauxval(MINIMUM_SIGNAL_STACK) ?: 4096) + 4608;
+#ifdef __powerpc64__
+        size = size < 8192 ? 8192 : size; /* the least that its kernel takes */
+#endif
         CHECK(sigaltstack(&(stack_t){.ss_sp = guarded(size), .ss_size = size}, NULL) == 0);
         on_signal(SIGSEGV, exec_true, SA_ONSTACK);
         _exit(raise(SIGSEGV) + 1);
