@@ -106,7 +106,7 @@ privately() {
 }
 
 @test "in a Slurm of another release, jobs still run and doctor says what to do" {
-    [[ -x ${OTHER_SLURM-}/bin/srun ]] || skip "OTHER_SLURM names no prefix of another release of Slurm"
+    [[ -n ${OTHER_SLURM-} && -x $OTHER_SLURM/bin/srun ]] || skip "OTHER_SLURM names no prefix of another release of Slurm"
     local ours theirs
     ours=$(sed -n 's/^#define SLURM_RELEASE "\(.*\)"/\1/p' "$BUILD/config.h")
     PATH=$OTHER_SLURM/bin:$PATH
