@@ -160,7 +160,7 @@ assert_node_is_free() {
 }
 
 @test "a finish that is slow is not cut off" {
-    { eventually has_files 1 'ready.*' && touch go && eventually is_empty local && echo 700 >stall &&
+    { eventually has_files 1 'ready.*' && echo 500 >stall && touch go && eventually is_empty local &&
         sleep 40 && [[ ! -e disk/r.zip ]] && touch was-slow && rm stall; } &
     run -0 "${inside[@]}" profile-hpc run --local-dir local -o mnt/r "${work[@]}"
     [[ -e was-slow ]]
