@@ -8,15 +8,6 @@
 
 static const struct readers EVERYONE;
 
-static unsigned count_entries(void)
-{
-    g_autoptr(GDir) listing = g_dir_open(".", 0, NULL);
-    unsigned count = 0;
-    while (g_dir_read_name(listing))
-        count++;
-    return count;
-}
-
 static bool publish(const char *text, unsigned flags, struct error *error)
 {
     AUTO_ATOMIC_FILE file = {0};
@@ -55,7 +46,7 @@ static void a_file_appears_only_when_published(void **state)
     assert_content("old");
     assert_true(publish("new", 0, NULL));
     assert_content("new");
-    assert_int_equal(count_entries(), 1);
+    assert_int_equal(scratch_entry_count(), 1);
 }
 
 static void one_writer_excludes_others_until_it_stalls(void **state)
@@ -87,7 +78,7 @@ static void abandoning_removes_files_and_directories(void **state)
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
     assert_content("kept");
-    assert_int_equal(count_entries(), 1);
+    assert_int_equal(scratch_entry_count(), 1);
 }
 
 static void sweeping_takes_stale_temporaries_of_any_release(void **state)
@@ -124,7 +115,7 @@ static void a_directory_is_stale_only_if_all_in_it_is(void **state)
     assert_int_equal(access(inner, F_OK), 0);
     make_old(inner);
     atomic_file_sweep("d", ATOMIC_FILE_STALE_AGE);
-    assert_int_equal(count_entries(), 0);
+    assert_int_equal(scratch_entry_count(), 0);
 
     /* Its writer wakes up and goes on, but must not publish what is left. */
     assert_true(atomic_file_make_parents(inner, NULL));

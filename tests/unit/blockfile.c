@@ -63,15 +63,6 @@ static GBytes *sample_file(bool sealed)
     return bytes;
 }
 
-static size_t files_here(void)
-{
-    g_autoptr(GDir) directory = g_dir_open(".", 0, NULL);
-    size_t count = 0;
-    while (g_dir_read_name(directory))
-        count++;
-    return count;
-}
-
 static void blocks_are_found_by_type_and_key(void **state)
 {
     (void)state;
@@ -99,7 +90,7 @@ static void only_commits_are_seen(void **state)
     put(writer, APPLE, 0, "abandoned");
     block_writer_free(writer);
     assert_holds("f", "a b c d e ");
-    assert_int_equal(files_here(), 1);
+    assert_int_equal(scratch_entry_count(), 1);
 
     writer = block_writer_create("f", KIND, &error);
     put(writer, APPLE, 0, "one");

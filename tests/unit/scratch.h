@@ -48,3 +48,13 @@ static inline GBytes *scratch_read(const char *path)
     assert_true(g_file_get_contents(path, &content, &size, NULL));
     return g_bytes_new(content, size);
 }
+
+/* The files and folders in the working directory, hidden ones included. */
+static inline size_t scratch_entry_count(void)
+{
+    g_autoptr(GDir) listing = g_dir_open(".", 0, NULL);
+    size_t count = 0;
+    while (g_dir_read_name(listing))
+        count++;
+    return count;
+}
